@@ -1,0 +1,122 @@
+"""Layer the defaults, the user's file, the project's file and the environment, in that order."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import Field, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from memtui.engine.config.rules import convert
+from memtui.engine.config.settings import Settings
+from memtui.engine.errors import ConfigError, UnreadableFile, closest
+from memtui.engine.project import CONFIG_FILE, Project, user_config_folder
+from memtui.engine.reading.decoding import read_text
+
+_MAX_CONFIG_BYTES = 1_000_000
+_NAMED_VARIABLES = {
+    "index.path": "MEMORY_INDEX_PATH",
+    "embedding.cache": "HUGGINGFACE_CACHE",
+    "triggers.limit": "MEMORY_SURFACING_LIMIT",
+    "triggers.debug": "DEBUG_TRIGGER_MATCHER",
+}
+
+
+def user_config_file() -> Path:
+    folder = user_config_folder()
+    return folder / CONFIG_FILE if (folder / CONFIG_FILE).exists() else folder / "config.yaml"
+
+
+def load_settings(project: Project) -> tuple[Settings, list[str]]:
+    """The settings in force, and notices about keys that were ignored."""
+    layers = _Layers(project)
+    layers.apply_file(user_config_file(), trusted=True)
+    layers.apply_file(project.root / CONFIG_FILE, trusted=False)
+    layers.apply_environment()
+    return layers.settings, layers.notices
+
+
+def walk_settings(section: Any, prefix: str = "") -> Iterator[tuple[str, Any, Field[Any]]]:
+    """Each setting's dotted key, the section object that holds it, and its field."""
+    for setting in fields(section):
+        value = getattr(section, setting.name)
+        if is_dataclass(value):
+            yield from walk_settings(value, f"{prefix}{setting.name}.")
+        else:
+            yield prefix + setting.name, section, setting
+
+
+def read_yaml_file(path: Path) -> dict[str, Any]:
+    """A config or theme file as a mapping whose scalars are all text."""
+    from memtui.engine.reading.yaml_text import YamlError, load_mapping
+
+    try:
+        return load_mapping(read_text(path, _MAX_CONFIG_BYTES))
+    except YamlError as error:
+        raise ConfigError(f"{path}, line {error.line + 1}: {error}") from None
+    except UnreadableFile as error:
+        raise ConfigError(f"{path}: {error}") from None
+
+
+class _Layers:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.settings = Settings()
+        self.notices: list[str] = []
+        self.known = {key: (section, setting) for key, section, setting in walk_settings(self.settings)}
+
+    def apply_file(self, path: Path, *, trusted: bool) -> None:
+        if not os.path.exists(path):
+            return
+        for key, value in self._flatten(read_yaml_file(path)):
+            if key not in self.known:
+                self._report_unknown(key, path)
+            elif trusted or self._project_may_set(key, value):
+                self._assign(key, value, f"{path}: {key}", trusted=trusted)
+            else:
+                self.notices.append(f"{path}: {key} is ignored here; set it in {user_config_file()}.")
+
+    def apply_environment(self) -> None:
+        for key in self.known:
+            for name in ("MEMTUI_" + key.upper().replace(".", "_"), _NAMED_VARIABLES.get(key)):
+                if name and os.environ.get(name):
+                    self._assign(key, os.environ[name], name, trusted=True)
+
+    def _flatten(self, mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+        for name, value in mapping.items():
+            key = prefix + name.lower().replace("-", "_")
+            if isinstance(value, dict) and key not in self.known:
+                yield from self._flatten(value, key + ".")
+            elif value is not None:
+                yield key, value
+
+    def _report_unknown(self, key: str, path: Path) -> None:
+        same_ending = [known for known in self.known if known.endswith("." + key.rpartition(".")[2])]
+        nearest = closest(key, self.known, 0.8) or closest(key, same_ending or self.known, 0)
+        self.notices.append(f"{path}: unknown key {key}. The nearest valid key is {nearest}.")
+
+    def _project_may_set(self, key: str, value: object) -> bool:
+        if key == "embedding.model":  # a local model is a program, of sorts
+            return not os.path.exists(self.project.root / os.path.expanduser(str(value)))
+        return not self.known[key][1].metadata.get("user_only")
+
+    def _assign(self, key: str, value: object, origin: str, *, trusted: bool) -> None:
+        section, setting = self.known[key]
+        try:
+            converted: Any = convert(value, setting)
+        except ValueError as error:
+            raise ConfigError(f"{origin} {error}.") from None
+        if key == "sources":
+            added = [source for source in converted if trusted or self._inside_root(source, origin)]
+            converted = (*self.settings.sources, *added)
+        elif isinstance(converted, dict):
+            converted = getattr(section, setting.name) | converted
+        setattr(section, setting.name, converted)
+
+    def _inside_root(self, source: str, origin: str) -> bool:
+        target = Path(os.path.realpath(self.project.root / os.path.expanduser(source)))
+        inside = target.is_relative_to(self.project.root)
+        if not inside:
+            self.notices.append(
+                f"{origin}: {source} is outside the project and is ignored; add it in {user_config_file()}."
+            )
+        return inside

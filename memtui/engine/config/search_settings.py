@@ -1,0 +1,89 @@
+"""Settings for indexing, embedding and ranking."""
+
+from dataclasses import dataclass, field
+
+from memtui.engine.config.rules import choice, fraction, positive, user_only
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+PROFILES = ("balanced", "classic", "weighted")
+MODES = ("hybrid", "keyword", "vector", "anchor")
+
+
+@dataclass
+class SearchSettings:
+    hybrid: bool = True
+    keyword: bool = True
+    page_size: int = positive(10)
+    completions: int = 3
+    vector_floor: float = fraction(0.3)
+    concept_floor: float = fraction(0.4)
+    weak_cosine: float = fraction(0.4)
+    weak_coverage: float = fraction(0.6)
+
+
+@dataclass
+class ClassicSettings:
+    keyword_weight: float = fraction(0.4)
+    rank_constant: int = positive(60)
+    decay_floor: float = fraction(0.1)
+    load_boost: float = 0.1
+
+
+@dataclass
+class WeightedSettings:
+    match: float = 0.55
+    recency: float = 0.20
+    importance: float = 0.15
+    trust: float = 0.10
+    half_life_days: float = positive(21.0)
+    floor: float = 0.35
+
+
+@dataclass
+class AnchorSettings:
+    category: float = 0.35
+    words: float = 0.30
+    recency: float = 0.20
+    nearness: float = 0.15
+    parent_folder: float = fraction(0.8)
+    other_folder: float = fraction(0.3)
+
+
+@dataclass
+class TierBoosts:
+    constitutional: float = positive(3.0)
+    critical: float = positive(2.0)
+    important: float = positive(1.5)
+    normal: float = positive(1.0)
+    temporary: float = positive(0.5)
+    deprecated: float = positive(0.25)
+
+
+@dataclass
+class RankingSettings:
+    profile: str = choice(PROFILES)
+    decay: bool = True
+    half_life_days: float = positive(90.0)
+    keyword_weight: float = fraction(0.6)
+    prior_limit: float = fraction(0.1)
+    learned_boost: float = fraction(0.2)
+    tiers: TierBoosts = field(default_factory=TierBoosts)
+    classic: ClassicSettings = field(default_factory=ClassicSettings)
+    weighted: WeightedSettings = field(default_factory=WeightedSettings)
+    anchor: AnchorSettings = field(default_factory=AnchorSettings)
+
+
+@dataclass
+class EmbeddingSettings:
+    model: str = DEFAULT_MODEL
+    cache: str = user_only("")
+    threads: int = positive(1)
+    attempts: int = positive(3)
+    retry_minutes: tuple[float, ...] = (1.0, 5.0, 15.0)
+
+
+@dataclass
+class IndexSettings:
+    path: str = user_only("")
+    chunk_characters: int = positive(800)
+    template_files: int = positive(20)

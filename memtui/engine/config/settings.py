@@ -1,0 +1,79 @@
+"""Every setting and its default. `docs/configuration.md` describes them."""
+
+from dataclasses import dataclass, field
+
+from memtui.engine.config.agent_settings import AgentSettings, CaptureSettings
+from memtui.engine.config.rules import choice, fraction, positive, user_only
+from memtui.engine.config.search_settings import EmbeddingSettings, IndexSettings, RankingSettings, SearchSettings
+from memtui.engine.config.upkeep_settings import MaintenanceSettings
+
+
+@dataclass
+class LoadSettings:
+    count: bool = True
+    template: bool = False
+
+
+@dataclass
+class TriggerSettings:
+    learn: bool = True
+    learned_words: int = 3
+    extracted_phrases: int = 5
+    shared_files: int = positive(10)
+    limit: int = positive(3)
+    debug: bool = False
+
+
+@dataclass
+class SaveSettings:
+    dedup: str = choice(("careful", "plain"))
+    extend_threshold: float = fraction(0.7)
+    plain_threshold: float = fraction(0.85)
+    similar_threshold: float = fraction(0.75)
+
+
+@dataclass
+class VoteSettings:
+    up: float = fraction(0.10)
+    down: float = fraction(0.05)
+
+
+@dataclass
+class CleanupSettings:
+    stale_days: float = 90.0
+    stale_loads: int = 3
+    low_confidence: float = fraction(0.4)
+    temporary_days: float = 7.0
+    keep_days: float = 90.0
+    similar_overlap: float = fraction(0.7)
+    automatic_checkpoints: int = positive(10)
+
+
+@dataclass
+class LimitSettings:
+    file_bytes: int = user_only(5_000_000)
+    query_characters: int = user_only(10_000)
+    lock_seconds: float = user_only(120.0)
+
+
+@dataclass
+class Settings:
+    sources: tuple[str, ...] = ()
+    theme: str = "dark"
+    keys: dict[str, str] = field(default_factory=dict)
+    editor: str = user_only("")
+    clipboard: str = user_only("")
+    session_minutes: float = positive(60.0)
+    search: SearchSettings = field(default_factory=SearchSettings)
+    ranking: RankingSettings = field(default_factory=RankingSettings)
+    embedding: EmbeddingSettings = field(default_factory=EmbeddingSettings)
+    index: IndexSettings = field(default_factory=IndexSettings)
+    load: LoadSettings = field(default_factory=LoadSettings)
+    triggers: TriggerSettings = field(default_factory=TriggerSettings)
+    save: SaveSettings = field(default_factory=SaveSettings)
+    votes: VoteSettings = field(default_factory=VoteSettings)
+    cleanup: CleanupSettings = field(default_factory=CleanupSettings)
+    agents: AgentSettings = field(default_factory=AgentSettings)
+    capture: CaptureSettings = field(default_factory=CaptureSettings)
+    maintenance: MaintenanceSettings = field(default_factory=MaintenanceSettings)
+    limits: LimitSettings = field(default_factory=LimitSettings)

@@ -1,0 +1,81 @@
+"""The errors that the engine raises. Each message names the cause and, where there is one, the cure."""
+
+import sqlite3
+from collections.abc import Iterable
+
+
+class MemtuiError(Exception):
+    """Base class of every error that is meant for the user's eyes."""
+
+
+class ConfigError(MemtuiError):
+    """A config file, environment variable or theme cannot be used."""
+
+
+class InvalidInput(MemtuiError):
+    """An argument is malformed or past a limit."""
+
+
+class NotFound(MemtuiError):
+    """No such memory, section, session, operation or checkpoint."""
+
+
+class SectionNotFound(NotFound):
+    """The memory has no such section; `available` lists those that it has."""
+
+    def __init__(self, message: str, available: list[str]) -> None:
+        super().__init__(message)
+        self.available = available
+
+
+class UnreadableFile(MemtuiError):
+    """A file cannot be read as Markdown text."""
+
+
+class Conflict(MemtuiError):
+    """Going ahead would overwrite work that the caller has not seen."""
+
+
+class LaterWork(Conflict):
+    """An undo would overwrite a change made since. It can be forced."""
+
+
+class StoreError(MemtuiError):
+    """Something in `.memtui/` cannot be used."""
+
+
+class StoreBusy(StoreError):
+    """Another process held the write lock for too long."""
+
+
+class DamagedDatabase(StoreError):
+    """A database file is corrupt."""
+
+
+class ModelUnavailable(MemtuiError):
+    """The embedding model is not downloaded, is damaged, or cannot be reached."""
+
+
+#: What a front end should catch and show with `describe_error`. Anything else is a bug.
+EXPECTED_ERRORS = (MemtuiError, OSError, sqlite3.DatabaseError)
+
+
+def describe_error(error: BaseException) -> str:
+    """One line for the user."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    if isinstance(error, sqlite3.DatabaseError):
+        return f"The store reported: {error}. Run `memtui verify` for details."
+    return str(error) or type(error).__name__
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    import difflib
+
+    return next(iter(difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)), None)
+
+
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """A suggestion to append to a message, or nothing."""
+    match = closest(word, choices, cutoff)
+    return f" Did you mean {match}?" if match else ""

@@ -1,0 +1,92 @@
+"""What is known about one memory."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any
+
+TIERS = ("constitutional", "critical", "important", "normal", "temporary", "deprecated")
+UNDECAYING_TIERS = frozenset(TIERS[:2])
+PROTECTED_TIERS = frozenset(TIERS[:3])
+SENSITIVITIES = ("public", "private", "secret")
+
+#: A memory's id, or its path.
+Ref = int | str
+
+
+@dataclass(kw_only=True)
+class Metadata:
+    """What a memory file says about itself."""
+
+    title: str
+    date: datetime
+    dated_by_mtime: bool = False
+    description: str = ""
+    tier: str = "normal"
+    type: str = "general"
+    tags: tuple[str, ...] = ()
+    triggers: tuple[str, ...] = ()
+    extracted_triggers: tuple[str, ...] = ()
+    topics: tuple[str, ...] = ()
+    importance: float = 0.5
+    trust: float = 0.5
+    category: str = ""
+    concepts: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    scope: str = ""
+    user: str = ""
+    channel: str = ""
+    session: str = ""
+    sensitivity: str = "public"
+    expires: datetime | None = None
+    #: The automatic work that wrote the file, such as `capture`. Empty when someone chose to save it.
+    origin: str = ""
+    tokens: int = 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+
+
+@dataclass(kw_only=True)
+class Memory(Metadata):
+    """An indexed memory: its metadata, where it lives, and how it has been used."""
+
+    id: int
+    path: str
+    folder: str
+    source: str
+    #: The file belongs to another program's store.
+    foreign: bool
+    #: SHA-256 of the file's bytes. Writes check it, so that a change made since is never overwritten.
+    hash: str
+    loads: int = 0
+    last_loaded: float | None = None
+    confidence: float = 0.5
+    votes: int = 0
+    #: When the same text was last saved again.
+    refreshed: float | None = None
+
+    @property
+    def archived(self) -> bool:
+        return any(part == "z_archive" or part.startswith(".archive") for part in self.path.split("/"))
+
+    def to_json(self) -> dict[str, Any]:
+        where = {"id": self.id, "path": self.path, "folder": self.folder}
+        when = {"date": self.date.date().isoformat(), "time": f"{self.date:%H:%M}"}
+        values = where | super().to_json() | when | {"archived": self.archived}
+        del values["dated_by_mtime"]
+        return values
+
+
+def metadata_arguments(values: dict[str, Any]) -> dict[str, Any]:
+    """The reverse of `Metadata.to_json`."""
+    restored: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
+    for key in ("date", "expires"):
+        if restored.get(key):
+            restored[key] = datetime.fromisoformat(restored[key])
+    return restored
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return list(value) if isinstance(value, tuple) else value

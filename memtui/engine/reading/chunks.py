@@ -1,0 +1,53 @@
+"""Cut a memory into the passages that are searched, embedded and quoted."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memtui.engine.reading.document import Block, Document
+from memtui.engine.reading.template import is_placeholder
+
+# Template text is searched but never embedded, so it need not fit the model.
+_TEMPLATE_SIZE_FACTOR = 4
+
+
+class Chunk(NamedTuple):
+    line: int
+    section: str
+    text: str
+    template: bool
+
+
+def cut_into_chunks(document: Document, size: int) -> list[Chunk]:
+    """Chunks of about `size` characters, cut at headings where possible."""
+    subheadings = {heading.start for heading in document.outline.headings if heading.level == 3}
+    chunks = []
+    for block in document.blocks:
+        limit = size * _TEMPLATE_SIZE_FACTOR if block.template else size
+        lines: list[str] = []
+        first = length = 0
+        for number, text in _pieces(document, block, limit):
+            new_topic = number in subheadings and length > limit // 2
+            if lines and (new_topic or length + len(text) > limit):
+                chunks.append(Chunk(first, block.title, "\n".join(lines), block.template))
+                lines, length = [], 0
+            if not lines:
+                first = number
+            lines.append(text)
+            length += len(text) + 1
+        if lines:
+            chunks.append(Chunk(first, block.title, "\n".join(lines), block.template))
+    return chunks
+
+
+def _pieces(document: Document, block: Block, limit: int) -> Iterator[tuple[int, str]]:
+    for number in range(block.start, block.end):
+        text = " ".join(document.visible[number].split())
+        if not text.strip("-=|: ") or (document.stock and is_placeholder(text)):
+            continue
+        start = 0
+        while len(text) - start > limit:
+            space = text.rfind(" ", start + limit // 2, start + limit)
+            cut = space + 1 if space > 0 else start + limit
+            yield number, text[start:cut].rstrip()
+            start = cut
+        yield number, text[start:]

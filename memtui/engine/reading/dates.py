@@ -1,0 +1,74 @@
+"""Dates in file names and in metadata."""
+
+import re
+from datetime import datetime
+
+_IN_NAME = re.compile(r"(\d{4}|\d{2})-(\d{2})-(\d{2})(?!\d)(?:[_T ](\d{2})-(\d{2})(?!\d))?")
+_TIME = r"(?:,?[ T]+(?:at )?(\d{1,2}):(\d{2})(?::\d{2}(?:\.\d+)?)? ?([ap]m)?(?: ?[A-Z]{1,4}| ?[+-][\d:]+)?)?"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+class AmbiguousDate(ValueError):
+    """Day and month could be either way round."""
+
+
+def split_dated_name(stem: str) -> tuple[datetime | None, str]:
+    """The date that starts a file name (`DD-MM-YY` or `YYYY-MM-DD`), and the rest of the name."""
+    match = _IN_NAME.match(stem)
+    if not match:
+        return None, stem
+    first, month, last, hour, minute = (int(part or 0) for part in match.groups())
+    year, day = (first, last) if len(match[1]) == 4 else (2000 + last, first)
+    try:
+        return datetime(year, month, day, hour, minute), stem[match.end() :].lstrip("_- ")
+    except ValueError:
+        return None, stem
+
+
+def parse_date(text: str) -> datetime:
+    """A written date as a naive local time. Raises `ValueError` for anything else."""
+    text = text.strip().strip("`*")
+    try:
+        if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):
+            return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1))
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
+    except (ValueError, OverflowError, OSError):
+        return _parse_spelled(text)
+
+
+def _parse_spelled(text: str) -> datetime:
+    match = re.fullmatch(rf"(.{{6,40}}?){_TIME}", text, re.IGNORECASE)
+    if not match:
+        raise ValueError(text)
+    year, month, day = _year_month_day(match[1].lower())
+    hour = int(match[2] or 0)
+    if match[4]:
+        hour = hour % 12 + (12 if match[4].lower() == "pm" else 0)
+    return datetime(year, month, day, hour, int(match[3] or 0))
+
+
+def _year_month_day(text: str) -> tuple[int, int, int]:
+    digits = re.findall(r"\d+", text)
+    numbers = [int(number) for number in digits]
+    months = [_MONTHS.index(w[:3]) + 1 for w in re.findall(r"[a-z]{3,}", text) if w[:3] in _MONTHS]
+    if any(len(number) > 4 for number in digits):
+        raise ValueError(text)
+    if len(months) == 1 and len(numbers) == 2:
+        year, day = numbers if len(digits[0]) == 4 else numbers[::-1]
+        return _full_year(year), months[0], day
+    if months or len(numbers) != 3:
+        raise ValueError(text)
+    first, second, third = numbers
+    if len(digits[0]) == 4:
+        return first, second, third
+    if second > 12:
+        return _full_year(third), first, second
+    # Dots are only written day first, and so is the DD-MM-YY of memory file names.
+    if first > 12 or first == second or "." in text or re.fullmatch(r"\d\d-\d\d-\d\d", text):
+        return _full_year(third), second, first
+    raise AmbiguousDate(text)
+
+
+def _full_year(year: int) -> int:
+    return year + 2000 if year < 100 else year

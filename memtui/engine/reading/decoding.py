@@ -1,0 +1,100 @@
+"""Bytes to text, and back again in the same encoding."""
+
+import codecs
+import os
+import re
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from memtui.engine.display import short_size
+from memtui.engine.errors import UnreadableFile
+
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Decoded(NamedTuple):
+    """A file's text with its line endings intact, and what it takes to write it back alike."""
+
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+    #: Some bytes fit no encoding and were replaced, so writing `text` back would change them.
+    lossy: bool = False
+
+    @property
+    def newline(self) -> str:
+        first = _LINE_END.search(self.text)
+        return first.group() if first else "\n"
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        # Without O_NONBLOCK, opening a FIFO would wait for a writer for ever.
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise UnreadableFile("not a regular file")
+            if status.st_size > limit:
+                raise UnreadableFile(f"{short_size(status.st_size)} is over the limit of {short_size(limit)}")
+            with open(descriptor, "rb", closefd=False) as file:
+                return file.read()
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise UnreadableFile(error.strerror or str(error)) from error
+
+
+def read_text(path: Path, limit: int) -> str:
+    return decode(read_bytes(path, limit)).text
+
+
+def decode(data: bytes) -> Decoded:
+    """UTF-8, UTF-16 or UTF-32 with or without a mark, else Windows-1252."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return _decode_as(data[len(mark) :], encoding, mark)
+    if b"\0" in data[:4096]:
+        return _decode_with_nuls(data)
+    as_utf8 = _decode_as(data, "utf-8")
+    if not as_utf8.lossy or re.search("[^\0-\x7f\ufffd]", as_utf8.text):
+        return as_utf8  # with any valid multi-byte character, it is UTF-8 that took some damage
+    return _decode_as(data, "cp1252")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as editors count them. `str.splitlines` would also break at form feeds and the like."""
+    return _LINE_END.split(text) if "\r" in text else text.split("\n")
+
+
+def split_keeping_ends(text: str) -> list[str]:
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+
+
+def _decode_with_nuls(data: bytes) -> Decoded:
+    sample = data[:4096]
+    even, odd = sample[0::2].count(0), sample[1::2].count(0)
+    if max(even, odd) > len(sample) / 8 and min(even, odd) < max(even, odd) / 8:
+        return _decode_as(data, "utf-16-le" if odd > even else "utf-16-be")
+    decoded = _decode_as(data, "utf-8")
+    if decoded.lossy or even + odd > len(sample) / 10:
+        raise UnreadableFile("binary data, not text")
+    return decoded
+
+
+def _decode_as(data: bytes, encoding: str, mark: bytes = b"") -> Decoded:
+    try:
+        return Decoded(data.decode(encoding), encoding, mark)
+    except UnicodeDecodeError:
+        return Decoded(data.decode(encoding, "replace"), encoding, mark, lossy=True)

@@ -1,0 +1,85 @@
+"""YAML with every scalar left as text, and with bounds on its size.
+
+`type: no` must stay "no" and `title: 2031-04-05` a title, and a file from a stranger's repository must
+not exhaust the stack or memory. Building values from the parser's events gives both.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+MAX_DEPTH = 20
+MAX_ALIASES = 50
+MAX_VALUES = 50_000
+
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class YamlError(ValueError):
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        #: Counted from 0.
+        self.line = line
+
+
+def load_mapping(text: str) -> dict[str, Any]:
+    """The first document of `text`, which must be a mapping or empty."""
+    try:
+        value = _Builder(yaml.parse(text, _Loader)).document()
+    except yaml.MarkedYAMLError as error:
+        unclosed = "quoted" in (error.context or "") or "flow" in (error.context or "")
+        mark = error.context_mark if unclosed else error.problem_mark
+        raise YamlError(error.problem or "invalid YAML", mark.line if mark else 0) from None
+    except yaml.reader.ReaderError as error:
+        raise YamlError("control characters are not allowed", text.count("\n", 0, error.position)) from None
+    if value is not None and not isinstance(value, dict):
+        raise YamlError("expected `key: value` lines", 0)
+    return value or {}
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any]) -> None:
+        self.events = events
+        self.anchored: dict[str, tuple[object, int]] = {}
+        self.aliases = 0
+        self.values = 0
+
+    def document(self) -> object:
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent):
+                value = self._value(event, 0)
+                next(self.events)  # text left over after the value is only noticed here
+                return value
+        return None
+
+    def _value(self, event: Any, depth: int) -> object:
+        before = self.values
+        self.values += 1
+        if depth > MAX_DEPTH:
+            raise YamlError(f"nested more than {MAX_DEPTH} deep", event.start_mark.line)
+        value: object
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value in ("", "~", "null") else event.value
+        elif isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        else:
+            items = []
+            while not isinstance(child := next(self.events), yaml.CollectionEndEvent):
+                items.append(self._value(child, depth + 1))
+            is_list = isinstance(event, yaml.SequenceStartEvent)
+            pairs = zip(items[::2], items[1::2], strict=False)
+            value = items if is_list else {key: item for key, item in pairs if isinstance(key, str)}
+        if event.anchor:
+            self.anchored[event.anchor] = (value, self.values - before)
+        return value
+
+    def _alias(self, event: Any) -> object:
+        if event.anchor not in self.anchored:
+            raise YamlError(f"*{event.anchor} refers to no anchor; put it in quotes", event.start_mark.line)
+        value, size = self.anchored[event.anchor]
+        self.aliases += 1
+        self.values += size
+        if self.aliases > MAX_ALIASES or self.values > MAX_VALUES:
+            raise YamlError("too many aliases", event.start_mark.line)
+        return value

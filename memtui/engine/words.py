@@ -1,0 +1,54 @@
+"""What counts as a word, for the index, queries and trigger phrases alike."""
+
+import re
+import unicodedata
+
+_STOP_WORDS = """
+a about after again all also am an and any are as at be because been before being between both but by can
+could did do does doing done during each for from had has have having he her here hers him his how i if in
+into is it its itself just me might more most must my no nor not of off on once only or other our ours out
+over own s same shall she should so some such t than that the their theirs them then there these they this
+those through to too under until up us very was we were what when where whether which while who whom whose
+why will with would you your yours
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+# Thai, kana, Chinese characters and Hangul: words are not separated by spaces.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+_GAP = "\u200b"  # a separator to SQLite's tokenizer, and easy to take out again
+_WORD = re.compile(r"[^\W_]+")
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings of a name compare equal: no case, no accents, single spaces."""
+    if not text.isascii():
+        decomposed = unicodedata.normalize("NFKD", text)
+        text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", decomposed))
+    return " ".join(text.casefold().split())
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(fold(segmented(text)))
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in words_of(text) if word not in STOP_WORDS]
+
+
+def segmented(text: str) -> str:
+    """Make each character of an unspaced script a token, so that a phrase query finds any word."""
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFC", text)
+    if not any(char >= "\u0e00" and char.isalpha() for char in set(text)):
+        return text  # compiling the pattern below costs more than most searches
+    return re.sub(f"[{UNSPACED}]", _GAP + r"\g<0>" + _GAP, text)
+
+
+def unsegmented(text: str) -> str:
+    return text.replace(_GAP, "")
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes a token, which also holds roughly for scripts that need several bytes a letter."""
+    return (len(text.encode(errors="replace")) + 3) // 4
