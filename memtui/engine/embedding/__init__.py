@@ -1,0 +1,1 @@
+"""The embedding model, its download, and the queue of memories waiting for vectors."""

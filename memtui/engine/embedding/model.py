@@ -1,0 +1,188 @@
+"""Find and load the embedding model. Nothing here touches the network."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from memtui.engine.config.search_settings import DEFAULT_MODEL, EmbeddingSettings
+from memtui.engine.errors import ModelUnavailable, did_you_mean
+from memtui.engine.project import user_cache_folder
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Vector = NDArray[np.float32]
+
+_PRESETS = {"nomic": "nomic-ai/nomic-embed-text-v1.5", "minilm": DEFAULT_MODEL}
+_DEFAULT_FILE = "onnx/model_quantized.onnx"
+_LOCAL_FILES = (_DEFAULT_FILE, "onnx/model.onnx", "model_quantized.onnx", "model.onnx", "model_optimized.onnx")
+# These families are trained with a prefix for queries and one for passages, which fastembed does not add.
+_PREFIXES = {"nomic-embed-text": ("search_query: ", "search_document: "), "e5-": ("query: ", "passage: ")}
+# A model reads a few hundred tokens at most; tokenising a megabyte first would only waste memory.
+_MAX_CHARACTERS = 4000
+
+_loaded: dict[tuple[str, Path], Any] = {}
+_loading = threading.Lock()
+
+
+class Embedder(Protocol):
+    """Turns text into unit vectors."""
+
+    @property
+    def key(self) -> str:
+        """Differs between any two embedders whose vectors must not be compared."""
+
+    @property
+    def is_loaded(self) -> bool: ...
+
+    def check(self) -> None:
+        """Raise `ModelUnavailable` if the model is plainly absent or damaged. Usually much quicker than `load`."""
+
+    def load(self) -> None:
+        """Raises `ModelUnavailable`."""
+
+    def download(self, progress: Callable[[int], None]) -> None:
+        """Fetch or mend the model, reporting bytes so far. Raising from `progress` stops it."""
+
+    def embed(self, text: str, *, query: bool = False) -> "Vector": ...
+
+
+class HubFiles(NamedTuple):
+    repository: str
+    #: The model's weights first.
+    files: tuple[str, ...]
+
+
+class FastEmbedder:
+    """A fastembed model. All instances for one model share a single copy of it in memory."""
+
+    def __init__(self, settings: EmbeddingSettings) -> None:
+        self.name = _PRESETS.get(settings.model.lower(), settings.model)
+        self.threads = settings.threads
+        self.cache = Path(os.path.expanduser(settings.cache)) if settings.cache else user_cache_folder() / "models"
+        folder = Path(os.path.expanduser(self.name))
+        self.local_folder = folder if os.path.isdir(folder) and self.name != DEFAULT_MODEL else None
+        family = self.name.lower().rstrip("/").rpartition("/")[2]
+        self.prefixes = next((pair for part, pair in _PREFIXES.items() if part in family), ("", ""))
+
+    @property
+    def key(self) -> str:
+        identity: object = self.name
+        if self.local_folder and (file := self._local_file()):
+            status = (self.local_folder / file).stat()
+            identity = (file, status.st_size, status.st_mtime_ns)
+        return hashlib.sha256(repr((identity, self.prefixes)).encode()).hexdigest()[:12]
+
+    @property
+    def is_loaded(self) -> bool:
+        return (self.key, self.cache) in _loaded
+
+    def check(self) -> None:
+        if self.is_loaded:
+            return
+        if self.local_folder and not self._local_file():
+            raise ModelUnavailable(f"{self.local_folder} holds no model: expected {' or '.join(_LOCAL_FILES[:2])}.")
+        if self.local_folder:
+            return
+        if not self._is_cached(self._hub_files()):
+            raise ModelUnavailable(f"The model {self.name} is not downloaded; `memtui index` fetches it.")
+        if self._proof.exists() and self._proof.read_text() != self._fingerprint():
+            self._load_once()  # its files have changed since they last worked
+
+    def load(self) -> None:
+        self.check()
+        self._load_once()
+
+    def download(self, progress: Callable[[int], None]) -> None:
+        from memtui.engine.embedding.download import download_model
+
+        if self.local_folder:
+            self.load()
+            return
+        hub = self._hub_files()
+        download_model(hub.repository, hub.files, self.cache, progress, replace=self._is_cached(hub))
+
+    def embed(self, text: str, *, query: bool = False) -> "Vector":
+        """One text at a time: that is fastest on a CPU, and a quantised vector shifts with its batch."""
+        import numpy as np
+
+        if not self.is_loaded:
+            self.load()
+        prefixed = self.prefixes[not query] + text[:_MAX_CHARACTERS].encode(errors="replace").decode()
+        vector = np.asarray(next(iter(_loaded[self.key, self.cache].embed([prefixed]))), dtype=np.float32)
+        return vector / np.float32(np.linalg.norm(vector) or 1)
+
+    def _load_once(self) -> None:
+        with _loading:
+            if not self.is_loaded:
+                _loaded[self.key, self.cache] = self._load()
+                with suppress(OSError):  # the cache may be shared and read-only
+                    if not self.local_folder:
+                        self._proof.write_text(self._fingerprint())
+
+    @property
+    def _proof(self) -> Path:
+        """Holds the fingerprint of the files that last loaded, so that damage shows without loading them."""
+        return self.cache / f"memtui-{self.key}.loaded"
+
+    def _fingerprint(self) -> str:
+        files = repository_folder(self.cache, self._hub_files().repository).glob("snapshots/**/*.*")
+        return repr(sorted((file.name, file.stat().st_size) for file in files if file.is_file()))
+
+    def _load(self) -> Any:
+        name, options = self.name, {}
+        if file := self._local_file():
+            name, options = f"local/{self.key}", {"specific_model_path": str(self.local_folder)}
+            _register(name, file)
+        elif name == DEFAULT_MODEL:
+            _register(name, _DEFAULT_FILE)
+        try:
+            return _text_embedding()(name, str(self.cache), self.threads, local_files_only=True, **options)
+        except Exception as error:  # onnxruntime and tokenizers raise their own kinds for a bad file
+            cure = "" if self.local_folder else "; `memtui index` fetches it again"
+            raise ModelUnavailable(f"The model in {self.local_folder or self.cache} is damaged{cure}.") from error
+
+    def _local_file(self) -> str | None:
+        return next((f for f in _LOCAL_FILES if self.local_folder and (self.local_folder / f).is_file()), None)
+
+    def _hub_files(self) -> HubFiles:
+        if self.name == DEFAULT_MODEL:  # known without the half second that importing fastembed takes
+            return HubFiles(DEFAULT_MODEL, (_DEFAULT_FILE,))
+        known = {entry["model"].lower(): entry for entry in _text_embedding().list_supported_models()}
+        entry = known.get(self.name.lower())
+        if not entry or not entry["sources"]["hf"]:
+            raise ModelUnavailable(
+                f"embedding.model {self.name!r} is neither a folder nor a fastembed model on Hugging Face."
+                + did_you_mean(self.name.lower(), [*known, *_PRESETS])
+            )
+        return HubFiles(entry["sources"]["hf"], (entry["model_file"], *entry["additional_files"]))
+
+    def _is_cached(self, hub: HubFiles) -> bool:
+        snapshots = repository_folder(self.cache, hub.repository).glob("snapshots/*")
+        return any(os.path.isfile(snapshot / hub.files[0]) for snapshot in snapshots)
+
+
+def repository_folder(cache: Path, repository: str) -> Path:
+    return cache / f"models--{repository.replace('/', '--')}"
+
+
+def _text_embedding() -> Any:
+    from fastembed import TextEmbedding
+    from loguru import logger
+
+    logger.disable("fastembed")  # it logs to stderr, where the app is drawn
+    return TextEmbedding
+
+
+def _register(name: str, file: str) -> None:
+    models = _text_embedding()
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    if all(entry["model"] != name for entry in models.list_supported_models()):
+        # fastembed only reports `dim`; the vectors have whatever size the model gives them.
+        models.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384, model_file=file)

@@ -1,0 +1,218 @@
+"""Give memories their vectors: every summary first, then the chunks. Any stop can be resumed."""
+
+import hashlib
+import time
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from memtui.engine.embedding.model import Embedder
+from memtui.engine.embedding.passages import passages_of
+from memtui.engine.errors import ModelUnavailable
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.storing.database import transaction
+
+SUMMARY, COMPLETE = 1, 2
+
+_CATCH_UP_MEMORIES = 10
+_CATCH_UP_SECONDS = 1.0
+
+
+class EmbeddingCounts(NamedTuple):
+    """How many memories are in each state. `summarised` can already be found by meaning."""
+
+    pending: int
+    success: int
+    retry: int
+    failed: int
+    summarised: int
+
+    @property
+    def total(self) -> int:
+        return self.pending + self.success + self.retry + self.failed
+
+
+class EmbeddingProgress(NamedTuple):
+    #: `download` counts bytes and has no total; `summaries` and `chunks` count memories.
+    stage: str
+    done: int
+    total: int
+
+
+class EmbeddingFailure(NamedTuple):
+    id: int
+    path: str
+    #: `retry` or `failed`.
+    status: str
+    attempts: int
+    next_try: float | None
+    error: str
+
+
+#: Called often. Raising from it stops the work and loses at most the memory in hand.
+ProgressListener = Callable[[EmbeddingProgress], None]
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Embeddings:
+    def __init__(self, catalog: Catalog, embedder: Embedder) -> None:
+        self.catalog = catalog
+        self.store = catalog.store
+        self.embedder = embedder
+
+    def prepare_model(self, progress: ProgressListener | None = None, *, download: bool = False) -> None:
+        """Load the model. With `download`, fetch it once if it is absent or damaged."""
+        try:
+            self.embedder.load()
+        except ModelUnavailable:
+            if not download:
+                raise
+            report = progress or _ignore
+            self.embedder.download(lambda size: report(EmbeddingProgress("download", size, 0)))
+            self.embedder.load()
+
+    def model_looks_sound(self) -> bool:
+        """Without loading it, which takes most of a second."""
+        try:
+            self.embedder.check()
+        except ModelUnavailable:
+            return False
+        return True
+
+    def counts(self) -> EmbeddingCounts:
+        with transaction(self.store.index, write=False):
+            success, retry, failed, summarised = self.store.index.execute(
+                """SELECT count(*) FILTER (WHERE stage = 2), count(next_try),
+                          count(*) FILTER (WHERE attempts > 0 AND next_try IS NULL), count(*) FILTER (WHERE stage > 0)
+                   FROM embeddings WHERE model = ?""",
+                (self.embedder.key,),
+            ).fetchone()
+            pending = self.catalog.count() - success - retry - failed
+        return EmbeddingCounts(pending, success, retry, failed, summarised)
+
+    def failures(self) -> list[EmbeddingFailure]:
+        rows = self.store.index.execute(
+            """SELECT id, path, iif(next_try IS NULL, 'failed', 'retry'), attempts, next_try, error
+               FROM embeddings JOIN memories ON id = memory_id WHERE model = ? AND attempts > 0 ORDER BY path""",
+            (self.embedder.key,),
+        )
+        return [EmbeddingFailure(*row) for row in rows]
+
+    def retry_failures(self) -> int:
+        """Make every waiting or failed memory pending again, and return how many there were."""
+        with transaction(self.store.index):
+            return self.store.index.execute(
+                "UPDATE embeddings SET attempts = 0, next_try = NULL, error = '' WHERE model = ? AND attempts > 0",
+                (self.embedder.key,),
+            ).rowcount
+
+    def due(self, stage: int = COMPLETE) -> list[int]:
+        """The memories that lack this stage and may be tried now, newest first."""
+        rows = self.store.index.execute(
+            """SELECT id FROM memories LEFT JOIN embeddings ON memory_id = id AND model = ?
+               WHERE stage IS NULL OR (stage < ? AND (attempts = 0 OR next_try <= ?)) ORDER BY day DESC""",
+            (self.embedder.key, stage, self.store.clock()),
+        )
+        return [row[0] for row in rows]
+
+    def run(self, progress: ProgressListener | None = None, only: Collection[int] | None = None) -> int:
+        """Embed all that is due, and return how many memories were completed."""
+        report = progress or _ignore
+        completed = 0
+        for stage, name in ((SUMMARY, "summaries"), (COMPLETE, "chunks")):
+            due = [memory_id for memory_id in self.due(stage) if only is None or memory_id in only]
+            total = self.catalog.count()
+            for done, memory_id in enumerate(due, total - len(due)):
+                succeeded = self._embed(memory_id, stage, report, EmbeddingProgress(name, done, total))
+                completed += succeeded and stage == COMPLETE
+        return completed
+
+    def catch_up(self, only: Collection[int] | None = None) -> None:
+        """Spend up to a second on a few new memories, so that a one-off search finds them by meaning."""
+        due = self.due() if only is None else only
+        if not 0 < len(due) <= _CATCH_UP_MEMORIES:
+            return
+        try:
+            self.embedder.load()
+            deadline = time.monotonic() + _CATCH_UP_SECONDS
+
+            def stop_at_deadline(_progress: EmbeddingProgress) -> None:
+                if time.monotonic() > deadline:
+                    raise _OutOfTime
+
+            self.run(stop_at_deadline, only)
+        except (ModelUnavailable, _OutOfTime):
+            pass  # the search itself reports a missing model
+
+    def drop_unused_vectors(self) -> None:
+        with transaction(self.store.index):
+            self.store.index.execute("DELETE FROM vectors WHERE id NOT IN (SELECT vector_id FROM passages)")
+
+    def _embed(self, memory_id: int, stage: int, report: ProgressListener, progress: EmbeddingProgress) -> bool:
+        """The model runs outside any transaction; the result is kept only if the memory is still the same."""
+        index, model = self.store.index, self.embedder.key
+        with transaction(index, write=False):
+            revision = self._revision(memory_id)
+            passages = passages_of(self.catalog, memory_id, summary_only=stage == SUMMARY)
+        vectors: list[tuple[int, bytes, bytes]] = []
+        for passage in passages:
+            report(progress)
+            digest = hashlib.blake2b(passage.text.encode(), digest_size=16).digest()
+            cached = index.execute(
+                "SELECT vector FROM vectors WHERE model = ? AND hash = ?", (model, digest)
+            ).fetchone()
+            try:
+                vector = cached[0] if cached else self.embedder.embed(passage.text).tobytes()
+            except ModelUnavailable:
+                raise
+            except Exception as error:  # whatever the model chokes on, the other memories go ahead
+                self._record_failure(memory_id, error)
+                return False
+            vectors.append((passage.chunk_id, digest, vector))
+        with transaction(index):
+            if revision is None or revision != self._revision(memory_id):
+                return False
+            self._store(memory_id, stage, vectors)
+        return True
+
+    def _store(self, memory_id: int, stage: int, vectors: list[tuple[int, bytes, bytes]]) -> None:
+        index, model = self.store.index, self.embedder.key
+        mine = (memory_id, model)
+        reached = index.execute("SELECT stage FROM embeddings WHERE memory_id = ? AND model = ?", mine).fetchone()
+        if reached and reached[0] >= stage:
+            return  # another process got there first
+        index.execute("DELETE FROM passages WHERE memory_id = ? AND model = ?", mine)
+        for chunk_id, digest, vector in vectors:
+            index.execute("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", (model, digest, vector))
+            index.execute(
+                "INSERT INTO passages SELECT NULL, ?, model, ?, id FROM vectors WHERE model = ? AND hash = ?",
+                (memory_id, chunk_id, model, digest),
+            )
+        index.execute("REPLACE INTO embeddings (memory_id, model, stage) VALUES (?, ?, ?)", (*mine, stage))
+
+    def _record_failure(self, memory_id: int, error: Exception) -> None:
+        """A first try, then `attempts` more, each after its own wait."""
+        index, settings = self.store.index, self.store.settings.embedding
+        mine = (memory_id, self.embedder.key)
+        with transaction(index):
+            if self._revision(memory_id) is None:
+                return
+            row = index.execute("SELECT stage, attempts FROM embeddings WHERE memory_id = ? AND model = ?", mine)
+            stage, earlier = row.fetchone() or (0, 0)
+            waits = settings.retry_minutes or (0.0,)
+            wait = waits[min(earlier, len(waits) - 1)] * 60
+            next_try = self.store.clock() + wait if earlier < settings.attempts else None
+            index.execute(
+                "REPLACE INTO embeddings VALUES (?, ?, ?, ?, ?, ?)",
+                (*mine, min(stage, SUMMARY), earlier + 1, next_try, f"{type(error).__name__}: {error}"[:300]),
+            )
+
+    def _revision(self, memory_id: int) -> int | None:
+        row = self.store.index.execute("SELECT revision FROM memories WHERE id = ?", (memory_id,)).fetchone()
+        return row[0] if row else None
+
+
+def _ignore(_progress: EmbeddingProgress) -> None:
+    pass

@@ -1,0 +1,54 @@
+"""Complete the filter under the cursor, from the names and values that exist."""
+
+from typing import NamedTuple
+
+from memtui.engine.searching.query import CHOICES, FILTERS, filter_text, is_filter, tokens_of
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.words import fold
+
+_LABEL_KINDS = {"tag": ("tag", "trigger", "topic"), "trigger": ("trigger",)}
+_DATES = ("today", "7d", "30d", "90d")
+
+
+class Completion(NamedTuple):
+    label: str
+    #: How many memories have the value, where that is known.
+    memories: int | None
+    #: The whole query after accepting, and where the cursor then is.
+    query: str
+    cursor: int
+
+
+def complete(catalog: Catalog, query: str, cursor: int, limit: int) -> list[Completion]:
+    token = next((token for token in tokens_of(query) if token.start() < cursor == token.end()), None)
+    if token is None:
+        return []
+    head, tail = query[: token.start() + token.group().startswith("-")], query[cursor:]
+
+    def completion(label: str, count: int | None, text: str) -> Completion:
+        return Completion(label, count, head + text + tail, len(head + text))
+
+    if not is_filter(token):
+        typed = token.group().lstrip("-").lower()
+        names = [name for name in FILTERS if len(typed) > 1 and name.startswith(typed)]
+        return [completion(f"{name}:", None, f"{name}:") for name in names]
+    name = token[2].lower()
+    earlier, comma, last = token[3].rpartition(",")
+    typed = fold(last.replace('"', ""))
+    counts = _values(catalog, name)
+    if typed in counts:
+        return []
+    matching = sorted((value for value in counts if typed in value), key=lambda value: not value.startswith(typed))
+    space = "" if tail.startswith(" ") else " "
+    return [
+        completion(value, counts[value], filter_text(name, value).replace(":", f":{earlier}{comma}", 1) + space)
+        for value in matching[:limit]
+    ]
+
+
+def _values(catalog: Catalog, name: str) -> dict[str, int | None]:
+    if name == "date":
+        return dict.fromkeys(_DATES)
+    if name == "sort":
+        return dict.fromkeys(CHOICES[name])
+    return dict(catalog.label_counts(*_LABEL_KINDS.get(name, (name,))))

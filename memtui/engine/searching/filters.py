@@ -1,0 +1,64 @@
+"""Work out which memories a query's filters let through, before anything is ranked."""
+
+from collections.abc import Iterable
+
+from memtui.engine.searching.query import Filter, Query
+from memtui.engine.searching.terms import quoted
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.storing.chunk_ids import MEMORY_SHIFT
+from memtui.engine.words import fold, unsegmented, words_of
+
+_MATCHED_IN_PART = ("folder", "file")
+# Real files have no tags, so `tag:` also finds a word among their trigger phrases and topics.
+_PHRASE_KINDS = {"tag": ("trigger", "extracted", "topic"), "trigger": ("trigger", "extracted")}
+
+
+def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) -> set[int] | None:
+    """None when every memory is allowed."""
+    tests = [(_matching(catalog, entry), entry.negated) for entry in (*query.filters, *extra)]
+    tests += [(_containing(catalog, "words", phrase), False) for phrase in query.phrases]
+    tests += [(_containing(catalog, "stems", word), True) for word in query.excluded]
+    if not tests:
+        return None
+    required = sorted((ids for ids, negated in tests if not negated), key=len) or [set(catalog.standings())]
+    return set.intersection(*required).difference(*(ids for ids, negated in tests if negated))
+
+
+def _matching(catalog: Catalog, entry: Filter) -> set[int]:
+    if entry.name == "date":
+        query = "SELECT id FROM memories WHERE day >= ? AND day < ?"
+        return {row[0] for span in entry.spans for row in catalog.store.index.execute(query, span)}
+    return set().union(*(_with_value(catalog, entry.name, value) for value in entry.values))
+
+
+def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
+    def select(query: str, *parameters: str) -> set[int]:
+        return {row[0] for row in catalog.store.index.execute(query, parameters)}
+
+    labelled = "SELECT memory_id FROM labels WHERE kind = ? AND "
+    if name == "symbol":  # emoji and the like, which the full-text index does not hold
+        in_text = f"SELECT id >> {MEMORY_SHIFT} FROM chunks WHERE instr(head, ?) OR instr(body, ?)"
+        return select(in_text, value, value)
+    if value.startswith("="):
+        return select(labelled + "value = ?", name, fold(value[1:]))
+    value = fold(value)
+    if name in _MATCHED_IN_PART:
+        return select(labelled + "instr(value, ?)", name, value.removeprefix("./").rstrip("/"))
+    ids = select(labelled + "value = ?", name, value.lstrip("#") if name == "tag" else value)
+    phrase = " ".join(words_of(value))
+    for kind in _PHRASE_KINDS.get(name, ()):
+        ids |= select(labelled + "instr(' ' || value || ' ', ?)", kind, f" {phrase} ")
+    if name == "trigger":
+        learned = catalog.store.state.execute("SELECT memory_id FROM learned WHERE phrase = ?", (phrase,))
+        ids |= {row[0] for row in learned} & catalog.standings().keys()
+    return ids
+
+
+def _containing(catalog: Catalog, table: str, text: str) -> set[int]:
+    index = catalog.store.index
+    if catalog.store.has_fts:
+        query = f"SELECT DISTINCT rowid >> {MEMORY_SHIFT} FROM {table} WHERE {table} MATCH ?"
+        return {row[0] for row in index.execute(query, (quoted(text),))}
+    wanted = f" {' '.join(words_of(text))} "
+    rows = index.execute("SELECT id, head || ' ' || body || ' ' || template FROM chunks")
+    return {row[0] >> MEMORY_SHIFT for row in rows if wanted in f" {' '.join(words_of(unsegmented(row[1])))} "}

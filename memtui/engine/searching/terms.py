@@ -1,0 +1,125 @@
+"""Turn typed words into full-text terms, repairing those that the index has never seen."""
+
+import re
+import sqlite3
+from itertools import pairwise
+from string import ascii_lowercase
+from typing import NamedTuple
+
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.storing.chunk_ids import MEMORY_SHIFT
+from memtui.engine.words import STOP_WORDS, segmented, words_of
+
+MAX_TERMS = 40
+
+_CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
+_MIN_TYPO_LENGTH = 4
+_TWO_EDITS_LENGTH = 8
+
+
+class Term(NamedTuple):
+    text: str
+    #: FTS5 expressions, any of which counts as the term. Empty if nothing in the index resembles it.
+    spellings: tuple[str, ...]
+    #: The indexed words that stand in for it.
+    repairs: tuple[str, ...] = ()
+
+
+def quoted(text: str) -> str:
+    """Text as one FTS5 phrase. FTS5 then splits it exactly as it split the memories."""
+    return '"' + segmented(text).replace('"', '""').replace("\0", " ") + '"'
+
+
+def memories_holding(catalog: Catalog, phrase: str, up_to: int = 1000) -> int:
+    if not catalog.store.has_fts:
+        return 0
+    query = f"SELECT count(*) FROM (SELECT DISTINCT rowid >> {MEMORY_SHIFT} FROM stems WHERE stems MATCH ? LIMIT ?)"
+    return int(catalog.store.index.execute(query, (quoted(phrase), up_to)).fetchone()[0])
+
+
+def significant(words: list[str]) -> list[str]:
+    """Without repeats and stop words, unless there is nothing else."""
+    unique = {tuple(words_of(bare)): bare for word in words if (bare := _CONTRACTION.sub("", word) or word)}
+    unique.pop((), None)
+    kept = [word for parts, word in unique.items() if len(parts) > 1 or parts[0] not in STOP_WORDS]
+    return (kept or list(unique.values()))[:MAX_TERMS]
+
+
+class TermBuilder:
+    """Valid for one state of the index."""
+
+    def __init__(self, index: sqlite3.Connection, completions: int) -> None:
+        self.index = index
+        self.completions = completions
+        self._words_by_initial: dict[str, dict[str, int]] = {}
+
+    def terms(self, words: list[str], *, repair: bool = True) -> list[Term]:
+        terms = (term for word in significant(words) for term in self._expand(word, repair))
+        return list(dict.fromkeys(terms))[:MAX_TERMS]
+
+    def _expand(self, word: str, repair: bool) -> list[Term]:
+        parts = words_of(word)
+        if self._exists(quoted(word)):
+            return [Term(word, (quoted(word),))]
+        if len(parts) == 1:
+            repairs = (self._complete(parts[0]) or self._nearest(parts[0])) if repair else ()
+            return [Term(word, tuple(map(quoted, repairs)), repairs)]
+        if repair and not parts[-1].isdigit() and self._exists(quoted(word) + "*"):
+            return [Term(word, (quoted(word) + "*",))]
+        return [term for piece in _pieces(word, parts) for term in self._expand_piece(piece, repair)] or [
+            Term(word, ())
+        ]
+
+    def _expand_piece(self, piece: str, repair: bool) -> list[Term]:
+        if len(words_of(piece)) == 1:
+            return self._expand(piece, repair)
+        return [Term(piece, (quoted(piece),) if self._exists(quoted(piece)) else ())]
+
+    def _exists(self, expression: str) -> bool:
+        return bool(self.index.execute("SELECT 1 FROM stems WHERE stems MATCH ?", (expression,)).fetchone())
+
+    def _complete(self, prefix: str) -> tuple[str, ...]:
+        if prefix.isdigit():
+            return ()
+        rows = self.index.execute(
+            "SELECT term FROM vocabulary WHERE term > ? AND term < ? ORDER BY doc DESC, term LIMIT ?",
+            (prefix, prefix + "\U0010ffff", self.completions),
+        )
+        return tuple(row[0] for row in rows)
+
+    def _nearest(self, word: str) -> tuple[str, ...]:
+        """The commonest word one slip away, or two for a long word. Numbers are never guessed at."""
+        if not (word.isalpha() and _MIN_TYPO_LENGTH <= len(word) <= 40):
+            return ()
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        candidates = self._starting_with(word[0])
+        edits = 2 if len(word) >= _TWO_EDITS_LENGTH else 1
+        near = process.extract(word, list(candidates), scorer=OSA.distance, score_cutoff=edits, limit=None)
+        if near:
+            return (min(near, key=lambda match: (match[1], -candidates[match[0]], match[0]))[0],)
+        return self._with_other_initial(word)
+
+    def _with_other_initial(self, word: str) -> tuple[str, ...]:
+        if len(word) <= _MIN_TYPO_LENGTH + 1:
+            return ()  # another first letter makes a short word another word
+        guesses = [word[1] + word[0] + word[2:], word[1:]]
+        guesses += [letter + rest for rest in (word, word[1:]) for letter in ascii_lowercase]
+        known = (g for g in guesses if self.index.execute("SELECT 1 FROM vocabulary WHERE term = ?", (g,)).fetchone())
+        return tuple(filter(None, [next(known, None)]))
+
+    def _starting_with(self, letter: str) -> dict[str, int]:
+        if letter not in self._words_by_initial:
+            query = "SELECT term, doc FROM vocabulary WHERE term >= ? AND term < ?"
+            self._words_by_initial[letter] = dict(self.index.execute(query, (letter, letter + "\U0010ffff")))
+        return self._words_by_initial[letter]
+
+
+def _pieces(word: str, parts: list[str]) -> list[str]:
+    """What to look for when a compound is nowhere to be found whole."""
+    pieces = [part for part in parts if len(part) > 2 and not part.isdigit() and part not in STOP_WORDS]
+    if segmented(word) != word:  # an unspaced script, where most words are two characters long
+        pairs = pairwise(re.findall(r"[^\W_]+", segmented(word)))
+        pieces += [left + right for left, right in pairs if len(left) == len(right) == 1]
+    return pieces[:MAX_TERMS]
