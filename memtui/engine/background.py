@@ -1,0 +1,210 @@
+"""Keep the index and the vectors up to date behind a long-lived front end."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from memtui.engine.embedding.queue import EmbeddingProgress
+from memtui.engine.errors import EXPECTED_ERRORS, ModelUnavailable, describe_error
+from memtui.engine.library import Library
+from memtui.engine.reading.sources import SUFFIXES, find_sources
+
+_TICK_SECONDS = 0.5
+_REPORT_SECONDS = 0.25
+# Events are only hints, so everything is also checked now and then, taking at most 2% of the time.
+_MIN_SWEEP_SECONDS = 3.0
+_SWEEP_PATIENCE = 50
+_RETRY_CHECK_SECONDS = 20.0
+
+
+class Activity(NamedTuple):
+    """Something that happened in the background.
+
+    `kind` is one of: `indexing`, `download`, `summaries`, `chunks` (progress, with `done` and `total`);
+    `changed` (memories or the journal changed); `indexed` (the first pass is over); `model` (it is loaded);
+    `embedded` (no vector is due); `no-model` and `notice` (with a `message`).
+    """
+
+    kind: str
+    done: int = 0
+    total: int = 0
+    message: str = ""
+
+
+class _Stopped(Exception):
+    pass
+
+
+class _Superseded(Exception):
+    pass
+
+
+class Background:
+    """Two threads, each with its own `Library`: one watches the files, one embeds.
+
+    `listener` is called on those threads.
+    """
+
+    def __init__(
+        self, open_library: Callable[[], Library], listener: Callable[[Activity], object], *, download: bool
+    ) -> None:
+        self._open_library = open_library
+        self._listener = listener
+        self._may_download = self._may_download_at_all = download
+        self._model_announced = False
+        self._stop = threading.Event()
+        self._work_waiting = threading.Event()
+        self._rebuild_wanted = threading.Event()
+        self._last_report = (0.0, "")
+        self._threads = [
+            threading.Thread(target=self._guarded, args=(job,), name=f"memtui{job.__name__}", daemon=True)
+            for job in (self._watch, self._embed)
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self, wait: float = 0.0) -> None:
+        """All the work is resumable, so a caller need not wait for it."""
+        self._stop.set()
+        self._work_waiting.set()
+        deadline = time.monotonic() + wait
+        for thread in self._threads:
+            if thread.is_alive():
+                thread.join(max(0.0, deadline - time.monotonic()))
+
+    def rebuild(self) -> None:
+        """Read every file again, and try the model and any failed memories once more."""
+        self._rebuild_wanted.set()
+
+    def _guarded(self, job: Callable[[Library], None]) -> None:
+        while not self._stop.is_set():
+            try:
+                with self._open_library() as library:
+                    library.take_notices()  # the front end has heard them from its own
+                    job(library)
+            except _Stopped:
+                return
+            except Exception as error:  # a thread's traceback would be printed over the app
+                problem = describe_error(error) if isinstance(error, EXPECTED_ERRORS) else repr(error)
+                if not self._stop.is_set():
+                    self._listener(Activity("notice", message=f"Background indexing paused: {problem}"))
+                    self._listener(Activity("indexed"))
+                self._stop.wait(30)
+
+    def _report(self, activity: Activity) -> None:
+        if self._stop.is_set():
+            raise _Stopped
+        self._listener(activity)
+
+    def _progress(self, progress: EmbeddingProgress) -> None:
+        now, (then, stage) = time.monotonic(), self._last_report
+        if self._stop.is_set() or progress.stage != stage or now - then > _REPORT_SECONDS:
+            self._last_report = (now, progress.stage)
+            self._report(Activity(*progress))
+
+    def _indexing(self, done: int, total: int) -> None:
+        self._report(Activity("indexing", done, total))
+
+    def _watch(self, library: Library) -> None:
+        seen = self._version(library)
+        last_sweep = patience = 0.0
+        for tick, paths in enumerate(self._hints(library)):
+            if self._rebuild_wanted.is_set():
+                self._rebuild_wanted.clear()
+                library.rebuild(self._indexing)
+                library.embeddings.retry_failures()
+                self._may_download = self._may_download_at_all
+            if paths is None or time.monotonic() - last_sweep > patience:
+                started = time.monotonic()
+                changed = library.refresh(progress=self._indexing).changed
+                last_sweep = time.monotonic()
+                patience = max(_MIN_SWEEP_SECONDS, 0 if changed else (last_sweep - started) * _SWEEP_PATIENCE)
+            elif paths:
+                library.refresh(paths, self._indexing)
+            for notice in library.take_notices():
+                self._report(Activity("notice", message=notice))
+            if (version := self._version(library)) != seen:
+                seen = version
+                self._report(Activity("changed"))
+                self._work_waiting.set()
+            if tick == 0:
+                self._report(Activity("indexed"))
+                self._work_waiting.set()
+
+    @staticmethod
+    def _version(library: Library) -> object:
+        library.store.reopen_if_replaced()
+        latest = "SELECT (SELECT max(id) FROM operations), (SELECT max(id) FROM checkpoints)"
+        return library.catalog.version, tuple(library.store.state.execute(latest).fetchone())
+
+    def _hints(self, library: Library) -> Iterator[list[str] | None]:
+        """At every tick: the files that may have changed, or None if anything may have."""
+        yield None
+        import watchfiles
+
+        while not self._stop.is_set():
+            folders = self._folders(library)
+            # Without events (no folder yet, or no watches left), the sweeps still find every change.
+            with suppress(OSError, RuntimeError):
+                batches = watchfiles.watch(
+                    *folders,
+                    watch_filter=lambda _change, path: not path.endswith((".new", ".old", ".swp", "~")),
+                    debounce=400,
+                    stop_event=self._stop,
+                    rust_timeout=int(_TICK_SECONDS * 1000),
+                    yield_on_timeout=True,
+                    raise_interrupt=False,
+                    ignore_permission_denied=True,
+                )
+                for events in batches if folders else ():
+                    paths = [path for _change, path in events]
+                    files = [path for path in paths if path.lower().endswith(SUFFIXES)]
+                    yield None if any(not os.path.isfile(path) for path in set(paths) - set(files)) else files
+                    if self._folders(library) != folders:
+                        break
+            if not self._stop.wait(_TICK_SECONDS):
+                yield []
+
+    @staticmethod
+    def _folders(library: Library) -> list[str]:
+        # Watching the root would take in node_modules and the index itself.
+        bases = {source.base for source in find_sources(library.store.project, library.settings)} - {"."}
+        return sorted(str(folder) for base in bases if os.path.isdir(folder := library.root / base))
+
+    def _embed(self, library: Library) -> None:
+        self._work_waiting.wait()
+        complaint = ""
+        while not self._stop.is_set():
+            self._work_waiting.clear()
+            library.store.reopen_if_replaced()
+            if library.settings.search.hybrid and library.count():
+                try:
+                    self._embed_what_is_due(library)
+                except ModelUnavailable as error:
+                    if not complaint or self._may_download:
+                        complaint = str(error)
+                        self._report(Activity("no-model", message=complaint))
+                    self._may_download = False
+            self._work_waiting.wait(_RETRY_CHECK_SECONDS)
+
+    def _embed_what_is_due(self, library: Library) -> None:
+        embeddings = library.embeddings
+        if not self._model_announced:
+            embeddings.prepare_model(self._progress, download=self._may_download)
+            self._model_announced = True
+            self._report(Activity("model"))
+        if embeddings.due():
+            # New memories must not wait behind a long backlog for their summaries.
+            with suppress(_Superseded):
+                embeddings.run(self._progress_unless_superseded)
+                self._report(Activity("embedded"))
+
+    def _progress_unless_superseded(self, progress: EmbeddingProgress) -> None:
+        self._progress(progress)
+        if self._work_waiting.is_set():
+            raise _Superseded

@@ -1,0 +1,1 @@
+"""Every change to a memory, all through one journal."""

@@ -1,0 +1,229 @@
+"""Snapshots of every memory's bytes and of the state, and the way back to one."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from itertools import count
+from typing import Any
+
+from memtui.engine.curating.fields import clean_text
+from memtui.engine.curating.files import observe
+from memtui.engine.curating.journal import Journal
+from memtui.engine.curating.manifest import Difference, Entry, Manifest, compare, in_folder
+from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
+from memtui.engine.curating.references import referenced_objects
+from memtui.engine.display import counted
+from memtui.engine.errors import Conflict, InvalidInput, NotFound, StoreError, did_you_mean
+from memtui.engine.memory import Ref
+from memtui.engine.reading.active import git_branch
+from memtui.engine.reading.decoding import decode
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.storing.database import tables_of, transaction
+
+_MAX_NAME = 100
+
+
+@dataclass
+class Checkpoint:
+    id: int
+    name: str
+    description: str
+    time: float
+    branch: str
+    #: Empty unless it covers only one folder.
+    folder: str
+    automatic: bool
+    memories: int
+    #: Of the memories, in bytes. Content that is already stored takes no more space.
+    size: int
+    manifest: str
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        date = datetime.fromtimestamp(self.time).isoformat(timespec="seconds")
+        return {key: value for key, value in asdict(self).items() if key != "manifest"} | {"date": date}
+
+
+@dataclass
+class Restoration:
+    """What restoring would change. Nothing is written until it is passed to `Checkpoints.restore`."""
+
+    checkpoint: Checkpoint
+    differences: list[Difference]
+    #: Counts, votes, learned triggers and facts to set back.
+    rows: list[RowWrite]
+
+
+class Checkpoints:
+    def __init__(self, catalog: Catalog, journal: Journal) -> None:
+        self.catalog = catalog
+        self.journal = journal
+        self.store = catalog.store
+
+    def all(self) -> list[Checkpoint]:
+        """Latest first."""
+        rows = map(dict, self.store.state.execute("SELECT * FROM checkpoints ORDER BY id DESC"))
+        decoded: Iterator[dict[str, Any]] = (row | {"automatic": bool(row["automatic"]), "metadata": json.loads(row["metadata"])} for row in rows)
+        return [Checkpoint(**row) for row in decoded]
+
+    def get(self, name: str) -> Checkpoint:
+        checkpoints = {checkpoint.name: checkpoint for checkpoint in self.all()}
+        if name not in checkpoints:
+            raise NotFound(f"There is no checkpoint {name!r}.{did_you_mean(name, checkpoints)}")
+        return checkpoints[name]
+
+    def create(
+        self,
+        name: str | None = None,
+        description: str = "",
+        *,
+        folder: str = "",
+        metadata: dict[str, Any] | None = None,
+    ) -> Checkpoint:
+        """A named checkpoint, which is kept until it is deleted. Without a name, the time is used."""
+        with self.journal.writing():
+            name = self._free_name("checkpoint") if name is None else name.strip()
+            if not name or not name.isprintable() or len(name) > _MAX_NAME:
+                raise InvalidInput(f"A checkpoint's name must be 1 to {_MAX_NAME} printable characters.")
+            if any(checkpoint.name == name for checkpoint in self.all()):
+                raise Conflict(f"There is already a checkpoint {name!r}. Choose another name, or delete it first.")
+            return self._take(name, clean_text(description), folder, False, metadata or {})
+
+    def create_automatic(self, occasion: str, description: str) -> Checkpoint:
+        """One of a limited number; the oldest makes room."""
+        with self.journal.writing():
+            return self._take(self._free_name(f"before-{occasion}"), description, "", True, {})
+
+    def drop_surplus(self) -> None:
+        with self.journal.writing():
+            automatic = [checkpoint for checkpoint in self.all() if checkpoint.automatic]
+            if surplus := automatic[self.store.settings.cleanup.automatic_checkpoints :]:
+                self.store.state.executemany("DELETE FROM checkpoints WHERE id = ?", [(old.id,) for old in surplus])
+                self.store.refresh_recovery_copy(())
+                referenced = referenced_objects(self.store)
+                if referenced.complete:  # a damaged manifest hides what it needs
+                    self.store.objects.keep_only(set(referenced.users))
+
+    def delete(self, name: str) -> Operation:
+        with self.journal.writing():
+            row = RowWrite("checkpoints", {"id": self.get(name).id}, None)
+            return self.journal.commit(Plan("checkpoint", f"Deleted the checkpoint “{name}”", rows=[row]))
+
+    def diff(self, name: str) -> list[Difference]:
+        """How the memories now differ from the checkpoint."""
+        checkpoint = self.get(name)
+        self.journal.refresh(None)
+        return self._differences(checkpoint, Manifest.load(self.store.objects, checkpoint.manifest))
+
+    def texts(self, difference: Difference) -> tuple[str | None, str | None]:
+        """A memory's text in the checkpoint, and now."""
+        then = difference.then and decode(self.store.objects.get(difference.then.state.hash)).text
+        now = difference.now and decode(self.catalog.read(difference.now)).text
+        return then or None, now or None
+
+    def plan_restore(
+        self, name: str, *, refs: Iterable[Ref] = (), folder: str = "", keep_new: bool = False
+    ) -> Restoration:
+        """Verify the checkpoint and work out what restoring all of it, some memories or a folder would do.
+
+        Memories made since are removed too, unless `keep_new` is set or another program owns them.
+        """
+        checkpoint = self.get(name)
+        self.journal.refresh(None)
+        manifest = Manifest.load(self.store.objects, checkpoint.manifest)
+        differences = self._differences(checkpoint, manifest)
+        ids = {entry.id for entry in manifest.entries}
+        if chosen := {self.catalog.identify(ref)[0] for ref in refs}:
+            differences = [difference for difference in differences if difference.ids & chosen]
+            ids &= chosen
+        if folder:
+            differences = [difference for difference in differences if in_folder(difference.folder, folder)]
+            ids &= {entry.id for entry in manifest.entries if in_folder(entry.folder, folder)}
+        if (chosen or folder) and not (ids or differences):
+            raise NotFound(f"Nothing in the checkpoint {name!r} matches that choice.")
+        differences = [d for d in differences if d.then or not (keep_new or (d.now and d.now.foreign))]
+        self._verify(checkpoint, [difference.then for difference in differences if difference.then])
+        whole = not (chosen or folder or checkpoint.folder)
+        return Restoration(
+            checkpoint, differences, manifest.row_writes(self.store.state, ids, facts=whole, keep_new=keep_new)
+        )
+
+    def restore(self, restoration: Restoration) -> Operation | None:
+        """Checkpoint the present, then go back. Returns None if there was nothing to change."""
+        if not restoration.differences and not restoration.rows:
+            return None
+        name = restoration.checkpoint.name
+        summary = f"Restored {counted(len(restoration.differences), 'memory')} from “{name}”"
+        with self.journal.writing():
+            self.create_automatic("restore", f"Before restoring “{name}”")
+            writes = self._writes(restoration.differences)
+            operation = self.journal.commit(Plan("restore", summary, writes, restoration.rows))
+            self.drop_surplus()
+        return operation
+
+    def _take(self, name: str, description: str, folder: str, automatic: bool, metadata: dict[str, Any]) -> Checkpoint:
+        self.journal.refresh(None)
+        entries: list[Entry] = []
+        size = 0
+
+        def contents() -> Iterator[bytes]:
+            nonlocal size
+            for memory in self.catalog.memories():
+                state, data = (
+                    observe(self.store.project.absolute(memory.path))
+                    if in_folder(memory.folder, folder)
+                    else (None, b"")
+                )
+                if state and state.hash:
+                    entries.append(Entry(memory.id, memory.path, memory.folder, memory.title, state))
+                    size += len(data)
+                    yield data
+
+        self.store.objects.put(contents())
+        if folder and not entries:
+            raise NotFound(f"There are no memories in the folder {folder!r}.")
+        manifest = Manifest.of(entries, self.store.state).save(self.store.objects)
+        row = {"name": name, "description": description, "time": self.store.clock(), "folder": folder}
+        row |= {"branch": git_branch(self.store.project), "automatic": automatic, "memories": len(entries)}
+        row |= {"size": size, "manifest": manifest, "metadata": json.dumps(metadata)}
+        with transaction(self.store.state):
+            tables_of(self.store.state).table("checkpoints").insert(row)
+        self.store.refresh_recovery_copy()
+        return self.get(name)
+
+    def _free_name(self, prefix: str) -> str:
+        stem = f"{prefix}-{datetime.fromtimestamp(self.store.clock()):%Y-%m-%d-%H%M%S}"
+        taken = {checkpoint.name for checkpoint in self.all()}
+        return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in taken)
+
+    def _differences(self, checkpoint: Checkpoint, manifest: Manifest) -> list[Difference]:
+        ids = {entry.id for entry in manifest.entries}
+        present = [m for m in self.catalog.memories() if m.id in ids or in_folder(m.folder, checkpoint.folder)]
+        return compare(manifest.entries, present)
+
+    def _verify(self, checkpoint: Checkpoint, entries: list[Entry]) -> None:
+        objects = self.store.objects
+        for entry in entries:
+            try:
+                objects.get(entry.state.hash)
+            except StoreError:
+                raise StoreError(
+                    f"The checkpoint {checkpoint.name!r} has lost its copy of {entry.path}, so nothing was restored. "
+                    "Its other memories can still be restored by name or folder."
+                ) from None
+
+    def _writes(self, differences: list[Difference]) -> list[FileWrite]:
+        """One write for each path: where a memory has moved, another may have taken its place."""
+        current = {difference.now.path: difference.now for difference in differences if difference.now}
+        writes = {path: FileWrite.replacing(memory, None) for path, memory in current.items()}
+        for entry in (difference.then for difference in differences if difference.then):
+            if entry.path in current:
+                expected: str | None = current[entry.path].hash
+            else:  # nothing, a dead link, or a file that is not readable as a memory
+                there = observe(self.store.project.absolute(entry.path))[0]
+                if there and self.catalog.ids_at(entry.path):
+                    raise Conflict(f"Another memory is at {entry.path} now. Restore that one too, or move it away.")
+                expected = there.hash if there else None
+            writes[entry.path] = FileWrite(entry.path, entry.state, expected, entry.title, entry.id)
+        return list(writes.values())

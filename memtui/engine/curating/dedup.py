@@ -1,0 +1,142 @@
+"""Decide whether a new text repeats or extends a memory. Similarity only nominates; words decide."""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from memtui.engine.errors import ModelUnavailable, UnreadableFile
+from memtui.engine.memory import Memory
+from memtui.engine.reading.decoding import decode
+from memtui.engine.reading.document import Document
+from memtui.engine.reading.parsing import wording_of
+from memtui.engine.searching.filters import allowed_ids
+from memtui.engine.searching.query import Filter, Query
+from memtui.engine.searching.searcher import Searcher
+from memtui.engine.words import content_words
+
+_REVERSALS = """
+no not never none nor neither without except unless cannot but instead until only stop stopped avoid formerly
+previously longer rarely hardly seldom false wrong untrue deprecated obsolete disabled
+"""
+#: Words that can turn a statement round, or limit it.
+NEGATIONS = frozenset(_REVERSALS.split())
+
+_KEYWORD_NEIGHBOURS = 8
+_VECTOR_NEIGHBOURS = 4
+_COMPARED_CHARACTERS = 2000
+
+
+class Neighbour(NamedTuple):
+    memory: Memory
+    similarity: float
+    text: str
+    #: Its file holds nothing but that text, so replacing the text loses nothing else.
+    replaceable: bool
+
+
+class Verdict(NamedTuple):
+    #: `exists`, `updated` or `saved`.
+    status: str
+    match: Memory | None = None
+    similar: tuple[Neighbour, ...] = ()
+
+
+class Deduplicator:
+    """Compares only memories of the same scope, user and sensitivity."""
+
+    def __init__(self, searcher: Searcher, fields: dict[str, object], use_model: bool) -> None:
+        self.searcher = searcher
+        self.catalog = searcher.catalog
+        self.settings = searcher.settings.save
+        self.use_model = use_model
+        self.origin = fields.get("origin", "")
+        self.owner = (fields.get("scope", ""), fields.get("user", ""), fields.get("sensitivity", "public"))
+
+    def judge(self, text: str) -> Verdict:
+        plain = self.settings.dedup == "plain"
+        threshold = self.settings.plain_threshold if plain else self.settings.extend_threshold
+        if threshold == 0:
+            return Verdict("saved")
+        equal = allowed_ids(self.catalog, Query(), [Filter("wording", (wording_of(text),))]) or ()
+        if twin := next(filter(self._is_peer, self.catalog.memories(sorted(equal))), None):
+            return Verdict("exists", twin)
+        neighbours = self._neighbours(text)
+        similar = tuple(near for near in neighbours if near.similarity >= self.settings.similar_threshold)
+        for near in neighbours:
+            others = tuple(other for other in similar if other is not near)
+            if near.similarity < threshold:
+                break
+            if plain and len(near.text) >= len(text):
+                return Verdict("exists", near.memory, others)
+            if near.replaceable and (plain or extends(near.text, text)):
+                return Verdict("updated", near.memory, others)
+        return Verdict("saved", None, similar)
+
+    def _is_peer(self, memory: Memory) -> bool:
+        return (memory.scope, memory.user, memory.sensitivity) == self.owner
+
+    def _neighbours(self, text: str) -> list[Neighbour]:
+        if self.use_model and self.catalog.count():
+            try:
+                self.searcher.embedder.load()
+            except ModelUnavailable:
+                self.use_model = False
+        found = []
+        for memory in filter(self._is_peer, self.catalog.memories(self._candidates(text))):
+            try:
+                document = Document(decode(self.catalog.read(memory)).text)
+            except UnreadableFile:
+                continue
+            # Automatic work may only merge into what automatic work made, and a person's text never into that.
+            replaceable = not (memory.foreign or _holds_more(document)) and memory.origin == self.origin
+            found.append((memory, document.body, replaceable))
+        similarities = self._similarities(text, [body for _, body, _ in found])
+        neighbours = (Neighbour(m, score, body, ok) for (m, body, ok), score in zip(found, similarities, strict=True))
+        return sorted(neighbours, key=lambda near: -near.similarity)
+
+    def _candidates(self, text: str) -> list[int]:
+        names = ("scope", "user", "sensitivity")
+        filters = [Filter(name, (f"={value}",)) for name, value in zip(names, self.owner, strict=True) if value]
+        allowed = allowed_ids(self.catalog, Query(), filters)
+        if not allowed:
+            return []
+        ids: list[int] = []
+        if self.catalog.store.has_fts:
+            scores = self.searcher.keywords.match(
+                content_words(text[:_COMPARED_CHARACTERS]), allowed, repair=False
+            ).scores
+            ids += sorted(scores, key=scores.__getitem__, reverse=True)[:_KEYWORD_NEIGHBOURS]
+        if self.use_model:
+            ids += self.searcher.similar_to(text).nearest(allowed, 0.5, _VECTOR_NEIGHBOURS)
+        return list(dict.fromkeys(ids))
+
+    def _similarities(self, text: str, others: list[str]) -> list[float]:
+        if not (self.use_model and others):
+            return [_word_cosine(text, other) for other in others]
+        vector, *vectors = (self.searcher.embedder.embed(each[:_COMPARED_CHARACTERS]) for each in (text, *others))
+        return [float(vector @ other) for other in vectors]
+
+
+def extends(old: str, new: str) -> bool:
+    """Whether `new` keeps every word of `old`, in order, and adds nothing that could reverse it."""
+    old_words, new_words = _tokens(old), _tokens(new)
+    remaining = iter(new_words)
+    if not old_words or len(new_words) <= len(old_words) or not all(word in remaining for word in old_words):
+        return False
+    added = Counter(new_words) - Counter(old_words)
+    return not any(word in NEGATIONS or word.endswith(("n't", "n’t")) for word in added)
+
+
+def _tokens(text: str) -> list[str]:
+    return [token.strip("()").rstrip(".,;:!?") or token for token in text.casefold().split()]
+
+
+def _holds_more(document: Document) -> bool:
+    return bool(document.stock or re.search(r"<!--(?! /?ANCHOR:)", document.text))
+
+
+def _word_cosine(left: str, right: str) -> float:
+    """Stands in for the model's cosine while there is no model."""
+    first, second = set(content_words(left)), set(content_words(right))
+    return len(first & second) / math.sqrt(len(first) * len(second) or 1)

@@ -1,0 +1,28 @@
+"""Differences between two versions of a text."""
+
+import difflib
+import re
+
+from memtui.engine.reading.decoding import split_lines
+
+Spans = list[tuple[int, int]]
+
+
+def text_diff(path: str, before: str | None, after: str | None) -> str:
+    """A unified diff. None stands for a file that does not exist."""
+    old, new = (split_lines(text.removesuffix("\n")) if text else [] for text in (before, after))
+    old_name, new_name = ("/dev/null" if text is None else path for text in (before, after))
+    return "\n".join(difflib.unified_diff(old, new, old_name, new_name, lineterm="")) or f"~ {path}: the same text"
+
+
+def differing_spans(left: str, right: str) -> tuple[Spans, Spans]:
+    """The stretches of each text, in whole words, that the other lacks."""
+    from rapidfuzz.distance import Indel
+
+    sides = [list(re.finditer(r"\S+", text))[:20_000] for text in (left, right)]
+    spans: tuple[Spans, Spans] = ([], [])
+    for tag, *bounds in Indel.opcodes(*([word.group() for word in words] for words in sides)).as_list():
+        for words, found, (start, end) in zip(sides, spans, (bounds[:2], bounds[2:]), strict=True):
+            if tag != "equal" and end > start:
+                found.append((words[start].start(), words[end - 1].end()))
+    return spans

@@ -1,0 +1,100 @@
+"""Read the JSON that spec-kit's save script takes, in its manual and its captured shape."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from memtui.engine.curating.composing import title_from
+from memtui.engine.errors import InvalidInput
+
+_CAPTURED_KEYS = ("user_prompts", "observations", "recent_context")
+
+
+def save_arguments(json_text: str) -> dict[str, Any]:
+    """Keyword arguments for `Saver.save`."""
+    try:
+        data = json.loads(json_text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InvalidInput(f"The file is not valid JSON: {error}.") from None
+    if not isinstance(data, dict):
+        raise InvalidInput("The JSON must be an object, with sessionSummary or observations.")
+    sections, files = _captured(data) if any(key in data for key in _CAPTURED_KEYS) else ({}, [])
+    manual, changed = _manual(data)
+    for heading, lines in manual.items():
+        sections[heading] = [*lines, *sections.get(heading, [])]
+    files = list(dict.fromkeys([*changed, *files]))
+    sections["Files changed"] = [f"- `{path}`" for path in files]
+    order = ("Overview", "Decisions", "Changes", "Technical context", "Files changed", "Conversation")
+    text = "\n\n".join(f"## {name}\n\n" + "\n".join(sections[name]) for name in order if sections.get(name))
+    if not text:
+        raise InvalidInput("The JSON has nothing to save: expected sessionSummary, keyDecisions or observations.")
+    return {
+        "text": text,
+        "title": _text(data.get("title")) or title_from(text),
+        "folder": _text(data.get("specFolder") or data.get("spec_folder")) or None,
+        "triggers": [_text(phrase) for phrase in _list(data.get("triggerPhrases"))] or None,
+        "tier": _text(data.get("importanceTier")) or None,
+        "type": _text(data.get("contextType")) or None,
+        "files": files[:200] or None,
+    }
+
+
+def _manual(data: dict[str, Any]) -> tuple[dict[str, list[str]], list[str]]:
+    context = data.get("technicalContext")
+    details = (
+        [f"{key}: {_text(value)}" for key, value in context.items()] if isinstance(context, dict) else _list(context)
+    )
+    sections = {
+        "Overview": [_text(part) for part in _list(data.get("sessionSummary"))],
+        "Decisions": [line for decision in _list(data.get("keyDecisions")) for line in _decision(decision)],
+        "Technical context": [f"- {_text(detail)}" for detail in details],
+    }
+    return sections, _paths(data.get("filesModified"))
+
+
+def _decision(decision: object) -> Iterator[str]:
+    if not isinstance(decision, dict):
+        yield f"- {_text(decision)}"
+        return
+    yield f"- {_text(decision.get('decision') or decision.get('title') or 'Decision')}"
+    for label, *keys in (
+        ("Chosen", "chosenOption", "chosen"),
+        ("Why", "rationale", "reason"),
+        ("Alternatives", "alternatives"),
+    ):
+        if value := next(filter(None, map(decision.get, keys)), None):
+            yield f"  - {label}: {_text(value)}"
+
+
+def _captured(data: dict[str, Any]) -> tuple[dict[str, list[str]], list[str]]:
+    sections: dict[str, list[str]] = {"Overview": [], "Decisions": [], "Changes": []}
+    files = []
+    for context in _records(data.get("recent_context"), "request"):
+        sections["Overview"] += [_text(context[key]) + "\n" for key in ("request", "learning") if context.get(key)]
+    for seen in _records(data.get("observations"), "narrative"):
+        lines = sections["Decisions" if seen.get("type") == "decision" else "Changes"]
+        lines.append("- " + ": ".join(_text(seen[key]) for key in ("title", "narrative") if seen.get(key)))
+        lines += [f"  - {_text(fact)}" for fact in _list(seen.get("facts"))]
+        files += _paths(seen.get("files"))
+    sections["Conversation"] = [f"- {_text(p.get('prompt'))}" for p in _records(data.get("user_prompts"), "prompt")]
+    return sections, files
+
+
+def _records(value: object, key: str) -> list[dict[str, Any]]:
+    return [item if isinstance(item, dict) else {key: item} for item in _list(value)]
+
+
+def _paths(value: object) -> list[str]:
+    return [_text(record["path"]) for record in _records(value, "path") if record.get("path")]
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return "; ".join(map(_text, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {_text(item)}" for key, item in value.items())
+    return "" if value is None else str(value).strip()

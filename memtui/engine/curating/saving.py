@@ -1,0 +1,189 @@
+"""Save a new memory, unless the store already says the same."""
+
+import os
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import count
+from typing import Any
+
+from memtui.engine.curating.composing import anchored, checked_folder, file_name, title_from
+from memtui.engine.curating.dedup import Deduplicator, Neighbour, Verdict
+from memtui.engine.curating.editing import Editor
+from memtui.engine.curating.fields import LIST_FIELDS, checked_fields, clean_text
+from memtui.engine.curating.patching import frontmatter_text, patch
+from memtui.engine.curating.phrases import extract_phrases
+from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite, naming
+from memtui.engine.display import short_size
+from memtui.engine.embedding.queue import Embeddings
+from memtui.engine.errors import InvalidInput
+from memtui.engine.memory import Memory
+from memtui.engine.reading.active import active_folder
+from memtui.engine.reading.decoding import decode
+from memtui.engine.reading.document import Document
+from memtui.engine.reading.metadata import read_metadata
+from memtui.engine.reading.sources import DEFAULT_FOLDER, LOCAL_FOLDER, SpecsSource, find_sources
+from memtui.engine.searching.searcher import Searcher
+
+_MAX_TTL_DAYS = 36_500
+_OWNER_FIELDS = ("scope", "user", "sensitivity")
+
+
+@dataclass
+class Saved:
+    #: `saved`, `updated` (an older memory was extended) or `exists` (the same text was there).
+    status: str
+    memory: Memory
+    similar: tuple[Neighbour, ...]
+    operation: Operation
+
+    def to_json(self) -> dict[str, Any]:
+        similar = [
+            {"id": near.memory.id, "path": near.memory.path, "title": near.memory.title}
+            | {"similarity": round(near.similarity, 3)}
+            for near in self.similar
+        ]
+        memory = {key: getattr(self.memory, key) for key in ("id", "path", "folder", "title")}
+        return {"status": self.status, **memory, "similar": similar, "operation": self.operation.id}
+
+
+class Saver:
+    def __init__(self, editor: Editor, searcher: Searcher, embeddings: Embeddings) -> None:
+        self.editor = editor
+        self.searcher = searcher
+        self.embeddings = embeddings
+        self.catalog = editor.catalog
+        self.journal = editor.journal
+        self.store = editor.store
+
+    def save(
+        self,
+        text: str,
+        *,
+        folder: str | None = None,
+        ttl_days: float | None = None,
+        local: bool = False,
+        dedup: bool = True,
+        use_model: bool = True,
+        **fields: object,
+    ) -> Saved:
+        """Write a memory and index it. It never overwrites a file, and never downloads the model.
+
+        `fields` are `title`, `tier`, `tags`, `importance` and the like. A `local` memory goes to
+        `.memtui/memory/`, out of git; private and secret ones always do.
+        """
+        values = checked_fields({"expires": self._expiry(ttl_days), **fields})
+        document = self._checked_document(text)
+        folder = checked_folder(folder) if folder else self.propose_folder()
+        values = self._own_ownership(document) | values
+        # Outside the lock, because loading the model takes a while.
+        verdict = Deduplicator(self.searcher, values, use_model).judge(document.body) if dedup else Verdict("saved")
+        with self.journal.writing():
+            if dedup and not (verdict.match and self._still_as_seen(verdict.match)):
+                again = Deduplicator(self.searcher, values, use_model and self.searcher.embedder.is_loaded)
+                verdict = again.judge(document.body)
+            plan = self._merge(verdict, text, values) if verdict.match else Plan("save", "")
+            if not verdict.match:
+                plan.files.append(self.new_file(text, folder, values, local=local))
+                plan.summary = f"Saved “{plan.files[0].title}”"
+            operation = self.journal.commit(plan)
+            memory = self.catalog.get(verdict.match.id if verdict.match else plan.files[0].path)
+        if use_model and self.searcher.embedder.is_loaded:
+            self.embeddings.catch_up(only=[memory.id])
+        return Saved(verdict.status, memory, verdict.similar, operation)
+
+    def propose_folder(self) -> str:
+        """The folder in `.spec-active`, else that of the latest memory, else `general`."""
+        if active := active_folder(self.store.project, self.store.settings):
+            return active
+        row = self.store.index.execute(
+            """SELECT folder FROM memories JOIN details USING (id)
+               WHERE source = 'specs' AND folder NOT LIKE '%z_archive%' AND '/' || folder NOT LIKE '%/.%'
+               ORDER BY day DESC, id DESC"""
+        ).fetchone()
+        return str(row[0]) if row else DEFAULT_FOLDER
+
+    def folders(self) -> list[str]:
+        """The folders that can be saved in, most recently used first."""
+        query = """SELECT folder FROM memories JOIN details USING (id) WHERE source = 'specs'
+                   GROUP BY folder ORDER BY max(day) DESC"""
+        return [row[0] for row in self.store.index.execute(query)]
+
+    def new_file(
+        self, text: str, folder: str, fields: dict[str, object], *, local: bool, taken: frozenset[str] = frozenset()
+    ) -> FileWrite:
+        """The write that creates a memory from checked fields, under a name that is free and not in `taken`."""
+        document = Document(text)
+        now = datetime.fromtimestamp(self.store.clock())
+        written = read_metadata(document, "note.md", 0)[0].title if document.frontmatter else "Note"
+        title = str(fields.get("title") or (written if written != "Note" else title_from(text)))
+        extracted = {"extracted_triggers": extract_phrases(self.catalog, f"{title}.\n{document.body}")}
+        if document.frontmatter:
+            content = patch(anchored(text).encode(), {"title": title, **extracted, **fields})
+        else:
+            header = {"title": title, "date": now, "tier": "normal", **fields, **extracted}
+            content = (
+                frontmatter_text({k: v for k, v in header.items() if v not in ((), "")}) + "\n" + anchored(text)
+            ).encode()
+        home = self._home(folder, local or fields.get("sensitivity", "public") != "public")
+        paths = (f"{home}/{file_name(now, title, attempt)}" for attempt in count(1))
+        return FileWrite(
+            next(path for path in paths if path not in taken and self._is_free(path)), content, None, title
+        )
+
+    def _checked_document(self, text: str) -> Document:
+        limit = self.store.settings.limits.file_bytes
+        if len(text) > limit:
+            raise InvalidInput(f"The text is over the limit of {short_size(limit)}.")
+        document = Document(clean_text(text))
+        if not document.body.strip():
+            raise InvalidInput("There is no text to save.")
+        if document.frontmatter and document.frontmatter.problem:
+            raise InvalidInput(f"The text's frontmatter is broken, {document.frontmatter.problem}.")
+        return document
+
+    def _own_ownership(self, document: Document) -> dict[str, object]:
+        """A text that brings its own frontmatter may say there whose it is."""
+        metadata = read_metadata(document, "note.md", 0)[0]
+        return {name: value for name in _OWNER_FIELDS if (value := getattr(metadata, name)) not in ("", "public")}
+
+    def _expiry(self, ttl_days: float | None) -> datetime | None:
+        if ttl_days is None:
+            return None
+        if not 0 < ttl_days <= _MAX_TTL_DAYS:
+            raise InvalidInput(f"A time to live must be above 0 and at most {_MAX_TTL_DAYS:,} days, not {ttl_days}.")
+        return datetime.fromtimestamp(self.store.clock()) + timedelta(days=ttl_days)
+
+    def _still_as_seen(self, memory: Memory) -> bool:
+        return [current.hash for current in self.catalog.memories([memory.id])] == [memory.hash]
+
+    def _merge(self, verdict: Verdict, text: str, fields: dict[str, object]) -> Plan:
+        memory = verdict.match
+        assert memory is not None
+        merged = {
+            name: tuple(dict.fromkeys((*getattr(memory, name), *value))) if isinstance(value, tuple) else value
+            for name, value in fields.items()
+            if name in (*LIST_FIELDS, "tier", "importance", "category") and not fields.get("origin")
+        }
+        refreshed = RowWrite.usage(memory.id, refreshed=self.store.clock())
+        if verdict.status == "exists":
+            plan = Plan("save", f"Saved {naming([memory])} again", rows=[refreshed])
+            self.editor.plan_change(plan, memory, merged)
+            return plan
+        old_text = Document(decode(self.catalog.read(memory)).text).body
+        title = fields.get("title") or (title_from(text) if memory.title == title_from(old_text) else memory.title)
+        plan = Plan("merge", f"Extended {naming([memory])}", rows=[refreshed])
+        expiry = {"expires": fields.get("expires", "never")} if memory.expires else {}
+        self.editor.plan_change(plan, memory, {**merged, "title": title, **expiry}, Document(text).body)
+        return plan
+
+    def _home(self, folder: str, local: bool) -> str:
+        if local:
+            return f"{LOCAL_FOLDER}/{folder}"
+        project = self.store.project
+        bases = [s.base for s in find_sources(project, self.store.settings) if isinstance(s, SpecsSource)]
+        existing = (base for below in (folder, "") for base in bases if (project.root / base / below).is_dir())
+        return f"{next(existing, 'specs')}/{folder}/memory"
+
+    def _is_free(self, path: str) -> bool:
+        """A forgotten memory keeps its claim, so that it can come back."""
+        return not os.path.lexists(self.store.project.absolute(path)) and self.catalog.last_known(path) is None

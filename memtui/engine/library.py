@@ -1,0 +1,323 @@
+"""The way into the engine."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+
+from memtui.engine.clock import Clock
+from memtui.engine.config.loading import load_settings
+from memtui.engine.config.settings import Settings
+from memtui.engine.embedding.model import Embedder, FastEmbedder
+from memtui.engine.embedding.queue import Embeddings
+from memtui.engine.errors import DamagedDatabase
+from memtui.engine.memory import Memory, Ref
+from memtui.engine.project import Project
+from memtui.engine.reading.decoding import decode
+from memtui.engine.searching.query import Filter
+from memtui.engine.searching.results import Hit, SearchOptions, SearchResults
+from memtui.engine.searching.searcher import Searcher
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.storing.database import change_count, integrity_problems, is_corruption
+from memtui.engine.storing.freshness import RefreshReport, find_drift
+from memtui.engine.storing.store import RECOVER_ADVICE, RecoveryOffer, Store
+
+# A search must start in a tenth of a second, so whatever it does not need is imported on first use.
+if TYPE_CHECKING:
+    from memtui.engine.curating.checkpoints import Checkpoints
+    from memtui.engine.curating.cleanup import Cleanup
+    from memtui.engine.curating.editing import Editor
+    from memtui.engine.curating.history import History
+    from memtui.engine.curating.journal import Journal
+    from memtui.engine.curating.purging import Purged
+    from memtui.engine.curating.saving import Saver
+    from memtui.engine.curating.triggers import Triggers
+    from memtui.engine.health import Finding, Status
+    from memtui.engine.loading import Excerpt
+    from memtui.engine.reading.document import Document
+    from memtui.engine.searching.completion import Completion
+    from memtui.engine.searching.trigger_matching import TriggerMatch
+    from memtui.engine.storing.indexing import Progress
+    from memtui.engine.storing.sessions import Sessions
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _healing(method: Callable[Concatenate["Library", P], T]) -> Callable[Concatenate["Library", P], T]:
+    """If the index turns out to be corrupt, rebuild it from the files and try once more."""
+
+    @wraps(method)
+    def call(library: "Library", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        store = library.store
+        try:
+            return method(library, *args, **kwargs)
+        except sqlite3.DatabaseError as error:
+            if not is_corruption(error):
+                raise
+            if integrity_problems(store.state):
+                raise DamagedDatabase(f"{store.state_path} is damaged ({error}). {RECOVER_ADVICE}") from error
+            store.replace_index(str(error))
+        library._refresh(None, None, None)
+        return method(library, *args, **kwargs)
+
+    return call
+
+
+class Library:
+    """The memories of one project. Use it from the thread that opened it.
+
+    >>> with Library.open("my-project") as library:
+    ...     best = library.search("webhook retries").hits[0]
+    ...     print(library.load(best.memory.id, "decisions").text)
+    """
+
+    def __init__(self, store: Store, embedder: Embedder, actor: str) -> None:
+        self.store = store
+        self.actor = actor
+        self.catalog = Catalog(store)
+        self.searcher = Searcher(self.catalog, embedder)
+        self.embeddings = Embeddings(self.catalog, embedder)
+
+    @classmethod
+    def open(
+        cls,
+        root: str | Path | None = None,
+        *,
+        refresh: bool = True,
+        actor: str = "api",
+        settings: Settings | None = None,
+        clock: Clock = time.time,
+        embedder: Embedder | None = None,
+        offer_recovery: RecoveryOffer = lambda _time: True,
+    ) -> Self:
+        """Open a project, by default the one around the current folder, and bring its index up to date.
+
+        `actor` names the caller in the journal. `settings` replaces the config files and the environment.
+        """
+        project = Project.find(root)
+        settings, notices = (settings, []) if settings else load_settings(project)
+        store = Store(project, settings, clock, notices)
+        store.open(offer_recovery)
+        library = cls(store, embedder or FastEmbedder(settings.embedding), actor)
+        try:
+            if refresh:
+                library.refresh()
+        except BaseException:
+            library.close()
+            raise
+        return library
+
+    def close(self) -> None:
+        if "sessions" in vars(self):
+            self.sessions.close()
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    @property
+    def root(self) -> Path:
+        return self.store.project.root
+
+    @property
+    def settings(self) -> Settings:
+        return self.store.settings
+
+    def now(self) -> float:
+        return self.store.clock()
+
+    def take_notices(self) -> list[str]:
+        """What the user should be told since the last call: ignored settings, bad files, repairs."""
+        notices = list(dict.fromkeys(self.store.notices))
+        self.store.notices.clear()
+        return notices
+
+    # Keeping the index
+
+    @_healing
+    def refresh(
+        self, paths: Iterable[str | Path] | None = None, progress: "Progress | None" = None, wait: float | None = None
+    ) -> RefreshReport:
+        """Make the index equal to the files, or only to those named. With no change, it writes nothing.
+
+        Raises `StoreBusy` if there is work to do and another writer holds out for `wait` seconds.
+        """
+        return self._refresh(None if paths is None else list(map(self.store.project.relative, paths)), progress, wait)
+
+    def rebuild(self, progress: "Progress | None" = None) -> RefreshReport:
+        """Read every file again. Ids, counts, history and the vectors of unchanged text are kept."""
+        from memtui.engine.storing.indexing import clear_index
+
+        with self.store.lock():
+            if problems := integrity_problems(self.store.index):
+                self.store.replace_index(problems[0])
+            clear_index(self.store)
+            return self.refresh(progress=progress)
+
+    def _refresh(self, paths: list[str] | None, progress: "Progress | None", wait: float | None) -> RefreshReport:
+        store = self.store
+        store.reopen_if_replaced()
+        seen = change_count(store.index)
+        drift = find_drift(store, paths)
+        if paths is None:
+            store.ensure_recovery_copy()
+        if not drift and not self._was_interrupted():
+            return RefreshReport()
+        from memtui.engine.storing.indexing import apply_drift
+
+        with store.lock(wait):
+            if interrupted := self._was_interrupted():
+                self.journal.recover()
+            if drift.outdated or interrupted:
+                paths = None
+            if interrupted or drift.outdated or change_count(store.index) != seen:
+                drift = find_drift(store, paths)
+            report = apply_drift(store, drift, progress, whole=paths is None)
+        store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
+        return report
+
+    def _was_interrupted(self) -> bool:
+        return not self.store.read_only and bool(self.store.state.execute("SELECT 1 FROM intents").fetchone())
+
+    @_healing
+    def status(self) -> "Status":
+        from memtui.engine.health import status_of
+
+        return status_of(self.searcher, self.embeddings)
+
+    def verify(self) -> "list[Finding]":
+        """Check the index, the state and every stored object. An empty list means that all is well."""
+        from memtui.engine.health import verify
+
+        return verify(self.catalog, self.embeddings)
+
+    # Finding
+
+    @_healing
+    def search(self, /, query: str = "", options: SearchOptions | None = None, **more: Any) -> SearchResults:
+        """Search in the query language. Keywords are fields of `SearchOptions`, such as `limit` and `mode`."""
+        return self.searcher.search(query, SearchOptions(**vars(options) | more if options else more))
+
+    @_healing
+    def related(self, ref: Ref, limit: int = 10, filters: tuple[Filter, ...] = ()) -> list[Hit]:
+        return self.searcher.related(self.get(ref), limit, filters)
+
+    @_healing
+    def match_triggers(
+        self, prompt: str, limit: int | None = None, filters: tuple[Filter, ...] = ()
+    ) -> "list[TriggerMatch]":
+        """The memories whose trigger phrases occur in a prompt."""
+        from memtui.engine.searching.trigger_matching import match_triggers
+
+        return match_triggers(self.catalog, prompt, limit or self.settings.triggers.limit, filters)
+
+    @_healing
+    def complete(self, query: str, cursor: int | None = None, limit: int = 8) -> "list[Completion]":
+        """Ways to finish the filter name or value that ends at the cursor."""
+        from memtui.engine.searching.completion import complete
+
+        return complete(self.catalog, query, len(query) if cursor is None else cursor, limit)
+
+    @_healing
+    def count(self) -> int:
+        return self.catalog.count()
+
+    @_healing
+    def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
+        """All memories, or those of `ids` that still exist."""
+        return self.catalog.memories(ids)
+
+    # Reading
+
+    @_healing
+    def get(self, ref: Ref) -> Memory:
+        return self.catalog.get(ref)
+
+    def identify(self, ref: Ref) -> tuple[int, str]:
+        """The id and path of a memory, even a forgotten one."""
+        return self.catalog.identify(ref)
+
+    def document(self, ref: Ref) -> "Document":
+        """The file's text as it is now, with its sections. Reading it does not count as a load."""
+        from memtui.engine.reading.document import Document
+
+        return Document(decode(self.catalog.read(self.get(ref))).text)
+
+    def excerpt(self, ref: Ref, section: str = "", *, template: bool | None = None) -> "Excerpt":
+        """What `load` would hand over, without counting it. Raises `SectionNotFound`."""
+        from memtui.engine.loading import excerpt_of
+
+        template = self.settings.load.template if template is None else template
+        return excerpt_of(self.get(ref), self.document(ref), section, template=template)
+
+    def load(self, ref: Ref, section: str = "", *, query: str = "", template: bool | None = None) -> "Excerpt":
+        """A memory without its template, or one section. It counts as an access, and learns from `query`."""
+        from memtui.engine.loading import record_load
+
+        excerpt = self.excerpt(ref, section, template=template)
+        if not self.store.read_only:
+            record_load(self.catalog, excerpt.memory, query)
+            excerpt.memory = self.get(ref)
+        return excerpt
+
+    @cached_property
+    def sessions(self) -> "Sessions":
+        from memtui.engine.storing.sessions import Sessions
+
+        return Sessions(self.store)
+
+    # Changing
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from memtui.engine.curating.journal import Journal
+
+        return Journal(self.store, self.actor, self.refresh)
+
+    @cached_property
+    def editor(self) -> "Editor":
+        from memtui.engine.curating.editing import Editor
+
+        return Editor(self.catalog, self.journal)
+
+    @cached_property
+    def saver(self) -> "Saver":
+        from memtui.engine.curating.saving import Saver
+
+        return Saver(self.editor, self.searcher, self.embeddings)
+
+    @cached_property
+    def history(self) -> "History":
+        from memtui.engine.curating.history import History
+
+        return History(self.catalog, self.journal)
+
+    @cached_property
+    def triggers(self) -> "Triggers":
+        from memtui.engine.curating.triggers import Triggers
+
+        return Triggers(self.editor)
+
+    @cached_property
+    def checkpoints(self) -> "Checkpoints":
+        from memtui.engine.curating.checkpoints import Checkpoints
+
+        return Checkpoints(self.catalog, self.journal)
+
+    @cached_property
+    def cleanup(self) -> "Cleanup":
+        from memtui.engine.curating.cleanup import Cleanup
+
+        return Cleanup(self.editor, self.checkpoints, self.sessions)
+
+    def purge(self, ref: Ref) -> "Purged":
+        """Erase a memory, present or forgotten, from files, index, history and every copy. There is no undo."""
+        from memtui.engine.curating.purging import purge
+
+        return purge(self.history, self.sessions, ref)

@@ -1,0 +1,89 @@
+"""Hand a memory, or a section of it, to an agent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from memtui.engine.clock import day_number_at
+from memtui.engine.display import displayable
+from memtui.engine.memory import Memory
+from memtui.engine.reading.document import Document, tidy
+from memtui.engine.reading.sections import extract_section
+from memtui.engine.searching.query import parse_query
+from memtui.engine.searching.terms import memories_holding
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.storing.database import transaction
+from memtui.engine.words import content_words, estimate_tokens, words_of
+
+_MIN_LEARNED_LENGTH = 4
+# In a handful of memories every word is in a large share of them.
+_SMALL_STORE = 10
+
+
+@dataclass
+class Excerpt:
+    memory: Memory
+    #: The name that the section was asked for by, and its title. Both are empty for a whole memory.
+    section: str
+    section_title: str
+    text: str
+    #: Where it starts in the file, counted from 0.
+    line: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.memory.to_json() | {
+            "section": self.section_title or None,
+            "content": self.text,
+            "tokens": self.tokens,
+        }
+
+
+def excerpt_of(memory: Memory, document: Document, section: str, *, template: bool) -> Excerpt:
+    if section:
+        return Excerpt(memory, section, *extract_section(document, section))
+    return Excerpt(memory, "", "", tidy(document.visible) if template else document.body)
+
+
+def handover(excerpts: Iterable[Excerpt]) -> str:
+    """Excerpts as one Markdown text, each under a heading that says where it comes from."""
+    parts = []
+    for excerpt in excerpts:
+        memory = excerpt.memory
+        title = f"{memory.title}: {excerpt.section_title}" if excerpt.section else memory.title
+        text = excerpt.text.removeprefix(f"# {memory.title}\n").strip("\n")
+        parts.append(f"# {title}\n\nSource: {memory.path} ({memory.date:%Y-%m-%d})\n\n{text}\n")
+    return displayable("\n".join(parts))
+
+
+def record_load(catalog: Catalog, memory: Memory, query: str) -> None:
+    """Count the access, and learn from the search that led to it."""
+    store = catalog.store
+    now = store.clock()
+    words = _words_to_learn(catalog, memory, query) if query and store.settings.triggers.learn else []
+    with transaction(store.state):
+        if store.settings.load.count:
+            store.state.execute(
+                """INSERT INTO usage (memory_id, loads, last_loaded) VALUES (?, 1, ?)
+                   ON CONFLICT (memory_id) DO UPDATE SET loads = loads + 1, last_loaded = excluded.last_loaded""",
+                (memory.id, now),
+            )
+        store.state.executemany(
+            "INSERT OR IGNORE INTO learned VALUES (?, ?, ?, ?)", [(memory.id, word, query, now) for word in words]
+        )
+
+
+def _words_to_learn(catalog: Catalog, memory: Memory, query: str) -> list[str]:
+    """The rarest words of the query, leaving out those that are the memory's phrases already."""
+    typed = content_words(parse_query(query, day_number_at(catalog.store.clock())).text)
+    authored = {" ".join(words_of(phrase)) for phrase in memory.triggers}
+    usable = [
+        w for w in dict.fromkeys(typed) if len(w) >= _MIN_LEARNED_LENGTH and not w.isdigit() and w not in authored
+    ]
+    holders = {word: memories_holding(catalog, word) for word in usable[:40]}
+    common = max(_SMALL_STORE, min(catalog.count() // 2, 999))
+    distinctive = [word for word, count in holders.items() if count <= common]
+    return sorted(distinctive, key=holders.__getitem__)[: catalog.store.settings.triggers.learned_words]
