@@ -1,0 +1,3 @@
+from memtui.cli.main import run
+
+run()

@@ -1,0 +1,78 @@
+"""The commands that open the app, and `sessions`."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from memtui.cli.commands import Handler
+from memtui.cli.console import Exit, offer_recovery, open_library, print_listing
+from memtui.cli.parser import add_json
+from memtui.engine import Library
+from memtui.engine.display import counted, time_ago
+
+
+def define_app(parser: ArgumentParser) -> Handler:
+    _add_query(parser)
+    return lambda options: launch(options.root, query=options.query.strip())
+
+
+def define_demo(parser: ArgumentParser) -> Handler:
+    _add_query(parser)
+    parser.add_argument("--into", metavar="DIR", help="write the samples to this new folder instead, and stop")
+    return demo
+
+
+def define_resume(parser: ArgumentParser) -> Handler:
+    parser.add_argument("id", metavar="ID", nargs="?", help="default: the latest session")
+    return resume
+
+
+def define_sessions(parser: ArgumentParser) -> Handler:
+    add_json(parser)
+    return sessions
+
+
+def _add_query(parser: ArgumentParser) -> None:
+    parser.add_argument("-q", "--query", default="", help="start with this search")
+
+
+def launch(root: str | None, **start: Any) -> int:
+    """Run the app on the terminal, then print its basket on the real stdout."""
+    # Whatever is wrong with the project is better said on the plain terminal.
+    with Library.open(root, refresh=False, offer_recovery=offer_recovery) as library:
+        project, settings, notices = library.root, library.settings, library.take_notices()
+    from memtui.tui.terminal import on_the_terminal
+
+    with on_the_terminal():
+        from memtui.tui.app import MemtuiApp, Start
+
+        app = MemtuiApp(project, settings, Start(notices=notices, **start))
+        basket = app.run()
+    if basket:
+        print(basket, end="")
+    return app.return_code or Exit.DONE
+
+
+def demo(options: Namespace) -> int:
+    from memtui.demo import scratch_project, write_samples
+
+    if options.into:
+        print(write_samples(options.into))
+        return Exit.DONE
+    with scratch_project() as root:
+        return launch(str(root), query=options.query.strip())
+
+
+def resume(options: Namespace) -> int:
+    with open_library(options, refresh=False) as library:
+        session = library.sessions.get(options.id)
+    return launch(options.root, session=session)
+
+
+def sessions(options: Namespace) -> int:
+    with open_library(options, refresh=False) as library:
+        live, now = library.sessions.live(), library.now()
+    rows = [
+        (s.id, time_ago(now - s.updated), s.query or "(everything)", f"page {s.page}", counted(len(s.basket), "load"))
+        for s in live
+    ]
+    return print_listing(options, {"sessions": [s.to_json() for s in live]}, rows, "There is no search to resume.")

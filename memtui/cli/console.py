@@ -1,0 +1,156 @@
+"""All that the command line prints and asks. stdout is for data; everything else goes to stderr."""
+
+import json
+import os
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+from memtui.engine import InvalidInput
+from memtui.engine.display import displayable, short_time
+
+if TYPE_CHECKING:
+    from memtui.engine import Library
+
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "match": "1;33", "cyan": "36"}
+_CLEAR_LINE = "\r\x1b[K"
+_MAX_NOTICES = 20
+
+
+class Exit(IntEnum):
+    DONE = 0
+    NOTHING = 1
+    ERROR = 2
+    CANCELLED = 130
+
+
+def styled(text: str, style: str = "") -> str:
+    """One safe line, in colour if stdout is a terminal."""
+    text = displayable(text, one_line=True)
+    colour = style and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour else text
+
+
+def print_text(text: str) -> None:
+    print(displayable(text).rstrip("\n"))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def print_result(options: Namespace, value: object, text: str) -> int:
+    """`value` with --json, else `text`."""
+    if options.json:
+        print_json(value)
+    else:
+        print_text(text)
+    return Exit.DONE
+
+
+def print_table(rows: Iterable[Sequence[object]]) -> None:
+    cells = [[styled(str(cell)) for cell in row] for row in rows]
+    widths = [min(60, max(map(len, column))) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_listing(options: Namespace, value: object, rows: Sequence[Sequence[object]], if_empty: str) -> int:
+    """`value` with --json, else a table. An empty list is an answer, not a failure."""
+    if options.json:
+        print_json(value)
+    elif rows:
+        print_table(rows)
+    else:
+        notify(if_empty)
+    return Exit.DONE
+
+
+def print_diff(diff: str) -> None:
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    for line in diff.split("\n"):
+        print(styled(line, colours.get(line[:1], "")))
+
+
+def notify(message: str) -> None:
+    print(f"{_CLEAR_LINE if sys.stderr.isatty() else ''}memtui: {displayable(message)}", file=sys.stderr)
+
+
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(question: str) -> str:
+    print(displayable(question), end=" ", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not answer:
+        raise KeyboardInterrupt
+    return answer.strip()
+
+
+def confirm(options: Namespace, question: str, *, typed: str = "") -> None:
+    """Return only if the user agrees: by --yes, by `y`, or by typing `typed`. No is the default."""
+    if options.yes:
+        return
+    if not can_ask():
+        raise InvalidInput(f"{question} There is no terminal to ask on, so nothing was changed: add --yes.")
+    answer = ask(f"{question} Type {typed} to go ahead:" if typed else f"{question} [y/N]")
+    if answer != typed if typed else answer.lower() not in ("y", "yes"):
+        notify("Cancelled; nothing was changed.")
+        raise KeyboardInterrupt
+
+
+def offer_recovery(copied: float) -> bool:
+    """With nobody to ask, restoring is the choice that loses nothing."""
+    question = f"memtui: .memtui/ is gone. Restore its history and checkpoints from {short_time(copied)}? [Y/n]"
+    return not can_ask() or ask(question).lower() not in ("n", "no")
+
+
+class ProgressLine:
+    """A line on stderr that appears only if the work takes a while."""
+
+    def __init__(self) -> None:
+        self.on_terminal = sys.stderr.isatty()
+        self.due = time.monotonic() + (0.3 if self.on_terminal else 10)
+        self.shown = False
+
+    def show(self, text: str) -> None:
+        if time.monotonic() >= self.due:
+            self.due, self.shown = time.monotonic() + (0.1 if self.on_terminal else 10), True
+            print(_CLEAR_LINE + text if self.on_terminal else text + "\n", end="", file=sys.stderr, flush=True)
+
+    def indexing(self, done: int, total: int) -> None:
+        self.show(f"Indexing {done:,}/{total:,}")
+
+    def clear(self) -> None:
+        if self.shown and self.on_terminal:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def open_library(options: Namespace, *, refresh: bool = True) -> "Iterator[Library]":
+    """The project, with the files as they are now. Its notices are printed before and after the command."""
+    from memtui.engine import Library
+
+    with Library.open(options.root, refresh=False, actor="cli", offer_recovery=offer_recovery) as library:
+        progress = ProgressLine()
+        try:
+            if refresh:
+                library.refresh(progress=progress.indexing)
+                progress.clear()
+            print_notices(library)
+            yield library
+        finally:
+            print_notices(library)
+
+
+def print_notices(library: "Library") -> None:
+    notices = library.take_notices()
+    for notice in notices[:_MAX_NOTICES]:
+        notify(notice)
+    if len(notices) > _MAX_NOTICES:
+        notify(f"{len(notices) - _MAX_NOTICES} more; `memtui status` lists every file warning.")

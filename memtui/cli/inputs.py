@@ -1,0 +1,26 @@
+"""Text that a command is given in a file or on stdin."""
+
+import sys
+from pathlib import Path
+
+from memtui.engine import InvalidInput, UnreadableFile
+from memtui.engine.display import short_size
+from memtui.engine.reading.decoding import decode
+
+MAX_INPUT_BYTES = 20_000_000
+
+
+def read_input(name: str) -> str:
+    """`-` is stdin. Any encoding that a memory may have will do."""
+    if name == "-":
+        data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+    else:
+        with Path(name).open("rb") as file:
+            data = file.read(MAX_INPUT_BYTES + 1)
+    label = "The input" if name == "-" else name
+    if len(data) > MAX_INPUT_BYTES:
+        raise InvalidInput(f"{label} is over the limit of {short_size(MAX_INPUT_BYTES)}.")
+    try:
+        return decode(data).text
+    except UnreadableFile as error:
+        raise InvalidInput(f"{label} is {error}.") from None

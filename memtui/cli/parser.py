@@ -1,0 +1,114 @@
+"""argparse, with suggestions for slips and room for queries that start with a minus."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from memtui import __version__
+from memtui.cli.commands import APP, COMMANDS, GROUPS, Handler
+from memtui.engine import InvalidInput, did_you_mean
+
+_VALUE_FLAGS = ("--root", "-q", "--query")
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs |= {"allow_abbrev": False, "formatter_class": argparse.RawDescriptionHelpFormatter}
+        super().__init__(*args, **kwargs)
+
+    def error(self, message: str) -> NoReturn:
+        sentence = message[:1].upper() + message[1:] + ("" if message.endswith((".", "?")) else ".")
+        raise InvalidInput(f"{sentence} See `{self.prog} --help`.")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is not None and value not in action.choices:
+            choices = list(map(str, action.choices))
+            self.error(f"{value!r} is not one of {', '.join(choices)}.{did_you_mean(str(value), choices)}")
+
+
+def flags_of(parser: argparse.ArgumentParser) -> list[str]:
+    return [flag for action in parser._actions for flag in action.option_strings]
+
+
+def actions_of(parser: argparse.ArgumentParser) -> list[str]:
+    """The words that a command's first argument can be, such as `create` and `list`."""
+    first = next((action for action in parser._actions if not action.option_strings), None)
+    return list(first.choices or ()) if first else []
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_yes(parser: argparse.ArgumentParser) -> None:
+    """For every command that writes, whether or not it ever asks."""
+    add_json(parser)
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+
+
+def add_words(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:
+    """Free text, quoted or not. It arrives as one string, in `text`."""
+    parser.add_argument("text", nargs="*", metavar=metavar, help=help)
+
+
+def at_least_one(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text[:19]) < 10**18:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def split_command(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
+    """The command's name, and the arguments from both sides of it."""
+    for position, word in enumerate(arguments):
+        if not word.startswith("-") and (position == 0 or arguments[position - 1] not in _VALUE_FLAGS):
+            return word, [*arguments[:position], *arguments[position + 1 :]]
+    return None, list(arguments)
+
+
+def build_parser(name: str | None) -> tuple[Parser, Handler]:
+    if name is not None and name not in COMMANDS:
+        raise InvalidInput(f"There is no command {name!r}.{did_you_mean(name, COMMANDS)} See `memtui --help`.")
+    command = COMMANDS[name] if name else APP
+    parser = Parser(
+        prog=f"memtui {name}" if name else "memtui",
+        usage=None if name else "memtui [-q QUERY] [--root DIR]\n       memtui COMMAND ...",
+        description=command.summary[0].upper() + command.summary[1:].rstrip(".") + ".",
+        epilog=("" if name else _command_list()) + f"example:\n  memtui {command.example}",
+    )
+    parser.add_argument("--root", metavar="DIR", help="the project's folder (default: found from here upwards)")
+    if name is None:
+        parser.add_argument("--version", action="version", version=f"memtui {__version__}")
+    return parser, command.define(name or "app", parser)
+
+
+def parse(name: str | None, arguments: list[str]) -> tuple[Handler, argparse.Namespace]:
+    parser, handler = build_parser(name)
+    flags = flags_of(parser)
+    takes_text = any(action.dest == "text" and action.nargs == "*" for action in parser._actions)
+    literal: list[str] = []
+    if takes_text and "--" in arguments:
+        arguments, literal = arguments[: arguments.index("--")], arguments[arguments.index("--") + 1 :]
+    # argparse takes a word with a space in front for a value, so `-cookie` can be part of a query.
+    shielded = [
+        f" {word}" if (takes_text or name is None) and _is_exclusion(word, flags) else word for word in arguments
+    ]
+    options, unknown = parser.parse_known_intermixed_args(shielded)
+    if takes_text:
+        lone_word = not options.text and len(unknown) == 1 and not did_you_mean(unknown[0], flags, 0.75)
+        words, unknown = (unknown, []) if lone_word else (options.text, unknown)  # `--force` is a word
+        options.text = " ".join([*(w[1:] if w.startswith(" -") and w not in arguments else w for w in words), *literal])
+    if unknown:
+        parser.error(f"unknown argument {unknown[0]}.{did_you_mean(unknown[0].partition('=')[0], flags)}")
+    return handler, options
+
+
+def _is_exclusion(word: str, flags: list[str]) -> bool:
+    return word.startswith("-") and len(word) > 1 and word[1] != "-" and word not in flags
+
+
+def _command_list() -> str:
+    groups = (
+        f"{title.lower()}:\n" + "".join(f"  {name:<12}{command.summary}\n" for name, command in commands.items())
+        for title, commands in GROUPS.items()
+    )
+    return "\n".join(groups) + "\n"

@@ -1,0 +1,41 @@
+"""`show` and `load`."""
+
+from argparse import ArgumentParser, Namespace
+
+from memtui.cli.commands import Handler
+from memtui.cli.console import open_library, print_result
+from memtui.cli.parser import add_json
+from memtui.engine import handover, list_sections
+
+
+def define_show(parser: ArgumentParser) -> Handler:
+    _add_target(parser)
+    return show
+
+
+def define_load(parser: ArgumentParser) -> Handler:
+    _add_target(parser)
+    parser.add_argument("--full", action="store_true", default=None, help="keep the template sections")
+    parser.add_argument("--query", default="", help="the search that led here, to learn triggers from")
+    return load
+
+
+def _add_target(parser: ArgumentParser) -> None:
+    parser.add_argument("ref", metavar="REF", help="an id or a path")
+    parser.add_argument("--section", metavar="NAME", default="", help="an anchor or heading, such as decisions")
+    add_json(parser)
+
+
+def show(options: Namespace) -> int:
+    with open_library(options) as library:
+        excerpt, document = library.excerpt(options.ref, options.section), library.document(options.ref)
+    if not options.section:
+        excerpt.text = document.text
+    sections = [entry.name for entry in list_sections(document)]
+    return print_result(options, excerpt.to_json() | {"sections": sections}, excerpt.text)
+
+
+def load(options: Namespace) -> int:
+    with open_library(options) as library:
+        excerpt = library.load(options.ref, options.section, query=options.query, template=options.full)
+    return print_result(options, excerpt.to_json(), handover([excerpt]))

@@ -1,0 +1,151 @@
+"""`search` and `recent`."""
+
+import shutil
+import sys
+from argparse import ArgumentParser, Namespace
+
+from memtui.cli.commands import Handler
+from memtui.cli.console import Exit, notify, open_library, print_json, styled
+from memtui.cli.parser import add_json, add_words, at_least_one
+from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, SearchOptions, SearchResults, Snippet
+from memtui.engine.display import counted, short_date, short_folder
+
+
+def define_search(parser: ArgumentParser) -> Handler:
+    add_words(parser, "QUERY", 'words, "phrases", -exclusions, a & b, and filters such as folder: date: tag: tier:')
+    _add_paging(parser)
+    parser.add_argument("--mode", choices=MODES, help="default: the best that is available")
+    parser.add_argument("--rank", choices=PROFILES, help="the ranking profile")
+    parser.add_argument("--cluster", action="store_true", help="group the results by folder")
+    parser.add_argument("--explain", action="store_true", help="show each part of each score")
+    parser.add_argument("--batch", action="store_true", help="answer each line of stdin with one line of JSON")
+    return search
+
+
+def define_recent(parser: ArgumentParser) -> Handler:
+    _add_paging(parser)
+    parser.set_defaults(text="", mode="keyword", rank=None, cluster=False, explain=False, batch=False)
+    return search
+
+
+def _add_paging(parser: ArgumentParser) -> None:
+    parser.add_argument("--spec", metavar="FOLDER", default="", help="only folders whose path holds this")
+    parser.add_argument("--limit", metavar="N", type=at_least_one, help="results a page (default: 10)")
+    parser.add_argument("--page", metavar="N", type=at_least_one, default=1)
+    add_json(parser)
+
+
+def search(options: Namespace) -> int:
+    wanted = SearchOptions(
+        mode=options.mode,
+        profile=options.rank,
+        limit=options.limit,
+        page=options.page,
+        folder=options.spec,
+        cluster=options.cluster,
+        explain=options.explain,
+    )
+    with open_library(options) as library:
+        if options.batch:
+            return _answer_lines(library, wanted)
+        results = _search(library, options.text, wanted)
+        if results.problems:
+            raise InvalidInput(" ".join(results.problems))
+        for notice in results.notices:
+            notify(notice)
+        if options.json:
+            print_json(results.to_json())
+        else:
+            _print_results(results, _empty_message(library, results))
+            if results.hits and options.text and sys.stdout.isatty():
+                _offer_resume(library, options, results)
+    return Exit.DONE if results.hits else Exit.NOTHING
+
+
+def _search(library: Library, query: str, wanted: SearchOptions) -> SearchResults:
+    if query and wanted.mode in (None, "hybrid", "vector") and library.settings.search.hybrid:
+        library.embeddings.catch_up()
+    return library.search(query, wanted)
+
+
+def _answer_lines(library: Library, wanted: SearchOptions) -> int:
+    for line in sys.stdin.buffer:
+        query = line.decode(errors="replace").rstrip("\r\n")
+        try:
+            library.refresh()
+            results = _search(library, query, wanted)
+            if results.problems:
+                raise InvalidInput(" ".join(results.problems))
+            print_json(results.to_json())
+        except InvalidInput as error:  # one line out for each line in, whatever it was
+            nothing = SearchResults(query=query[:200], mode=wanted.mode or "keyword", profile=wanted.profile or "")
+            print_json(nothing.to_json() | {"error": str(error)})
+    return Exit.DONE
+
+
+def _offer_resume(library: Library, options: Namespace, results: SearchResults) -> None:
+    from memtui.engine import Session, filter_text
+
+    query = f"{options.text} {filter_text('folder', options.spec)}" if options.spec else options.text
+    view = "clusters" if options.cluster else "list"
+    session = Session(query=query, mode=options.mode, profile=options.rank, view=view)
+    session.selected = results.hits[0].memory.id
+    library.sessions.save(session)
+    print(styled(f"Go on in the app: memtui resume {session.id}", "dim"), file=sys.stderr)
+
+
+def _empty_message(library: Library, results: SearchResults) -> str:
+    if results.total:
+        return f"There is no page {results.page}: the last is {results.pages}."
+    if library.count():
+        return "Nothing matches."
+    return f"There are no memories in {library.root}. They are looked for in specs/**/memory/ and memory/."
+
+
+def _print_results(results: SearchResults, if_empty: str) -> None:
+    if not results.hits:
+        notify(if_empty)
+        return
+    if results.clusters is None:
+        for hit in results.hits:
+            _print_hit(hit, results.ranked)
+    for cluster in results.clusters or ():
+        print(styled(cluster.folder, "cyan"), f"({cluster.total})")
+        for hit in cluster.hits:
+            print(f"  {_headline(hit, results.ranked)}")
+        if cluster.total > len(cluster.hits):
+            print(styled(f"  and {cluster.total - len(cluster.hits)} more", "dim"))
+    facts = [f"{counted(results.total, 'memory')} in {counted(results.folders, 'folder')}"]
+    facts += [f"page {results.page}/{results.pages}"] if results.clusters is None else []
+    facts += [results.mode] if results.ranked else []
+    facts += [f"{word} → {', '.join(repairs)}" for word, repairs in results.repairs.items()]
+    sys.stdout.flush()
+    print(styled(" · ".join(facts + ["weak matches"] * results.weak), "dim"), file=sys.stderr)
+
+
+def _headline(hit: Hit, ranked: bool) -> str:
+    memory = hit.memory
+    share = f"{hit.score:4.0%}  " if ranked else ""
+    tier = "" if memory.tier == "normal" else "  " + styled(memory.tier, "red")
+    return f"{styled(f'#{memory.id:<5}', 'cyan')}{share}{styled(memory.title, 'bold')}{tier}"
+
+
+def _print_hit(hit: Hit, ranked: bool) -> None:
+    memory, indent = hit.memory, " " * 6
+    facts = [short_folder(memory.folder), short_date(memory.date), *["archived"] * memory.archived]
+    print(_headline(hit, ranked))
+    print(indent + styled(" · ".join(filter(None, (*facts, ", ".join(memory.tags)))), "dim"))
+    if hit.snippet.text:
+        width = shutil.get_terminal_size().columns - len(indent) if sys.stdout.isatty() else 1000
+        print(indent + _highlighted(hit.snippet, width))
+    for part in hit.explanation:
+        print(f"{indent}{part.operator or ' '} {part.value:7.4f}  {part.name:<10} {styled(part.detail, 'dim')}")
+
+
+def _highlighted(snippet: Snippet, width: int) -> str:
+    text = snippet.text if len(snippet.text) <= width else snippet.text[: width - 1] + "…"
+    pieces, position = [], 0
+    for start, end in snippet.highlights:
+        pieces += [styled(text[position:start]), styled(text[start:end], "match")]
+        position = end
+    return "".join(pieces) + styled(text[position:])

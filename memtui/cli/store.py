@@ -1,0 +1,149 @@
+"""`index`, `status`, `verify` and `recover`."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from memtui.cli import console
+from memtui.cli.commands import Handler
+from memtui.cli.console import Exit, ProgressLine, notify, open_library, print_json, print_result, print_table
+from memtui.cli.inputs import read_input
+from memtui.cli.parser import add_json, add_yes
+from memtui.engine import EmbeddingProgress, Library, ModelUnavailable, NotFound, StoreError
+from memtui.engine.display import counted, short_size, short_time
+
+
+def define_index(parser: ArgumentParser) -> Handler:
+    parser.add_argument("--no-embed", action="store_true", help="keywords only: leave the model and vectors alone")
+    parser.add_argument("--rebuild", action="store_true", help="read every file again")
+    parser.add_argument("--retry", action="store_true", help="embed failed memories again, without waiting")
+    parser.add_argument("--list-failed", action="store_true", help="list the memories that could not be embedded")
+    parser.add_argument("--manifest", metavar="FILE", help="index only these paths, one a line; the rest is kept")
+    add_yes(parser)
+    return index
+
+
+def define_status(parser: ArgumentParser) -> Handler:
+    add_json(parser)
+    return status
+
+
+def define_verify(parser: ArgumentParser) -> Handler:
+    add_json(parser)
+    return verify
+
+
+def define_recover(parser: ArgumentParser) -> Handler:
+    parser.add_argument("--fresh", action="store_true", help="start a damaged state anew instead of restoring it")
+    add_yes(parser)
+    return recover
+
+
+def index(options: Namespace) -> int:
+    if options.list_failed:
+        return _list_failed(options)
+    progress = ProgressLine()
+    with open_library(options, refresh=False) as library:
+        paths = _manifest(options.manifest) if options.manifest else None
+        report = library.rebuild(progress.indexing) if options.rebuild else library.refresh(paths, progress.indexing)
+        only = None if paths is None else _listed_ids(library, paths)
+        console.print_notices(library)
+        if options.retry or options.rebuild:
+            library.embeddings.retry_failures()
+        if not options.no_embed and library.settings.search.hybrid and library.count():
+            embed(library, progress, only)
+        progress.clear()
+        counts = library.embeddings.counts()
+    if counts.retry or counts.failed:
+        notify(f"{counted(counts.retry + counts.failed, 'memory')} could not be embedded; see --list-failed.")
+    text = (
+        f"{counted(counts.total, 'memory')}: {report.added} added, {report.updated} updated, {report.removed} removed; "
+        f"{counts.success} with vectors"
+    )
+    return print_result(options, {"memories": counts.total, **asdict(report), "embeddings": counts._asdict()}, text)
+
+
+def embed(library: Library, line: ProgressLine, only: set[int] | None = None) -> None:
+    """Fetch the model if need be, and build the vectors that are due. Being offline is only a notice."""
+    announced = False
+
+    def show(progress: EmbeddingProgress) -> None:
+        nonlocal announced
+        if progress.stage != "download":
+            line.show(f"Embedding {progress.stage} {progress.done:,}/{progress.total:,}")
+        elif announced:
+            line.show(f"Downloading the model: {short_size(progress.done)}")
+        else:
+            announced = True
+            notify(f"Downloading {library.settings.embedding.model} from Hugging Face. Keyword search already works.")
+
+    embeddings = library.embeddings
+    try:
+        if embeddings.due() or not embeddings.model_looks_sound():
+            embeddings.prepare_model(show, download=True)
+            embeddings.run(show, only)
+            embeddings.drop_unused_vectors()
+    except ModelUnavailable as error:
+        notify(f"{error} Searching by keyword until then.")
+
+
+def _manifest(file: str) -> list[str]:
+    lines = (line.strip() for line in read_input(file).splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _listed_ids(library: Library, paths: list[str]) -> set[int]:
+    ids = set()
+    for path in paths:
+        try:
+            ids.add(library.get(path).id)
+        except NotFound:
+            notify(f"{path}: not indexed, since it is missing or outside the sources.")
+    return ids
+
+
+def _list_failed(options: Namespace) -> int:
+    with open_library(options) as library:
+        failures = library.embeddings.failures()
+    rows = [(f.id, f"retry at {short_time(f.next_try)}" if f.next_try else "failed", f.path, f.error) for f in failures]
+    return console.print_listing(options, {"failed": [f._asdict() for f in failures]}, rows, "Nothing has failed.")
+
+
+def status(options: Namespace) -> int:
+    try:
+        with open_library(options) as library:
+            report = library.status()
+    except StoreError as error:
+        finding = {"level": "error", "cause": str(error), "cure": ""}
+        broken = {"memories": 0, "health": "error", "mode": "none", "findings": [finding]}
+        print_result(options, broken, f"Health  error: {error}")
+        return Exit.ERROR
+    if options.json:
+        print_json(report.to_json())
+        return Exit.DONE
+    vectors = ", ".join(f"{count} {state}" for state, count in report.embeddings._asdict().items() if count)
+    rows = [("Memories", f"{report.memories:,}"), ("Health", report.health)]
+    rows += [("", f"{finding.cause} {finding.cure}") for finding in report.findings]
+    rows += [("Search", report.mode), ("Model", report.model), ("Vectors", vectors or "none")]
+    rows += [("Last save", short_time(report.last_save) if report.last_save else "none through memtui")]
+    rows += [("Storage", ", ".join(f"{part} {short_size(size)}" for part, size in report.storage.items()))]
+    rows += [("Sources", ", ".join(report.sources)), *((name.title(), path) for name, path in report.paths.items())]
+    print_table(rows + [("Warning", f"{path}: {message}") for path, message in report.warnings.items()])
+    return Exit.DONE
+
+
+def verify(options: Namespace) -> int:
+    try:
+        with open_library(options) as library:
+            problems = [finding._asdict() for finding in library.verify()]
+    except StoreError as error:
+        problems = [{"level": "error", "cause": str(error), "cure": ""}]
+    text = "\n".join(f"{problem['cause']} {problem['cure']}" for problem in problems)
+    print_result(options, {"ok": not problems, "problems": problems}, text or "The index, state and history are sound.")
+    return Exit.NOTHING if problems else Exit.DONE
+
+
+def recover(options: Namespace) -> int:
+    from memtui.engine import recover_store
+
+    done = recover_store(options.root, fresh=options.fresh)
+    return print_result(options, {"done": done}, "\n".join(done) or "Nothing needed recovering.")

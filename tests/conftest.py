@@ -1,0 +1,77 @@
+"""Every test runs with a scratch home and no network. Only the `model_cache` fixture downloads, once."""
+
+import os
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from memtui.demo import write_samples
+from memtui.engine import Library, Settings
+from memtui.engine.embedding.model import FastEmbedder
+from tests.support import Clock, Project
+
+MODEL_CACHE = Path(__file__).parent.parent / ".cache" / "models"
+OWN_VARIABLES = ("MEMTUI_", "MEMORY_", "CLAUDE_", "XDG_", "HUGGINGFACE_CACHE", "DEBUG_TRIGGER", "NO_COLOR", "TMUX")
+DESKTOP_VARIABLES = ("EDITOR", "VISUAL", "DISPLAY", "WAYLAND_DISPLAY")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(OWN_VARIABLES) or name in DESKTOP_VARIABLES:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    for name, below in {"CONFIG": ".config", "DATA": ".local/share", "CACHE": ".cache"}.items():
+        monkeypatch.setenv(f"XDG_{name}_HOME", str(folder / below))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("MEMTUI_CLIPBOARD", "true")  # a command that ignores its input
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_cache(tmp_path_factory):
+    """A cache in the checkout that holds the real model."""
+    settings = Settings().embedding
+    settings.cache = str(MODEL_CACHE)
+    embedder = FastEmbedder(settings)
+    MODEL_CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(MODEL_CACHE / "tests.lock"), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hub")))
+        patch.delenv("HF_HUB_OFFLINE", raising=False)
+        if not any(MODEL_CACHE.rglob("*.onnx")):
+            embedder.download(lambda _size: None)
+    return MODEL_CACHE
+
+
+@pytest.fixture
+def real_model(model_cache, home, monkeypatch):
+    """Makes the real model available to this test and its child processes."""
+    monkeypatch.setenv("HUGGINGFACE_CACHE", str(model_cache))
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def project(tmp_path, clock):
+    """An empty project. Libraries opened on it use `clock`, and are closed after the test."""
+    made = Project(tmp_path / "project", clock)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def demo(project):
+    """`project`, filled with the sample memories."""
+    write_samples(project.root, project.clock.today)
+    return project
+
+
+@pytest.fixture
+def library(demo) -> Library:
+    return demo.open()
