@@ -1,0 +1,52 @@
+"""Move a captured memory out of `.memtui/` and into the repository."""
+
+import os
+from collections.abc import Iterable
+from itertools import count
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from memtui.engine.errors import InvalidInput
+from memtui.engine.memory import Memory, Metadata
+
+if TYPE_CHECKING:
+    from memtui.engine.curating.editing import Target
+    from memtui.engine.curating.plan import Operation
+    from memtui.engine.library import Library
+
+
+def can_promote(memory: Memory) -> bool:
+    return memory.source == "local" and memory.sensitivity == "public"
+
+
+def promote(library: "Library", targets: "Iterable[Target]", folder: str | None = None) -> "Operation":
+    """Move memories to `specs/<folder>/memory/`, by default under their own folder, as one undoable operation.
+
+    Each keeps its id, date and counts. It gets ordinary trust, and automatic work leaves it alone from then on.
+    """
+    from memtui.engine.curating.composing import checked_folder
+    from memtui.engine.curating.patching import patch
+    from memtui.engine.curating.plan import FileWrite, Plan, naming
+
+    with library.journal.writing():
+        memories = library.editor.resolve(targets)
+        plan = Plan("promote", f"Promoted {naming(memories)}")
+        for memory in memories:
+            if memory.source != "local":
+                raise InvalidInput(f"Memory {memory.id} is not in .memtui/memory/, so it needs no promoting.")
+            if not can_promote(memory):
+                raise InvalidInput(f"Memory {memory.id} is {memory.sensitivity}, so it stays out of the repository.")
+            adopted = {"origin": "", "trust": max(memory.trust, Metadata.trust)} if memory.origin else {}
+            content = patch(library.catalog.read(memory), adopted)
+            taken = {write.path for write in plan.files}
+            path = _new_path(library, memory, checked_folder(folder or memory.folder), taken)
+            plan.files += [FileWrite.replacing(memory, None), FileWrite(path, content, None, memory.title, memory.id)]
+        return library.journal.commit(plan)
+
+
+def _new_path(library: "Library", memory: Memory, folder: str, taken: set[str]) -> str:
+    """Where a new memory would go, but under the old name, which holds the date."""
+    home = PurePosixPath(library.saver.new_file("Note", folder, {}, local=False).path).parent
+    old = PurePosixPath(memory.path)
+    paths = (str(home / (old.name if n == 1 else f"{old.stem}-{n}{old.suffix}")) for n in count(1))
+    return next(path for path in paths if path not in taken and not os.path.lexists(library.root / path))

@@ -1,0 +1,66 @@
+"""Recalled memories, and the block of text in which an agent is given them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from memtui.engine.memory import Memory
+from memtui.engine.recalling.instructions import untrusted_block
+from memtui.engine.words import estimate_tokens
+
+
+@dataclass
+class Recalled:
+    memory: Memory
+    #: Why it was chosen: `constitutional`, `user`, `trigger` or `relevant`.
+    reason: str
+    #: Its title and gist on one line, as the gate lets them through.
+    text: str
+    #: Such as `3 days ago`.
+    age: str
+    #: `immediate`, `task`, `session` or `project`.
+    timescale: str
+
+    @property
+    def line(self) -> str:
+        marks = ["constitutional"] * (self.reason == "constitutional") + ["unreviewed"] * bool(self.memory.origin)
+        facts = (f"#{self.memory.id}", f"importance {round(self.memory.importance, 2):g}", self.age, *marks)
+        return f"- [{', '.join(facts)}] {self.text}"
+
+    def to_json(self) -> dict[str, Any]:
+        values = {"id": self.memory.id, "importance": round(self.memory.importance, 2), "age": self.age}
+        return values | {"timescale": self.timescale, "reason": self.reason, "text": self.text}
+
+
+@dataclass
+class Briefing:
+    memories: list[Recalled] = field(default_factory=list)
+    #: The ids of constitutional memories for which there was no room.
+    left_out: list[int] = field(default_factory=list)
+
+    @property
+    def ids(self) -> list[int]:
+        return [recalled.memory.id for recalled in self.memories]
+
+    @property
+    def text(self) -> str:
+        """Exactly what the agent gets. Empty when nothing fits."""
+        lines = [recalled.line for recalled in self.memories]
+        if self.left_out:
+            ids = ", ".join(f"#{memory_id}" for memory_id in self.left_out[:20])
+            lines.append(f"No room for {len(self.left_out)} more constitutional: {ids}.")
+        return untrusted_block(lines) if self.memories else ""
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+    def within(self, characters: int) -> "Briefing":
+        """Without as many of the last memories as it takes to stay under a length."""
+        cut = Briefing(list(self.memories), self.left_out)
+        while len(cut.text) >= characters:
+            cut.memories.pop()
+        return cut
+
+    def to_json(self) -> dict[str, Any]:
+        results = [recalled.to_json() for recalled in self.memories]
+        return {"count": len(results), "results": results, "context": self.text, "tokens": self.tokens}

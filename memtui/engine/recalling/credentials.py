@@ -1,0 +1,106 @@
+"""Find credentials by their shape, and mask them. A word such as "password" is not one."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+MASK = "[masked]"
+#: Raise it when the shapes change, so that remembered scans are repeated.
+SHAPES_VERSION = 1
+
+
+class _Shape(NamedTuple):
+    kind: str
+    #: One of these is in every match, in lower case. Most texts hold none, and then no pattern is even compiled.
+    clues: tuple[str, ...]
+    #: The first group that matched is masked, or else all of it.
+    pattern: str
+
+
+class Credential(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+
+_EDGE = r"(?<![A-Za-z0-9])"
+_HAS_DIGIT = r"(?=[\w+/.~-]{0,200}\d)"
+_KEY_NAMES = ("password", "passwd", "secret", "token", "api_key", "api-key", "apikey", "access_key", "accountkey")
+_SHAPES = (
+    _Shape(
+        "private key",
+        ("private key",),
+        # A key that was cut short has no last line, so it ends where its base64 does.
+        r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:((?:(?!-----)[\s\S]){1,12000}+)-----END [A-Z0-9 ]+-----"
+        r"|((?:(?:[\s>]|\\n)*+[A-Za-z0-9+/=]{16,}+)+))",
+    ),
+    _Shape("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}"),
+    _Shape("GitHub token", ("github_pat_",), r"github_pat_\w{20,}"),
+    _Shape("GitLab token", ("glpat-",), r"glpat-[\w-]{20,}"),
+    _Shape("AWS key", ("akia", "asia"), _EDGE + r"A[KS]IA[A-Z0-9]{16,}"),
+    _Shape("API key", ("sk-",), _EDGE + r"sk-(?:(?:ant|proj)-|(?=[\w-]{0,200}[A-Za-z0-9]{20}))[\w-]{20,}"),
+    _Shape("Stripe key", ("k_live_", "k_test_", "whsec_"), _EDGE + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
+    _Shape("Slack token", ("xox", "xapp-"), _EDGE + r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
+    _Shape("Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/([\w/]{20,})"),
+    _Shape("Google key", ("aiza", "ya29.", "gocspx-"), _EDGE + r"(?:AIza|ya29\.|GOCSPX-)[\w-]{24,}"),
+    _Shape("registry token", ("npm_", "hf_", "pypi-a"), _EDGE + r"(?:(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-A[\w-]{40,})"),
+    _Shape("SendGrid key", ("sg.",), _EDGE + r"SG\.[\w-]{16,80}\.[\w-]{16,}"),
+    _Shape("JSON web token", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
+    _Shape("password in a URL", ("://",), r"://[^\s:/@]{0,200}+:(?![$<{*\[]|\d+[?#,\"'])([^\s/]{1,200})@(?=[\w\[])"),
+    _Shape("bearer token", ("bearer ",), rf"(?i:bearer) +{_HAS_DIGIT}([\w+/.~-]{{20,}}=*)"),
+    _Shape("basic authorisation", ("basic ",), r"(?i:authorization)[\"': =]{1,5}(?i:basic) +([A-Za-z0-9+/]{12,}=*)"),
+    _Shape(
+        "assigned secret",
+        _KEY_NAMES,
+        rf"(?i:{'|'.join(_KEY_NAMES)})(?i:_key)?[\"'`*]{{0,2}} ?[:=] ?[\"'`]?{_HAS_DIGIT}(?=[\d+/-]{{0,200}}[A-Za-z])"
+        r"(?![\w-]{0,200}[.(\[][A-Za-z_)\"'])([\w+/-][\w+/!@#%^~-]{11,}=*)",
+    ),
+)
+_MIN_PIECE = 6
+# Passwords of examples and local databases. They are masked where they stand, but elsewhere they are only words.
+_ORDINARY = frozenset(("password", "postgres", "secret", "example", "changeme", "admin", "root", "pass", "test"))
+
+
+def find_credentials(text: str) -> list[Credential]:
+    """In order, and without overlaps."""
+    found: list[Credential] = []
+    for credential in sorted(_matches(text), key=lambda match: (match.start, -match.end)):
+        if not found or credential.start >= found[-1].end:
+            found.append(credential)
+        elif credential.end > found[-1].end:
+            found[-1] = found[-1]._replace(end=credential.end)
+    return found
+
+
+def mask_credentials(text: str) -> str:
+    pieces, position = [], 0
+    for _kind, start, end in find_credentials(text):
+        pieces += [text[position:start], MASK]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def secrets_in(text: str) -> list[str]:
+    secrets = (text[start:end].casefold() for _kind, start, end in find_credentials(text))
+    return [secret for secret in secrets if secret not in _ORDINARY]
+
+
+def mask_pieces(text: str, secrets: Iterable[str]) -> str:
+    """Mask what is left of known secrets in a snippet, title or file name, where cutting has spoiled their shape."""
+    text, known = mask_credentials(text), "\n".join(secrets)
+
+    def masked(word: re.Match[str]) -> str:
+        piece = word.group().casefold()
+        return MASK if (len(piece) >= _MIN_PIECE and piece in known) or piece in known.split("\n") else word.group()
+
+    return re.sub(r"[^\W_]+", masked, text) if known else text
+
+
+def _matches(text: str) -> Iterator[Credential]:
+    lowered = text.lower()
+    for kind, clues, pattern in _SHAPES:
+        if any(clue in lowered for clue in clues):
+            for match in re.finditer(pattern, text):
+                if MASK not in match[match.lastindex or 0]:
+                    yield Credential(kind, *match.span(match.lastindex or 0))

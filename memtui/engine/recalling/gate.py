@@ -1,0 +1,176 @@
+"""The one place that decides what an agent may see."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from memtui.engine.display import displayable
+from memtui.engine.errors import NotFound, StoreError, UnreadableFile
+from memtui.engine.memory import Memory, Ref
+from memtui.engine.reading.decoding import decode
+from memtui.engine.recalling.credentials import mask_credentials, mask_pieces, secrets_in
+from memtui.engine.recalling.instructions import REDACTED, instructing_lines, redact_instructions, without_tags
+from memtui.engine.searching.filters import allowed_ids
+from memtui.engine.searching.query import Filter, Query
+from memtui.engine.searching.results import SearchOptions, SearchResults
+from memtui.engine.words import fold, words_of
+
+if TYPE_CHECKING:
+    from memtui.engine.library import Library
+    from memtui.engine.reading.document import Document
+
+# This many words in a row mark a fragment as part of a redacted line.
+_TELLING_RUN = 4
+
+
+class Owned(Protocol):
+    """A memory or a fact."""
+
+    @property
+    def scope(self) -> str: ...
+
+    @property
+    def sensitivity(self) -> str: ...
+
+
+def screened(text: str) -> str:
+    """Any text, made fit for an agent: no credentials, no lines that instruct, no hidden characters."""
+    text = displayable(text)
+    if not text.isascii():
+        text = re.sub("[\U000e0000-\U000e007f]", "", text)  # tag characters: unseen by people, read by models
+    return without_tags(redact_instructions(mask_credentials(text)))
+
+
+def screened_json(value: Any) -> Any:
+    """A JSON value with each of its texts screened."""
+    if isinstance(value, str):
+        return screened(value)
+    if isinstance(value, dict):
+        return {screened(key): screened_json(item) for key, item in value.items()}
+    return [screened_json(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+class View:
+    """One memory as an agent may see it. Whatever is shown of `memory` must go through `quote` or `name`."""
+
+    def __init__(self, memory: Memory, text: str) -> None:
+        self.memory = memory
+        self.id = memory.id
+        self._text = text
+
+    @property
+    def title(self) -> str:
+        return self.quote(self.memory.title)
+
+    @cached_property
+    def document(self) -> "Document":
+        """With credentials masked before any section is cut out, so that no cut can spoil their shape."""
+        from memtui.engine.reading.document import Document
+
+        return Document(mask_credentials(self._text))
+
+    def quote(self, fragment: str) -> str:
+        """A title, snippet or phrase that was cut from this memory, judged by the whole that it came from."""
+        return REDACTED if self._redacted_runs & _runs(fragment) else screened(self.name(fragment))
+
+    def name(self, text: str) -> str:
+        """A path or folder. A file is named after its title, and so may hold a piece of a credential."""
+        return mask_pieces(text, self._secrets)
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        return secrets_in(self._text)
+
+    @cached_property
+    def _redacted_runs(self) -> set[tuple[str, ...]]:
+        lines = self._text.split("\n")
+        return set().union(*(_runs(lines[number]) for number in instructing_lines(self._text)))
+
+
+class Gate:
+    """A library as an agent sees it: one scope, and only the sensitivities that the user's own config allows.
+
+    No scope is a scope too. What is withheld is treated as if it did not exist, in counts and errors as well.
+    """
+
+    def __init__(self, library: "Library", scope: str | None = None) -> None:
+        agents = library.settings.agents
+        self.library = library
+        self.scope = " ".join((agents.scope if scope is None else scope).split())
+        self.sensitivities = ("public", *["private"] * agents.allow_private, *["secret"] * agents.allow_secret)
+
+    @property
+    def filters(self) -> tuple[Filter, ...]:
+        """For a search, so that what is withheld takes no part in ranking or counting."""
+        scopes = [self.scope] if self.scope else self.library.catalog.label_counts("scope")
+        return (
+            Filter("sensitivity", self.sensitivities),
+            Filter("scope", tuple(f"={scope}" for scope in scopes), negated=not self.scope),
+        )
+
+    def admits(self, item: Owned) -> bool:
+        return item.sensitivity in self.sensitivities and fold(item.scope) == fold(self.scope)
+
+    def ids(self, *filters: Filter) -> set[int]:
+        return set(allowed_ids(self.library.catalog, Query(), (*self.filters, *filters)) or ())
+
+    def memories(self, *filters: Filter) -> list[Memory]:
+        return list(filter(self.admits, self.library.memories(sorted(self.ids(*filters)))))
+
+    def search(self, query: str, *filters: Filter, **options: Any) -> SearchResults:
+        results = self.library.search(query, SearchOptions(filters=(*self.filters, *filters), **options))
+        results.hits = [hit for hit in results.hits if self.admits(hit.memory)]
+        results.repairs = {}  # they are words of the whole index, withheld memories included
+        return results
+
+    def view(self, memory: Memory) -> View | None:
+        """None if it is withheld, or if its file has changed since it was indexed: it may be private by now."""
+        from memtui.engine.reading.parsing import content_hash
+
+        if not self.admits(memory):
+            return None
+        try:
+            data = self.library.catalog.read(memory)
+            return View(memory, decode(data).text) if content_hash(data) == memory.hash else None
+        except UnreadableFile:
+            return None
+
+    def views(self, memories: Iterable[Memory]) -> list[View]:
+        return list(filter(None, map(self.view, memories)))
+
+    def get(self, ref: Ref) -> View:
+        """One error serves for a memory that is withheld, forgotten or unheard of."""
+        try:
+            view = self.view(self.library.get(ref))
+        except NotFound:
+            view = None
+        if view is None:
+            raise NotFound(f"There is no memory {ref}. Take an id from memory_search or memory_list.")
+        return view
+
+    def admits_stored(self, memory_id: int, path: str, content: str) -> bool:
+        """Whether an agent could see the version of a memory that the history holds under this hash."""
+        import json
+
+        from memtui.engine.reading.document import Document
+        from memtui.engine.reading.metadata import read_metadata
+
+        try:
+            metadata = read_metadata(Document(decode(self.library.store.objects.get(content)).text), path, 0)[0]
+        except (StoreError, UnreadableFile):
+            return False
+        row = self.library.journal.read_row("overrides", {"memory_id": memory_id})
+        overrides = json.loads(row["fields"]) if row else {}
+        return self.admits(replace(metadata, **{k: overrides[k] for k in ("scope", "sensitivity") if k in overrides}))
+
+    def known_ids(self, among: set[int]) -> set[int]:
+        """Those that an agent can see, or could when they were forgotten."""
+        gone = (lost for lost in self.library.history.forgotten() if lost.id in among)
+        return (self.ids() & among) | {m.id for m in gone if self.admits_stored(m.id, m.path, m.state.hash)}
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    words = words_of(text)
+    return {tuple(words[start : start + _TELLING_RUN]) for start in range(len(words) - _TELLING_RUN + 1)}

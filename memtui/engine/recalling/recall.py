@@ -1,0 +1,176 @@
+"""Choose the memories that an agent is given for a prompt."""
+
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from memtui.engine.errors import InvalidInput
+from memtui.engine.memory import Memory
+from memtui.engine.recalling.briefing import Briefing, Recalled
+from memtui.engine.recalling.gate import Gate, View, screened
+from memtui.engine.recalling.strength import prompt_words, strong_matches
+from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
+from memtui.engine.searching.query import Filter
+from memtui.engine.words import estimate_tokens, words_of
+
+_GIST_CHARACTERS = 400
+_MIN_RULE_CHARACTERS = 160
+# Some hits turn out weak, expired or already given, so more are looked at than are wanted.
+_SPARE = 3
+_NOT_DEPRECATED = Filter("tier", ("deprecated",), negated=True)
+
+
+class _Choice(NamedTuple):
+    memory: Memory
+    reason: str
+    snippet: str = ""
+
+
+class Recall:
+    """Nothing here counts as a load or changes anything, so the app can show the same result as a preview."""
+
+    def __init__(self, gate: Gate) -> None:
+        self.gate = gate
+        self.library = gate.library
+        self.settings = gate.library.settings.agents
+        self.now = datetime.fromtimestamp(gate.library.now())
+
+    def for_prompt(
+        self,
+        prompt: str,
+        *,
+        user: str = "",
+        limit: int | None = None,
+        balance: bool = False,
+        wait_for_model: bool = True,
+    ) -> Briefing:
+        """What `memtui recall` and `memory_recall` give: constitutional, then the user's, then relevant memories.
+
+        `balance` shares the relevant ones out among the four timescales.
+        """
+        limit = self.settings.recall_limit if limit is None else limit
+        if limit < 1:
+            raise InvalidInput("The limit must be 1 or more.")
+        briefing = self.constitutional()
+        room = limit - min(len(briefing.memories), limit // 2)  # many rules must not crowd out the answer
+        own = self._by_importance(Filter("user", (f"={user}",))) if user.strip() else []
+        personal = list(islice(self._recalled((_Choice(m, "user") for m in own), briefing.ids), min(room, limit // 2)))
+        briefing.memories += personal
+        room -= len(personal)
+        choices = [*self._relevant(prompt, limit * _SPARE, wait_for_model), *self._triggered(prompt, limit)]
+        relevant = self._recalled(choices, briefing.ids)
+        briefing.memories += (
+            balanced(list(relevant), lambda recalled: recalled.timescale, room) if balance else islice(relevant, room)
+        )
+        return briefing
+
+    def on_prompt(self, prompt: str, *, already_given: Collection[int] = ()) -> Briefing:
+        """What the prompt hook adds: a few memories, by triggers and strong keyword matches. It needs no model."""
+        limit = self.library.settings.triggers.limit
+        if not self.settings.surface:
+            return Briefing()
+
+        def choices() -> Iterator[_Choice]:
+            yield from self._triggered(prompt, limit * _SPARE + len(already_given))
+            yield from self._strong(prompt, limit * _SPARE)
+
+        important = (choice for choice in choices() if choice.memory.importance >= self.settings.surface_importance)
+        briefing = Briefing(list(islice(self._recalled(important, already_given), limit)))
+        return briefing.within(self.settings.hook_characters)
+
+    def constitutional(self) -> Briefing:
+        """What an agent is given as its session starts. Short rules stay whole, and long ones share what is left."""
+        views = self.gate.views(filter(self._in_force, self._by_importance(Filter("tier", ("constitutional",)))))
+        room = self.settings.constitutional_tokens * 4
+        whole = [self._entry(view, "constitutional", _gist(view, "", room)) for view in views]
+        share = _fair_share([len(recalled.line.encode()) for recalled in whole], room)
+        briefing, spent = Briefing(), 0
+        for recalled in whole:
+            label = len(recalled.line) - len(recalled.text)
+            recalled.text = _shortened(recalled.text, max(share - label - 4, _MIN_RULE_CHARACTERS))
+            if spent + estimate_tokens(recalled.line) <= self.settings.constitutional_tokens:
+                briefing.memories.append(recalled)
+                spent += estimate_tokens(recalled.line)
+            else:
+                briefing.left_out.append(recalled.memory.id)
+        return briefing
+
+    def _by_importance(self, wanted: Filter) -> list[Memory]:
+        memories = self.gate.memories(wanted, _NOT_DEPRECATED)
+        return sorted(memories, key=lambda memory: (memory.importance, memory.date, memory.id), reverse=True)
+
+    def _triggered(self, prompt: str, limit: int) -> Iterator[_Choice]:
+        for match in self.library.match_triggers(prompt, limit, (*self.gate.filters, _NOT_DEPRECATED)):
+            # One word that nobody chose as a trigger is no more than a keyword, and is judged as one.
+            if "authored" in match.phrases.values() or len(" ".join(match.phrases).split()) > 1:
+                yield _Choice(match.memory, "trigger")
+
+    def _strong(self, prompt: str, limit: int) -> Iterator[_Choice]:
+        words = prompt_words(prompt)
+        if strong := strong_matches(self.library.catalog, words, self.gate.ids()):
+            hits = self.gate.search(" ".join(words), _NOT_DEPRECATED, mode="keyword", repair=False, limit=limit).hits
+            yield from (_Choice(hit.memory, "relevant", hit.snippet.text) for hit in hits if hit.memory.id in strong)
+
+    def _relevant(self, prompt: str, limit: int, wait_for_model: bool) -> Iterator[_Choice]:
+        words = prompt_words(prompt)
+        if not words:
+            return
+        strong = strong_matches(self.library.catalog, words, self.gate.ids())
+        # The model does better with the whole sentence, and keyword search drops its stop words anyway.
+        sentence = " ".join(words_of(prompt)) if len(prompt) < 300 and prompt.isascii() else " ".join(words)
+        for hit in self.gate.search(sentence, _NOT_DEPRECATED, limit=limit, wait_for_model=wait_for_model).hits:
+            by_meaning = hit.similarity is not None and hit.similarity >= self.settings.recall_floor
+            if by_meaning or hit.memory.id in strong or hit.coverage >= self.library.settings.search.weak_coverage:
+                yield _Choice(hit.memory, "relevant", hit.snippet.text)
+
+    def _recalled(self, choices: Iterable[_Choice], given: Collection[int]) -> Iterator[Recalled]:
+        seen, texts = set(given), set()
+        for memory, reason, snippet in choices:
+            if memory.id not in seen and self._in_force(memory) and (view := self.gate.view(memory)):
+                seen.add(memory.id)
+                if (text := _gist(view, snippet, _GIST_CHARACTERS)) not in texts:  # a copy adds nothing
+                    texts.add(text)
+                    yield self._entry(view, reason, text)
+
+    def _in_force(self, memory: Memory) -> bool:
+        return memory.expires is None or memory.expires > self.now
+
+    def _entry(self, view: View, reason: str, text: str) -> Recalled:
+        date = view.memory.date
+        return Recalled(
+            view.memory, reason, text, age_in_words(date, self.now), timescale_of(date, self.now, self.settings)
+        )
+
+
+def _gist(view: View, snippet: str, length: int) -> str:
+    """All of a short memory or a rule. Of a long memory, its description and the line that matched."""
+    memory = view.memory
+    if memory.tokens * 4 <= length * 1.5 or memory.tier == "constitutional" or not memory.description:
+        text = screened(view.document.body).removeprefix(f"# {memory.title}")
+        text = " ".join(line.lstrip("# ") + ":" * line.startswith("## ") for line in text.split("\n"))
+    else:
+        text = _shortened(view.quote(memory.description), length // 2 if snippet else length)
+        if snippet and snippet.strip("…")[:40] not in text:
+            text += f" | {view.quote(snippet)}"
+    text, title = " ".join(text.split()), _shortened(view.title, 120)
+    repeats_title = text.casefold().startswith(title.rstrip("…").casefold())
+    return screened(_shortened(text, length) if repeats_title else f"{title}: {_shortened(text, length)}")
+
+
+def _shortened(text: str, size: int) -> str:
+    """To about `size` bytes, which is what tokens are estimated from."""
+    if len(text.encode()) <= size:
+        return text
+    cut = text.encode()[:size].decode(errors="ignore")
+    return (cut.rpartition(" ")[0] if " " in cut[-30:] else cut) + "…"
+
+
+def _fair_share(lengths: list[int], room: int) -> int:
+    """The greatest length to which all can be cut so that together they fit."""
+    for position, length in enumerate(sorted(lengths)):
+        share = room // (len(lengths) - position)
+        if length > share:
+            return share - 4
+        room -= length
+    return max(lengths, default=0) + 4
