@@ -2,18 +2,19 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from memtui.engine.clock import DAY, day_number, day_number_at
-from memtui.engine.curating.lookalikes import find_lookalikes
+from memtui.engine.curating.emptiness import find_empty
+from memtui.engine.curating.topics import Topic, find_topics, keywords_of, own_text
 from memtui.engine.display import counted, short_date
 from memtui.engine.memory import PROTECTED_TIERS, TIERS, Memory
-from memtui.engine.reading.template import has_substance, line_key
-from memtui.engine.storing.catalog import UNUSED, Catalog
-from memtui.engine.storing.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, id_range
+from memtui.engine.reading.sources import LOCAL_FOLDER
+from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import read_meta
 
 #: Each reason, and what it means.
@@ -25,7 +26,7 @@ REASONS = {
     "deprecated": "Marked deprecated",
     "low-confidence": "Voted down",
     "stale": "Old and seldom loaded",
-    "similar": "A near-copy or a possible conflict; never removed in bulk",
+    "similar": "A near-copy, a possible conflict, or one of several on a topic; never removed in bulk",
 }
 
 
@@ -42,6 +43,10 @@ class Candidate:
         """It can be removed only on its own, in a review."""
         return self.memory.tier in PROTECTED_TIERS or self.memory.foreign
 
+    @property
+    def review_only(self) -> bool:
+        return self.protected or set(self.reasons) == {"similar"}
+
     def to_json(self) -> dict[str, Any]:
         memory = {key: getattr(self.memory, key) for key in ("id", "path", "title", "tier")}
         twin = self.twin.id if self.twin else None
@@ -49,64 +54,112 @@ class Candidate:
 
 
 class CandidateFinder:
-    def __init__(self, catalog: Catalog) -> None:
+    """Looks at all memories, or at those `among` some ids."""
+
+    def __init__(self, catalog: Catalog, among: Iterable[int] | None = None) -> None:
         self.catalog = catalog
         self.store = catalog.store
         self.settings = catalog.store.settings.cleanup
         self.now = self.store.clock()
         self.counting_since = float(read_meta(self.store.state, "counting_since"))
-        self.memories = {memory.id: memory for memory in catalog.memories()}
+        self.memories = {memory.id: memory for memory in catalog.memories(among)}
         self.links = {row[0] for row in self.store.index.execute("SELECT id FROM details WHERE is_link")}
+        self.kept = {key for key, usage in catalog.usage().items() if (usage.kept_until or 0) > self.now}
 
     def find(self, *, lookalikes: bool) -> list[Candidate]:
         found = {key: Candidate(memory, dict(self._by_standing(memory))) for key, memory in self.memories.items()}
-        empty = set(self._empty())
-        for key in empty:
-            found[key].reasons["empty"] = "no text of its own"
-        for survivor, *copies in self.duplicate_groups(excluding=empty):
-            for copy in copies:
-                found[copy.id].reasons["duplicate"] = f"same text as {survivor.id}, “{survivor.title}”, which stays"
-                found[copy.id].twin = survivor
-        if lookalikes:
-            distinct = [c.memory for key, c in found.items() if not (c.twin or key in empty or key in self.links)]
-            for older, newer, evidence in find_lookalikes(self.catalog, distinct):
+        for key, evidence in self._empty.items():
+            found[key].reasons["empty"] = evidence
+        for key, survivor in self._survivors.items():
+            found[key].reasons["duplicate"] = f"same text as {survivor.id}, “{survivor.title}”, which stays"
+            found[key].twin = survivor
+        for older, newer, evidence in self._similar() if lookalikes else ():
+            if not found[older.id].twin:
                 found[older.id].reasons["similar"], found[older.id].twin = evidence, newer
-        usage = self.catalog.usage()
-        candidates = [
-            c for key, c in found.items() if c.reasons and (usage.get(key, UNUSED).kept_until or 0) <= self.now
-        ]
+        candidates = [candidate for key, candidate in found.items() if candidate.reasons and key not in self.kept]
         return sorted(candidates, key=lambda candidate: (candidate.memory.date, candidate.memory.id))
 
-    def duplicate_groups(self, excluding: set[int]) -> list[list[Memory]]:
+    def topics(self) -> list[Topic]:
+        """The groups that maintenance would merge if it had written them. Here it can only propose that."""
+        settings = self.store.settings.maintenance
+
+        def is_eligible(memory: Memory) -> bool:
+            left_alone = memory.tier in PROTECTED_TIERS or memory.foreign or memory.id in self.kept
+            is_automatic = memory.origin and _is_local(memory)
+            return not (left_alone or is_automatic) and self._age(memory) >= settings.merge_after_days
+
+        # Someone who filed two memories in different folders meant them to be apart.
+        folders: dict[str, list[tuple[Memory, list[str]]]] = defaultdict(list)
+        for memory, text in self._distinct_texts:
+            if is_eligible(memory):
+                folders[memory.folder].append((memory, keywords_of(text)))
+        return [topic for entries in folders.values() for topic in find_topics(entries, settings)]
+
+    def duplicate_groups(self, excluding: Container[int] = ()) -> list[list[Memory]]:
         """Each group of equal texts, the one to keep first. A link is never a copy of its target."""
         groups: dict[tuple[str, ...], list[Memory]] = defaultdict(list)
-        for key, essence in self.store.index.execute(
-            "SELECT id, essence FROM details WHERE essence != '' AND NOT is_link"
-        ):
-            if key in self.memories and key not in excluding:
+        for key, essence in self.store.index.execute("SELECT id, essence FROM details WHERE essence != ''"):
+            if key in self.memories and key not in excluding and key not in self.links:
                 memory = self.memories[key]
                 groups[essence, memory.scope, memory.user, memory.sensitivity].append(memory)
-        project = self.store.project
-        linked = {project.relative(os.path.realpath(project.absolute(self.memories[key].path))) for key in self.links}
+        linked = {self._real_path(self.memories[key]) for key in self.links & self.memories.keys()}
 
         def dispensability(memory: Memory) -> tuple[object, ...]:
+            # Another program may rewrite its copy at any time, and a local one is not shared through git.
+            unsafe = (self._real_path(memory) not in linked, memory.foreign)
             doomed = bool(memory.expires) or memory.tier in ("temporary", "deprecated")
-            unwanted = (
-                memory.path not in linked,
-                doomed,
-                bool(memory.origin),
-                TIERS.index(memory.tier),
-                memory.archived,
-            )
-            return (*unwanted, -memory.confidence, -memory.loads, memory.date, memory.id)
+            unwanted = (doomed, bool(memory.origin), TIERS.index(memory.tier), _is_local(memory), memory.archived)
+            return (*unsafe, *unwanted, -memory.confidence, -memory.loads, memory.date, memory.id)
 
-        return [sorted(group, key=dispensability) for group in groups.values() if len(group) > 1]
+        separate = (self._separate_files(group) for group in groups.values() if len(group) > 1)
+        return [sorted(group, key=dispensability) for group in separate if len(group) > 1]
+
+    @property
+    def loads_are_meaningful(self) -> bool:
+        """An old store starts with no loads at all, which says nothing about its memories."""
+        return self.store.settings.load.count and self.now - self.counting_since >= self.settings.stale_days * DAY
+
+    @cached_property
+    def _empty(self) -> dict[int, str]:
+        return dict(find_empty(self.catalog, self.memories))
+
+    @cached_property
+    def _survivors(self) -> dict[int, Memory]:
+        """For each copy, the memory that stays."""
+        return {copy.id: survivor for survivor, *copies in self.duplicate_groups(self._empty) for copy in copies}
+
+    @cached_property
+    def _distinct_texts(self) -> list[tuple[Memory, str]]:
+        recurring, settled = self.catalog.recurring_lines(), {*self._empty, *self._survivors, *self.links}
+        return [(m, own_text(self.catalog, key, recurring)) for key, m in self.memories.items() if key not in settled]
+
+    def _similar(self) -> Iterator[tuple[Memory, Memory, str]]:
+        from memtui.engine.curating.lookalikes import find_lookalikes  # numpy is slow to import
+
+        pairs = find_lookalikes(self._distinct_texts, self.settings.similar_overlap)
+        yield from (pair for pair in pairs if self._real_path(pair[0]) != self._real_path(pair[1]))
+        for memories, words in self.topics():
+            command = f"memtui maintain --merge {' '.join(str(memory.id) for memory in memories)}"
+            evidence = f"one of {len(memories)} old memories on {', '.join(words)}; `{command}` joins them"
+            yield from ((memory, memories[-1], evidence) for memory in memories[:-1])
+
+    def _separate_files(self, group: list[Memory]) -> list[Memory]:
+        """A linked folder can show one file under two paths, and a file that is out of reach is no safe copy."""
+        paths: dict[str, list[Memory]] = defaultdict(list)
+        for memory in group:
+            paths[self._real_path(memory)].append(memory)
+        return [same[0] for path, same in paths.items() if os.path.exists(path)]
+
+    def _real_path(self, memory: Memory) -> str:
+        return os.path.realpath(self.store.project.absolute(memory.path))
+
+    def _age(self, memory: Memory) -> float:
+        renewed = day_number_at(memory.refreshed) if memory.refreshed else 0
+        return day_number_at(self.now) - max(day_number(memory.date), renewed)
 
     def _by_standing(self, memory: Memory) -> Iterator[tuple[str, str]]:
-        settings = self.settings
-        today = day_number_at(self.now)
-        age = today - max(day_number(memory.date), day_number_at(memory.refreshed) if memory.refreshed else 0)
-        if memory.expires and day_number(memory.expires) <= today:
+        settings, age = self.settings, self._age(memory)
+        if memory.expires and day_number(memory.expires) <= day_number_at(self.now):
             yield "expired", f"expired on {short_date(memory.expires)}"
         if memory.tier == "deprecated":
             yield "deprecated", "its tier is deprecated"
@@ -120,29 +173,6 @@ class CandidateFinder:
             since = short_date(datetime.fromtimestamp(self.counting_since))
             yield "stale", f"{counted(int(age), 'day')} old, {counted(memory.loads, 'load')} since {since}"
 
-    @property
-    def loads_are_meaningful(self) -> bool:
-        """An old store starts with no loads at all, which says nothing about its memories."""
-        return self.now - self.counting_since >= self.settings.stale_days * DAY
 
-    def _empty(self) -> Iterator[int]:
-        index = self.store.index
-        for (key,) in index.execute("SELECT id FROM memories WHERE chunks = 1").fetchall():
-            if key in self.memories and not self.memories[key].description and self._is_blank(self.memories[key]):
-                yield key
-        generated = f"SELECT DISTINCT id >> {MEMORY_SHIFT} FROM chunks WHERE id & {TEMPLATE_BIT}"
-        for (key,) in index.execute(generated).fetchall():
-            rows = index.execute("SELECT section, body FROM chunks WHERE id > ? AND id <= ?", id_range(key))
-            lines = ((row["section"], line) for row in rows for line in row["body"].split("\n"))
-            if key in self.memories and not any(self._says_something(*pair) for pair in lines):
-                yield key
-
-    def _is_blank(self, memory: Memory) -> bool:
-        """A title alone can be the whole memory."""
-        path = self.store.project.absolute(memory.path)
-        return os.path.exists(path) and b"title" not in self.catalog.read(memory).lower()
-
-    def _says_something(self, section: str, line: str) -> bool:
-        # An overview that many files share is still someone's words: that is a duplicate, which leaves a survivor.
-        is_prose_overview = section.lower() == "overview" and line[:1].isalnum()
-        return has_substance(line) and (is_prose_overview or not self.catalog.is_recurring(line_key(line)))
+def _is_local(memory: Memory) -> bool:
+    return memory.path.startswith(LOCAL_FOLDER + "/")

@@ -62,7 +62,9 @@ class Review:
 
     @classmethod
     def deciding_all(cls, candidates: list[Candidate], decision: str, reasons: Iterable[str] = ()) -> "Review":
-        return cls(candidates, list(reasons), {candidate.memory.id: decision for candidate in candidates})
+        """What may only be removed one by one is left undecided."""
+        decided = (c for c in candidates if not (decision == "remove" and c.review_only))
+        return cls(candidates, list(reasons), {candidate.memory.id: decision for candidate in decided})
 
     def counts(self) -> dict[str, int]:
         tally = Counter(self.decisions.values())
@@ -156,7 +158,7 @@ class Cleanup:
             c.memory.id for c in removals if "duplicate" in c.reasons and (not reasons or "duplicate" in reasons)
         }
         spared = set(as_copies)  # one that is in no group any more is the only copy left
-        for group in CandidateFinder(self.catalog).duplicate_groups(excluding=set()) if as_copies else ():
+        for group in CandidateFinder(self.catalog).duplicate_groups() if as_copies else ():
             ids = [memory.id for memory in group]
             spared.difference_update(ids)
             if doomed.issuperset(ids) and as_copies.intersection(ids):

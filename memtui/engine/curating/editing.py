@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +16,12 @@ from memtui.engine.curating.phrases import extract_phrases
 from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite, naming
 from memtui.engine.errors import Conflict, InvalidInput
 from memtui.engine.memory import Memory, Ref
+from memtui.engine.reading.claude_index import without_entries
 from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.parsing import content_hash
-from memtui.engine.storing.catalog import Catalog
+from memtui.engine.reading.sources import find_sources
+from memtui.engine.reading.stores import INDEX_FILE, INDEXED_KINDS
+from memtui.engine.storing.catalog import UNUSED, Catalog
 from memtui.engine.storing.durable import make_private_folder, write_new
 
 #: A `Memory` stands for the version that was shown: if the file has changed since, the write is refused.
@@ -129,13 +132,23 @@ class Editor:
         return unique
 
     def plan_removal(self, plan: Plan, memories: list[Memory]) -> None:
+        """A topic file of Claude Code takes its line in `MEMORY.md` with it."""
         plan.files += [FileWrite.replacing(memory, None) for memory in memories]
+        topics = [memory.path for memory in memories if memory.source in INDEXED_KINDS]
+        for source in dict.fromkeys(find_sources(self.store.project, self.store.settings)) if topics else ():
+            if source.kind in INDEXED_KINDS and (removed := set(filter(None, map(source.below, topics)))):
+                self._plan_unlisting(plan, f"{source.base}/{INDEX_FILE}", removed)
 
     def plan_change(self, plan: Plan, memory: Memory, fields: Mapping[str, object], text: str | None = None) -> None:
         """Add to a plan what it takes to give a memory these checked fields and this text."""
-        fields = {name: value for name, value in fields.items() if getattr(memory, name) != value}
-        if "importance" in fields and memory.id in self.catalog.usage():
+        shifted = "importance" in fields and self.catalog.usage().get(memory.id, UNUSED).importance_shift
+        if shifted:
             plan.rows.append(RowWrite.usage(memory.id, importance_shift=0.0))  # a choice overrides upkeep
+        fields = {
+            name: value
+            for name, value in fields.items()
+            if getattr(memory, name) != value or (shifted and name == "importance")
+        }
         if memory.foreign and fields:
             plan.rows.append(self._override(memory, fields))
             fields = {}
@@ -154,6 +167,16 @@ class Editor:
             raise InvalidInput(f"{memory.path} was not changed: {error}.") from None
         if patched != data or content_hash(data) != memory.hash:
             plan.files.append(FileWrite.replacing(memory, patched, keep_mtime=memory.dated_by_mtime and text is None))
+
+    def _plan_unlisting(self, plan: Plan, index_path: str, removed: Container[str]) -> None:
+        if any(write.path == index_path for write in plan.files):
+            return
+        self.journal.refresh([index_path])
+        for index in self.catalog.memories(self.catalog.ids_at(index_path)):
+            data = self.catalog.read(index)
+            folder = self.store.project.absolute(index_path).parent
+            if (shorter := without_entries(data, folder, removed)) != data:
+                plan.files.append(FileWrite(index_path, shorter, content_hash(data), index.title, index.id))
 
     def _override(self, memory: Memory, fields: Mapping[str, object]) -> RowWrite:
         key = {"memory_id": memory.id}

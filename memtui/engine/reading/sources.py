@@ -7,11 +7,17 @@ from functools import cached_property
 from pathlib import Path
 
 from memtui.engine.config.settings import Settings
+from memtui.engine.memory import Metadata
 from memtui.engine.project import STORE_FOLDER, Project
+from memtui.engine.reading.stores import INDEX_FILE, INDEXED_KINDS, annotate, kind_of, stores_inside
 
 LOCAL_FOLDER = f"{STORE_FOLDER}/memory"
 DEFAULT_FOLDER = "general"
 SUFFIXES = (".md", ".markdown")
+#: The sources that every project has.
+OWN_NAMES = ("specs", "memory", "local")
+#: An entry of the setting `sources` that starts with this turns a source off.
+EXCLUSION = "!"
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,10 @@ class Source:
     foreign: bool = False
     #: Someone asked for this source, so its absence is a fault, not a deletion.
     expected: bool = False
+    #: Which program's store it is: a key of `stores.KINDS`, or empty.
+    kind: str = ""
+    #: What its memories' folders start with, where that is not `name`.
+    heading: str = ""
 
     def below(self, path: str) -> str | None:
         """The part of a stored path below `base`, if there is one."""
@@ -47,7 +57,11 @@ class Source:
         parent = below.rpartition("/")[0]
         if self.name in ("memory", "local"):
             return parent or DEFAULT_FOLDER
-        return f"{self.name}/{parent}" if parent else self.name
+        return "/".join(filter(None, (self.heading or self.name, parent)))
+
+    def annotate(self, metadata: Metadata, path: str, data: bytes) -> None:
+        """Add what the store's conventions say about the file at this stored path."""
+        annotate(self.kind, self.below(path) or "", metadata, data)
 
     @cached_property
     def _glob(self) -> re.Pattern[str]:
@@ -70,10 +84,45 @@ class SpecsSource(Source):
 
 def find_sources(project: Project, settings: Settings) -> list[Source]:
     """In order of precedence: a file belongs to the first source that accepts it."""
-    sources: list[Source] = [SpecsSource("specs", base) for base in _specs_folders(project)]
+    with os.scandir(project.root) as entries:
+        names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False) or entry.is_symlink())
+    excluded = {stored_form(project, entry[1:]) for entry in settings.sources if entry.startswith(EXCLUSION)}
+    inside = [
+        source
+        for base, kind in stores_inside(project.root, names)
+        if base not in excluded
+        for source in _store(project, base, kind, expected=False)
+    ]
+    sources: list[Source] = [SpecsSource("specs", base) for base in _specs_folders(project, names)]
+    sources += [source for source in inside if source.base == "memory"]  # in an OpenClaw workspace
     sources += [Source("memory", "memory"), Source("local", LOCAL_FOLDER)]
-    sources += [_configured(project, entry) for entry in settings.sources]
+    sources += [source for source in inside if source.base != "memory"]
+    for entry in dict.fromkeys(settings.sources):
+        if not entry.startswith(EXCLUSION) and stored_form(project, entry) not in excluded:
+            sources += sources_of(project, entry)
     return sources
+
+
+def stored_form(project: Project, entry: str) -> str:
+    """An entry of the setting `sources`, in the form in which two spellings compare equal."""
+    return project.relative(os.path.expanduser(entry))
+
+
+def sources_of(project: Project, entry: str) -> list[Source]:
+    """What one entry of the setting `sources` stands for: a folder, a file or a glob."""
+    parts = Path(stored_form(project, entry)).parts
+    # A closing slash says that brackets are part of a folder's name, as in `Notes [work]/`.
+    wildcard = r"[*?]" if entry.endswith("/") else r"[*?\[]"
+    fixed = next((n for n, part in enumerate(parts) if re.search(wildcard, part)), len(parts))
+    if fixed == len(parts) and entry.lower().endswith(SUFFIXES):
+        fixed -= 1
+    base, pattern = Path(*parts[:fixed]), "/".join(parts[fixed:])
+    folder = project.root / base
+    kind = "" if pattern else kind_of(folder)
+    if kind and (base.parts or kind not in INDEXED_KINDS):  # many a repository has a MEMORY.md of its own
+        return _store(project, base.as_posix(), kind, expected=True)
+    name = f"{folder.parent.name}-{folder.name}" if folder.name in OWN_NAMES else folder.name
+    return [Source(name, base.as_posix(), pattern, foreign=base.is_absolute(), expected=True)]
 
 
 def locate(sources: list[Source], path: str) -> tuple[Source, str] | None:
@@ -85,10 +134,9 @@ def locate(sources: list[Source], path: str) -> tuple[Source, str] | None:
     return None
 
 
-def _specs_folders(project: Project) -> list[str]:
+def _specs_folders(project: Project, names: list[str]) -> list[str]:
     """`specs/`, and `specs/` in each hidden folder, without the links that lead from one to another."""
-    with os.scandir(project.root) as entries:
-        hidden = sorted(e.name for e in entries if e.name[0] == "." and e.name not in (".git", STORE_FOLDER))
+    hidden = [name for name in names if name[0] == "." and name not in (".git", STORE_FOLDER)]
     found = [f"{name}/specs" for name in hidden if os.path.isdir(project.root / name / "specs")]
     real = {os.path.realpath(project.root / base) for base in ("specs", *found)}
     bases = [base for base in ("specs", *found) if str(project.root / base) in real]
@@ -96,11 +144,11 @@ def _specs_folders(project: Project) -> list[str]:
     return bases + [base for base in ("specs", *found) if os.path.realpath(project.root / base) in linked]
 
 
-def _configured(project: Project, entry: str) -> Source:
-    parts = Path(project.relative(os.path.expanduser(entry))).parts
-    fixed = next((n for n, part in enumerate(parts) if re.search(r"[*?\[]", part)), len(parts))
-    if fixed == len(parts) and entry.lower().endswith(SUFFIXES):
-        fixed -= 1
-    base = Path(*parts[:fixed])
-    name = base.name or project.root.name
-    return Source(name, base.as_posix(), "/".join(parts[fixed:]), foreign=base.is_absolute(), expected=True)
+def _store(project: Project, base: str, kind: str, *, expected: bool) -> list[Source]:
+    name = (project.root / base).name
+    heading = f"{kind}/{name}" if kind == "claude-agent" else name if kind in ("obsidian", "basic-memory") else ""
+    if kind != "openclaw":
+        return [Source(kind, base, foreign=True, expected=expected, kind=kind, heading=heading)]
+    # The rest of a workspace is the agent's instructions and its work.
+    daily = Source(kind, project.relative(f"{base}/memory"), foreign=True, kind=kind)
+    return [daily, Source(kind, base, INDEX_FILE, foreign=True, expected=expected, kind=kind)]

@@ -1,0 +1,65 @@
+"""Find the memories that say nothing.
+
+Only known filler counts as nothing. A line that many files share may still be someone's words: that makes
+them duplicates, which leaves a survivor.
+"""
+
+import re
+from collections.abc import Iterator
+
+from memtui.engine.errors import UnreadableFile
+from memtui.engine.memory import Memory
+from memtui.engine.reading.decoding import decode
+from memtui.engine.reading.document import Document
+from memtui.engine.reading.metadata import SPELLINGS, plain_key
+from memtui.engine.reading.template import is_placeholder, plain_heading
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.storing.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, id_range
+
+_FILLER = re.compile(
+    r"[-=*_>|: ]*"
+    r"|\*\*Key Outcomes\*\*:"
+    r"|(?:- )?(?:Session in progress|Single continuous phase|Manual context save)"
+    r"|- \*\*\w+\*\* - \d+ (?:min|actions)"
+    r"|> \*\*(?:User|Assistant)\*\* \| [\d :@-]+"
+)
+_FRAME = re.compile(
+    r"overview|summary|session summary|detailed changes|decisions|conversation(?: phases)?|message timeline"
+    r"|implementation guide|observation: observation",
+    re.IGNORECASE,
+)
+_BOOKKEEPING = {key for field in ("date", "tier", "type", "importance", "trust") for key in SPELLINGS[field]}
+_ANCHOR = re.compile(r"<!--\s*/?anchor\w*:[^>]*-->", re.IGNORECASE)
+
+
+def find_empty(catalog: Catalog, memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
+    """The id of each, and the evidence."""
+    index = catalog.store.index
+    for key, standing in catalog.standings().items():
+        if standing.chunks == 1 and key in memories and _is_blank(catalog, memories[key]):
+            yield key, "the file has no text"
+    generated = f"SELECT DISTINCT id >> {MEMORY_SHIFT} FROM chunks WHERE id & {TEMPLATE_BIT}"
+    for (key,) in index.execute(generated).fetchall():
+        rows = index.execute("SELECT body FROM chunks WHERE id > ? AND id <= ?", id_range(key)).fetchall()
+        if key in memories and all(_is_filler(line) for row in rows for line in row[0].split("\n")):
+            yield key, "only the generator's sections and stock sentences"
+
+
+def _is_filler(line: str) -> bool:
+    if heading := re.match(r"#{1,6} (.*)", line):
+        return bool(_FRAME.fullmatch(plain_heading(heading[1])))
+    return bool(_FILLER.fullmatch(line)) or is_placeholder(line)
+
+
+def _is_blank(catalog: Catalog, memory: Memory) -> bool:
+    """A title, any other field, or a comment can be the whole memory."""
+    try:
+        document = Document(decode(catalog.read(memory)).text)
+    except UnreadableFile:
+        return False
+    lines, top = document.lines, document.frontmatter
+    if top:
+        if top.problem or any(value and plain_key(key) not in _BOOKKEEPING for key, value in top.values.items()):
+            return False
+        lines = lines[: top.opening] + lines[top.closing :]
+    return not _ANCHOR.sub("", "".join(lines)).strip("- \t")

@@ -1,0 +1,73 @@
+"""Group memories that are about the same thing, by the overlap of their commonest words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container
+from itertools import islice
+from typing import NamedTuple
+
+from memtui.engine.config.upkeep_settings import MaintenanceSettings
+from memtui.engine.memory import Memory
+from memtui.engine.reading.template import line_key
+from memtui.engine.storing.catalog import Catalog
+from memtui.engine.storing.chunk_ids import id_range
+from memtui.engine.words import STOP_WORDS, words_of
+
+#: More than this would make one memory too long to hand to an agent.
+MAX_GROUP = 25
+
+_KEYWORDS = 12
+_NAMING_WORDS = 4
+
+
+class Topic(NamedTuple):
+    #: Oldest first.
+    memories: list[Memory]
+    #: The words that most of them share.
+    words: list[str]
+
+
+def own_text(catalog: Catalog, memory_id: int, recurring: Container[int] = ()) -> str:
+    """A memory's indexed text without template sections, and without the `recurring` lines."""
+    rows = catalog.store.index.execute("SELECT body FROM chunks WHERE id > ? AND id <= ?", id_range(memory_id))
+    lines = (line for row in rows for line in row[0].split("\n") if line)
+    return "\n".join(line for line in lines if not (recurring and line_key(line) in recurring))
+
+
+def keywords_of(text: str) -> list[str]:
+    """The commonest words, without those of headings and of folders in paths, which unrelated memories share."""
+    prose = " ".join(line for line in text.split("\n") if not line.startswith("##"))
+    counts = Counter(words_of(" ".join(token.rpartition("/")[2] for token in prose.split())))
+    telling = (word for word, _ in counts.most_common() if word not in STOP_WORDS and not _is_scrap(word))
+    return list(islice(telling, _KEYWORDS))
+
+
+def find_topics(entries: list[tuple[Memory, list[str]]], settings: MaintenanceSettings) -> list[Topic]:
+    """Each memory, oldest first, gathers the free ones of its scope and user whose keywords overlap its own."""
+    entries = sorted(entries, key=lambda entry: (entry[0].date, entry[0].id))
+    holders: dict[tuple[str, str, str], set[int]] = defaultdict(set)
+    keys = [[(memory.scope, memory.user, word) for word in keywords] for memory, keywords in entries]
+    for position, own in enumerate(keys):
+        for key in own:
+            holders[key].add(position)
+    topics = []
+    taken: set[int] = set()
+    for seed, own in enumerate(keys):
+        if seed in taken:
+            continue
+        shared = Counter(position for key in own for position in holders[key])
+        near = (p for p, n in shared.items() if n / (len(own) + len(keys[p]) - n) >= settings.merge_overlap)
+        group = sorted(sorted(near, key=lambda position: (position != seed, position))[:MAX_GROUP])
+        if len(group) < max(2, settings.merge_at_least):
+            continue
+        taken.update(group)
+        for position in group:
+            for key in keys[position]:
+                holders[key].discard(position)
+        words = Counter(word for position in group for word in entries[position][1]).most_common(_NAMING_WORDS)
+        topics.append(Topic([entries[position][0] for position in group], [word for word, _ in words]))
+    return topics
+
+
+def _is_scrap(word: str) -> bool:
+    """A number, or what is left of `a.py`. In other scripts one character can be a word."""
+    return not word.isalpha() or (len(word) < 3 and word.isascii())

@@ -1,0 +1,37 @@
+"""Memory that looks after itself: facts, the timeline, maintenance, and other programs' stores.
+
+Each name is imported when it is first used, because a hook has no time for the rest.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_EXPORTS = {
+    "facts": "BOUNDARY Fact Facts",
+    "days": "Boundary Day timeline",
+    "maintenance": "Maintenance",
+    "report": "MaintenanceReport",
+    "source_warnings": "SourceWarning",
+    "sources": "Sources StoreEntry",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+if TYPE_CHECKING:
+    from memtui.engine.upkeep.days import Boundary as Boundary
+    from memtui.engine.upkeep.days import Day as Day
+    from memtui.engine.upkeep.days import timeline as timeline
+    from memtui.engine.upkeep.facts import BOUNDARY as BOUNDARY
+    from memtui.engine.upkeep.facts import Fact as Fact
+    from memtui.engine.upkeep.facts import Facts as Facts
+    from memtui.engine.upkeep.maintenance import Maintenance as Maintenance
+    from memtui.engine.upkeep.report import MaintenanceReport as MaintenanceReport
+    from memtui.engine.upkeep.source_warnings import SourceWarning as SourceWarning
+    from memtui.engine.upkeep.sources import Sources as Sources
+    from memtui.engine.upkeep.sources import StoreEntry as StoreEntry
+else:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,185 @@
+"""Let memories fade, expire and condense.
+
+It removes or merges only what automatic work wrote, or what is past a time to live that its author set.
+The rest is left to the cleanup review.
+"""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from memtui.engine.curating.editing import Target
+from memtui.engine.curating.fields import checked_fields
+from memtui.engine.curating.plan import Plan, RowWrite
+from memtui.engine.curating.topics import MAX_GROUP, find_topics, keywords_of, own_text
+from memtui.engine.display import counted, short_date
+from memtui.engine.errors import InvalidInput, NotFound, StoreBusy
+from memtui.engine.memory import Memory
+from memtui.engine.searching.query import Filter
+from memtui.engine.upkeep.fading import importance_shift
+from memtui.engine.upkeep.merging import Merger
+from memtui.engine.upkeep.report import Adjustment, MaintenanceReport, Suggestion
+from memtui.engine.upkeep.survey import Survey
+
+if TYPE_CHECKING:
+    from memtui.engine.library import Library
+
+# An operation cannot be stopped halfway, so against a deadline it is kept small.
+_HURRIED_ROWS = 200
+_HURRIED_FILES = 25
+
+
+class Maintenance:
+    """`filters` confine it as they would a search: other memories are neither touched nor named."""
+
+    def __init__(self, library: "Library", filters: Iterable[Filter] = ()) -> None:
+        self.library = library
+        self.filters = tuple(filters)
+        self.settings = library.settings.maintenance
+
+    def run(self, dry_run: bool = False, deadline: float | None = None) -> MaintenanceReport:
+        """Adjust importance, remove what has expired, and merge old captured memories on one topic.
+
+        `deadline` is a `time.monotonic()` value. No step starts after it, and the report is then not `complete`.
+        """
+        report = MaintenanceReport(dry_run)
+        try:
+            with self._surveyed(dry_run, deadline) as survey:
+                self._consolidate(survey, report, deadline)
+                with self._changing_files(report) as plan:
+                    self._expire(survey, plan, report, deadline)
+                    self._compress(survey, plan, report, deadline)
+        except StoreBusy:
+            if deadline is None:
+                raise
+            return MaintenanceReport(dry_run, complete=False)
+        if deadline is None:
+            report.proposed += self._mergeable_by_hand(survey, report)
+        return report
+
+    def purge_expired(self, dry_run: bool = False) -> MaintenanceReport:
+        """Remove what is past its time to live. One undo brings it all back."""
+        report = MaintenanceReport(dry_run)
+        with self._surveyed(dry_run) as survey, self._changing_files(report) as plan:
+            self._expire(survey, plan, report, None)
+        return report
+
+    def summarize_old(self, max_age_days: float = 30, dry_run: bool = False) -> MaintenanceReport:
+        """Condense the captured memories that have gone unused for so long into one for each category."""
+        if not 0 <= max_age_days < math.inf:
+            raise InvalidInput(f"The age must be a number of days from 0 up, not {max_age_days}.")
+        report = MaintenanceReport(dry_run)
+        with self._surveyed(dry_run) as survey, self._changing_files(report) as plan:
+            groups: dict[tuple[str, str, str], list[Memory]] = defaultdict(list)
+            for memory in survey.mergeable(max_age_days):
+                groups[memory.category or memory.type, memory.scope, memory.user].append(memory)
+            merger = Merger(self.library, plan)
+            for (category, _, _), group in groups.items():
+                if len(group) >= max(2, self.settings.summarize_at_least):
+                    parts = math.ceil(len(group) / MAX_GROUP)
+                    for part in range(parts):
+                        sources = group[part * len(group) // parts : (part + 1) * len(group) // parts]
+                        report.merged.append(merger.summarize(sources, category))
+        return report
+
+    def merge(self, targets: Iterable[Target], title: str = "", dry_run: bool = False) -> MaintenanceReport:
+        """Replace these memories, whoever wrote them, with one that holds all their text. This is never automatic."""
+        report = MaintenanceReport(dry_run)
+        with self._surveyed(dry_run) as survey, self._changing_files(report, "merge") as plan:
+            sources = sorted(self.library.editor.resolve(targets), key=lambda memory: (memory.date, memory.id))
+            visible = {memory.id for memory in survey.memories}
+            for memory in sources:
+                if memory.id not in visible:
+                    raise NotFound(f"There is no memory {memory.id}.")
+                if memory.foreign:
+                    raise InvalidInput(f"Memory {memory.id} belongs to {memory.source}, so it cannot be merged.")
+            if len(sources) < 2:
+                raise InvalidInput("Name at least two memories to merge.")
+            if len({(memory.scope, memory.user) for memory in sources}) > 1:
+                raise InvalidInput("Memories of different scopes or users cannot be merged.")
+            title = str(checked_fields({"title": title or sources[-1].title})["title"])
+            report.merged.append(Merger(self.library, plan).join(sources, title))
+        return report
+
+    @contextmanager
+    def _surveyed(self, dry_run: bool, deadline: float | None = None) -> Iterator[Survey]:
+        with ExitStack() as held:
+            if not dry_run:
+                if deadline is not None:
+                    held.enter_context(self.library.store.lock(max(0.0, deadline - time.monotonic())))
+                held.enter_context(self.library.journal.writing())
+            if deadline is None:  # otherwise the journal's check of each file has to do
+                self.library.refresh()
+            yield Survey(self.library, self.filters)
+
+    @contextmanager
+    def _changing_files(self, report: MaintenanceReport, kind: str = "maintain") -> Iterator[Plan]:
+        """Apart from the changes of importance, so that later ones never stand in the way of undoing this."""
+        plan = Plan(kind, "")
+        yield plan
+        if report.dry_run:
+            report.merged = [merge._replace(id=None) for merge in report.merged]
+        elif plan.files:
+            what = report.summary_of_files
+            plan.summary = f"Maintenance: {what}" if kind == "maintain" else what.capitalize()
+            report.operations.append(self.library.journal.commit(plan).id)
+
+    def _consolidate(self, survey: Survey, report: MaintenanceReport, deadline: float | None) -> None:
+        if not self.library.settings.load.count:  # every memory would look unused
+            return
+        standings = self.library.catalog.standings()
+        rows: list[RowWrite] = []
+        for memory in survey.memories:
+            written, idle = standings[memory.id].importance, survey.idle_days(memory)
+            shift = importance_shift(
+                self.settings, written, loads=memory.loads, idle_days=idle, tier=memory.tier, type=memory.type
+            )
+            if shift != survey.usage(memory).importance_shift:
+                if not _may_go_on(report, deadline, len(rows) < _HURRIED_ROWS):
+                    break
+                rows.append(RowWrite.usage(memory.id, importance_shift=shift))
+                report.adjusted.append(Adjustment(memory, round(written + shift, 4)))
+        if rows and not report.dry_run:
+            plan = Plan("consolidate", f"Maintenance: adjusted the importance of {counted(len(rows), 'memory')}")
+            plan.rows = rows
+            report.operations.append(self.library.journal.commit(plan).id)
+
+    def _expire(self, survey: Survey, plan: Plan, report: MaintenanceReport, deadline: float | None) -> None:
+        for memory in survey.memories:
+            if not (memory.expires and survey.has_expired(memory)) or survey.is_kept(memory):
+                continue
+            if obstacle := survey.obstacle(memory):
+                detail = f"expired on {short_date(memory.expires)}, but {obstacle}"
+                report.proposed.append(Suggestion([memory], "expired", detail))
+            elif _may_go_on(report, deadline, len(report.expired) < _HURRIED_FILES):
+                report.expired.append(memory)
+        self.library.editor.plan_removal(plan, report.expired)
+
+    def _compress(self, survey: Survey, plan: Plan, report: MaintenanceReport, deadline: float | None) -> None:
+        entries = []
+        for memory in survey.mergeable(self.settings.merge_after_days):
+            if not _may_go_on(report, deadline):
+                return
+            entries.append((memory, keywords_of(own_text(self.library.catalog, memory.id))))
+        merger = Merger(self.library, plan)
+        for topic in find_topics(entries, self.settings):
+            if _may_go_on(report, deadline, len(plan.files) < _HURRIED_FILES):
+                report.merged.append(merger.summarize(topic.memories, ", ".join(topic.words)))
+
+    def _mergeable_by_hand(self, survey: Survey, report: MaintenanceReport) -> Iterator[Suggestion]:
+        from memtui.engine.curating.candidates import CandidateFinder
+
+        gone = {memory.id for memory in (*report.expired, *(m for merge in report.merged for m in merge.sources))}
+        finder = CandidateFinder(self.library.catalog, among={memory.id for memory in survey.memories} - gone)
+        for topic in finder.topics():
+            yield Suggestion(topic.memories, "similar", f"old memories on {', '.join(topic.words)}")
+
+
+def _may_go_on(report: MaintenanceReport, deadline: float | None, has_room: bool = True) -> bool:
+    if deadline is None or (has_room and time.monotonic() < deadline):
+        return True
+    report.complete = False
+    return False

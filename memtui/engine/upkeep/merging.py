@@ -1,0 +1,176 @@
+"""Make one memory out of several, by quoting them. Nothing is paraphrased."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import count
+from typing import TYPE_CHECKING
+
+from memtui.engine.curating.composing import anchored, file_name
+from memtui.engine.curating.patching import frontmatter_text
+from memtui.engine.curating.plan import FileWrite, Plan, RowWrite
+from memtui.engine.display import counted, short_date
+from memtui.engine.memory import TIERS, Memory
+from memtui.engine.reading.decoding import decode
+from memtui.engine.reading.document import Document
+from memtui.engine.reading.metadata import MAX_DESCRIPTION, MAX_LABELS
+from memtui.engine.reading.sources import LOCAL_FOLDER
+from memtui.engine.reading.titles import MAX_TITLE
+from memtui.engine.upkeep.facts import strictest
+from memtui.engine.upkeep.fading import importance_shift
+from memtui.engine.upkeep.records import unused_ids
+from memtui.engine.upkeep.report import Merge
+
+if TYPE_CHECKING:
+    from memtui.engine.library import Library
+
+_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
+_HEADING = re.compile(r"#{1,6} +(.*\S)\s*")
+
+
+class Merger:
+    """Adds merges to one plan. The caller is inside `journal.writing()`."""
+
+    def __init__(self, library: "Library", plan: Plan) -> None:
+        self.library = library
+        self.store = library.store
+        self.plan = plan
+        self.ids = unused_ids(self.store.state, "identities")
+
+    def summarize(self, sources: list[Memory], subject: str) -> Merge:
+        """Automatic work's merge: excerpts, in a memory that stays out of git like its sources."""
+        fields = {"type": "compressed_summary"} | _united(sources) | {"origin": "summary"}
+        title = f"Summary of {counted(len(sources), 'memory')}: {subject}"
+        notice = (
+            f"An extractive summary of {counted(len(sources), 'memory')}, {_period(sources)}. It quotes each one, "
+            "without what an earlier one said; no language model wrote it. `memtui history ID` shows an original."
+        )
+        text = self._quotations(sources, self.store.settings.maintenance.excerpt_characters)
+        return self._replace(sources, title, f"{notice}\n\n{text}", fields, os.path.dirname(sources[-1].path))
+
+    def join(self, sources: list[Memory], title: str) -> Merge:
+        """A merge that someone asked for: nothing is cut, and it is as private as the most private source."""
+        fields = _united(sources)
+        local = [memory for memory in sources if memory.path.startswith(LOCAL_FOLDER + "/")]
+        home = os.path.dirname((local or sources)[-1].path)
+        if fields["sensitivity"] != "public" and not local:
+            home = f"{LOCAL_FOLDER}/{sources[-1].folder}"
+        notice = f"Merged from {counted(len(sources), 'memory')}, {_period(sources)}. Repeated paragraphs appear once."
+        return self._replace(sources, title, f"{notice}\n\n{self._quotations(sources, None)}", fields, home)
+
+    def _replace(self, sources: list[Memory], title: str, text: str, fields: dict[str, object], home: str) -> Merge:
+        title, date, standings = title[:MAX_TITLE], sources[-1].date, self.library.catalog.standings()
+        importance = max(standings[memory.id].importance for memory in sources)
+        description = "; ".join(dict.fromkeys(memory.title for memory in sources))[:MAX_DESCRIPTION]
+        header = {"title": title, "description": description, "date": date, "importance": importance, **fields}
+        header["merged_from"] = [memory.path for memory in sources]
+        content = frontmatter_text({key: value for key, value in header.items() if value not in ("", (), None)})
+        memory_id, path = next(self.ids), self._free_path(home, date, title)
+        self.library.editor.plan_removal(self.plan, sources)
+        self.plan.files.append(FileWrite(path, f"{content}\n{anchored(text)}".encode(), None, title, memory_id))
+        self._hand_down_state(sources, memory_id, importance)
+        return Merge(sources, memory_id, path, title, str(fields["sensitivity"]))
+
+    def _hand_down_state(self, sources: list[Memory], heir: int, importance: float) -> None:
+        if loads := sum(memory.loads for memory in sources):
+            settings = self.store.settings.maintenance
+            shift = importance_shift(settings, importance, loads=loads, idle_days=0, tier="normal", type="")
+            last = max(memory.last_loaded or 0 for memory in sources) or None
+            self.plan.rows.append(RowWrite.usage(heir, loads=loads, last_loaded=last, importance_shift=shift))
+        learned = {}
+        for memory in sources:
+            for (fact_id,) in self.store.state.execute("SELECT id FROM facts WHERE memory_id = ?", (memory.id,)):
+                self.plan.rows.append(RowWrite("facts", {"id": fact_id}, {"memory_id": heir}))
+            for row in self.store.state.execute("SELECT * FROM learned WHERE memory_id = ?", (memory.id,)):
+                learned[row["phrase"]] = {"query": row["query"], "time": row["time"]}
+        self.plan.rows += [RowWrite("learned", {"memory_id": heir, "phrase": key}, row) for key, row in learned.items()]
+
+    def _quotations(self, sources: list[Memory], limit: int | None) -> str:
+        said: set[str] = set()
+        sections = []
+        for memory in sources:
+            body = Document(decode(self.library.catalog.read(memory)).text).body
+            fresh = [block for block in _blocks(body) if block not in said and block != f"# {memory.title}"]
+            quoted = _within(fresh, limit)
+            said.update(block for block in quoted if not _HEADING.fullmatch(block))
+            origin = f"From memory {memory.id}, {short_date(memory.date)}."
+            sections.append("\n\n".join([f"## {memory.title}", origin, *_under_minor_headings(quoted)]))
+        return "\n\n".join(sections)
+
+    def _free_path(self, home: str, date: datetime, title: str) -> str:
+        planned = {write.path for write in self.plan.files}
+        paths = (os.path.join(home, file_name(date, title, attempt)) for attempt in count(1))
+        unclaimed = (path for path in paths if path not in planned and not self.library.catalog.last_known(path))
+        return next(path for path in unclaimed if not os.path.lexists(self.store.project.absolute(path)))
+
+
+def _united(sources: list[Memory]) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "tier": min((memory.tier for memory in sources), key=TIERS.index),
+        "trust": min(memory.trust for memory in sources),
+        "sensitivity": strictest(*(memory.sensitivity for memory in sources)),
+    }
+    for name in ("tags", "triggers", "concepts", "files", "extracted_triggers"):
+        fields[name] = tuple(dict.fromkeys(item for memory in sources for item in getattr(memory, name)))[:MAX_LABELS]
+    for name in ("type", "category", "scope", "user", "channel", "session"):
+        if len(values := {getattr(memory, name) for memory in sources}) == 1:
+            fields[name] = values.pop()
+    if all(memory.expires for memory in sources):
+        fields["expires"] = max(memory.expires for memory in sources if memory.expires)
+    return fields
+
+
+def _period(sources: list[Memory]) -> str:
+    first, last = short_date(sources[0].date), short_date(sources[-1].date)
+    return f"of {first}" if first == last else f"from {first} to {last}"
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Paragraphs, headings and whole code blocks. One that was left open is closed, or it would swallow the rest."""
+    lines: list[str] = []
+    fence = ""
+    for line in text.split("\n"):
+        marker = match[1] if (match := _FENCE.match(line)) else ""
+        if fence:
+            lines.append(line)
+            fence = "" if marker.startswith(fence) and line.strip() == marker else fence
+            continue
+        is_heading = bool(_HEADING.fullmatch(line))
+        if lines and (marker or is_heading or not line.strip()):
+            yield "\n".join(lines)
+            lines = []
+        if is_heading:
+            yield line
+        elif line.strip():
+            lines.append(line)
+            fence = marker
+    if lines:
+        yield "\n".join([*lines, fence] if fence else lines)
+
+
+def _within(blocks: list[str], limit: int | None) -> list[str]:
+    """Prose has first call on the space: the fix is usually told after the output that showed the error."""
+    if limit is None:
+        return blocks
+    kept: dict[int, str] = {}
+    for position, block in sorted(enumerate(blocks), key=lambda entry: bool(_FENCE.match(entry[1]))):
+        if len(block) <= limit:
+            kept[position] = block
+        elif limit > 0:
+            kept[position] = "\n\n".join(_blocks(block[:limit].rsplit(" ", 1)[0] + " […]"))
+        limit -= len(block)
+    return [kept[position] for position in sorted(kept)]
+
+
+def _under_minor_headings(blocks: list[str]) -> Iterator[str]:
+    """A source's headings go below its own title, and those with nothing left under them go."""
+    for block, following in zip(blocks, [*blocks[1:], "# end"], strict=False):
+        if not (heading := _HEADING.fullmatch(block)):
+            yield block
+        elif not _HEADING.fullmatch(following) or _level(following) > _level(block):
+            yield f"{'#' * min(6, max(3, _level(block) + 1))} {heading[1]}"
+
+
+def _level(heading: str) -> int:
+    return heading.index(" ")

@@ -1,0 +1,249 @@
+"""List the stores of memories that there are, and choose which ones a project uses."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memtui.engine.config.loading import read_yaml_file, user_config_file
+from memtui.engine.config.rewriting import Keys, add_item, list_in, remove_item
+from memtui.engine.errors import InvalidInput, NotFound, did_you_mean
+from memtui.engine.project import CONFIG_FILE
+from memtui.engine.reading.discovery import list_files
+from memtui.engine.reading.sources import EXCLUSION, OWN_NAMES, Source, find_sources, sources_of, stored_form
+from memtui.engine.reading.stores import KINDS, stores_inside, subfolders
+from memtui.engine.storing.database import read_meta, write_meta
+from memtui.engine.upkeep.claude_folders import orphaned_folders
+from memtui.engine.upkeep.outside import known_places
+from memtui.engine.upkeep.source_warnings import SourceWarning, source_warnings, why_unreachable
+
+if TYPE_CHECKING:
+    from memtui.engine.library import Library
+
+_OFFERED = "offered_sources"
+_OWN_LABELS = {"specs": "Spec folders", "memory": "Project memories", "local": "Kept out of git"}
+
+
+@dataclass(frozen=True)
+class StoreEntry:
+    #: What `source:` takes in a query.
+    name: str
+    #: What it is, for people.
+    label: str
+    #: From the project root, or absolute. `add` and `remove` take it.
+    path: str
+    #: `active`; `unreachable` (in use, but missing for now); `available`; or `orphaned` (its project is gone).
+    status: str
+    memories: int
+    #: Another program owns its files.
+    foreign: bool
+    #: One of the places that every project has. It cannot be removed.
+    built_in: bool = False
+    note: str = ""
+
+    @property
+    def in_use(self) -> bool:
+        return self.status in ("active", "unreachable")
+
+    @property
+    def outside(self) -> bool:
+        return os.path.isabs(self.path)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"in_use": self.in_use, "outside": self.outside}
+
+
+class Sources:
+    def __init__(self, library: "Library") -> None:
+        self.library = library
+        self.store = library.store
+        self.project = library.store.project
+
+    def all(self) -> list[StoreEntry]:
+        """Those in use, then those that could be added, then those left behind by a project that has moved."""
+        places = {self.project.relative(folder): note for folder, note in known_places(self.project.root).items()}
+        entries = {entry.path: replace(entry, note=entry.note or places.get(entry.path, "")) for entry in self.in_use()}
+        others = [(path, "available", note) for path, note in places.items()]
+        others += [(path, "available", "turned off") for path in self._inside()]
+        others += [(path, "orphaned", note) for path, note in self._orphans()]
+        for path, status, note in others:
+            if path not in entries and (entry := self._unused(path, status, note)):
+                entries[path] = entry
+        return list(entries.values())
+
+    def in_use(self) -> list[StoreEntry]:
+        sources = find_sources(self.project, self.store.settings)
+        own = [s for s in sources if s.name in OWN_NAMES and os.path.isdir(self.project.absolute(s.base))]
+        parts = {source.base: [source] for source in own}
+        for entry in (*map(_literal, self._inside()), *self._entries()):
+            wanted = {(s.base, s.pattern) for s in sources_of(self.project, entry)}
+            if used := [s for s in sources if (s.base, s.pattern) in wanted and s.name not in OWN_NAMES]:
+                parts[stored_form(self.project, entry)] = used
+        indexed = self.store.index.execute("SELECT path, source FROM memories JOIN details USING (id)").fetchall()
+        entries = []
+        for path, group in parts.items():
+            count = sum(any(name == s.name and s.accepts(s.below(file) or "") for s in group) for file, name in indexed)
+            problem = why_unreachable(self.store, group[-1])
+            entries.append(_entry(group[-1], path, "unreachable" if problem else "active", count, problem))
+        return entries
+
+    def warnings(self) -> list[SourceWarning]:
+        """Stores that cannot be reached, and what is wrong with each `MEMORY.md` of Claude Code."""
+        return source_warnings(self.store)
+
+    def offer(self) -> list[StoreEntry]:
+        """The stores that the user has not been asked about. While this is empty, no offer is due."""
+        answered = {*self._offered(), *(stored_form(self.project, e.removeprefix(EXCLUSION)) for e in self._entries())}
+        answered.update(self._inside())
+        places = ((self.project.relative(folder), note) for folder, note in known_places(self.project.root).items())
+        return list(filter(None, (self._unused(p, "available", note) for p, note in places if p not in answered)))
+
+    def dismiss_offer(self) -> None:
+        """Do not offer the present ones again. A store that turns up later is offered once."""
+        self._count_as_offered([entry.path for entry in self.offer()])
+
+    def add(self, target: str | Path) -> StoreEntry:
+        """Use a store, given by its path, its name or a glob, and index it.
+
+        One inside the project goes into `memtui.yaml`. One outside goes into the user's own config, for this
+        project only.
+        """
+        self.store.require_writable()
+        path = self._addable(str(target))
+        with self.store.lock():
+            for file, keys in self._lists():
+                self._drop(file, keys, path, EXCLUSION)
+            if not self._used(path):
+                file, keys = self._personal_list() if os.path.isabs(path) else self._shared_list()
+                add_item(file, keys, _literal(path))
+                self.store.settings.sources += (_literal(path),)
+            self.library.refresh()
+        if (added := self._used(path)) is None:
+            raise InvalidInput(f"{path} stays off: `sources` in {user_config_file()} excludes it for every project.")
+        return added
+
+    def remove(self, target: str | Path) -> StoreEntry:
+        """Stop using a store. Its files stay, and adding it again brings back its memories' ids and counts."""
+        self.store.require_writable()
+        entry = self._pick(str(target), self.in_use())
+        if entry is None:
+            names = [entry.name for entry in self.in_use()]
+            raise NotFound(f"{target} is not a source in use.{did_you_mean(str(target), names)} See `memtui sources`.")
+        if entry.built_in:
+            raise InvalidInput(f"{entry.path} is one of the places that every project has, so it cannot be removed.")
+        with self.store.lock():
+            for file, keys in self._lists():
+                self._drop(file, keys, entry.path)
+            if self._used(entry.path):  # it needs no config, or is set for every project
+                add_item(*self._personal_list(), EXCLUSION + entry.path)
+                self.store.settings.sources += (EXCLUSION + entry.path,)
+            self._count_as_offered([entry.path])
+            self.library.refresh()
+        return replace(entry, status="available")
+
+    def _addable(self, target: str) -> str:
+        if not target.strip() or not target.isprintable():
+            raise InvalidInput("Name a folder, a glob, or one of the stores that `memtui sources` lists.")
+        known = self._pick(target, [entry for entry in self.all() if entry.status != "orphaned"], prefer_unused=True)
+        if known:
+            return known.path
+        spellings = self._spellings(target)
+        bases = [self.project.absolute(sources_of(self.project, _literal(path))[-1].base) for path in spellings]
+        for path, base in zip(spellings, bases, strict=True):
+            is_glob = "*" in path or "?" in path
+            if not (base.is_dir() and (is_glob or os.path.exists(self.project.absolute(path)))):
+                continue
+            if base in self.project.root.parents:
+                raise InvalidInput(f"{base} holds the whole project. Add the folders in it one by one.")
+            if path.startswith(EXCLUSION) or not all(
+                map(Source("", "").enters, Path(self.project.relative(base)).parts)
+            ):
+                raise InvalidInput(f"{path} is not a place where memories can be kept.")
+            return path
+        raise InvalidInput(f"{target} is not a folder, a Markdown file or a store that `memtui sources` lists.")
+
+    def _pick(self, target: str, entries: list[StoreEntry], *, prefer_unused: bool = False) -> StoreEntry | None:
+        for path in (*self._spellings(target), stored_form(self.project, target)):
+            if entry := next((entry for entry in entries if entry.path == path), None):
+                return entry
+        named = [entry for entry in entries if entry.name == target]
+        named = [entry for entry in named if prefer_unused and not entry.in_use] or named
+        if len(named) > 1:
+            paths = ", ".join(entry.path for entry in named)
+            raise InvalidInput(f"There is more than one store called {target}. Give its path: {paths}")
+        return named[0] if named else None
+
+    def _spellings(self, target: str) -> list[str]:
+        """From the current folder, then from the root."""
+        path = os.path.expanduser(target)
+        return [self.project.relative(os.path.realpath(place)) for place in (path, self.project.root / path)]
+
+    def _used(self, path: str) -> StoreEntry | None:
+        return next((entry for entry in self.in_use() if entry.path == path), None)
+
+    def _unused(self, path: str, status: str, note: str) -> StoreEntry | None:
+        if self.project.absolute(path) in self.project.root.parents:
+            return None
+        sources = sources_of(self.project, _literal(path))
+        count = len(list_files(self.project, sources).files)
+        return _entry(sources[-1], path, status, count, note) if count else None
+
+    def _inside(self) -> list[str]:
+        return [base for base, _ in stores_inside(self.project.root, subfolders(self.project.root))]
+
+    def _orphans(self) -> Iterator[tuple[str, str]]:
+        for root, settings in self._projects().items():
+            if not os.path.exists(os.path.expanduser(root)) and settings:
+                entries = list_in(user_config_file(), ("projects", root, "sources"))
+                paths = (path for path in map(os.path.expanduser, entries) if os.path.isabs(path))
+                yield from ((self.project.relative(path), f"was added to {root}, which is gone") for path in paths)
+        note = "no folder has the path that it is named after; add it if this project was moved or renamed"
+        yield from ((self.project.relative(folder), note) for folder in orphaned_folders())
+
+    def _entries(self) -> tuple[str, ...]:
+        return self.store.settings.sources
+
+    def _offered(self) -> list[str]:
+        return list(json.loads(read_meta(self.store.state, _OFFERED) or "[]"))
+
+    def _count_as_offered(self, paths: list[str]) -> None:
+        write_meta(self.store.state, _OFFERED, json.dumps(sorted({*self._offered(), *paths})))
+
+    def _projects(self) -> dict[str, Any]:
+        projects = read_yaml_file(user_config_file()).get("projects") if user_config_file().exists() else None
+        return projects if isinstance(projects, dict) else {}
+
+    def _personal_list(self) -> tuple[Path, Keys]:
+        root = str(self.project.root)
+        spellings = (key for key in self._projects() if os.path.realpath(os.path.expanduser(key)) == root)
+        return user_config_file(), ("projects", next(spellings, root), "sources")
+
+    def _shared_list(self) -> tuple[Path, Keys]:
+        """A clone's `memtui.yaml` could be a link to any file of the user's."""
+        file = self.project.root / CONFIG_FILE
+        return self._personal_list() if file.is_symlink() else (file, ("sources",))
+
+    def _lists(self) -> list[tuple[Path, Keys]]:
+        return list(dict.fromkeys((self._personal_list(), self._shared_list())))
+
+    def _drop(self, file: Path, keys: Keys, path: str, prefix: str = "") -> None:
+        """Take the entries for a path out of one list, and out of the settings in force."""
+        for entry in dict.fromkeys(list_in(file, keys)):
+            if entry.startswith(prefix) and stored_form(self.project, entry.removeprefix(prefix)) == path:
+                remaining = list(self._entries())
+                for _ in range(min(list_in(file, keys).count(entry), remaining.count(entry))):
+                    remaining.remove(entry)
+                remove_item(file, keys, entry)
+                self.store.settings.sources = tuple(remaining)
+
+
+def _literal(path: str) -> str:
+    """The entry for a folder whose name has brackets, which would otherwise be read as a glob."""
+    return f"{path}/" if "[" in path and not path.endswith("/") and not path.lower().endswith(".md") else path
+
+
+def _entry(source: Source, path: str, status: str, memories: int, note: str) -> StoreEntry:
+    label = KINDS.get(source.kind) or _OWN_LABELS.get(source.name, "Markdown folder")
+    return StoreEntry(source.name, label, path, status, memories, source.foreign, source.name in OWN_NAMES, note)
