@@ -52,6 +52,7 @@ GROUPS = {
     "Agents": {
         "setup": Command("setup", "connect Claude Code or OpenCode to this project", "setup claude"),
         "recall": Command("recall", "print what an agent would be given for a prompt", "recall 'fix the webhook'"),
+        "promote": Command("promote", "move captured memories into the repository", "promote 12"),
         "mcp": Command("mcp", "serve the memories over MCP, on stdio", "mcp --read-only"),
         "hook": Command("hook", "answer one Claude Code hook event from stdin", "hook < event.json"),
     },

@@ -1,0 +1,346 @@
+"""The app: what all screens share. That is the engine's threads, the theme, the session and the basket."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+from textual import events
+from textual.app import App
+from textual.binding import Binding
+from textual.message import Message
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+from textual.worker import Worker
+
+from memtui.engine import (
+    EXPECTED_ERRORS,
+    Activity,
+    Background,
+    Library,
+    Session,
+    Settings,
+    describe_error,
+    did_you_mean,
+)
+from memtui.engine.display import displayable
+from memtui.tui.basket import Basket
+from memtui.tui.dialogs.base import Dialog
+from memtui.tui.engine_thread import EngineThread
+from memtui.tui.keys import TABS, checked_keymap
+from memtui.tui.pulse import Pulse
+from memtui.tui.screens.base import BaseScreen
+from memtui.tui.terminal import copy_with_command
+from memtui.tui.themes import DEFAULT_THEME, load_themes, remembered_theme
+from memtui.tui.turns import Turns
+from memtui.tui.widgets.bars import Bar
+from memtui.tui.widgets.safe_input import SafeInput
+from memtui.tui.widgets.themed import Themed
+
+T = TypeVar("T")
+
+CANCELLED = 130
+
+_IMMEDIATE_KEYS = ("ctrl+q", "ctrl+c", "ctrl+z")
+_MOST_NOTICES = 3
+# Past this size, the number on the Cleanup tab is only worked out when that screen is opened.
+_COUNT_OUTDATED_UP_TO = 2000
+
+
+@dataclass
+class Start:
+    """Where the app opens."""
+
+    query: str = ""
+    session: Session | None = None
+    screen: str = "search"
+    cleanup_reasons: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def _screen_for(tab: str) -> Screen[None]:
+    """Imported on first visit, so that the app starts with one screen's code."""
+    screen: Screen[None] = getattr(import_module(f"memtui.tui.screens.{tab}"), f"{tab.title()}Screen")()
+    return screen
+
+
+class MemtuiApp(App[str]):
+    """Its result is the text of the basket."""
+
+    TITLE = "memtui"
+    CSS_PATH = "app.tcss"
+    MODES = {tab: partial(_screen_for, tab) for tab in TABS}
+    ENABLE_COMMAND_PALETTE = False  # ours lists the same actions as the help, with their keys
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]
+    BINDINGS = [
+        Binding("ctrl+q", "finish", priority=True),
+        Binding("ctrl+c", "cancel", priority=True),
+        Binding("ctrl+z", "suspend_process", priority=True),
+    ]
+
+    @dataclass
+    class Happened(Message):
+        activity: Activity
+
+    def __init__(
+        self, root: Path, settings: Settings, start: Start, open_library: Callable[[], Library] | None = None
+    ) -> None:
+        super().__init__()
+        self.root, self.settings, self.start = root, settings, start
+        self.session = start.session or Session(query=start.query)
+        self.basket = Basket()
+        self.pulse = Pulse()
+        self.turns = Turns()
+        self.themes, theme_problems = load_themes()
+        self.keymap, key_problems = checked_keymap(settings.keys)
+        self._notices = [*start.notices, *theme_problems, *key_problems]
+        self._choose_first_theme()
+        self._input: asyncio.Queue[events.Event] = asyncio.Queue()
+        opener = open_library or partial(Library.open, root, refresh=False, actor="app", settings=settings)
+        #: For what must answer at once; for changes; and for reports that take a while.
+        self.read, self.write, self.survey = (
+            EngineThread(name, opener, lambda notice: self._report(Activity("notice", message=notice)))
+            for name in ("read", "write", "survey")
+        )
+        self.background = Background(opener, self._report, download=True)
+
+    async def on_mount(self) -> None:
+        self.animation_level = "none"
+        self.set_keymap(self.keymap)
+        sys.setswitchinterval(0.001)  # the UI thread gives up the GIL often, and must get it back soon
+        if threading.current_thread() is threading.main_thread() and not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
+        await self.switch_mode(self.start.screen)
+        if isinstance(self.screen, BaseScreen):
+            self.run_in_turn(self.screen.arrive())
+        self.run_worker(self._feed_input(), group="input")
+        self.call_after_refresh(self.background.start)
+        self._show_notices()
+
+    def on_unmount(self) -> None:
+        self.background.stop(wait=2 if self.is_headless else 0)
+        for thread in (self.read, self.write, self.survey):
+            thread.close()
+
+    def action_finish(self) -> None:
+        self.exit(self.basket.text)
+
+    def action_cancel(self) -> None:
+        self.exit(return_code=CANCELLED)
+
+    # Input, in the order typed
+
+    async def on_event(self, event: events.Event) -> None:
+        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if typed and getattr(event, "key", "") not in _IMMEDIATE_KEYS:
+            self._input.put_nowait(event)
+        else:
+            await super().on_event(event)
+
+    async def wait_for_input(self) -> None:
+        """Until every key so far has had its turn."""
+        await self._input.join()
+        await self.turns.wait()
+
+    async def _feed_input(self) -> None:
+        while True:
+            event = await self._input.get()
+            await self.turns.wait()
+            target, handled = self.focused, asyncio.Event()
+            await super().on_event(event)
+            if target and target.call_later(handled.set):  # a text box has the key in its own queue
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(handled.wait(), 0.5)
+            self._input.task_done()
+
+    def run_in_turn(self, action: Coroutine[Any, Any, object]) -> None:
+        self.turns.hold()
+        self.spawn(action, then=self.turns.release)
+
+    def spawn(self, work: Coroutine[Any, Any, object], group: str = "", then: Callable[[], None] | None = None) -> None:
+        """Run work beside the UI, and show any error that is meant for the user. New work ends its group's old."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except EXPECTED_ERRORS as error:
+                self.tell(describe_error(error), "error")
+            finally:
+                if then:
+                    then()
+
+        worker: Worker[None] = self.run_worker(guarded, group=group or "actions", exclusive=bool(group))
+        if worker._task:  # work that is superseded before it starts must still be closed
+            worker._task.add_done_callback(lambda _task: work.close())
+
+    async def ask(self, dialog: Dialog[T]) -> T | None:
+        """Show a dialog and wait for its answer. Only for actions that hold the turn."""
+        await self.push_screen(dialog)
+        if dialog.AUTO_FOCUS != "" and not dialog.focused:
+            dialog.set_focus(next(iter(w for w in dialog.query(dialog.AUTO_FOCUS or "*") if w.focusable), None))
+        self.turns.release()
+        answer = await dialog.answer
+        await self.pop_screen()
+        return answer
+
+    # Telling the user
+
+    def tell(self, message: str, severity: SeverityLevel = "information") -> None:
+        if severity == "information":
+            self.clear_notifications()
+        self.notify(
+            displayable(message), severity=severity, markup=False, timeout=3 if severity == "information" else 8
+        )
+
+    def redraw_bars(self) -> None:
+        for screen in self.screen_stack:
+            screen.query(Bar).refresh()
+
+    def _show_notices(self) -> None:
+        notices, self._notices = list(dict.fromkeys(self._notices)), []
+        if len(notices) > _MOST_NOTICES:
+            notices[_MOST_NOTICES:] = [f"And {len(notices) - _MOST_NOTICES} more. Status lists every file warning."]
+        if notices:
+            self.tell("\n".join(notices), "warning")
+
+    # The store
+
+    async def change(self, job: Callable[[Library], T], doing: str = "working") -> T:
+        """Run a change, then bring the screen up to date."""
+
+        def show_that_it_takes_a_while() -> None:
+            self.pulse.working = doing
+            self.redraw_bars()
+
+        slow = self.set_timer(0.2, show_that_it_takes_a_while)
+        try:
+            return await self.write(job)
+        finally:
+            slow.stop()
+            self.pulse.working = ""
+            await self.store_changed()
+
+    async def store_changed(self) -> None:
+        self.spawn(self._count_outdated(), "outdated")
+        self.redraw_bars()
+        for screen in reversed(self.screen_stack):
+            if isinstance(screen, BaseScreen):
+                await screen.reload()
+
+    def _report(self, activity: Activity) -> None:
+        self.post_message(self.Happened(activity))
+
+    def on_memtui_app_happened(self, event: Happened) -> None:
+        activity, pulse = event.activity, self.pulse
+        previous = pulse.activity.kind if pulse.activity else ""
+        in_progress = activity.kind in ("indexing", "download", "summaries", "chunks")
+        if in_progress or activity.kind != "notice":
+            pulse.activity = activity if in_progress else None
+        if activity.kind == "indexed" and not pulse.indexed:
+            pulse.indexed = True
+            self.spawn(self._offer_sources())
+        if activity.kind == "notice":
+            self._notices.append(activity.message)
+            self.set_timer(0.3, self._show_notices)
+        elif activity.kind in ("model", "no-model"):
+            pulse.no_model = activity.message
+            if activity.message:
+                self.tell(f"{activity.message} Searching by keyword.", "warning")
+        elif activity.kind == "download" and previous != "download":
+            self.tell(f"Downloading {self.settings.embedding.model} from Hugging Face. Keyword search already works.")
+        if activity.kind in ("changed", "indexed", "indexing"):
+            self.spawn(self.store_changed(), "reload")
+        elif activity.kind in ("model", "no-model", "embedded") or (activity.kind, previous) == ("chunks", "summaries"):
+            self.spawn(self._vectors_changed(), "vectors")
+        self.redraw_bars()
+
+    async def _offer_sources(self) -> None:
+        from memtui.engine.upkeep import Sources
+
+        if stores := await self.survey(lambda library: Sources(library).offer()):
+            found = ", ".join(f"{store.label} ({store.memories})" for store in stores)
+            self.tell(f"Found outside this project: {found}. The Sources screen can add them.", "warning")
+
+    async def _vectors_changed(self) -> None:
+        for screen in self.screen_stack:
+            if isinstance(screen, BaseScreen) and screen.FOLLOWS_VECTORS:
+                await screen.reload()
+
+    async def _count_outdated(self) -> None:
+        await asyncio.sleep(0 if self.is_headless else 1.5)  # after the first results, and after a burst of changes
+        self.pulse.memories = await self.read(Library.count)
+        if self.pulse.memories <= _COUNT_OUTDATED_UP_TO and self.current_mode != "cleanup":
+            self.pulse.outdated = await self.survey(lambda library: len(library.cleanup.propose().select()))
+        self.redraw_bars()
+
+    # Moving between screens
+
+    def go_to(self, tab: str) -> None:
+        self.run_in_turn(self.show_tab(tab))
+
+    async def show_tab(self, tab: str) -> None:
+        while isinstance(self.screen, BaseScreen) and len(self.screen_stack) > 1:
+            await self.screen.close()
+        if tab != self.current_mode:
+            await self.switch_mode(tab)
+            if isinstance(self.screen, BaseScreen):
+                await self.screen.arrive()
+
+    async def open_screen(self, screen: BaseScreen) -> None:
+        await self.push_screen(screen)
+        await screen.arrive()
+
+    async def search_for(self, query: str) -> None:
+        await self.show_tab("search")
+        self.screen.query_one(SafeInput).set_text(query)
+
+    # The session and the basket
+
+    def save_session(self) -> None:
+        session = self.session
+        if session.updated or session != Session(id=session.id, selected=session.selected):  # not merely opened
+            session.updated = session.updated or 1
+            snapshot = deepcopy(session)
+            self.spawn(self.read(lambda library: library.sessions.save(snapshot)))
+
+    def basket_changed(self) -> None:
+        self.session.basket = self.basket.entries
+        self.save_session()
+        self.redraw_bars()
+
+    async def copy_basket(self) -> str:
+        """Returns where it went. A terminal never says whether it took the text, so that is only "sent"."""
+        if await asyncio.to_thread(copy_with_command, self.settings.clipboard, self.basket.text):
+            return "on the clipboard"
+        self.copy_to_clipboard(self.basket.text)
+        return "sent to the terminal's clipboard"
+
+    # Themes
+
+    def use_theme(self, name: str) -> None:
+        self.palette = self.themes[name].palette()
+        self.theme = name
+        for screen in self.screen_stack:
+            for widget in screen.query(Themed):
+                widget.redraw()
+
+    def _choose_first_theme(self) -> None:
+        for theme in self.themes.values():
+            self.register_theme(theme.for_textual())
+        name = "terminal" if os.environ.get("NO_COLOR") else remembered_theme(self.settings.theme)
+        if name not in self.themes:
+            self._notices.append(f"There is no theme {name!r}.{did_you_mean(name, self.themes)}")
+            name = DEFAULT_THEME
+        self.palette = self.themes[name].palette()
+        self.theme = name

@@ -1,0 +1,1 @@
+"""Modal questions. Each returns its answer, and the caller acts on it."""

@@ -1,0 +1,61 @@
+"""Exactly what an agent would be given for a prompt."""
+
+import asyncio
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from memtui.engine import Library
+from memtui.engine.display import short_tokens
+from memtui.engine.recalling import Briefing, Gate, Recall
+from memtui.tui.dialogs.base import Dialog
+from memtui.tui.keys import prompt_keys
+from memtui.tui.text import BOLD, block, joined, line, lines
+from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.lines import TextView
+from memtui.tui.widgets.safe_input import SafeInput
+
+
+class AgentView(Dialog[None]):
+    BINDINGS = prompt_keys(
+        **{"scroll(0.2)": "down", "scroll(-0.2)": "up", "scroll(1)": "pagedown", "scroll(-1)": "pageup"}
+    )
+
+    def __init__(self, prompt: str) -> None:
+        super().__init__("What an agent would be given")
+        self.input = SafeInput(prompt, "Type a prompt")
+        self.view = TextView()
+
+    def body(self) -> ComposeResult:
+        yield from (self.input, self.view)
+
+    def hints(self) -> list[Hint]:
+        return [Hint("↑↓", "scroll", ""), Hint("esc", "close", "cancel")]
+
+    def on_mount(self) -> None:
+        self.on_input_changed()
+
+    def on_input_changed(self) -> None:
+        self.app.spawn(self._show(self.input.value), "agent-view")
+
+    def action_scroll(self, pages: float) -> None:
+        self.view.scroll_pages(pages)
+
+    async def _show(self, prompt: str) -> None:
+        await asyncio.sleep(0.05)
+        palette = self.app.palette
+        rows: list[Text | str] = []
+        for title, briefing in (await self.app.survey(lambda library: _briefings(library, prompt))).items():
+            heading = joined(line(title, palette.primary + BOLD), short_tokens(briefing.tokens), style=palette.muted)
+            rows += [heading, block(briefing.text) if briefing.text else line("Nothing.", palette.muted), ""]
+        self.view.show(lines(*rows))
+
+
+def _briefings(library: Library, prompt: str) -> dict[str, Briefing]:
+    recall = Recall(Gate(library))
+    at_start = recall.constitutional()
+    return {
+        "By the hook, with this prompt": recall.on_prompt(prompt, already_given=at_start.ids),
+        "When it calls memory_recall": recall.for_prompt(prompt),
+        "By the hook, at the start of a session": at_start,
+    }

@@ -1,0 +1,55 @@
+"""What every dialog has: a frame, a bar of keys, and an answer to wait for."""
+
+import asyncio
+from typing import TYPE_CHECKING, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+
+from memtui.tui.keys import prompt_keys
+from memtui.tui.text import line
+from memtui.tui.widgets.bars import Hint, KeyBar
+
+if TYPE_CHECKING:
+    from memtui.tui.app import MemtuiApp
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    """Await it through `app.ask`. Cancelling answers None."""
+
+    BINDINGS = prompt_keys(cancel="escape")
+
+    app: "MemtuiApp"
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.heading = title
+        self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def hints(self) -> list[Hint]:
+        return [Hint("esc", "cancel", "cancel")]
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="dialog") as frame:
+            frame.border_title = line(self.heading)
+            yield from self.body()
+            yield KeyBar(self.hints, with_basket=False)
+
+    def finish(self, answer: T | None) -> None:
+        if not self.answer.done():
+            self.app.turns.hold()  # for the action that waits in `app.ask`
+            self.answer.set_result(answer)
+
+    def action_cancel(self) -> None:
+        self.finish(None)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.action_cancel()

@@ -1,0 +1,101 @@
+"""Choose from a list by typing part of a name."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from memtui.engine.words import fold
+from memtui.tui.dialogs.base import Dialog
+from memtui.tui.keys import prompt_keys
+from memtui.tui.text import line, spread
+from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.rows import RowList
+from memtui.tui.widgets.safe_input import SafeInput
+
+T = TypeVar("T")
+
+_MOST_ROWS = 14
+
+
+class Choice(NamedTuple, Generic[T]):
+    value: T
+    label: str
+    note: str = ""
+
+
+class Picker(Dialog[T]):
+    AUTO_FOCUS = "Input"
+    BINDINGS = prompt_keys(
+        **{"choose": "enter", "step(1)": "down,tab", "step(-1)": "up,shift+tab"},
+        **{f"step({_MOST_ROWS})": "pagedown", f"step(-{_MOST_ROWS})": "pageup"},
+    )
+
+    def __init__(
+        self,
+        title: str,
+        choices: Sequence[Choice[T]],
+        *,
+        current: T | None = None,
+        invent: Callable[[str], Choice[T]] | None = None,
+        preview: Callable[[T], object] | None = None,
+    ) -> None:
+        """`invent` makes a choice of typed text that is not listed; `preview` is told where the cursor is."""
+        super().__init__(title)
+        self.choices = choices
+        self.invent = invent
+        self.preview = preview
+        self.input = SafeInput(placeholder="Type to narrow the list")
+        self.rows: RowList[Choice[T]] = RowList(self._draw)
+        self.rows.can_focus = False
+        self.rows.styles.height = max(3, min(_MOST_ROWS, len(choices) + bool(invent)))
+        self._start = next((index for index, choice in enumerate(choices) if choice.value == current), 0)
+        self._typed = ""
+
+    def body(self) -> ComposeResult:
+        yield from (self.input, self.rows)
+
+    def hints(self) -> list[Hint]:
+        return [Hint("↑↓", "move", ""), Hint("enter", "choose", "choose"), *super().hints()]
+
+    def on_mount(self) -> None:
+        self.rows.show(self.choices, self._start)
+
+    def on_input_changed(self) -> None:
+        self._narrow()
+
+    def on_row_list_moved(self) -> None:
+        if self.preview and self.rows.selected:
+            self.preview(self.rows.selected.value)
+
+    def on_row_list_chosen(self) -> None:
+        self.action_choose()
+
+    def action_step(self, rows: int) -> None:
+        self._narrow()
+        self.rows.move_to(self.rows.index + rows)
+
+    def action_choose(self) -> None:
+        self._narrow()
+        if self.rows.selected:
+            self.finish(self.rows.selected.value)
+
+    def _narrow(self) -> None:
+        typed = self.input.value.strip()
+        if typed == self._typed:
+            return
+        self._typed, wanted = typed, fold(typed)
+        found = [c for c in self.choices if all(word in fold(f"{c.label} {c.note}") for word in wanted.split())]
+        found.sort(
+            key=lambda c: (fold(c.label) != wanted, not fold(c.label).startswith(wanted), wanted not in fold(c.label))
+        )
+        if self.invent and typed and not any(choice.label == typed for choice in found):
+            found.append(self.invent(typed))
+        self.rows.show(found, 0, line("Nothing matches.", self.app.palette.muted))
+        self.on_row_list_moved()
+
+    def _draw(self, choice: Choice[T], width: int) -> list[Text]:
+        note = line(choice.note, self.app.palette.muted)
+        note.truncate(max(width // 3, width - len(choice.label) - 2), overflow="ellipsis")
+        return [spread(line(choice.label), note, width)]

@@ -1,0 +1,97 @@
+"""Yes or no, a line of text, and a text to read."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.widgets import Button, Static
+
+from memtui.tui.dialogs.base import Dialog
+from memtui.tui.keys import prompt_keys
+from memtui.tui.text import block, line
+from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.lines import TextView
+from memtui.tui.widgets.safe_input import SafeInput
+
+
+class Confirm(Dialog[bool]):
+    """Enter cancels, unless the user has moved to the other button."""
+
+    AUTO_FOCUS = "#cancel"
+    BINDINGS = prompt_keys(agree="y", cancel="n,c,escape", other="left,right,tab,shift+tab", press="enter")
+
+    def __init__(self, title: str, message: Text | str, verb: str) -> None:
+        super().__init__(title)
+        self.message = block(message) if isinstance(message, str) else message
+        self.verb = verb
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll(classes="message", can_focus=False):
+            yield Static(self.message)
+        with Horizontal(classes="buttons"):
+            yield Button("Cancel", id="cancel", compact=True)
+            yield Button(line(self.verb), id="agree", compact=True)
+
+    def hints(self) -> list[Hint]:
+        return [Hint("y", self.verb.lower(), "agree"), Hint("n", "cancel", "cancel")]
+
+    def action_agree(self) -> None:
+        self.finish(True)
+
+    def action_other(self) -> None:
+        self.focus_next()
+
+    def action_press(self) -> None:
+        self.finish(bool(self.focused and self.focused.id == "agree"))
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        self.finish(event.button.id == "agree")
+
+
+class Prompt(Dialog[str]):
+    BINDINGS = prompt_keys(submit="enter")
+
+    def __init__(self, title: str, message: str = "", *, value: str = "", example: str = "") -> None:
+        super().__init__(title)
+        self.message = message
+        self.input = SafeInput(value, example)
+
+    def body(self) -> ComposeResult:
+        if self.message:
+            yield Static(block(self.message), classes="message")
+        yield self.input
+
+    def hints(self) -> list[Hint]:
+        return [Hint("enter", "ok", "submit"), *super().hints()]
+
+    def action_submit(self) -> None:
+        self.finish(self.input.value.strip())
+
+
+class CommandLine(Prompt):
+    """At the bottom, so that the numbered rows stay in view."""
+
+    def __init__(self) -> None:
+        super().__init__("Command", example="v1  l1  e decisions  f folder:auth  c  n  p  b  tier important  cleanup")
+
+
+class Reading(Dialog[None]):
+    BINDINGS = prompt_keys(
+        **{"cancel": "escape,enter,q,b,question_mark,f1", "page(1)": "pagedown,space,n", "page(-1)": "pageup,p"},
+        **{"step(1)": "down,j", "step(-1)": "up,k"},
+    )
+
+    def __init__(self, title: str, text: Text) -> None:
+        super().__init__(title)
+        self.view = TextView(text)
+
+    def body(self) -> ComposeResult:
+        yield self.view
+
+    def hints(self) -> list[Hint]:
+        return [Hint("↑↓", "scroll", ""), Hint("n", "next page", "page(1)"), Hint("esc", "close", "cancel")]
+
+    def action_step(self, lines: int) -> None:
+        self.view.scroll_lines(lines)
+
+    def action_page(self, pages: int) -> None:
+        self.view.scroll_pages(pages)

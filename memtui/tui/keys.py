@@ -1,0 +1,126 @@
+"""Every action and its keys, in one table so that a key means the same on every screen.
+
+The names are public: `keys:` in the config remaps them.
+"""
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+from textual.keys import key_to_character
+
+from memtui.engine import did_you_mean
+
+
+class Action(NamedTuple):
+    keys: str
+    #: One or two words, for the bar at the bottom.
+    label: str
+    description: str
+
+
+#: The screens, in the order of their tabs.
+TABS = ("search", "cleanup", "triggers", "checkpoints", "history", "status", "timeline", "facts", "sources")
+
+ACTIONS = {
+    # Moving about
+    "up": Action("up,k", "up", "Move up"),
+    "down": Action("down,j", "down", "Move down"),
+    "first": Action("g", "first", "Go to the top"),
+    "last": Action("G", "last", "Go to the bottom"),
+    "next_page": Action("n,pagedown", "page", "Next page"),
+    "previous_page": Action("p,pageup", "page", "Previous page"),
+    "scroll_detail_down": Action("J,shift+down", "scroll", "Scroll the preview down"),
+    "scroll_detail_up": Action("K,shift+up", "scroll", "Scroll the preview up"),
+    "open": Action("enter", "open", "Go to the list, or open what is selected"),
+    "switch_focus": Action("tab", "list", "Complete a filter, or move between the query and the list"),
+    "query": Action("slash", "search", "Type a search"),
+    "back": Action("b,escape", "back", "Go back"),
+    # Finding
+    "filter": Action("f", "filter", "Add a filter"),
+    "cluster": Action("c", "cluster", "Cluster by folder, or stop"),
+    "mark": Action("space", "mark", "Mark a row, or fold a cluster"),
+    "explain": Action("x", "explain", "Explain the score"),
+    "ranking": Action("ctrl+r", "ranking", "Switch the ranking profile"),
+    "mode": Action("m", "mode", "Choose the search mode"),
+    "sessions": Action("ctrl+o", "resume", "Resume an earlier search"),
+    "agent_view": Action("A", "agent", "Show what an agent would be given for a prompt"),
+    # Reading
+    "view": Action("v", "view", "View full-screen"),
+    "load": Action("l,ctrl+y", "load", "Load into the basket"),
+    "extract": Action("e", "extract", "Load one section"),
+    "related": Action("r", "related", "List related memories"),
+    "find": Action("ctrl+f", "find", "Find in this memory"),
+    "next_match": Action("greater_than_sign", "match", "Next match in this memory"),
+    "previous_match": Action("less_than_sign", "match", "Previous match in this memory"),
+    "next_section": Action("full_stop", "section", "Next section"),
+    "previous_section": Action("comma", "section", "Previous section"),
+    "template": Action("z", "template", "Fold or unfold the template sections"),
+    "source": Action("w", "source", "Switch between rendered text and source"),
+    # Changing
+    "edit": Action("E", "edit", "Change the title, tier, tags, importance or text"),
+    "editor": Action("o", "editor", "Open in $EDITOR"),
+    "tier": Action("t", "tier", "Set the tier"),
+    "tags": Action("number_sign", "tags", "Add or remove tags"),
+    "importance": Action("i", "importance", "Set the importance"),
+    "vote_up": Action("plus", "vote", "Vote up"),
+    "vote_down": Action("minus", "vote", "Vote down"),
+    "promote": Action("P", "promote", "Move a captured memory into the repository"),
+    "add": Action("a", "add", "Add"),
+    "delete": Action("d", "delete", "Forget or delete, undoably"),
+    "restore": Action("R", "restore", "Restore, or undo what is selected"),
+    "clear": Action("X", "clear learned", "Clear the learned triggers"),
+    "forgotten": Action("F", "forgotten", "Switch between the journal and forgotten memories"),
+    "purge": Action("D", "purge", "Erase a memory and its history for good"),
+    "rebuild": Action("I", "rebuild", "Rebuild the index"),
+    # Everywhere
+    "save": Action("s", "save", "Save a new memory"),
+    "undo": Action("u", "undo", "Undo the latest change"),
+    "redo": Action("U", "redo", "Take back the latest undo"),
+    "basket": Action("B", "basket", "Show the basket"),
+    "next_tab": Action("right_square_bracket", "screens", "Next screen"),
+    "previous_tab": Action("left_square_bracket", "screens", "Previous screen"),
+    **{f"go_{tab}": Action(f"f{number}", tab, f"Go to {tab.title()}") for number, tab in enumerate(TABS, 2)},
+    "go_cleanup": Action("C,f3", "cleanup", "Go to Cleanup"),
+    "command": Action("colon", "command", "Type a command, such as l1 or e decisions"),
+    "theme": Action("ctrl+t", "theme", "Choose a theme"),
+    "palette": Action("ctrl+p", "commands", "Search all commands"),
+    "help": Action("question_mark,f1", "help", "Show the keys"),
+    "quit": Action("q", "quit", "Quit, and print the basket"),
+}
+
+_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "up": "↑", "down": "↓", "space": "space"}
+
+
+def bind(*names: str) -> list[BindingType]:
+    """With priority, so that they run in the order typed. A focused text box still gets its characters."""
+    actions = {name: f"go({name[3:]!r})" if name.startswith("go_") else name for name in names}
+    return [Binding(ACTIONS[name].keys, action, id=name, priority=True) for name, action in actions.items()]
+
+
+def prompt_keys(**actions: str) -> list[BindingType]:
+    """For a prompt that displays its own keys, which may then differ from the table's."""
+    return [Binding(keys, action, priority=True) for action, keys in actions.items()]
+
+
+def checked_keymap(configured: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+    """The usable part of the `keys:` setting, and what is wrong with the rest."""
+    keymap, problems = {}, []
+    for name, keys in configured.items():
+        parts = [key.strip() for key in keys.split(",") if key.strip()] or [keys.strip()] * bool(keys.strip())
+        if name not in ACTIONS:
+            problems.append(f"keys: there is no action {name!r}.{did_you_mean(name, ACTIONS)}")
+        elif not parts:
+            problems.append(f"keys: {name} needs a key.")
+        else:
+            keymap[name] = ",".join("comma" if key == "," else key for key in parts)
+    return keymap, problems
+
+
+def key_names(name: str, keymap: dict[str, str]) -> list[str]:
+    """An action's keys as a person would write them."""
+    keys = keymap.get(name, ACTIONS[name].keys).split(",")
+    characters = ((key, key_to_character(key) or "") for key in keys)
+    return [
+        _NAMES.get(key) or (character if character.isprintable() and character else key.replace("ctrl+", "^"))
+        for key, character in characters
+    ]

@@ -1,0 +1,40 @@
+"""What the top right corner says about the store."""
+
+from dataclasses import dataclass
+
+from memtui.engine import Activity
+from memtui.engine.display import counted, short_size
+
+
+@dataclass
+class Pulse:
+    memories: int | None = None
+    #: The mode that answered the latest search.
+    mode: str = ""
+    #: Whether the first pass over the files is done.
+    indexed: bool = False
+    #: Background work in progress.
+    activity: Activity | None = None
+    #: What a slow change is doing.
+    working: str = ""
+    #: Why there is no model, if there is none.
+    no_model: str = ""
+    outdated: int = 0
+
+    def describe(self, *, brief: bool) -> str:
+        if self.working:
+            return f"{self.working}…"
+        if self.activity:
+            return self.progress if brief or not self.mode else f"{self.mode} · {self.progress}"
+        if self.memories is None:
+            return ""
+        return f"{self.mode} · {f'{self.memories:,}' if brief else counted(self.memories, 'memory')}"
+
+    @property
+    def progress(self) -> str:
+        if not self.activity:
+            return ""
+        kind, done, total, _ = self.activity
+        if kind == "download":
+            return f"model ↓ {short_size(done)}"
+        return f"{'vectors' if kind == 'chunks' else kind} {done / max(total, 1):.0%}"

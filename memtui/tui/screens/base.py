@@ -1,0 +1,242 @@
+"""What every screen can do: help, the palette, typed commands, undo, saving, and moving between screens."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.screen import Screen
+from textual.widgets import Input
+
+from memtui.engine import Hit, InvalidInput, LaterWork, Library, Operation, did_you_mean
+from memtui.tui.dialogs.picker import Choice, Picker
+from memtui.tui.dialogs.simple import CommandLine, Confirm, Prompt, Reading
+from memtui.tui.keys import ACTIONS, TABS, bind, key_names
+from memtui.tui.text import BOLD, block, line, lines
+from memtui.tui.themes import Palette, remember_theme
+from memtui.tui.turns import in_turn
+from memtui.tui.typed_commands import parse_command
+from memtui.tui.widgets.bars import Hint, KeyBar, TabBar
+from memtui.tui.widgets.themed import Themed
+
+if TYPE_CHECKING:
+    from memtui.tui.app import MemtuiApp
+    from memtui.tui.screens.reader import ReaderScreen
+
+_EVERYWHERE = (
+    *("query", "back", "save", "undo", "redo", "basket", "agent_view", "next_tab", "previous_tab"),
+    *(f"go_{tab}" for tab in TABS),
+    *("command", "theme", "palette", "help", "quit"),
+)
+_MOVES = ("up", "down", "open", "switch_focus", "palette")
+
+
+class BaseScreen(Screen[None]):
+    BINDINGS = bind(*_EVERYWHERE)
+    #: The paragraph above the keys in the help.
+    HELP = ""
+    #: Whether what it shows changes as vectors arrive.
+    FOLLOWS_VECTORS = False
+
+    app: "MemtuiApp"
+
+    @property
+    def palette(self) -> Palette:
+        return self.app.palette
+
+    @property
+    def is_typing(self) -> bool:
+        return isinstance(self.focused, Input)
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def hints(self) -> list[Hint]:
+        raise NotImplementedError
+
+    async def reload(self) -> None:
+        """Show the store as it is now, keeping the user's place."""
+
+    async def arrive(self) -> None:
+        """The user has come to this screen. The store and the theme may have changed since the last time."""
+        for widget in self.query(Themed):
+            widget.redraw()
+        await self.reload()
+
+    async def uncovered(self) -> None:
+        """The screen that was on top of this one has closed."""
+        await self.reload()
+
+    async def close(self) -> None:
+        await self.app.pop_screen()
+
+    async def go_to_row(self, number: int) -> None:
+        raise InvalidInput("This screen has no numbered rows.")
+
+    def compose(self) -> ComposeResult:
+        yield TabBar(self.app.current_mode)
+        yield from self.body()
+        yield KeyBar(lambda: [*self.hints(), self.hint("help")])
+
+    def on_descendant_focus(self) -> None:
+        self.app.redraw_bars()
+
+    def key(self, action: str) -> str:
+        """The key to mention for an action. In a text box, a letter would only be typed."""
+        names = key_names(action, self.app.keymap)
+        return next((name for name in names if not self.is_typing or len(name) > 1), names[0])
+
+    def hint(self, action: str, label: str = "", *, pair: str = "") -> Hint:
+        key = f"{self.key(action)}/{self.key(pair)}" if pair else self.key(action)
+        return Hint(key, label or ACTIONS[action].label, f"perform({action!r})")
+
+    def available_actions(self) -> list[str]:
+        bound = {binding.id for _, binding in self._bindings}
+        return [name for name in ACTIONS if name in bound]
+
+    def report(self, operation: Operation | None, otherwise: str = "Nothing needed changing.") -> None:
+        undo = key_names("undo", self.app.keymap)[0]
+        self.app.tell(f"{operation.summary}. Undo with {undo}." if operation else otherwise)
+
+    async def undo(self, choose: Callable[[Library], Operation]) -> None:
+        target = await self.app.write(choose)
+        try:
+            done = await self.app.change(lambda library: library.history.undo(target.id), "undoing")
+        except LaterWork as error:
+            question = f"{error}\n\nGo ahead? The later work is then kept in History."
+            if not await self.app.ask(Confirm("Later work", question, "Overwrite")):
+                return
+            done = await self.app.change(lambda library: library.history.undo(target.id, force=True), "undoing")
+        self.app.tell(done.summary)
+
+    def learning_query(self) -> str:
+        """The search that a load from here should teach."""
+        return ""
+
+    async def open_reader(self, hit: Hit) -> "ReaderScreen":
+        from memtui.tui.screens.reader import ReaderScreen
+
+        reader = ReaderScreen(hit, self.learning_query())
+        await self.app.open_screen(reader)
+        return reader
+
+    async def purge(self, memory_id: int, title: str) -> None:
+        warning = f"This erases “{title}” from the files, the history and every checkpoint. It cannot be undone."
+        if await self.app.ask(Prompt("Purge", f"{warning}\n\nType purge to go ahead.")) != "purge":
+            self.app.tell("Nothing was purged.")
+            return
+        purged = await self.app.change(lambda library: library.purge(memory_id), "purging")
+        self.app.basket.excerpts = [entry for entry in self.app.basket.excerpts if entry.memory.id != memory_id]
+        self.app.session.basket = self.app.basket.entries
+        places = "".join(f"\nIt may remain in {place}." for place in purged.remaining)
+        self.app.tell(f"Purged memory {memory_id}.{places}", "warning")
+
+    @in_turn
+    async def action_undo(self) -> None:
+        await self.undo(lambda library: library.history.latest_undoable())
+
+    @in_turn
+    async def action_redo(self) -> None:
+        await self.undo(lambda library: library.history.latest_undo())
+
+    @in_turn
+    async def action_query(self) -> None:
+        await self.app.show_tab("search")
+        self.app.screen.set_focus(self.app.screen.query_one(Input))
+
+    @in_turn
+    async def action_back(self) -> None:
+        if len(self.app.screen_stack) == 1:
+            await self.app.show_tab("search")
+            return
+        await self.close()
+        if isinstance(below := self.app.screen, BaseScreen):
+            await below.uncovered()
+
+    def action_quit(self) -> None:
+        self.app.action_finish()
+
+    def action_next_tab(self) -> None:
+        self.app.go_to(TABS[(TABS.index(self.app.current_mode) + 1) % len(TABS)])
+
+    def action_previous_tab(self) -> None:
+        self.app.go_to(TABS[TABS.index(self.app.current_mode) - 1])
+
+    def action_go(self, tab: str) -> None:
+        self.app.go_to(tab)
+
+    @in_turn
+    async def action_save(self) -> None:
+        from memtui.tui.saving import save_new_memory
+
+        await save_new_memory(self.app)
+
+    @in_turn
+    async def action_basket(self) -> None:
+        from memtui.tui.dialogs.basket import BasketDialog
+
+        await self.app.ask(BasketDialog())
+        await self.reload()
+
+    @in_turn
+    async def action_agent_view(self, prompt: str = "") -> None:
+        from memtui.tui.dialogs.agent_view import AgentView
+
+        await self.app.ask(AgentView(prompt or self.app.session.query))
+
+    @in_turn
+    async def action_theme(self, name: str = "") -> None:
+        app, before = self.app, self.palette.name
+        if name and name not in app.themes:
+            raise InvalidInput(f"There is no theme {name!r}.{did_you_mean(name, app.themes)}")
+        choices = [Choice(theme, theme) for theme in app.themes]
+        chosen = name or await app.ask(Picker("Theme", choices, current=before, preview=app.use_theme))
+        app.use_theme(chosen or before)
+        await self.reload()
+        if chosen:
+            await asyncio.to_thread(remember_theme, chosen, app.settings.theme)
+
+    @in_turn
+    async def action_palette(self) -> None:
+        names = (name for name in self.available_actions() if name not in _MOVES)
+        choices = [Choice(name, ACTIONS[name].description, key_names(name, self.app.keymap)[0]) for name in names]
+        choices.sort(key=lambda choice: list(ACTIONS).index(choice.value) < list(ACTIONS).index("filter"))
+        if name := await self.app.ask(Picker("Commands", choices)):
+            self.action_perform(name)
+
+    @in_turn
+    async def action_command(self) -> None:
+        if typed := await self.app.ask(CommandLine()):
+            command = parse_command(typed)
+            if command.action not in self.available_actions():
+                raise InvalidInput(f"{ACTIONS[command.action].description}: not on this screen.")
+            if command.row is not None:
+                await self.go_to_row(command.row)
+            self.action_perform(command.action, *command.arguments)
+
+    @in_turn
+    async def action_help(self) -> None:
+        own = [name for name in self.available_actions() if name not in _EVERYWHERE]
+        parts: list[Text | str] = [
+            block(self.HELP),
+            "",
+            *self._key_table("Here", own),
+            "",
+            *self._key_table("Everywhere", _EVERYWHERE),
+        ]
+        parts += [self._key_row("^c", "Quit without printing the basket"), self._key_row("^z", "Suspend")]
+        await self.app.ask(Reading("Help", lines(*parts)))
+
+    def action_perform(self, name: str, *arguments: str) -> None:
+        if name.startswith("go_"):
+            self.action_go(name.removeprefix("go_"))
+        else:
+            getattr(self, f"action_{name}")(*arguments)
+
+    def _key_table(self, title: str, names: "list[str] | tuple[str, ...]") -> list[Text]:
+        rows = (self._key_row("  ".join(key_names(name, self.app.keymap)), ACTIONS[name].description) for name in names)
+        return [line(title, BOLD), *rows]
+
+    def _key_row(self, keys: str, description: str) -> Text:
+        return Text.assemble(line(f"  {keys:<14}", self.palette.primary), line(description))

@@ -1,0 +1,112 @@
+"""How the memories differ from one checkpoint, and restoring from it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from memtui.engine import Difference, Library, NotFound, text_diff
+from memtui.engine.display import counted
+from memtui.tui.dialogs.picker import Choice, Picker
+from memtui.tui.dialogs.simple import Confirm
+from memtui.tui.keys import bind
+from memtui.tui.screens.base import BaseScreen
+from memtui.tui.screens.listing import ListScreen
+from memtui.tui.text import BOLD, block, diff_text, joined, line, lines
+from memtui.tui.themes import Palette
+from memtui.tui.turns import in_turn
+from memtui.tui.widgets.bars import Hint
+
+_EFFECTS = {"added": "Remove, as made since", "removed": "Bring back", "changed": "Revert", "moved": "Move back"}
+_NAMED_IN_QUESTION = 2
+_SHOWN_CHARACTERS = 120_000
+
+
+def difference_line(difference: Difference, palette: Palette) -> Text:
+    style = {"added": palette.success, "removed": palette.error}.get(difference.change, palette.warning)
+    return Text.assemble(line(f"{difference.change:<8}", style), line(difference.title))
+
+
+async def restore(screen: BaseScreen, name: str, *, ids: Sequence[int] = (), folder: str = "") -> None:
+    """Verify, show what will change, and go ahead only if the user agrees."""
+    app, palette = screen.app, screen.palette
+    plan = await app.write(lambda library: library.checkpoints.plan_restore(name, refs=ids, folder=folder))
+    if not plan.differences and not plan.rows:
+        raise NotFound("Nothing has changed since that checkpoint.")
+    rows: list[Text | str] = []
+    for change, effect in _EFFECTS.items():
+        if titles := [difference.title for difference in plan.differences if difference.change == change]:
+            more = len(titles) - _NAMED_IN_QUESTION
+            named = "; ".join(titles[:_NAMED_IN_QUESTION]) + f"; and {more} more" * (more > 0)
+            rows += [line(f"{effect}: {counted(len(titles), 'memory')}", BOLD), line(named, palette.muted)]
+    rows += ["Counts, votes, learned triggers and facts are set back too."] * bool(plan.rows)
+    message = lines(*rows, "", block("The present is checkpointed first, and one undo takes this back.", palette.muted))
+    if await app.ask(Confirm(f"Restore “{name}”?", message, "Restore")):
+        screen.report(await app.change(lambda library: library.checkpoints.restore(plan), "restoring"))
+
+
+async def restore_folder(screen: BaseScreen, name: str, folder: str) -> None:
+    folders = Counter(d.folder for d in await screen.app.survey(lambda library: library.checkpoints.diff(name)))
+    if not folders:
+        raise NotFound("No folder has changed since that checkpoint.")
+    choices = [Choice(path, path, counted(count, "difference")) for path, count in folders.items()]
+    if chosen := folder or await screen.app.ask(Picker("Restore which folder?", choices)):
+        await restore(screen, name, folder=chosen)
+
+
+class DifferencesScreen(ListScreen[Difference]):
+    BINDINGS = bind("mark", "restore", "filter")
+    HELP = "What has happened since the checkpoint. Restore the selected memory, all marked ones, or a folder."
+
+    def __init__(self, checkpoint: str) -> None:
+        super().__init__()
+        self.checkpoint = checkpoint
+        self.marked: set[int] = set()
+
+    def hints(self) -> list[Hint]:
+        restores = [self.hint("restore"), self.hint("filter", "restore a folder")]
+        return [
+            self.hint("mark"),
+            *restores,
+            self.hint("scroll_detail_down", pair="scroll_detail_up"),
+            self.hint("back"),
+        ]
+
+    def fetch(self, library: Library, typed: str) -> Sequence[Difference]:
+        return library.checkpoints.diff(self.checkpoint)
+
+    def draw(self, item: Difference, width: int) -> Sequence[Text]:
+        mark = line("● " if item.id in self.marked else "  ", self.palette.primary)
+        return [Text.assemble(mark, difference_line(item, self.palette))]
+
+    def identity(self, item: Difference) -> object:
+        return item.id
+
+    def caption(self) -> Text:
+        return joined(f"Since “{self.checkpoint}”", counted(len(self.rows.items), "difference"))
+
+    def if_empty(self) -> str:
+        return "No memory has changed since this checkpoint."
+
+    def describe(self, library: Library, item: Difference) -> Text:
+        if item.change == "moved" and item.now:
+            return block(f"{item.path}\n→ {item.now.path}")
+        return diff_text(text_diff(item.path, *library.checkpoints.texts(item))[:_SHOWN_CHARACTERS], self.palette)
+
+    async def open(self, item: Difference) -> None:
+        self.action_restore()
+
+    @in_turn
+    async def action_mark(self) -> None:
+        self.marked ^= {(await self.current_row()).id}
+        self.rows.redraw()
+        self.step(1)
+
+    @in_turn
+    async def action_restore(self) -> None:
+        marked = [difference.id for difference in self.rows.items if difference.id in self.marked]
+        await restore(self, self.checkpoint, ids=marked or [(await self.current_row()).id])
+
+    @in_turn
+    async def action_filter(self, folder: str = "") -> None:
+        await restore_folder(self, self.checkpoint, folder)

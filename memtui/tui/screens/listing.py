@@ -1,0 +1,185 @@
+"""A list beside the detail of its selected row, which is the shape of most screens."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widget import Widget
+
+from memtui.engine import Library, NotFound
+from memtui.tui.keys import bind
+from memtui.tui.screens.base import BaseScreen
+from memtui.tui.text import block
+from memtui.tui.turns import in_turn
+from memtui.tui.widgets.entry import Entry
+from memtui.tui.widgets.lines import TextView
+from memtui.tui.widgets.rows import RowList
+from memtui.tui.widgets.safe_input import SafeInput
+
+T = TypeVar("T")
+
+_DEBOUNCE = 0.03
+
+
+class ListScreen(BaseScreen, Generic[T]):
+    AUTO_FOCUS = "RowList"
+    BINDINGS = bind(
+        *("up", "down", "first", "last", "next_page", "previous_page", "scroll_detail_down", "scroll_detail_up"),
+        *("open", "switch_focus"),
+    )
+    ROW_HEIGHT = 1
+    #: The placeholder of a box that narrows the list, if the screen has one.
+    FILTER = ""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: RowList[T] = RowList(self.draw, self.ROW_HEIGHT)
+        self.detail = TextView(id="detail")
+        self.filter = SafeInput(placeholder=self.FILTER)
+        self._filtered_by = ""
+        self._described: object = None
+        for pane in (self.rows, self.detail):
+            pane.add_class("pane")
+
+    def fetch(self, library: Library, typed: str) -> Sequence[T]:
+        """The rows. Runs on an engine thread."""
+        raise NotImplementedError
+
+    def draw(self, item: T, width: int) -> Sequence[Text]:
+        raise NotImplementedError
+
+    def identity(self, item: T) -> object:
+        """What keeps a row selected when the list is read again."""
+        raise NotImplementedError
+
+    def describe(self, library: Library, item: T) -> Text:
+        """The detail. Runs on an engine thread."""
+        raise NotImplementedError
+
+    def caption(self) -> Text:
+        raise NotImplementedError
+
+    def if_empty(self) -> str:
+        raise NotImplementedError
+
+    async def open(self, item: T) -> None:
+        self.detail.scroll_pages(1)
+
+    def header(self) -> ComposeResult:
+        if self.FILTER:
+            yield Entry(self.filter)
+
+    def beside(self) -> Widget:
+        return self.detail
+
+    def body(self) -> ComposeResult:
+        yield from self.header()
+        yield Horizontal(self.rows, self.beside(), id="columns", classes="stacking")
+
+    async def arrive(self) -> None:
+        if not self.rows.items:
+            self.rows.show([], if_empty=block("Reading…", self.palette.muted))
+        self.set_focus(self.rows)
+        await super().arrive()
+
+    async def reload(self) -> None:
+        typed = self.filter.value
+        items = await self.app.survey(lambda library: self.fetch(library, typed))
+        selected = self.rows.selected if typed == self._filtered_by else None
+        wanted = None if selected is None else self.identity(selected)
+        otherwise = 0 if selected is None else self.rows.index
+        index = next((n for n, item in enumerate(items) if self.identity(item) == wanted), otherwise)
+        self._filtered_by = typed
+        self.rows.show(items, index, block("Nothing matches." if typed else self.if_empty(), self.palette.muted))
+        self.rows.border_title = self.caption()
+        self.set_class(not items, "-empty")
+        self.follow_selection()
+        self.app.redraw_bars()
+
+    async def current_row(self) -> T:
+        if self.filter.value != self._filtered_by:
+            await self.reload()
+        if self.rows.selected is None:
+            raise NotFound("Nothing is selected.")
+        return self.rows.selected
+
+    def follow_selection(self) -> None:
+        self.app.spawn(self._show_detail_soon(), "detail")
+
+    async def show_detail(self) -> None:
+        if (item := self.rows.selected) is not None:
+            text = await self.app.survey(lambda library: self.describe(library, item))
+            self.detail.show(text, keep_place=self._described == self.identity(item))
+            self._described = self.identity(item)
+
+    async def _show_detail_soon(self) -> None:
+        await asyncio.sleep(_DEBOUNCE)
+        await self.show_detail()
+
+    async def _reload_soon(self) -> None:
+        await asyncio.sleep(_DEBOUNCE)
+        await self.reload()
+
+    def on_input_changed(self) -> None:
+        if self.filter.value != self._filtered_by:
+            self.app.spawn(self._reload_soon(), "filter")
+
+    def on_row_list_moved(self) -> None:
+        self.follow_selection()
+
+    def on_row_list_chosen(self) -> None:
+        self.action_open()
+
+    def step(self, rows: int) -> None:
+        self.rows.move_to(self.rows.index + rows)
+
+    def action_up(self) -> None:
+        self.step(-1)
+
+    def action_down(self) -> None:
+        self.step(1)
+
+    def action_first(self) -> None:
+        self.step(-len(self.rows.items))
+
+    def action_last(self) -> None:
+        self.step(len(self.rows.items))
+
+    def action_next_page(self, _number: str = "") -> None:
+        self.step(self.rows.rows_in_view)
+
+    def action_previous_page(self) -> None:
+        self.step(-self.rows.rows_in_view)
+
+    def action_scroll_detail_down(self) -> None:
+        self.detail.scroll_pages(0.5)
+
+    def action_scroll_detail_up(self) -> None:
+        self.detail.scroll_pages(-0.5)
+
+    def action_switch_focus(self) -> None:
+        self.focus_next()
+
+    @in_turn
+    async def action_open(self) -> None:
+        if self.is_typing:
+            self.set_focus(self.rows)
+        else:
+            await self.open(await self.current_row())
+
+    def action_query(self) -> None:
+        if self.FILTER:
+            self.set_focus(self.filter)
+        else:
+            super().action_query()
+
+    def action_back(self) -> None:
+        if self.is_typing:
+            self.set_focus(self.rows)
+        elif self.filter.value:
+            self.filter.set_text("")
+        else:
+            super().action_back()

@@ -1,0 +1,240 @@
+"""The state of a search: the query, its results and the preview, kept in step with each other and the session."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Input, Static
+
+from memtui.engine import Completion, Hit, InvalidInput, Library, Memory, SearchOptions, SearchResults, Session
+from memtui.engine.display import time_ago
+from memtui.tui import result_rows
+from memtui.tui.basket import read_entries
+from memtui.tui.keys import key_names
+from memtui.tui.result_rows import ResultRow, RowMarks
+from memtui.tui.screens.memory_screen import MemoryScreen
+from memtui.tui.text import joined, line
+from memtui.tui.widgets.query_box import QueryBox
+from memtui.tui.widgets.rows import RowList
+
+# Long enough to skip most keys of a burst, short enough not to be felt.
+_DEBOUNCE = 0.015
+
+
+class ResultsScreen(MemoryScreen):
+    AUTO_FOCUS = "Input"
+    FOLLOWS_VECTORS = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.box = QueryBox(self.app.session.query)
+        self.rows: RowList[ResultRow] = RowList(self._draw, 3, id="results")
+        self.explanation = Static(id="explanation", classes="pane")
+        self.explanation.display = False
+        self.results: SearchResults | None = None
+        #: The user chose the selected row, so it stays selected when the results change under it.
+        self.pinned = False
+        self._searches = 0
+        self._offer = Text()
+
+    @property
+    def session(self) -> Session:
+        return self.app.session
+
+    @property
+    def clustered(self) -> bool:
+        return self.session.selected_folder is not None
+
+    def body(self) -> ComposeResult:
+        self.rows.add_class("pane")
+        self.explanation.border_title = "Score"
+        yield self.box
+        yield Horizontal(Vertical(self.rows, self.explanation, id="left"), self.pane, id="columns")
+
+    async def arrive(self) -> None:
+        if self.results:
+            await super().arrive()
+        elif self.app.start.session:
+            await self.resume(self.session)
+        else:
+            await self._start_afresh()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._follow_selection)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.value != self.session.query:
+            self.app.spawn(self._search_soon(), "search")
+
+    def on_row_list_moved(self) -> None:
+        self.pinned = True
+        self._follow_selection()
+        self.app.save_session()
+
+    async def selected(self) -> Hit | None:
+        await self.settle()
+        return self.rows.selected.hit if self.rows.selected else None
+
+    async def marked(self) -> list[Memory]:
+        ids = list(self.session.marked)
+        return await self.app.read(lambda library: library.memories(ids))
+
+    def learning_query(self) -> str:
+        return self.session.query
+
+    async def reload(self) -> None:
+        await self.search(keep_selection=self.pinned)
+
+    async def uncovered(self) -> None:
+        await self._refresh_selected()
+
+    async def after_load(self) -> None:
+        """Not a new search: a load changes the ranking, and the list must not shift under the cursor."""
+        self.pinned, self.session.marked = True, []
+        await self._refresh_selected()
+
+    async def _refresh_selected(self) -> None:
+        if self.rows.selected:
+            hit = self.rows.selected.hit
+            found = await self.app.read(lambda library: library.memories([hit.memory.id]))
+            hit.memory = found[0] if found else hit.memory
+        self.show_rows()
+
+    async def go_to_row(self, number: int) -> None:
+        await self.settle()
+        index = next((index for index, row in enumerate(self.rows.items) if row.number == number), None)
+        if index is None:
+            raise InvalidInput(f"There is no row {number} on this page.")
+        self.rows.move_to(index)
+        self._follow_selection()
+
+    async def settle(self) -> None:
+        """Make sure that the results answer what has been typed."""
+        while self.results is None or self.results.query != self.box.input.value:
+            await self.search()
+
+    async def resume(self, session: Session) -> None:
+        app, view = self.app, session.view
+        app.session = session
+        if view == "clusters" and session.selected_folder is None:
+            session.selected_folder = ""
+        self.box.input.set_text(session.query)
+        await app.write(Library.refresh)  # the selection and the basket are about to be checked against the files
+        app.basket.excerpts = await app.read(lambda library: read_entries(library, session.basket))
+        wanted, lost = session.selected, len(session.basket) - len(app.basket.excerpts)
+        self.pinned = True
+        await self.search(keep_selection=True)
+        self.box.offer([])
+        self.set_focus(self.rows)
+        if lost:
+            app.tell(f"{lost} of the basket's entries no longer exist.", "warning")
+        app.basket_changed()
+        if view == "preview" and wanted and (found := await app.read(lambda library: library.memories([wanted]))):
+            hit = await self.selected()
+            await self.open_reader(hit if hit and hit.memory.id == wanted else Hit(found[0]))
+
+    async def search(self, *, keep_selection: bool = False, index: int = 0) -> None:
+        """Run the query as it stands. A new query starts from the top."""
+        session, query = self.session, self.box.input.value
+        if query != session.query:
+            session.query, session.page, session.selected, self.pinned = query, 1, None, False
+            keep_selection = False
+        options = SearchOptions(mode=session.mode, profile=session.profile, page=session.page, wait_for_model=False)
+        options.focus = session.selected if keep_selection else None
+        options.cluster, options.explain = self.clustered, bool(self.explanation.display)
+        cursor = self.box.input.cursor_position if self.is_typing else 0
+        self._searches += 1
+        number, index = self._searches, self.rows.index if keep_selection else index
+        results, count, completions = await self.app.read(partial(_answer, query, options, cursor))
+        if number != self._searches:
+            return
+        if not self.results or self.results.query != query:
+            self.box.offer(completions if self.is_typing else [])
+        self.results, session.page = results, results.page
+        self.app.pulse.memories, self.app.pulse.mode = count, results.mode
+        self.show_rows(keep_selection=keep_selection, index=index)
+        self.app.save_session()
+
+    def show_rows(self, *, keep_selection: bool = True, index: int | None = None) -> None:
+        results, session = self.results, self.session
+        assert results is not None
+        rows = result_rows.rows_of(results, session.unfolded)
+        index = self.rows.index if index is None else index
+        if keep_selection:
+            index = self._find_selection(rows, index)
+        self.rows.row_height = 3 if results.clusters is None else 1
+        self.rows.show(rows, index % len(rows) if rows and index < 0 else index, self._when_empty())
+        self.rows.border_title = result_rows.totals(results, len(session.marked))
+        self.rows.border_subtitle = result_rows.footnote(results)
+        self.box.remark(result_rows.remarks(results, self.palette) if results.query else self._offer)
+        self.set_class(not rows, "-empty")
+        self._follow_selection()
+        self.app.redraw_bars()
+
+    async def _start_afresh(self) -> None:
+        self.set_focus(self.box.input)
+        await self.search()
+        live, now = await self.app.read(lambda library: (library.sessions.live(), library.now()))
+        if others := [session for session in live if session.id != self.session.id]:
+            latest, more = others[0], f"{len(others) - 1} more" * (len(others) > 1)
+            key = line(self.key("sessions") + " ", self.palette.primary)
+            offer = joined(f"resume “{latest.query}”", time_ago(now - latest.updated), more, style=self.palette.muted)
+            self._offer = Text.assemble(key, offer)
+            self.show_rows()
+
+    async def _search_soon(self) -> None:
+        await asyncio.sleep(_DEBOUNCE)
+        if self.results is None or self.results.query != self.box.input.value:
+            await self.search()
+
+    def _find_selection(self, rows: list[ResultRow], otherwise: int) -> int:
+        session = self.session
+        memories = (
+            n for n, row in enumerate(rows) if row.kind in ("hit", "member") and row.hit.memory.id == session.selected
+        )
+        folders = (n for n, row in enumerate(rows) if row.cluster and row.cluster.folder == session.selected_folder)
+        return next(memories, next(folders, otherwise))
+
+    def _follow_selection(self) -> None:
+        row, session = self.rows.selected, self.session
+        if row:
+            session.selected = row.hit.memory.id if row.kind in ("hit", "member") or session.view == "preview" else None
+            session.selected_folder = row.cluster.folder if row.cluster else session.selected_folder
+        if self.explanation.display:
+            self.explanation.update(result_rows.explanation(row and row.hit, self.palette))
+        if self.pane.display:
+            self.app.spawn(self._preview_soon(row and row.hit), "preview")
+
+    async def _preview_soon(self, hit: Hit | None) -> None:
+        await asyncio.sleep(_DEBOUNCE)
+        await self.show_in_pane(hit)
+
+    def _when_empty(self) -> Text:
+        if self.app.pulse.memories:
+            return line("Nothing matches. Try fewer words, or take a filter away.", self.palette.muted)
+        if not self.app.pulse.indexed:
+            return line("Reading the files…", self.palette.muted)
+        save = key_names("save", self.app.keymap)[0]
+        return result_rows.empty_project(self.app.root, self.palette, save, self.key("go_sources"))
+
+    def _draw(self, row: ResultRow, width: int) -> list[Text]:
+        memory = row.hit.memory
+        marks = RowMarks(
+            memory.id in self.session.marked, self.app.basket.holds(memory.id), memory.folder in self.session.unfolded
+        )
+        return result_rows.draw_row(row, marks, width, self.palette)
+
+
+def _answer(
+    query: str, options: SearchOptions, cursor: int, library: Library
+) -> tuple[SearchResults, int, list[Completion]]:
+    try:
+        results = library.search(query, options)
+    except InvalidInput as error:
+        results = SearchResults(query=query, mode="keyword", profile="", problems=[str(error)])
+    if results.page > results.pages:
+        results = library.search(query, replace(options, page=results.pages))
+    return results, library.count(), library.complete(query, cursor)

@@ -1,0 +1,195 @@
+"""Review cleanup candidates, one key for each. Nothing happens to them until the last confirmation."""
+
+import asyncio
+from dataclasses import replace
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widgets import Static
+
+from memtui.engine import DECISIONS, Candidate, Hit, Library, Memory, Review, differing_spans
+from memtui.engine.display import counted, displayable, short_date
+from memtui.tui.dialogs.simple import Confirm
+from memtui.tui.keys import bind, prompt_keys
+from memtui.tui.screens.base import BaseScreen
+from memtui.tui.screens.memory_screen import document_if_there
+from memtui.tui.text import BOLD, bar, block, joined, line, lines, marked
+from memtui.tui.themes import Palette
+from memtui.tui.turns import in_turn
+from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.lines import LineView, TextView
+from memtui.tui.widgets.memory_pane import MemoryPane
+
+_CONTEXT_LINES = 2
+_COMPARED_CHARACTERS = 60_000
+
+
+async def confirm_and_apply(screen: BaseScreen, review: Review, note: str = "") -> bool:
+    counts, palette = review.counts(), screen.palette
+    rows = [
+        Text.assemble(line(f"{decision.title():<10}", _style_of(decision, palette) + BOLD), counted(count, "memory"))
+        for decision, count in counts.items()
+    ]
+    safety = "A checkpoint is taken first, and one undo brings it all back." * ("remove" in counts)
+    message = lines(*rows, "", block(f"{safety} {note}".strip(), palette.muted))
+    verb = f"Remove {counts['remove']}" if "remove" in counts else "Apply"
+    if not await screen.app.ask(Confirm("Apply the cleanup?", message, verb)):
+        return False
+    result = await screen.app.change(lambda library: library.cleanup.apply(review), "cleaning up")
+    screen.report(result.operation)
+    if result.spared:
+        screen.app.tell(f"{counted(len(result.spared), 'memory')} stayed, as the last copy of a text.", "warning")
+    return True
+
+
+class ReviewScreen(BaseScreen):
+    BINDINGS = [
+        *bind("up", "down", "view"),
+        *prompt_keys(**{f"decide({name!r})": key for name, key in zip(DECISIONS, "yndp", strict=True)}),
+        *prompt_keys(skip="s,right", step_back="b,left", finish="f,enter", back="escape,c"),
+        *prompt_keys(**{"page(1)": "pagedown,space", "page(-1)": "pageup"}),
+    ]
+    HELP = (
+        "y removes, n keeps (it is not offered again for a while), d deprecates, p promotes to important, s skips and "
+        "b steps back. f finishes with what is decided so far. Esc leaves, and the review can be resumed later."
+    )
+
+    def __init__(self, review: Review) -> None:
+        super().__init__()
+        self.review = review
+        self.review.position = min(review.position, len(review.candidates) - 1)
+        self.headline = Static(id="headline")
+        self.pane = MemoryPane()
+        self.sides = (TextView(), TextView())
+        for side in self.sides:
+            side.add_class("pane", "text")
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.review.candidates[self.review.position]
+
+    @property
+    def views(self) -> tuple[LineView, ...]:
+        return (self.pane.view,) if self.pane.display else self.sides
+
+    def body(self) -> ComposeResult:
+        yield self.headline
+        yield Horizontal(self.pane, *self.sides, id="columns")
+
+    def hints(self) -> list[Hint]:
+        decisions = [Hint(key, name, f"decide({name!r})") for name, key in zip(DECISIONS, "yndp", strict=True)]
+        moves = [Hint("s", "skip", "skip"), Hint("b", "back", "step_back"), Hint("f", "finish", "finish")]
+        return [*decisions, *moves, self.hint("view"), Hint("esc", "leave", "back")]
+
+    async def reload(self) -> None:
+        self._show()
+
+    async def close(self) -> None:
+        await self._remember()
+        await super().close()
+
+    def _show(self) -> None:
+        palette, review, candidate = self.palette, self.review, self.candidate
+        tally = [line(f"{name} {count}", _style_of(name, palette)) for name, count in review.counts().items()]
+        position = line(f"{review.position + 1}/{len(review.candidates)} ", BOLD)
+        progress = Text.assemble(position, bar((review.position + 1) / len(review.candidates), 20, palette))
+        decision = review.decisions.get(candidate.memory.id)
+        decided = decision and line(f"to {decision}", _style_of(decision, palette) + Style(reverse=True))
+        evidence = (
+            Text.assemble(line(f"{name}: ", palette.warning), line(why)) for name, why in candidate.reasons.items()
+        )
+        self.headline.update(lines(joined(progress, *tally, decided, separator="  "), joined(*evidence)))
+        self.app.spawn(self._show_content(candidate), "detail")
+
+    async def _show_content(self, candidate: Candidate) -> None:
+        await asyncio.sleep(0.015)  # a held key passes over what nobody would see
+        memory, twin = candidate.memory, candidate.twin if "similar" in candidate.reasons else None
+        if twin:
+            texts = await self.app.read(lambda library: _compared(library, memory, twin, self.palette))
+            for side, text, shown, role in zip(self.sides, texts, (memory, twin), ("This one", "Newer"), strict=True):
+                side.border_title = joined(role, f"#{shown.id}", short_date(shown.date))
+                side.show(lines(line(shown.title, BOLD), line(shown.folder, self.palette.accent), "", text))
+        else:
+            self.pane.show(memory, await self.app.read(lambda library: document_if_there(library, memory)))
+        self.pane.display = not twin
+        for side in self.sides:
+            side.display = bool(twin)
+
+    async def _remember(self) -> None:
+        snapshot = replace(self.review, decisions=dict(self.review.decisions)) if self.review.candidates else None
+        started = snapshot if snapshot and (snapshot.decisions or snapshot.position) else None
+        await self.app.read(lambda library: library.cleanup.suspend(started))
+
+    async def _move(self, step: int) -> None:
+        position = self.review.position + step
+        self.review.position = max(0, min(position, len(self.review.candidates) - 1))
+        self._show()
+        await self._remember()
+        if position == len(self.review.candidates):
+            self.action_finish()
+
+    @in_turn
+    async def action_decide(self, decision: str) -> None:
+        self.review.decisions[self.candidate.memory.id] = decision
+        await self._move(1)
+
+    @in_turn
+    async def action_skip(self) -> None:
+        await self._move(1)
+
+    @in_turn
+    async def action_step_back(self) -> None:
+        await self._move(-1)
+
+    @in_turn
+    async def action_finish(self) -> None:
+        undecided = len(self.review.candidates) - len(self.review.decisions)
+        note = f"{undecided} undecided stay as they are." * bool(undecided)
+        if not self.review.decisions or await confirm_and_apply(self, self.review, note):
+            self.review = replace(self.review, decisions={}, position=0)
+            self.action_back()
+
+    @in_turn
+    async def action_view(self) -> None:
+        await self.open_reader(Hit(self.candidate.memory))
+
+    def action_up(self) -> None:
+        for view in self.views:
+            view.scroll_lines(-1)
+
+    def action_down(self) -> None:
+        for view in self.views:
+            view.scroll_lines(1)
+
+    def action_page(self, pages: int) -> None:
+        for view in self.views:
+            view.scroll_pages(pages)
+
+
+def _style_of(decision: str, palette: Palette) -> Style:
+    return dict(zip(DECISIONS, (palette.error, palette.success, palette.warning, palette.primary), strict=True))[
+        decision
+    ]
+
+
+def _compared(library: Library, left: Memory, right: Memory, palette: Palette) -> list[Text]:
+    texts = [displayable(document_if_there(library, memory).body[:_COMPARED_CHARACTERS]) for memory in (left, right)]
+    styles = (palette.error + Style(reverse=True), palette.success + Style(reverse=True))
+    sides = zip(texts, differing_spans(*texts), styles, strict=True)
+    highlighted = [marked(Text(text), spans, style) for text, spans, style in sides]
+    return (
+        [_around_differences(text, palette) for text in highlighted]
+        if any(t.spans for t in highlighted)
+        else highlighted
+    )
+
+
+def _around_differences(text: Text, palette: Palette) -> Text:
+    """Long stretches that both sides share are left out, so that the differences are in view."""
+    rows = list(text.split("\n"))
+    differing = [number for number, row in enumerate(rows) if row.spans] or [0]
+    near = {n for number in differing for n in range(number - _CONTEXT_LINES, number + _CONTEXT_LINES + 1)}
+    gap = line("⋯ the same on both sides", palette.muted)
+    return lines(*(row if n in near else gap for n, row in enumerate(rows) if n in near or n == 0 or n - 1 in near))

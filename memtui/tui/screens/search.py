@@ -1,0 +1,258 @@
+"""The Search screen: what its keys do."""
+
+from textual.binding import Binding
+
+from memtui.engine import FILTERS, MODES, PROFILES, InvalidInput, NotFound, did_you_mean, filter_text
+from memtui.engine.display import counted, time_ago
+from memtui.tui.dialogs.picker import Choice, Picker
+from memtui.tui.keys import bind
+from memtui.tui.screens.results import ResultsScreen
+from memtui.tui.turns import in_turn
+from memtui.tui.widgets.bars import Hint
+
+_MODE_NOTES = ("words and meaning", "words only", "meaning only", "read the files, without the index")
+_FIRST_FILTERS = ("folder", "date", "tag", "tier", "type", "sort")
+
+
+class SearchScreen(ResultsScreen):
+    BINDINGS = [
+        *bind("up", "down", "first", "last", "next_page", "previous_page", "scroll_detail_down", "scroll_detail_up"),
+        *bind("open", "switch_focus", "view", "filter", "cluster", "mark", "explain", "ranking", "mode", "sessions"),
+        *(Binding(str(digit), f"row({digit or 10})", priority=True) for digit in range(10)),
+        Binding("right", "fold(False)"),
+        Binding("left", "fold(True)"),
+    ]
+    HELP = (
+        "Type to search; the arrows move through the results meanwhile. Enter goes to the list, where letters are "
+        "commands and digits jump to a row.\n\n"
+        '  "refresh token"  -cookie     a phrase; without a word\n'
+        "  oauth & error handling       every concept must match\n"
+        "  folder:auth  tag:jwt         filters; a comma is or, a minus is not\n"
+        "  date:7d  date:>2025-12-01    also tier: type: file: sort: and more"
+    )
+
+    def hints(self) -> list[Hint]:
+        if self.is_typing:
+            return [Hint("↑↓", "move", ""), self.hint("open", "list"), *map(self.hint, ("load", "ranking", "palette"))]
+        if self.clustered:
+            return [
+                self.hint("open", "drill down"),
+                self.hint("mark", "fold"),
+                *map(self.hint, ("view", "load", "back")),
+            ]
+        return [
+            *map(self.hint, ("view", "load", "extract", "filter", "cluster")),
+            self.hint("next_page", pair="previous_page"),
+            *map(self.hint, ("query", "mark", "related", "edit", "delete", "quit")),
+        ]
+
+    def on_row_list_chosen(self) -> None:
+        self.action_open()
+
+    def on_descendant_blur(self) -> None:
+        if not self.is_typing:
+            self.box.offer([])
+
+    # Moving
+
+    def action_up(self) -> None:
+        self._step(-1)
+
+    def action_down(self) -> None:
+        self._step(1)
+
+    @in_turn
+    async def _step(self, direction: int) -> None:
+        await self.settle()
+        if self.box.menu.display:
+            self.box.step(direction)
+        elif 0 <= self.rows.index + direction < len(self.rows.items):
+            self.rows.move_to(self.rows.index + direction)
+        elif not self.clustered:
+            await self._turn_to(self.session.page + direction, index=-1 if direction < 0 else 0)
+
+    @in_turn
+    async def action_next_page(self, number: str = "") -> None:
+        if number and not number.isdecimal():
+            raise InvalidInput(f"{number!r} is not a page number.")
+        await self._page(1, int(number[:9]) if number else None)
+
+    @in_turn
+    async def action_previous_page(self) -> None:
+        await self._page(-1)
+
+    async def _page(self, direction: int, number: int | None = None) -> None:
+        await self.settle()
+        if self.clustered:
+            self.rows.move_to(self.rows.index + direction * self.rows.rows_in_view)
+        else:
+            await self._turn_to(self.session.page + direction if number is None else number)
+
+    async def _turn_to(self, page: int, index: int = 0) -> None:
+        if self.results and 1 <= page <= self.results.pages:
+            self.session.page, self.pinned = page, True
+            await self.search(index=index)
+
+    def action_first(self) -> None:
+        self.rows.move_to(0)
+
+    def action_last(self) -> None:
+        self.rows.move_to(len(self.rows.items) - 1)
+
+    @in_turn
+    async def action_row(self, number: int) -> None:
+        await self.go_to_row(number)
+
+    def action_scroll_detail_down(self) -> None:
+        self.pane.view.scroll_pages(0.5)
+
+    def action_scroll_detail_up(self) -> None:
+        self.pane.view.scroll_pages(-0.5)
+
+    @in_turn
+    async def action_switch_focus(self) -> None:
+        await self.settle()
+        if not self.box.accept():
+            self.set_focus(self.rows if self.is_typing else self.box.input)
+
+    @in_turn
+    async def action_open(self) -> None:
+        await self.settle()
+        row = self.rows.selected
+        if self.is_typing:
+            if not (self.box.menu_used and self.box.accept()):
+                self.box.offer([])
+                self.set_focus(self.rows)
+        elif row and row.cluster and row.kind != "member":
+            await self._drill_into(row.cluster.folder)
+        elif row:
+            self.action_view()
+
+    @in_turn
+    async def action_view(self) -> None:
+        hit = await self.current()
+        self.session.selected, self.pinned = hit.memory.id, True
+        await self.open_reader(hit)
+
+    @in_turn
+    async def action_back(self) -> None:
+        """Leave one thing at a time, innermost first."""
+        session = self.session
+        if self.box.menu.display:
+            self.box.offer([])
+        elif self.is_typing:
+            self.set_focus(self.rows)
+        elif session.marked:
+            session.marked = []
+            self.show_rows()
+        elif self.clustered:
+            self.action_cluster()
+        elif session.trail:
+            folder = self.rows.selected.hit.memory.folder if self.rows.selected else ""
+            session.query, session.selected, session.selected_folder = session.trail.pop(), None, folder
+            session.view = "clusters"
+            self.box.input.set_text(session.query)
+            await self.search(keep_selection=True)
+        else:
+            self.set_focus(self.box.input)
+
+    # Narrowing and grouping
+
+    @in_turn
+    async def action_filter(self, typed: str = "") -> None:
+        names = [*_FIRST_FILTERS, *(name for name in FILTERS if name not in _FIRST_FILTERS)]
+        choices = [Choice(f"{name}:", name, f"{name}:{FILTERS[name]}") for name in names]
+        picker = Picker("Filter", choices, invent=lambda text: Choice(text, text, "add to the query"))
+        if text := typed or await self.app.ask(picker):
+            unfinished = text.endswith(":")
+            self.box.input.set_text(f"{self.box.input.value.strip()} {text}".strip())
+            self.set_focus(self.box.input if unfinished else self.rows)
+            await self.settle()
+
+    @in_turn
+    async def action_cluster(self) -> None:
+        hit, session = await self.selected(), self.session
+        folder = hit.memory.folder if hit else ""
+        session.view, session.selected_folder = ("list", None) if self.clustered else ("clusters", folder)
+        session.selected, session.unfolded = (
+            (None, [folder]) if self.clustered else (hit.memory.id if hit else None, [])
+        )
+        self.pinned = True
+        await self.search(keep_selection=True)
+
+    async def _drill_into(self, folder: str) -> None:
+        session = self.session
+        session.trail.append(session.query)
+        session.view, session.selected_folder = "list", None
+        self.box.input.set_text(f"{session.query.strip()} {filter_text('folder', '=' + folder)}".strip())
+        await self.search()
+
+    def action_fold(self, folded: bool) -> None:
+        row, session = self.rows.selected, self.session
+        if row and row.cluster and not self.is_typing:
+            others = [folder for folder in session.unfolded if folder != row.cluster.folder]
+            session.unfolded = others if folded else [*others, row.cluster.folder]
+            session.selected_folder, session.selected = (
+                row.cluster.folder,
+                None if folded or row.kind != "member" else row.hit.memory.id,
+            )
+            self.show_rows()
+            self.app.save_session()
+
+    @in_turn
+    async def action_mark(self) -> None:
+        memory, row, session = (await self.current()).memory, self.rows.selected, self.session
+        if row and row.kind in ("folder", "more"):
+            self.action_fold(memory.folder in session.unfolded)
+            return
+        others = [key for key in session.marked if key != memory.id]
+        session.marked = others if memory.id in session.marked else [*others, memory.id]
+        self.show_rows(keep_selection=False, index=self.rows.index + 1)
+        self.pinned = True
+        self.app.save_session()
+
+    # How it searches
+
+    @in_turn
+    async def action_explain(self) -> None:
+        self.explanation.display = not self.explanation.display
+        await self.search(keep_selection=True)
+
+    @in_turn
+    async def action_ranking(self, name: str = "") -> None:
+        if name and name not in PROFILES:
+            raise InvalidInput(f"There is no ranking {name!r}.{did_you_mean(name, PROFILES)}")
+        current = self.session.profile or self.app.settings.ranking.profile
+        self.session.profile = name or PROFILES[(PROFILES.index(current) + 1) % len(PROFILES)]
+        self.session.page, self.pinned = 1, False
+        await self.search()
+        self.app.tell(f"Ranking: {self.session.profile}")
+
+    @in_turn
+    async def action_mode(self, name: str = "") -> None:
+        if name and name not in MODES:
+            raise InvalidInput(f"There is no mode {name!r}.{did_you_mean(name, MODES)}")
+        choices = [Choice(mode, mode, note) for mode, note in zip(MODES, _MODE_NOTES, strict=True)]
+        if mode := name or await self.app.ask(Picker("Search mode", choices, current=self.app.pulse.mode)):
+            self.session.mode, self.session.page, self.pinned = mode, 1, False
+            await self.search()
+            if self.app.pulse.mode != mode:
+                why = self.app.pulse.no_model or "The vectors are not ready yet."
+                self.app.tell(f"{why} Searching in {self.app.pulse.mode} mode until then.", "warning")
+
+    @in_turn
+    async def action_sessions(self) -> None:
+        live, now = await self.app.read(lambda library: (library.sessions.live(), library.now()))
+        choices = [
+            Choice(
+                s,
+                s.query or "(everything)",
+                f"{counted(len(s.basket), 'load')} · page {s.page} · {time_ago(now - s.updated)}",
+            )
+            for s in live
+            if s.id != self.session.id
+        ]
+        if not choices:
+            raise NotFound(f"There is no other search from the last {self.app.settings.session_minutes:g} minutes.")
+        if chosen := await self.app.ask(Picker("Resume a search", choices)):
+            await self.resume(chosen)

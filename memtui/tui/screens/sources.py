@@ -1,0 +1,91 @@
+"""The Sources screen: the stores in use, and those that could be."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from memtui.engine import Library, filter_text
+from memtui.engine.display import counted
+from memtui.engine.upkeep import Sources, StoreEntry
+from memtui.tui.dialogs.simple import Confirm, Prompt
+from memtui.tui.keys import bind
+from memtui.tui.screens.listing import ListScreen
+from memtui.tui.text import BOLD, block, labelled, line, lines, spread
+from memtui.tui.turns import in_turn
+from memtui.tui.widgets.bars import Hint
+
+
+class SourcesScreen(ListScreen[StoreEntry]):
+    BINDINGS = bind("add", "delete")
+    ROW_HEIGHT = 2
+    HELP = (
+        "Stores inside the project are used without being asked for; those outside only once you add them. Removing a "
+        "store leaves its files alone. Tiers and tags for another program's files are kept outside those files."
+    )
+
+    def hints(self) -> list[Hint]:
+        unused = self.rows.selected and not self.rows.selected.in_use
+        opening = self.hint("open", "use it" if unused else "browse")
+        return [opening, self.hint("add", "add a folder"), self.hint("delete", "stop using")]
+
+    async def arrive(self) -> None:
+        await super().arrive()
+        self.app.spawn(self.app.write(lambda library: Sources(library).dismiss_offer()))
+
+    def fetch(self, library: Library, typed: str) -> Sequence[StoreEntry]:
+        return Sources(library).all()
+
+    def draw(self, item: StoreEntry, width: int) -> Sequence[Text]:
+        palette = self.palette
+        style = {"active": palette.success, "available": palette.accent}.get(item.status, palette.warning)
+        count = line(counted(item.memories, "memory"), palette.muted)
+        return [
+            spread(line(item.label, BOLD), line(item.status, style), width),
+            spread(line(item.path, palette.muted), count, width),
+        ]
+
+    def identity(self, item: StoreEntry) -> object:
+        return item.path
+
+    def caption(self) -> Text:
+        return line(f"{counted(sum(entry.in_use for entry in self.rows.items), 'store')} in use")
+
+    def if_empty(self) -> str:
+        return "No store of memories was found, in the project or outside it. Any folder of Markdown can be added."
+
+    def describe(self, library: Library, item: StoreEntry) -> Text:
+        palette = self.palette
+        owner = "another program; never removed in bulk" if item.foreign else "this project"
+        values = {"Path": item.path, "Filter": filter_text("source", item.name), "Belongs to": owner, "Note": item.note}
+        rows: list[Text | str] = [labelled(label, value, palette) for label, value in values.items() if value]
+        for warning in Sources(library).warnings():
+            if warning.path.startswith(item.path):
+                rows += ["", block(warning.cause, palette.warning), block(warning.cure, palette.muted)]
+                rows += [f"  {name}" for name in warning.files[:50]]
+        return lines(*rows)
+
+    def on_row_list_moved(self) -> None:
+        self.app.redraw_bars()
+
+    async def open(self, item: StoreEntry) -> None:
+        if item.in_use:
+            await self.app.search_for(filter_text("source", item.name))
+        else:
+            await self._add(item.path)
+
+    @in_turn
+    async def action_add(self) -> None:
+        if path := await self.app.ask(Prompt("Add a folder of Markdown", example="docs/decisions  or  ~/notes")):
+            await self._add(path)
+
+    @in_turn
+    async def action_delete(self) -> None:
+        entry = await self.current_row()
+        if await self.app.ask(
+            Confirm("Stop using this store?", f"{entry.path}\n\nIts files stay as they are.", "Stop using")
+        ):
+            await self.app.change(lambda library: Sources(library).remove(entry.path), "indexing")
+
+    async def _add(self, path: str) -> None:
+        added = await self.app.change(lambda library: Sources(library).add(path), "indexing")
+        self.app.tell(f"Added {counted(added.memories, 'memory')} from {added.path}.")

@@ -1,0 +1,141 @@
+"""The Status screen."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from memtui.engine import Library, Status
+from memtui.engine.display import counted, short_size, short_time
+from memtui.tui.keys import bind
+from memtui.tui.screens.base import BaseScreen
+from memtui.tui.text import BOLD, PLAIN, bar, joined, labelled, line, lines
+from memtui.tui.themes import Palette
+from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.lines import TextView
+
+_CHART_ROWS = 8
+_BAR = 22
+_MOST_WARNINGS = 100
+
+
+class StatusScreen(BaseScreen):
+    BINDINGS = bind("up", "down", "next_page", "previous_page", "rebuild")
+    FOLLOWS_VECTORS = True
+    HELP = "Rebuilding reads every file again and retries the model and failed vectors. Ids, counts and history stay."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.report_view, self.charts_view = TextView(), TextView(id="charts")
+        self.status: Status | None = None
+        for view, title in ((self.report_view, "Status"), (self.charts_view, "Memories")):
+            view.add_class("pane", "text")
+            view.border_title = title
+
+    def body(self) -> ComposeResult:
+        yield Horizontal(self.report_view, self.charts_view, id="columns")
+
+    def hints(self) -> list[Hint]:
+        return [*map(self.hint, ("query", "go_cleanup", "rebuild")), Hint("↑↓", "scroll", ""), self.hint("theme")]
+
+    def on_mount(self) -> None:
+        self.set_interval(2, self._follow_progress)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show)
+
+    async def reload(self) -> None:
+        self.status = await self.app.survey(Library.status)
+        self.app.pulse.memories = self.status.memories
+        self._show()
+
+    def _follow_progress(self) -> None:
+        if self.app.screen is self and self.app.pulse.activity:
+            self.app.spawn(self.reload(), "status")
+
+    def _show(self) -> None:
+        if self.status:
+            palette = self.palette
+            charts = list(_charts(self.status, palette))
+            summary, details = list(_summary(self.status, palette)), list(_details(self.status, palette))
+            between = [] if self.charts_view.display else [Text(), *charts]
+            self.report_view.show(lines(*summary, *between, *details), keep_place=True)
+            self.charts_view.show(lines(*charts), keep_place=True)
+
+    def action_rebuild(self) -> None:
+        self.app.background.rebuild()
+        self.app.tell("Rebuilding the index in the background.")
+
+    def action_up(self) -> None:
+        self.report_view.scroll_lines(-1)
+
+    def action_down(self) -> None:
+        self.report_view.scroll_lines(1)
+
+    def action_next_page(self, _number: str = "") -> None:
+        self.report_view.scroll_pages(1)
+
+    def action_previous_page(self) -> None:
+        self.report_view.scroll_pages(-1)
+
+
+def _summary(status: Status, palette: Palette) -> Iterator[Text]:
+    colour = {"ok": palette.success, "degraded": palette.warning, "error": palette.error}
+    vectors = status.embeddings
+    yield labelled("Memories", f"{status.memories:,}", palette)
+    yield labelled("Health", line(status.health, colour[status.health] + BOLD), palette)
+    for finding in status.findings:
+        yield labelled("", line(finding.cause, colour[finding.level]), palette)
+        yield labelled("", line(finding.cure, palette.muted), palette)
+    yield labelled("Search", joined(status.mode, line(status.model, palette.muted)), palette)
+    waiting = [
+        f"{getattr(vectors, state):,} {state}" for state in ("pending", "retry", "failed") if getattr(vectors, state)
+    ]
+    progress = Text.assemble(bar(vectors.success / (vectors.total or 1), 16, palette), f" {vectors.success:,} done")
+    yield labelled("Vectors", joined(progress, *waiting), palette)
+    yield labelled("Last save", short_time(status.last_save) if status.last_save else "none through memtui", palette)
+    yield labelled("Storage", joined(*(f"{part} {short_size(size)}" for part, size in status.storage.items())), palette)
+
+
+def _details(status: Status, palette: Palette) -> Iterator[Text]:
+    problems = {
+        "File warnings": status.warnings,
+        "Credentials, masked for agents": {path: ", ".join(kinds) for path, kinds in status.credentials.items()},
+        "Not embedded": {f.path: f"{f.status} after {counted(f.attempts, 'try')}: {f.error}" for f in status.failures},
+    }
+    for title, messages in problems.items():
+        if messages:
+            yield from (Text(), line(f"{title} ({len(messages)})", BOLD))
+        for path, message in list(messages.items())[:_MOST_WARNINGS]:
+            yield from (line(path, palette.accent), line(f"  {message}"))
+    yield from (Text(), line("Paths", BOLD))
+    yield from (labelled(name.title(), path, palette) for name, path in status.paths.items())
+    yield from (labelled("" if number else "Sources", source, palette) for number, source in enumerate(status.sources))
+
+
+def _charts(status: Status, palette: Palette) -> Iterator[Text]:
+    months = {f"{date.fromisoformat(month + '-01'):%b %Y}": count for month, count in status.by_month.items()}
+    yield from _chart("By month", _folded(dict(reversed(months.items())), "earlier"), palette.primary, palette)
+    yield Text()
+    yield from _chart("By tier", status.by_tier, palette.warning, palette)
+    yield Text()
+    yield from _chart("By folder", _folded(status.by_folder, "others"), palette.accent, palette)
+
+
+def _folded(counts: dict[str, int], rest: str) -> dict[str, int]:
+    entries = list(counts.items())
+    if len(entries) <= _CHART_ROWS:
+        return counts
+    return dict(entries[: _CHART_ROWS - 1]) | {rest: sum(count for _, count in entries[_CHART_ROWS - 1 :])}
+
+
+def _chart(title: str, counts: dict[str, int], style: Style, palette: Palette) -> Iterator[Text]:
+    yield line(title, BOLD)
+    for name, count in counts.items():
+        label = line(name, PLAIN)
+        label.truncate(17, overflow="ellipsis", pad=True)
+        length = max(1, round(_BAR * count / max(counts.values())))
+        yield Text.assemble(label, " ", line("■" * length, style), line(f" {count:,}", palette.muted))

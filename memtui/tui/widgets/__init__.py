@@ -1,0 +1,1 @@
+"""Widgets that show what they are handed and know nothing of the engine."""

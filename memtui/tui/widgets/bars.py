@@ -1,0 +1,110 @@
+"""One-line bars whose parts can be clicked: the tabs at the top, and the keys at the bottom."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.strip import Strip
+
+from memtui.tui.keys import TABS
+from memtui.tui.text import BOLD, line, to_strip
+from memtui.tui.widgets.themed import Themed
+
+_ROOMY = 100
+
+
+class Part(NamedTuple):
+    text: Text
+    on_click: Callable[[], object] | None = None
+
+
+class Hint(NamedTuple):
+    key: str
+    label: str
+    action: str
+
+
+def cells(parts: list[Part]) -> int:
+    return sum(part.text.cell_len for part in parts)
+
+
+def window(parts: list[Part], keep: int, width: int, more: Style) -> list[Part]:
+    """As many parts as fit, always with the one at `keep`, and an arrow on each side that has more."""
+    start, end = 0, len(parts)
+    while end - start > 1 and cells(parts[start:end]) + (start > 0) + (end < len(parts)) > width:
+        start, end = (start, end - 1) if end - 1 > keep else (start + 1, end)
+    before = [Part(line("‹", more), parts[start - 1].on_click)] if start else []
+    after = [Part(line("›", more), parts[end].on_click)] if end < len(parts) else []
+    return [*before, *parts[start:end], *after]
+
+
+class Bar(Themed):
+    def parts(self, width: int) -> list[Part]:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        text = Text.assemble(*(part.text for part in self.parts(self.size.width)))
+        text.truncate(self.size.width, overflow="ellipsis", pad=True)
+        return to_strip(text).apply_style(self.rich_style)
+
+    def on_click(self, event: events.Click) -> None:
+        x = event.x - self.styles.padding.left
+        for part in self.parts(self.size.width):
+            if 0 <= x < part.text.cell_len and part.on_click:
+                part.on_click()
+            x -= part.text.cell_len
+
+    @staticmethod
+    def justified(left: list[Part], right: list[Part], width: int) -> list[Part]:
+        return [*left, Part(Text(" " * max(0, width - cells(left) - cells(right)))), *right]
+
+
+class TabBar(Bar):
+    def __init__(self, active: str) -> None:
+        super().__init__()
+        self.active = active
+
+    def parts(self, width: int) -> list[Part]:
+        palette, roomy = self.palette, width >= _ROOMY
+        brand = [Part(line(" memtui ", palette.primary + BOLD))] if roomy else []
+        # The room for the status is fixed, so that the tabs do not jump while it changes.
+        room = width - cells(brand) - (34 if roomy else 17)
+        tabs = window([self._tab(name) for name in TABS], TABS.index(self.active), room, palette.muted)
+        status = line(self.app.pulse.describe(brief=not roomy) + " ", palette.muted)
+        return self.justified([*brand, *tabs], [Part(status, partial(self.app.go_to, "status"))], width)
+
+    def _tab(self, name: str) -> Part:
+        style = BOLD + Style(reverse=True) + self.palette.primary if name == self.active else self.palette.muted
+        text = line(f" {name.title()} ", style)
+        if name == "cleanup" and self.app.pulse.outdated:
+            text.append(f"{self.app.pulse.outdated} ", style if name == self.active else self.palette.warning)
+        return Part(text, partial(self.app.go_to, name))
+
+
+class KeyBar(Bar):
+    """The last hint always shows; of the others, as many as fit."""
+
+    def __init__(self, hints: Callable[[], list[Hint]], *, with_basket: bool = True) -> None:
+        super().__init__()
+        self.hints = hints
+        self.with_basket = with_basket
+
+    def parts(self, width: int) -> list[Part]:
+        summary = self.app.basket.summary if self.with_basket else ""
+        left = [Part(line(f" {summary} ", self.palette.success), partial(self._run, "basket"))] if summary else []
+        hints = list(map(self._part, self.hints()))
+        while len(hints) > 1 and cells(left) + cells(hints) > width:
+            del hints[-2]
+        return self.justified(left, hints, width) if summary else hints
+
+    def _part(self, hint: Hint) -> Part:
+        text = Text.assemble(
+            " ", line(hint.key, self.palette.primary + BOLD), " ", line(hint.label, self.palette.muted), " "
+        )
+        return Part(text, partial(self._run, hint.action) if hint.action else None)
+
+    def _run(self, action: str) -> None:
+        self.app.call_later(self.screen.run_action, action)

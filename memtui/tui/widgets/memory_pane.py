@@ -1,0 +1,98 @@
+"""A memory with its title, its facts and a bar of its sections."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.strip import Strip
+
+from memtui.engine import Block, Document, Memory
+from memtui.tui.text import BOLD, line, standing, to_strip, whereabouts, wrapped
+from memtui.tui.widgets.bars import Bar, Part, window
+from memtui.tui.widgets.document_view import DocumentView
+from memtui.tui.widgets.themed import Themed
+
+
+class MemoryPane(Vertical):
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id, classes="pane")
+        self.memory: Memory | None = None
+        self.view = DocumentView()
+        self._heading = _Heading(self)
+        self._sections = _SectionBar(self)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._heading, self._sections, self.view)
+
+    def show(self, memory: Memory | None, document: Document | None, line: int = 0, words: Iterable[str] = ()) -> None:
+        self.memory = memory
+        self.view.show(document, memory.title if memory else "", line, words)
+        self._redraw_header()
+
+    def update_facts(self, memory: Memory) -> None:
+        """For a change that leaves the text alone, such as a load or a vote."""
+        self.memory = memory
+        self._redraw_header()
+
+    def sections(self) -> list[Block]:
+        document, title = self.view.document, self.memory.title if self.memory else ""
+        blocks = document.blocks if document else []
+        return [b for b in blocks if b.title and b.title != title and (self.view.unfolded or not b.template)]
+
+    def current_section(self) -> int:
+        """Its position among `sections`; -1 above the first."""
+        return sum(block.start <= self.view.top_line for block in self.sections()) - 1
+
+    async def step_section(self, direction: int) -> None:
+        await self.view.wait_until_complete()
+        sections = self.sections()
+        position = min(self.current_section() + direction, len(sections) - 1)
+        await self.view.go_to_line(sections[position].start if position >= 0 else 0)
+
+    def on_document_view_scrolled(self) -> None:
+        self._sections.refresh()
+
+    def _redraw_header(self) -> None:
+        self.border_title = standing(self.memory, self._heading.palette) if self.memory else None
+        self._heading.refresh()
+        self._sections.refresh()
+
+
+class _Heading(Themed):
+    """Always three lines, so that the text below does not jump; a long title needs all three."""
+
+    def __init__(self, pane: MemoryPane) -> None:
+        super().__init__()
+        self.pane = pane
+
+    def render_line(self, y: int) -> Strip:
+        memory, width = self.pane.memory, self.size.width
+        rows: list[Strip] = []
+        if memory:
+            where = whereabouts(memory, self.palette, width)
+            where.truncate(width, overflow="ellipsis")
+            rows = [*wrapped(line(memory.title, BOLD), width)[:2], to_strip(where)]
+        strip = rows[y] if y < len(rows) else Strip([])
+        return strip.apply_style(self.rich_style).adjust_cell_length(width, self.rich_style)
+
+
+class _SectionBar(Bar):
+    def __init__(self, pane: MemoryPane) -> None:
+        super().__init__()
+        self.pane = pane
+
+    def parts(self, width: int) -> list[Part]:
+        palette, current = self.palette, self.pane.current_section()
+        parts = []
+        for position, block in enumerate(self.pane.sections()):
+            style = palette.primary + Style(bold=True, underline=True) if position == current else palette.muted
+            title = line(block.title.capitalize() if block.title.isupper() else block.title, style)
+            title.truncate(24, overflow="ellipsis")
+            parts.append(Part(Text.assemble(title, "  "), partial(self._go_to, block.start)))
+        return window(parts, max(0, current), width, palette.muted)
+
+    def _go_to(self, number: int) -> None:
+        self.run_worker(self.pane.view.go_to_line(number))

@@ -1,0 +1,86 @@
+"""The query line, the remarks under it, and the completions that drop down from it."""
+
+import re
+
+from rich.highlighter import Highlighter
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from memtui.engine import FILTERS, Completion
+from memtui.tui.text import line, spread
+from memtui.tui.widgets.entry import Entry
+from memtui.tui.widgets.rows import RowList
+from memtui.tui.widgets.safe_input import SafeInput
+from memtui.tui.widgets.themed import Themed
+
+_SYNTAX = re.compile(rf"(?<!\S)(?:-?(?:{'|'.join(FILTERS)}):|&(?!\S)|-(?=\w))", re.IGNORECASE)
+
+
+class QueryBox(Themed, Vertical):
+    def __init__(self, query: str) -> None:
+        super().__init__()
+        placeholder = 'Search words, "a phrase", folder: tag: date: …'
+        self.input = SafeInput(query, placeholder, highlighter=_FilterHighlighter(self))
+        self.remarks = Static(id="remarks")
+        self.menu: RowList[Completion] = RowList(self._draw, id="completions")
+        self.menu.can_focus = self.menu.display = False
+        self.completions: list[Completion] = []
+        #: The user has moved in the menu, so Enter means "this one".
+        self.menu_used = False
+        self._remarks = Text()
+
+    def compose(self) -> ComposeResult:
+        yield Entry(self.input)
+        yield from (self.remarks, self.menu)
+
+    def remark(self, text: Text) -> None:
+        self._remarks = text
+        self._show_remarks()
+
+    def offer(self, completions: list[Completion]) -> None:
+        """Values drop down. A filter's name is only hinted at, since it may be the start of any word."""
+        self.completions, self.menu_used = completions, False
+        self.menu.display = bool(completions) and not completions[0].label.endswith(":")
+        self.menu.styles.height = len(completions) + 2
+        self.menu.show(completions)
+        self._show_remarks()
+
+    def step(self, rows: int) -> None:
+        self.menu_used = True
+        self.menu.move_to(self.menu.index + rows)
+
+    def accept(self) -> bool:
+        chosen = self.menu.selected
+        if chosen:
+            self.offer([])
+            self.input.set_text(chosen.query, chosen.cursor)
+        return chosen is not None
+
+    def on_row_list_chosen(self, event: RowList.Chosen) -> None:
+        event.stop()
+        self.accept()
+
+    def on_row_list_moved(self, event: RowList.Moved) -> None:
+        event.stop()
+
+    def _show_remarks(self) -> None:
+        text = self._remarks
+        if self.completions:
+            names = "completes" if self.menu.display else "  ".join(option.label for option in self.completions)
+            text = Text.assemble(line("tab ", self.palette.primary), line(names, self.palette.muted))
+        self.remarks.update(text, layout=False)
+
+    def _draw(self, completion: Completion, width: int) -> list[Text]:
+        count, label = line(str(completion.memories or ""), self.palette.muted), completion.label
+        return [spread(line(label if len(label) <= width - 5 else "…" + label[6 - width :]), count, width)]
+
+
+class _FilterHighlighter(Highlighter):
+    def __init__(self, box: QueryBox) -> None:
+        self.box = box
+
+    def highlight(self, text: Text) -> None:
+        for match in _SYNTAX.finditer(text.plain):
+            text.stylize(self.box.palette.accent, *match.span())

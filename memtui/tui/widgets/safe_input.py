@@ -1,0 +1,36 @@
+"""A one-line text box that is safe to show whatever is put into it."""
+
+from rich.highlighter import Highlighter
+from textual.suggester import Suggester
+from textual.widgets import Input
+
+from memtui.engine.display import displayable
+
+
+class SafeInput(Input):
+    def __init__(
+        self,
+        value: str = "",
+        placeholder: str = "",
+        *,
+        highlighter: Highlighter | None = None,
+        suggester: Suggester | None = None,
+    ) -> None:
+        # Selecting on focus would let the next key erase the text.
+        super().__init__(
+            displayable(value, one_line=True),
+            placeholder,
+            highlighter,
+            suggester=suggester,
+            select_on_focus=False,
+            compact=True,
+        )
+        self.cursor_blink = False
+
+    def replace(self, text: str, start: int, end: int) -> None:
+        """Pasted text can hold control characters."""
+        super().replace(displayable(text, one_line=True), start, end)
+
+    def set_text(self, text: str, cursor: int | None = None) -> None:
+        self.value = displayable(text, one_line=True)
+        self.cursor_position = len(self.value) if cursor is None else cursor

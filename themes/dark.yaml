@@ -1,0 +1,14 @@
+name: dark
+dark: true
+background: "#14151f"
+surface: "#1b1d2b"
+foreground: "#dcdfee"
+muted: "#8b90ad"
+border: "#363a54"
+selection: "#292d47"
+primary: "#a995ff"
+accent: "#5fd0e8"
+match: "#ffd479"
+success: "#7bd99b"
+warning: "#f5b567"
+error: "#ff7d95"

@@ -1,0 +1,14 @@
+name: high-contrast
+dark: true
+background: "#000000"
+surface: "#121212"
+foreground: "#ffffff"
+muted: "#d0d0d0"
+border: "#b0b0b0"
+selection: "#003a70"
+primary: "#00ffff"
+accent: "#9ecbff"
+match: "#ffff00"
+success: "#5cff7a"
+warning: "#ffc247"
+error: "#ff9a9a"

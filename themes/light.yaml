@@ -1,0 +1,14 @@
+name: light
+dark: false
+background: "#fbfaf7"
+surface: "#f0eee8"
+foreground: "#262838"
+muted: "#64687d"
+border: "#cfccc4"
+selection: "#e6e1f7"
+primary: "#5b3fd1"
+accent: "#0a6e8a"
+match: "#a84a00"
+success: "#1a7340"
+warning: "#8f5c00"
+error: "#c02548"
