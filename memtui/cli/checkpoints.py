@@ -10,11 +10,21 @@ from memtui.engine import InvalidInput, Library, text_diff
 from memtui.engine.display import counted, short_size, short_time
 
 _RESTORE_VERBS = {"removed": "bring back", "changed": "revert", "moved": "move back", "added": "remove"}
+#: The actions that each option is for. `delete --dry-run` must not delete.
+_OPTIONS = {
+    "name": ("create", "diff", "restore", "delete"),
+    "description": ("create",),
+    "folder": ("create", "restore"),
+    "only": ("restore",),
+    "keep_new": ("restore",),
+    "dry_run": ("restore",),
+    "names_only": ("diff",),
+}
 
 
 def define_checkpoint(parser: ArgumentParser) -> Handler:
-    parser.add_argument("action", nargs="?", choices=list(_ACTIONS), default="list")
-    parser.add_argument("name", metavar="NAME", nargs="?")
+    parser.add_argument("action", nargs="?", choices=list(_ACTIONS), default="list", help="default: list")
+    parser.add_argument("name", metavar="NAME", nargs="?", help="create names it after the time if this is left out")
     parser.add_argument("--description", metavar="TEXT", default="", help="create: what it is for")
     parser.add_argument("--folder", metavar="F", default="", help="create, restore: only this folder")
     parser.add_argument("--only", metavar="REF", action="append", default=[], help="restore: only this memory")
@@ -26,6 +36,10 @@ def define_checkpoint(parser: ArgumentParser) -> Handler:
 
 
 def checkpoint(options: Namespace) -> int:
+    for option, actions in _OPTIONS.items():
+        if getattr(options, option) and options.action not in actions:
+            given = "A name" if option == "name" else "--" + option.replace("_", "-")
+            raise InvalidInput(f"{given} is not for `checkpoint {options.action}`, only for {', '.join(actions)}.")
     if options.name is None and options.action not in ("list", "create"):
         raise InvalidInput(f"Name the checkpoint to {options.action}. `memtui checkpoint list` shows them.")
     with open_library(options) as library:

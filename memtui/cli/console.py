@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+import unicodedata
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -54,9 +55,13 @@ def print_result(options: Namespace, value: object, text: str) -> int:
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:
     cells = [[styled(str(cell)) for cell in row] for row in rows]
-    widths = [min(60, max(map(len, column))) for column in zip(*cells, strict=True)]
+    widths = [min(60, max(map(_width, column))) for column in zip(*cells, strict=True)]
     for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        print("  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
 
 
 def print_listing(options: Namespace, value: object, rows: Sequence[Sequence[object]], if_empty: str) -> int:
@@ -73,7 +78,7 @@ def print_listing(options: Namespace, value: object, rows: Sequence[Sequence[obj
 def print_diff(diff: str) -> None:
     colours = {"+": "green", "-": "red", "@": "cyan"}
     for line in diff.split("\n"):
-        print(styled(line, colours.get(line[:1], "")))
+        print(styled(line.expandtabs(4), colours.get(line[:1], "")))
 
 
 def notify(message: str) -> None:

@@ -7,7 +7,7 @@ from memtui.cli import console
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, confirm, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_json, add_yes, at_least_one
-from memtui.engine import LaterWork, Library, Operation
+from memtui.engine import InvalidInput, LaterWork, Library, Operation
 from memtui.engine.display import counted, short_time
 
 
@@ -85,12 +85,16 @@ def _as_json(library: Library, operation: Operation, with_diff: bool) -> dict[st
 
 
 def _list_forgotten(library: Library, options: Namespace) -> int:
-    lost = library.history.forgotten()
+    only = options.ref and library.identify(options.ref)[0]
+    lost = [memory for memory in library.history.forgotten() if not only or memory.id == only][: options.limit]
     value = {"forgotten": [{"id": m.id, "path": m.path, "title": m.title, "operation": m.operation} for m in lost]}
-    return print_listing(options, value, [(m.id, short_time(m.time), m.title, m.path) for m in lost], "None.")
+    rows = [(f"#{m.id}", short_time(m.time), m.title, m.path) for m in lost]
+    return print_listing(options, value, rows, "Nothing has been forgotten.")
 
 
 def undo(options: Namespace) -> int:
+    if options.id and (options.redo or options.memory):
+        raise InvalidInput("Give an operation's ID, --redo or --memory, but only one of them.")
     with open_library(options) as library:
         if options.memory:
             operation = library.history.bring_back(options.memory)

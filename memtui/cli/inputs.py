@@ -13,7 +13,7 @@ MAX_INPUT_BYTES = 20_000_000
 def read_input(name: str) -> str:
     """`-` is stdin. Any encoding that a memory may have will do."""
     if name == "-":
-        data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+        data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1) if sys.stdin else b""
     else:
         with Path(name).open("rb") as file:
             data = file.read(MAX_INPUT_BYTES + 1)

@@ -9,6 +9,9 @@ from memtui.cli.commands import APP, COMMANDS, GROUPS, Handler
 from memtui.engine import InvalidInput, did_you_mean
 
 _VALUE_FLAGS = ("--root", "-q", "--query")
+# What other tools call our commands.
+_OTHER_NAMES = {"add": "save", "rm": "forget", "delete": "forget", "remove": "forget", "edit": "set", "find": "search"}
+_OTHER_NAMES |= {"ls": "recent", "list": "recent", "log": "history", "cat": "show", "restore": "checkpoint"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -31,9 +34,14 @@ def flags_of(parser: argparse.ArgumentParser) -> list[str]:
 
 
 def actions_of(parser: argparse.ArgumentParser) -> list[str]:
-    """The words that a command's first argument can be, such as `create` and `list`."""
-    first = next((action for action in parser._actions if not action.option_strings), None)
-    return list(first.choices or ()) if first else []
+    """The fixed words among a command's arguments, such as `create` and `list`."""
+    return [word for action in parser._actions if not action.option_strings for word in action.choices or ()]
+
+
+def choices_by_flag(parser: argparse.ArgumentParser) -> dict[str, list[str]]:
+    """For each flag that takes a value, the values that it allows, if they are fixed."""
+    valued = (action for action in parser._actions if action.nargs != 0)
+    return {flag: list(action.choices or ()) for action in valued for flag in action.option_strings}
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -61,13 +69,15 @@ def split_command(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
     """The command's name, and the arguments from both sides of it."""
     for position, word in enumerate(arguments):
         if not word.startswith("-") and (position == 0 or arguments[position - 1] not in _VALUE_FLAGS):
-            return word, [*arguments[:position], *arguments[position + 1 :]]
+            rest = [*arguments[:position], *arguments[position + 1 :]]
+            return split_command([*rest, "--help"]) if word == "help" else (word, rest)
     return None, list(arguments)
 
 
 def build_parser(name: str | None) -> tuple[Parser, Handler]:
     if name is not None and name not in COMMANDS:
-        raise InvalidInput(f"There is no command {name!r}.{did_you_mean(name, COMMANDS)} See `memtui --help`.")
+        hint = did_you_mean(_OTHER_NAMES.get(name, name), COMMANDS) or " To search, use `memtui search WORDS`."
+        raise InvalidInput(f"There is no command {name!r}.{hint} See `memtui --help`.")
     command = COMMANDS[name] if name else APP
     parser = Parser(
         prog=f"memtui {name}" if name else "memtui",
@@ -98,7 +108,8 @@ def parse(name: str | None, arguments: list[str]) -> tuple[Handler, argparse.Nam
         words, unknown = (unknown, []) if lone_word else (options.text, unknown)  # `--force` is a word
         options.text = " ".join([*(w[1:] if w.startswith(" -") and w not in arguments else w for w in words), *literal])
     if unknown:
-        parser.error(f"unknown argument {unknown[0]}.{did_you_mean(unknown[0].partition('=')[0], flags)}")
+        hint = did_you_mean(unknown[0].partition("=")[0], flags, 0.7)
+        parser.error(f"unknown argument {unknown[0]}.{hint or (' If it is text, put -- before it.' * takes_text)}")
     return handler, options
 
 

@@ -32,7 +32,8 @@ def show(options: Namespace) -> int:
     if not options.section:
         excerpt.text = document.text
     sections = [entry.name for entry in list_sections(document)]
-    return print_result(options, excerpt.to_json() | {"sections": sections}, excerpt.text)
+    text = excerpt.text if options.section else "\n".join(document.lines)
+    return print_result(options, excerpt.to_json() | {"sections": sections}, text)
 
 
 def load(options: Namespace) -> int:

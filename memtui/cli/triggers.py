@@ -8,7 +8,7 @@ from memtui.cli.console import Exit, confirm, open_library, print_listing, print
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput, Library, Operation, TriggerPhrase
 
-_USAGE = "list [REF] | search TEXT | match PROMPT | add REF PHRASE | remove [REF] PHRASE | clear"
+_USAGE = "list [REF] | search TEXT | match PROMPT | add REF PHRASE... | remove [REF] PHRASE | clear [REF]"
 
 
 def define_triggers(parser: ArgumentParser) -> Handler:
@@ -22,6 +22,8 @@ def define_triggers(parser: ArgumentParser) -> Handler:
 def triggers(options: Namespace) -> int:
     if len(options.words) < {"search": 1, "match": 1, "add": 2, "remove": 1}.get(options.action, 0):
         raise InvalidInput(f"Something is missing. Usage: memtui triggers {_USAGE}")
+    if len(options.words) > 1 and options.action in ("list", "clear"):
+        raise InvalidInput(f"`triggers {options.action}` takes at most one memory. Usage: memtui triggers {_USAGE}")
     with open_library(options) as library:
         return _ACTIONS[options.action](library, options)
 
@@ -66,8 +68,9 @@ def _remove(library: Library, options: Namespace) -> int:
 
 
 def _clear(library: Library, options: Namespace) -> int:
-    confirm(options, "Clear every learned trigger? Authored ones stay.")
-    return _report(options, library.triggers.clear_learned(), "Nothing has been learned yet.")
+    ref = next(iter(options.words), None)
+    confirm(options, f"Clear every learned trigger{f' of memory {ref}' if ref else ''}? Authored ones stay.")
+    return _report(options, library.triggers.clear_learned(ref), "Nothing has been learned yet.")
 
 
 def _report(options: Namespace, operation: Operation | None, otherwise: str) -> int:

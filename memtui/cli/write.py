@@ -10,7 +10,16 @@ from memtui.cli.inputs import read_input
 from memtui.cli.parser import add_words, add_yes
 from memtui.engine import SENSITIVITIES, TIERS, InvalidInput, Library, save_arguments
 
-_TEXT_FIELDS = ("title", "description", "type", "category", "scope", "user", "channel", "session")
+_TEXT_FIELDS = {
+    "title": "the first heading or sentence unless set",
+    "description": "the first paragraph unless set",
+    "type": "any word, such as decision or research",
+    "category": "any word, such as preference",
+    "scope": "keeps memories apart, for agents and dedup",
+    "user": "whose memory it is",
+    "channel": "where it came up, such as a git branch",
+    "session": "the agent session that it came from",
+}
 _LIST_FLAGS = {"trigger": "triggers", "concept": "concepts", "linked-file": "files"}
 _OFFERED_FOLDERS = 5
 
@@ -20,7 +29,7 @@ def define_save(parser: ArgumentParser) -> Handler:
     parser.add_argument("--file", metavar="FILE", help="read it from a Markdown file, or a spec-kit JSON file")
     parser.add_argument("--folder", metavar="F", help="below specs/ (default: the active or latest folder)")
     parser.add_argument("--tag", metavar="T", dest="tags", action="append", help="can be repeated")
-    _add_fields(parser)
+    _add_fields(parser, "can be repeated")
     parser.add_argument("--ttl-days", metavar="N", type=float, help="offer it for cleanup after this many days")
     parser.add_argument("--local", action="store_true", help="keep it in .memtui/memory/, out of git")
     parser.add_argument("--no-dedup", action="store_true", help="save it even if the same text exists")
@@ -34,7 +43,7 @@ def define_set(parser: ArgumentParser) -> Handler:
     parser.add_argument("--tag", "--add-tag", metavar="T", dest="add_tags", action="append", help="add a tag")
     parser.add_argument("--remove-tag", metavar="T", dest="remove_tags", action="append", help="remove a tag")
     parser.add_argument("--tags", metavar="A,B", action="append", help="replace all tags")
-    _add_fields(parser)
+    _add_fields(parser, "can be repeated; replaces the whole list")
     parser.add_argument("--expires", metavar="DATE", help="YYYY-MM-DD, or never")
     add_yes(parser)
     return set_fields
@@ -47,14 +56,14 @@ def define_vote(parser: ArgumentParser) -> Handler:
     return vote
 
 
-def _add_fields(parser: ArgumentParser) -> None:
+def _add_fields(parser: ArgumentParser, list_help: str) -> None:
     parser.add_argument("--tier", metavar="T", help=", ".join(TIERS))
-    for name in _TEXT_FIELDS:
-        parser.add_argument(f"--{name}", metavar="TEXT")
+    for name, meaning in _TEXT_FIELDS.items():
+        parser.add_argument(f"--{name}", metavar="TEXT", help=meaning)
     for name in ("importance", "trust"):
-        parser.add_argument(f"--{name}", metavar="0..1")
+        parser.add_argument(f"--{name}", metavar="0..1", help="0.5 unless set")
     for flag, name in _LIST_FLAGS.items():
-        parser.add_argument(f"--{flag}", metavar="TEXT", dest=name, action="append", help="can be repeated")
+        parser.add_argument(f"--{flag}", metavar="TEXT", dest=name, action="append", help=list_help)
     parser.add_argument("--sensitivity", choices=SENSITIVITIES, help="agents see only public memories")
 
 
@@ -84,15 +93,20 @@ def save(options: Namespace) -> int:
 def _content(options: Namespace) -> dict[str, Any]:
     if options.file and options.text:
         raise InvalidInput("Give the text or --file, not both.")
-    if options.text.lower().endswith(".json") and " " not in options.text:
+    if _names_a_file(options.text):
         options.file, options.text = options.text, ""
     if options.text not in ("", "-"):
         return {"text": options.text}
-    if not options.file and not options.text and sys.stdin.isatty():
+    if not options.file and not options.text and (sys.stdin is None or sys.stdin.isatty()):
         raise InvalidInput("There is no text to save. Give it as an argument, on stdin with -, or with --file.")
     text = read_input(options.file or "-")
     is_json = options.file.lower().endswith(".json") if options.file else _is_session_json(text)
     return save_arguments(text) if is_json else {"text": text}
+
+
+def _names_a_file(text: str) -> bool:
+    """Nobody means the bare word `notes.md` as a memory."""
+    return len(text.split()) == 1 and text.lower().endswith((".json", ".md", ".markdown"))
 
 
 def _is_session_json(text: str) -> bool:

@@ -57,7 +57,15 @@ class ModelUnavailable(MemtuiError):
 
 
 #: What a front end should catch and show with `describe_error`. Anything else is a bug.
-EXPECTED_ERRORS = (MemtuiError, OSError, sqlite3.DatabaseError)
+EXPECTED_ERRORS = (MemtuiError, OSError, sqlite3.DatabaseError, UnicodeEncodeError)
+
+_SQLITE_CAUSES = {
+    sqlite3.SQLITE_FULL: "The disk is full. Free some space and try again.",
+    sqlite3.SQLITE_IOERR: "The store could not be read or written. Check that its disk is not full.",
+    sqlite3.SQLITE_CANTOPEN: "The store could not be opened. Check its permissions, and that its disk is not full.",
+    sqlite3.SQLITE_READONLY: "The store is read-only, so nothing can be changed.",
+    sqlite3.SQLITE_BUSY: "Another program has been writing to the store for a long time. Try again.",
+}
 
 
 def describe_error(error: BaseException) -> str:
@@ -65,7 +73,10 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     if isinstance(error, sqlite3.DatabaseError):
-        return f"The store reported: {error}. Run `memtui verify` for details."
+        unknown = f"The store reported: {error}. Run `memtui verify` for details."
+        return _SQLITE_CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, unknown)
+    if isinstance(error, UnicodeEncodeError):
+        return f"{error.object[:80]!r} is not valid {error.encoding} text."
     return str(error) or type(error).__name__
 
 

@@ -1,6 +1,5 @@
 """The way into the engine."""
 
-import sqlite3
 import time
 from collections.abc import Callable, Iterable
 from functools import cached_property, wraps
@@ -12,17 +11,16 @@ from memtui.engine.config.loading import load_settings
 from memtui.engine.config.settings import Settings
 from memtui.engine.embedding.model import Embedder, FastEmbedder
 from memtui.engine.embedding.queue import Embeddings
-from memtui.engine.errors import DamagedDatabase
 from memtui.engine.memory import Memory, Ref
 from memtui.engine.project import Project
 from memtui.engine.reading.decoding import decode
 from memtui.engine.searching.query import Filter
 from memtui.engine.searching.results import Hit, SearchOptions, SearchResults
 from memtui.engine.searching.searcher import Searcher
+from memtui.engine.storing import refreshing
 from memtui.engine.storing.catalog import Catalog
-from memtui.engine.storing.database import change_count, integrity_problems, is_corruption
-from memtui.engine.storing.freshness import RefreshReport, find_drift
-from memtui.engine.storing.store import RECOVER_ADVICE, RecoveryOffer, Store
+from memtui.engine.storing.freshness import RefreshReport
+from memtui.engine.storing.store import RecoveryOffer, Store
 
 # A search must start in a tenth of a second, so whatever it does not need is imported on first use.
 if TYPE_CHECKING:
@@ -47,21 +45,13 @@ T = TypeVar("T")
 
 
 def _healing(method: Callable[Concatenate["Library", P], T]) -> Callable[Concatenate["Library", P], T]:
-    """If the index turns out to be corrupt, rebuild it from the files and try once more."""
+    """Carry on when the store has been replaced under a long-lived process, or the index is corrupt."""
 
     @wraps(method)
     def call(library: "Library", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        store = library.store
-        try:
-            return method(library, *args, **kwargs)
-        except sqlite3.DatabaseError as error:
-            if not is_corruption(error):
-                raise
-            if integrity_problems(store.state):
-                raise DamagedDatabase(f"{store.state_path} is damaged ({error}). {RECOVER_ADVICE}") from error
-            store.replace_index(str(error))
-        library._refresh(None, None, None)
-        return method(library, *args, **kwargs)
+        if library.store.reopen_if_replaced():
+            library.refresh()
+        return refreshing.healing(library.store, lambda: method(library, *args, **kwargs))
 
     return call
 
@@ -140,7 +130,6 @@ class Library:
 
     # Keeping the index
 
-    @_healing
     def refresh(
         self, paths: Iterable[str | Path] | None = None, progress: "Progress | None" = None, wait: float | None = None
     ) -> RefreshReport:
@@ -148,42 +137,12 @@ class Library:
 
         Raises `StoreBusy` if there is work to do and another writer holds out for `wait` seconds.
         """
-        return self._refresh(None if paths is None else list(map(self.store.project.relative, paths)), progress, wait)
+        stored = None if paths is None else list(map(self.store.project.relative, paths))
+        return refreshing.healing(self.store, lambda: refreshing.refresh(self.store, stored, progress, wait))
 
     def rebuild(self, progress: "Progress | None" = None) -> RefreshReport:
         """Read every file again. Ids, counts, history and the vectors of unchanged text are kept."""
-        from memtui.engine.storing.indexing import clear_index
-
-        with self.store.lock():
-            if problems := integrity_problems(self.store.index):
-                self.store.replace_index(problems[0])
-            clear_index(self.store)
-            return self.refresh(progress=progress)
-
-    def _refresh(self, paths: list[str] | None, progress: "Progress | None", wait: float | None) -> RefreshReport:
-        store = self.store
-        store.reopen_if_replaced()
-        seen = change_count(store.index)
-        drift = find_drift(store, paths)
-        if paths is None:
-            store.ensure_recovery_copy()
-        if not drift and not self._was_interrupted():
-            return RefreshReport()
-        from memtui.engine.storing.indexing import apply_drift
-
-        with store.lock(wait):
-            if interrupted := self._was_interrupted():
-                self.journal.recover()
-            if drift.outdated or interrupted:
-                paths = None
-            if interrupted or drift.outdated or change_count(store.index) != seen:
-                drift = find_drift(store, paths)
-            report = apply_drift(store, drift, progress, whole=paths is None)
-        store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
-        return report
-
-    def _was_interrupted(self) -> bool:
-        return not self.store.read_only and bool(self.store.state.execute("SELECT 1 FROM intents").fetchone())
+        return refreshing.healing(self.store, lambda: refreshing.rebuild(self.store, progress))
 
     @_healing
     def status(self) -> "Status":

@@ -1,11 +1,13 @@
 """Hand a memory, or a section of it, to an agent."""
 
+import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from memtui.engine.clock import day_number_at
 from memtui.engine.display import displayable
+from memtui.engine.errors import describe_error
 from memtui.engine.memory import Memory
 from memtui.engine.reading.document import Document, tidy
 from memtui.engine.reading.sections import extract_section
@@ -13,6 +15,7 @@ from memtui.engine.searching.query import parse_query
 from memtui.engine.searching.terms import memories_holding
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import transaction
+from memtui.engine.storing.store import Store
 from memtui.engine.words import content_words, estimate_tokens, words_of
 
 _MIN_LEARNED_LENGTH = 4
@@ -60,10 +63,17 @@ def handover(excerpts: Iterable[Excerpt]) -> str:
 
 
 def record_load(catalog: Catalog, memory: Memory, query: str) -> None:
-    """Count the access, and learn from the search that led to it."""
+    """Count the access, and learn from the search that led to it. On a full disk the reader still gets the text."""
     store = catalog.store
-    now = store.clock()
     words = _words_to_learn(catalog, memory, query) if query and store.settings.triggers.learn else []
+    try:
+        _write_load(store, memory, displayable(query, one_line=True), words)
+    except sqlite3.OperationalError as error:
+        store.notices.append(f"The load was not counted. {describe_error(error)}")
+
+
+def _write_load(store: Store, memory: Memory, query: str, words: list[str]) -> None:
+    now = store.clock()
     with transaction(store.state):
         if store.settings.load.count:
             store.state.execute(
@@ -84,6 +94,6 @@ def _words_to_learn(catalog: Catalog, memory: Memory, query: str) -> list[str]:
         w for w in dict.fromkeys(typed) if len(w) >= _MIN_LEARNED_LENGTH and not w.isdigit() and w not in authored
     ]
     holders = {word: memories_holding(catalog, word) for word in usable[:40]}
-    common = max(_SMALL_STORE, min(catalog.count() // 2, 999))
+    common = max(_SMALL_STORE, min(catalog.count() // 4, 999))
     distinctive = [word for word, count in holders.items() if count <= common]
     return sorted(distinctive, key=holders.__getitem__)[: catalog.store.settings.triggers.learned_words]

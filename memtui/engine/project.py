@@ -8,6 +8,9 @@ from memtui.engine.errors import InvalidInput
 
 STORE_FOLDER = ".memtui"
 CONFIG_FILE = "memtui.yaml"
+#: Also read, where the usual name is absent.
+OTHER_CONFIG_FILE = "memtui.yml"
+_MARKERS = (STORE_FOLDER, CONFIG_FILE, OTHER_CONFIG_FILE, ".git")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Project:
             return cls(path)
         here = Path.cwd().resolve()
         for folder in (here, *here.parents):
-            if any(os.path.exists(folder / marker) for marker in (STORE_FOLDER, CONFIG_FILE, ".git")):
+            if any(os.path.exists(folder / marker) for marker in _MARKERS):
                 return cls(folder)
         return cls(here)
 

@@ -1,7 +1,9 @@
 """Layer the defaults, the user's file, the project's file and the environment, in that order."""
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +11,11 @@ from typing import Any
 from memtui.engine.config.rules import convert
 from memtui.engine.config.settings import Settings
 from memtui.engine.errors import ConfigError, UnreadableFile, closest
-from memtui.engine.project import CONFIG_FILE, Project, user_config_folder
+from memtui.engine.project import CONFIG_FILE, OTHER_CONFIG_FILE, Project, user_config_folder
 from memtui.engine.reading.decoding import read_text
 
 _MAX_CONFIG_BYTES = 1_000_000
+_PROJECTS = "projects"
 _NAMED_VARIABLES = {
     "index.path": "MEMORY_INDEX_PATH",
     "embedding.cache": "HUGGINGFACE_CACHE",
@@ -22,17 +25,47 @@ _NAMED_VARIABLES = {
 
 
 def user_config_file() -> Path:
-    folder = user_config_folder()
-    return folder / CONFIG_FILE if (folder / CONFIG_FILE).exists() else folder / "config.yaml"
+    return _first_existing(user_config_folder(), "config.yaml", CONFIG_FILE, "config.yml")
+
+
+def project_config_file(project: Project) -> Path:
+    return _first_existing(project.root, CONFIG_FILE, OTHER_CONFIG_FILE)
+
+
+def _first_existing(folder: Path, *names: str) -> Path:
+    return next((folder / name for name in names if os.path.exists(folder / name)), folder / names[0])
 
 
 def load_settings(project: Project) -> tuple[Settings, list[str]]:
     """The settings in force, and notices about keys that were ignored."""
     layers = _Layers(project)
+    layers.settings.file_stamps = _file_stamps(project)
     layers.apply_file(user_config_file(), trusted=True)
-    layers.apply_file(project.root / CONFIG_FILE, trusted=False)
+    layers.apply_file(project_config_file(project), trusted=False)
     layers.apply_environment()
     return layers.settings, layers.notices
+
+
+def follow_sources(project: Project, settings: Settings) -> bool:
+    """Take over sources that were added or removed since loading, and say whether there were any.
+
+    Otherwise a long-lived process and a new one would keep dropping each other's files from the index.
+    """
+    if settings.file_stamps is None or settings.file_stamps == (stamps := _file_stamps(project)):
+        return False
+    settings.file_stamps, before = stamps, settings.sources
+    with suppress(ConfigError):  # perhaps half written; the next command reports it
+        settings.sources = load_settings(project)[0].sources
+    return settings.sources != before
+
+
+def _file_stamps(project: Project) -> list[tuple[int, int]]:
+    stamps = []
+    for path in (user_config_file(), project_config_file(project)):
+        with suppress(OSError):
+            status = path.stat()
+            stamps.append((status.st_mtime_ns, status.st_size))
+    return stamps
 
 
 def walk_settings(section: Any, prefix: str = "") -> Iterator[tuple[str, Any, Field[Any]]]:
@@ -41,7 +74,7 @@ def walk_settings(section: Any, prefix: str = "") -> Iterator[tuple[str, Any, Fi
         value = getattr(section, setting.name)
         if is_dataclass(value):
             yield from walk_settings(value, f"{prefix}{setting.name}.")
-        else:
+        elif setting.init:
             yield prefix + setting.name, section, setting
 
 
@@ -67,8 +100,12 @@ class _Layers:
     def apply_file(self, path: Path, *, trusted: bool) -> None:
         if not os.path.exists(path):
             return
-        for key, value in self._flatten(read_yaml_file(path)):
-            if key not in self.known:
+        mapping = read_yaml_file(path)
+        layers = [mapping, *self._own_entries(mapping.pop(_PROJECTS, None), path)] if trusted else [mapping]
+        for key, value in (pair for layer in layers for pair in self._flatten(layer)):
+            if key.partition(".")[0] == _PROJECTS and not trusted:
+                self.notices.append(f"{path}: {_PROJECTS} is ignored here; set it in {user_config_file()}.")
+            elif key not in self.known:
                 self._report_unknown(key, path)
             elif trusted or self._project_may_set(key, value):
                 self._assign(key, value, f"{path}: {key}", trusted=trusted)
@@ -81,9 +118,19 @@ class _Layers:
                 if name and os.environ.get(name):
                     self._assign(key, os.environ[name], name, trusted=True)
 
+    def _own_entries(self, projects: object, path: Path) -> list[dict[str, Any]]:
+        """What the user's file says under this project's folder."""
+        projects = projects or {}
+        if not isinstance(projects, dict) or not all(isinstance(entry, dict | None) for entry in projects.values()):
+            raise ConfigError(f"{path}: {_PROJECTS} must map each project's folder to its settings.")
+        own = str(self.project.root)
+        return [
+            entry for root, entry in projects.items() if entry and os.path.realpath(os.path.expanduser(root)) == own
+        ]
+
     def _flatten(self, mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
         for name, value in mapping.items():
-            key = prefix + name.lower().replace("-", "_")
+            key = prefix + re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", name.strip()).lower()
             if isinstance(value, dict) and key not in self.known:
                 yield from self._flatten(value, key + ".")
             elif value is not None:
@@ -96,7 +143,8 @@ class _Layers:
 
     def _project_may_set(self, key: str, value: object) -> bool:
         if key == "embedding.model":  # a local model is a program, of sorts
-            return not os.path.exists(self.project.root / os.path.expanduser(str(value)))
+            model = os.path.expanduser(str(value).strip())
+            return not (os.path.exists(self.project.root / model) or os.path.exists(model))
         return not self.known[key][1].metadata.get("user_only")
 
     def _assign(self, key: str, value: object, origin: str, *, trusted: bool) -> None:

@@ -31,8 +31,11 @@ def convert(value: object, setting: Field[Any]) -> object:
     """Turn text from YAML or the environment into the setting's type, or raise `ValueError`."""
     container = get_origin(setting.type)
     if container is tuple:
+        kind = get_args(setting.type)[0]
+        if isinstance(value, str) and kind is not str:  # the environment has no lists
+            value = value.split(",")
         items = value if isinstance(value, list) else [value]
-        return tuple(_scalar(item, get_args(setting.type)[0], setting) for item in items)
+        return tuple(_scalar(item, kind, setting) for item in items if item is not None)
     if container is dict:
         if not isinstance(value, dict):
             raise ValueError("must be a mapping of names to values")
@@ -46,6 +49,9 @@ def convert(value: object, setting: Field[Any]) -> object:
 def _scalar(value: object, kind: object, setting: Field[Any]) -> object:
     if not isinstance(value, str):
         raise ValueError("must be a single value")
+    if "\0" in value:
+        raise ValueError("must not hold a NUL character")
+    value = value.strip()
     if kind is bool:
         if value.lower() not in _BOOLEANS:
             raise ValueError(f"must be true or false, not {value!r}")

@@ -53,6 +53,7 @@ class CleanupSettings:
 class LimitSettings:
     file_bytes: int = user_only(5_000_000)
     query_characters: int = user_only(10_000)
+    archive_bytes: int = user_only(1_000_000_000)
     lock_seconds: float = user_only(120.0)
 
 
@@ -77,3 +78,5 @@ class Settings:
     capture: CaptureSettings = field(default_factory=CaptureSettings)
     maintenance: MaintenanceSettings = field(default_factory=MaintenanceSettings)
     limits: LimitSettings = field(default_factory=LimitSettings)
+    #: Not a setting: differs when a config file has changed. None if these settings came from no file.
+    file_stamps: object = field(default=None, init=False, repr=False, compare=False)

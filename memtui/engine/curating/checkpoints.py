@@ -1,6 +1,7 @@
 """Snapshots of every memory's bytes and of the state, and the way back to one."""
 
 import json
+import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
@@ -14,7 +15,15 @@ from memtui.engine.curating.manifest import Difference, Entry, Manifest, compare
 from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
 from memtui.engine.curating.references import referenced_objects
 from memtui.engine.display import counted
-from memtui.engine.errors import Conflict, InvalidInput, NotFound, StoreError, did_you_mean
+from memtui.engine.errors import (
+    EXPECTED_ERRORS,
+    Conflict,
+    InvalidInput,
+    NotFound,
+    StoreError,
+    describe_error,
+    did_you_mean,
+)
 from memtui.engine.memory import Ref
 from memtui.engine.reading.active import git_branch
 from memtui.engine.reading.decoding import decode
@@ -63,9 +72,7 @@ class Checkpoints:
 
     def all(self) -> list[Checkpoint]:
         """Latest first."""
-        rows = map(dict, self.store.state.execute("SELECT * FROM checkpoints ORDER BY id DESC"))
-        decoded: Iterator[dict[str, Any]] = (row | {"automatic": bool(row["automatic"]), "metadata": json.loads(row["metadata"])} for row in rows)
-        return [Checkpoint(**row) for row in decoded]
+        return list(map(_checkpoint, self.store.state.execute("SELECT * FROM checkpoints ORDER BY id DESC")))
 
     def get(self, name: str) -> Checkpoint:
         checkpoints = {checkpoint.name: checkpoint for checkpoint in self.all()}
@@ -96,14 +103,14 @@ class Checkpoints:
             return self._take(self._free_name(f"before-{occasion}"), description, "", True, {})
 
     def drop_surplus(self) -> None:
-        with self.journal.writing():
-            automatic = [checkpoint for checkpoint in self.all() if checkpoint.automatic]
-            if surplus := automatic[self.store.settings.cleanup.automatic_checkpoints :]:
-                self.store.state.executemany("DELETE FROM checkpoints WHERE id = ?", [(old.id,) for old in surplus])
-                self.store.refresh_recovery_copy(())
-                referenced = referenced_objects(self.store)
-                if referenced.complete:  # a damaged manifest hides what it needs
-                    self.store.objects.keep_only(set(referenced.users))
+        """This follows an operation that stands whatever happens here, so a failure is only a notice."""
+        try:
+            with self.journal.writing():
+                automatic = [checkpoint for checkpoint in self.all() if checkpoint.automatic]
+                if surplus := automatic[self.store.settings.cleanup.automatic_checkpoints :]:
+                    self._drop(surplus)
+        except EXPECTED_ERRORS as error:
+            self.store.notices.append(f"Old automatic checkpoints could not be dropped: {describe_error(error)}")
 
     def delete(self, name: str) -> Operation:
         with self.journal.writing():
@@ -162,6 +169,15 @@ class Checkpoints:
             self.drop_surplus()
         return operation
 
+    def _drop(self, checkpoints: list[Checkpoint]) -> None:
+        store = self.store
+        with transaction(store.state):
+            store.state.executemany("DELETE FROM checkpoints WHERE id = ?", [(old.id,) for old in checkpoints])
+        store.recovery.refresh(store.folder, store.state, ())  # first, or its state would name objects that are gone
+        referenced = referenced_objects(store)
+        if referenced.complete:  # a damaged manifest hides what it needs
+            store.objects.keep_only(set(referenced.users))
+
     def _take(self, name: str, description: str, folder: str, automatic: bool, metadata: dict[str, Any]) -> Checkpoint:
         self.journal.refresh(None)
         entries: list[Entry] = []
@@ -169,12 +185,8 @@ class Checkpoints:
 
         def contents() -> Iterator[bytes]:
             nonlocal size
-            for memory in self.catalog.memories():
-                state, data = (
-                    observe(self.store.project.absolute(memory.path))
-                    if in_folder(memory.folder, folder)
-                    else (None, b"")
-                )
+            for memory in (memory for memory in self.catalog.memories() if in_folder(memory.folder, folder)):
+                state, data = observe(self.store.project.absolute(memory.path))
                 if state and state.hash:
                     entries.append(Entry(memory.id, memory.path, memory.folder, memory.title, state))
                     size += len(data)
@@ -227,3 +239,8 @@ class Checkpoints:
                 expected = there.hash if there else None
             writes[entry.path] = FileWrite(entry.path, entry.state, expected, entry.title, entry.id)
         return list(writes.values())
+
+
+def _checkpoint(row: sqlite3.Row) -> Checkpoint:
+    values: dict[str, Any] = dict(row) | {"automatic": bool(row["automatic"]), "metadata": json.loads(row["metadata"])}
+    return Checkpoint(**values)

@@ -10,14 +10,18 @@ from memtui.engine.memory import Memory
 from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.parsing import wording_of
+from memtui.engine.reading.sources import LOCAL_FOLDER
 from memtui.engine.searching.filters import allowed_ids
 from memtui.engine.searching.query import Filter, Query
 from memtui.engine.searching.searcher import Searcher
-from memtui.engine.words import content_words
+from memtui.engine.words import content_words, words_of
 
 _REVERSALS = """
 no not never none nor neither without except unless cannot but instead until only stop stopped avoid formerly
-previously longer rarely hardly seldom false wrong untrue deprecated obsolete disabled
+previously longer rarely hardly seldom false wrong untrue deprecated obsolete disabled non nothing nobody nowhere
+dont doesnt didnt isnt arent wont cant shouldnt mustnt less fewer or if maybe perhaps might once used anymore
+nicht kein keine keinen nie niemals ohne ne pas jamais sans nunca sin nao sem mai niet geen nooit не нет никогда без
+不 没 别 非 无
 """
 #: Words that can turn a statement round, or limit it.
 NEGATIONS = frozenset(_REVERSALS.split())
@@ -45,36 +49,49 @@ class Verdict(NamedTuple):
 class Deduplicator:
     """Compares only memories of the same scope, user and sensitivity."""
 
-    def __init__(self, searcher: Searcher, fields: dict[str, object], use_model: bool) -> None:
+    def __init__(self, searcher: Searcher, fields: dict[str, object], use_model: bool, *, local: bool = False) -> None:
         self.searcher = searcher
         self.catalog = searcher.catalog
         self.settings = searcher.settings.save
         self.use_model = use_model
+        self.local = local
         self.origin = fields.get("origin", "")
+        self.tier = fields.get("tier")
         self.owner = (fields.get("scope", ""), fields.get("user", ""), fields.get("sensitivity", "public"))
 
-    def judge(self, text: str) -> Verdict:
+    def judge(self, document: Document) -> Verdict:
+        text = document.body
         plain = self.settings.dedup == "plain"
         threshold = self.settings.plain_threshold if plain else self.settings.extend_threshold
         if threshold == 0:
             return Verdict("saved")
         equal = allowed_ids(self.catalog, Query(), [Filter("wording", (wording_of(text),))]) or ()
-        if twin := next(filter(self._is_peer, self.catalog.memories(sorted(equal))), None):
+        if twin := next(filter(self._can_stand_for, self.catalog.memories(sorted(equal))), None):
             return Verdict("exists", twin)
         neighbours = self._neighbours(text)
+        only_text = not (document.frontmatter or _holds_more(document))  # a merge would drop the rest
         similar = tuple(near for near in neighbours if near.similarity >= self.settings.similar_threshold)
         for near in neighbours:
             others = tuple(other for other in similar if other is not near)
             if near.similarity < threshold:
                 break
-            if plain and len(near.text) >= len(text):
+            if plain and len(near.text) >= len(text) and self._can_stand_for(near.memory):
                 return Verdict("exists", near.memory, others)
-            if near.replaceable and (plain or extends(near.text, text)):
+            if only_text and near.replaceable and (len(text) > len(near.text) if plain else extends(near.text, text)):
                 return Verdict("updated", near.memory, others)
         return Verdict("saved", None, similar)
 
     def _is_peer(self, memory: Memory) -> bool:
         return (memory.scope, memory.user, memory.sensitivity) == self.owner
+
+    def _can_stand_for(self, memory: Memory) -> bool:
+        """What automatic work wrote may be thinned out later, so it cannot stand for what someone chose to save."""
+        return self._is_peer(memory) and bool(self.origin or not memory.origin)
+
+    def _may_rewrite(self, memory: Memory) -> bool:
+        """Text must not move between git and `.memtui/`, from automatic work to a person's, or into a standing rule."""
+        same_kind = memory.origin == self.origin and memory.path.startswith(LOCAL_FOLDER + "/") == self.local
+        return same_kind and not memory.foreign and (memory.tier != "constitutional" or self.tier == memory.tier)
 
     def _neighbours(self, text: str) -> list[Neighbour]:
         if self.use_model and self.catalog.count():
@@ -88,9 +105,7 @@ class Deduplicator:
                 document = Document(decode(self.catalog.read(memory)).text)
             except UnreadableFile:
                 continue
-            # Automatic work may only merge into what automatic work made, and a person's text never into that.
-            replaceable = not (memory.foreign or _holds_more(document)) and memory.origin == self.origin
-            found.append((memory, document.body, replaceable))
+            found.append((memory, document.body, self._may_rewrite(memory) and not _holds_more(document)))
         similarities = self._similarities(text, [body for _, body, _ in found])
         neighbours = (Neighbour(m, score, body, ok) for (m, body, ok), score in zip(found, similarities, strict=True))
         return sorted(neighbours, key=lambda near: -near.similarity)
@@ -125,7 +140,7 @@ def extends(old: str, new: str) -> bool:
     if not old_words or len(new_words) <= len(old_words) or not all(word in remaining for word in old_words):
         return False
     added = Counter(new_words) - Counter(old_words)
-    return not any(word in NEGATIONS or word.endswith(("n't", "n’t")) for word in added)
+    return not any(re.search("n['’]t|!=|~~", token) or NEGATIONS.intersection(words_of(token)) for token in added)
 
 
 def _tokens(text: str) -> list[str]:

@@ -7,12 +7,19 @@ from memtui.engine.reading.decoding import split_lines
 
 Spans = list[tuple[int, int]]
 
+# difflib's time grows with the product of the two lengths.
+_MAX_LINE_PAIRS = 10_000**2
+
 
 def text_diff(path: str, before: str | None, after: str | None) -> str:
     """A unified diff. None stands for a file that does not exist."""
     old, new = (split_lines(text.removesuffix("\n")) if text else [] for text in (before, after))
     old_name, new_name = ("/dev/null" if text is None else path for text in (before, after))
-    return "\n".join(difflib.unified_diff(old, new, old_name, new_name, lineterm="")) or f"~ {path}: the same text"
+    if old == new:
+        return f"~ {path}: the same text"
+    if len(old) * len(new) > _MAX_LINE_PAIRS:
+        return f"~ {path}: {len(old):,} lines became {len(new):,}; too long to compare"
+    return "\n".join(difflib.unified_diff(old, new, old_name, new_name, lineterm=""))
 
 
 def differing_spans(left: str, right: str) -> tuple[Spans, Spans]:

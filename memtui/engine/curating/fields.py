@@ -37,7 +37,7 @@ def _checked(name: str, value: object) -> object:
             raise InvalidInput(f"A memory can have at most {MAX_LABELS} {name}.")
         return labels
     if name == "tier":
-        return known_tier(str(value)) or _one_of(name, value, TIERS)
+        return known_tier(str(value).strip()) or _one_of(name, value, TIERS)
     if name == "sensitivity":
         return _one_of(name, value, SENSITIVITIES)
     if name in ("importance", "trust"):
@@ -58,7 +58,7 @@ def _line(name: str, value: object) -> str:
 
 
 def _one_of(name: str, value: object, choices: tuple[str, ...]) -> str:
-    word = str(value).lower()
+    word = str(value).strip().lower()
     if word not in choices:
         raise InvalidInput(f"{value!r} is not a {name}: use {', '.join(choices)}.{did_you_mean(word, choices)}")
     return word
@@ -75,8 +75,8 @@ def _fraction(name: str, value: object) -> float:
 
 def _moment(value: object) -> datetime | str:
     if isinstance(value, datetime):
-        return value.replace(microsecond=0)
+        return (value.astimezone() if value.tzinfo else value).replace(microsecond=0, tzinfo=None)
     try:
-        return "never" if value in ("", "never") else parse_date(str(value))
+        return "never" if str(value).lower() in ("", "never") else parse_date(str(value))
     except ValueError:
         raise InvalidInput(f"The expiry {value!r} is not a date; write YYYY-MM-DD, or never.") from None

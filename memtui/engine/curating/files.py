@@ -7,7 +7,6 @@ another program appended at the last moment.
 
 import errno
 import os
-import shutil
 import stat
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,9 +16,10 @@ from typing import NamedTuple
 
 from memtui.engine.errors import Conflict
 from memtui.engine.reading.parsing import content_hash
-from memtui.engine.storing.durable import write_new
+from memtui.engine.storing.durable import make_folder, sync, write_new
 
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.ENOSYS)
+_KEPT_NAME_BYTES = 220
 
 
 class FileState(NamedTuple):
@@ -35,7 +35,7 @@ class FileState(NamedTuple):
 
 def observe(path: Path) -> tuple[FileState | None, bytes]:
     """What is at a path now, and its content."""
-    link = os.readlink(path) if path.is_symlink() else None
+    link = os.readlink(path) if os.path.islink(path) else None
     if not os.path.exists(path):
         return (FileState("", link=link) if link else None), b""
     status = path.stat()
@@ -63,22 +63,26 @@ class Swap:
     def displaced(self) -> Path:
         return self.target.with_name(f".memtui-{self.tag}.old")
 
-    def stage(self, read: Callable[[str], bytes]) -> None:
-        if self.after:
-            self.target.parent.mkdir(parents=True, exist_ok=True)
-            _create(self.staged, self.after, read)
+    def stage(self, read: Callable[[str], bytes]) -> list[Path]:
+        """Returns what must be synced before the swap is performed."""
+        if not self.after:
+            return []
+        folders = make_folder(self.target.parent)
+        _create(self.staged, self.after, read, owned_like=self.target)
+        return folders if self.after.link else [*folders, self.staged]
 
     def perform(self) -> None:
-        if not self.after:
-            os.rename(self.target, self.displaced)
-        elif self.before:
-            _second_name(self.target, self.displaced)
-            os.replace(self.staged, self.target)
-        else:
-            try:
-                _second_name(self.staged, self.target)  # unlike a rename, this never overwrites
-            except FileExistsError:
-                raise Conflict(f"{self.target} has just been created by another program.") from None
+        try:
+            if not self.after:
+                os.rename(self.target, self.displaced)
+            elif self.before:
+                self._replace()
+            elif not _link(self.staged, self.target):  # unlike a rename, a link never overwrites
+                if os.path.lexists(self.target):
+                    raise FileExistsError
+                os.rename(self.staged, self.target)
+        except (FileExistsError, FileNotFoundError):
+            raise Conflict(f"{self.target} was changed by another program just now, so nothing was written.") from None
 
     def confirm(self) -> None:
         """Agents ignore our lock, so check that what was displaced is what was expected."""
@@ -100,20 +104,41 @@ class Swap:
         elif swapped and (ours or not os.path.lexists(self.target)):
             os.replace(self.displaced, self.target)
         elif swapped:
-            kept = self.target.with_name(f"{self.target.name}.before-{self.tag}")
-            os.replace(self.displaced, kept)
+            kept = self._keep_displaced()
         elif ours and not _holds(self.target, self.before):  # the side file is gone, to `git clean` perhaps
-            self.discard_side_files()
-            self.target.parent.mkdir(parents=True, exist_ok=True)
-            _create(self.displaced, self.before, read)
-            os.replace(self.displaced, self.target)
-        self.discard_side_files()
+            self._discard_side_files()
+            make_folder(self.target.parent)
+            _create(self.staged, self.before, read, owned_like=self.target)
+            sync([] if self.before.link else [self.staged])
+            os.replace(self.staged, self.target)
+        self._discard_side_files()
         return kept
 
-    def discard_side_files(self) -> None:
+    def finish(self) -> Path | None:
+        """Drop the side files. If a program that had the old file open has written to it, that is kept."""
+        late_write = os.path.lexists(self.displaced) and not _holds(self.displaced, self.before)
+        kept = self._keep_displaced() if late_write else None
+        self._discard_side_files()
+        return kept
+
+    def _replace(self) -> None:
+        if not _link(self.target, self.displaced):
+            old, data = observe(self.target)
+            if old is None:
+                raise FileNotFoundError
+            _create(self.displaced, old, lambda _name: data, owned_like=self.target)
+        os.replace(self.staged, self.target)
+
+    def _keep_displaced(self) -> Path:
+        name = self.target.name.encode()[:_KEPT_NAME_BYTES].decode(errors="ignore")
+        kept = self.target.with_name(f"{name}.before-{self.tag}")
+        os.replace(self.displaced, kept)
+        return kept
+
+    def _discard_side_files(self) -> None:
         # In this order: a displaced file without a staged one means that the swap took place.
         for path in (self.displaced, self.staged):
-            with suppress(FileNotFoundError, NotADirectoryError):
+            if os.path.lexists(path):
                 path.unlink()
 
 
@@ -123,31 +148,37 @@ def erase(path: Path) -> None:
 
 
 def _holds(path: Path, expected: FileState | None) -> bool:
+    if os.path.exists(path) and not path.is_file():
+        return False
     found = observe(path)[0]
     if not found or not expected:
         return found is expected
     return found.link == expected.link and bool(found.link or found.hash == expected.hash)
 
 
-def _create(path: Path, state: FileState, read: Callable[[str], bytes]) -> None:
+def _create(path: Path, state: FileState, read: Callable[[str], bytes], *, owned_like: Path) -> None:
     if state.link:
         path.symlink_to(state.link)
         return
     write_new(path, read(state.hash), 0o666 if state.mode is None else 0o600)
-    if state.mode is not None:
+    with suppress(OSError):  # there is no old file, or only root could give the new one away
+        old = owned_like.stat()
+        os.chown(path, old.st_uid, old.st_gid)
+    if state.mode is not None and stat.S_IMODE(path.stat().st_mode) != state.mode:
         path.chmod(state.mode)
     if state.mtime_ns is not None:
         os.utime(path, ns=(state.mtime_ns, state.mtime_ns))
 
 
-def _second_name(source: Path, name: Path) -> None:
+def _link(source: Path, name: Path) -> bool:
+    """Give a file a second name. Returns False on a file system without hard links."""
     if source.is_symlink():
         name.symlink_to(os.readlink(source))
-        return
+        return True
     try:
         os.link(source, name)
     except OSError as error:
         if error.errno not in _NO_HARD_LINKS:
             raise
-        write_new(name, source.read_bytes())
-        shutil.copystat(source, name)
+        return False
+    return True

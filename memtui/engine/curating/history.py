@@ -100,7 +100,7 @@ class History:
                 raise Conflict(f"Operation {target.id} is already undone; undo {target.undone_by} to redo it.")
             files, rows = self.file_changes(target.id), self.row_changes(target.id)
             if not files and not rows:
-                raise InvalidInput(f"Operation {target.id} cannot be undone: what it touched has been purged.")
+                raise InvalidInput(f"Operation {target.id} cannot be undone: it changed nothing that is on record.")
             self.journal.refresh(None)  # learn where the memories are now
             verb = "Redid" if self._depth(target) % 2 else "Undid"
             original = target.summary.partition(": ")[2] if target.undoes else target.summary
@@ -111,26 +111,36 @@ class History:
 
     def forgotten(self) -> list[ForgottenMemory]:
         """The removed memories that can be brought back, latest first."""
-        rows = self.store.state.execute(
-            """SELECT memory_id, file_changes.path, title, seen, max(operation_id), before
-               FROM identities JOIN file_changes ON memory_id = identities.id
-               WHERE status != 'present' AND after IS NULL GROUP BY memory_id ORDER BY max(operation_id) DESC, title"""
-        )
-        return [ForgottenMemory._make((*row[:5], _state(row["before"]))) for row in rows]
+        return self._absent("status = 'forgotten' AND after IS NULL")
 
     def bring_back(self, ref: Ref) -> Operation:
-        """Restore one forgotten memory with its id and counts, whatever else its operation removed."""
+        """Restore one memory with its id and counts, whatever else its operation removed.
+
+        One that was deleted outside memtui comes back as the journal last saw it.
+        """
         with self.journal.writing():
-            memory_id = self.catalog.identify(ref)[0]
-            lost = next((entry for entry in self.forgotten() if entry.id == memory_id), None)
-            if lost is None:
+            self.journal.refresh(None)
+            memory_id, path = self.catalog.identify(ref)
+            lost = next(iter(self._absent("status != 'present' AND memory_id = ?", memory_id)), None)
+            if lost is None and self.catalog.memories([memory_id]):
                 raise NotFound(
                     f"Memory {ref} has not been forgotten. `memtui history --forgotten` lists those that are."
                 )
+            if lost is None:
+                raise NotFound(f"The journal has no copy of {path}. A checkpoint may: see `memtui checkpoint list`.")
             if observe(self.store.project.absolute(lost.path))[0]:
                 raise Conflict(f"Another file is at {lost.path} now. Move it away first.")
             write = FileWrite(lost.path, lost.state, None, lost.title, lost.id)
             return self.journal.commit(Plan("restore", f"Brought back “{lost.title}”", [write]))
+
+    def _absent(self, condition: str, *parameters: object) -> list[ForgottenMemory]:
+        rows = self.store.state.execute(
+            f"""SELECT memory_id, identities.path, title, seen, max(operation_id), coalesce(after, before)
+                FROM identities JOIN file_changes ON memory_id = identities.id
+                WHERE {condition} GROUP BY memory_id ORDER BY max(operation_id) DESC, title""",
+            parameters,
+        )
+        return [ForgottenMemory._make((*row[:5], _state(row[5]))) for row in rows]
 
     def _undone(self) -> dict[int, int]:
         undone: dict[int, int] = {}
@@ -158,7 +168,10 @@ class History:
         if not force and current != (change.after.hash if change.after else None):
             what = "has been deleted" if not now else "has been changed" if change.after else "has been created again"
             raise LaterWork(f"{path} {what} since, and undoing would overwrite that later work.")
-        return FileWrite(path, change.before, current, change.title, change.memory_id)
+        before, after = change.before, change.after
+        if now and before and after and (before.mode, before.link) == (after.mode, after.link):
+            before = before._replace(mode=now.mode or before.mode, link=now.link)  # a later chmod is later work too
+        return FileWrite(path, before, current, change.title, change.memory_id)
 
     def _reverse_row(self, change: RowChange, force: bool) -> RowWrite:
         now = self.journal.read_row(change.table, change.key)

@@ -5,20 +5,26 @@ A crash before the record leaves an intent, which the next start takes back.
 
 import json
 import os
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from memtui.engine.curating import intents
 from memtui.engine.curating.files import FileState, Swap, observe
 from memtui.engine.curating.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, Row, RowChange, RowWrite
 from memtui.engine.display import short_size
-from memtui.engine.errors import EXPECTED_ERRORS, Conflict, InvalidInput, StoreError, describe_error
+from memtui.engine.errors import EXPECTED_ERRORS, Conflict, InvalidInput, UnreadableFile, describe_error
+from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.discovery import stays_inside
+from memtui.engine.reading.metadata import is_confidential
 from memtui.engine.reading.parsing import content_hash
 from memtui.engine.reading.sources import LOCAL_FOLDER, SUFFIXES, find_sources, locate
 from memtui.engine.storing.database import tables_of, transaction
 from memtui.engine.storing.durable import sync
 from memtui.engine.storing.store import Store
+
+_OWNER_ONLY = 0o600
 
 
 class Journal:
@@ -31,42 +37,27 @@ class Journal:
     def writing(self) -> Iterator[None]:
         """Hold the lock from reading to committing, so that a plan rests on what is really there."""
         self.store.require_writable()
-        self.store.reopen_if_replaced()
         with self.store.lock():
-            self.recover()
+            if self.store.reopen_if_replaced() or intents.pending(self.store):
+                self.refresh(None)  # which first settles whatever a crash has left
             yield
 
     def commit(self, plan: Plan) -> Operation:
         """Carry out a plan. Raises `Conflict`, and changes nothing, if a file is not as the plan expects."""
         with self.writing():
             changes = self._prepare(plan.files)
+            overridden = self._spoil_stamps(plan)
             swaps = self._swaps(changes)
-            intent = self._declare(plan.kind, swaps) if swaps else None
+            intent = intents.declare(self.store, plan.kind, swaps) if swaps else None
             try:
                 self._swap_files(swaps)
                 operation = self._record(plan, changes, intent)
             except BaseException:
                 with suppress(*EXPECTED_ERRORS):  # the intent stays, and the next start tries again
-                    self.recover(announce=False)
+                    intents.settle_interrupted(self.store, announce=False)
                 raise
-            self._tidy_up(plan, changes, swaps)
+            self._tidy_up(changes, swaps, intent, overridden)
         return operation
-
-    def recover(self, *, announce: bool = True) -> None:
-        """Finish or take back an operation that was cut short. The caller holds the lock."""
-        for intent in self.store.state.execute("SELECT * FROM intents").fetchall():
-            swaps = list(self._declared_swaps(intent["plan"]))
-            for swap in reversed(swaps):
-                if intent["committed"]:
-                    swap.discard_side_files()
-                elif kept := swap.take_back(self.store.objects.get):
-                    self.store.notices.append(f"{swap.target} was edited meanwhile; its earlier text is in {kept}.")
-            sync(swap.target.parent for swap in swaps if swap.target.parent.is_dir())
-            if announce and intent["committed"]:
-                self.store.refresh_recovery_copy()
-            elif announce:
-                self.store.notices.append(f"An interrupted {intent['kind']} was taken back; nothing was lost.")
-            self.store.state.execute("DELETE FROM intents WHERE id = ?", (intent["id"],))
 
     def read_row(self, table: str, key: Row) -> Row | None:
         where = " AND ".join(f"{column} = :{column}" for column in ROW_KEYS[table])
@@ -77,6 +68,7 @@ class Journal:
         """Check every file, and put its old and new content safely among the objects."""
         sources = find_sources(self.store.project, self.store.settings)
         changes: list[FileChange] = []
+        written = {self.store.project.absolute(write.path) for write in writes if write.content is not None}
 
         def contents() -> Iterator[bytes]:
             for write in writes:
@@ -89,7 +81,10 @@ class Journal:
                 if (before.hash if before else None) != write.expected:
                     happened = "has changed" if before and write.expected else "exists" if before else "is gone"
                     raise Conflict(f"{write.path} {happened} since it was shown, so nothing was written.")
-                changes.append(FileChange(write.memory_id, write.path, write.title, before, self._after(write, before)))
+                after = self._after(write, before, data)
+                if after and after.hash and _would_dangle(path, before, after, written):
+                    after = after._replace(link=None)
+                changes.append(FileChange(write.memory_id, write.path, write.title, before, after))
                 if before and before.hash:
                     yield data
                 if isinstance(write.content, bytes):
@@ -98,7 +93,7 @@ class Journal:
         self.store.objects.put(contents())
         return changes
 
-    def _after(self, write: FileWrite, before: FileState | None) -> FileState | None:
+    def _after(self, write: FileWrite, before: FileState | None, old: bytes) -> FileState | None:
         if not isinstance(write.content, bytes):
             return write.content
         limit = self.store.settings.limits.file_bytes
@@ -107,9 +102,11 @@ class Journal:
                 f"The memory would be {short_size(len(write.content))}; the limit is {short_size(limit)}."
             )
         digest = content_hash(write.content)
-        if before:
-            return before._replace(hash=digest, mtime_ns=before.mtime_ns if write.keep_mtime else None)
-        return FileState(digest, 0o600 if write.path.startswith(LOCAL_FOLDER + "/") else None)
+        private = _is_private(write.content) and not _is_private(old)
+        if not before:
+            return FileState(digest, _OWNER_ONLY if private or write.path.startswith(LOCAL_FOLDER + "/") else None)
+        mode = _OWNER_ONLY if private else before.mode
+        return before._replace(hash=digest, mode=mode, mtime_ns=before.mtime_ns if write.keep_mtime else None)
 
     def _swaps(self, changes: list[FileChange]) -> list[Swap]:
         tag = os.urandom(4).hex()
@@ -119,37 +116,17 @@ class Journal:
             target = Path(os.path.realpath(path.parent), path.name)
             if before and after and before.link and before.link == after.link:  # write through the link
                 target = Path(os.path.realpath(path))
-                before, after = before._replace(link=None) if before.hash else None, after._replace(link=None)
+                before, after = (side._replace(link=None) if side.hash else None for side in (before, after))
             swap = swaps.setdefault(target, Swap(target, before, after, f"{tag}-{number}"))
             if (swap.after and swap.after.hash) != (after and after.hash):
                 raise Conflict(f"{stored_path} is the same file as another memory in this change.")
-            self._check_target(target)
-        return list(swaps.values())
-
-    def _check_target(self, target: Path) -> None:
-        if not target.name.lower().endswith(SUFFIXES):
-            raise InvalidInput(f"{target} is not a Markdown file, so it was not written.")
-
-    def _declare(self, kind: str, swaps: list[Swap]) -> int | None:
-        entries = [(self.store.project.relative(s.target), s.before, s.after, s.tag) for s in swaps]
-        query = "INSERT INTO intents VALUES (NULL, ?, ?, 0)"
-        return self.store.state.execute(query, (kind, json.dumps(entries))).lastrowid
-
-    def _declared_swaps(self, declared: str) -> Iterator[Swap]:
-        project = self.store.project
-        sources = find_sources(project, self.store.settings)
-        for path, before, after, tag in json.loads(declared):
-            target = project.absolute(path)
-            self._check_target(target)
-            if not stays_inside(project, sources, target.parent):
-                raise StoreError(f"An interrupted change to {path} cannot be taken back: it is outside the sources.")
-            yield Swap(target, before and FileState(*before), after and FileState(*after), tag)
+            if not target.name.lower().endswith(SUFFIXES):
+                raise InvalidInput(f"{target} is not a Markdown file, so it was not written.")
+        return [swap for swap in swaps.values() if swap.before or swap.after]
 
     def _swap_files(self, swaps: list[Swap]) -> None:
         read = self.store.objects.get
-        for swap in swaps:
-            swap.stage(read)
-        sync(swap.staged for swap in swaps if swap.after and not swap.after.link)
+        sync([path for swap in swaps for path in swap.stage(read)])
         for swap in swaps:
             swap.perform()
         sync(swap.target.parent for swap in swaps)
@@ -202,31 +179,48 @@ class Journal:
             if before is not None:
                 table.delete(key)
         elif before is None:
-            table.insert(write.key | write.values)
+            try:
+                table.insert(write.key | write.values)
+            except sqlite3.IntegrityError as error:
+                raise Conflict(f"Something else has taken its place among the {write.table} ({error}).") from error
         else:
             table.update(key, write.values)
             before = {column: before[column] for column in write.values}
         return RowChange(memory_id, write.table, write.key, before, write.values)
 
-    def _tidy_up(self, plan: Plan, changes: list[FileChange], swaps: list[Swap]) -> None:
+    def _tidy_up(self, changes: list[FileChange], swaps: list[Swap], intent: int | None, overridden: list[str]) -> None:
         """The operation stands whatever happens here, so a failure must not be reported as its own."""
         project = self.store.project
         paths = [change.path for change in changes] + [project.relative(swap.target) for swap in swaps]
         states = (state for change in changes for state in (change.before, change.after))
-        self.store.refresh_recovery_copy([state.hash for state in states if state and state.hash])
         try:
-            self.recover(announce=False)
-            self.refresh([*paths, *self._spoil_stamps(plan)])
+            intents.finish(self.store, intent, swaps, [state.hash for state in states if state and state.hash])
+            self.refresh([*paths, *overridden])
         except EXPECTED_ERRORS as error:
             self.store.notices.append(f"The change is saved, but the index lags behind: {describe_error(error)}")
 
     def _spoil_stamps(self, plan: Plan) -> list[str]:
-        """An override changes what is indexed for a file that has not changed."""
+        """An override changes what is indexed for a file that has not changed, also after a crash."""
         ids = [(row.key["memory_id"],) for row in plan.rows if row.table == "overrides"]
         self.store.index.executemany("UPDATE memories SET stamp = '' WHERE id = ?", ids)
         return [
             row[0] for key in ids for row in self.store.index.execute("SELECT path FROM memories WHERE id = ?", key)
         ]
+
+
+def _is_private(data: bytes) -> bool:
+    try:
+        return is_confidential(decode(data).text)
+    except UnreadableFile:
+        return False
+
+
+def _would_dangle(path: Path, before: FileState | None, after: FileState, written: set[Path]) -> bool:
+    """A link whose target is gone comes back as a plain file, or its text would not come back at all."""
+    if not after.link or (before and before.link == after.link):
+        return False
+    target = Path(os.path.normpath(path.parent / after.link))
+    return target not in written and not os.path.exists(path.parent / after.link)
 
 
 def _dump(value: object) -> str | None:

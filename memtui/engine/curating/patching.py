@@ -14,7 +14,8 @@ from memtui.engine.reading.metadata import SPELLINGS, known_tier, plain_key
 
 #: The keys that memtui writes where they differ from the field's name. Spec-kit reads the same ones.
 _KEYS = {"tier": "importance_tier", "type": "contextType", "triggers": "trigger_phrases"}
-_TRAILING_COMMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|[^"'#])*?([ \t]+#.*)$""")
+# A quote opens a string only where a value starts, so `it's` and `C#` are plain text.
+_STRING_OR_COMMENT = re.compile(r"""(?:^|[\[{,])[ \t]*+(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')|(?<![ \t])([ \t]++#.*)""")
 
 
 def patch(data: bytes, fields: Mapping[str, object], body: str | None = None) -> bytes:
@@ -70,7 +71,7 @@ def _set_field(text: str, name: str, value: object, file: Decoded) -> str:
         end = _end_of_value(lines, start, frontmatter.closing)
         lines[start:end] = _rewritten(lines[start:end], value, ascii_only)
     patched = "".join(lines)
-    _check_others_unchanged(frontmatter, patched, name)
+    _check_patched(frontmatter, patched, name)
     return patched
 
 
@@ -96,7 +97,7 @@ def _rewritten(old: list[str], value: object, ascii_only: bool) -> list[str]:
     first = old[0].rstrip("\r\n")
     newline = old[0][len(first) :]
     key, _, written = first.partition(":")
-    comment = match[1] if (match := _TRAILING_COMMENT.match(written)) else ""
+    comment = next(filter(None, _STRING_OR_COMMENT.findall(written)), "")
     comments = [line for line in old[1:] if line.lstrip().startswith("#") and written.strip()[:1] not in ("|", ">")]
     bullet = next(filter(None, (re.match(r"\s*- ", line) for line in old[1:])), None)
     if bullet and isinstance(value, tuple | list) and value:
@@ -105,7 +106,7 @@ def _rewritten(old: list[str], value: object, ascii_only: bool) -> list[str]:
     return [f"{key}: {_yaml(value, ascii_only)}{comment}{newline}", *comments]
 
 
-def _check_others_unchanged(before: Frontmatter, patched: str, name: str) -> None:
+def _check_patched(before: Frontmatter, patched: str, name: str) -> None:
     def others(frontmatter: Frontmatter) -> dict[str, object]:
         return {key: value for key, value in frontmatter.values.items() if plain_key(key) not in SPELLINGS[name]}
 
@@ -120,7 +121,8 @@ def _replace_body(text: str, body: str, newline: str) -> str:
     frontmatter = _intact_frontmatter(text)
     head = ""
     if frontmatter:
-        head = "".join(split_keeping_ends(text)[: frontmatter.closing]) + f"---{newline}{newline}"
+        *lines, closing = split_keeping_ends(text)[: frontmatter.closing + 1]
+        head = "".join(lines) + closing[:3] + newline * 2
     return head + newline.join(split_lines(body))
 
 

@@ -41,7 +41,7 @@ def _ngrams(text: str) -> Iterator[tuple[str, ...]]:
     def is_plain(token: str) -> bool:
         return 2 < len(token) <= 20 and token.replace("-", "").isalpha() and token not in STOP_WORDS
 
-    prose = re.sub(r"(?m)^#+ .*$|\S*(?:://|[=@])\S*", ".", text)
+    prose = re.sub(r"(?m)^#++ .*$|(?<!\S)\S*?(?:://|[=@])\S*", ".", text)
     for plain, tokens in groupby(re.findall(r"\w[\w'’-]*|[^\w \t]", prose), is_plain):
         run = list(tokens) if plain else []
         for length in range(1, _LONGEST + 1):

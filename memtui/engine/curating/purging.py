@@ -1,19 +1,25 @@
 """Erase one memory from everywhere that memtui keeps it. This alone cannot be undone."""
 
+import glob
 import json
 import os
 import shutil
+from contextlib import suppress
 from typing import NamedTuple
 
+from memtui.engine.curating import intents
 from memtui.engine.curating.files import erase
 from memtui.engine.curating.history import History
 from memtui.engine.curating.manifest import Manifest
 from memtui.engine.curating.plan import Plan
-from memtui.engine.curating.references import referenced_objects
+from memtui.engine.curating.references import referenced_objects, stored_manifests
 from memtui.engine.errors import StoreError
 from memtui.engine.memory import Ref
+from memtui.engine.reading.active import git_branch
+from memtui.engine.reading.sources import LOCAL_FOLDER
 from memtui.engine.storing.database import transaction
 from memtui.engine.storing.sessions import Sessions
+from memtui.engine.storing.stand_in import stand_in_places
 from memtui.engine.storing.store import Store
 
 
@@ -33,39 +39,49 @@ def purge(history: History, sessions: Sessions, ref: Ref) -> Purged:
         path, digest, status = store.state.execute(
             "SELECT path, hash, status FROM identities WHERE id = ?", (memory_id,)
         ).fetchone()
-        manifests = _manifests_without(store, memory_id)
+        versions = _versions(store, memory_id) | {digest}
+        manifests = _manifests_without(store, memory_id, versions)
+        store.recovery.remove_copies_of_former_roots()
         remaining = _remaining(store, memory_id, path, digest)
         if status == "present":
             erase(store.project.absolute(path))
-        journal.refresh([path])
+        elif os.path.lexists(store.project.absolute(path)):
+            remaining.append(f"the file that is at {path} now")
+        journal.refresh(None)
         _erase_from_state(store, memory_id, manifests)
-        store.objects.keep_only(set(referenced_objects(store).users))
-        for drafts in store.folder.glob(f"drafts/{memory_id}-*"):
-            shutil.rmtree(drafts)
-        for backup in store.folder.glob("state.format-*.sqlite"):
-            backup.unlink()
+        store.recovery.refresh(store.folder, store.state, None)  # here a failure must be an error
+        needed = referenced_objects(store).users
+        store.objects.keep_only(set(needed))
+        remaining += [f"the stored copy of {needed[name][0]}" for name in sorted(versions & needed.keys())]
+        _erase_side_copies(store, memory_id)
         sessions.erase()
         if not _erase_from_index(store):
             remaining.append(f"{store.index_path}-wal, until other memtui processes have stopped reading it")
-        store.state.execute("DELETE FROM identities WHERE id = ?", (memory_id,))
         store.state.execute("VACUUM")
+        with transaction(store.state):  # after a crash, the intent gets the id out of the recovery copy too
+            store.state.execute("DELETE FROM identities WHERE id = ?", (memory_id,))
+            intents.declare(store, "purge", [], committed=True)
         journal.commit(Plan("purge", f"Purged memory {memory_id}"))
-        store.recovery.refresh(store.folder, store.state, None)  # here a failure must be an error
-        store.recovery.remove_copies_of_former_roots()
+        store.recovery.refresh(store.folder, store.state, ())
     return Purged(memory_id, path, remaining)
 
 
-def _manifests_without(store: Store, memory_id: int) -> dict[str, tuple[str, int]]:
+def _versions(store: Store, memory_id: int) -> set[str]:
+    rows = store.state.execute("SELECT before, after FROM file_changes WHERE memory_id = ?", (memory_id,))
+    return {json.loads(state)[0] for row in rows for state in row if state}
+
+
+def _manifests_without(store: Store, memory_id: int, versions: set[str]) -> dict[str, tuple[str, int]]:
     """For each checkpoint's manifest that holds the memory: a new one without it, and its count."""
-    if not referenced_objects(store).complete:
-        raise StoreError("A checkpoint is damaged, so a purge cannot tell what it holds. Run `memtui verify`.")
-    names = {row[0] for row in store.state.execute("SELECT manifest FROM checkpoints")}
-    journalled = store.state.execute("SELECT coalesce(before, after) FROM row_changes WHERE table_name = 'checkpoints'")
-    names |= {json.loads(row[0])["manifest"] for row in journalled}
     replacements = {}
-    for name in names:
-        manifest = Manifest.load(store.objects, name)
+    for name in {manifest for _, manifest in stored_manifests(store)}:
+        try:
+            manifest = Manifest.load(store.objects, name)
+        except StoreError:  # nothing can be restored from it, and it must not keep a secret from going
+            store.objects.path(name).unlink(missing_ok=True)
+            continue
         if (cleaned := manifest.without(memory_id)) != manifest:
+            versions.update(entry.state.hash for entry in manifest.entries if entry.id == memory_id)
             replacements[name] = (cleaned.save(store.objects), len(cleaned.entries))
     return replacements
 
@@ -80,14 +96,28 @@ def _erase_from_state(store: Store, memory_id: int, manifests: dict[str, tuple[s
                    WHERE table_name = 'checkpoints'""",
                 {"old": old, "new": new},
             )
-        for table in ("file_changes", "row_changes"):  # a summary may quote the title
-            state.execute(
-                f"""UPDATE operations SET summary = kind || ' (details purged)'
-                    WHERE id IN (SELECT operation_id FROM {table} WHERE memory_id = ?)""",
-                (memory_id,),
-            )
+        state.execute(  # a summary may quote the title, and an undo repeats the summary
+            """WITH RECURSIVE touched (id) AS (
+                   SELECT operation_id FROM file_changes WHERE memory_id = :memory
+                   UNION SELECT operation_id FROM row_changes WHERE memory_id = :memory
+                   UNION SELECT operations.id FROM operations JOIN touched ON undoes = touched.id)
+               UPDATE operations SET summary = kind || ' (details purged)' WHERE id IN touched""",
+            {"memory": memory_id},
+        )
+        # A search that found this memory may be the secret itself, whichever other result was loaded.
+        state.execute(
+            "DELETE FROM learned WHERE query IN (SELECT query FROM learned WHERE memory_id = ?)", (memory_id,)
+        )
         for table in ("file_changes", "row_changes", "usage", "overrides", "learned", "facts"):
             state.execute(f"DELETE FROM {table} WHERE memory_id = ?", (memory_id,))
+
+
+def _erase_side_copies(store: Store, memory_id: int) -> None:
+    for folder in (*store.folder.glob(f"drafts/{memory_id}-*"), *stand_in_places(store.project.root)):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(folder)
+    for backup in store.folder.glob("state.format-*.sqlite"):
+        backup.unlink()
 
 
 def _erase_from_index(store: Store) -> bool:
@@ -102,18 +132,19 @@ def _erase_from_index(store: Store) -> bool:
 
 
 def _remaining(store: Store, memory_id: int, path: str, digest: str) -> list[str]:
-    twins = store.state.execute("SELECT id, path FROM identities WHERE hash = ? AND id != ?", (digest, memory_id))
-    places = [f"memory {twin} ({twin_path}), which has the same content" for twin, twin_path in twins]
+    twins = store.state.execute(
+        "SELECT id, path, hash FROM identities WHERE (hash = ? OR path = ?) AND id != ?", (digest, path, memory_id)
+    )
+    places = [
+        f"memory {twin} ({twin_path}), which has the same {'content' if twin_hash == digest else 'path'}"
+        for twin, twin_path, twin_hash in twins
+    ]
     file = store.project.absolute(path)
     if file.is_symlink():
         places.append(f"{os.path.realpath(file)}, which it linked to")
     places += map(str, store.folder.glob("state.damaged-*"))
-    own = store.recovery.folder
-    places += [
-        f"{other}, an earlier store's recovery copy"
-        for other in own.parent.glob(own.name.partition("-")[0] + "-*")
-        if other != own
-    ]
-    if (store.project.root / ".git").exists():
+    places += map(str, file.parent.glob(glob.escape(file.name) + ".before-*"))
+    places += [f"{other}, another store's recovery copy" for other in store.recovery.relatives()]
+    if git_branch(store.project) and not path.startswith(LOCAL_FOLDER + "/"):
         places.append("git's history, if the file was ever committed")
     return places

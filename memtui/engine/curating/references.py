@@ -23,7 +23,7 @@ def referenced_objects(store: Store) -> References:
             if name:
                 users[name].append(f"{path} in operation {operation}")
     complete, objects = True, store.objects
-    for name, manifest in _manifests(store):
+    for name, manifest in stored_manifests(store):
         users[manifest].append(f"the checkpoint {name!r}")
         try:
             for entry in Manifest.load(objects, manifest).entries:
@@ -33,8 +33,8 @@ def referenced_objects(store: Store) -> References:
     return References(dict(users), complete)
 
 
-def _manifests(store: Store) -> set[tuple[str, str]]:
-    """Also those of deleted checkpoints, which an undo can bring back."""
+def stored_manifests(store: Store) -> set[tuple[str, str]]:
+    """Each checkpoint's name and manifest, also those of deleted ones, which an undo can bring back."""
     rows = store.state.execute(
         """SELECT name, manifest FROM checkpoints
            UNION SELECT json_extract(row, '$.name'), json_extract(row, '$.manifest')

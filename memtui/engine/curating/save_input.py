@@ -6,50 +6,69 @@ from typing import Any
 
 from memtui.engine.curating.composing import title_from
 from memtui.engine.errors import InvalidInput
+from memtui.engine.reading.metadata import MAX_LABELS, plain_key
 
-_CAPTURED_KEYS = ("user_prompts", "observations", "recent_context")
+_CAPTURED_KEYS = ("userprompts", "observations", "recentcontext")
+_MANUAL_KEYS = ("sessionsummary", "keydecisions", "filesmodified", "technicalcontext")
+_FIELD_KEYS = ("title", "specfolder", "triggerphrases", "tags", "importancetier", "contexttype")
 
 
 def save_arguments(json_text: str) -> dict[str, Any]:
     """Keyword arguments for `Saver.save`."""
     try:
         data = json.loads(json_text)
-    except (json.JSONDecodeError, RecursionError) as error:
+        if not isinstance(data, dict):
+            raise InvalidInput("The JSON must be an object, with sessionSummary or observations.")
+        return _arguments(data)
+    except ValueError as error:
         raise InvalidInput(f"The file is not valid JSON: {error}.") from None
-    if not isinstance(data, dict):
-        raise InvalidInput("The JSON must be an object, with sessionSummary or observations.")
+    except RecursionError:
+        raise InvalidInput("The JSON is nested too deeply.") from None
+
+
+def _arguments(written: dict[str, Any]) -> dict[str, Any]:
+    data = {plain_key(key): value for key, value in written.items()}
     sections, files = _captured(data) if any(key in data for key in _CAPTURED_KEYS) else ({}, [])
     manual, changed = _manual(data)
     for heading, lines in manual.items():
         sections[heading] = [*lines, *sections.get(heading, [])]
     files = list(dict.fromkeys([*changed, *files]))
     sections["Files changed"] = [f"- `{path}`" for path in files]
-    order = ("Overview", "Decisions", "Changes", "Technical context", "Files changed", "Conversation")
-    text = "\n\n".join(f"## {name}\n\n" + "\n".join(sections[name]) for name in order if sections.get(name))
-    if not text:
+    if not any(sections.values()):
         raise InvalidInput("The JSON has nothing to save: expected sessionSummary, keyDecisions or observations.")
+    known = (*_CAPTURED_KEYS, *_MANUAL_KEYS, *_FIELD_KEYS)
+    sections["Notes"] = [
+        f"- {k}: {_text(value)}" for k, value in written.items() if value and plain_key(k) not in known
+    ]
+    order = ("Overview", "Decisions", "Changes", "Technical context", "Files changed", "Notes", "Conversation")
+    text = "\n\n".join(f"## {name}\n\n" + "\n".join(sections[name]) for name in order if sections.get(name))
     return {
         "text": text,
         "title": _text(data.get("title")) or title_from(text),
-        "folder": _text(data.get("specFolder") or data.get("spec_folder")) or None,
-        "triggers": [_text(phrase) for phrase in _list(data.get("triggerPhrases"))] or None,
-        "tier": _text(data.get("importanceTier")) or None,
-        "type": _text(data.get("contextType")) or None,
-        "files": files[:200] or None,
+        "folder": _text(data.get("specfolder")) or None,
+        "triggers": _labels(data.get("triggerphrases")),
+        "tags": _labels(data.get("tags")),
+        "tier": _text(data.get("importancetier")) or None,
+        "type": _text(data.get("contexttype")) or None,
+        "files": files[:MAX_LABELS] or None,
     }
 
 
+def _labels(value: object) -> list[str] | None:
+    return [_text(item) for item in (value.split(",") if isinstance(value, str) else _list(value))] or None
+
+
 def _manual(data: dict[str, Any]) -> tuple[dict[str, list[str]], list[str]]:
-    context = data.get("technicalContext")
+    context = data.get("technicalcontext")
     details = (
         [f"{key}: {_text(value)}" for key, value in context.items()] if isinstance(context, dict) else _list(context)
     )
     sections = {
-        "Overview": [_text(part) for part in _list(data.get("sessionSummary"))],
-        "Decisions": [line for decision in _list(data.get("keyDecisions")) for line in _decision(decision)],
+        "Overview": [_text(part) for part in _list(data.get("sessionsummary"))],
+        "Decisions": [line for decision in _list(data.get("keydecisions")) for line in _decision(decision)],
         "Technical context": [f"- {_text(detail)}" for detail in details],
     }
-    return sections, _paths(data.get("filesModified"))
+    return sections, _paths(data.get("filesmodified"))
 
 
 def _decision(decision: object) -> Iterator[str]:
@@ -69,14 +88,14 @@ def _decision(decision: object) -> Iterator[str]:
 def _captured(data: dict[str, Any]) -> tuple[dict[str, list[str]], list[str]]:
     sections: dict[str, list[str]] = {"Overview": [], "Decisions": [], "Changes": []}
     files = []
-    for context in _records(data.get("recent_context"), "request"):
+    for context in _records(data.get("recentcontext"), "request"):
         sections["Overview"] += [_text(context[key]) + "\n" for key in ("request", "learning") if context.get(key)]
     for seen in _records(data.get("observations"), "narrative"):
         lines = sections["Decisions" if seen.get("type") == "decision" else "Changes"]
         lines.append("- " + ": ".join(_text(seen[key]) for key in ("title", "narrative") if seen.get(key)))
         lines += [f"  - {_text(fact)}" for fact in _list(seen.get("facts"))]
         files += _paths(seen.get("files"))
-    sections["Conversation"] = [f"- {_text(p.get('prompt'))}" for p in _records(data.get("user_prompts"), "prompt")]
+    sections["Conversation"] = [f"- {_text(p.get('prompt'))}" for p in _records(data.get("userprompts"), "prompt")]
     return sections, files
 
 

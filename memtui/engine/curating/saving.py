@@ -1,6 +1,7 @@
 """Save a new memory, unless the store already says the same."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
@@ -9,23 +10,26 @@ from typing import Any
 from memtui.engine.curating.composing import anchored, checked_folder, file_name, title_from
 from memtui.engine.curating.dedup import Deduplicator, Neighbour, Verdict
 from memtui.engine.curating.editing import Editor
-from memtui.engine.curating.fields import LIST_FIELDS, checked_fields, clean_text
+from memtui.engine.curating.fields import checked_fields, clean_text
 from memtui.engine.curating.patching import frontmatter_text, patch
 from memtui.engine.curating.phrases import extract_phrases
 from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite, naming
 from memtui.engine.display import short_size
 from memtui.engine.embedding.queue import Embeddings
-from memtui.engine.errors import InvalidInput
-from memtui.engine.memory import Memory
+from memtui.engine.errors import EXPECTED_ERRORS, InvalidInput
+from memtui.engine.memory import TIERS, Memory
 from memtui.engine.reading.active import active_folder
 from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.metadata import read_metadata
+from memtui.engine.reading.parsing import content_hash
 from memtui.engine.reading.sources import DEFAULT_FOLDER, LOCAL_FOLDER, SpecsSource, find_sources
 from memtui.engine.searching.searcher import Searcher
 
 _MAX_TTL_DAYS = 36_500
 _OWNER_FIELDS = ("scope", "user", "sensitivity")
+# What a merge does not simply take over from the new text.
+_OWN_FIELDS = (*_OWNER_FIELDS, "title", "tier", "expires", "origin", "session", "channel")
 
 
 @dataclass
@@ -73,39 +77,38 @@ class Saver:
         """
         values = checked_fields({"expires": self._expiry(ttl_days), **fields})
         document = self._checked_document(text)
-        folder = checked_folder(folder) if folder else self.propose_folder()
+        folder = checked_folder(folder.removeprefix(f"{self.store.project.root}/")) if folder else self.propose_folder()
         values = self._own_ownership(document) | values
-        # Outside the lock, because loading the model takes a while.
-        verdict = Deduplicator(self.searcher, values, use_model).judge(document.body) if dedup else Verdict("saved")
+        local = local or values.get("sensitivity", "public") != "public"
+        judge = Deduplicator(self.searcher, values, use_model, local=local).judge if dedup else _always_new
+        seen, verdict = self.catalog.version, judge(document)  # outside the lock: loading the model takes a while
         with self.journal.writing():
-            if dedup and not (verdict.match and self._still_as_seen(verdict.match)):
-                again = Deduplicator(self.searcher, values, use_model and self.searcher.embedder.is_loaded)
-                verdict = again.judge(document.body)
-            plan = self._merge(verdict, text, values) if verdict.match else Plan("save", "")
-            if not verdict.match:
-                plan.files.append(self.new_file(text, folder, values, local=local))
-                plan.summary = f"Saved “{plan.files[0].title}”"
+            while dedup and self._has_moved_on(seen, verdict):
+                seen, verdict = self.catalog.version, judge(document)
+            if verdict.match:
+                plan = self._merge(verdict, text, values)
+            else:
+                write = self.new_file(text, folder, values, local=local)
+                plan = Plan("save", f"Saved “{write.title}”", [write])
             operation = self.journal.commit(plan)
-            memory = self.catalog.get(verdict.match.id if verdict.match else plan.files[0].path)
+            memory = self._saved_memory(verdict, plan, folder)
         if use_model and self.searcher.embedder.is_loaded:
-            self.embeddings.catch_up(only=[memory.id])
+            with suppress(*EXPECTED_ERRORS):  # the memory is saved, and its vectors stay due
+                self.embeddings.catch_up(only=[memory.id])
         return Saved(verdict.status, memory, verdict.similar, operation)
 
     def propose_folder(self) -> str:
         """The folder in `.spec-active`, else that of the latest memory, else `general`."""
-        if active := active_folder(self.store.project, self.store.settings):
-            return active
-        row = self.store.index.execute(
-            """SELECT folder FROM memories JOIN details USING (id)
-               WHERE source = 'specs' AND folder NOT LIKE '%z_archive%' AND '/' || folder NOT LIKE '%/.%'
-               ORDER BY day DESC, id DESC"""
-        ).fetchone()
-        return str(row[0]) if row else DEFAULT_FOLDER
+        recent = (folder for folder in self.folders() if "z_archive" not in folder.split("/"))
+        for folder in filter(None, (active_folder(self.store.project, self.store.settings), *recent)):
+            with suppress(InvalidInput):
+                return checked_folder(folder)
+        return DEFAULT_FOLDER
 
     def folders(self) -> list[str]:
         """The folders that can be saved in, most recently used first."""
         query = """SELECT folder FROM memories JOIN details USING (id) WHERE source = 'specs'
-                   GROUP BY folder ORDER BY max(day) DESC"""
+                   GROUP BY folder ORDER BY max(day) DESC, max(id) DESC"""
         return [row[0] for row in self.store.index.execute(query)]
 
     def new_file(
@@ -153,17 +156,31 @@ class Saver:
             raise InvalidInput(f"A time to live must be above 0 and at most {_MAX_TTL_DAYS:,} days, not {ttl_days}.")
         return datetime.fromtimestamp(self.store.clock()) + timedelta(days=ttl_days)
 
-    def _still_as_seen(self, memory: Memory) -> bool:
-        return [current.hash for current in self.catalog.memories([memory.id])] == [memory.hash]
+    def _has_moved_on(self, seen: object, verdict: Verdict) -> bool:
+        """Saying `exists` of a file that has just been deleted would lose the text."""
+        if verdict.match:
+            self.journal.refresh([verdict.match.path])
+        return self.catalog.version != seen
+
+    def _saved_memory(self, verdict: Verdict, plan: Plan, folder: str) -> Memory:
+        """From the index or, where that lags behind on a full disk, from what was written."""
+        if verdict.match:
+            return next(iter(self.catalog.memories([verdict.match.id])), verdict.match)
+        write = plan.files[0]
+        memory_id = self.catalog.identify(write.path)[0]
+        for memory in self.catalog.memories([memory_id]):
+            return memory
+        assert isinstance(write.content, bytes)
+        metadata = read_metadata(Document(write.content.decode()), write.path, self.store.clock())[0]
+        source, digest = "local" if write.path.startswith(LOCAL_FOLDER) else "specs", content_hash(write.content)
+        return Memory(
+            **vars(metadata), id=memory_id, path=write.path, folder=folder, source=source, foreign=False, hash=digest
+        )
 
     def _merge(self, verdict: Verdict, text: str, fields: dict[str, object]) -> Plan:
         memory = verdict.match
         assert memory is not None
-        merged = {
-            name: tuple(dict.fromkeys((*getattr(memory, name), *value))) if isinstance(value, tuple) else value
-            for name, value in fields.items()
-            if name in (*LIST_FIELDS, "tier", "importance", "category") and not fields.get("origin")
-        }
+        merged = _merged_fields(memory, fields)
         refreshed = RowWrite.usage(memory.id, refreshed=self.store.clock())
         if verdict.status == "exists":
             plan = Plan("save", f"Saved {naming([memory])} again", rows=[refreshed])
@@ -172,8 +189,7 @@ class Saver:
         old_text = Document(decode(self.catalog.read(memory)).text).body
         title = fields.get("title") or (title_from(text) if memory.title == title_from(old_text) else memory.title)
         plan = Plan("merge", f"Extended {naming([memory])}", rows=[refreshed])
-        expiry = {"expires": fields.get("expires", "never")} if memory.expires else {}
-        self.editor.plan_change(plan, memory, {**merged, "title": title, **expiry}, Document(text).body)
+        self.editor.plan_change(plan, memory, {**merged, "title": title}, Document(text).body)
         return plan
 
     def _home(self, folder: str, local: bool) -> str:
@@ -187,3 +203,23 @@ class Saver:
     def _is_free(self, path: str) -> bool:
         """A forgotten memory keeps its claim, so that it can come back."""
         return not os.path.lexists(self.store.project.absolute(path)) and self.catalog.last_known(path) is None
+
+
+def _always_new(_document: Document) -> Verdict:
+    return Verdict("saved")
+
+
+def _merged_fields(memory: Memory, fields: dict[str, object]) -> dict[str, object]:
+    """Saving a text again adds to its memory. It never lowers the tier or shortens the life."""
+    merged: dict[str, object] = {}
+    if memory.expires and memory.origin == fields.get("origin", ""):
+        expires = fields.get("expires", "never")
+        merged["expires"] = max(expires, memory.expires) if isinstance(expires, datetime) else expires
+    if fields.get("origin"):
+        return merged
+    if (tier := fields.get("tier", "normal")) in TIERS[: TIERS.index(memory.tier)]:
+        merged["tier"] = tier
+    for name, value in fields.items():
+        if name not in _OWN_FIELDS:
+            merged[name] = tuple(dict.fromkeys((*getattr(memory, name), *value))) if isinstance(value, tuple) else value
+    return merged

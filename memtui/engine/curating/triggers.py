@@ -72,7 +72,7 @@ class Triggers:
     def add(self, target: Target, *phrases: str) -> Operation | None:
         """Write authored phrases into the memory's frontmatter. Returns None if it had them all."""
         for phrase in phrases:
-            if len(phrase.strip()) < MIN_PHRASE or not content_words(phrase):
+            if len(phrase_key(phrase)) < MIN_PHRASE or not content_words(phrase):
                 raise InvalidInput(f"{phrase!r} would match nearly any prompt. Use a more telling phrase.")
         with self.journal.writing():
             (memory,) = self.editor.resolve([target])
@@ -101,10 +101,12 @@ class Triggers:
                 self._plan_removal(plan, memory, key)
             return self.journal.commit(plan)
 
-    def clear_learned(self) -> Operation | None:
-        """Returns None if nothing had been learned."""
+    def clear_learned(self, ref: Ref | None = None) -> Operation | None:
+        """Of one memory, or of all. Returns None if nothing had been learned."""
         with self.journal.writing():
-            keys = [dict(row) for row in self.store.state.execute("SELECT memory_id, phrase FROM learned")]
+            only = None if ref is None else self.catalog.get(ref).id
+            query = "SELECT memory_id, phrase FROM learned WHERE memory_id = coalesce(?, memory_id)"
+            keys = [dict(row) for row in self.store.state.execute(query, (only,))]
             rows = [RowWrite("learned", key, None) for key in keys]
             summary = f"Cleared {counted(len(rows), 'learned trigger')}"
             return self.journal.commit(Plan("triggers", summary, rows=rows)) if rows else None

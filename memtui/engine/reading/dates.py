@@ -3,7 +3,11 @@
 import re
 from datetime import datetime
 
-_IN_NAME = re.compile(r"(\d{4}|\d{2})-(\d{2})-(\d{2})(?!\d)(?:[_T ](\d{2})-(\d{2})(?!\d))?")
+_CLOCK_IN_NAME = r"(?!\d)(?:[_T ](?P<hour>[01]\d|2[0-3])-(?P<minute>[0-5]\d)(?!\d))?"
+_IN_NAME = [
+    re.compile(r"(?P<day>\d\d)-(?P<month>\d\d)-(?P<year>\d\d|\d{4})" + _CLOCK_IN_NAME),
+    re.compile(r"(?P<year>(?:19|20)\d\d)([-_.]?)(?P<month>\d\d)\2(?P<day>\d\d)" + _CLOCK_IN_NAME),
+]
 _TIME = r"(?:,?[ T]+(?:at )?(\d{1,2}):(\d{2})(?::\d{2}(?:\.\d+)?)? ?([ap]m)?(?: ?[A-Z]{1,4}| ?[+-][\d:]+)?)?"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
@@ -13,14 +17,13 @@ class AmbiguousDate(ValueError):
 
 
 def split_dated_name(stem: str) -> tuple[datetime | None, str]:
-    """The date that starts a file name (`DD-MM-YY` or `YYYY-MM-DD`), and the rest of the name."""
-    match = _IN_NAME.match(stem)
+    """The date that starts a file name (`DD-MM-YY`, `YYYY-MM-DD` and the like), and the rest of the name."""
+    match = next(filter(None, (pattern.match(stem) for pattern in _IN_NAME)), None)
     if not match:
         return None, stem
-    first, month, last, hour, minute = (int(part or 0) for part in match.groups())
-    year, day = (first, last) if len(match[1]) == 4 else (2000 + last, first)
+    year, month, day, hour, minute = (int(part or 0) for part in match.group("year", "month", "day", "hour", "minute"))
     try:
-        return datetime(year, month, day, hour, minute), stem[match.end() :].lstrip("_- ")
+        return datetime(_full_year(year), month, day, hour, minute), stem[match.end() :].lstrip("_- ")
     except ValueError:
         return None, stem
 

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 MAX_LINES = 2000
 
-KEY_LINE = re.compile(r"""(["']?)([^\W\d][\w .-]*)\1[ \t]*:(?:[ \t]+(.*))?$""")
+KEY_LINE = re.compile(r"""(["']?)([^\W\d][\w .-]*+)\1[ \t]*+:(?:[ \t]++(.*))?$""")
+# What someone meant as a key, even where YAML disagrees: `tier:critical`, or a key indented with a tab.
+_MEANT_KEY = re.compile(r"""[ \t]*+["']?([^\W\d][\w.-]*+)["']?[ \t]*+:(?!//)(.*)""")
 _CLOSING = re.compile(r"(?:---|\.\.\.)[ \t]*(?=<!--|$)")
 
 
@@ -22,6 +24,11 @@ class Frontmatter:
 
 
 def find_frontmatter(lines: list[str]) -> Frontmatter | None:
+    opening = _opening_fence(lines)
+    return None if opening is None else frontmatter_at(lines, opening)
+
+
+def _opening_fence(lines: list[str]) -> int | None:
     """Frontmatter may follow blank lines, comments and a quoted note."""
     in_comment = False
     for number, line in enumerate(lines[:MAX_LINES]):
@@ -29,7 +36,7 @@ def find_frontmatter(lines: list[str]) -> Frontmatter | None:
         if in_comment or text.startswith("<!--"):
             in_comment = "-->" not in text
         elif text == "---":
-            return frontmatter_at(lines, number)
+            return number
         elif text and not text.startswith(">"):
             break
     return None
@@ -42,21 +49,36 @@ def frontmatter_at(lines: list[str], opening: int) -> Frontmatter | None:
     if closing is None:
         return None
     block = lines[opening + 1 : closing]
-    first = next((line.strip() for line in block if line.strip() and not line.startswith("#")), "")
-    if block and not (KEY_LINE.match(first) or first.startswith("{")):
+    written = [line for line in block if line.strip() and not line.lstrip().startswith("#")]
+    if not written:  # only a heading between two rules is not a comment
+        return None if any(map(str.strip, block)) and not block[0].strip() else Frontmatter(opening, closing, {})
+    if not (_is_key(written[0]) or written[0].lstrip().startswith("{")):
         return None
     values, problem = read_yaml_lines(block, opening + 1)
-    if problem and not KEY_LINE.match(block[0].strip()):
-        return None  # prose between two rules
-    return Frontmatter(opening, closing, values, problem)
+    return None if problem and _holds_prose(block) else Frontmatter(opening, closing, values, problem)
 
 
 def unclosed_frontmatter(lines: list[str]) -> Frontmatter | None:
     """Keys under an opening fence that `find_frontmatter` found no end to."""
-    if len(lines) < 2 or lines[0].strip() != "---" or not re.match(r"[a-z]\w*:", lines[1]):
+    opening = _opening_fence(lines)
+    block = [] if opening is None else list(takewhile(str.strip, lines[opening + 1 : MAX_LINES]))
+    if opening is None or not block or not _MEANT_KEY.match(block[0]):
         return None
-    block = list(takewhile(str.strip, lines[1:MAX_LINES]))
-    return Frontmatter(0, len(block), _salvage(block), "line 1: it is never closed with ---")
+    return Frontmatter(
+        opening, opening + len(block), _salvage(block), f"line {opening + 1}: it is never closed with ---"
+    )
+
+
+def _is_key(line: str) -> bool:
+    return bool(KEY_LINE.match(line.strip()) or _MEANT_KEY.match(line))
+
+
+def _holds_prose(block: list[str]) -> bool:
+    """Invalid YAML between two fences may be text between two rules, which must stay searchable."""
+    paragraphs = [line for above, line in pairwise(block) if not above.strip() and line.strip()]
+    if any(line[0] not in " \t#" and not _is_key(line) for line in paragraphs):
+        return True
+    return not block[0].strip() and sum(map(_is_key, block)) < 2
 
 
 def read_yaml_lines(lines: list[str], first_line: int) -> tuple[dict[str, Any], str]:
@@ -74,9 +96,10 @@ def _salvage(lines: list[str]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     items: list[str] = []
     for line in lines:
-        if match := KEY_LINE.match(line):
+        if match := _MEANT_KEY.match(line):
             items = []
-            values[match[2]] = _unquoted(match[3] or "") or items
+            if not (line[0].isspace() and match[1] in values):
+                values[match[1]] = _unquoted(match[2]) or items
         elif line.lstrip().startswith("- "):
             items.append(_unquoted(line.lstrip()[2:]))
     return values

@@ -11,7 +11,7 @@ from memtui.engine.memory import SENSITIVITIES, TIERS, Metadata
 from memtui.engine.reading.dates import AmbiguousDate, parse_date, split_dated_name
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.frontmatter import read_yaml_lines, unclosed_frontmatter
-from memtui.engine.reading.template import has_substance, is_placeholder
+from memtui.engine.reading.template import fences_within, has_substance, is_placeholder
 from memtui.engine.reading.titles import choose_title
 from memtui.engine.words import content_words, estimate_tokens
 
@@ -63,6 +63,11 @@ def read_metadata(document: Document, path: str, mtime: float) -> tuple[Metadata
     return reader.read(PurePosixPath(path).stem, mtime), reader.warnings
 
 
+def is_confidential(text: str) -> bool:
+    """Whether a file says that it is private or secret."""
+    return "sensitivity" in text.lower() and _Reader(Document(text)).sensitivity() != "public"
+
+
 class _Layer:
     """The values from one place in the file."""
 
@@ -76,14 +81,15 @@ class _Layer:
 
     def text(self, name: str) -> str:
         value = self.get(name)
-        return _clean(", ".join(_strings(value)))
+        return _clean(", ".join(_strings(value))[: MAX_DESCRIPTION * 2])
 
     def items(self, name: str) -> tuple[str, ...]:
         value = self.get(name)
         if isinstance(value, str):
             spaced_tags = name == "tags" and not re.search("[,;]", value)
-            value = value.strip("[]").split() if spaced_tags else re.split("[,;]", value.strip("[]"))
-        items = (_clean(item).strip("\"'") for item in _strings(value))
+            parts = value.strip("[]").split() if spaced_tags else re.split("[,;]", value.strip("[]"))
+            value = [part.strip().strip("\"'") for part in parts[: MAX_LABELS * 5]]
+        items = (_clean(item[:MAX_DESCRIPTION]) for item in _strings(value))
         items = (item.lstrip("#") if name == "tags" else item for item in items)
         return tuple(dict.fromkeys(filter(None, items)))[:MAX_LABELS]
 
@@ -127,7 +133,7 @@ class _Reader:
             user=self.top.text("user"),
             channel=self._text("channel"),
             session=self._text("session"),
-            sensitivity=self._sensitivity(),
+            sensitivity=self.sensitivity(),
             expires=self._expiry(date),
             origin=self.top.text("origin"),
             tokens=estimate_tokens(self.document.body),
@@ -166,7 +172,7 @@ class _Reader:
     def _expiry(self, date: datetime | None) -> datetime | None:
         # Only the frontmatter counts: generators stamp an expiry into every YAML block.
         days = self.top.text("ttldays")
-        if date and date.year < 9000 and re.fullmatch(r"[1-9]\d{0,4}", days):
+        if not self.top.text("expires") and date and date.year < 9000 and re.fullmatch(r"[1-9]\d{0,4}", days):
             return date + timedelta(days=int(days))
         return self._date(self.top.text("expires"), "expires")
 
@@ -197,8 +203,9 @@ class _Reader:
         self.warnings.append(f"{name} {text!r} is not a number from 0 to 1")
         return default
 
-    def _sensitivity(self) -> str:
-        written = self._text("sensitivity").lower() or "public"
+    def sensitivity(self) -> str:
+        unreadable = "?" if self.top.get("sensitivity") else "public"
+        written = self._text("sensitivity").lower() or unreadable
         if written in SENSITIVITIES:
             return written
         self.warnings.append(f"unknown sensitivity {written!r}, read as secret")
@@ -223,8 +230,8 @@ def opening_text(document: Document) -> str:
 def _metadata_block(document: Document) -> dict[str, Any]:
     for heading in document.outline.headings:
         if heading.name.upper().endswith("MEMORY METADATA"):
-            for fence in document.outline.fences:
-                if heading.start < fence.start < heading.end and fence.language in ("yaml", "yml"):
+            for fence in fences_within(document.outline, heading.start, heading.end):
+                if fence.language in ("yaml", "yml"):
                     return read_yaml_lines(document.lines[fence.start + 1 : fence.end - 1], fence.start)[0]
     return {}
 

@@ -1,16 +1,20 @@
 """One pass over a file's lines that finds its headings, anchors, code fences and comments."""
 
 import re
-from bisect import bisect
+from bisect import bisect, bisect_left
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from memtui.engine.reading.frontmatter import KEY_LINE, Frontmatter, frontmatter_at
 
-_MARKER = re.compile(r"<!--\s*(/)?\s*anchor(_end)?(?:_example)?\s*:(.*?)-->$", re.IGNORECASE)
+#: Past this many headings, anchors and code fences, the rest of a file is plain text.
+MAX_SECTIONS = 10_000
+
+_MARKER = re.compile(r"<!--\s*+(/)?\s*+anchor(_end)?(?:_example)?\s*:(.*?)-->$", re.IGNORECASE)
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _FENCE = re.compile(r"(`{3,})([^`]*)$|(~{3,})(.*)")
 _LINK_TARGET = re.compile(r"<a (?:id|name)=[^>]*>\s*</a>$")
-_CODE_OR_COMMENT = re.compile(r"(`[^`]*`)|<!--.{0,2000}?-->")
+_CODE_OR_COMMENT = re.compile(r"(`[^`]*+`)|<!--(?:(?!<!--|-->).)*+-->")
 _SETEXT_TEXT = re.compile(r"[^\W\d][^:|]{0,80}[^.,;:|]$")
 
 
@@ -43,6 +47,15 @@ class Outline:
     #: Frontmatter of an older note that was pasted into this one.
     embedded: list[Frontmatter] = field(default_factory=list)
 
+    def first_text_line(self, start: int) -> int:
+        """The first line from `start` on that is not blank, or the number of lines."""
+        position = bisect_left(self._text_lines, start)
+        return self._text_lines[position] if position < len(self._text_lines) else len(self.visible)
+
+    @cached_property
+    def _text_lines(self) -> list[int]:
+        return [number for number, line in enumerate(self.visible) if line.strip()]
+
 
 def scan(lines: list[str], frontmatter: Frontmatter | None, *, track_fences: bool = True) -> Outline:
     visible = list(lines)
@@ -71,12 +84,14 @@ class _Scanner:
         self.outline = Outline(lines)
         self.open: dict[str, Section] = {}
         self.unclosed: list[Section] = []
-        self.comments_can_close = True
+        #: No comment that opens above this line is ever closed.
+        self.unclosed_comments_until = 0
         self.rules_tried = 0
 
     def run(self) -> Outline:
         number = 0
-        while number < len(self.lines):
+        found = self.outline
+        while number < len(self.lines) and len(found.headings) + len(found.anchors) + len(found.fences) < MAX_SECTIONS:
             text = self.lines[number].strip()
             notable = text and (text[0] in "#`~<=" or text.startswith("---") or "<!--" in text)
             number = self._read(number, text) if notable else number + 1
@@ -137,15 +152,18 @@ class _Scanner:
             earlier.end = number + 1
 
     def _read_long_comment(self, start: int) -> int:
-        if self.comments_can_close:
-            for number in range(start + 1, len(self.lines)):
-                if anchor_marker(self.lines[number]):
-                    return start + 1  # a stray opener must not swallow the rest of its section
-                if "-->" in self.lines[number]:
-                    rest = self.lines[number].partition("-->")[2].strip()
-                    self.lines[start : number + 1] = [*[""] * (number - start), rest]
-                    return number
-        self.comments_can_close = False
+        if start < self.unclosed_comments_until:
+            return start + 1
+        self.unclosed_comments_until = len(self.lines)
+        for number in range(start + 1, len(self.lines)):
+            if "-->" not in self.lines[number]:
+                continue
+            self.unclosed_comments_until = number
+            if anchor_marker(self.lines[number]):
+                break  # a stray opener must not swallow the rest of its section
+            rest = self.lines[number].partition("-->")[2].strip()
+            self.lines[start : number + 1] = [*[""] * (number - start), rest]
+            return number
         return start + 1
 
     def _read_rule(self, number: int, text: str) -> int:
@@ -182,7 +200,7 @@ class _Scanner:
                 following = bisect(starts, anchor.start)
                 if following < len(headings):
                     heading = headings[following]
-                    introduces = not any(self.lines[n].strip() for n in range(anchor.start, heading.start))
+                    introduces = self.outline.first_text_line(anchor.start) == heading.start
                     anchor.end = heading.end if introduces else heading.start
                 if enclosing:
                     anchor.end = min(anchor.end, enclosing[-1].end)

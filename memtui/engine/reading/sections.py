@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from memtui.engine.errors import SectionNotFound
@@ -10,6 +11,8 @@ from memtui.engine.reading.outline import Section
 from memtui.engine.reading.template import has_substance, plain_heading
 from memtui.engine.words import words_of
 
+_MAX_CANDIDATES = 100
+_MAX_LISTED = 30
 _SYNONYMS = {
     "summary": ("overview",),
     "overview": ("summary",),
@@ -57,19 +60,20 @@ def extract_section(document: Document, name: str) -> Extract:
 
     A section that holds only a placeholder gives way to the next candidate.
     """
-    entries = list_sections(document)
     placeholder = False
     for attempt in _attempts(document):
-        for sections in _candidates(attempt, name.strip()):
+        for sections in islice(_candidates(attempt, name.strip()), _MAX_CANDIDATES):
             filled = [s for s in _outermost(sections) if _is_filled(attempt, s)]
             if filled:
                 text = "\n\n".join(attempt.excerpt(s.start, s.end) for s in filled)
                 return Extract(_title(attempt, filled, name), text, filled[0].start)
             placeholder = placeholder or bool(sections)
+    entries = list_sections(document)
     available = [entry.name for entry in entries if not entry.template and entry.level <= 2]
     available = available or [entry.name for entry in entries]
     problem = f"Nothing was recorded under {name!r}." if placeholder else f"There is no section {name!r}."
-    listing = f"Sections: {', '.join(available)}." if available else "This memory has no sections."
+    listed = ", ".join(available[:_MAX_LISTED]) + (", …" if len(available) > _MAX_LISTED else "")
+    listing = f"Sections: {listed}." if available else "This memory has no sections."
     raise SectionNotFound(f"{problem} {listing}", available)
 
 
@@ -125,11 +129,12 @@ def _outermost(sections: list[Section]) -> list[Section]:
 
 
 def _is_filled(document: Document, section: Section) -> bool:
-    return any(map(has_substance, document.visible[section.start : section.end]))
+    return any(map(has_substance, filter(None, document.visible[section.start : section.end])))
 
 
 def _first_text_line(document: Document, section: Section) -> int:
-    return next((n for n in range(section.start, section.end) if document.visible[n].strip()), -1)
+    first = document.outline.first_text_line(section.start)
+    return first if first < section.end else -1
 
 
 def _title(document: Document, sections: list[Section], fallback: str) -> str:

@@ -2,8 +2,10 @@
 
 import re
 import zlib
+from bisect import bisect_left
+from collections.abc import Sequence
 
-from memtui.engine.reading.outline import Outline, Section
+from memtui.engine.reading.outline import Fence, Outline, Section
 
 # Matched in capitals only: people write real notes under "Project state snapshot".
 _STOCK_HEADINGS = frozenset(
@@ -83,12 +85,21 @@ def _stock_end(outline: Outline, index: int) -> int:
     heading = outline.headings[index]
     following = (outline.headings[n] for n in range(index + 1, len(outline.headings)))
     end = next((other.start for other in following if other.level <= max(2, heading.level)), heading.end)
-    closers = [a.end for a in outline.anchors if abs(a.start - heading.start) <= 4 and heading.start < a.end]
+    near = outline.anchors[_before(outline.anchors, heading.start - 4) : _before(outline.anchors, heading.start + 5)]
+    closers = [anchor.end for anchor in near if heading.start < anchor.end]
     if closers:
         return min(end, max(closers))
     if plain_heading(heading.name) == "MEMORY METADATA":
-        return next((fence.end for fence in outline.fences if heading.start < fence.start < end), end)
+        return next((fence.end for fence in fences_within(outline, heading.start, end)), end)
     return end
+
+
+def fences_within(outline: Outline, start: int, end: int) -> list[Fence]:
+    return outline.fences[_before(outline.fences, start) : _before(outline.fences, end)]
+
+
+def _before(spans: Sequence[Section | Fence], line: int) -> int:
+    return bisect_left(spans, line, key=lambda span: span.start)
 
 
 def _end_of_run(outline: Outline, heading: Section, first_characters: str) -> int:

@@ -8,17 +8,20 @@ from memtui.engine.reading.template import is_placeholder
 
 MAX_TITLE = 200
 
-_GENERIC = frozenset({"session summary", "summary", "overview", "untitled", "table of contents"})
+_STOCK_TITLES = frozenset({"session summary", "untitled"})
+_GENERIC_HEADINGS = frozenset({"summary", "overview", "table of contents"})
 _LOCATION = re.compile(r" ?\[([^\[\]/]+)/([^\[\]]+)(?:\]|$)")
 _DANGLING = re.compile(r"(?: (?:for|on|in|of|to|and|with|the|at|from|\d{4}-\d\d-\d\d)| ?[-–—:,])$")
 
 
 def choose_title(document: Document, stem: str, *written: str) -> str:
     """The first usable written title, else the first telling H1, else the file name."""
-    headings = (h.name for h in document.outline.headings if h.level == 1)
+    headings = (
+        h.name for h in document.outline.headings if h.level == 1 and h.name.casefold() not in _GENERIC_HEADINGS
+    )
     for candidate in (*written, *headings):
         title = _without_location(" ".join(candidate.split())[: MAX_TITLE * 2], stem)
-        generic = title.casefold() in _GENERIC or is_placeholder(title)
+        generic = title.casefold() in _STOCK_TITLES or is_placeholder(title)
         if title and not generic and not title.startswith(("...", "…")):
             return title[:MAX_TITLE]
     return _from_name(stem)

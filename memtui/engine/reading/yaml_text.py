@@ -58,18 +58,18 @@ class _Builder:
         self.values += 1
         if depth > MAX_DEPTH:
             raise YamlError(f"nested more than {MAX_DEPTH} deep", event.start_mark.line)
+        if self.values > MAX_VALUES:
+            raise YamlError(f"more than {MAX_VALUES:,} values", event.start_mark.line)
         value: object
         if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value in ("", "~", "null") else event.value
+            value = None if not event.style and event.value in ("", "~", "null", "Null", "NULL") else event.value
         elif isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         else:
             items = []
             while not isinstance(child := next(self.events), yaml.CollectionEndEvent):
                 items.append(self._value(child, depth + 1))
-            is_list = isinstance(event, yaml.SequenceStartEvent)
-            pairs = zip(items[::2], items[1::2], strict=False)
-            value = items if is_list else {key: item for key, item in pairs if isinstance(key, str)}
+            value = items if isinstance(event, yaml.SequenceStartEvent) else _mapping(items)
         if event.anchor:
             self.anchored[event.anchor] = (value, self.values - before)
         return value
@@ -83,3 +83,13 @@ class _Builder:
         if self.aliases > MAX_ALIASES or self.values > MAX_VALUES:
             raise YamlError("too many aliases", event.start_mark.line)
         return value
+
+
+def _mapping(items: list[object]) -> dict[str, object]:
+    """A section that is written twice keeps the keys of both; otherwise the later value wins."""
+    mapping: dict[str, object] = {}
+    for key, value in zip(items[::2], items[1::2], strict=True):
+        if isinstance(key, str):
+            earlier = mapping.get(key)
+            mapping[key] = earlier | value if isinstance(earlier, dict) and isinstance(value, dict) else value
+    return mapping

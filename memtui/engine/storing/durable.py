@@ -1,16 +1,25 @@
 """Writes that survive a power cut: beside the target, synced, then renamed."""
 
+import errno
 import os
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 # From this many files on, one sync of the whole system is quicker than one for each.
 _BULK = 200
 
 
-def make_private_folder(path: Path) -> None:
-    for folder in reversed([folder for folder in (path, *path.parents) if not folder.exists()]):
-        folder.mkdir(mode=0o700, exist_ok=True)
+def make_folder(path: Path, mode: int = 0o777) -> list[Path]:
+    """Returns the folders that gained an entry, for `sync`."""
+    missing = list(takewhile(lambda folder: not folder.exists(), (path, *path.parents)))
+    for folder in reversed(missing):
+        folder.mkdir(mode, exist_ok=True)
+    return [folder.parent for folder in missing]
+
+
+def make_private_folder(path: Path) -> list[Path]:
+    return make_folder(path, 0o700)
 
 
 def write_new(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -29,6 +38,9 @@ def sync(paths: Iterable[Path]) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems cannot sync a folder
+                raise
         finally:
             os.close(descriptor)
 
@@ -36,16 +48,17 @@ def sync(paths: Iterable[Path]) -> None:
 def replace_files(contents: Iterable[tuple[Path, bytes]]) -> None:
     """Write memtui's own files, each wholly or not at all. Users' files go through the journal instead."""
     staged: dict[Path, Path] = {}
+    folders: list[Path] = []
     try:
         for path, data in contents:
             if path not in staged:
-                make_private_folder(path.parent)
+                folders += [path.parent, *make_private_folder(path.parent)]
                 staged[path] = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
                 write_new(staged[path], data)
         sync(staged.values())
         for path, temporary in staged.items():
             os.replace(temporary, path)
-        sync(path.parent for path in staged)
+        sync(folders)
     except BaseException:
         for temporary in staged.values():
             temporary.unlink(missing_ok=True)

@@ -1,10 +1,13 @@
 """Apply a drift, so that the index equals what a rebuild would give."""
 
 import json
+import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from memtui.engine.errors import UnreadableFile
 from memtui.engine.memory import metadata_arguments
@@ -21,46 +24,55 @@ from memtui.engine.storing.store import Store
 Progress = Callable[[int, int], None]
 
 _BATCH_SECONDS = 0.25
+# Readers keep the old index while it is rebuilt. After this long, other writers must get their turn.
+_ONE_TRANSACTION_SECONDS = 10.0
 # A file written again within one tick of the file system's clock keeps its stamp.
 _RACY_SECONDS = 2.0
 
 
-def clear_index(store: Store) -> None:
-    with transaction(store.index):
-        writer = IndexWriter(store)
-        writer.clear()
-        writer.finish()
-        write_meta(store.index, "signature", index_signature(store))
-
-
 def apply_drift(store: Store, drift: Drift, progress: Progress | None, *, whole: bool) -> RefreshReport:
     """The caller holds the store's lock. `whole` says that the drift covers every file."""
-    if drift.outdated:
-        clear_index(store)
-    return _Indexer(store, drift).run(progress, whole)
+    return _Indexer(store, drift, progress).run(whole)
+
+
+class _Read(NamedTuple):
+    path: str
+    digest: str
+    parsed: ParsedMemory
 
 
 class _Indexer:
-    def __init__(self, store: Store, drift: Drift) -> None:
+    """The state always commits before the index: an id must be safe before the index shows it to anyone."""
+
+    def __init__(self, store: Store, drift: Drift, progress: Progress | None) -> None:
         self.store = store
         self.drift = drift
+        self.progress = progress
         self.report = RefreshReport()
         self.hashes: dict[str, str] = {}
+        self.ids: dict[str, int] = {}
         self.unreadable = {path: (reason, reason) for path, reason in drift.skipped.items()}
 
-    def run(self, progress: Progress | None, whole: bool) -> RefreshReport:
+    def run(self, whole: bool) -> RefreshReport:
         self._hash_suspects()
         dropped = [*self.drift.gone, *self.unreadable]
-        if not (self.hashes or dropped):
+        if not (self.hashes or dropped or self.drift.outdated):
             return self.report
-        matcher = IdentityMatcher(self.store.state, self.hashes, self._vacated(dropped, whole))
-        ids = matcher.match(lru_cache(maxsize=1024)(self._parse_or_none), self._indexed_lines)
-        self._drop(dropped, matcher.vanished(), set(ids.values()))
+        self._identify(dropped, whole)
+        before = self._indexed_ids(dropped)
         waiting = sorted(self.hashes, reverse=True)
-        while waiting:
-            self._index_batch(waiting, ids)
-            if progress:
-                progress(len(self.hashes) - len(waiting), len(self.hashes))
+        if self.drift.outdated:
+            with transaction(self.store.index):
+                self._clear()
+                self._drop(dropped)
+                self._index(waiting, _ONE_TRANSACTION_SECONDS if before else 0)
+        else:
+            self._drop(dropped)
+        self._index(waiting, math.inf)
+        now = {memory_id for path, memory_id in self.ids.items() if path not in self.unreadable}
+        self.report.added, self.report.updated, self.report.removed = map(
+            len, (now - before, now & before, before - now)
+        )
         return self.report
 
     def _hash_suspects(self) -> None:
@@ -72,7 +84,7 @@ class _Indexer:
             except UnreadableFile as error:
                 self.unreadable[path] = (_trusted(file).stamp, str(error))
                 continue
-            if self._is_unchanged(path, file, digest):
+            if not self.drift.outdated and self._is_unchanged(path, file, digest):
                 touched.append((_trusted(file).stamp, path))
             else:
                 self.hashes[path] = digest
@@ -82,69 +94,115 @@ class _Indexer:
 
     def _is_unchanged(self, path: str, file: FoundFile, digest: str) -> bool:
         row = self.store.index.execute(
-            "SELECT stamp, hash, source, metadata FROM memories JOIN details USING (id) WHERE path = ?", (path,)
+            "SELECT id, stamp, hash, source, metadata FROM memories JOIN details USING (id) WHERE path = ?", (path,)
         ).fetchone()
         if row is None or not row["stamp"] or (row["hash"], row["source"]) != (digest, file.source.name):
+            return False
+        present = "SELECT 1 FROM identities WHERE id = ? AND path = ? AND status = 'present'"
+        if not self.store.state.execute(present, (row["id"], path)).fetchone():
             return False
         same_mtime = row["stamp"].split(":")[1] == file.stamp.split(":")[1]
         return same_mtime or not json.loads(row["metadata"])["dated_by_mtime"]
 
-    def _vacated(self, dropped: list[str], whole: bool) -> list[str]:
-        """A rebuilt index cannot say what vanished while there was none, but the state can."""
-        if not whole or self.store.index.execute("SELECT 1 FROM memories").fetchone():
-            return dropped
-        return [row[0] for row in self.store.state.execute("SELECT path FROM identities")]
+    def _identify(self, dropped: list[str], whole: bool) -> None:
+        """Moves go on record at once: if the indexing is interrupted, nothing else remembers the old paths."""
+        state = self.store.state
+        matcher = IdentityMatcher(state, self.hashes, [*dropped, *self._also_vacated(whole)])
+        self.ids = matcher.match(lru_cache(maxsize=1024)(self._parse_or_none), self._indexed_lines)
+        with transaction(state):
+            state.executemany(
+                "UPDATE identities SET status = 'missing', seen = ? WHERE id = ?",
+                [(self.store.clock(), memory_id) for memory_id in matcher.vanished()],
+            )
+            state.executemany("UPDATE identities SET path = ?1 WHERE id = ?2 AND path != ?1", list(self.ids.items()))
 
-    def _drop(self, paths: list[str], vanished: list[int], moved: set[int]) -> None:
-        if not (paths or vanished):
+    def _also_vacated(self, whole: bool) -> list[str]:
+        """Paths that files may have left although the drift does not say so."""
+        state = self.store.state
+        present = "SELECT path, hash FROM identities WHERE status = 'present'"
+        if self.drift.outdated:
+            return [row[0] for row in state.execute(present)]
+        if whole:
+            return []
+        new = [path for path in self.hashes if not state.execute(present + " AND path = ?", (path,)).fetchone()]
+        signs = {sign for path in new for sign in (self.hashes[path], os.path.basename(path))}
+        return [
+            path
+            for path, digest in (state.execute(present) if new else ())
+            if signs & {digest, os.path.basename(path)} and not os.path.lexists(self.store.project.absolute(path))
+        ]
+
+    def _indexed_ids(self, dropped: list[str]) -> set[int]:
+        """The memories that this run may replace or remove."""
+        index = self.store.index
+        if self.drift.outdated:
+            return {row[0] for row in index.execute("SELECT id FROM memories")}
+        query = "SELECT id FROM memories WHERE path = ? OR id = ?"
+        return {row[0] for path in (*dropped, *self.hashes) for row in index.execute(query, (path, self.ids.get(path)))}
+
+    def _clear(self) -> None:
+        writer = IndexWriter(self.store)
+        writer.clear()
+        writer.finish()
+        write_meta(self.store.index, "signature", index_signature(self.store))
+
+    def _drop(self, paths: list[str]) -> None:
+        if not paths:
             return
         with transaction(self.store.index):
             writer = IndexWriter(self.store)
             for path in paths:
                 if row := self.store.index.execute("SELECT id FROM memories WHERE path = ?", (path,)).fetchone():
                     writer.remove(row[0])
-                    self.report.removed += row[0] not in moved
                 self._warn(writer, path, *self.unreadable.get(path, ("", "")))
             writer.finish()
+
+    def _index(self, waiting: list[str], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while waiting and time.monotonic() < deadline:
+            batch = self._read_batch(waiting)
             with transaction(self.store.state):
-                self.store.state.executemany(
-                    "UPDATE identities SET status = 'missing', seen = ? WHERE id = ?",
-                    [(self.store.clock(), memory_id) for memory_id in vanished],
-                )
+                for read in batch:
+                    self._record_identity(read)
+            with transaction(self.store.index):
+                writer = IndexWriter(self.store)
+                for read in batch:
+                    self._put(writer, read)
+                writer.finish()
+            if self.progress:
+                self.progress(len(self.hashes) - len(waiting), len(self.hashes))
 
-    def _index_batch(self, waiting: list[str], ids: dict[str, int]) -> None:
+    def _read_batch(self, waiting: list[str]) -> list[_Read]:
+        """Outside any transaction on the state, so that other writers find it free most of the time."""
         deadline = time.monotonic() + _BATCH_SECONDS
-        # The state commits first: an id must be safe before the index can show it to anyone.
-        with transaction(self.store.index), transaction(self.store.state):
-            writer = IndexWriter(self.store)
-            while waiting and time.monotonic() < deadline:
-                path = waiting.pop()
-                self._index_file(writer, path, ids.get(path))
-            writer.finish()
+        batch, failed = [], []
+        while waiting:
+            path = waiting.pop()
+            try:
+                data = self._read(path)
+                batch.append(_Read(path, content_hash(data), self._parse(path, data)))
+            except UnreadableFile as error:
+                self.unreadable[path] = (_trusted(self.drift.suspects[path]).stamp, str(error))
+                failed.append(path)
+            if time.monotonic() >= deadline:
+                break
+        self._drop(failed)
+        return batch
 
-    def _index_file(self, writer: IndexWriter, path: str, known_id: int | None) -> None:
-        file = _trusted(self.drift.suspects[path])
-        try:
-            data = self._read(path)
-            parsed = self._parse(path, data)
-        except UnreadableFile as error:
-            if known_id:
-                writer.remove(known_id)
-            self._warn(writer, path, file.stamp, str(error))
-            return
-        digest = content_hash(data)
+    def _record_identity(self, read: _Read) -> None:
         memory_id = self.store.state.execute(
             "REPLACE INTO identities VALUES (?, ?, ?, ?, 'present', ?)",
-            (known_id, path, digest, parsed.essence, self.store.clock()),
+            (self.ids.get(read.path), read.path, read.digest, read.parsed.essence, self.store.clock()),
         ).lastrowid
         assert memory_id is not None
+        self.ids[read.path] = memory_id
+
+    def _put(self, writer: IndexWriter, read: _Read) -> None:
+        path, digest, parsed = read
+        memory_id = self.ids[path]
         if row := self.store.state.execute("SELECT fields FROM overrides WHERE memory_id = ?", (memory_id,)).fetchone():
             parsed.metadata = replace(parsed.metadata, **metadata_arguments(json.loads(row[0])))
-        writer.put(memory_id, path, file, digest, parsed)
-        if known_id and not self.drift.outdated:
-            self.report.updated += 1
-        else:
-            self.report.added += 1
+        writer.put(memory_id, path, _trusted(self.drift.suspects[path]), digest, parsed)
         if parsed.warnings:
             self.report.warnings[path] = "; ".join(parsed.warnings)
 
@@ -159,9 +217,11 @@ class _Indexer:
         return read_bytes(self.store.project.absolute(path), self.store.settings.limits.file_bytes)
 
     def _parse(self, path: str, data: bytes) -> ParsedMemory:
-        chunk_size = self.store.settings.index.chunk_characters
+        file, chunk_size = self.drift.suspects[path], self.store.settings.index.chunk_characters
         try:
-            return parse_memory(data, path, self.drift.suspects[path].mtime, chunk_size)
+            parsed = parse_memory(data, path, file.mtime, chunk_size)
+            file.source.annotate(parsed.metadata, path, data)
+            return parsed
         except UnreadableFile:
             raise
         except Exception as error:  # a fault in the parser must not keep the other files out

@@ -47,12 +47,13 @@ class Objects:
     def read_intact(self, name: str) -> bytes | None:
         try:
             data = zlib.decompress(self.path(name).read_bytes())
-        except (FileNotFoundError, zlib.error):
+        except (OSError, zlib.error):
             return None
         return data if hashlib.sha256(data).hexdigest() == name else None
 
     def copy_from(self, other: "Objects", names: Iterable[str]) -> None:
-        intact = (name for name in names if other.read_intact(name) is not None)
+        """Those that are missing or damaged here, and intact there."""
+        intact = (name for name in names if self.read_intact(name) is None and other.read_intact(name) is not None)
         replace_files((self.path(name), other.path(name).read_bytes()) for name in intact)
 
     def names(self) -> set[str]:
@@ -62,7 +63,8 @@ class Objects:
     def keep_only(self, names: set[str]) -> None:
         """Remove every other object, and whatever an interrupted write left behind."""
         for path in self.folder.glob("??/*"):
-            if path.parent.name + path.name not in names:
+            name = path.parent.name + path.name
+            if name not in names and _NAME.match(name):
                 path.unlink(missing_ok=True)
         if self.spare:
             self.spare.keep_only(names)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memtui.engine.project import user_data_folder
-from memtui.engine.storing.database import connect
+from memtui.engine.storing.database import connect, integrity_problems
 from memtui.engine.storing.durable import make_private_folder, replace_files, sync
 from memtui.engine.storing.objects import Objects
 
@@ -33,8 +33,10 @@ class RecoveryCopy:
 
     @classmethod
     def newest_for(cls, root: Path) -> "RecoveryCopy | None":
+        """The latest copy for this root that is itself sound."""
         found = (user_data_folder() / "recovery").glob(f"{root_key(root)}-*/{STATE_FILE}")
-        return max((cls(state.parent) for state in found), key=lambda copy: copy.time, default=None)
+        copies = sorted((cls(state.parent) for state in found), key=lambda copy: copy.time, reverse=True)
+        return next((copy for copy in copies if copy._is_sound()), None)
 
     @property
     def exists(self) -> bool:
@@ -47,6 +49,9 @@ class RecoveryCopy:
     @property
     def objects(self) -> Objects:
         return Objects(self.folder / "objects")
+
+    def lacks_memories_of(self, store: Path) -> bool:
+        return not _files_below(store / "memory").items() <= _files_below(self.folder / "memory").items()
 
     def refresh(self, store: Path, state: sqlite3.Connection, new_objects: Iterable[str] | None) -> None:
         """Bring the copy up to date: objects first, so that its state never names one that it lacks."""
@@ -68,6 +73,12 @@ class RecoveryCopy:
         with closing(connect(self.folder / STATE_FILE)) as state:
             copy_database(state, store / STATE_FILE)
 
+    def relatives(self) -> list[Path]:
+        """The copies of earlier stores in this root, and of this store in other roots."""
+        root, _, store_id = self.folder.name.partition("-")
+        found = {*self.folder.parent.glob(f"{root}-*"), *self.folder.parent.glob(f"*-{store_id}")}
+        return sorted(found - {self.folder})
+
     def remove_copies_of_former_roots(self) -> None:
         """After a project has moved, a copy under its old path would escape a purge."""
         for folder in self.folder.parent.glob(f"*-{self.folder.name.partition('-')[2]}"):
@@ -75,14 +86,22 @@ class RecoveryCopy:
             if folder != self.folder and root.exists() and not os.path.exists(root.read_bytes()):
                 shutil.rmtree(folder)
 
+    def _is_sound(self) -> bool:
+        path = self.folder / STATE_FILE
+        with closing(connect(path)) as state:
+            return path.stat().st_size > 0 and not integrity_problems(state)
+
 
 def copy_database(source: sqlite3.Connection, target: Path) -> None:
+    """Wholly or not at all, and never a damaged database over a sound one."""
     temporary = target.with_name(target.name + ".tmp")
     temporary.unlink(missing_ok=True)
     try:
         with closing(connect(temporary)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
             source.backup(copy)
+            if problems := integrity_problems(copy):
+                raise sqlite3.DatabaseError(f"the state is damaged ({problems[0]})")
         sync([temporary])
         Path(f"{target}-journal").unlink(missing_ok=True)  # it would be played back into the wrong file
         os.replace(temporary, target)

@@ -12,7 +12,7 @@ from memtui.engine.clock import Clock
 from memtui.engine.config.settings import Settings
 from memtui.engine.display import short_time
 from memtui.engine.errors import DamagedDatabase, StoreBusy, StoreError, describe_error
-from memtui.engine.project import Project, user_cache_folder
+from memtui.engine.project import Project
 from memtui.engine.storing import database
 from memtui.engine.storing.database import INDEX, STATE, connect, read_meta, stored_version, write_meta
 from memtui.engine.storing.durable import make_private_folder
@@ -38,6 +38,7 @@ class Store:
         self.clock = clock
         #: Things the user should hear about, for a front end to take and show.
         self.notices = notices
+        _refuse_links(project.store_folder)
         self.read_only = not _can_write(project.store_folder)
         self.folder = self._stand_in_folder() if self.read_only else project.store_folder
         self.state_path = self.folder / "state.sqlite"
@@ -51,6 +52,7 @@ class Store:
     def open(self, offer_recovery: RecoveryOffer) -> None:
         self.close()
         self.generation += 1
+        self._files: list[int] = []
         self._prepare_folder()
         try:
             self.state = self._open_state(offer_recovery)
@@ -65,10 +67,12 @@ class Store:
     def close(self) -> None:
         self._connections.close()
 
-    def reopen_if_replaced(self) -> None:
+    def reopen_if_replaced(self) -> bool:
         """A long-lived process must notice `git clean`, or another process replacing a damaged index."""
-        if self._file_identities() != self._files:
+        replaced = self._file_identities() != self._files
+        if replaced:
             self.open(lambda _time: True)
+        return replaced
 
     def replace_index(self, reason: str) -> None:
         """Drop a corrupt index. The next refresh rebuilds it from the files."""
@@ -110,10 +114,11 @@ class Store:
 
         return Objects(self.project.store_folder / "objects", spare=self.recovery.objects)
 
-    def refresh_recovery_copy(self, new_objects: Iterable[str] | None = None) -> None:
+    def refresh_recovery_copy(self, new_objects: Iterable[str] | None = None, *, only_if_behind: bool = False) -> None:
         """The change itself is already safe, so a failure here is only a notice."""
         try:
-            self.recovery.refresh(self.folder, self.state, new_objects)
+            if not self.read_only and (not only_if_behind or self.recovery.lacks_memories_of(self.folder)):
+                self.recovery.refresh(self.folder, self.state, new_objects)
         except (OSError, sqlite3.Error) as error:
             self.notices.append(f"The recovery copy could not be refreshed: {describe_error(error)}")
 
@@ -139,14 +144,19 @@ class Store:
             ignore.write_text("*\n")
 
     def _stand_in_folder(self) -> Path:
-        from memtui.engine.storing.recovery import root_key
+        from memtui.engine.storing.stand_in import stand_in_folder
 
-        return user_cache_folder() / "read-only" / root_key(self.project.root)
+        return stand_in_folder(self.project.root)
 
     def _file_identities(self) -> list[int]:
         return [os.stat(path).st_ino if path.exists() else 0 for path in (self.state_path, self.index_path)]
 
     def _open_state(self, offer_recovery: RecoveryOffer) -> sqlite3.Connection:
+        if self.read_only:
+            from memtui.engine.storing.stand_in import follow_original
+
+            with self.lock():
+                follow_original(self.project.store_folder, self.folder)
         if not self.state_path.exists():
             with self.lock():
                 if not self.state_path.exists():
@@ -164,17 +174,14 @@ class Store:
             from memtui.engine.storing import recovery, schema
 
             with self.lock():
-                recovery.copy_database(state, self.folder / f"state.format-{version}.sqlite")
-                schema.migrate(state, STATE)
+                if stored_version(state, self.state_path, STATE) == version:  # no other process came first
+                    recovery.copy_database(state, self.folder / f"state.format-{version}.sqlite")
+                    schema.migrate(state, STATE)
         return state
 
     def _provide_state(self, offer_recovery: RecoveryOffer) -> None:
         from memtui.engine.storing import recovery, schema
 
-        original = self.project.store_folder / "state.sqlite"
-        if self.read_only and os.access(original, os.R_OK):
-            self.state_path.write_bytes(original.read_bytes())
-            return
         copy = None if self.read_only else recovery.RecoveryCopy.newest_for(self.project.root)
         if copy and offer_recovery(copy.time):
             copy.restore(self.folder)
@@ -182,7 +189,7 @@ class Store:
                 write_meta(restored, "restored", os.urandom(4).hex())
             self.notices.append(f"Restored history and checkpoints from the copy of {short_time(copy.time)}.")
             return
-        if (self.folder / "index.sqlite").exists():
+        if (self.folder / "index.sqlite").exists() and not self.read_only:
             self.notices.append(f"{self.state_path} was missing, so ids, counts and history start afresh.")
         # Built elsewhere and moved into place, so that an empty file always means damage.
         with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
@@ -226,9 +233,17 @@ class Store:
         self.notices.append(f"The index was damaged ({reason}) and is being rebuilt from the files.")
 
 
-def _can_write(store_folder: Path) -> bool:
+def _refuse_links(store_folder: Path) -> None:
+    """A store can arrive with a clone, and a link in it would send writes elsewhere."""
     if store_folder.is_symlink() or store_folder.is_file():
         raise StoreError(f"{store_folder} must be a folder, not a file or a link. Move it away.")
+    with suppress(FileNotFoundError, PermissionError), os.scandir(store_folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                raise StoreError(f"{entry.path} must not be a link. Move it away.")
+
+
+def _can_write(store_folder: Path) -> bool:
     state = store_folder / "state.sqlite"
     existing = [path for path in (store_folder, state) if os.path.exists(path)] or [store_folder.parent]
     return all(os.access(path, os.W_OK) for path in existing)
