@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 
 from memtui.cli.commands import Handler
@@ -9,6 +10,10 @@ from memtui.cli.console import Exit, notify, open_library, print_json, styled
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, SearchOptions, SearchResults, Snippet
 from memtui.engine.display import counted, short_date, short_folder
+
+_OWN_SOURCES = ("specs", "memory")
+# In a batch, a check of the files that is slower than this may take only a tenth of the time.
+_QUICK_CHECK_SECONDS = 0.1
 
 
 def define_search(parser: ArgumentParser) -> Handler:
@@ -48,7 +53,9 @@ def search(options: Namespace) -> int:
     with open_library(options) as library:
         if options.batch:
             return _answer_lines(library, wanted)
-        results = _search(library, options.text, wanted)
+        if options.text:
+            _catch_up(library, wanted)
+        results = library.search(options.text, wanted)
         if results.problems:
             raise InvalidInput(" ".join(results.problems))
         for notice in results.notices:
@@ -62,18 +69,22 @@ def search(options: Namespace) -> int:
     return Exit.DONE if results.hits else Exit.NOTHING
 
 
-def _search(library: Library, query: str, wanted: SearchOptions) -> SearchResults:
-    if query and wanted.mode in (None, "hybrid", "vector") and library.settings.search.hybrid:
+def _catch_up(library: Library, wanted: SearchOptions) -> None:
+    if wanted.mode in (None, "hybrid", "vector") and library.settings.search.hybrid:
         library.embeddings.catch_up()
-    return library.search(query, wanted)
 
 
 def _answer_lines(library: Library, wanted: SearchOptions) -> int:
+    next_check = 0.0
     for line in sys.stdin.buffer:
         query = line.decode(errors="replace").rstrip("\r\n")
         try:
-            library.refresh()
-            results = _search(library, query, wanted)
+            if (started := time.monotonic()) >= next_check:
+                changed = library.refresh().changed
+                took = time.monotonic() - started
+                next_check = started + took * 10 if took > _QUICK_CHECK_SECONDS and not changed else 0.0
+                _catch_up(library, wanted)
+            results = library.search(query, wanted)
             if results.problems:
                 raise InvalidInput(" ".join(results.problems))
             print_json(results.to_json())
@@ -133,6 +144,7 @@ def _headline(hit: Hit, ranked: bool) -> str:
 def _print_hit(hit: Hit, ranked: bool) -> None:
     memory, indent = hit.memory, " " * 6
     facts = [short_folder(memory.folder), short_date(memory.date), *["archived"] * memory.archived]
+    facts += [] if memory.source in _OWN_SOURCES else [memory.source]
     print(_headline(hit, ranked))
     print(indent + styled(" · ".join(filter(None, (*facts, ", ".join(memory.tags)))), "dim"))
     if hit.snippet.text:

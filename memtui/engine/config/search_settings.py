@@ -15,6 +15,7 @@ class SearchSettings:
     keyword: bool = True
     page_size: int = positive(10)
     completions: int = 3
+    shortlist: int = positive(250)
     vector_floor: float = fraction(0.3)
     concept_floor: float = fraction(0.4)
     weak_cosine: float = fraction(0.4)
@@ -65,6 +66,7 @@ class RankingSettings:
     decay: bool = True
     half_life_days: float = positive(90.0)
     keyword_weight: float = fraction(0.6)
+    wording_weight: float = fraction(1.0)
     prior_limit: float = fraction(0.1)
     learned_boost: float = fraction(0.2)
     tiers: TierBoosts = field(default_factory=TierBoosts)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from memtui.engine.embedding.encoding import Encoding
+
     Vector = NDArray[np.float32]
 
 _PRESETS = {"nomic": "nomic-ai/nomic-embed-text-v1.5", "minilm": DEFAULT_MODEL}
@@ -108,14 +110,19 @@ class FastEmbedder:
         download_model(hub.repository, hub.files, self.cache, progress, replace=self._is_cached(hub))
 
     def embed(self, text: str, *, query: bool = False) -> "Vector":
+        return self.encode(text, query=query).vector
+
+    def encode(self, text: str, *, query: bool = False) -> "Encoding":
         """One text at a time: that is fastest on a CPU, and a quantised vector shifts with its batch."""
-        import numpy as np
+        from memtui.engine.embedding.encoding import mean_pooled, unit, without_tokens
 
         if not self.is_loaded:
             self.load()
+        model = _loaded[self.key, self.cache]
         prefixed = self.prefixes[not query] + text[:_MAX_CHARACTERS].encode(errors="replace").decode()
-        vector = np.asarray(next(iter(_loaded[self.key, self.cache].embed([prefixed]))), dtype=np.float32)
-        return vector / np.float32(np.linalg.norm(vector) or 1)
+        if self.local_folder or self.name == DEFAULT_MODEL:  # those that `_register` describes
+            return mean_pooled(model.model, prefixed)
+        return without_tokens(unit(next(iter(model.embed([prefixed])))))
 
     def _load_once(self) -> None:
         with _loading:

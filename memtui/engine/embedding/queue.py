@@ -1,12 +1,13 @@
 """Give memories their vectors: every summary first, then the chunks. Any stop can be resumed."""
 
 import hashlib
+import sqlite3
 import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from memtui.engine.embedding.model import Embedder
-from memtui.engine.embedding.passages import passages_of
+from memtui.engine.embedding.passages import Passage, passages_of
 from memtui.engine.errors import ModelUnavailable
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import transaction
@@ -50,6 +51,13 @@ class EmbeddingFailure(NamedTuple):
 
 #: Called often. Raising from it stops the work and loses at most the memory in hand.
 ProgressListener = Callable[[EmbeddingProgress], None]
+
+
+class _Embedded(NamedTuple):
+    chunk_id: int
+    digest: bytes
+    vector: bytes
+    token_signs: bytes
 
 
 class _OutOfTime(Exception):
@@ -152,40 +160,50 @@ class Embeddings:
 
     def _embed(self, memory_id: int, stage: int, report: ProgressListener, progress: EmbeddingProgress) -> bool:
         """The model runs outside any transaction; the result is kept only if the memory is still the same."""
-        index, model = self.store.index, self.embedder.key
+        index = self.store.index
         with transaction(index, write=False):
             revision = self._revision(memory_id)
             passages = passages_of(self.catalog, memory_id, summary_only=stage == SUMMARY)
-        vectors: list[tuple[int, bytes, bytes]] = []
+        vectors = []
         for passage in passages:
             report(progress)
-            digest = hashlib.blake2b(passage.text.encode(), digest_size=16).digest()
-            cached = index.execute(
-                "SELECT vector FROM vectors WHERE model = ? AND hash = ?", (model, digest)
-            ).fetchone()
             try:
-                vector = cached[0] if cached else self.embedder.embed(passage.text).tobytes()
-            except ModelUnavailable:
+                vectors.append(self._embedded(passage))
+            except (ModelUnavailable, sqlite3.Error):
                 raise
             except Exception as error:  # whatever the model chokes on, the other memories go ahead
                 self._record_failure(memory_id, error)
                 return False
-            vectors.append((passage.chunk_id, digest, vector))
         with transaction(index):
             if revision is None or revision != self._revision(memory_id):
                 return False
             self._store(memory_id, stage, vectors)
         return True
 
-    def _store(self, memory_id: int, stage: int, vectors: list[tuple[int, bytes, bytes]]) -> None:
+    def _embedded(self, passage: Passage) -> _Embedded:
+        from memtui.engine.embedding.encoding import encode
+
+        digest = hashlib.blake2b(passage.text.encode(), digest_size=16).digest()
+        known = self.store.index.execute(
+            "SELECT vector, signs FROM vectors LEFT JOIN token_vectors USING (id) WHERE model = ? AND hash = ?",
+            (self.embedder.key, digest),
+        ).fetchone()
+        if known:
+            return _Embedded(passage.chunk_id, digest, known["vector"], known["signs"] or b"")
+        encoding = encode(self.embedder, passage.text)
+        return _Embedded(passage.chunk_id, digest, encoding.vector.tobytes(), encoding.token_signs)
+
+    def _store(self, memory_id: int, stage: int, vectors: list[_Embedded]) -> None:
         index, model = self.store.index, self.embedder.key
         mine = (memory_id, model)
         reached = index.execute("SELECT stage FROM embeddings WHERE memory_id = ? AND model = ?", mine).fetchone()
         if reached and reached[0] >= stage:
             return  # another process got there first
         index.execute("DELETE FROM passages WHERE memory_id = ? AND model = ?", mine)
-        for chunk_id, digest, vector in vectors:
-            index.execute("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", (model, digest, vector))
+        for chunk_id, digest, vector, token_signs in vectors:
+            added = index.execute("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", (model, digest, vector))
+            if added.rowcount and token_signs:
+                index.execute("INSERT INTO token_vectors VALUES (?, ?)", (added.lastrowid, token_signs))
             index.execute(
                 "INSERT INTO passages SELECT NULL, ?, model, ?, id FROM vectors WHERE model = ? AND hash = ?",
                 (memory_id, chunk_id, model, digest),

@@ -26,8 +26,7 @@ def cut_into_chunks(document: Document, size: int) -> list[Chunk]:
         lines: list[str] = []
         first = length = 0
         for number, text in _pieces(document, block, limit):
-            new_topic = number in subheadings and length > limit // 2
-            if lines and (new_topic or length + len(text) > limit):
+            if lines and (length + len(text) > limit or (number in subheadings and length > limit // 2)):
                 chunks.append(Chunk(first, block.title, "\n".join(lines), block.template))
                 lines, length = [], 0
             if not lines:
@@ -39,15 +38,22 @@ def cut_into_chunks(document: Document, size: int) -> list[Chunk]:
     return chunks
 
 
-def _pieces(document: Document, block: Block, limit: int) -> Iterator[tuple[int, str]]:
-    for number in range(block.start, block.end):
-        text = " ".join(document.visible[number].split())
-        if not text.strip("-=|: ") or (document.stock and is_placeholder(text)):
-            continue
-        start = 0
-        while len(text) - start > limit:
-            space = text.rfind(" ", start + limit // 2, start + limit)
-            cut = space + 1 if space > 0 else start + limit
-            yield number, text[start:cut].rstrip()
-            start = cut
-        yield number, text[start:]
+def _pieces(document: Document, block: Block, limit: int) -> list[tuple[int, str]]:
+    """The lines that say something, with their numbers. A long one is cut up."""
+    numbered = enumerate(document.visible[block.start : block.end], block.start)
+    lines = [(n, text) for n, line in numbered if line and (text := " ".join(line.split())).strip("-=|: ")]
+    if document.stock and not block.template:
+        lines = [line for line in lines if not is_placeholder(line[1])]
+    if all(len(text) <= limit for _, text in lines):
+        return lines
+    return [(number, piece) for number, text in lines for piece in _cut_line(text, limit)]
+
+
+def _cut_line(text: str, limit: int) -> Iterator[str]:
+    start = 0
+    while len(text) - start > limit:
+        space = text.rfind(" ", start + limit // 2, start + limit)
+        cut = space + 1 if space > 0 else start + limit
+        yield text[start:cut].rstrip()
+        start = cut
+    yield text[start:]

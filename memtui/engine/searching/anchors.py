@@ -1,7 +1,7 @@
 """The last fallback: with neither keyword index nor vectors, read the files and score their sections."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from memtui.engine.errors import UnreadableFile
@@ -30,6 +30,8 @@ class AnchorMatch(NamedTuple):
 
 
 class AnchorOrder:
+    unranked: Set[int] = frozenset()
+
     def __init__(
         self, catalog: Catalog, priors: Priors, concepts: list[list[str]], near: str, allowed: set[int] | None
     ) -> None:

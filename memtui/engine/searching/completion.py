@@ -1,5 +1,7 @@
 """Complete the filter under the cursor, from the names and values that exist."""
 
+import re
+from collections import Counter
 from typing import NamedTuple
 
 from memtui.engine.searching.query import CHOICES, FILTERS, filter_text, is_filter, tokens_of
@@ -35,15 +37,30 @@ def complete(catalog: Catalog, query: str, cursor: int, limit: int) -> list[Comp
     name = token[2].lower()
     earlier, comma, last = token[3].rpartition(",")
     typed = fold(last.replace('"', ""))
-    counts = _values(catalog, name)
+    counts = _folder_parts(catalog, typed) if name == "folder" else _values(catalog, name)
     if typed in counts:
         return []
-    matching = sorted((value for value in counts if typed in value), key=lambda value: not value.startswith(typed))
+    starts_word = re.compile(r"(?<![^\W_])" + re.escape(typed))
+    matching = sorted((value for value in counts if typed in value), key=lambda value: not starts_word.search(value))
+    if name == "folder":  # the filter matches any part of a path, so `auth` also finds `oauth`
+        folders = catalog.label_counts("folder")
+        counts = {part: sum(n for folder, n in folders.items() if part in folder) for part in matching[:limit]}
     space = "" if tail.startswith(" ") else " "
     return [
         completion(value, counts[value], filter_text(name, value).replace(":", f":{earlier}{comma}", 1) + space)
         for value in matching[:limit]
     ]
+
+
+def _folder_parts(catalog: Catalog, typed: str) -> dict[str, int | None]:
+    """Whole paths are too long to offer. These are runs of as many segments as have been typed, commonest first."""
+    length = typed.count("/") + 1
+    counts: Counter[str] = Counter()
+    for folder, memories in catalog.label_counts("folder").items():
+        segments = folder.split("/")
+        runs = ("/".join(segments[start : start + length]) for start in range(len(segments) - length + 1))
+        counts.update(dict.fromkeys(runs, memories))
+    return dict(counts.most_common())
 
 
 def _values(catalog: Catalog, name: str) -> dict[str, int | None]:

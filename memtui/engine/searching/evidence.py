@@ -1,24 +1,37 @@
-"""Gather what the keyword and meaning channels say about a query, and fuse it into relevance."""
+"""What the keyword and meaning channels say about a query, fused into relevance."""
 
+import heapq
+import math
+from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from memtui.engine.config.settings import Settings
 from memtui.engine.searching.keywords import KeywordMatches
 
 if TYPE_CHECKING:
     from memtui.engine.searching.vectors import Similarities
+    from memtui.engine.searching.wording import WordingJudge
 
 # Cosines are scaled between the best and the 50th best, but never stretched over less than this spread:
 # in a small store that would turn noise into a verdict.
 _SCALE_DEPTH = 50
 _MIN_SPREAD = 0.25
-# A few of the nearest memories are shown even from below the floor, and flagged as weak if they are.
-_ALWAYS_NEAREST = 10
-_NEAREST_FLOOR_SHARE = 2 / 3
+# How many of the best candidates have their wording judged.
+_SECOND_LOOKS = 30
 # The cosines at which MiniLM's matches go from chance to certain.
 _CHANCE_COSINE, _CERTAIN_COSINE = 0.15, 0.7
+# Words and meaning convince together when, on average, they come this near to convincing alone.
+_JOINTLY_CONVINCING = 0.72
+
+
+class Parts(NamedTuple):
+    """Of one memory's relevance, which is their sum."""
+
+    keywords: float
+    meaning: float
+    wording: float
 
 
 @dataclass
@@ -26,9 +39,11 @@ class ConceptEvidence:
     """For a plain query, or for one concept of several. A channel that did not take part is None."""
 
     settings: Settings
-    allowed: set[int] | None
+    allowed: Set[int] | None
+    candidates: Set[int]
     keywords: KeywordMatches | None
     similarities: "Similarities | None"
+    judge: "WordingJudge | None"
 
     @cached_property
     def keyword_scores(self) -> dict[int, float]:
@@ -41,46 +56,53 @@ class ConceptEvidence:
     @cached_property
     def cosines(self) -> dict[int, float]:
         """For every candidate that has a vector."""
-        if not self.similarities:
-            return {}
-        floor = self.settings.search.vector_floor
-        nearest = self.similarities.nearest(self.allowed, floor * _NEAREST_FLOOR_SHARE, _ALWAYS_NEAREST)
-        return nearest | self.similarities.nearest(self.allowed, floor) | self.similarities.of(self.keyword_scores)
+        return self.similarities.of(self.candidates) if self.similarities else {}
 
     @cached_property
     def cosine_scale(self) -> tuple[float, float]:
         top = list(self.similarities.nearest(self.allowed, -1, _SCALE_DEPTH).values()) if self.similarities else []
         return (min(top[-1], top[0] - _MIN_SPREAD), top[0]) if top else (0.0, 1.0)
 
-    @property
+    @cached_property
     def keyword_weight(self) -> float:
+        """When even the best chunk holds little of the query, it was put in other words: meaning counts for more."""
         if self.keywords and self.similarities:
-            return self.settings.ranking.keyword_weight
+            return self.settings.ranking.keyword_weight * math.sqrt(self.keywords.best_chunk_coverage)
         return 1.0 if self.keywords else 0.0
 
-    def parts(self, memory_id: int) -> tuple[float, float]:
-        """The keyword and meaning parts, each from 0 to 1."""
-        keyword = self.keyword_scores.get(memory_id, 0.0) / self.best_keyword_score
-        cosine = self.cosines.get(memory_id)
-        if cosine is None:
-            return keyword, keyword  # a memory that still waits for its vectors is not punished for it
-        low, high = self.cosine_scale
-        scaled = (cosine - low) / (high - low)
-        # Below the scale the order still counts, but next to nothing.
-        return keyword, max(scaled, 0.0) * 0.99 + (cosine + 1) / (high + 1) * 0.01
+    @cached_property
+    def wordings(self) -> dict[int, float]:
+        """The mean cosine, word by word, of the best candidates."""
+        return self.judge.judge(self._finalists) if self.judge else {}
 
-    def relevance(self, memory_id: int) -> float:
-        keyword, meaning = self.parts(memory_id)
-        return self.keyword_weight * keyword + (1 - self.keyword_weight) * meaning
+    @cached_property
+    def stand_ins(self) -> dict[int, float]:
+        """The wording part for matches in text that the model has not read: template, or chunks still to come."""
+        if not (self.keywords and self.similarities and self.wordings):
+            return {}
+        read, matched = self.similarities.passages_of(self._finalists), self.keywords.best_chunk
+        unread = (key for key in self._finalists if key in matched and matched[key] not in read.get(key, ()))
+        best = max(self._judged_bonus.values())
+        guesses = {key: best * self._keyword_share(key) * self.coverage(key) for key in unread}
+        return {key: guess for key, guess in guesses.items() if guess > self._judged_bonus.get(key, 0.0)}
 
-    def candidates(self) -> set[int]:
-        return self.keyword_scores.keys() | self.cosines.keys()
+    @cached_property
+    def relevance(self) -> dict[int, float]:
+        """From 0 to 1, for every candidate."""
+        if not self._wording_bonus:
+            return self._fused
+        return {key: (fused + self._wording_bonus.get(key, 0.0)) / self.divisor for key, fused in self._fused.items()}
 
-    def firm_candidates(self) -> set[int]:
-        """The memories that match as a concept must: by all its words, or by meaning."""
-        by_words = self.keywords.holding_every_term() & self.keyword_scores.keys() if self.keywords else set()
-        floor = self.settings.search.concept_floor
-        return by_words | {memory_id for memory_id, cosine in self.cosines.items() if cosine >= floor}
+    @cached_property
+    def divisor(self) -> float:
+        """Brings the best relevance back to 1 where its wording took it higher."""
+        return max([1.0, *(self._fused[key] + bonus for key, bonus in self._wording_bonus.items())])
+
+    def parts(self, memory_id: int) -> Parts:
+        keywords = self.keyword_weight * self._keyword_share(memory_id)
+        meaning = self._fused[memory_id] - keywords
+        wording = self._wording_bonus.get(memory_id, 0.0)
+        return Parts(keywords / self.divisor, meaning / self.divisor, wording / self.divisor)
 
     def coverage(self, memory_id: int) -> float:
         return self.keywords.coverage(memory_id) if self.keywords else 0.0
@@ -97,27 +119,61 @@ class ConceptEvidence:
 
     def is_convincing(self, memory_id: int) -> bool:
         search = self.settings.search
-        by_meaning = self.cosines.get(memory_id, -1) >= search.weak_cosine
-        return by_meaning or self.coverage(memory_id) >= search.weak_coverage
+        coverage, cosine = self.coverage(memory_id), self.cosines.get(memory_id, -1.0)
+        if coverage >= search.weak_coverage or cosine >= search.weak_cosine:
+            return True
+        nearly = coverage / (search.weak_coverage or 1) + cosine / (search.weak_cosine or 1)
+        return nearly / 2 >= _JOINTLY_CONVINCING
+
+    @cached_property
+    def _fused(self) -> dict[int, float]:
+        weight, (low, high) = self.keyword_weight, self.cosine_scale
+        # A memory that still waits for its vectors is not punished for it.
+        fused = {key: self._keyword_share(key) for key in self.candidates}
+        for key, cosine in self.cosines.items():
+            # Below the scale the order still counts, but next to nothing.
+            meaning = max((cosine - low) / (high - low), 0.0) * 0.99 + (cosine + 1) / (high + 1) * 0.01
+            fused[key] = weight * fused[key] + (1 - weight) * meaning
+        return fused
+
+    @cached_property
+    def _finalists(self) -> list[int]:
+        return heapq.nlargest(_SECOND_LOOKS, sorted(self._fused), key=self._fused.__getitem__)
+
+    @cached_property
+    def _wording_bonus(self) -> dict[int, float]:
+        return self._judged_bonus | self.stand_ins
+
+    @cached_property
+    def _judged_bonus(self) -> dict[int, float]:
+        """Counted from the worst finalist, so that none falls behind a memory that got no second look."""
+        worst, weight = min(self.wordings.values(), default=0.0), self.settings.ranking.wording_weight / _MIN_SPREAD
+        return {key: weight * (cosine - worst) for key, cosine in self.wordings.items()}
+
+    def _keyword_share(self, memory_id: int) -> float:
+        return self.keyword_scores.get(memory_id, 0.0) / self.best_keyword_score
 
 
 @dataclass
 class Evidence:
+    #: All have the same candidates.
     concepts: list[ConceptEvidence]
     #: For each memory, the share of the query's words that it has learned as triggers.
     learned: dict[int, float] = field(default_factory=dict)
+    #: Memories that match, but were left off the shortlist.
+    unranked: Set[int] = frozenset()
+
+    @property
+    def candidates(self) -> Set[int]:
+        return self.concepts[0].candidates
 
     @cached_property
     def relevance(self) -> dict[int, float]:
-        """From 0 to 1, for every memory that matches."""
+        """From 0 to 1, for every candidate."""
         if len(self.concepts) == 1:
-            only = self.concepts[0]
-            return {memory_id: only.relevance(memory_id) for memory_id in only.candidates() | self.learned.keys()}
-        matching = set.intersection(*(concept.firm_candidates() for concept in self.concepts))
-        return {
-            memory_id: sum(concept.relevance(memory_id) for concept in self.concepts) / len(self.concepts)
-            for memory_id in matching
-        }
+            return self.concepts[0].relevance
+        count = len(self.concepts)
+        return {key: sum(concept.relevance[key] for concept in self.concepts) / count for key in self.candidates}
 
     def strength(self, memory_id: int) -> float:
         return sum(concept.strength(memory_id) for concept in self.concepts) / len(self.concepts)

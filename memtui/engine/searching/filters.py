@@ -26,28 +26,26 @@ def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) ->
 
 def _matching(catalog: Catalog, entry: Filter) -> set[int]:
     if entry.name == "date":
-        query = "SELECT id FROM memories WHERE day >= ? AND day < ?"
-        return {row[0] for span in entry.spans for row in catalog.store.index.execute(query, span)}
+        return set().union(*(catalog.integers("id", "memories WHERE day >= ? AND day < ?", s) for s in entry.spans))
     return set().union(*(_with_value(catalog, entry.name, value) for value in entry.values))
 
 
 def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
-    def select(query: str, *parameters: str) -> set[int]:
-        return {row[0] for row in catalog.store.index.execute(query, parameters)}
+    def labelled(kind: str, test: str, parameter: str) -> set[int]:
+        return set(catalog.integers("memory_id", f"labels WHERE kind = ? AND {test}", (kind, parameter)))
 
-    labelled = "SELECT memory_id FROM labels WHERE kind = ? AND "
     if name == "symbol":  # emoji and the like, which the full-text index does not hold
-        in_text = f"SELECT id >> {MEMORY_SHIFT} FROM chunks WHERE instr(head, ?) OR instr(body, ?)"
-        return select(in_text, value, value)
+        in_text = "chunks WHERE instr(head, ?) OR instr(body, ?)"
+        return set(catalog.integers(f"id >> {MEMORY_SHIFT}", in_text, (value, value)))
     if value.startswith("="):
-        return select(labelled + "value = ?", name, fold(value[1:]))
+        return labelled(name, "value = ?", fold(value[1:]))
     value = fold(value)
     if name in _MATCHED_IN_PART:
-        return select(labelled + "instr(value, ?)", name, value.removeprefix("./").rstrip("/"))
-    ids = select(labelled + "value = ?", name, value.lstrip("#") if name == "tag" else value)
+        return labelled(name, "instr(value, ?)", value.removeprefix("./").rstrip("/"))
+    ids = labelled(name, "value = ?", value.lstrip("#") if name == "tag" else value)
     phrase = " ".join(words_of(value))
     for kind in _PHRASE_KINDS.get(name, ()):
-        ids |= select(labelled + "instr(' ' || value || ' ', ?)", kind, f" {phrase} ")
+        ids |= labelled(kind, "instr(' ' || value || ' ', ?)", f" {phrase} ")
     if name == "trigger":
         learned = catalog.store.state.execute("SELECT memory_id FROM learned WHERE phrase = ?", (phrase,))
         ids |= {row[0] for row in learned} & catalog.standings().keys()
@@ -57,8 +55,7 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
 def _containing(catalog: Catalog, table: str, text: str) -> set[int]:
     index = catalog.store.index
     if catalog.store.has_fts:
-        query = f"SELECT DISTINCT rowid >> {MEMORY_SHIFT} FROM {table} WHERE {table} MATCH ?"
-        return {row[0] for row in index.execute(query, (quoted(text),))}
+        return set(catalog.integers(f"rowid >> {MEMORY_SHIFT}", f"{table} WHERE {table} MATCH ?", (quoted(text),)))
     wanted = f" {' '.join(words_of(text))} "
     rows = index.execute("SELECT id, head || ' ' || body || ' ' || template FROM chunks")
     return {row[0] >> MEMORY_SHIFT for row in rows if wanted in f" {' '.join(words_of(unsegmented(row[1])))} "}

@@ -1,47 +1,97 @@
 """The keyword channel: BM25 over chunks, pooled into a score for each memory."""
 
+import heapq
 import math
+from collections.abc import Collection, Set
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from memtui.engine.searching.terms import Term, TermBuilder
-from memtui.engine.storing.catalog import Catalog
+from memtui.engine.searching.terms import SHORT_QUERY, Term, TermBuilder
+from memtui.engine.storing.catalog import Catalog, split_integers
 from memtui.engine.storing.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT
+from memtui.engine.storing.database import transaction
 
 # head, body, template
 _COLUMN_WEIGHTS = "2.0, 1.0, 0.15"
-# How much of a score comes from the best single chunk; the rest is each term's best, wherever it is.
+# How much of a score comes from the best single chunk; the rest is BM25 again, over the memory's chunks.
 _BEST_CHUNK_SHARE = 0.5
+_SATURATION, _LENGTH_EFFECT = 2.0, 0.75
+# What a chunk earns, in units of the commoner term, for two neighbours of the query with few words between.
+_PROXIMITY_BONUS, _PROXIMITY_GAP = 1.5, 3
+# In a sentence, an unknown word is as likely to be absent from the memories as to be a slip.
+_REPAIR_TRUST = 0.5
+# What a term counts for in a memory that has it only in template, when others have it in their own text.
+_TEMPLATE_CREDIT = 0.3
+# Up to this many chunks, scoring them all once for reuse beats scoring only the wanted ones each time.
+_FEW_CHUNKS = 1000
 
 
-class Postings(NamedTuple):
-    """Where one term occurs, with BM25's frequency part for each place."""
+class _Holders(NamedTuple):
+    chunks: int = 0
+    memories: Set[int] = frozenset()
+    only_in_template: Set[int] = frozenset()
 
-    chunks: dict[int, float]
-    #: The best of each memory's chunks.
-    memories: dict[int, float]
-    #: The term's inverse document frequency, counted over memories.
+
+class Occurrences(NamedTuple):
+    """Where a term occurs. Finding that out is ten times cheaper than scoring it."""
+
+    term: Term
+    memories: Set[int]
+    only_in_template: Set[int]
+    #: Inverse document frequency, counted over chunks.
+    rarity: float
+    #: What finding the term is worth: its rarity, or less if it was guessed at.
     weight: float
+
+    def credit(self, memory_id: int) -> float:
+        if memory_id not in self.memories:
+            return 0.0
+        second_rate = memory_id in self.only_in_template and len(self.only_in_template) < len(self.memories)
+        return self.weight * (_TEMPLATE_CREDIT if second_rate else 1.0)
 
 
 @dataclass
 class KeywordMatches:
-    terms: list[Term] = field(default_factory=list)
-    postings: list[Postings] = field(default_factory=list)
+    occurrences: list[Occurrences]
+    #: The rest is empty until `KeywordIndex.scored` fills it in.
     scores: dict[int, float] = field(default_factory=dict)
     chunk_scores: dict[int, float] = field(default_factory=dict)
+    #: By memory.
+    best_chunk: dict[int, int] = field(default_factory=dict)
+    #: The share of the query that the best chunk of all holds.
+    best_chunk_coverage: float = 0.0
+
+    @property
+    def terms(self) -> list[Term]:
+        return [found.term for found in self.occurrences]
+
+    @cached_property
+    def total_rarity(self) -> float:
+        return sum(found.rarity for found in self.occurrences) or 1.0
 
     def coverage(self, memory_id: int) -> float:
         """The share of the query that a memory holds, with rare terms counting for more."""
-        total = sum(postings.weight for postings in self.postings)
-        found = sum(postings.weight for postings in self.postings if memory_id in postings.memories)
-        return found / total if total else 0.0
+        return sum(found.credit(memory_id) for found in self.occurrences) / self.total_rarity
+
+    def holding_any_term(self) -> set[int]:
+        return set().union(*(found.memories for found in self.occurrences))
 
     def holding_every_term(self) -> set[int]:
-        return set.intersection(*(set(p.memories) for p in self.postings)) if self.postings else set()
+        return self.holding_any_term().intersection(*(found.memories for found in self.occurrences))
 
-    def best_chunks(self, chunk_ids: list[int]) -> list[int]:
+    def fullest(self, among: Set[int], limit: int) -> set[int]:
+        """The memories that hold most of the query. All that tie for first place stay, whatever the limit."""
+        held = dict.fromkeys(among, 0.0)
+        for found in self.occurrences:
+            for memory_id in found.memories & among:
+                held[memory_id] += found.weight
+        most = max(held.values(), default=0.0)
+        first = {memory_id for memory_id, weight in held.items() if weight == most}
+        return first if len(first) >= limit else set(heapq.nlargest(limit, held, key=held.__getitem__))
+
+    def best_chunks(self, chunk_ids: Collection[int]) -> list[int]:
         """Those of one memory's chunks that match: its own text before template, and best first."""
         matching = [chunk for chunk in chunk_ids if chunk in self.chunk_scores]
         return sorted(matching, key=lambda chunk: (chunk & TEMPLATE_BIT, -self.chunk_scores[chunk]))
@@ -51,49 +101,97 @@ class KeywordIndex:
     """Valid for one state of the index. While someone types, only the last word is looked up again."""
 
     def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
         self.index = catalog.store.index
         self.builder = TermBuilder(self.index, catalog.store.settings.search.completions)
-        standings = catalog.standings()
-        self.memory_count = len(standings)
-        self.chunk_count = sum(standing.chunks for standing in standings.values())
-        self.postings = lru_cache(maxsize=64)(self._postings)
+        self.standings = catalog.standings()
+        self.chunk_count = sum(standing.chunks for standing in self.standings.values())
+        self._holders = lru_cache(maxsize=64)(self._find_holders)
+        self._all_frequencies = lru_cache(maxsize=64)(self._read_frequencies)
+        self._adjacent = lru_cache(maxsize=64)(self._find_adjacent)
 
-    def match(self, words: list[str], allowed: set[int] | None, *, repair: bool = True) -> KeywordMatches:
+    def match(self, words: list[str], allowed: Set[int] | None, *, repair: bool = True) -> KeywordMatches:
+        """Find and score in one step, for a caller that wants only the best matches."""
+        with transaction(self.index, write=False):
+            matches = self.find(words, repair=repair)
+            holders = matches.holding_any_term() & (self.standings.keys() if allowed is None else allowed)
+            return self.scored(matches, matches.fullest(holders, self.catalog.store.settings.search.shortlist))
+
+    def find(self, words: list[str], *, repair: bool = True) -> KeywordMatches:
         terms = self.builder.terms(words, repair=repair)
-        matches = KeywordMatches(terms, [self.postings(term.spellings) for term in terms])
-        chunk_scores = matches.chunk_scores
+        occurrences = []
+        for term in terms:
+            holders = self._holders(" OR ".join(term.spellings)) if term.spellings else _Holders()
+            rarity = math.log(1 + (self.chunk_count - holders.chunks + 0.5) / (holders.chunks + 0.5))
+            trust = _REPAIR_TRUST if term.repairs and len(terms) > SHORT_QUERY else 1.0
+            occurrences.append(Occurrences(term, holders.memories, holders.only_in_template, rarity, rarity * trust))
+        return KeywordMatches(occurrences)
+
+    def scored(self, matches: KeywordMatches, wanted: Set[int]) -> KeywordMatches:
+        """With scores for those of the wanted memories that hold any term."""
+        frequencies = [self._frequencies(found, wanted) for found in matches.occurrences]
+        chunk_scores: dict[int, float] = {}
         pooled: dict[int, float] = {}
-        for chunks, memories, weight in matches.postings:
+        for found, chunks in zip(matches.occurrences, frequencies, strict=True):
             for chunk, frequency in chunks.items():
-                chunk_scores[chunk] = chunk_scores.get(chunk, 0.0) + weight * frequency
-            for memory_id, frequency in memories.items():
-                pooled[memory_id] = pooled.get(memory_id, 0.0) + weight * frequency
-        best = _best_per_memory(chunk_scores)
-        matches.scores = {
-            memory_id: _BEST_CHUNK_SHARE * best[memory_id] + (1 - _BEST_CHUNK_SHARE) * score
-            for memory_id, score in pooled.items()
-            if allowed is None or memory_id in allowed
+                chunk_scores[chunk] = chunk_scores.get(chunk, 0.0) + found.weight * frequency
+            for memory_id, frequency in self._pooled(chunks).items():
+                pooled[memory_id] = pooled.get(memory_id, 0.0) + found.weight * frequency
+        for left, right in pairwise(found for found in matches.occurrences if found.memories):
+            for chunk in chunk_scores.keys() & self._adjacent(left.term.spellings[0], right.term.spellings[0]):
+                chunk_scores[chunk] += _PROXIMITY_BONUS * min(left.weight, right.weight)
+        ascending = sorted(chunk_scores, key=chunk_scores.__getitem__)
+        best = {chunk >> MEMORY_SHIFT: chunk for chunk in ascending}
+        share = _BEST_CHUNK_SHARE
+        scores = {key: share * chunk_scores[best[key]] + (1 - share) * score for key, score in pooled.items()}
+        places = zip(matches.occurrences, frequencies, strict=True)
+        held = sum(found.weight for found, chunks in places if ascending[-1] in chunks) if ascending else 0.0
+        return KeywordMatches(matches.occurrences, scores, chunk_scores, best, held / matches.total_rarity)
+
+    def _pooled(self, chunks: dict[int, float]) -> dict[int, float]:
+        """A term counts for more the more chunks hold it, up to a point, and for less in a long memory."""
+        sums: dict[int, float] = {}
+        for chunk, frequency in chunks.items():
+            sums[chunk >> MEMORY_SHIFT] = sums.get(chunk >> MEMORY_SHIFT, 0.0) + frequency
+        fixed = _SATURATION * (1 - _LENGTH_EFFECT)
+        per_chunk = _SATURATION * _LENGTH_EFFECT * len(self.standings) / (self.chunk_count or 1)
+        return {
+            key: total * (_SATURATION + 1) / (total + fixed + per_chunk * self.standings[key].chunks)
+            for key, total in sums.items()
         }
-        return matches
 
-    def _postings(self, spellings: tuple[str, ...]) -> Postings:
-        chunks: dict[int, float] = {}
-        for spelling in spellings:
-            rows = self.index.execute(
-                f"SELECT rowid, bm25(stems, {_COLUMN_WEIGHTS}) FROM stems WHERE stems MATCH ?", (spelling,)
-            ).fetchall()
-            # FTS5 weighs a term by how many chunks hold it, and gives up at half. Take that factor out.
-            factor = -max(math.log((self.chunk_count - len(rows) + 0.5) / (len(rows) + 0.5)), 0) or -1e-6
-            for chunk, score in rows:
-                chunks[chunk] = max(chunks.get(chunk, 0.0), score / factor)
-        memories = _best_per_memory(chunks)
-        weight = math.log(1 + (self.memory_count - len(memories) + 0.5) / (len(memories) + 0.5))
-        return Postings(chunks, memories, weight)
+    def _frequencies(self, found: Occurrences, wanted: Set[int]) -> dict[int, float]:
+        """BM25's frequency part for each chunk of the wanted memories that holds the term."""
+        merged: dict[int, float] = {}
+        for spelling in found.term.spellings:
+            chunks, memories, _ = self._holders(spelling)
+            needed = memories & wanted
+            if len(needed) == len(memories):
+                read = self._all_frequencies(spelling)
+            elif chunks <= _FEW_CHUNKS:
+                read = {c: value for c, value in self._all_frequencies(spelling).items() if c >> MEMORY_SHIFT in needed}
+            else:
+                read = self._read_frequencies(spelling, needed) if needed else {}
+            merged = read | {c: max(value, read.get(c, 0.0)) for c, value in merged.items()} if merged else read
+        return merged
 
+    def _read_frequencies(self, spelling: str, memories: Set[int] | None = None) -> dict[int, float]:
+        # FTS5 weighs a term by how many chunks hold it, and gives up at half. Take that factor out.
+        holding = self._holders(spelling).chunks
+        factor = -max(math.log((self.chunk_count - holding + 0.5) / (holding + 0.5)), 0) or -1e-6
+        only = f"AND rowid >> {MEMORY_SHIFT} IN ({','.join(map(str, memories))})" if memories else ""
+        query = f"SELECT rowid, bm25(stems, {_COLUMN_WEIGHTS}) / ? FROM stems WHERE stems MATCH ? {only}"
+        return dict(self.catalog.plain_rows(query, (factor, spelling)))
 
-def _best_per_memory(chunk_scores: dict[int, float]) -> dict[int, float]:
-    best: dict[int, float] = {}
-    for chunk, score in chunk_scores.items():
-        if score > best.get(chunk >> MEMORY_SHIFT, -1.0):
-            best[chunk >> MEMORY_SHIFT] = score
-    return best
+    def _find_holders(self, expression: str) -> _Holders:
+        owners = f"group_concat(rowid >> {MEMORY_SHIFT}) FILTER"
+        query = f"""SELECT count(*), {owners} (WHERE NOT rowid & {TEMPLATE_BIT}),
+                           {owners} (WHERE rowid & {TEMPLATE_BIT}) FROM stems WHERE stems MATCH ?"""
+        chunks, in_own_text, in_template = self.index.execute(query, (expression,)).fetchone()
+        own = frozenset(split_integers(in_own_text))
+        others = frozenset(split_integers(in_template)) - own
+        return _Holders(chunks, own | others if others else own, others)
+
+    def _find_adjacent(self, left: str, right: str) -> list[int]:
+        near = f"{{head body}}: NEAR({left} {right}, {_PROXIMITY_GAP})"
+        return self.catalog.integers("rowid", "stems WHERE stems MATCH ?", (near,))

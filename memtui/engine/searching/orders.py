@@ -1,6 +1,6 @@
 """The matching memories in order, and how each becomes a hit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from typing import Any, Protocol
 
 from memtui.engine.memory import Memory
@@ -17,6 +17,8 @@ _WEAK_CEILING = 0.4
 
 class Order(Protocol):
     ids: list[int]
+    #: Further matches, which come after `ids` and have not been scored.
+    unranked: Set[int]
     is_weak: bool
 
     def hit(self, memory: Memory, *, snippet: bool, explain: bool) -> Hit: ...
@@ -26,6 +28,7 @@ class Listing:
     """Memories that passed the filters, with no words to rank them by."""
 
     is_weak = False
+    unranked: Set[int] = frozenset()
 
     def __init__(self, ids: list[int]) -> None:
         self.ids = ids
@@ -41,6 +44,7 @@ class RankedOrder:
         self.evidence = profile.evidence
         self.scores = profile.scores()
         self.ids = best_first(self.scores)
+        self.unranked = self.evidence.unranked
         top = self.ids[:_JUDGED_HITS]
         self.is_weak = bool(top) and not any(map(self.evidence.is_convincing, top))
         self.best_score = self.scores[top[0]] if top else 0.0

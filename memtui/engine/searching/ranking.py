@@ -6,6 +6,7 @@ from functools import cached_property
 
 from memtui.engine.clock import day_number_at
 from memtui.engine.config.search_settings import RankingSettings
+from memtui.engine.display import counted
 from memtui.engine.memory import UNDECAYING_TIERS
 from memtui.engine.searching.evidence import Evidence
 from memtui.engine.searching.results import ScorePart
@@ -66,15 +67,18 @@ class Priors:
     def describe(self, memory_id: int) -> dict[str, str]:
         usage, standing = self.usage(memory_id), self.standings[memory_id]
         return {
-            "recency": f"{self.age(memory_id):.0f} days old",
+            "recency": f"{counted(round(self.age(memory_id)), 'day')} old",
             "tier": standing.tier,
-            "loads": f"loaded {usage.loads} times",
-            "confidence": f"after {usage.votes} votes",
+            "loads": f"loaded {counted(usage.loads, 'time')}",
+            "confidence": f"after {counted(usage.votes, 'vote')}",
             "trust": "as written in the file, else 0.5",
         }
 
 
 class Profile(ABC):
+    #: Low scores are dropped, so the matches cannot be counted without scoring them all.
+    has_floor = False
+
     def __init__(self, evidence: Evidence, priors: Priors) -> None:
         self.evidence = evidence
         self.priors = priors
@@ -111,18 +115,23 @@ class Profile(ABC):
         parts = []
         scale /= len(self.evidence.concepts)
         for concept in self.evidence.concepts:
-            keyword, meaning = concept.parts(memory_id)
-            weight = concept.keyword_weight
+            own, weight, factor = concept.parts(memory_id), concept.keyword_weight, scale / concept.divisor
             if concept.keywords:
                 bm25 = concept.keyword_scores.get(memory_id, 0.0)
-                detail = f"{weight * scale:.2g} × BM25 {bm25:.2f} of the best {concept.best_keyword_score:.2f}"
-                parts.append(ScorePart("keywords", "+", scale * weight * keyword, detail))
+                detail = f"{weight * factor:.2g} × BM25 {bm25:.2f} of the best {concept.best_keyword_score:.2f}"
+                parts.append(ScorePart("keywords", "+", scale * own.keywords, detail))
             if concept.similarities:
                 cosine, (low, high) = concept.cosines.get(memory_id), concept.cosine_scale
                 detail = "no vector yet, so the keywords stand in"
                 if cosine is not None:
-                    detail = f"{(1 - weight) * scale:.2g} × cosine {cosine:.2f} on a scale of {low:.2f} to {high:.2f}"
-                parts.append(ScorePart("meaning", "+", scale * (1 - weight) * meaning, detail))
+                    detail = f"{(1 - weight) * factor:.2g} × cosine {cosine:.2f} on a scale of {low:.2f} to {high:.2f}"
+                parts.append(ScorePart("meaning", "+", scale * own.meaning, detail))
+            if own.wording:
+                detail = "the model has not read the matching text, so the keywords stand in"
+                if memory_id not in concept.stand_ins:
+                    cosine, worst = concept.wordings[memory_id], min(concept.wordings.values())
+                    detail = f"cosine {cosine:.2f} word by word, against {worst:.2f} for the worst of the best few"
+                parts.append(ScorePart("wording", "+", scale * own.wording, detail))
         return parts
 
 
@@ -165,7 +174,7 @@ class Classic(Profile):
         constant = self.settings.classic.rank_constant
         fused = {
             key: sum(weight / (constant + ranks[key]) for _, weight, ranks in self._channels if key in ranks)
-            for key in self.evidence.relevance
+            for key in self.evidence.candidates
         }
         return {key: score * math.prod(self._factors(key).values()) for key, score in fused.items() if score}
 
@@ -189,6 +198,8 @@ class Classic(Profile):
 
 class Weighted(Profile):
     """A weighted sum of match, recency, importance and trust, with a floor."""
+
+    has_floor = True
 
     def _scores(self) -> dict[int, float]:
         weighted = self.settings.weighted

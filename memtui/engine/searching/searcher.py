@@ -1,7 +1,6 @@
 """Run a search from end to end: parse, filter, pick a mode, rank, and cut a page."""
 
 import time
-from collections import Counter
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -10,18 +9,20 @@ from memtui.engine.config.search_settings import MODES, PROFILES
 from memtui.engine.embedding.model import Embedder
 from memtui.engine.errors import InvalidInput, ModelUnavailable, did_you_mean
 from memtui.engine.memory import Memory
-from memtui.engine.searching.evidence import ConceptEvidence, Evidence
 from memtui.engine.searching.filters import allowed_ids
+from memtui.engine.searching.gathering import Gathering
 from memtui.engine.searching.keywords import KeywordIndex
 from memtui.engine.searching.orders import Listing, Order, RankedOrder, sort_ids
 from memtui.engine.searching.query import Filter, Query, parse_query
 from memtui.engine.searching.ranking import PROFILE_CLASSES, Priors
 from memtui.engine.searching.results import Cluster, Hit, SearchOptions, SearchResults
+from memtui.engine.searching.terms import MAX_TERMS
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import transaction
 from memtui.engine.words import content_words
 
 if TYPE_CHECKING:
+    from memtui.engine.embedding.encoding import Encoding
     from memtui.engine.searching.vectors import Similarities, VectorIndex
 
 CLUSTER_HITS = 5
@@ -40,7 +41,7 @@ class Searcher:
         self._keyword_index = lru_cache(maxsize=1)(lambda _version: KeywordIndex(catalog))
         self._priors = lru_cache(maxsize=1)(lambda _version, decay: Priors(catalog, decay))
         self._newest_first = lru_cache(maxsize=1)(lambda _version: sort_ids(catalog, catalog.standings(), "date"))
-        self._query_vector = lru_cache(maxsize=32)(lambda text: embedder.embed(text, query=True))
+        self._encoded = lru_cache(maxsize=32)(self._encode)
 
     @property
     def keywords(self) -> KeywordIndex:
@@ -50,30 +51,23 @@ class Searcher:
     def vectors(self) -> "VectorIndex":
         from memtui.engine.searching.vectors import VectorIndex
 
-        if self._vectors is None or self._vectors.generation != self.store.generation:
-            self._vectors = VectorIndex(self.store, self.embedder.key)
+        model = self.embedder.key
+        if self._vectors is None or (self._vectors.generation, self._vectors.model) != (self.store.generation, model):
+            self._vectors = VectorIndex(self.store, model)
         return self._vectors
+
+    def encode_query(self, text: str) -> "Encoding":
+        return self._encoded(self.embedder.key, text)
 
     def search(self, text: str, options: SearchOptions) -> SearchResults:
         started = time.perf_counter()
         self._validate(text, options)
         query = parse_query(text, day_number_at(self.store.clock()))
         mode, why_not = self.choose_mode(options.mode, load=bool(query.concepts), wait=options.wait_for_model)
-        results = SearchResults(
-            query=text,
-            mode=mode,
-            profile=options.profile or self.settings.ranking.profile,
-            limit=options.limit or self.settings.search.page_size,
-            ranked=bool(query.concepts),
-            problems=query.problems,
-            notices=[*query.hints, *([why_not] if why_not and query.concepts else [])],
-        )
-        with transaction(self.store.index, write=False):  # one snapshot, whatever is being indexed
-            folder = [Filter("folder", (options.folder,))] if options.folder else []
-            allowed = allowed_ids(self.catalog, query, [*options.filters, *folder])
-            order = self._order(query, allowed, results, options)
-            ids = order.ids if query.sort == "relevance" else sort_ids(self.catalog, order.ids, query.sort)
-            self._fill(results, order, ids, options)
+        try:
+            results = self._answer(text, query, mode, why_not, options)
+        except ModelUnavailable as error:
+            results = self._answer(text, query, *self._fallback(str(error), options.mode), options)
         results.seconds = time.perf_counter() - started
         return results
 
@@ -83,7 +77,7 @@ class Searcher:
         Without `load`, a model that is on the disk is taken on trust. Without `wait`, it must be in memory.
         """
         search = self.settings.search
-        has_keywords = self.store.has_fts and (search.keyword or wanted in ("keyword", "hybrid"))
+        has_keywords = self._has_keywords(wanted)
         if wanted == "anchor":
             return "anchor", ""
         if has_keywords and (wanted == "keyword" or (wanted is None and not search.hybrid)):
@@ -93,9 +87,7 @@ class Searcher:
             mode = "hybrid" if has_keywords and wanted != "vector" else "vector"
             by_choice = self.store.has_fts or wanted == "vector"
             return mode, "" if by_choice else "This SQLite lacks FTS5. Searching by meaning only."
-        if has_keywords:
-            return "keyword", f"{obstacle} Searching by keyword."
-        return "anchor", f"{obstacle} There is no keyword index either, so the files are read directly."
+        return self._fallback(obstacle, wanted)
 
     def similar_to(self, text: str) -> "Similarities":
         """Compare a text with every memory, as one memory with another. Raises `ModelUnavailable`."""
@@ -105,7 +97,9 @@ class Searcher:
         """By meaning where the memory has a vector, else by the words of its title and labels."""
         vector = self.vectors.summary_of(memory.id) if self._has_vectors() else None
         if vector is None:
-            words = content_words(" ".join((memory.title, *memory.tags, *memory.triggers))) or ["-"]
+            words = content_words(" ".join((memory.title, *memory.tags, *memory.triggers)))[:MAX_TERMS]
+            if not words:
+                return []
             options = SearchOptions(mode="keyword", limit=limit + 1, repair=False, filters=filters)
             return [hit for hit in self.search(" ".join(words), options).hits if hit.memory.id != memory.id][:limit]
         allowed = allowed_ids(self.catalog, Query(), filters)
@@ -117,6 +111,16 @@ class Searcher:
             hit.score = hit.similarity = min(1.0, near[hit.memory.id])
         return hits[:limit]
 
+    def _encode(self, _model: str, text: str) -> "Encoding":
+        from memtui.engine.embedding.encoding import encode
+
+        try:
+            return encode(self.embedder, text, query=True)
+        except ModelUnavailable:
+            raise
+        except Exception as error:  # onnxruntime and tokenizers raise their own kinds
+            raise ModelUnavailable(f"The model could not read the query ({error}).") from error
+
     def _validate(self, text: str, options: SearchOptions) -> None:
         most = self.settings.limits.query_characters
         if len(text) > most:
@@ -126,6 +130,14 @@ class Searcher:
                 raise InvalidInput(f"Unknown {name} {value!r}: use {', '.join(known)}.{did_you_mean(value, known)}")
         if options.page < 1 or (options.limit is not None and options.limit < 1):
             raise InvalidInput("The page and the limit must be 1 or more.")
+
+    def _fallback(self, obstacle: str, wanted: str | None) -> tuple[str, str]:
+        if self._has_keywords(wanted):
+            return "keyword", f"{obstacle} Searching by keyword."
+        return "anchor", f"{obstacle} There is no keyword index either, so the files are read directly."
+
+    def _has_keywords(self, wanted: str | None) -> bool:
+        return self.store.has_fts and (self.settings.search.keyword or wanted in ("keyword", "hybrid"))
 
     def _has_vectors(self) -> bool:
         query = "SELECT 1 FROM embeddings WHERE model = ? AND stage > 0"
@@ -144,6 +156,24 @@ class Searcher:
             return str(error)
         return ""
 
+    def _answer(self, text: str, query: Query, mode: str, why_not: str, options: SearchOptions) -> SearchResults:
+        results = SearchResults(
+            query=text,
+            mode=mode,
+            profile=options.profile or self.settings.ranking.profile,
+            limit=options.limit or self.settings.search.page_size,
+            ranked=bool(query.concepts),
+            problems=query.problems,
+            notices=[*query.hints, *([why_not] if why_not and query.concepts else [])],
+        )
+        with transaction(self.store.index, write=False):  # one snapshot, whatever is being indexed
+            folder = [Filter("folder", (options.folder,))] if options.folder else []
+            allowed = allowed_ids(self.catalog, query, [*options.filters, *folder])
+            order = self._order(query, allowed, results, options)
+            ids = order.ids if query.sort == "relevance" else sort_ids(self.catalog, order.ids, query.sort)
+            self._fill(results, order, ids, options)
+        return results
+
     def _order(self, query: Query, allowed: set[int] | None, results: SearchResults, options: SearchOptions) -> Order:
         if not query.concepts:
             newest = self._newest_first(self.catalog.version)
@@ -157,38 +187,22 @@ class Searcher:
 
             near = options.folder or active_folder(self.store.project, self.settings) or ""
             return AnchorOrder(self.catalog, priors, query.concepts, near, allowed)
-        concepts = [self._gather(words, allowed, results, options) for words in query.concepts]
-        evidence = Evidence(concepts, self._learned(query, allowed))
-        return RankedOrder(self.catalog, PROFILE_CLASSES[results.profile](evidence, priors))
-
-    def _gather(
-        self, words: list[str], allowed: set[int] | None, results: SearchResults, options: SearchOptions
-    ) -> ConceptEvidence:
-        keywords = similarities = None
-        if results.mode != "vector":
-            keywords = self.keywords.match(words, allowed, repair=options.repair)
-            results.repairs |= {term.text: term.repairs for term in keywords.terms if term.repairs}
-        if results.mode != "keyword":
-            # A lone slip would mean nothing to the model. In a sentence, the word is more likely just unusual.
-            repairs = results.repairs if len(words) <= 3 else {}
-            text = " ".join(repairs[word][0] if word in repairs else word for word in words)
-            similarities = self.vectors.compare(self._query_vector(text))
-        return ConceptEvidence(self.settings, allowed, keywords, similarities)
-
-    def _learned(self, query: Query, allowed: set[int] | None) -> dict[int, float]:
-        words = list(set(content_words(query.text)))[:100]
-        rows = self.store.state.execute(
-            f"SELECT memory_id FROM learned WHERE phrase IN ({', '.join('?' * len(words))})", words
-        )
-        visible = self.catalog.standings() if allowed is None else allowed
-        enough = max(1, min(len(words), self.settings.triggers.learned_words))
-        counts = Counter(row[0] for row in rows if row[0] in visible)
-        return {memory_id: min(1.0, count / enough) for memory_id, count in counts.items()}
+        gathering = Gathering(self, query, allowed, results.mode, options.repair)
+        results.repairs = gathering.repairs
+        profile = PROFILE_CLASSES[results.profile]
+        first = RankedOrder(self.catalog, profile(gathering.evidence(shortlist=not profile.has_floor), priors))
+        beyond = options.page * results.limit > len(first.ids) or options.focus in first.unranked
+        if not (first.unranked and (beyond or options.cluster or query.sort != "relevance")):
+            return first
+        whole = RankedOrder(self.catalog, profile(gathering.evidence(shortlist=False), priors))
+        # The shortlist keeps its place at the front, so that pages never overlap.
+        whole.ids = first.ids + [key for key in whole.ids if key in first.unranked]
+        return whole
 
     def _fill(self, results: SearchResults, order: Order, ids: list[int], options: SearchOptions) -> None:
         standings = self.catalog.standings()
-        results.total = len(ids)
-        results.folders = len({standings[key].folder for key in ids})
+        results.total = len(ids) + len(order.unranked)
+        results.folders = self.catalog.count_folders(ids, order.unranked)
         results.weak = order.is_weak
         results.page = ids.index(options.focus) // results.limit + 1 if options.focus in ids else options.page
         page = self.catalog.memories(ids[results.first_rank - 1 : results.first_rank - 1 + results.limit])

@@ -11,6 +11,8 @@ from memtui.engine.storing.chunk_ids import MEMORY_SHIFT
 from memtui.engine.words import STOP_WORDS, segmented, words_of
 
 MAX_TERMS = 40
+#: Up to this many words, a query is taken for keywords and not for a sentence.
+SHORT_QUERY = 3
 
 _CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
 _MIN_TYPO_LENGTH = 4

@@ -21,12 +21,14 @@ _FETCH_ROWS = 2048
 class Similarities:
     """How near each memory is to one vector: the cosine of its nearest passage."""
 
-    def __init__(self, chunk_ids: "NDArray[np.int64]", cosines: "Vector") -> None:
+    def __init__(self, chunk_ids: "NDArray[np.int64]", vector_ids: "NDArray[np.int64]", cosines: "Vector") -> None:
         self._chunk_ids = chunk_ids
+        self._vector_ids = vector_ids
         self._memory_ids = chunk_ids >> MEMORY_SHIFT
         self._cosines = cosines
         self._best = np.full(int(self._memory_ids.max(initial=0)) + 1, _NO_VECTOR, dtype=np.float32)
         np.maximum.at(self._best, self._memory_ids, cosines)
+        self._last_allowed: tuple[object, NDArray[np.int64]] = None, np.arange(len(self._best))
 
     def of(self, memory_ids: Collection[int]) -> dict[int, float]:
         """For those of the memories that have a vector."""
@@ -35,16 +37,34 @@ class Similarities:
 
     def nearest(self, allowed: Collection[int] | None, floor: float, limit: int | None = None) -> dict[int, float]:
         """The allowed memories from `floor` up, nearest first."""
-        ids = np.arange(len(self._best)) if allowed is None else self._with_vectors(allowed)
+        ids = self._among(allowed)
         ids = ids[self._best[ids] >= floor]
         if limit is not None and len(ids) > limit:
             ids = ids[np.argpartition(-self._best[ids], limit)[:limit]]
         ids = ids[np.argsort(-self._best[ids], kind="stable")]
         return dict(zip(ids.tolist(), self._best[ids].tolist(), strict=True))
 
+    def passages_of(self, memory_ids: Collection[int]) -> dict[int, dict[int, int]]:
+        """For each memory, its chunks and the ids of their vectors, nearest first."""
+        wanted = np.zeros(len(self._best), dtype=bool)
+        wanted[self._with_vectors(memory_ids)] = True
+        rows = np.flatnonzero(wanted[self._memory_ids])
+        rows = rows[np.argsort(-self._cosines[rows], kind="stable")]
+        passages: dict[int, dict[int, int]] = {}
+        for chunk, vector_id in zip(self._chunk_ids[rows].tolist(), self._vector_ids[rows].tolist(), strict=True):
+            passages.setdefault(chunk >> MEMORY_SHIFT, {})[chunk] = vector_id
+        return passages
+
     def best_chunk(self, memory_id: int) -> int | None:
         rows = np.flatnonzero(self._memory_ids == memory_id)
         return int(self._chunk_ids[rows[self._cosines[rows].argmax()]]) if len(rows) else None
+
+    def _among(self, allowed: Collection[int] | None) -> "NDArray[np.int64]":
+        """A search asks several times about the same set, which may be large."""
+        if allowed is not self._last_allowed[0]:
+            ids = np.arange(len(self._best)) if allowed is None else np.sort(self._with_vectors(allowed))
+            self._last_allowed = allowed, ids
+        return self._last_allowed[1]
 
     def _with_vectors(self, memory_ids: Collection[int]) -> "NDArray[np.int64]":
         ids = np.fromiter(memory_ids, dtype=np.int64, count=len(memory_ids))
@@ -60,13 +80,14 @@ class VectorIndex:
         self._version: object = None
         self._passage_ids = np.empty(0, dtype=np.int64)
         self._chunk_ids = np.empty(0, dtype=np.int64)
+        self._vector_ids = np.empty(0, dtype=np.int64)
         # Has spare rows at its end, so that vectors can arrive without the whole being copied.
         self._matrix = np.empty((0, 0), dtype=np.float32)
 
     def compare(self, vector: "Vector") -> Similarities:
         self._update()
         rows = len(self._chunk_ids)
-        return Similarities(self._chunk_ids, self._matrix[:rows] @ vector if rows else vector[:0])
+        return Similarities(self._chunk_ids, self._vector_ids, self._matrix[:rows] @ vector if rows else vector[:0])
 
     def summary_of(self, memory_id: int) -> "Vector | None":
         self._update()
@@ -96,10 +117,12 @@ class VectorIndex:
             if block[-1] != start + len(block) - 1:
                 self._matrix[start : start + len(block)] = self._matrix[block]
         self._passage_ids, self._chunk_ids = self._passage_ids[kept], self._chunk_ids[kept]
+        self._vector_ids = self._vector_ids[kept]
 
     def _append_after(self, last: int, count: int) -> None:
         cursor = self.store.index.execute(
-            """SELECT passages.id, chunk_id, vector FROM passages CROSS JOIN vectors ON vectors.id = vector_id
+            """SELECT passages.id, chunk_id, vector, vector_id
+               FROM passages CROSS JOIN vectors ON vectors.id = vector_id
                WHERE passages.id > ? AND passages.model = ? ORDER BY passages.id""",
             (last, self.model),
         )
@@ -114,3 +137,4 @@ class VectorIndex:
             self._matrix[filled : filled + len(rows)] = vectors
             self._passage_ids = np.append(self._passage_ids, [row[0] for row in rows])
             self._chunk_ids = np.append(self._chunk_ids, [row[1] for row in rows])
+            self._vector_ids = np.append(self._vector_ids, [row[3] for row in rows])

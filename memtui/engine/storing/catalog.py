@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from memtui.engine.errors import NotFound, UnreadableFile
@@ -38,7 +38,7 @@ class Usage(NamedTuple):
     importance_shift: float = 0.0
 
     def importance(self, written: float) -> float:
-        return min(1.0, max(0.0, written + self.importance_shift))
+        return round(min(1.0, max(0.0, written + self.importance_shift)), 4)
 
 
 UNUSED = Usage()
@@ -71,10 +71,10 @@ class Catalog:
                 if generation != version[0]:
                     self._standings, revision = {}, 0
                 columns = ", ".join(Standing._fields)
-                rows = index.execute(f"SELECT id, {columns} FROM memories WHERE revision > ?", (revision,))
+                rows = self.plain_rows(f"SELECT id, {columns} FROM memories WHERE revision > ?", (revision,))
                 self._standings.update({row[0]: Standing._make(row[1:]) for row in rows})
                 if len(self._standings) != self.count():
-                    ids = (row[0] for row in index.execute("SELECT id FROM memories"))
+                    ids = self.integers("id", "memories")
                     self._standings = {memory_id: self._standings[memory_id] for memory_id in ids}
                 self._standings_version = version
         return self._standings
@@ -90,6 +90,10 @@ class Catalog:
 
     def count(self) -> int:
         return int(self.store.index.execute("SELECT count(*) FROM memories").fetchone()[0])
+
+    def count_folders(self, *id_groups: Collection[int]) -> int:
+        standings = self.standings()
+        return len({standings[key].folder for ids in id_groups for key in ids})
 
     def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
         """These memories in this order, leaving out any that are gone; or all, by id."""
@@ -135,7 +139,7 @@ class Catalog:
     def label_counts(self, *kinds: str) -> dict[str, int]:
         """The values of these kinds of label, commonest first, with how many memories carry each."""
         return dict(
-            self.store.index.execute(
+            self.plain_rows(
                 f"""SELECT value, count(DISTINCT memory_id) AS n FROM labels
                     WHERE kind IN ({", ".join("?" * len(kinds))}) GROUP BY value ORDER BY n DESC, value""",
                 kinds,
@@ -157,6 +161,17 @@ class Catalog:
     def warnings(self) -> dict[str, str]:
         return dict(self.store.index.execute("SELECT path, message FROM warnings ORDER BY path"))
 
+    def plain_rows(self, query: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
+        """Rows of the index as tuples, which are quicker where there are thousands."""
+        cursor = self.store.index.cursor()
+        cursor.row_factory = None
+        return cursor.execute(query, parameters)
+
+    def integers(self, column: str, source: str, parameters: Sequence[object] = ()) -> list[int]:
+        """`SELECT column FROM source`. One string of them all comes out several times faster than a row for each."""
+        (joined,) = self.store.index.execute(f"SELECT group_concat({column}) FROM {source}", parameters).fetchone()
+        return split_integers(joined)
+
     def _candidate_ids(self, ref: Ref) -> Iterable[int]:
         for spelling in self._spellings(ref):
             if isinstance(spelling, int):
@@ -172,6 +187,12 @@ class Catalog:
         path = os.path.expanduser(text)
         from_here = os.path.join(os.path.realpath(os.path.dirname(path) or "."), os.path.basename(path))
         return [self.store.project.relative(path), self.store.project.relative(from_here)]
+
+
+def split_integers(joined: str | None) -> list[int]:
+    """The reverse of SQL's `group_concat`."""
+    numbers: list[int] = json.loads(f"[{joined or ''}]")
+    return numbers
 
 
 def _memory(row: sqlite3.Row, usage: Usage) -> Memory:

@@ -65,6 +65,11 @@ def create_index(db: Database) -> None:
             id INTEGER PRIMARY KEY AUTOINCREMENT, model TEXT NOT NULL, hash BLOB NOT NULL,
             vector BLOB NOT NULL, UNIQUE (model, hash)
         );
+        -- The tokens of a vector's text, a bit for each dimension. Apart, since a search reads only a few.
+        CREATE TABLE token_vectors (id INTEGER PRIMARY KEY, signs BLOB NOT NULL);
+        CREATE TRIGGER drop_token_vectors AFTER DELETE ON vectors BEGIN
+            DELETE FROM token_vectors WHERE id = old.id;
+        END;
     """)
     # Some SQLite builds lack FTS5; search then falls back to vectors or anchors.
     with suppress(sqlite3.OperationalError):

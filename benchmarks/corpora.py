@@ -1,0 +1,58 @@
+"""Labelled corpora, and the scratch copies that benchmarks work on."""
+
+import json
+import os
+import shutil
+import stat
+import tempfile
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+QUERIES = "queries.jsonl"
+
+
+class LabelledQuery(NamedTuple):
+    query: str
+    kind: str
+    #: Paths from the project's root. Finding any one of them counts.
+    relevant: frozenset[str]
+
+
+def add_corpus_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("corpus", type=Path, help=f"a project with a {QUERIES}; it is copied, never changed")
+    parser.add_argument("--work", type=Path, metavar="DIR", help="keep the copies and their vectors here, for reuse")
+
+
+def projects_in(corpus: Path) -> list[Path]:
+    """The corpus itself, or its subfolders when each is a project of its own."""
+    found = [path.parent for path in (*corpus.glob(QUERIES), *sorted(corpus.glob(f"*/{QUERIES}")))]
+    if not found:
+        raise SystemExit(f"There is no {QUERIES} in {corpus} or in its subfolders.")
+    return found
+
+
+def read_queries(project: Path) -> list[LabelledQuery]:
+    rows = (json.loads(line) for line in (project / QUERIES).read_text().splitlines() if line.strip())
+    return [LabelledQuery(row["query"], row.get("kind", "query"), frozenset(row["relevant"])) for row in rows]
+
+
+@contextmanager
+def work_folder(keep: Path | None) -> Iterator[Path]:
+    if keep:
+        keep.mkdir(parents=True, exist_ok=True)
+        yield keep.resolve()
+    else:
+        with tempfile.TemporaryDirectory(prefix="memtui-benchmark-") as folder:
+            yield Path(folder).resolve()
+
+
+def copy_of(project: Path, target: Path) -> Path:
+    """A writable copy without an index. One that an earlier run left is reused."""
+    if not target.exists():
+        shutil.copytree(project, target, ignore=shutil.ignore_patterns(".memtui", ".git"))
+        for path in (target, *target.rglob("*")):
+            os.chmod(path, path.stat().st_mode | stat.S_IWUSR)
+    return target

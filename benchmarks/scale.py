@@ -1,0 +1,107 @@
+"""How time and memory grow: the corpus as it is, ten times as much, and 100,000 short notes. Vectors are random."""
+
+import shutil
+import time
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.corpora import add_corpus_arguments, copy_of, projects_in, read_queries, work_folder
+from benchmarks.report import machine, percentile, print_table
+from benchmarks.speed import memtui, run
+from benchmarks.synthetic import RandomEmbedder, write_notes, write_variants
+from memtui.engine import Library
+from memtui.engine.words import content_words
+
+SIZES: dict[str, Callable[[Library, Path], None]] = {
+    "1x": lambda library, root: write_variants(library, root, 1),
+    "10x": lambda library, root: write_variants(library, root, 10),
+    "100k": lambda library, root: write_notes(library, root, 100_000),
+}
+FILTERS = "date:>2025-06-01 tier:normal,critical -folder:z_archive"
+CHANGED_FILES = 10
+
+Figures = Iterator[tuple[str, str]]
+
+
+def commands(root: Path) -> Figures:
+    """Whole processes, from a first index on."""
+
+    def cost(*arguments: str) -> str:
+        taken = run(memtui(root, *arguments))
+        return f"{taken.seconds:.2f} s, {taken.megabytes:.0f} MB"
+
+    shutil.rmtree(root / ".memtui", ignore_errors=True)
+    yield "first index --no-embed", cost("index", "--no-embed")
+    cost("index", "--no-embed")  # files written moments before the first index are read once more
+    yield "search --mode keyword", cost("search", "--mode", "keyword", "memory search")
+    yield "cleanup --dry-run, duplicates included", cost("cleanup", "--dry-run", "--json")
+    yield "checkpoint create", cost("checkpoint", "create", "before")
+    for path in sorted(root.glob("specs/**/*.md"))[:CHANGED_FILES]:
+        path.write_text(path.read_text() + "\nOne more line.\n")
+    yield f"checkpoint restore, {CHANGED_FILES} files", cost("checkpoint", "restore", "before", "--yes")
+
+
+def latencies(root: Path, queries: list[str]) -> Figures:
+    """With the engine warm, but each query new to it."""
+    with Library.open(root, embedder=RandomEmbedder()) as library:
+        library.embeddings.run()
+    pairs = [f"{words[0]} & {words[-1]}" for words in map(content_words, queries)]
+    tasks: dict[str, tuple[Callable[[Library, str], object], list[str]]] = {
+        "keyword search": (lambda library, query: library.search(query, mode="keyword"), queries),
+        "trigger matching": (Library.match_triggers, queries),
+        "vector search": (lambda library, query: library.search(query, mode="vector"), queries),
+        "hybrid with filters": (lambda library, query: library.search(f"{query} {FILTERS}"), queries),
+        "multi-concept": (Library.search, pairs),
+    }
+    for name, (task, inputs) in tasks.items():
+        with Library.open(root, embedder=RandomEmbedder(), refresh=False) as library:
+            task(library, "warm up")
+            times = [milliseconds(task, library, text) for text in inputs]
+        yield f"{name}, median / p95", f"{median(times):.0f} / {percentile(times, 0.95):.0f} ms"
+    yield "one changed file, reindexed", one_change(root)
+
+
+def one_change(root: Path) -> str:
+    with Library.open(root, embedder=RandomEmbedder(), refresh=False) as library:
+        path = root / library.search("").hits[0].memory.path
+        original, times = path.read_text(), []
+        for text in [original + f"\nChange {number}.\n" for number in range(8)] + [original]:
+            path.write_text(text)
+            times.append(milliseconds(library.refresh, [path]))
+    return f"{median(times):.0f} ms"
+
+
+def milliseconds(task: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    task(*arguments)
+    return (time.perf_counter() - started) * 1000
+
+
+def main() -> None:
+    parser = ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
+    add_corpus_arguments(parser)
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--only", choices=("commands", "latencies"))
+    options = parser.parse_args()
+    original = projects_in(options.corpus.resolve())[0]
+    queries = [labelled.query for labelled in read_queries(original)]
+    columns = []
+    with work_folder(options.work) as work:
+        for size in options.sizes:
+            root = work / f"{original.name}-{size}"
+            if not root.exists():
+                with Library.open(copy_of(original, work / original.name)) as library:
+                    SIZES[size](library, root)
+            sizes = [path.stat().st_size for path in root.glob("specs/**/*.md")]
+            figures = {"files": f"{len(sizes):,}, {sum(sizes) / 1e6:.0f} MB"}
+            figures.update(commands(root) if options.only != "latencies" else ())
+            figures.update(latencies(root, queries) if options.only != "commands" else ())
+            columns.append(figures)
+    print(machine() + "\n")
+    print_table(("Work", *options.sizes), [(name, *(column[name] for column in columns)) for name in columns[0]])
+
+
+if __name__ == "__main__":
+    main()

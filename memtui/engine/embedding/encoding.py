@@ -1,0 +1,53 @@
+"""A text as a model reads it: one vector for the whole, and one for each token in its context."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from memtui.engine.words import STOP_WORDS, fold
+
+if TYPE_CHECKING:
+    from memtui.engine.embedding.model import Embedder, Vector
+
+
+class Encoding(NamedTuple):
+    vector: "Vector"
+    #: A unit vector for each token of a content word. No rows if the model does not give them.
+    tokens: "Vector"
+    #: The word that each of those tokens is part of.
+    words: tuple[str, ...] = ()
+
+    @property
+    def token_signs(self) -> bytes:
+        """One bit for each dimension: a 32nd of the size, and it ranks nearly as well."""
+        return np.packbits(self.tokens > 0, axis=1).tobytes()
+
+
+def encode(embedder: "Embedder", text: str, *, query: bool = False) -> Encoding:
+    """An embedder needs only `embed`. One that also has `encode` supplies the tokens."""
+    own = getattr(embedder, "encode", None)
+    encoding: Encoding = own(text, query=query) if own else without_tokens(embedder.embed(text, query=query))
+    return encoding
+
+
+def without_tokens(vector: "Vector") -> Encoding:
+    return Encoding(vector, np.empty((0, len(vector)), dtype=np.float32))
+
+
+def mean_pooled(model: Any, text: str) -> Encoding:
+    """Run one of fastembed's ONNX models. Its `embed` gives the same vector, but throws the tokens away."""
+    outputs = np.asarray(model.onnx_embed([text]).model_output[0], dtype=np.float32)
+    tokenized = model.tokenizer.encode(text)
+    spans: dict[int | None, tuple[int, int]] = {}
+    for word_id, (start, end) in zip(tokenized.word_ids, tokenized.offsets, strict=True):
+        spans[word_id] = spans.get(word_id, (start, end))[0], end
+    spans.pop(None, None)  # the model's own markers
+    spelled = {word_id: fold(text[start:end]) for word_id, (start, end) in spans.items()}
+    content = {key: word for key, word in spelled.items() if word[:1].isalnum() and word not in STOP_WORDS}
+    kept = {row: content[word_id] for row, word_id in enumerate(tokenized.word_ids) if word_id in content}
+    return Encoding(unit(outputs.mean(axis=0)), unit(outputs[list(kept)]), tuple(kept.values()))
+
+
+def unit(vectors: "Vector") -> "Vector":
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)

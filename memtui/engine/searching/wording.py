@@ -1,0 +1,61 @@
+"""A second look at the best candidates: each word of the query is matched with its nearest in a passage.
+
+A passage's single vector blurs a sentence among its neighbours. The vectors of its tokens do not.
+"""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from memtui.engine.embedding.encoding import Encoding
+from memtui.engine.searching.keywords import KeywordMatches
+from memtui.engine.searching.vectors import Similarities
+from memtui.engine.storing.store import Store
+from memtui.engine.words import words_of
+
+# For each memory, this many of its nearest passages are read, and as many of its best by keyword.
+_PASSAGES = 3
+
+
+class WordingJudge:
+    def __init__(
+        self, store: Store, query: Encoding, similarities: Similarities, keywords: KeywordMatches | None
+    ) -> None:
+        self.store = store
+        self.similarities = similarities
+        self.keywords = keywords
+        occurrences = keywords.occurrences if keywords else []
+        rarities = {
+            word: found.rarity for found in occurrences for word in _spelled(found.term.text, found.term.repairs)
+        }
+        weights = np.array([rarities.get(word, 1.0) for word in query.words], dtype=np.float32)
+        self.weights = weights / (weights.sum() or 1)
+        # So scaled, the product of a vector and another's signs estimates their cosine.
+        self.tokens = query.tokens.T * np.float32(math.sqrt(math.pi / 2 / query.tokens.shape[1]))
+
+    def judge(self, memory_ids: Collection[int]) -> dict[int, float]:
+        """The best passage's mean cosine, for the memories that have token vectors."""
+        if not len(self.weights):
+            return {}
+        judged: dict[int, float] = {}
+        for memory_id, passages in self.similarities.passages_of(memory_ids).items():
+            by_keyword = self.keywords.best_chunks(passages) if self.keywords else []
+            chosen = {passages[chunk] for chunk in (*list(passages)[:_PASSAGES], *by_keyword[:_PASSAGES])}
+            rows = self.store.index.execute(
+                f"SELECT signs FROM token_vectors WHERE id IN ({', '.join('?' * len(chosen))})", list(chosen)
+            )
+            if cosines := [self._mean_cosine(row[0]) for row in rows]:
+                judged[memory_id] = max(cosines)
+        return judged
+
+    def _mean_cosine(self, signs: bytes) -> float:
+        size = len(self.tokens)
+        packed = np.frombuffer(signs, dtype=np.uint8).reshape(-1, math.ceil(size / 8))
+        bits = np.unpackbits(packed, axis=1, count=size).astype(np.float32)
+        nearest = 2 * (bits @ self.tokens).max(axis=0) - self.tokens.sum(axis=0)  # as if each 0 were -1
+        return float(nearest @ self.weights)
+
+
+def _spelled(text: str, repairs: tuple[str, ...]) -> list[str]:
+    return [*words_of(text), *repairs]
