@@ -1,10 +1,12 @@
 """The app: what all screens share. That is the engine's threads, the theme, the session and the basket."""
 
 import asyncio
+import math
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from copy import deepcopy
@@ -36,6 +38,7 @@ from memtui.engine.display import displayable
 from memtui.tui.basket import Basket
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.engine_thread import EngineThread
+from memtui.tui.following import Follower
 from memtui.tui.keys import TABS, checked_keymap
 from memtui.tui.pulse import Pulse
 from memtui.tui.screens.base import BaseScreen
@@ -51,9 +54,7 @@ T = TypeVar("T")
 CANCELLED = 130
 
 _IMMEDIATE_KEYS = ("ctrl+q", "ctrl+c", "ctrl+z")
-_MOST_NOTICES = 3
-# Past this size, the number on the Cleanup tab is only worked out when that screen is opened.
-_COUNT_OUTDATED_UP_TO = 2000
+_MESSAGE_GRACE = 0.7
 
 
 @dataclass
@@ -103,9 +104,9 @@ class MemtuiApp(App[str]):
         self.turns = Turns()
         self.themes, theme_problems = load_themes()
         self.keymap, key_problems = checked_keymap(settings.keys)
-        self._notices = [*start.notices, *theme_problems, *key_problems]
+        self.follower = Follower(self, [*start.notices, *theme_problems, *key_problems])
+        self._told_at, self._last_severity = math.inf, ""
         self._choose_first_theme()
-        self._input: asyncio.Queue[events.Event] = asyncio.Queue()
         opener = open_library or partial(Library.open, root, refresh=False, actor="app", settings=settings)
         #: For what must answer at once; for changes; and for reports that take a while.
         self.read, self.write, self.survey = (
@@ -124,9 +125,9 @@ class MemtuiApp(App[str]):
         await self.switch_mode(self.start.screen)
         if isinstance(self.screen, BaseScreen):
             self.run_in_turn(self.screen.arrive())
-        self.run_worker(self._feed_input(), group="input")
+        self.run_worker(self.turns.serve(self._deliver), group="input")
         self.call_after_refresh(self.background.start)
-        self._show_notices()
+        self.follower.show_notices()
 
     def on_unmount(self) -> None:
         self.background.stop(wait=2 if self.is_headless else 0)
@@ -144,25 +145,19 @@ class MemtuiApp(App[str]):
     async def on_event(self, event: events.Event) -> None:
         typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
         if typed and getattr(event, "key", "") not in _IMMEDIATE_KEYS:
-            self._input.put_nowait(event)
+            self.turns.queue(event)
         else:
             await super().on_event(event)
 
-    async def wait_for_input(self) -> None:
-        """Until every key so far has had its turn."""
-        await self._input.join()
-        await self.turns.wait()
-
-    async def _feed_input(self) -> None:
-        while True:
-            event = await self._input.get()
-            await self.turns.wait()
-            target, handled = self.focused, asyncio.Event()
-            await super().on_event(event)
-            if target and target.call_later(handled.set):  # a text box has the key in its own queue
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(handled.wait(), 0.5)
-            self._input.task_done()
+    async def _deliver(self, event: events.Event) -> None:
+        if time.monotonic() - self._told_at > _MESSAGE_GRACE:  # a message gets out of the way of the next key
+            self._told_at = math.inf
+            self.clear_notifications()
+        target, handled = self.focused, asyncio.Event()
+        await super().on_event(event)
+        if target and target.call_later(handled.set):  # a text box has the key in its own queue
+            with suppress(TimeoutError):
+                await asyncio.wait_for(handled.wait(), 0.5)
 
     def run_in_turn(self, action: Coroutine[Any, Any, object]) -> None:
         self.turns.hold()
@@ -197,8 +192,9 @@ class MemtuiApp(App[str]):
     # Telling the user
 
     def tell(self, message: str, severity: SeverityLevel = "information") -> None:
-        if severity == "information":
+        if severity == "information" == self._last_severity:
             self.clear_notifications()
+        self._told_at, self._last_severity = time.monotonic(), severity
         self.notify(
             displayable(message), severity=severity, markup=False, timeout=3 if severity == "information" else 8
         )
@@ -206,13 +202,6 @@ class MemtuiApp(App[str]):
     def redraw_bars(self) -> None:
         for screen in self.screen_stack:
             screen.query(Bar).refresh()
-
-    def _show_notices(self) -> None:
-        notices, self._notices = list(dict.fromkeys(self._notices)), []
-        if len(notices) > _MOST_NOTICES:
-            notices[_MOST_NOTICES:] = [f"And {len(notices) - _MOST_NOTICES} more. Status lists every file warning."]
-        if notices:
-            self.tell("\n".join(notices), "warning")
 
     # The store
 
@@ -229,60 +218,13 @@ class MemtuiApp(App[str]):
         finally:
             slow.stop()
             self.pulse.working = ""
-            await self.store_changed()
-
-    async def store_changed(self) -> None:
-        self.spawn(self._count_outdated(), "outdated")
-        self.redraw_bars()
-        for screen in reversed(self.screen_stack):
-            if isinstance(screen, BaseScreen):
-                await screen.reload()
+            await self.follower.store_changed()
 
     def _report(self, activity: Activity) -> None:
         self.post_message(self.Happened(activity))
 
     def on_memtui_app_happened(self, event: Happened) -> None:
-        activity, pulse = event.activity, self.pulse
-        previous = pulse.activity.kind if pulse.activity else ""
-        in_progress = activity.kind in ("indexing", "download", "summaries", "chunks")
-        if in_progress or activity.kind != "notice":
-            pulse.activity = activity if in_progress else None
-        if activity.kind == "indexed" and not pulse.indexed:
-            pulse.indexed = True
-            self.spawn(self._offer_sources())
-        if activity.kind == "notice":
-            self._notices.append(activity.message)
-            self.set_timer(0.3, self._show_notices)
-        elif activity.kind in ("model", "no-model"):
-            pulse.no_model = activity.message
-            if activity.message:
-                self.tell(f"{activity.message} Searching by keyword.", "warning")
-        elif activity.kind == "download" and previous != "download":
-            self.tell(f"Downloading {self.settings.embedding.model} from Hugging Face. Keyword search already works.")
-        if activity.kind in ("changed", "indexed", "indexing"):
-            self.spawn(self.store_changed(), "reload")
-        elif activity.kind in ("model", "no-model", "embedded") or (activity.kind, previous) == ("chunks", "summaries"):
-            self.spawn(self._vectors_changed(), "vectors")
-        self.redraw_bars()
-
-    async def _offer_sources(self) -> None:
-        from memtui.engine.upkeep import Sources
-
-        if stores := await self.survey(lambda library: Sources(library).offer()):
-            found = ", ".join(f"{store.label} ({store.memories})" for store in stores)
-            self.tell(f"Found outside this project: {found}. The Sources screen can add them.", "warning")
-
-    async def _vectors_changed(self) -> None:
-        for screen in self.screen_stack:
-            if isinstance(screen, BaseScreen) and screen.FOLLOWS_VECTORS:
-                await screen.reload()
-
-    async def _count_outdated(self) -> None:
-        await asyncio.sleep(0 if self.is_headless else 1.5)  # after the first results, and after a burst of changes
-        self.pulse.memories = await self.read(Library.count)
-        if self.pulse.memories <= _COUNT_OUTDATED_UP_TO and self.current_mode != "cleanup":
-            self.pulse.outdated = await self.survey(lambda library: len(library.cleanup.propose().select()))
-        self.redraw_bars()
+        self.follower.hear(event.activity)
 
     # Moving between screens
 
@@ -320,11 +262,11 @@ class MemtuiApp(App[str]):
         self.redraw_bars()
 
     async def copy_basket(self) -> str:
-        """Returns where it went. A terminal never says whether it took the text, so that is only "sent"."""
+        """Returns what to tell the user. A terminal never says whether it took the text, so that is only "sent"."""
         if await asyncio.to_thread(copy_with_command, self.settings.clipboard, self.basket.text):
-            return "on the clipboard"
+            return "Copied to the clipboard."
         self.copy_to_clipboard(self.basket.text)
-        return "sent to the terminal's clipboard"
+        return "Sent to the clipboard."
 
     # Themes
 
@@ -340,7 +282,7 @@ class MemtuiApp(App[str]):
             self.register_theme(theme.for_textual())
         name = "terminal" if os.environ.get("NO_COLOR") else remembered_theme(self.settings.theme)
         if name not in self.themes:
-            self._notices.append(f"There is no theme {name!r}.{did_you_mean(name, self.themes)}")
+            self.follower.notices.append(f"There is no theme {name!r}.{did_you_mean(name, self.themes)}")
             name = DEFAULT_THEME
         self.palette = self.themes[name].palette()
         self.theme = name

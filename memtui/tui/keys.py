@@ -88,7 +88,17 @@ ACTIONS = {
     "quit": Action("q", "quit", "Quit, and print the basket"),
 }
 
-_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "up": "↑", "down": "↓", "space": "space"}
+_NAMES = {
+    "escape": "esc",
+    "pagedown": "pgdn",
+    "pageup": "pgup",
+    "up": "↑",
+    "down": "↓",
+    "space": "space",
+    "slash": "/",
+    "minus": "-",
+    "plus": "+",
+}
 
 
 def bind(*names: str) -> list[BindingType]:

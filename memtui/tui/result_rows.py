@@ -1,6 +1,7 @@
 """How search results read: their rows, their totals, and what is said when there are none."""
 
 from collections.abc import Collection
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,14 +85,15 @@ def remarks(results: SearchResults, palette: Palette) -> Text:
 def explanation(hit: Hit | None, palette: Palette) -> Text:
     if not hit or not hit.explanation:
         return line("Type some words to see how they are scored.", palette.muted)
-    rows = (
-        Text.assemble(
-            f"{part.operator or ' '} {part.value:6.3f} ",
-            line(f"{part.name:<11}", palette.accent),
-            line(part.detail, palette.muted),
-        )
-        for part in hit.explanation
-    )
+    rows = []
+    for is_step, parts in groupby(hit.explanation, lambda part: bool(part.operator)):
+        if is_step:
+            for part in parts:
+                figure = Text.assemble(f"{part.operator} {part.value:6.3f} ", line(f"{part.name:<9} ", palette.accent))
+                rows.append(Text.assemble(figure, line(part.detail, palette.muted)))
+        else:  # the figures that feed the step above
+            inputs = [f"{part.name} {part.value:.2f}" for part in parts]
+            rows += [line(" " * 19 + " · ".join(half), palette.muted) for half in (inputs[:3], inputs[3:]) if half]
     return lines(*rows)
 
 

@@ -16,7 +16,8 @@ BOLD = Style(bold=True)
 PLAIN = Style.null()
 
 _LABEL = 11
-_HANG = re.compile(r" *\S+(?: \S+){0,2}  +| +")
+_DIFF_HEADER = re.compile(r"^--- (?:/dev/null|(.+))\n\+\+\+ (.+)\n(?=@@ )", re.MULTILINE)
+_HANG = re.compile(r" *\S+(?: \S+){0,2}  +| *- | +")
 _CONSOLE = Console(color_system="truecolor", force_terminal=True, legacy_windows=False)
 
 
@@ -106,11 +107,14 @@ def standing(memory: Memory, palette: Palette) -> Text:
 
 
 def diff_text(diff: str, palette: Palette) -> Text:
+    """A unified diff in colour, with each file's two header lines as one short heading."""
     styles = {"+": palette.success, "-": palette.error, "@": palette.muted, "~": palette.accent}
-    return Text("\n").join(
-        block(row, palette.muted if row.startswith(("+++ ", "--- ")) else styles.get(row[:1], PLAIN))
-        for row in diff.split("\n")
-    )
+    headed = _DIFF_HEADER.sub(lambda match: f"\n{_short_path(match[1] or match[2])}\n", diff).strip("\n")
+    return lines(*(block(row, styles.get(row[:1], PLAIN if row[:1] == " " else BOLD)) for row in headed.split("\n")))
+
+
+def _short_path(path: str) -> str:
+    return "/".join(path.replace("/memory/", "/").split("/")[-2:])
 
 
 def bar(share: float, width: int, palette: Palette) -> Text:

@@ -5,9 +5,11 @@ goes on drawing. While the action waits for the user instead, it lends the turn 
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+from textual.events import Event
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
@@ -24,26 +26,35 @@ Owner = TypeVar("Owner", bound=_HasApp)
 
 class Turns:
     def __init__(self) -> None:
+        self._events: asyncio.Queue[Event] = asyncio.Queue()
+        self._undelivered = 0
         self._holders = 0
         self._free = asyncio.Event()
-        self._free.set()
 
     @property
-    def is_free(self) -> bool:
-        return self._holders == 0
+    def all_taken(self) -> bool:
+        """Every key so far has had its turn."""
+        return not self._holders and not self._undelivered
 
     def hold(self) -> None:
         self._holders += 1
-        self._free.clear()
 
     def release(self) -> None:
         self._holders -= 1
-        if self.is_free:
-            self._free.set()
+        self._free.set()
 
-    async def wait(self) -> None:
-        while not self.is_free:
-            await self._free.wait()
+    def queue(self, event: Event) -> None:
+        self._undelivered += 1
+        self._events.put_nowait(event)
+
+    async def serve(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
+        while True:
+            event = await self._events.get()
+            while self._holders:
+                self._free.clear()
+                await self._free.wait()
+            await deliver(event)
+            self._undelivered -= 1
 
 
 def in_turn(

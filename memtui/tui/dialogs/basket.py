@@ -48,7 +48,7 @@ class BasketDialog(Dialog[None]):
     @in_turn
     async def action_copy(self) -> None:
         if self.app.basket.excerpts:
-            self.app.tell(f"The basket is {await self.app.copy_basket()}.")
+            self.app.tell(await self.app.copy_basket())
 
     @in_turn
     async def action_write(self) -> None:

@@ -113,7 +113,7 @@ class MemoryScreen(BaseScreen):
             first = excerpts[0].section_title or f"“{excerpts[0].memory.title}”"
             tokens = short_tokens(sum(excerpt.tokens for excerpt in excerpts))
             what = f"Loaded {first if len(excerpts) == 1 else counted(len(excerpts), 'memory')} ({tokens})"
-        app.tell(f"{what}. The basket is {await app.copy_basket()}.")
+        app.tell(f"{what}. {await app.copy_basket()}")
         await self.after_load()
 
     async def after_load(self) -> None:

@@ -83,7 +83,9 @@ class ResultsScreen(MemoryScreen):
         return await self.app.read(lambda library: library.memories(ids))
 
     def learning_query(self) -> str:
-        return self.session.query
+        """With slips corrected: nobody will type the same one again."""
+        repairs = self.results.repairs if self.results else {}
+        return " ".join(repairs[word][0] if word in repairs else word for word in self.session.query.split())
 
     async def reload(self) -> None:
         await self.search(keep_selection=self.pinned)

@@ -9,21 +9,19 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from memtui.engine import DECISIONS, Candidate, Hit, Library, Memory, Review, differing_spans
-from memtui.engine.display import counted, displayable, short_date
+from memtui.engine import DECISIONS, Candidate, Hit, Memory, Review
+from memtui.engine.display import counted, short_date, short_folder
 from memtui.tui.dialogs.simple import Confirm
 from memtui.tui.keys import bind, prompt_keys
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.screens.memory_screen import document_if_there
-from memtui.tui.text import BOLD, bar, block, joined, line, lines, marked
+from memtui.tui.text import BOLD, bar, block, joined, line, lines
 from memtui.tui.themes import Palette
 from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
-from memtui.tui.widgets.lines import LineView, TextView
+from memtui.tui.widgets.comparison import Comparison
+from memtui.tui.widgets.lines import LineView
 from memtui.tui.widgets.memory_pane import MemoryPane
-
-_CONTEXT_LINES = 2
-_COMPARED_CHARACTERS = 60_000
 
 
 async def confirm_and_apply(screen: BaseScreen, review: Review, note: str = "") -> bool:
@@ -33,7 +31,7 @@ async def confirm_and_apply(screen: BaseScreen, review: Review, note: str = "") 
         for decision, count in counts.items()
     ]
     safety = "A checkpoint is taken first, and one undo brings it all back." * ("remove" in counts)
-    message = lines(*rows, "", block(f"{safety} {note}".strip(), palette.muted))
+    message = lines(*rows, "", block(f"{safety}\n{note}".strip(), palette.muted))
     verb = f"Remove {counts['remove']}" if "remove" in counts else "Apply"
     if not await screen.app.ask(Confirm("Apply the cleanup?", message, verb)):
         return False
@@ -62,26 +60,26 @@ class ReviewScreen(BaseScreen):
         self.review.position = min(review.position, len(review.candidates) - 1)
         self.headline = Static(id="headline")
         self.pane = MemoryPane()
-        self.sides = (TextView(), TextView())
-        for side in self.sides:
-            side.add_class("pane", "text")
+        self.comparison = Comparison()
+        self.comparison.add_class("pane", "text")
+        self.comparison.display = False
 
     @property
     def candidate(self) -> Candidate:
         return self.review.candidates[self.review.position]
 
     @property
-    def views(self) -> tuple[LineView, ...]:
-        return (self.pane.view,) if self.pane.display else self.sides
+    def view(self) -> LineView:
+        return self.pane.view if self.pane.display else self.comparison
 
     def body(self) -> ComposeResult:
         yield self.headline
-        yield Horizontal(self.pane, *self.sides, id="columns")
+        yield Horizontal(self.pane, self.comparison, id="columns")
 
     def hints(self) -> list[Hint]:
         decisions = [Hint(key, name, f"decide({name!r})") for name, key in zip(DECISIONS, "yndp", strict=True)]
-        moves = [Hint("s", "skip", "skip"), Hint("b", "back", "step_back"), Hint("f", "finish", "finish")]
-        return [*decisions, *moves, self.hint("view"), Hint("esc", "leave", "back")]
+        moves = [Hint("s", "skip", "skip"), Hint("b", "back", "step_back")]
+        return [*decisions, *moves, self.hint("view"), Hint("f", "finish", "finish"), Hint("esc", "leave", "back")]
 
     async def reload(self) -> None:
         self._show()
@@ -101,21 +99,27 @@ class ReviewScreen(BaseScreen):
             Text.assemble(line(f"{name}: ", palette.warning), line(why)) for name, why in candidate.reasons.items()
         )
         self.headline.update(lines(joined(progress, *tally, decided, separator="  "), joined(*evidence)))
+        self.pane.border_subtitle = self.comparison.border_subtitle = line(
+            "f finishes now · esc leaves, to resume later"
+        )
         self.app.spawn(self._show_content(candidate), "detail")
 
     async def _show_content(self, candidate: Candidate) -> None:
         await asyncio.sleep(0.015)  # a held key passes over what nobody would see
         memory, twin = candidate.memory, candidate.twin if "similar" in candidate.reasons else None
+        self.pane.display, self.comparison.display = not twin, bool(twin)
+        document = await self.app.read(lambda library: document_if_there(library, memory))
         if twin:
-            texts = await self.app.read(lambda library: _compared(library, memory, twin, self.palette))
-            for side, text, shown, role in zip(self.sides, texts, (memory, twin), ("This one", "Newer"), strict=True):
-                side.border_title = joined(role, f"#{shown.id}", short_date(shown.date))
-                side.show(lines(line(shown.title, BOLD), line(shown.folder, self.palette.accent), "", text))
+            other = await self.app.read(lambda library: document_if_there(library, twin))
+            headings = (self._heading("This one", memory), self._heading("The other", twin))
+            self.comparison.show(headings, (document.body, other.body))
         else:
-            self.pane.show(memory, await self.app.read(lambda library: document_if_there(library, memory)))
-        self.pane.display = not twin
-        for side in self.sides:
-            side.display = bool(twin)
+            self.pane.show(memory, document)
+
+    def _heading(self, role: str, memory: Memory) -> Text:
+        palette = self.palette
+        facts = joined(line(role, palette.primary), f"#{memory.id}", short_date(memory.date), style=palette.muted)
+        return lines(facts, line(memory.title, BOLD), line(short_folder(memory.folder, 1), palette.accent))
 
     async def _remember(self) -> None:
         snapshot = replace(self.review, decisions=dict(self.review.decisions)) if self.review.candidates else None
@@ -156,40 +160,16 @@ class ReviewScreen(BaseScreen):
         await self.open_reader(Hit(self.candidate.memory))
 
     def action_up(self) -> None:
-        for view in self.views:
-            view.scroll_lines(-1)
+        self.view.scroll_lines(-1)
 
     def action_down(self) -> None:
-        for view in self.views:
-            view.scroll_lines(1)
+        self.view.scroll_lines(1)
 
     def action_page(self, pages: int) -> None:
-        for view in self.views:
-            view.scroll_pages(pages)
+        self.view.scroll_pages(pages)
 
 
 def _style_of(decision: str, palette: Palette) -> Style:
     return dict(zip(DECISIONS, (palette.error, palette.success, palette.warning, palette.primary), strict=True))[
         decision
     ]
-
-
-def _compared(library: Library, left: Memory, right: Memory, palette: Palette) -> list[Text]:
-    texts = [displayable(document_if_there(library, memory).body[:_COMPARED_CHARACTERS]) for memory in (left, right)]
-    styles = (palette.error + Style(reverse=True), palette.success + Style(reverse=True))
-    sides = zip(texts, differing_spans(*texts), styles, strict=True)
-    highlighted = [marked(Text(text), spans, style) for text, spans, style in sides]
-    return (
-        [_around_differences(text, palette) for text in highlighted]
-        if any(t.spans for t in highlighted)
-        else highlighted
-    )
-
-
-def _around_differences(text: Text, palette: Palette) -> Text:
-    """Long stretches that both sides share are left out, so that the differences are in view."""
-    rows = list(text.split("\n"))
-    differing = [number for number, row in enumerate(rows) if row.spans] or [0]
-    near = {n for number in differing for n in range(number - _CONTEXT_LINES, number + _CONTEXT_LINES + 1)}
-    gap = line("⋯ the same on both sides", palette.muted)
-    return lines(*(row if n in near else gap for n, row in enumerate(rows) if n in near or n == 0 or n - 1 in near))

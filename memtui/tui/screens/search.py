@@ -184,7 +184,14 @@ class SearchScreen(ResultsScreen):
         session = self.session
         session.trail.append(session.query)
         session.view, session.selected_folder = "list", None
-        self.box.input.set_text(f"{session.query.strip()} {filter_text('folder', '=' + folder)}".strip())
+        name = folder.rpartition("/")[2]
+        namesakes = [
+            row
+            for row in self.rows.items
+            if row.kind == "folder" and name.casefold() in row.hit.memory.folder.casefold()
+        ]
+        narrowed = filter_text("folder", name if len(namesakes) == 1 else f"={folder}")
+        self.box.input.set_text(f"{session.query.strip()} {narrowed}".strip())
         await self.search()
 
     def action_fold(self, folded: bool) -> None:

@@ -54,7 +54,8 @@ class DocumentView(LineView):
         self.pattern: re.Pattern[str] | None = None
         self._sources: list[int] = []
         self._target = 0
-        self._seek_match = False
+        #: How far down the target should be. None looks for the match from there on, and places that.
+        self._rows_above: int | None = None
         self._last_jump: tuple[int, int] | None = None
         self._complete = asyncio.Event()
         self._complete.set()
@@ -73,11 +74,14 @@ class DocumentView(LineView):
     def show(self, document: Document | None, title: str = "", line: int = 0, words: Iterable[str] = ()) -> None:
         self.document, self.title, self.pattern = document, title, word_pattern(words)
         self.unfolded = bool(document and line and document.is_template(line))
-        self._start(line, seek_match=True)
+        self._start(line, None)
 
     def lay_out(self) -> None:
-        settled = self._complete.is_set() and self._sources
-        self._start(self.top_line if settled else self._target, seek_match=self._seek_match and not settled)
+        """Keep the reader's line where it is on the screen."""
+        if self._complete.is_set() and self._sources:
+            self._start(self.top_line, self._cursor - self.scroll_offset.y)
+        else:
+            self._start(self._target, self._rows_above)
 
     async def go_to_line(self, line: int) -> None:
         if self.document and self.document.is_template(line) and not self.unfolded:
@@ -135,8 +139,8 @@ class DocumentView(LineView):
         self._last_jump = (self.scroll_offset.y, row)
         self.post_message(self.Scrolled())
 
-    def _start(self, line: int, *, seek_match: bool) -> None:
-        self._target, self._seek_match = line, seek_match
+    def _start(self, line: int, rows_above: int | None) -> None:
+        self._target, self._rows_above = line, rows_above
         self.workers.cancel_group(self, "layout")
         if self.document is None or self.text_width <= 0:
             self._sources = []
@@ -185,8 +189,8 @@ class DocumentView(LineView):
     def _go_to_target(self, *, from_the_top: bool) -> None:
         paragraph = self._sources[max(0, bisect_right(self._sources, self._target) - 1)] if self._sources else 0
         row = bisect_left(self._sources, paragraph)
-        if not self._seek_match:
-            self._jump_to_row(row, above=0)
+        if self._rows_above is not None:
+            self._jump_to_row(row, above=self._rows_above)
             return
         if self.pattern and self._target:
             row = next((y for y in range(row, len(self.strips)) if self.pattern.search(self.strips[y].text)), row)

@@ -20,7 +20,7 @@ class LineView(Themed, ScrollView, can_focus=False, inherit_bindings=False):
     @property
     def text_width(self) -> int:
         """Room for the scrollbar is always kept, so that its coming does not change the layout."""
-        return self.content_size.width - 1
+        return self.content_size.width - 2
 
     @property
     def plain_text(self) -> str:

@@ -1,0 +1,63 @@
+"""Two texts side by side, in step, with the words that differ highlighted."""
+
+import asyncio
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+
+from memtui.engine import differing_spans
+from memtui.tui.text import block, line, marked, wrapped
+from memtui.tui.themes import Palette
+from memtui.tui.widgets.lines import LineView
+
+_CONTEXT_LINES = 2
+_MOST_LINES = 1500
+
+
+class Comparison(LineView):
+    def __init__(self) -> None:
+        super().__init__()
+        self.headings = (Text(), Text())
+        self.texts = ("", "")
+
+    def show(self, headings: tuple[Text, Text], texts: tuple[str, str]) -> None:
+        self.headings, self.texts = headings, texts
+        self.lay_out()
+
+    def lay_out(self) -> None:
+        if self.text_width > 0:
+            self.run_worker(self._compare, group="layout", exclusive=True)  # type: ignore[arg-type]
+
+    async def _compare(self) -> None:
+        arguments = (self.headings, self.texts, self.text_width, self.palette)
+        self.set_strips(await asyncio.to_thread(_side_by_side, *arguments))
+
+
+def _side_by_side(headings: tuple[Text, Text], texts: tuple[str, str], width: int, palette: Palette) -> list[Strip]:
+    half, divider = (width - 3) // 2, Segment(" │ ", palette.border)
+    strips = []
+    for pair in [headings, (Text(), Text()), *_pairs(*texts, palette)]:
+        for left, right in zip_longest(*(wrapped(side, half) for side in pair), fillvalue=Strip([])):
+            strips.append(Strip([*left.adjust_cell_length(half), divider, *right]))
+    return strips
+
+
+def _pairs(left: str, right: str, palette: Palette) -> list[tuple[Text, Text]]:
+    """Long stretches that both sides share are left out, so that the differences are in view."""
+    ours, theirs = ([row for row in text.split("\n") if row.strip()][:_MOST_LINES] for text in (left, right))
+    styles = (palette.error + Style(reverse=True), palette.success + Style(reverse=True))
+    gap = line("⋯", palette.muted)
+    pairs = []
+    end = len(ours)
+    for group in SequenceMatcher(None, ours, theirs).get_grouped_opcodes(_CONTEXT_LINES):
+        pairs += [(gap, gap)] * (group[0][1] > 0)
+        for _, start, end, their_start, their_end in group:
+            first, second = block("\n".join(ours[start:end])), block("\n".join(theirs[their_start:their_end]))
+            spans = differing_spans(first.plain, second.plain)
+            pairs.append((marked(first, spans[0], styles[0]), marked(second, spans[1], styles[1])))
+    pairs += [(gap, gap)] * (end < len(ours))
+    return pairs or [(block("\n".join(ours)), block("\n".join(theirs)))]

@@ -1,0 +1,32 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parent.parent
+SCRIPT = """
+import sys, memtui
+from memtui.cli.main import main
+from memtui.tui.app import MemtuiApp
+from memtui.tui.themes import load_themes
+assert memtui.__file__.startswith(sys.argv[1]), memtui.__file__
+print(*sorted(load_themes()[0]))
+main(["demo", "--into", "samples"])
+sys.exit(main(["search", "idempotent", "--root", "samples", "--mode", "keyword"]))
+"""
+
+
+def test_a_wheel_built_from_the_sdist_works_outside_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, CHECKOUT]
+    subprocess.run(build, check=True, capture_output=True)
+    installed = tmp_path / "installed"
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(installed)
+    assert (installed / "memtui/tui/app.tcss").exists()
+    environment = os.environ | {"PYTHONPATH": str(installed)}
+    command = [sys.executable, "-c", SCRIPT, str(installed)]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("dark high-contrast light terminal\n")
+    assert "Make payment webhooks idempotent" in done.stdout

@@ -1,0 +1,93 @@
+"""The installed command, in a real pty, under a real shell."""
+
+import os
+import signal
+
+import pytest
+
+from tests.terminal import Terminal
+
+
+@pytest.fixture
+def shell(demo, monkeypatch):
+    monkeypatch.setenv("MEMTUI_SEARCH_HYBRID", "off")
+    with Terminal(["bash", "--norc", "--noprofile"], demo.root) as terminal:
+        terminal.sees("ready>")
+        yield terminal
+
+
+def test_a_substitution_captures_the_basket_and_nothing_else(shell, demo, tmp_path):
+    editor = tmp_path / "editor"
+    editor.write_text('#!/bin/sh\necho noise from the editor\necho "An added line." >> "$1"\n')
+    editor.chmod(0o755)
+    shell.send(f'x=$(echo piped | EDITOR={editor} memtui); printf %s "$x" > {tmp_path}/out; echo "code $?"\n')
+    shell.sees("42 memories in")
+    shell.send("invoices twice\r")
+    shell.sees("v view")
+    shell.send("o")
+    shell.sees("Edited “Invoices were sent twice”")
+    shell.resize(140, 40)
+    shell.sees("Timeline", "Overview  Decisions")
+    shell.send("lq")
+    shell.sees("code 0")
+    (hit,) = demo.open().search('"an added line"').hits
+    assert (tmp_path / "out").read_text() == demo.run("load", hit.memory.id).out.rstrip("\n")
+    assert shell.is_restored
+
+
+def test_a_killed_search_is_resumed(shell, demo):
+    shell.send("memtui -q order\n")
+    shell.sees("page 1/")
+    shell.send("\rln")
+    shell.sees("page 2/", "Loaded 1")
+    shell.until(lambda: [session.page for session in demo.open().sessions.live()] == [2])
+    app = shell.foreground
+    os.killpg(app, signal.SIGKILL)
+    shell.until(lambda: shell.foreground != app)
+    shell.screen.reset()
+    shell.send("memtui resume\n")
+    shell.sees("❯ order", "page 2/", "Loaded 1")
+
+
+def test_a_command_line_search_goes_on_in_the_app(shell):
+    shell.send("memtui search oauth --spec auth\n")
+    shell.sees("memtui resume")
+    shell.send("memtui resume\n")
+    shell.sees("❯ oauth folder:auth", "in 1 folder", "v view")
+
+
+def test_suspending_a_missing_editor_and_a_signal_all_leave_the_terminal_usable(shell):
+    shell.send("EDITOR=no-such-editor memtui\n")
+    shell.sees("42 memories in")
+    shell.send("\x1a")
+    shell.sees("Stopped")
+    assert shell.is_restored
+    shell.screen.reset()
+    shell.send("fg\n")
+    shell.sees("42 memories in")
+    shell.send("\ro")
+    shell.sees("'no-such-editor' could not be started")
+    app = shell.foreground
+    os.killpg(app, signal.SIGTERM)
+    shell.until(lambda: shell.foreground != app)
+    shell.send('echo "code $?"\n')
+    shell.sees("code 143")
+    assert shell.is_restored
+
+
+def test_the_demo_cleans_up_after_itself(shell, home, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    shell.send(f'TMPDIR={tmp_path}/scratch memtui demo; echo "code $?"\n')
+    shell.sees("42 memories in")
+    shell.send("\rdy")
+    shell.sees("41 memories in")
+    shell.send("\x03")
+    shell.sees("code 130")
+    assert list((tmp_path / "scratch").iterdir()) == []
+    assert list(home.rglob("state.sqlite")) == []
+
+
+def test_without_a_terminal_it_says_what_to_do(demo):
+    result = demo.spawn(start_new_session=True)
+    assert (result.code, result.out) == (2, "")
+    assert "needs a terminal" in result.err

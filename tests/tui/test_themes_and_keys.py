@@ -1,0 +1,99 @@
+from collections import Counter
+
+import pytest
+
+from memtui.engine import InvalidInput
+from memtui.tui.keys import ACTIONS
+from memtui.tui.themes import COLOURS, load_themes
+from memtui.tui.typed_commands import parse_command
+from tests.tui.driver import app_test, running
+
+
+def write_theme(home, name, text):
+    path = home / ".config/memtui/themes" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def test_the_bundled_themes_are_complete():
+    themes, problems = load_themes()
+    assert problems == []
+    assert set(themes) == {"dark", "light", "high-contrast", "terminal"}
+    assert all(set(theme.colours) == set(COLOURS) for theme in themes.values())
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("primary: #112233", "Put it in quotes"),
+        ("primary: sunset", "not a colour"),
+        ('primry: "#112233"', "Did you mean primary?"),
+        ('primary: "#112233', "line 1"),
+    ],
+)
+def test_a_broken_theme_is_named_and_passed_over(home, text, problem):
+    write_theme(home, "mine.yaml", text)
+    themes, problems = load_themes()
+    assert "mine" not in themes
+    assert "mine.yaml" in problems[0] and problem in problems[0]
+
+
+@app_test
+async def test_a_users_theme_is_switched_to_live_and_remembered(demo, home):
+    write_theme(home, "paper.yml", 'dark: false\nbackground: "#fdf6e3"\ncritical: red')
+    async with running(demo) as user:
+        await user.press("ctrl+t", "down", "escape")
+        assert user.app.theme == "dark"
+        await user.press("ctrl+t")
+        await user.type("paper", "enter")
+        await user.until(lambda: user.app.screen.styles.background.hex == "#FDF6E3")
+    async with running(demo) as user:
+        assert user.app.theme == "paper"
+    demo.write("memtui.yaml", "theme: ligth")
+    async with running(demo) as user:
+        await user.is_told("Did you mean light?")
+
+
+@app_test
+async def test_keys_are_remapped_and_shown_as_such(demo):
+    demo.write("memtui.yaml", 'keys:\n  load: "y"\n  veiw: V\n')
+    async with running(demo) as user:
+        await user.is_told("Did you mean view?")
+        await user.press("enter", "l")
+        await user.sees("y load")
+        assert user.app.basket.excerpts == []
+        await user.press("y")
+        assert len(user.app.basket.excerpts) == 1
+
+
+def test_no_key_has_two_meanings():
+    keys = Counter(key for action in ACTIONS.values() for key in action.keys.split(","))
+    assert [key for key, count in keys.items() if count > 1] == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("v1", ("view", 1, ())),
+        ("view 1", ("view", 1, ())),
+        ("3", ("view", 3, ())),
+        ("l1", ("load", 1, ())),
+        ("load 10", ("load", 10, ())),
+        ("e decisions", ("extract", None, ("decisions",))),
+        ("e2 key decisions", ("extract", 2, ("key decisions",))),
+        ("f folder:auth", ("filter", None, ("folder:auth",))),
+        ("c", ("cluster", None, ())),
+        ("n", ("next_page", None, ())),
+        ("p", ("previous_page", None, ())),
+        ("b", ("back", None, ())),
+        ("Cleanup", ("go_cleanup", None, ())),
+    ],
+)
+def test_typed_commands(typed, expected):
+    assert parse_command(typed) == expected
+
+
+@pytest.mark.parametrize("typed", ["frobnicate", "v one", "c 3", "[/x]"])
+def test_a_bad_typed_command_is_explained(typed):
+    with pytest.raises(InvalidInput):
+        parse_command(typed)
