@@ -102,7 +102,8 @@ def parse(name: str | None, arguments: list[str]) -> tuple[Handler, argparse.Nam
     shielded = [
         f" {word}" if (takes_text or name is None) and _is_exclusion(word, flags) else word for word in arguments
     ]
-    options, unknown = parser.parse_known_intermixed_args(shielded)
+    # Intermixed parsing lets flags stand between positionals, but it loses the meaning of `--`.
+    options, unknown = (parser.parse_known_args if "--" in shielded else parser.parse_known_intermixed_args)(shielded)
     if takes_text:
         lone_word = not options.text and len(unknown) == 1 and not did_you_mean(unknown[0], flags, 0.75)
         words, unknown = (unknown, []) if lone_word else (options.text, unknown)  # `--force` is a word

@@ -123,7 +123,7 @@ class Saver:
         if document.frontmatter:
             content = patch(anchored(text).encode(), {"title": title, **extracted, **fields})
         else:
-            header = {"title": title, "date": now, "tier": "normal", **fields, **extracted}
+            header = {"title": title, "date": now, "tier": "normal", **fields, **extracted} | fields
             content = (
                 frontmatter_text({k: v for k, v in header.items() if v not in ((), "")}) + "\n" + anchored(text)
             ).encode()

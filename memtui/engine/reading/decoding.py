@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import stat
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_SYMBOL_RUN = re.compile(r"[^\0-\x7f\w]{50}")
 
 
 class Decoded(NamedTuple):
@@ -64,7 +66,8 @@ def decode(data: bytes) -> Decoded:
     """UTF-8, UTF-16 or UTF-32 with or without a mark, else Windows-1252."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
-            return _decode_as(data[len(mark) :], encoding, mark)
+            marks = mark * 2 if data.startswith(mark * 2) else mark  # some tools add one without looking
+            return _decode_as(data[len(marks) :], encoding, marks)
     if b"\0" in data[:4096]:
         return _decode_with_nuls(data)
     as_utf8 = _decode_as(data, "utf-8")
@@ -76,6 +79,13 @@ def decode(data: bytes) -> Decoded:
 def split_lines(text: str) -> list[str]:
     """Lines as editors count them. `str.splitlines` would also break at form feeds and the like."""
     return _LINE_END.split(text) if "\r" in text else text.split("\n")
+
+
+def stream_safe(text: str) -> str:
+    """Break up absurd runs of combining marks, as Unicode advises: normalising one takes quadratic time."""
+    if text.isascii():
+        return text
+    return _SYMBOL_RUN.sub(lambda run: run[0] + "\u034f" * unicodedata.category(run[0][-1]).startswith("M"), text)
 
 
 def split_keeping_ends(text: str) -> list[str]:

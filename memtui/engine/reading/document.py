@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from memtui.engine.reading.decoding import split_lines
+from memtui.engine.reading.decoding import split_lines, stream_safe
 from memtui.engine.reading.frontmatter import find_frontmatter
 from memtui.engine.reading.outline import Section, scan
 from memtui.engine.reading.template import is_placeholder, plain_heading, stock_sections
@@ -27,7 +27,10 @@ class Document:
         self.text = text
         self.lines = split_lines(text)
         self.frontmatter = find_frontmatter(self.lines)
-        self.outline = scan(self.lines, self.frontmatter, track_fences=track_fences)
+        safe = stream_safe(text)
+        self.outline = scan(
+            self.lines if safe == text else split_lines(safe), self.frontmatter, track_fences=track_fences
+        )
         #: The lines without frontmatter, comments and link targets.
         self.visible = self.outline.visible
 

@@ -86,7 +86,7 @@ def read_yaml_lines(lines: list[str], first_line: int) -> tuple[dict[str, Any], 
     from memtui.engine.reading.yaml_text import YamlError, load_mapping
 
     try:
-        return load_mapping("\n".join(lines)), ""
+        return load_mapping("".join(line + "\n" for line in lines)), ""
     except YamlError as error:
         return _salvage(lines), f"line {first_line + error.line + 1}: {error}"
 

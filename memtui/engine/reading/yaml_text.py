@@ -24,7 +24,7 @@ class YamlError(ValueError):
 
 
 def load_mapping(text: str) -> dict[str, Any]:
-    """The first document of `text`, which must be a mapping or empty."""
+    """The one document of `text`, which must be a mapping or empty."""
     try:
         value = _Builder(yaml.parse(text, _Loader)).document()
     except yaml.MarkedYAMLError as error:
@@ -46,12 +46,14 @@ class _Builder:
         self.values = 0
 
     def document(self) -> object:
+        """Reads to the end, because text that is left over after the value is only noticed there."""
+        value = None
         for event in self.events:
-            if isinstance(event, yaml.NodeEvent):
-                value = self._value(event, 0)
-                next(self.events)  # text left over after the value is only noticed here
-                return value
-        return None
+            if isinstance(event, yaml.NodeEvent) and (found := self._value(event, 0)) is not None:
+                if value is not None:
+                    raise YamlError("a second document starts here; remove the --- above it", event.start_mark.line)
+                value = found
+        return value
 
     def _value(self, event: Any, depth: int) -> object:
         before = self.values

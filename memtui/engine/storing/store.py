@@ -124,10 +124,11 @@ class Store:
 
     def ensure_recovery_copy(self) -> None:
         """A project that has moved, or a data folder that was wiped, leaves history without its copy."""
-        has_history = os.path.exists(self.folder / "objects")
-        if has_history and self._copy_checked != self.generation and not self.recovery.exists:
-            with suppress(StoreBusy), self.lock(0):
-                self.refresh_recovery_copy()
+        if self._copy_checked != self.generation and not self.read_only:
+            history = self.state.execute("SELECT 1 FROM operations UNION ALL SELECT 1 FROM checkpoints LIMIT 1")
+            if history.fetchone() and not self.recovery.exists:
+                with suppress(StoreBusy), self.lock(0):
+                    self.refresh_recovery_copy()
         self._copy_checked = self.generation
 
     @cached_property

@@ -1,0 +1,121 @@
+import shutil
+
+import pytest
+
+from memtui.engine import Conflict, InvalidInput, NotFound
+from tests.storing.git import commit_all
+
+
+def restore(library, name="first", **choice):
+    return library.checkpoints.restore(library.checkpoints.plan_restore(name, **choice))
+
+
+@pytest.fixture
+def library(project):
+    for folder in ("auth", "oauth", "billing"):
+        for name in "ab":
+            project.write(f"specs/{folder}/memory/{name}.md", f"Note {name} about {folder}.\r\n")
+    library = project.open()
+    library.checkpoints.create("first", "Before the storm")
+    return library
+
+
+@pytest.fixture
+def storm(project, library):
+    """Changes by hand. Returns the files from before."""
+    before = project.files()
+    shutil.rmtree(project.root / "specs/auth")
+    project.write("specs/oauth/memory/a.md", "Rewritten.")
+    (project.root / "specs/billing/memory/a.md").rename(project.root / "specs/billing/memory/moved.md")
+    project.write("memory/new.md", "Made since.")
+    return before
+
+
+def test_a_checkpoint_describes_itself_and_unchanged_files_cost_nothing(project, library):
+    commit_all(project)
+    objects = library.store.objects.names()
+    second = library.checkpoints.create("second")
+    assert (second.memories, second.size, second.branch) == (6, sum(map(len, project.files().values())), "main")
+    assert len(library.store.objects.names() - objects) == 0
+
+
+def test_the_diff_shows_each_kind_of_change(library, storm):
+    differences = library.checkpoints.diff("first")
+    assert [d.change for d in differences] == ["added", "removed", "removed", "moved", "changed"]
+    assert library.checkpoints.texts(differences[-1]) == ("Note a about oauth.\r\n", "Rewritten.")
+
+
+def test_restoring_brings_back_bytes_and_ids_and_can_be_undone(project, library, storm):
+    ids, after = {memory.path: memory.id for memory in library.memories()}, project.files()
+    restore(library)
+    assert (project.files(), {memory.path: memory.id for memory in library.memories()}) == (storm, ids)
+    assert restore(library) is None
+    library.history.undo()
+    assert project.files() == after
+    assert library.checkpoints.diff(library.checkpoints.all()[0].name) == []
+
+
+@pytest.mark.parametrize(
+    ("choice", "left"),
+    [
+        ({"folder": "auth"}, ["added", "moved", "changed"]),
+        ({"refs": ["specs/auth/memory/b.md", "specs/oauth/memory/a.md"]}, ["added", "removed", "moved"]),
+        ({"keep_new": True}, ["added"]),
+    ],
+)
+def test_restoring_a_part(library, storm, choice, left):
+    restore(library, **choice)
+    assert [difference.change for difference in library.checkpoints.diff("first")] == left
+
+
+def test_a_file_edited_after_the_preview_stops_the_restore(project, library, storm):
+    plan = library.checkpoints.plan_restore("first")
+    project.write("memory/new.md", "Made since, and edited again.")
+    before = project.files()
+    with pytest.raises(Conflict):
+        library.checkpoints.restore(plan)
+    assert project.files() == before
+
+
+def test_counts_votes_and_learned_triggers_are_restored(library):
+    library.load(1, query="zebra")
+    library.checkpoints.create("second")
+    library.load(1, query="yellow")
+    library.editor.vote(1, useful=True)
+    restore(library, "second")
+    assert (library.get(1).loads, library.get(1).votes) == (1, 0)
+    assert [entry.phrase for entry in library.triggers.phrases()] == ["zebra"]
+    library.history.undo()
+    assert (library.get(1).loads, library.get(1).votes, len(library.triggers.phrases())) == (2, 1, 2)
+
+
+def test_ten_automatic_checkpoints_are_kept_and_named_ones_for_ever(project, library):
+    original = project.files()
+    for number in range(12):
+        project.write("memory/new.md", f"Version {number}")
+        library.checkpoints.create_automatic("test", str(number))
+        library.checkpoints.drop_surplus()
+    assert [c.description for c in library.checkpoints.all()] == [*map(str, range(11, 1, -1)), "Before the storm"]
+    assert len(library.store.objects.names()) == len(library.store.recovery.objects.names()) == 7 + 2 * 10
+    restore(library)
+    assert (project.files(), library.verify()) == (original, [])
+
+
+def test_deleting_can_be_undone_unless_the_name_is_taken_again(library):
+    library.checkpoints.delete("first")
+    library.history.undo()
+    assert library.checkpoints.diff("first") == []
+    library.checkpoints.delete("first")
+    library.checkpoints.create("first")
+    with pytest.raises(Conflict, match="taken its place"):
+        library.history.undo()
+
+
+def test_names_are_only_text(library, tmp_path):
+    assert library.checkpoints.create("../../x'; DROP").memories == 6
+    assert list(tmp_path.rglob("*DROP*")) == []
+    for name, error in {"first": Conflict, " ": InvalidInput, "a\x1bb": InvalidInput}.items():
+        with pytest.raises(error):
+            library.checkpoints.create(name)
+    with pytest.raises(NotFound, match="Did you mean first"):
+        library.checkpoints.get("frist")

@@ -1,0 +1,18 @@
+"""Real git, with none of the machine's settings."""
+
+import os
+import subprocess
+
+
+def git(project, *arguments):
+    command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment["GIT_CONFIG_NOSYSTEM"] = "1"
+    return subprocess.run(command, cwd=project.root, env=environment, check=True, capture_output=True, text=True).stdout
+
+
+def commit_all(project):
+    if not (project.root / ".git").exists():
+        git(project, "init", "-b", "main")
+    git(project, "add", "-A")
+    git(project, "commit", "--allow-empty", "-m", "memories")

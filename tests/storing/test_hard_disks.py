@@ -1,0 +1,70 @@
+"""Disks that are really full or really read-only: each test mounts one in a namespace of its own."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from tests.support import MEMTUI
+
+
+@pytest.fixture
+def mounting(project):
+    def run(script):
+        memtui = f'memtui() {{ {shlex.join(MEMTUI)} --root "$ROOT" "$@" --json; }}'
+        command = ["unshare", "-rm", "sh", "-c", f"ROOT={shlex.quote(str(project.root))}\n{memtui}\n{script}"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    try:
+        if run('mount -t tmpfs none "$ROOT"').returncode == 0:
+            return run
+    except FileNotFoundError:
+        pass
+    pytest.skip("mounting needs Linux with user namespaces")
+
+
+def answers(done):
+    assert "Traceback" not in done.stderr
+    return list(map(json.loads, done.stdout.splitlines()))
+
+
+READ_ONLY = 'mount --bind "$ROOT" "$ROOT" && mount -o remount,ro,bind "$ROOT" || exit\n'
+
+
+def test_a_read_only_project_is_searched_with_its_own_ids(project, mounting):
+    project.write("memory/b.md", "Otter")
+    with project.open() as library:
+        assert answers(mounting(READ_ONLY + "memtui search otter"))[0]["total"] == 1
+        project.write("memory/a.md", "Walrus")
+        project.write("memory/0.md", "Heron")
+        library.refresh(["memory/a.md"])
+        walrus = library.editor.vote("memory/a.md", useful=True).memory.id
+
+    found, loaded, refused = answers(
+        mounting(READ_ONLY + "memtui search walrus; memtui load memory/a.md; memtui save x")
+    )
+
+    assert (found["results"][0]["id"], loaded["votes"]) == (walrus, 1)
+    assert "read-only" in refused["error"]
+
+
+def test_a_read_only_project_without_a_store_or_a_writable_home(project, mounting, tmp_path):
+    project.write("memory/a.md", "Walrus")
+    script = f'{READ_ONLY}export TMPDIR={tmp_path}; mount -t tmpfs -o ro none "$HOME"; memtui search walrus'
+    assert answers(mounting(script))[0]["total"] == 1
+
+
+def test_a_full_disk_loses_nothing_and_says_why(mounting):
+    script = """
+        mount -t tmpfs -o size=2m none "$ROOT"
+        memtui save 'The walrus keeps its own hours'
+        cat /dev/zero > "$ROOT/filler"
+        memtui save 'The otter sleeps late'; memtui forget 1 --yes
+        rm "$ROOT/filler"
+        memtui recent; memtui verify
+    """
+    saved, *refusals, recent, verified = answers(mounting(script))
+    assert [("full" in refusal["error"] or "No space" in refusal["error"]) for refusal in refusals] == [True, True]
+    assert [memory["path"] for memory in recent["results"]] == [saved["path"]]
+    assert verified["ok"]
