@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from memtui.cli.commands import Handler
-from memtui.cli.console import Exit, notify, open_library, print_listing, print_result
+from memtui.cli.console import Exit, ProgressLine, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput
 from memtui.engine.display import counted
@@ -23,7 +23,9 @@ def sources(options: Namespace) -> int:
     with open_library(options) as library:
         stores = Sources(library)
         if options.action == "add":
-            entry = stores.add(options.store)
+            progress = ProgressLine()
+            entry = stores.add(options.store, progress.indexing)
+            progress.clear()
             text = f"Using {entry.path} as source:{entry.name}, with {counted(entry.memories, 'memory')}."
             return print_result(options, entry.to_json(), text)
         if options.action == "remove":

@@ -1,6 +1,5 @@
 """Add an item to a list in a config file, or take one out, as text. Comments and layout stay as they are."""
 
-import copy
 import json
 import os
 import shutil
@@ -151,7 +150,7 @@ def _key(name: str) -> str:
 
 def _with(values: dict[str, Any], keys: Keys, items: list[str] | None) -> object:
     """What a file would mean with this list under these keys."""
-    section = whole = copy.deepcopy(values)
+    section = whole = json.loads(json.dumps(values))  # a copy in which an alias is no longer its anchor
     for key in keys[:-1]:
         if not isinstance(section.get(key), dict):
             section[key] = {}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -82,6 +82,16 @@ class SpecsSource(Source):
         return below[: max(0, ("/" + below.lower()).rindex("/memory/") - 1)] or DEFAULT_FOLDER
 
 
+class LinkTarget(Source):
+    """An outside folder that a source in the project links to. Adding it lets that link be followed."""
+
+    def accepts(self, below: str) -> bool:
+        return False
+
+    def enters(self, folder_name: str) -> bool:
+        return False
+
+
 def find_sources(project: Project, settings: Settings) -> list[Source]:
     """In order of precedence: a file belongs to the first source that accepts it."""
     with os.scandir(project.root) as entries:
@@ -94,13 +104,13 @@ def find_sources(project: Project, settings: Settings) -> list[Source]:
         for source in _store(project, base, kind, expected=False)
     ]
     sources: list[Source] = [SpecsSource("specs", base) for base in _specs_folders(project, names)]
-    sources += [source for source in inside if source.base == "memory"]  # in an OpenClaw workspace
+    sources += [source for source in inside if source.kind == "openclaw"]  # it owns `memory/`
     sources += [Source("memory", "memory"), Source("local", LOCAL_FOLDER)]
-    sources += [source for source in inside if source.base != "memory"]
+    sources += [source for source in inside if source.kind != "openclaw" and source.base != "memory"]
     for entry in dict.fromkeys(settings.sources):
         if not entry.startswith(EXCLUSION) and stored_form(project, entry) not in excluded:
             sources += sources_of(project, entry)
-    return sources
+    return _without_second_paths(project, sources)
 
 
 def stored_form(project: Project, entry: str) -> str:
@@ -142,6 +152,14 @@ def _specs_folders(project: Project, names: list[str]) -> list[str]:
     bases = [base for base in ("specs", *found) if str(project.root / base) in real]
     linked = real - {str(project.root / base) for base in bases}
     return bases + [base for base in ("specs", *found) if os.path.realpath(project.root / base) in linked]
+
+
+def _without_second_paths(project: Project, sources: list[Source]) -> list[Source]:
+    """Otherwise each file behind such a link would be two memories."""
+    if not any(os.path.isabs(source.base) for source in sources):
+        return sources
+    linked = {os.path.realpath(project.root / source.base) for source in sources if not os.path.isabs(source.base)}
+    return [LinkTarget(**asdict(source)) if source.base in linked else source for source in sources]
 
 
 def _store(project: Project, base: str, kind: str, *, expected: bool) -> list[Source]:

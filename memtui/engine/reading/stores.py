@@ -50,7 +50,7 @@ def kind_of(folder: Path) -> str:
         return "claude-agent"
     if is_openclaw_workspace(folder):
         return "openclaw"
-    if (name == "memory" and parent.startswith("-")) or (grandparent, name) == ("projects", "memory"):
+    if name == "memory" and parent.startswith("-"):  # an encoded path
         return "claude-code"
     if name == "basic-memory" or folder in basic_memory_projects():
         return "basic-memory"

@@ -102,7 +102,7 @@ def timeline(
 
     facts = Facts(library).query(subject=session, predicate=BOUNDARY)
     if narrowing or query:  # whoever may not see a session's memories may not see its topics either
-        shown = {(fold(memory.session), memory.sensitivity) for memory in memories}
+        shown = {(fold(memory.session), level) for memory in memories for level in ("public", memory.sensitivity)}
         facts = [fact for fact in facts if (fold(fact.subject), fact.sensitivity) in shown]
     boundaries = [Boundary.of(fact) for fact in facts]
     if len(memories) < len(ids):

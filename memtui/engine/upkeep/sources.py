@@ -2,17 +2,17 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memtui.engine.config.loading import read_yaml_file, user_config_file
+from memtui.engine.config.loading import project_config_file, read_yaml_file, user_config_file
 from memtui.engine.config.rewriting import Keys, add_item, list_in, remove_item
 from memtui.engine.errors import InvalidInput, NotFound, did_you_mean
-from memtui.engine.project import CONFIG_FILE
 from memtui.engine.reading.discovery import list_files
-from memtui.engine.reading.sources import EXCLUSION, OWN_NAMES, Source, find_sources, sources_of, stored_form
+from memtui.engine.reading.sources import EXCLUSION, OWN_NAMES, Source, find_sources, locate, sources_of, stored_form
 from memtui.engine.reading.stores import KINDS, stores_inside, subfolders
 from memtui.engine.storing.database import read_meta, write_meta
 from memtui.engine.upkeep.claude_folders import orphaned_folders
@@ -21,6 +21,7 @@ from memtui.engine.upkeep.source_warnings import SourceWarning, source_warnings,
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library
+    from memtui.engine.storing.indexing import Progress
 
 _OFFERED = "offered_sources"
 _OWN_LABELS = {"specs": "Spec folders", "memory": "Project memories", "local": "Kept out of git"}
@@ -81,10 +82,11 @@ class Sources:
             wanted = {(s.base, s.pattern) for s in sources_of(self.project, entry)}
             if used := [s for s in sources if (s.base, s.pattern) in wanted and s.name not in OWN_NAMES]:
                 parts[stored_form(self.project, entry)] = used
-        indexed = self.store.index.execute("SELECT path, source FROM memories JOIN details USING (id)").fetchall()
+        homes = (locate(sources, path) for (path,) in self.store.index.execute("SELECT path FROM memories"))
+        counts = Counter((home[0].base, home[0].pattern) for home in homes if home)
         entries = []
         for path, group in parts.items():
-            count = sum(any(name == s.name and s.accepts(s.below(file) or "") for s in group) for file, name in indexed)
+            count = sum(counts[place] for place in {(source.base, source.pattern) for source in group})
             problem = why_unreachable(self.store, group[-1])
             entries.append(_entry(group[-1], path, "unreachable" if problem else "active", count, problem))
         return entries
@@ -95,8 +97,8 @@ class Sources:
 
     def offer(self) -> list[StoreEntry]:
         """The stores that the user has not been asked about. While this is empty, no offer is due."""
-        answered = {*self._offered(), *(stored_form(self.project, e.removeprefix(EXCLUSION)) for e in self._entries())}
-        answered.update(self._inside())
+        answered = {stored_form(self.project, entry.removeprefix(EXCLUSION)) for entry in self._entries()}
+        answered.update(self._offered(), (source.base for source in find_sources(self.project, self.store.settings)))
         places = ((self.project.relative(folder), note) for folder, note in known_places(self.project.root).items())
         return list(filter(None, (self._unused(p, "available", note) for p, note in places if p not in answered)))
 
@@ -104,7 +106,7 @@ class Sources:
         """Do not offer the present ones again. A store that turns up later is offered once."""
         self._count_as_offered([entry.path for entry in self.offer()])
 
-    def add(self, target: str | Path) -> StoreEntry:
+    def add(self, target: str | Path, progress: "Progress | None" = None) -> StoreEntry:
         """Use a store, given by its path, its name or a glob, and index it.
 
         One inside the project goes into `memtui.yaml`. One outside goes into the user's own config, for this
@@ -119,7 +121,7 @@ class Sources:
                 file, keys = self._personal_list() if os.path.isabs(path) else self._shared_list()
                 add_item(file, keys, _literal(path))
                 self.store.settings.sources += (_literal(path),)
-            self.library.refresh()
+            self.library.refresh(progress=progress)
         if (added := self._used(path)) is None:
             raise InvalidInput(f"{path} stays off: `sources` in {user_config_file()} excludes it for every project.")
         return added
@@ -222,7 +224,7 @@ class Sources:
 
     def _shared_list(self) -> tuple[Path, Keys]:
         """A clone's `memtui.yaml` could be a link to any file of the user's."""
-        file = self.project.root / CONFIG_FILE
+        file = project_config_file(self.project)
         return self._personal_list() if file.is_symlink() else (file, ("sources",))
 
     def _lists(self) -> list[tuple[Path, Keys]]:

@@ -1,0 +1,112 @@
+"""Write a project's memories and their state to one zip file. `docs/sources.md` describes the format."""
+
+import json
+import os
+import stat
+import zipfile
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from memtui.engine.errors import Conflict, InvalidInput, UnreadableFile
+from memtui.engine.exchange.intake import Remark
+from memtui.engine.memory import Memory
+from memtui.engine.reading.parsing import content_hash
+from memtui.engine.reading.sources import SUFFIXES
+from memtui.engine.storing.catalog import UNUSED
+from memtui.engine.storing.durable import sync
+from memtui.engine.upkeep.facts import Facts
+
+if TYPE_CHECKING:
+    from memtui.engine.library import Library
+
+#: Every other member of an archive is a memory, at its path. No memory can be called this.
+MANIFEST = "memtui-archive.json"
+VERSION = 1
+
+
+@dataclass
+class ExportReport:
+    path: str
+    memories: int = 0
+    #: How many of them are private or secret.
+    sensitive: int = 0
+    facts: int = 0
+    size: int = 0
+    skipped: list[Remark] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"skipped": [remark._asdict() for remark in self.skipped]}
+
+
+def export_to(library: "Library", path: str | Path, *, overwrite: bool = False) -> ExportReport:
+    """Only the user can read the archive, since it holds private memories too. It appears whole or not at all."""
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    if target.is_dir() or not target.parent.is_dir():
+        raise InvalidInput(f"{path} is not a file in an existing folder. Give a name such as memories.zip.")
+    if target.name.lower().endswith(SUFFIXES) or target.is_relative_to(library.store.folder):
+        raise InvalidInput(f"An archive at {path} could replace a memory or memtui's own files. Choose another name.")
+    if target.exists() and not (overwrite and target.is_file()):
+        raise Conflict(f"{path} exists already.")
+    report = ExportReport(str(target))
+    staged = target.with_name(f".memtui-{os.urandom(4).hex()}.tmp")
+    try:
+        with library.store.lock(), open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            library.refresh()
+            _write(library, file, report)
+        sync([staged])
+        os.replace(staged, target)
+        sync([target.parent])
+    finally:
+        staged.unlink(missing_ok=True)
+    report.size = target.stat().st_size
+    return report
+
+
+def _write(library: "Library", file: BinaryIO, report: ExportReport) -> None:
+    state, usage = library.store.state, library.catalog.usage()
+    overrides = {key: json.loads(fields) for key, fields in state.execute("SELECT memory_id, fields FROM overrides")}
+    learned = defaultdict(list)
+    for memory_id, phrase, query, time in state.execute("SELECT memory_id, phrase, query, time FROM learned"):
+        learned[memory_id].append({"phrase": phrase, "query": query, "time": time})
+    memories, entries = library.memories(), []
+    with zipfile.ZipFile(file, "w") as archive:
+        for memory in memories:
+            if entry := _write_memory(library, archive, memory, report):
+                entry |= {"usage": usage.get(memory.id, UNUSED)._asdict(), "learned": learned[memory.id]}
+                entries.append(entry | {"settings": overrides.get(memory.id, {})})
+        facts = [fact.to_json() for fact in sorted(Facts(library).query(), key=lambda fact: fact.id)]
+        manifest = {"version": VERSION, "created": library.now(), "memories": entries, "facts": facts}
+        archive.writestr(_member(MANIFEST), json.dumps(manifest, indent=1))
+    report.facts = len(facts)
+    indexed = {memory.path for memory in memories}
+    unread = ((path, message) for path, message in library.catalog.warnings().items() if path not in indexed)
+    report.skipped += [Remark(path, message.removeprefix("skipped: ")) for path, message in unread]
+
+
+def _write_memory(
+    library: "Library", archive: zipfile.ZipFile, memory: Memory, report: ExportReport
+) -> dict[str, Any] | None:
+    project = library.store.project
+    if os.path.isabs(memory.path):
+        report.skipped.append(Remark(memory.path, "outside the project"))
+        return None
+    try:
+        data = library.catalog.read(memory)
+    except UnreadableFile as error:
+        report.skipped.append(Remark(memory.path, str(error)))
+        return None
+    archive.writestr(_member(memory.path), data)
+    report.memories += 1
+    report.sensitive += memory.sensitivity != "public"
+    file = project.absolute(memory.path)
+    status, link = file.stat(), project.relative(os.path.realpath(file)) if file.is_symlink() else None
+    entry = {"id": memory.id, "path": memory.path, "title": memory.title, "sha256": content_hash(data)}
+    return entry | {"mode": stat.S_IMODE(status.st_mode), "mtime_ns": status.st_mtime_ns, "link": link}
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)
+    member.compress_type, member.external_attr = zipfile.ZIP_DEFLATED, (stat.S_IFREG | 0o600) << 16
+    return member

@@ -1,0 +1,161 @@
+"""Gather what an import brings into one operation. Every merge is such that repeating it changes nothing."""
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from memtui.engine.curating.plan import FileWrite, Plan, RowWrite
+from memtui.engine.display import counted
+from memtui.engine.reading.parsing import content_hash
+from memtui.engine.storing.catalog import UNUSED, Usage
+from memtui.engine.storing.database import read_meta, write_meta
+from memtui.engine.upkeep.facts import Fact, Facts
+from memtui.engine.upkeep.records import records_by_memory, unused_ids
+
+if TYPE_CHECKING:
+    from memtui.engine.library import Library
+
+_MARKS = "imported_marks"
+_MAX_KEPT_ID = 2**24
+
+
+class Remark(NamedTuple):
+    #: A path, or a row of a database.
+    subject: str
+    reason: str
+
+
+@dataclass
+class ImportReport:
+    #: `archive`, `spec-kit`, `vespra` or `letsgo`.
+    format: str
+    dry_run: bool = False
+    #: The paths of new memories, and of those whose text, settings or counts changed.
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    unchanged: int = 0
+    facts: int = 0
+    skipped: list[Remark] = field(default_factory=list)
+    #: What came in, but not where or how one would expect.
+    notes: list[Remark] = field(default_factory=list)
+    operation: int | None = None
+
+    @property
+    def summary(self) -> str:
+        counts = {"added": len(self.added), "updated": len(self.updated), "already here": self.unchanged}
+        parts = [f"{counted(count, 'memory')} {what}" for what, count in counts.items() if count]
+        parts += [f"{counted(self.facts, 'fact')} added"] if self.facts else []
+        return ", ".join(parts + ([f"{len(self.skipped):,} skipped"] if self.skipped else [])) or "nothing to import"
+
+    def to_json(self) -> dict[str, Any]:
+        remarks = {name: [remark._asdict() for remark in getattr(self, name)] for name in ("skipped", "notes")}
+        return vars(self) | remarks
+
+
+class Intake:
+    """Unless it is a dry run, the caller is inside `journal.writing()`."""
+
+    def __init__(self, library: "Library", report: ImportReport) -> None:
+        self.library = library
+        self.store = library.store
+        self.report = report
+        self.plan = Plan("import", "")
+        self.memories = {memory.id: memory for memory in library.memories()}
+        self.records = records_by_memory(self.store.state)
+        self._usage = library.catalog.usage()
+        self._next_id = next(unused_ids(self.store.state, "identities"))
+        self._fact_ids = unused_ids(self.store.state, "facts")
+        self._known_facts = {fact.key for fact in Facts(library).query()}
+        self._removed_facts = self._facts_removed_here()
+        self._marks = set(json.loads(read_meta(self.store.state, _MARKS) or "[]"))
+        self._counted = (0, 0)
+
+    def skip(self, subject: str, reason: str) -> None:
+        self.report.skipped.append(Remark(subject, reason))
+
+    def note(self, subject: str, reason: str) -> None:
+        self.report.notes.append(Remark(subject, reason))
+
+    def new_id(self, wanted: int = 0) -> int:
+        """`wanted`, if no memory here can ever have had it: summaries cite their sources by id."""
+        chosen = wanted if self._next_id <= wanted < _MAX_KEPT_ID else self._next_id
+        self._next_id = chosen + 1
+        return chosen
+
+    def add(self, write: FileWrite, mark: str) -> None:
+        self.plan.files.append(write)
+        self._marks.add(mark)
+
+    def count(self, path: str, *, is_new: bool = False) -> None:
+        """Put one memory in the report, by what has been planned since the one before."""
+        planned = (len(self.plan.files), len(self.plan.rows))
+        if is_new:
+            self.report.added.append(path)
+        elif planned != self._counted:
+            self.report.updated.append(path)
+        else:
+            self.report.unchanged += 1
+        self._counted = planned
+
+    def was_imported(self, mark: str) -> bool:
+        """A purge leaves no record but this, and what was purged must not come back either."""
+        return mark in self._marks
+
+    def was_removed_here(self, memory_id: int) -> bool:
+        """Undoing an import is not that: it leaves the way open for another try."""
+        removals = (record for record in self.records[memory_id] if record.before and not record.after)
+        return memory_id not in self.memories and any(record.kind != "undo" for record in removals)
+
+    def merge_usage(self, memory_id: int, theirs: Usage) -> None:
+        """The higher count and the later time stand, and the confidence that rests on more votes."""
+        ours = self._usage.get(memory_id, UNUSED)
+        voted = theirs if theirs.votes > ours.votes or (ours.votes, ours.confidence) == (0, UNUSED.confidence) else ours
+        merged = Usage(
+            loads=max(ours.loads, theirs.loads),
+            last_loaded=_later(ours.last_loaded, theirs.last_loaded),
+            confidence=voted.confidence,
+            votes=voted.votes,
+            refreshed=_later(ours.refreshed, theirs.refreshed),
+            kept_until=_later(ours.kept_until, theirs.kept_until),
+            importance_shift=(ours if memory_id in self.memories else theirs).importance_shift,
+        )
+        if changed := {name: value for name, value in merged._asdict().items() if value != getattr(ours, name)}:
+            self.plan.rows.append(RowWrite.usage(memory_id, **changed))
+
+    def learn(self, memory_id: int, phrase: str, query: str, time: float) -> None:
+        key = {"memory_id": memory_id, "phrase": phrase}
+        if self.library.journal.read_row("learned", key) is None:
+            self.plan.rows.append(RowWrite("learned", key, {"query": query, "time": time}))
+
+    def add_fact(self, fact: Fact, subject: str) -> None:
+        """`subject` names it in the report."""
+        if fact.key in self._known_facts:
+            return
+        if fact.key in self._removed_facts:
+            self.skip(subject, "removed here earlier")
+            return
+        self._known_facts.add(fact.key)
+        self.plan.rows.append(replace(fact, id=next(self._fact_ids)).row())
+        self.report.facts += 1
+
+    def commit(self, name: str) -> None:
+        if self.plan.files or self.plan.rows:
+            self.plan.summary = f"Imported {name}: {self.report.summary}"
+            self.report.operation = self.library.journal.commit(self.plan).id
+            write_meta(self.store.state, _MARKS, json.dumps(sorted(self._marks)))
+
+    def _facts_removed_here(self) -> set[tuple[str, ...]]:
+        rows = self.store.state.execute(
+            """SELECT before FROM row_changes JOIN operations ON id = operation_id
+               WHERE table_name = 'facts' AND kind = 'fact' AND after IS NULL AND before IS NOT NULL"""
+        )
+        return {Fact(id=0, **json.loads(before)).key for (before,) in rows}
+
+
+def mark_of(*names: str) -> str:
+    """Stands for one imported memory, without saying anything about it."""
+    return content_hash(json.dumps(names).encode())[:10]
+
+
+def _later(first: float | None, second: float | None) -> float | None:
+    return max(first or 0, second or 0) or None

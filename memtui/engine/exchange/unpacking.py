@@ -1,0 +1,201 @@
+"""Merge an archive into a project. Nothing here is overwritten: where two texts differ, both stay."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Any
+
+from memtui.engine.curating.fields import checked_fields
+from memtui.engine.curating.files import FileState
+from memtui.engine.curating.plan import FileWrite, RowWrite
+from memtui.engine.errors import InvalidInput, UnreadableFile
+from memtui.engine.exchange import values
+from memtui.engine.exchange.archive import Archive, Item
+from memtui.engine.exchange.intake import Intake, mark_of
+from memtui.engine.reading.sources import LOCAL_FOLDER, Source, SpecsSource, find_sources, locate
+from memtui.engine.reading.stores import AGENT_FOLDERS, FIXED_FOLDERS
+from memtui.engine.searching.trigger_matching import phrase_key
+from memtui.engine.upkeep.facts import checked_fact
+
+# Not for an archive to add a source: it could then write any Markdown file, such as an agent's instructions.
+_ELSEWHERE = "memory/imported"
+_MAX_STEM_BYTES = 200
+
+
+class Unpacker:
+    def __init__(self, intake: Intake, archive: Archive) -> None:
+        self.intake = intake
+        self.archive = archive
+        self.project = intake.store.project
+        self.sources = find_sources(self.project, intake.store.settings)
+        #: The sources that will be found once their folders exist.
+        self.new_bases: set[str] = set()
+        self.written: list[Item] = []
+        #: For each id in the archive, the memory here and its path. None if it was skipped.
+        self.placed: dict[int, tuple[int, str] | None] = {}
+        self.taken: set[str] = set()
+        self.taken_folders: set[str] = set()
+        self.by_path = {memory.path: memory.id for memory in intake.memories.values()}
+        listed = {item.path for item in archive.items}
+        self.moved: dict[str, list[int]] = {}
+        for memory in intake.memories.values():
+            if memory.path not in listed and not os.path.isabs(memory.path):
+                self.moved.setdefault(memory.hash, []).append(memory.id)
+        self.once_at = {record.path: key for key, records in intake.records.items() for record in records}
+
+    def plan(self) -> None:
+        for name in self.archive.strays():
+            self.intake.skip(name, "not listed in the archive's manifest")
+        seen: set[str] = set()
+        for item in self.archive.items:
+            try:
+                if item.path in seen:
+                    raise UnreadableFile("listed twice")
+                seen.add(item.path)
+                self.archive.read(item)
+                self.placed[item.id] = self._take(item)
+            except UnreadableFile as error:
+                self.intake.skip(item.path, str(error))
+                self.placed.setdefault(item.id, None)
+        self._restore_links()
+        for fact in self.archive.facts:
+            self._take_fact(fact)
+
+    def prepare(self) -> None:
+        """Do what the plan counts on. The files go through the objects one by one, never all in memory."""
+        self.intake.store.objects.put(map(self.archive.read, self.written))
+        for base in self.new_bases:
+            self.project.absolute(base).mkdir(parents=True, exist_ok=True)
+
+    def _take(self, item: Item) -> tuple[int, str]:
+        intake, home = self.intake, self._home(item.path)
+        beside = _beside(home, item.hash)
+        memory_id = self._same_memory(item, home, beside)
+        if memory_id:
+            path = intake.memories[memory_id].path
+        else:
+            path = next((place for place in (home, beside) if self._is_free(place)), "")
+            memory_id = self._create(item, path)
+            if home != item.path:
+                intake.note(path, f"{item.path} is in none of this project's sources, so it went here")
+            if path != home:
+                intake.note(path, f"{home} has another text here, so both are kept")
+        intake.merge_usage(memory_id, item.usage)
+        for row in item.learned:
+            if phrase := phrase_key(values.line(row.get("phrase"))):
+                time = values.timestamp(row.get("time")) or intake.store.clock()
+                intake.learn(memory_id, phrase, values.text(row.get("query")), time)
+        self._take_settings(item, memory_id)
+        intake.count(path, is_new=memory_id not in intake.memories)
+        return memory_id, path
+
+    def _same_memory(self, item: Item, *paths: str) -> int | None:
+        """The memory here that has this text, or had it before an edit."""
+        for memory_id in filter(None, (self.by_path.get(path) or self.once_at.get(path) for path in paths)):
+            records, memory = self.intake.records[memory_id], self.intake.memories.get(memory_id)
+            had_it = any(item.hash in (record.before, record.after) for record in records)
+            if memory and (had_it or memory.hash == item.hash):
+                if memory_id in self.moved.get(memory.hash, ()):
+                    self.moved[memory.hash].remove(memory_id)
+                return memory_id
+            if had_it and self.intake.was_removed_here(memory_id):
+                raise UnreadableFile(f"removed here earlier; see `memtui history {memory_id}`")
+        return self.moved[item.hash].pop(0) if self.moved.get(item.hash) else None
+
+    def _create(self, item: Item, path: str) -> int:
+        intake, mark = self.intake, mark_of("archive", item.path)
+        if not path:
+            raise UnreadableFile("something else is in its place here")
+        home = self._home(item.path)
+        if intake.was_imported(mark) and home not in self.once_at:
+            raise UnreadableFile("purged here earlier")
+        known = intake.library.catalog.last_known(path)
+        is_own_place = known and known[0] not in intake.memories and not intake.was_removed_here(known[0])
+        memory_id = known[0] if known and is_own_place else intake.new_id(item.id)
+        state = FileState(item.hash, 0o600 if path.startswith(LOCAL_FOLDER + "/") else item.mode, item.mtime_ns)
+        intake.add(FileWrite(path, state, None, item.title, memory_id), mark)
+        self.written.append(item)
+        self.taken.add(path)
+        self.taken_folders.update(parent.as_posix() for parent in PurePosixPath(path).parents)
+        if not locate(self.sources, path):
+            self.new_bases.update(source.base for source in _sources_to_be(path) if locate([source], path))
+        return memory_id
+
+    def _home(self, path: str) -> str:
+        if locate(self.sources, path):
+            return path
+        # One whose folder exists and is still not a source has been turned off.
+        to_be = [s for s in _sources_to_be(path) if not os.path.lexists(self.project.absolute(s.base))]
+        return path if locate(to_be, path) else f"{_ELSEWHERE}/{path}"
+
+    def _is_free(self, path: str) -> bool:
+        file = self.project.absolute(path)
+        parents = [parent.as_posix() for parent in PurePosixPath(path).parents]
+        nearest = next(parent for parent in file.parents if os.path.lexists(parent))
+        real = nearest.resolve()
+        inside = real.is_relative_to(self.project.root) and ".git" not in real.relative_to(self.project.root).parts
+        clashes = path in self.taken_folders or not self.taken.isdisjoint([path, *parents])
+        return inside and nearest.is_dir() and not (clashes or os.path.lexists(file))
+
+    def _restore_links(self) -> None:
+        """A link is only made to another memory of the archive. Any other stays a plain copy."""
+        items = {item.path: item for item in self.archive.items}
+        writes = {write.memory_id: write for write in self.intake.plan.files}
+        for item in (item for item in self.written if item.link in items):
+            target, own = items[item.link], self.placed[item.id]
+            there = self.placed[target.id]
+            if own and there and not target.link and target.hash == item.hash:
+                write = writes[own[0]]
+                ends = (os.path.realpath(self.project.absolute(p)) for p in (there[1], os.path.dirname(write.path)))
+                write.content = FileState(item.hash, link=os.path.relpath(*ends))
+
+    def _take_settings(self, item: Item, memory_id: int) -> None:
+        """Those of another program's file, which are kept in the state. A field that is set here stays."""
+        key = {"memory_id": memory_id}
+        stored = self.intake.library.journal.read_row("overrides", key)
+        ours = json.loads(stored["fields"]) if stored else {}
+        try:
+            theirs = checked_fields(item.settings)
+        except InvalidInput as error:
+            self.intake.skip(f"the settings of {item.path}", str(error))
+            return
+        if "expires" in item.settings and not isinstance(theirs.get("expires"), datetime):
+            theirs["expires"] = None  # someone took the expiry away
+        if theirs.keys() - ours.keys():
+            fields = json.dumps(theirs | ours, default=datetime.isoformat)
+            self.intake.plan.rows.append(RowWrite("overrides", key, {"fields": fields}))
+
+    def _take_fact(self, row: dict[str, Any]) -> None:
+        name, source = f"fact {values.line(row.get('id'))}", values.count(row.get("memory_id"))
+        if source in self.placed and self.placed[source] is None:
+            self.intake.skip(name, "its memory was not imported")
+            return
+        subject, predicate, stated = (values.text(row.get(part)) for part in ("subject", "predicate", "object"))
+        scope, sensitivity = values.line(row.get("scope")), values.line(row.get("sensitivity")) or "public"
+        created = values.timestamp(row.get("created")) or self.intake.store.clock()
+        confidence = values.number(row.get("confidence"), 1.0)
+        try:
+            fact = checked_fact(subject, predicate, stated, confidence, scope, sensitivity, created)
+        except InvalidInput as error:
+            self.intake.skip(name, str(error))
+            return
+        here, updated = self.placed.get(source), values.timestamp(row.get("updated")) or created
+        self.intake.add_fact(replace(fact, memory_id=here[0] if here else None, updated=updated), name)
+
+
+def _sources_to_be(path: str) -> Iterator[Source]:
+    """The sources that need no config, and would hold this path if their folder existed."""
+    if specs := re.match(r"\.[^/]+/specs(?=/)", path):
+        yield SpecsSource("specs", specs.group())
+    agents = (f"{folder}/{path[len(folder) + 1 :].partition('/')[0]}" for folder in AGENT_FOLDERS)
+    yield from (Source("", base) for base in (*FIXED_FOLDERS, *agents))
+
+
+def _beside(path: str, digest: str) -> str:
+    file = PurePosixPath(path)
+    stem = file.stem.encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
+    return file.with_name(f"{stem}.imported-{digest[:8]}{file.suffix}").as_posix()

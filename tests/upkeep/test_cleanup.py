@@ -1,0 +1,266 @@
+import os
+from datetime import timedelta
+
+import pytest
+
+from memtui.engine import Conflict, InvalidInput, Review
+
+GENERATED = """# SESSION SUMMARY
+
+| Session ID | session-{number} |
+
+## PROJECT STATE SNAPSHOT
+
+| Phase | RESEARCH |
+
+## 1. OVERVIEW
+
+{overview}
+
+**Key Outcomes**:
+- Session in progress
+
+## 2. DECISIONS
+
+{decisions}
+
+## 3. CONVERSATION
+
+##### Conversation Phases
+
+- **Research** - 5 min
+
+> **User** | 2026-01-02 @ 08:03:{number:02}
+"""
+
+
+def generated(number, overview="Session focused on implementing and testing features.", decisions="decision_count: 0"):
+    return GENERATED.format(number=number, overview=overview, decisions=decisions)
+
+
+def reasons(library):
+    return {c.memory.path: sorted(c.reasons) for c in library.cleanup.propose().candidates}
+
+
+def remove_all(library, *chosen):
+    return library.cleanup.apply(
+        Review.deciding_all(library.cleanup.propose().removable_in_bulk(chosen), "remove", chosen)
+    )
+
+
+def test_each_reason_and_its_threshold(project):
+    yesterday = str(project.clock.today - timedelta(days=1))
+    expected = {
+        project.note("stale", "Kafka sizing", days_old=91): ["stale"],
+        project.note("deprecated", "Grunt builds", tier="deprecated"): ["deprecated"],
+        project.note("temporary", "Debug flag", days_old=8, tier="temporary"): ["temporary"],
+        project.note("expired", "Release freeze", expires=yesterday): ["expired"],
+        project.note("empty", generated(1)): ["empty"],
+        (disliked := project.note("disliked", "Tabs win")): ["low-confidence"],
+    }
+    project.note("young", "Redis eviction", days_old=89)
+    project.note("brief", "Scratch branch", days_old=6, tier="temporary")
+    loaded, doubted = project.note("loaded", "Nginx limits", days_old=200), project.note("doubted", "Spaces lose")
+    library = project.open()
+    for path in [disliked] * 3 + [doubted] * 2:
+        library.editor.vote(path, useful=False)
+    for _ in range(3):
+        library.load(loaded)
+    assert reasons(library) == expected
+
+
+def test_stale_joins_everything_only_after_loads_were_counted_for_long_enough(project):
+    project.note("old", "Kafka sizing", days_old=400)
+    library = project.open()
+    proposal = library.cleanup.propose()
+    assert not proposal.select() and "0 loads since" in proposal.select(["stale"])[0].reasons["stale"]
+    project.clock.advance(days=91)
+    assert len(library.cleanup.propose().removable_in_bulk()) == 1
+    library.settings.load.count = False
+    assert not library.cleanup.propose().select()
+
+
+def test_paths_that_cannot_be_checked_do_not_make_a_memory_outdated(project):
+    project.note("kiln", "See `~/.config/kiln/rc` and `../sibling/build.sh`.", files=["../sibling/build.sh"])
+    assert reasons(project.open()) == {}
+
+
+def test_protected_memories_are_not_offered_for_age_or_confidence_nor_removed_in_bulk(project):
+    for tier in ("important", "critical", "constitutional"):
+        project.note(tier, f"Rule {tier}", days_old=400, tier=tier, folder=tier)
+    project.write("memory-bank/2020-01-01.md", "Old plans\n")
+    library = project.open()
+    for memory in library.memories() * 3:
+        library.editor.vote(memory.id, useful=False)
+    assert reasons(library) == {}
+
+    project.note("blank", generated(1), tier="critical")
+    project.write("memory-bank/blank.md", "\n")
+    library.refresh()
+    proposal = library.cleanup.propose()
+    assert len(proposal.select(["empty"])) == 2 and not proposal.removable_in_bulk()
+    assert library.cleanup.apply(Review.deciding_all(proposal.candidates, "remove")).operation is None
+
+
+class TestEmpty:
+    @pytest.mark.parametrize(
+        "content", ["", " \n\n", "---\ntier: normal\n---\n<!-- ANCHOR:a -->\n<!-- /ANCHOR:a -->\n"]
+    )
+    def test_blank_files(self, project, content):
+        project.write("memory/blank.md", content)
+        assert reasons(project.open()) == {"memory/blank.md": ["empty"]}
+
+    @pytest.mark.parametrize(
+        "content",
+        [
+            "---\ntitle: Use pnpm\n---\n",
+            "---\ndecision: use pnpm\n---\n",
+            "<!-- The staging password is with the on-call. -->\n",
+            "# Use pnpm\n",
+            generated(1, decisions="### Decision 1: Use pnpm"),
+            generated(1, overview="Moved to pnpm."),
+        ],
+    )
+    def test_a_few_words_anywhere_are_something(self, project, content):
+        project.write("memory/short.md", content)
+        assert reasons(project.open()) == {}
+
+    def test_a_line_that_many_files_share_is_not_nothing(self, project):
+        for number in range(25):
+            project.note(f"n{number}", generated(number, decisions=f"- Shard {number % 5} moves to the new cluster"))
+        library = project.open()
+        remove_all(library)
+        assert library.count() == 5
+
+
+class TestDuplicates:
+    @pytest.fixture
+    def library(self, project):
+        for name in "abc":
+            project.write(f"memory/{name}.md", "Lint before tagging\n")
+        return project.open()
+
+    def test_accepting_every_proposal_leaves_one(self, project, library):
+        remove_all(library)
+        assert list(project.files()) == ["memory/a.md"]
+        assert reasons(library) == {}
+
+    def test_the_survivor_is_checked_again_when_applying(self, project, library):
+        review = Review.deciding_all(library.cleanup.propose().removable_in_bulk(), "remove")
+        project.write("memory/a.md", "Something else now\n")
+        result = library.cleanup.apply(review)
+        assert len(result.spared) == 1 and list(project.files().values()).count(b"Lint before tagging\n") == 1
+
+    def test_the_survivor_is_not_removed_for_another_reason(self, project, library):
+        library.editor.set(library.memories(), tier="deprecated")
+        remove_all(library)
+        assert library.count() == 1
+
+    def test_the_survivor_is_the_projects_own_and_shared_copy(self, project):
+        project.write("memory-bank/2020-01-01.md", "Lint before tagging\n")
+        project.write(".memtui/memory/2020-01-01.md", "Lint before tagging\n")
+        shared = project.note("lint", "Lint before tagging")
+        library = project.open()
+        remove_all(library)
+        assert {memory.path for memory in library.memories()} == {shared, "memory-bank/2020-01-01.md"}
+
+    def test_template_is_ignored_but_owner_is_not(self, project):
+        project.note("first", generated(1, "Moved to pnpm."), days_old=2, title="First")
+        copy = project.note("second", generated(2, "Moved to pnpm."), title="Second")
+        project.note("scoped", generated(3, "Moved to pnpm."), scope="web")
+        assert reasons(project.open()) == {copy: ["duplicate"]}
+
+    def test_one_file_under_two_paths_is_no_copy(self, project):
+        project.write("memory/rules.md", "Lint before tagging\n")
+        os.symlink("rules.md", project.root / "memory/link.md")
+        os.symlink("memory", project.root / "notes")
+        project.write("memtui.yaml", "sources: [notes]\n")
+        library = project.open()
+        assert library.count() > 2 and reasons(library) == {}
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "evidence"),
+    [
+        ("Queue listens on 7010", "Queue listens on 7020", "may conflict with 2, “New”: “7010” here, “7020” there"),
+        ("Build with Python 3.12", "Build with Python 3.13", "may conflict with 2, “New”: “3.12” here, “3.13” there"),
+        ("Always squash", "Never squash", "may conflict with 2, “New”: “always” here, “never” there"),
+        ("Squash merges", "Don't squash merges", "may conflict with 2, “New”: “don't” only there"),
+        ("Ports 1, 2 and 3", "Ports 4, 5 and 6", "the wording of 2, “New”, with other figures"),
+        ("Lint, then tag", "Tag, then lint", "nearly the same words as 2, “New”"),
+        ("Lint test build tag push", "Lint test build tag", "shares 80% of its words with 2, “New”"),
+        ("队列监听端口7010", "队列监听端口7020", "may conflict with 2, “New”: “7010” here, “7020” there"),
+    ],
+)
+def test_similar_memories_are_explained_and_never_removed_in_bulk(project, older, newer, evidence):
+    project.write("memory/2026-01-01.md", older)
+    project.write("memory/2026-01-02.md", f"---\ntitle: New\n---\n{newer}")
+    proposal = project.open().cleanup.propose()
+    (candidate,) = proposal.select()
+    assert (candidate.reasons["similar"], candidate.twin.title) == (evidence, "New")
+    assert not proposal.removable_in_bulk() and not proposal.removable_in_bulk(["similar"])
+
+
+class TestReview:
+    @pytest.fixture
+    def library(self, project):
+        for number, text in enumerate(("Kafka sizing", "Redis eviction", "Nginx limits", "Grunt builds")):
+            project.note(f"n{number}", text, days_old=200 - number)
+        return project.open()
+
+    def review(self, library, *decisions):
+        candidates = library.cleanup.propose().select(["stale"])
+        decided = {c.memory.id: decision for c, decision in zip(candidates, decisions, strict=False)}
+        return Review(candidates, ["stale"], decided, len(decisions))
+
+    def test_all_decisions_are_one_operation_after_a_checkpoint(self, project, library):
+        before, offered = project.files(), reasons(library)
+        result = library.cleanup.apply(self.review(library, "remove", "keep", "deprecate", "promote"))
+        assert [m.tier for m in sorted(library.memories(), key=lambda m: m.date)] == [
+            "normal",
+            "deprecated",
+            "important",
+        ]
+        assert result.checkpoint.memories == 4 and len(library.history.operations()) == 1
+        library.history.undo()
+        assert (project.files(), reasons(library)) == (before, offered)
+
+    def test_a_kept_memory_is_not_offered_for_90_days(self, project, library):
+        assert library.cleanup.apply(self.review(library, "keep")).checkpoint is None
+        project.clock.advance(days=89)
+        assert len(reasons(library)) == 3
+        project.clock.advance(days=2)
+        assert len(reasons(library)) == 4
+
+    def test_a_file_that_changed_since_it_was_shown_stops_everything(self, project, library):
+        review = self.review(library, "remove", "remove")
+        project.write(review.candidates[1].memory.path, "An agent has just added this.\n")
+        before = project.files()
+        with pytest.raises(Conflict, match="has changed"):
+            library.cleanup.apply(review)
+        assert project.files() == before
+
+    def test_it_is_resumed_without_the_decisions_about_what_has_changed(self, project, library):
+        review = self.review(library, "remove", "keep")
+        library.cleanup.suspend(review)
+        project.write(review.candidates[0].memory.path, "Kafka sizing, revised\n")
+        cleanup = project.open().cleanup
+        resumed = cleanup.suspended(cleanup.propose())
+        assert (resumed.position, resumed.counts()) == (2, {"keep": 1})
+        cleanup.suspend(None)
+        assert cleanup.suspended(cleanup.propose()) is None
+
+    def test_an_unknown_reason_gets_a_suggestion(self, library):
+        with pytest.raises(InvalidInput, match="Did you mean stale"):
+            library.cleanup.propose().select(["stael"])
+
+    def test_command(self, project, library):
+        before = project.files()
+        listed = project.run("cleanup", "--dry-run", "--json")
+        assert listed.json["candidates"] == [] and "--reason stale" in listed.err
+        candidates = project.run("cleanup", "--dry-run", "--reason", "stale", "--json").json["candidates"]
+        assert {entry["path"]: entry["reasons"] for entry in candidates} == {path: ["stale"] for path in before}
+        assert (project.run("cleanup", "--reason", "stale").code, project.files()) == (2, before)
+        assert (project.run("cleanup", "--reason", "stale", "--yes").code, project.files()) == (0, {})
+        project.run("undo")
+        assert project.files() == before
