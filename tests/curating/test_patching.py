@@ -38,7 +38,7 @@ def test_a_file_without_frontmatter_gets_one_after_its_mark():
     ("content", "message"),
     [
         (b'---\ntier: low\nname: "unclosed\n---\nText', "line 3"),
-        (b"---\ntitle:x\ntier: low\n---\nText", "line 3"),
+        (b"---\ntitle:x\ntier: low\n---\nText", "line 2"),
         (b"---\ntitle: x\n\nText", "never closed"),
         (b"---\n  title: indented\n---\nText", "cannot be patched"),
         (b'---\n{"title": "x"}\n---\nText', "cannot be patched"),

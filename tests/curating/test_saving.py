@@ -219,6 +219,13 @@ def test_the_manual_json_shape(project):
     assert "nextSteps: Tell finance" in library.document(1).text
 
 
+def test_json_as_agents_write_it():
+    assert save_arguments('```json\n{"sessionSummary": "Fenced"}\n```\n')["title"] == "Fenced"
+    for text, cause in {'{"a": 1,\n}': "comma", '// note\n{"a": 1}': "comment", " ": "empty"}.items():
+        with pytest.raises(InvalidInput, match=cause):
+            save_arguments(text)
+
+
 def test_the_captured_json_shape():
     data = {
         "user_prompts": [{"prompt": "Why is it off?", "timestamp": "2026-01-01"}],

@@ -72,6 +72,10 @@ def test_an_unknown_key_is_reported_with_the_nearest(project, key, nearest):
         ('sources: ["a\\0b"]', "NUL"),
         ("theme: dark\nkeys: [a\n", "memtui.yaml, line 2"),
         ("theme: dark\n---\ntheme: light", "line 3: a second document"),
+        ("search:\n\tpage_size: 3", "line 2: it is indented with a tab"),
+        ("theme:\xa0dark\nsearch:\n  page_size: 3", "line 1: the colon needs an ordinary space"),
+        ("theme: a: b", "line 1: a value with a colon in it needs quotes"),
+        ("```yaml\ntheme: dark\n```", "line 1: a Markdown code fence"),
         ("- a list", "key: value"),
     ],
 )

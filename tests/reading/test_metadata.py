@@ -166,6 +166,8 @@ def test_odd_values_are_coerced(line, field, value):
         ("---\ntitle:Keys\nsensitivity:secret\n---", 2),
         ("---\n\tsensitivity: secret\n---", 2),
         ("\n---\nSensitivity: secret", 2),
+        ("---\n---\nsensitivity: secret\n---", 2),
+        ("---\n```yaml\nsensitivity: secret\n```\n---", 2),
         ("---\nsensitivity: secret\n\nThe fence above was never closed.\n\n---", 1),
     ],
 )

@@ -114,10 +114,10 @@ def _erase_from_state(store: Store, memory_id: int, manifests: dict[str, tuple[s
 
 def _erase_side_copies(store: Store, memory_id: int) -> None:
     for folder in (*store.folder.glob(f"drafts/{memory_id}-*"), *stand_in_places(store.project.root)):
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, PermissionError):
             shutil.rmtree(folder)
-    for backup in store.folder.glob("state.format-*.sqlite"):
-        backup.unlink()
+    for file in (*store.folder.glob("state.format-*"), *store.folder.glob("*.log*")):
+        file.unlink(missing_ok=True)
 
 
 def _erase_from_index(store: Store) -> bool:

@@ -15,15 +15,30 @@ _FIELD_KEYS = ("title", "specfolder", "triggerphrases", "tags", "importancetier"
 
 def save_arguments(json_text: str) -> dict[str, Any]:
     """Keyword arguments for `Saver.save`."""
+    if not json_text.strip():
+        raise InvalidInput("The JSON file is empty.")
     try:
-        data = json.loads(json_text)
+        data = json.loads(_without_fence(json_text))
         if not isinstance(data, dict):
             raise InvalidInput("The JSON must be an object, with sessionSummary or observations.")
         return _arguments(data)
+    except json.JSONDecodeError as error:
+        rest = error.doc[error.pos :]
+        comma = rest.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(",")
+        cause = (
+            "a comma before the closing bracket" if comma else "a comment" if rest.startswith(("/", "#")) else error.msg
+        )
+        raise InvalidInput(f"The file is not valid JSON, line {error.lineno}, column {error.colno}: {cause}.") from None
     except ValueError as error:
         raise InvalidInput(f"The file is not valid JSON: {error}.") from None
     except RecursionError:
         raise InvalidInput("The JSON is nested too deeply.") from None
+
+
+def _without_fence(text: str) -> str:
+    """Agents like to wrap JSON in a code fence."""
+    first, _, rest = text.strip().partition("\n")
+    return "\n" + rest.removesuffix("```") if first.startswith("```") else text
 
 
 def _arguments(written: dict[str, Any]) -> dict[str, Any]:

@@ -49,10 +49,12 @@ def frontmatter_at(lines: list[str], opening: int) -> Frontmatter | None:
     if closing is None:
         return None
     block = lines[opening + 1 : closing]
+    if not block and _is_key("".join(lines[closing + 1 : closing + 2])) and (inner := frontmatter_at(lines, closing)):
+        return Frontmatter(opening, inner.closing, inner.values, f"line {closing + 1}: the opening --- is doubled")
     written = [line for line in block if line.strip() and not line.lstrip().startswith("#")]
     if not written:  # only a heading between two rules is not a comment
         return None if any(map(str.strip, block)) and not block[0].strip() else Frontmatter(opening, closing, {})
-    if not (_is_key(written[0]) or written[0].lstrip().startswith("{")):
+    if not (_is_key(written[0]) or written[0].lstrip().startswith("{") or block[0].startswith("```yaml")):
         return None
     values, problem = read_yaml_lines(block, opening + 1)
     return None if problem and _holds_prose(block) else Frontmatter(opening, closing, values, problem)

@@ -4,6 +4,7 @@
 not exhaust the stack or memory. Building values from the parser's events gives both.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,12 @@ MAX_DEPTH = 20
 MAX_ALIASES = 50
 MAX_VALUES = 50_000
 
+_SLIPS = {
+    r" *\t+\S": "it is indented with a tab; use spaces",
+    r"```": "a Markdown code fence is not YAML; remove it",
+    r" *[\w.-]++:[^ \t\r/]": "the colon needs an ordinary space after it",
+    r""" *[\w.-]++: ++[^"'\[{#][^#]*?: """: "a value with a colon in it needs quotes",
+}
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -30,12 +37,22 @@ def load_mapping(text: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         unclosed = "quoted" in (error.context or "") or "flow" in (error.context or "")
         mark = error.context_mark if unclosed else error.problem_mark
-        raise YamlError(error.problem or "invalid YAML", mark.line if mark else 0) from None
+        raise _explained(text, error.problem or "invalid YAML", mark.line if mark else 0) from None
     except yaml.reader.ReaderError as error:
         raise YamlError("control characters are not allowed", text.count("\n", 0, error.position)) from None
     if value is not None and not isinstance(value, dict):
-        raise YamlError("expected `key: value` lines", 0)
+        raise _explained(text, "expected `key: value` lines", 0)
     return value or {}
+
+
+def _explained(text: str, problem: str, line: int) -> YamlError:
+    """YAML often complains a line or two below a slip, and in its own terms."""
+    lines = text.split("\n")
+    for number in range(min(line, len(lines) - 1), max(-1, line - 3), -1):
+        for slip, cause in _SLIPS.items():
+            if re.match(slip, lines[number]):
+                return YamlError(cause, number)
+    return YamlError(problem, line)
 
 
 class _Builder:
