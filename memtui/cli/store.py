@@ -53,6 +53,7 @@ def index(options: Namespace) -> int:
             embed(library, progress, only)
         progress.clear()
         counts = library.embeddings.counts()
+        _mention_other_stores(library)
     if counts.retry or counts.failed:
         notify(f"{counted(counts.retry + counts.failed, 'memory')} could not be embedded; see --list-failed.")
     text = (
@@ -84,6 +85,14 @@ def embed(library: Library, line: ProgressLine, only: set[int] | None = None) ->
             embeddings.drop_unused_vectors()
     except ModelUnavailable as error:
         notify(f"{error} Searching by keyword until then.")
+
+
+def _mention_other_stores(library: Library) -> None:
+    from memtui.engine.upkeep import Sources
+
+    if stores := Sources(library).offer():
+        names = ", ".join(store.name for store in stores)
+        notify(f"Found {counted(len(stores), 'other store')} of memories ({names}); `memtui sources` lists them.")
 
 
 def _manifest(file: str) -> list[str]:
@@ -127,6 +136,7 @@ def status(options: Namespace) -> int:
     rows += [("Last save", short_time(report.last_save) if report.last_save else "none through memtui")]
     rows += [("Storage", ", ".join(f"{part} {short_size(size)}" for part, size in report.storage.items()))]
     rows += [("Sources", ", ".join(report.sources)), *((name.title(), path) for name, path in report.paths.items())]
+    rows += [("Credential", f"{path}: {', '.join(kinds)}") for path, kinds in report.credentials.items()]
     print_table(rows + [("Warning", f"{path}: {message}") for path, message in report.warnings.items()])
     return Exit.DONE
 

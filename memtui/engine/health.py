@@ -17,10 +17,12 @@ from memtui.engine.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.memory import TIERS
 from memtui.engine.reading.parsing import content_hash
 from memtui.engine.reading.sources import find_sources
+from memtui.engine.recalling.flagging import files_with_credentials
 from memtui.engine.searching.searcher import Searcher
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import integrity_problems
 from memtui.engine.storing.store import RECOVER_ADVICE, Store
+from memtui.engine.upkeep.source_warnings import source_warnings
 
 _REBUILD = "Run `memtui index --rebuild`."
 
@@ -50,6 +52,8 @@ class Status:
     storage: dict[str, int]
     paths: dict[str, str]
     sources: list[str]
+    #: The files that hold credentials, by path, and the kinds that each holds. Agents get them masked.
+    credentials: dict[str, list[str]] = field(default_factory=dict)
     by_month: dict[str, int] = field(default_factory=dict)
     by_tier: dict[str, int] = field(default_factory=dict)
     by_folder: dict[str, int] = field(default_factory=dict)
@@ -79,7 +83,12 @@ def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
         memories=len(standings),
         mode=searcher.choose_mode(None)[0],
         model=store.settings.embedding.model,
-        findings=[*_state_findings(store), *_search_findings(searcher, counts), *_file_findings(warnings)],
+        findings=[
+            *_state_findings(store),
+            *_search_findings(searcher, counts),
+            *_file_findings(warnings),
+            *(Finding("degraded", warning.cause, warning.cure) for warning in source_warnings(store)),
+        ],
         embeddings=counts,
         failures=embeddings.failures(),
         warnings=warnings,
@@ -88,6 +97,7 @@ def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
         storage=_storage(store),
         paths=_paths(searcher),
         sources=[f"{source.base}/{source.pattern}" for source in find_sources(store.project, store.settings)],
+        credentials=files_with_credentials(store),
         by_month=dict(sorted(Counter(day.isoformat()[:7] for day in days).items())),
         by_tier={tier: tiers[tier] for tier in TIERS if tiers[tier]},
         by_folder=dict(Counter(standing.folder.partition("/")[0] for standing in standings).most_common()),

@@ -1,5 +1,6 @@
 """The one place that decides what an agent may see."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,6 +11,7 @@ from memtui.engine.display import displayable
 from memtui.engine.errors import NotFound, StoreError, UnreadableFile
 from memtui.engine.memory import Memory, Ref
 from memtui.engine.reading.decoding import decode
+from memtui.engine.reading.sources import DEFAULT_FOLDER
 from memtui.engine.recalling.credentials import mask_credentials, mask_pieces, secrets_in
 from memtui.engine.recalling.instructions import REDACTED, instructing_lines, redact_instructions, without_tags
 from memtui.engine.searching.filters import allowed_ids
@@ -58,7 +60,7 @@ class View:
     def __init__(self, memory: Memory, text: str) -> None:
         self.memory = memory
         self.id = memory.id
-        self._text = text
+        self.stored_text = text
 
     @property
     def title(self) -> str:
@@ -69,7 +71,7 @@ class View:
         """With credentials masked before any section is cut out, so that no cut can spoil their shape."""
         from memtui.engine.reading.document import Document
 
-        return Document(mask_credentials(self._text))
+        return Document(mask_credentials(self.stored_text))
 
     def quote(self, fragment: str) -> str:
         """A title, snippet or phrase that was cut from this memory, judged by the whole that it came from."""
@@ -81,12 +83,12 @@ class View:
 
     @cached_property
     def _secrets(self) -> list[str]:
-        return secrets_in(self._text)
+        return secrets_in(self.stored_text)
 
     @cached_property
     def _redacted_runs(self) -> set[tuple[str, ...]]:
-        lines = self._text.split("\n")
-        return set().union(*(_runs(lines[number]) for number in instructing_lines(self._text)))
+        lines = self.stored_text.split("\n")
+        return set().union(*(_runs(lines[number]) for number in instructing_lines(self.stored_text)))
 
 
 class Gate:
@@ -150,10 +152,17 @@ class Gate:
             raise NotFound(f"There is no memory {ref}. Take an id from memory_search or memory_list.")
         return view
 
+    def folder_to_save_in(self) -> str:
+        """The active folder, else that of the latest memory that the agent can see."""
+        from memtui.engine.reading.active import active_folder
+
+        current = (Filter("source", ("specs",)), Filter("folder", ("z_archive", "/."), negated=True))
+        latest = (hit.memory.folder for hit in self.search("", *current, mode="keyword", limit=1).hits)
+        active = active_folder(self.library.store.project, self.library.settings)
+        return active or next((folder for folder in latest if not folder.startswith(".")), DEFAULT_FOLDER)
+
     def admits_stored(self, memory_id: int, path: str, content: str) -> bool:
         """Whether an agent could see the version of a memory that the history holds under this hash."""
-        import json
-
         from memtui.engine.reading.document import Document
         from memtui.engine.reading.metadata import read_metadata
 

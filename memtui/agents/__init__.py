@@ -1,0 +1,1 @@
+"""The front ends for agents: the MCP server, the Claude Code hook, and the setup that installs them."""

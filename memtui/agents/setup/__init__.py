@@ -1,0 +1,1 @@
+"""Add memtui to a project's agent config, or take it out."""

@@ -1,0 +1,108 @@
+"""Changes to config files: worked out first, shown, and only then written."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from memtui.agents.installed import MAX_CONFIG_BYTES
+from memtui.agents.setup.json_text import JsonText
+from memtui.engine import ConfigError, Conflict, UnreadableFile, text_diff
+from memtui.engine.reading.decoding import Decoded, decode, read_bytes
+
+
+@dataclass
+class Change:
+    root: Path
+    #: From the root.
+    path: str
+    #: None stands for no file.
+    before: Decoded | None
+    after: str | None
+
+    @classmethod
+    def of(cls, root: Path, path: str) -> "Change":
+        """The file as it is, with nothing changed yet."""
+        before = _read(root, path)
+        return cls(root, path, before, before.text if before else None)
+
+    @classmethod
+    def of_json(cls, root: Path, path: str, edit: Callable[[JsonText], None]) -> "Change":
+        """A file that the edit leaves as `{}` is removed."""
+        change = cls.of(root, path)
+        original = change.after if change.after and change.after.strip() else "{}\n"
+        try:
+            document = JsonText(original)
+            if not isinstance(document.get(), dict):
+                raise json.JSONDecodeError("Expecting an object", original, 0)
+            edit(document)
+        except json.JSONDecodeError as error:
+            raise ConfigError(
+                f"{path}, line {error.lineno}: {error.msg}. Nothing was changed; mend it first."
+            ) from None
+        except RecursionError:
+            raise ConfigError(f"{path} is nested too deeply. Nothing was changed.") from None
+        if document.text != original:
+            is_disposable = document.text.strip() == "{}" and not (root / path).is_symlink()
+            change.after = None if is_disposable else document.text
+        return change
+
+    @property
+    def action(self) -> str:
+        """`create`, `update`, `remove`, or empty if it stays as it is."""
+        if self.after == (self.before.text if self.before else None):
+            return ""
+        return "create" if self.before is None else "remove" if self.after is None else "update"
+
+    @property
+    def diff(self) -> str:
+        return text_diff(self.path, self.before.text if self.before else None, self.after)
+
+
+def apply_changes(changes: list[Change]) -> None:
+    """The agent writes these files too, so each is checked against what was shown."""
+    for change in changes:
+        if _read(change.root, change.path) != change.before:
+            raise Conflict(f"{change.path} has changed since it was shown, so nothing was written. Run setup again.")
+    for change in changes:
+        path = change.root / change.path
+        if change.after is None:
+            path.unlink()
+            with suppress(OSError):  # the first folder that is not empty ends this
+                for folder in Path(change.path).parents[:-1]:
+                    (change.root / folder).rmdir()
+        else:
+            _replace(Path(os.path.realpath(path)), (change.before or Decoded("")).encode(change.after))
+
+
+def _read(root: Path, path: str) -> Decoded | None:
+    target = Path(os.path.realpath(root / path))
+    if not target.is_relative_to(root):
+        raise ConfigError(f"{path} leads out of the project, to {target}. Nothing was changed; edit that file by hand.")
+    if not target.exists():
+        return None
+    try:
+        decoded = decode(read_bytes(target, MAX_CONFIG_BYTES))
+    except UnreadableFile as error:
+        raise ConfigError(f"{path}: {error}. Nothing was changed.") from None
+    if decoded.lossy:
+        raise ConfigError(f"{path} has bytes that are not valid {decoded.encoding}. Nothing was changed.")
+    return decoded
+
+
+def _replace(target: Path, data: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staged = target.with_name(f"{target.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with staged.open("xb") as file:
+            if target.exists():  # before any content, since it may hold the user's keys
+                shutil.copymode(target, staged)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(target)
+    finally:
+        staged.unlink(missing_ok=True)

@@ -1,0 +1,69 @@
+"""`setup`."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+
+from memtui.cli.commands import Handler
+from memtui.cli.console import ProgressLine, ask, can_ask, confirm, notify, open_library, print_diff, print_result
+from memtui.cli.parser import add_yes
+from memtui.engine import InvalidInput
+from memtui.engine.display import counted
+from memtui.engine.project import Project
+
+_AGENTS = {"claude": "Claude Code", "opencode": "OpenCode"}
+
+
+def define_setup(parser: ArgumentParser) -> Handler:
+    parser.add_argument("agent", choices=tuple(_AGENTS))
+    parser.add_argument("--capture", action=BooleanOptionalAction, help="keep what is memorable in tool results")
+    parser.add_argument("--tools", choices=("default", "all"), help="which MCP tools the agent gets")
+    parser.add_argument("--scope", metavar="S", help="confine the agent to this scope")
+    parser.add_argument("--remove", action="store_true", help="take memtui out again; the memories stay")
+    parser.add_argument("--dry-run", action="store_true", help="only show the changes")
+    parser.add_argument("--no-index", action="store_true", help="do not fetch the model or index")
+    add_yes(parser)
+    return setup
+
+
+def setup(options: Namespace) -> int:
+    from memtui.agents.setup.changes import apply_changes
+    from memtui.agents.setup.planning import Setup
+
+    if options.capture and options.agent != "claude":
+        raise InvalidInput("--capture needs Claude Code's hooks, so it works only with `setup claude`.")
+    if options.remove and (options.capture is not None or options.tools or options.scope):
+        raise InvalidInput("--remove takes all of memtui out. To stop only capture, use --no-capture without it.")
+    plan = Setup(Project.find(options.root).root, options.remove, options.capture, options.tools, options.scope)
+    changes, agent = plan.changes(options.agent), _AGENTS[options.agent]
+    for change in () if options.json else changes:
+        print_diff(change.diff)
+    for notice in plan.notices:
+        notify(notice)
+    if changes and not options.remove and plan.program != ["memtui"]:
+        notify("memtui is not on PATH, so the config names this Python, and will not work on another machine.")
+    files = counted(len(changes), "file")
+    if changes and not options.dry_run:
+        confirm(options, f"Change {files} in {plan.root}?")
+        apply_changes(changes)
+    if not (options.remove or options.dry_run or options.no_index):
+        _offer_index(options)
+    listed = [{"path": change.path, "action": change.action, "diff": change.diff} for change in changes]
+    done = f"Would change {files}." if options.dry_run else f"Changed {files}. Restart {agent} for it to take effect."
+    unchanged = f"{agent} is {'not' if options.remove else 'already'} set up here; nothing to change."
+    result = {"agent": options.agent, "applied": bool(changes) and not options.dry_run, "changes": listed}
+    return print_result(options, result, done if changes else unchanged)
+
+
+def _offer_index(options: Namespace) -> None:
+    from memtui.cli.store import embed
+
+    with open_library(options) as library:
+        embeddings = library.embeddings
+        if not library.settings.search.hybrid or (embeddings.model_looks_sound() and not embeddings.due()):
+            return
+        question = "Fetch the model if it is missing, and index now, so that the agent can search by meaning? [Y/n]"
+        if options.yes or (can_ask() and ask(question).lower() not in ("n", "no")):
+            progress = ProgressLine()
+            embed(library, progress)
+            progress.clear()
+        else:
+            notify("The agent searches by keyword until `memtui index` has run.")

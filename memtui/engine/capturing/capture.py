@@ -1,0 +1,124 @@
+"""Keep what is memorable in an agent's work, in `.memtui/memory/` and with lower trust."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from memtui.engine.capturing.boundaries import Topics
+from memtui.engine.capturing.episodes import Episodes
+from memtui.engine.capturing.memorability import TYPES, memorability
+from memtui.engine.capturing.notebook import Notebook
+from memtui.engine.capturing.observations import Observation
+from memtui.engine.capturing.results import ToolResult
+from memtui.engine.capturing.transcript import harmless
+from memtui.engine.errors import InvalidInput
+from memtui.engine.recalling.gate import Gate
+
+ORIGIN = "capture"
+
+_MOST_WAITING = 50
+
+
+@dataclass
+class _Progress:
+    episodes: Episodes = field(default_factory=Episodes)
+    topics: Topics = field(default_factory=Topics)
+    #: What is still to be written. A hook may run out of time, and the next one then carries on.
+    waiting: dict[str, Observation] = field(default_factory=dict)
+    boundaries: list[dict[str, Any]] = field(default_factory=list)
+    #: For each key that has a memory: its id, and its hash as we left it.
+    written: dict[str, tuple[int, str]] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "_Progress":
+        waiting = {key: Observation(**observation) for key, observation in values["waiting"].items()}
+        episodes, topics = Episodes.from_json(values["episodes"]), Topics(**values["topics"])
+        return cls(episodes, topics, waiting, values["boundaries"], values["written"])
+
+
+class Capture:
+    """One agent session. Noting an event is quick and needs no write lock; `write` makes the memories."""
+
+    def __init__(self, gate: Gate, session: str) -> None:
+        self.gate = gate
+        self.library = gate.library
+        self.settings = gate.library.settings.capture
+        self.session = session
+        self._notebook = Notebook(gate.library, "capture", session)
+
+    def asked(self, prompt: str) -> None:
+        with self._progress() as progress:
+            self._queue(progress, progress.episodes.asked(harmless(prompt)))
+
+    def saw(self, result: ToolResult) -> None:
+        with self._progress() as progress:
+            self._queue(progress, progress.episodes.saw(result))
+            if boundary := progress.topics.see(result, self.library.now(), self.settings):
+                progress.boundaries.append(boundary)
+
+    def answered(self, message: str) -> None:
+        with self._progress() as progress:
+            self._queue(progress, progress.episodes.answered(harmless(message)))
+
+    def write(self) -> None:
+        """Raises `StoreBusy` with everything still waiting."""
+        waiting = self._notebook.read()
+        if not (waiting and (waiting["waiting"] or waiting["boundaries"])):
+            return
+        # Only one hook gets the store's lock, and the notebook stays free for the others to note their events.
+        with self.library.journal.writing():
+            progress = _Progress.from_json(self._notebook.read())
+            for boundary in progress.boundaries:
+                self._record(boundary)
+                with self._progress() as latest:
+                    latest.boundaries.remove(boundary)
+            for key, observation in progress.waiting.items():
+                written = self._keep(observation, progress.written.get(key))
+                with self._progress() as latest:
+                    latest.written |= {key: written} if written else {}
+                    if latest.waiting.get(key) == observation:
+                        del latest.waiting[key]
+
+    @contextmanager
+    def _progress(self) -> Iterator[_Progress]:
+        with self._notebook.held():
+            stored = self._notebook.read()
+            progress = _Progress.from_json(stored) if stored else _Progress()
+            yield progress
+            self._notebook.write(asdict(progress))
+
+    def _queue(self, progress: _Progress, observations: list[Observation]) -> None:
+        for observation in observations:
+            if memorability(observation).score >= self.settings.memorability and len(progress.waiting) < _MOST_WAITING:
+                progress.waiting[observation.key] = observation
+
+    def _keep(self, observation: Observation, earlier: tuple[int, str] | None) -> tuple[int, str] | None:
+        library = self.library
+        fields: dict[str, Any] = {name: getattr(observation, name) for name in ("title", "type", "concepts")}
+        fields["files"] = [path for path in observation.files if (library.root / path).is_file()] or observation.files
+        fields["importance"] = TYPES[observation.type][1]
+        try:
+            if earlier:
+                # If someone has edited, promoted or forgotten it since, that stands.
+                if untouched := [memory for memory in library.memories([earlier[0]]) if memory.hash == earlier[1]]:
+                    library.editor.set(untouched, text=observation.text, **fields)
+                    return earlier[0], library.get(earlier[0]).hash
+            elif memorability(observation, self.gate).score >= self.settings.memorability:
+                fields |= {"origin": ORIGIN, "trust": self.settings.trust, "session": self.session}
+                place: dict[str, Any] = {
+                    "folder": self.gate.folder_to_save_in(),
+                    "scope": self.gate.scope,
+                    "local": True,
+                }
+                memory = library.saver.save(observation.text, dedup=False, use_model=False, **place, **fields).memory
+                return memory.id, memory.hash
+        except InvalidInput as error:  # it must not hold up those behind it for ever
+            library.store.notices.append(f"An observation was dropped: {error}")
+        return None
+
+    def _record(self, boundary: dict[str, Any]) -> None:
+        from memtui.engine.upkeep import BOUNDARY, Facts
+
+        Facts(self.library).add(self.session, BOUNDARY, json.dumps(boundary), scope=self.gate.scope)

@@ -1,0 +1,109 @@
+"""Save a conversation: into the repository when asked, and into `.memtui/memory/` as it goes."""
+
+import os
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from memtui.engine.capturing.digest import Digest
+from memtui.engine.capturing.notebook import Notebook
+from memtui.engine.capturing.transcript import read_transcript
+from memtui.engine.errors import InvalidInput
+from memtui.engine.memory import Memory
+from memtui.engine.recalling.gate import Gate
+from memtui.engine.searching.query import Filter
+
+ORIGIN = "autosave"
+
+
+@dataclass
+class _Progress:
+    #: How far the transcript has been read, in bytes.
+    offset: int = 0
+    digest: Digest = field(default_factory=Digest)
+    #: The saves that are owed, `asked` or `auto`. A hook may run out of time, and the next one then makes them.
+    owed: list[str] = field(default_factory=list)
+    autosaved_messages: int = 0
+    #: For each kind of save, its memory's id and its hash as we left it.
+    written: dict[str, tuple[int, str]] = field(default_factory=dict)
+
+
+class Conversation:
+    def __init__(self, gate: Gate, session: str, transcript: Path) -> None:
+        self.gate = gate
+        self.library = gate.library
+        self.settings = gate.library.settings.capture
+        self.session = session
+        self.transcript = transcript
+        self._notebook = Notebook(gate.library, "conversation", session)
+
+    def advance(self, deadline: float, *, asked: bool = False, compacting: bool = False) -> Memory | None:
+        """Read what is new and make the saves that are due. Returns the memory of one that the user asked for.
+
+        `deadline` is the `time.monotonic()` at which reading stops for now.
+        """
+        with self._notebook.held():
+            stored = self._notebook.read()
+            progress = _Progress(**stored | {"digest": Digest(**stored["digest"])}) if stored else _Progress()
+            if not (asked or progress.owed or self.settings.autosave):
+                return None
+            wanted = [*["asked"] * asked, *["auto"] * (compacting and self.settings.autosave)]
+            progress.owed = list(dict.fromkeys([*wanted, *progress.owed]))
+            is_read = self._read(progress, deadline)
+            self._notebook.write(asdict(progress))
+            if not is_read:
+                return None
+            unsaved = progress.digest.messages - progress.autosaved_messages
+            if self.settings.autosave and unsaved >= self.settings.autosave_messages and "auto" not in progress.owed:
+                progress.owed.append("auto")
+            saved = {}
+            while progress.owed:
+                kind = progress.owed.pop(0)
+                if progress.digest.messages:
+                    saved[kind] = self._save_asked(progress) if kind == "asked" else self._autosave(progress)
+                self._notebook.write(asdict(progress))
+        if asked and not saved.get("asked"):
+            raise InvalidInput("The conversation has no messages yet.")
+        return saved.get("asked")
+
+    def _read(self, progress: _Progress, deadline: float) -> bool:
+        if os.path.isfile(self.transcript) and os.path.getsize(self.transcript) < progress.offset:  # it was rewritten
+            progress.offset, progress.digest, progress.autosaved_messages = 0, Digest(), 0
+        for message, end in read_transcript(self.transcript, progress.offset):
+            if message:
+                paths = map(self.library.store.project.relative, message.files)
+                message.files = [path for path in paths if not os.path.isabs(path)]
+                progress.digest.add(message)
+            progress.offset = end
+            if time.monotonic() > deadline:
+                return end >= os.path.getsize(self.transcript)
+        return True
+
+    def _save_asked(self, progress: _Progress) -> Memory:
+        """Asking again brings the same memory up to date, unless someone has changed it since."""
+        memory_id, digest = progress.written.get("asked", (0, ""))
+        untouched = [memory for memory in self.library.memories([memory_id]) if memory.hash == digest]
+        return self._write(progress, "asked", untouched)
+
+    def _autosave(self, progress: _Progress) -> Memory | None:
+        progress.autosaved_messages = progress.digest.messages
+        memory_id, digest = progress.written.get("auto", (0, ""))
+        if memory_id:  # if someone has edited, promoted or forgotten it since, that stands
+            earlier = [memory for memory in self.library.memories([memory_id]) if memory.hash == digest]
+            return self._write(progress, "auto", earlier) if earlier else None
+        # The notebook can be lost, and there must still be one memory for each conversation.
+        earlier = self.gate.memories(Filter("session", (f"={self.session}",)), Filter("origin", (ORIGIN,)))[:1]
+        return self._write(progress, "auto", earlier, origin=ORIGIN, trust=self.settings.trust, local=True)
+
+    def _write(self, progress: _Progress, kind: str, earlier: list[Memory], **fields: Any) -> Memory:
+        digest, library = progress.digest, self.library
+        if earlier:
+            library.editor.set(earlier, text=digest.text, files=digest.files)
+            memory = library.get(earlier[0].id)
+        else:
+            fields |= {"title": digest.title, "type": "conversation", "files": digest.files, "session": self.session}
+            fields |= {"folder": self.gate.folder_to_save_in(), "scope": self.gate.scope}
+            memory = library.saver.save(digest.text, dedup=False, use_model=False, **fields).memory
+        progress.written[kind] = memory.id, memory.hash
+        return memory

@@ -1,0 +1,81 @@
+"""Boil a conversation down, message by message, to sentences copied from it."""
+
+import re
+from dataclasses import dataclass, field
+
+from memtui.engine.capturing.phrases import asks_to_save
+from memtui.engine.capturing.signals import CAUSE, DECISION, GOTCHA, OPEN_POINT, sentences, shortened
+from memtui.engine.capturing.transcript import Message
+from memtui.engine.display import counted
+
+_MOST_ITEMS = 20
+_MOST_FILES = 100
+_TITLE = 80
+
+
+@dataclass
+class Digest:
+    messages: int = 0
+    requests: list[str] = field(default_factory=list)
+    #: How the latest answer began.
+    outcome: str = ""
+    decisions: list[str] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    open_points: list[str] = field(default_factory=list)
+    todos: list[str] = field(default_factory=list)
+
+    def add(self, message: Message) -> None:
+        self.files = list(dict.fromkeys([*self.files, *message.files]))[:_MOST_FILES]
+        if message.todos is not None:
+            self.todos = [shortened(item) for item in message.todos[:_MOST_ITEMS]]
+        if not message.text or asks_to_save(message.text):
+            return
+        self.messages += 1
+        said = sentences(message.text)
+        if message.role == "user":
+            if said or not self.requests or not message.text.isascii():  # not "yes" or "go on"
+                self.requests = _with(self.requests, [shortened(message.text)])
+        else:
+            self.outcome = " ".join(said[:3]) or self.outcome or shortened(message.text)
+        statements = [sentence for sentence in said if not sentence.endswith(("?", ":"))]
+        self.decisions = _with(self.decisions, [s for s in statements if DECISION.search(s)])
+        learned = (s for s in statements if not DECISION.search(s) and (CAUSE.search(s) or GOTCHA.search(s)))
+        self.findings = _with(self.findings, list(learned))
+        listed = re.findall(r"(?m)^\s*[-*] \[ \] +(\S.*)", message.text)
+        unfinished = [*map(shortened, listed), *(s for s in statements if OPEN_POINT.search(s) and s[:3] != "[ ]")]
+        self.open_points = list(dict.fromkeys([*self.open_points, *unfinished]))[-_MOST_ITEMS // 2 :]
+
+    @property
+    def title(self) -> str:
+        opening = next(iter(self.requests), self.outcome)
+        return shortened(re.split(r"(?<=[.!?])\s", opening)[0], _TITLE).rstrip(".") or "Conversation"
+
+    @property
+    def text(self) -> str:
+        """Markdown, with the four sections that every saved conversation has."""
+        overview = [
+            *(f"Asked: {first}" for first in self.requests[:1]),
+            self.outcome and f"Last answer: {self.outcome}",
+        ]
+        note = f"Extracted from {counted(self.messages, 'message')}; the sentences are copied, not summarised."
+        sections = {
+            "Overview": "\n\n".join(filter(None, (*overview, note))),
+            "Decisions": _bullets(self.decisions) or "None were recorded.",
+            "Findings": _bullets(self.findings),
+            "Files changed": _bullets([f"`{path}`" for path in self.files]) or "None were recorded.",
+            "Open points": _bullets([*self.todos, *self.open_points]) or "None were recorded.",
+            "Later requests": _bullets(self.requests[1:]),
+        }
+        return "\n\n".join(f"## {name}\n\n{text}" for name, text in sections.items() if text)
+
+
+def _with(items: list[str], more: list[str]) -> list[str]:
+    """In a long conversation, the first few and the latest stay."""
+    unique = list(dict.fromkeys([*items, *more]))
+    first = _MOST_ITEMS // 4
+    return unique if len(unique) <= _MOST_ITEMS else unique[:first] + unique[first - _MOST_ITEMS :]
+
+
+def _bullets(items: list[str]) -> str:
+    return "\n".join(f"- {item}" for item in dict.fromkeys(items))

@@ -1,0 +1,40 @@
+"""What one hook call leaves for the next in the same agent session."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from memtui.engine.clock import DAY
+
+if TYPE_CHECKING:
+    from memtui.engine.library import Library
+
+_KEPT_SECONDS = 30 * DAY
+
+
+class Notebook:
+    def __init__(self, library: "Library", subject: str, session: str) -> None:
+        self.library = library
+        self.subject = subject
+        self.key = f"{subject}:{session}"
+
+    def read(self) -> Any:
+        return self.library.sessions.note(self.key)
+
+    def write(self, value: object) -> None:
+        self.library.sessions.keep_note(self.key, value, _KEPT_SECONDS)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """An agent runs tools side by side, and their hooks with them.
+
+        The store's own lock will not do: indexing holds it for longer than a hook may wait.
+        """
+        descriptor = os.open(self.library.store.folder / f"{self.subject}.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)

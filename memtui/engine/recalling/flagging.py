@@ -1,0 +1,32 @@
+"""Find the memory files that hold credentials, for Status."""
+
+import sqlite3
+from contextlib import closing, suppress
+
+from memtui.engine.clock import DAY
+from memtui.engine.errors import UnreadableFile
+from memtui.engine.reading.decoding import decode, read_bytes
+from memtui.engine.recalling.credentials import SHAPES_VERSION, find_credentials
+from memtui.engine.storing.sessions import Sessions
+from memtui.engine.storing.store import Store
+
+_NOTE = f"credentials-{SHAPES_VERSION}"
+_KEPT_SECONDS = 365 * DAY
+
+
+def files_with_credentials(store: Store) -> dict[str, list[str]]:
+    """The kinds of credential in each file that has any. A file's content is scanned only once."""
+    rows = store.index.execute("SELECT path, substr(hash, 1, 12) FROM memories JOIN details USING (id) ORDER BY path")
+    digests: dict[str, str] = dict(rows)
+    with closing(Sessions(store)) as notes:
+        remembered: dict[str, list[str]] = notes.note(_NOTE) or {}
+        kinds = {digest: remembered[digest] for digest in digests.values() if digest in remembered}
+        for path, digest in digests.items():
+            if digest not in kinds:
+                with suppress(UnreadableFile):
+                    text = decode(read_bytes(store.project.absolute(path), store.settings.limits.file_bytes)).text
+                    kinds[digest] = sorted({credential.kind for credential in find_credentials(text)})
+        if kinds != remembered:
+            with suppress(sqlite3.OperationalError):  # a full disk is when Status is needed most
+                notes.keep_note(_NOTE, kinds, _KEPT_SECONDS)
+    return {path: kinds[digest] for path, digest in digests.items() if kinds.get(digest)}

@@ -1,0 +1,96 @@
+"""Drive the MCP server and the hook as an agent does."""
+
+import json
+import os
+import re
+from contextlib import contextmanager
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+from memtui.agents.server import MemoryServer
+from memtui.engine import Library
+from tests.support import MEMTUI
+
+
+def token(prefix="ghp_", body="A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"):
+    """Built here, so that no scanner takes this repository for a leak."""
+    return prefix + body
+
+
+class Agent:
+    """A real MCP client, for tests that are not async."""
+
+    def __init__(self, portal, client):
+        self.portal, self.client = portal, client
+
+    def raw(self, tool, /, **arguments):
+        result = self.portal.call(self.client.call_tool, tool, arguments)
+        (block,) = result.content
+        assert bool(result.is_error) == block.text.startswith("Error: ")
+        assert "That is a bug" not in block.text
+        return block.text
+
+    def __call__(self, tool, /, **arguments):
+        text = self.raw(tool, **arguments)
+        assert not text.startswith("Error: "), text
+        return json.loads(text)
+
+    def error(self, tool, /, **arguments):
+        text = self.raw(tool, **arguments)
+        assert text.startswith("Error: "), text
+        return text
+
+    def tools(self):
+        listed = self.portal.call(self.client.list_tools).tools
+        return {tool.name: tool.model_dump(by_alias=True, exclude_none=True) for tool in listed}
+
+    def prompt(self, name):
+        return self.portal.call(self.client.get_prompt, name).messages[0].content.text
+
+
+@contextmanager
+def _connected(server, **options):
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server, **options)) as client:
+        yield Agent(portal, client)
+
+
+def in_process(project, **options):
+    def open_library():
+        return Library.open(project.root, refresh=False, actor="agent", clock=project.clock)
+
+    return _connected(MemoryServer(open_library, **{"all_tools": True, "background": False, **options}).protocol)
+
+
+def over_stdio(project, *flags, **options):
+    arguments = [*MEMTUI[1:], "mcp", "--root", str(project.root), *flags]
+    return _connected(StdioServerParameters(command=MEMTUI[0], args=arguments, env=dict(os.environ)), **options)
+
+
+def event(name, session="s1", **fields):
+    return json.dumps({"session_id": session, "hook_event_name": name, **fields})
+
+
+def hook(project, name, *flags, **fields):
+    """The context that the hook adds, or nothing."""
+    result = project.run("hook", *flags, stdin=event(name, **fields))
+    assert result.code == 0
+    assert not re.search(r"at \w+\.py:\d", log(project)), "the hook met a bug"
+    if not result.out:
+        return ""
+    assert result.json["hookSpecificOutput"]["hookEventName"] == name
+    return result.json["hookSpecificOutput"]["additionalContext"]
+
+
+def log(project):
+    return (project.root / ".memtui/hook.log").read_text()
+
+
+def user_config(home, text):
+    (home / ".config/memtui").mkdir(parents=True, exist_ok=True)
+    (home / ".config/memtui/config.yaml").write_text(text)
+
+
+def said(role, content, **more):
+    """A line of a transcript."""
+    return json.dumps({"type": role, "message": {"role": role, "content": content}, **more}) + "\n"

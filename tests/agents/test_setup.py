@@ -1,0 +1,181 @@
+import json
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memtui.agents.setup import planning
+from memtui.agents.setup.changes import apply_changes
+from memtui.agents.setup.json_text import JsonText
+from memtui.engine import Conflict
+from tests.agents.harness import event
+
+SETTINGS = """{
+\t"autoMemoryEnabled": true,
+\t"permissions": {"allow": ["Bash(ls:*)"]},
+\t"hooks": {
+\t\t"Stop": [
+\t\t\t{"hooks": [{"type": "command", "command": "say 'memtui hook' && memtui hook | tee log"}]}
+\t\t]
+\t}
+}
+"""
+OPENCODE = """{
+  // My models
+  "model": "local/small", /* for now */
+  "mcp": {
+    "other": {"type": "remote", "url": "https://example.com/mcp"} // keep
+  },
+}
+"""
+
+
+@pytest.fixture
+def on_path(monkeypatch):
+    monkeypatch.setattr(planning.shutil, "which", lambda name: f"/usr/bin/{name}")
+
+
+def setup(project, *arguments):
+    result = project.run("setup", *arguments, "--yes", "--no-index")
+    assert result.code == 0, result.err
+    return result
+
+
+def config(project, path):
+    return JsonText((project.root / path).read_text()).get()
+
+
+def test_claude_gets_the_server_the_hooks_and_six_commands(project, on_path):
+    assert '+    "memtui": {' in setup(project, "claude").out
+    assert config(project, ".mcp.json") == {"mcpServers": {"memtui": {"command": "memtui", "args": ["mcp"]}}}
+    handler = [{"hooks": [{"type": "command", "command": "memtui hook", "timeout": 10}]}]
+    events = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
+    assert config(project, ".claude/settings.json") == {"hooks": dict.fromkeys(events, handler)}
+    commands = {path.stem for path in project.root.glob(".claude/commands/memtui/*.md")}
+    assert commands == {"save", "search", "cleanup", "triggers", "status", "checkpoint"}
+    assert len(project.files()) == 8
+    setup(project, "claude", "--remove")
+    assert list(project.root.iterdir()) == []
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_it_adds_only_its_own_keys_can_be_run_twice_and_leaves_no_trace(project, newline):
+    project.write(".claude/settings.json", SETTINGS.replace("\n", newline)).chmod(0o600)
+    project.write(".mcp.json", '{"mcpServers": {"other": {"command": "é"}}}')
+    project.write(".claude/commands/memtui/save.md", "My own command")
+    before = project.files()
+    assert "save.md is your own" in setup(project, "claude", "--capture").err
+    after, written = project.files(), json.loads((project.root / ".claude/settings.json").read_text())
+    assert written | {"hooks": {"Stop": written["hooks"]["Stop"][:1]}} == json.loads(SETTINGS)
+    assert "Bash" in written["hooks"]["PostToolUseFailure"][0]["matcher"]
+    assert (project.root / ".claude/settings.json").stat().st_mode & 0o777 == 0o600
+    assert "already set up" in setup(project, "claude").out and project.files() == after
+    setup(project, "claude", "--remove")
+    assert project.files() == before
+
+
+def test_options_change_an_earlier_setup_and_the_users_additions_stay(project, on_path):
+    project.write(
+        ".mcp.json", '{"mcpServers": {"memtui": {"command": "uvx", "args": ["memtui", "mcp"], "env": {"A": "1"}}}}'
+    )
+    setup(project, "claude", "--capture", "--scope", "red team")
+    setup(project, "claude", "--no-capture", "--tools", "all")
+    arguments = ["memtui", "mcp", "--scope", "red team", "--tools", "all"]
+    assert config(project, ".mcp.json")["mcpServers"]["memtui"] == {
+        "command": "uvx",
+        "args": arguments,
+        "env": {"A": "1"},
+    }
+    hooks = config(project, ".claude/settings.json")["hooks"]
+    assert "PostToolUse" not in hooks
+    assert {group["hooks"][0]["command"] for (group,) in hooks.values()} == {"memtui hook --scope 'red team'"}
+
+
+def test_opencode_keeps_its_comments(project, on_path):
+    project.write("opencode.jsonc", OPENCODE)
+    before = project.files()
+    setup(project, "opencode")
+    entry = {"type": "local", "command": ["memtui", "mcp"], "enabled": True}
+    assert config(project, "opencode.jsonc")["mcp"]["memtui"] == entry
+    assert len(list(project.root.glob(".opencode/commands/memtui-*.md"))) == 6
+    assert "nothing to change" in setup(project, "opencode").out
+    setup(project, "opencode", "--remove")
+    assert project.files() == before
+
+
+def test_opencodes_second_shape_is_followed(project, on_path):
+    project.write("opencode.json", '{"mcp": {"servers": {}}}')
+    setup(project, "opencode")
+    entry = {"type": "local", "command": ["memtui", "mcp"], "disabled": False}
+    assert json.loads((project.root / "opencode.json").read_text()) == {"mcp": {"servers": {"memtui": entry}}}
+
+
+def test_it_shows_the_diff_and_writes_nothing_without_a_yes(project):
+    refused, dry = project.run("setup", "claude"), project.run("setup", "claude", "--dry-run", "--json")
+    assert refused.code == 2 and "+++ .mcp.json" in refused.out and "--yes" in refused.err
+    assert not dry.json["applied"] and len(dry.json["changes"]) == 8
+    assert list(project.root.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "text", ['{"hooks": ', "[]", '{"hooks": []}', '{"hooks": {"Stop": 1}}', '{"a": 1, "a": 2}', "{} x"]
+)
+def test_a_config_that_makes_no_sense_stops_everything(project, text):
+    project.write(".claude/settings.json", text)
+    before = project.files()
+    result = project.run("setup", "claude", "--yes")
+    assert result.code == 2 and ".claude/settings.json, line 1" in result.err
+    assert project.files() == before
+
+
+def test_a_link_is_written_through_unless_it_leaves_the_project(project, home):
+    (project.root / ".mcp.json").symlink_to(project.write("config/mcp.json", "{}"))
+    setup(project, "claude")
+    assert (project.root / ".mcp.json").is_symlink() and "memtui" in config(project, "config/mcp.json")["mcpServers"]
+    (project.root / "opencode.json").symlink_to(home / "theirs.json")
+    assert "leads out of the project" in project.run("setup", "opencode", "--yes").err
+    assert not (home / "theirs.json").exists()
+
+
+def test_a_file_that_changes_after_the_diff_is_not_overwritten(project):
+    changes = planning.Setup(project.root).changes("claude")
+    project.write(".claude/settings.json", SETTINGS)
+    with pytest.raises(Conflict):
+        apply_changes(changes)
+    assert project.files() == {".claude/settings.json": SETTINGS.encode()}
+
+
+def test_yes_indexes_and_the_installed_hook_runs_and_leaves_git_clean(project, real_model, monkeypatch):
+    monkeypatch.setattr(planning.shutil, "which", lambda name: None)
+    project.note("rule", "Wear goggles.", tier="constitutional")
+    assert "not on PATH" in project.run("setup", "claude", "--yes").err
+    assert project.open().embeddings.counts().success == 1
+    before = project.files()
+    command = config(project, ".claude/settings.json")["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    done = subprocess.run(
+        command, shell=True, cwd=project.root, input=event("SessionStart"), capture_output=True, text=True
+    )
+    assert "Wear goggles." in done.stdout and project.files() == before
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text('a/*"{,', max_size=4),
+    lambda v: st.lists(v, max_size=3) | st.dictionaries(st.text("ab/", max_size=2), v, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=150, deadline=None, database=None)
+@given(st.dictionaries(st.text("ab/", max_size=2), VALUES, max_size=4), st.sampled_from([None, 2, "\t"]), VALUES)
+def test_adding_a_key_and_removing_it_gives_the_same_text(original, indent, value):
+    text = json.dumps(original, indent=indent)
+    document = JsonText(text)
+    document.set("x", "y", value=value)
+    assert json.loads(document.text) == original | {"x": {"y": value}}
+    document.remove("x", "y")
+    assert document.text == text
+    for key in list(original):
+        document.remove(key)
+        del original[key]
+        assert json.loads(document.text) == original
