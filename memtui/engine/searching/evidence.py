@@ -23,7 +23,7 @@ _SECOND_LOOKS = 30
 # The cosines at which MiniLM's matches go from chance to certain.
 _CHANCE_COSINE, _CERTAIN_COSINE = 0.15, 0.7
 # Words and meaning convince together when, on average, they come this near to convincing alone.
-_JOINTLY_CONVINCING = 0.72
+_JOINTLY_CONVINCING = 0.65
 
 
 class Parts(NamedTuple):

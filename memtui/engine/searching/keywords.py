@@ -14,9 +14,9 @@ from memtui.engine.storing.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT
 from memtui.engine.storing.database import transaction
 
 # head, body, template
-_COLUMN_WEIGHTS = "2.0, 1.0, 0.15"
+_COLUMN_WEIGHTS = "3.0, 1.0, 0.15"
 # How much of a score comes from the best single chunk; the rest is BM25 again, over the memory's chunks.
-_BEST_CHUNK_SHARE = 0.5
+_BEST_CHUNK_SHARE = 0.65
 _SATURATION, _LENGTH_EFFECT = 2.0, 0.75
 # What a chunk earns, in units of the commoner term, for two neighbours of the query with few words between.
 _PROXIMITY_BONUS, _PROXIMITY_GAP = 1.5, 3
@@ -123,7 +123,7 @@ class KeywordIndex:
         for term in terms:
             holders = self._holders(" OR ".join(term.spellings)) if term.spellings else _Holders()
             rarity = math.log(1 + (self.chunk_count - holders.chunks + 0.5) / (holders.chunks + 0.5))
-            trust = _REPAIR_TRUST if term.repairs and len(terms) > SHORT_QUERY else 1.0
+            trust = _REPAIR_TRUST if term.repairs and len(words) > SHORT_QUERY else 1.0
             occurrences.append(Occurrences(term, holders.memories, holders.only_in_template, rarity, rarity * trust))
         return KeywordMatches(occurrences)
 

@@ -1,0 +1,59 @@
+import pytest
+
+from tests.searching.helpers import found, names
+
+
+@pytest.fixture
+def store(project):
+    project.note("flicker", "The hero video would flicker on mobile.")
+    project.note("config", "Run generate-context.js after the configuration changes. Port 7010.")
+    project.note("flick", "A flick of the wrist.")
+    return project.open()
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant", "memory"),
+    [
+        ("flikcer", "flicker", "flicker"),
+        ("fliker", "flicker", "flicker"),
+        ("glicker", "flicker", "flicker"),
+        ("confgiuratoin", "configuration", "config"),
+        ("configu", "configuration", "config"),
+    ],
+)
+def test_an_unknown_word_is_repaired_and_reported(store, typed, meant, memory):
+    results = store.search(typed)
+    assert (names(results), results.repairs) == ([memory], {typed: (meant,)})
+
+
+def test_a_known_word_is_left_alone(store):
+    results = store.search("flick")
+    assert (names(results), results.repairs) == (["flick"], {})
+
+
+def test_a_compound_is_completed_or_taken_apart(store):
+    assert found(store, "generate-cont") == {"config"}
+    assert found(store, "hero_mobile.css") == {"flicker"}
+
+
+@pytest.mark.parametrize("query", ["7011", "701", '"flikcer"', "zzzzzz"])
+def test_numbers_phrases_and_strangers_are_not_guessed_at(store, query):
+    assert found(store, query) == set()
+
+
+def test_repair_can_be_turned_off(store):
+    assert found(store, "flikcer", repair=False) == set()
+
+
+def test_in_a_sentence_a_guess_counts_for_less_than_a_word_that_is_there(project):
+    project.note("guessed", "The sprint ended.")
+    project.note("written", "The garden ended.")
+    assert names(project.open().search("how was spring in the garden")) == ["written", "guessed"]
+
+
+def test_repair_follows_the_index(project):
+    library = project.open()
+    assert found(library, "flikcer") == set()
+    project.note("flicker", "It would flicker.")
+    library.refresh()
+    assert found(library, "flikcer") == {"flicker"}
