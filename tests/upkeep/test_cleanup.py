@@ -5,9 +5,15 @@ import pytest
 
 from memtui.engine import Conflict, InvalidInput, Review
 
+NO_GAP = "No significant gaps identified at session start"
 GENERATED = """# SESSION SUMMARY
 
 | Session ID | session-{number} |
+
+## PREFLIGHT BASELINE
+
+**Initial Gaps Identified:**
+- {gap}
 
 ## PROJECT STATE SNAPSHOT
 
@@ -35,7 +41,7 @@ GENERATED = """# SESSION SUMMARY
 
 
 def generated(number, overview="Session focused on implementing and testing features.", decisions="decision_count: 0"):
-    return GENERATED.format(number=number, overview=overview, decisions=decisions)
+    return GENERATED.format(number=number, overview=overview, decisions=decisions, gap=NO_GAP)
 
 
 def reasons(library):
@@ -119,6 +125,7 @@ class TestEmpty:
             "# Use pnpm\n",
             generated(1, decisions="### Decision 1: Use pnpm"),
             generated(1, overview="Moved to pnpm."),
+            generated(1).replace(NO_GAP, "Nobody knows why npm hangs"),
         ],
     )
     def test_a_few_words_anywhere_are_something(self, project, content):
@@ -169,6 +176,11 @@ class TestDuplicates:
         copy = project.note("second", generated(2, "Moved to pnpm."), title="Second")
         project.note("scoped", generated(3, "Moved to pnpm."), scope="web")
         assert reasons(project.open()) == {copy: ["duplicate"]}
+
+    def test_notes_inside_the_template_tell_two_memories_apart(self, project):
+        for number, gap in enumerate(("Why npm hangs", "Where the cache is")):
+            project.note(f"n{number}", generated(number, "Looked at the build.").replace(NO_GAP, gap))
+        assert list(reasons(project.open()).values()) == [["similar"]]
 
     def test_one_file_under_two_paths_is_no_copy(self, project):
         project.write("memory/rules.md", "Lint before tagging\n")

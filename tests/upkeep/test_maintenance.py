@@ -283,13 +283,13 @@ class TestDeadline:
 class TestMergeOnRequest:
     def test_all_the_text_stays_and_private_text_stays_out_of_git(self, project):
         long = " ".join(f"word{n}" for n in range(2000))
-        first = project.note("a", f"# Queue\n\nShared.\n\n{long}", days_old=2)
+        first = project.note("a", f"# Queue\n\nShared.\n\n{long}", days_old=2, description="Only said here")
         second = project.note("b", "# Retries\n\nShared.\n\n## Why\n\nIt stalls.", sensitivity="private")
         before = project.files()
         assert project.run("maintain", "--merge", first, second).code == 2
         (merge,) = project.run("maintain", "--merge", first, second, "--yes", "--json").json["merged"]
         text = (project.root / merge["path"]).read_text()
-        assert long in text and "It stalls." in text and text.count("Shared.") == 1
+        assert all(part in text for part in (long, "It stalls.", "Only said here")) and text.count("Shared.") == 1
         assert merge["path"].startswith(".memtui/memory/") and "origin" not in text
         project.run("undo")
         assert project.files() == before

@@ -198,6 +198,12 @@ class TestOutsideTheProject:
         assert Project(tmp_path / "other", clock).run("status", "--json").json["memories"] == 1
         assert adding(project, "~/notes").count() == 1
 
+    def test_one_that_is_turned_off_for_every_project_cannot_be_added(self, project, home):
+        write(home, {"notes/a.md": "Alpha\n", ".config/memtui/config.yaml": "sources: ['!~/notes']\n"})
+        with pytest.raises(InvalidInput, match="excludes it everywhere"):
+            adding(project, "~/notes")
+        assert "projects" not in user_config_file().read_text()
+
     def test_each_is_offered_once(self, project, home):
         claude_store(home, project.root)
         (home / "basic-memory").mkdir()

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from memtui.engine.clock import DAY, day_number, day_number_at
-from memtui.engine.curating.emptiness import find_empty
+from memtui.engine.curating.emptiness import find_empty, notes_in_template
 from memtui.engine.curating.topics import Topic, find_topics, keywords_of, own_text
 from memtui.engine.display import counted, short_date
 from memtui.engine.memory import PROTECTED_TIERS, TIERS, Memory
@@ -111,7 +111,11 @@ class CandidateFinder:
             unwanted = (doomed, bool(memory.origin), TIERS.index(memory.tier), _is_local(memory), memory.archived)
             return (*unsafe, *unwanted, -memory.confidence, -memory.loads, memory.date, memory.id)
 
-        separate = (self._separate_files(group) for group in groups.values() if len(group) > 1)
+        equal: dict[object, list[Memory]] = defaultdict(list)
+        for shared, group in groups.items():
+            for memory in group if len(group) > 1 else ():
+                equal[shared, notes_in_template(self.catalog, memory.id)].append(memory)
+        separate = map(self._separate_files, equal.values())
         return [sorted(group, key=dispensability) for group in separate if len(group) > 1]
 
     @property

@@ -28,6 +28,11 @@ _FRAME = re.compile(
     r"|implementation guide|observation: observation",
     re.IGNORECASE,
 )
+# The generator leaves these lists of its own sections to the agent, and fills them with a stock line otherwise.
+_OPEN_LIST = re.compile(r"\*\*(?:Initial Gaps Identified|Gaps Closed|New Gaps Discovered):\*\*|### Pending Work")
+_NOTHING_TO_LIST = re.compile(
+    r"- (?:Not assessed|No (?:significant gaps|new gaps|gaps explicitly|pending tasks)|None$)"
+)
 _BOOKKEEPING = {key for field in ("date", "tier", "type", "importance", "trust") for key in SPELLINGS[field]}
 _ANCHOR = re.compile(r"<!--\s*/?anchor\w*:[^>]*-->", re.IGNORECASE)
 
@@ -41,8 +46,21 @@ def find_empty(catalog: Catalog, memories: dict[int, Memory]) -> Iterator[tuple[
     generated = f"SELECT DISTINCT id >> {MEMORY_SHIFT} FROM chunks WHERE id & {TEMPLATE_BIT}"
     for (key,) in index.execute(generated).fetchall():
         rows = index.execute("SELECT body FROM chunks WHERE id > ? AND id <= ?", id_range(key)).fetchall()
-        if key in memories and all(_is_filler(line) for row in rows for line in row[0].split("\n")):
+        is_filler = all(_is_filler(line) for row in rows for line in row[0].split("\n"))
+        if key in memories and is_filler and not notes_in_template(catalog, key):
             yield key, "only the generator's sections and stock sentences"
+
+
+def notes_in_template(catalog: Catalog, memory_id: int) -> tuple[str, ...]:
+    """What someone wrote into the generator's own sections. In some files that is all they wrote."""
+    rows = catalog.store.index.execute("SELECT template FROM chunks WHERE id > ? AND id <= ?", id_range(memory_id))
+    notes, is_listing = [], False
+    for line in (line for row in rows if row[0] for line in row[0].split("\n")):
+        if not line.startswith("- "):
+            is_listing = bool(_OPEN_LIST.fullmatch(line))
+        elif is_listing and not _NOTHING_TO_LIST.match(line):
+            notes.append(line)
+    return tuple(notes)
 
 
 def _is_filler(line: str) -> bool:

@@ -1,7 +1,7 @@
 """Group memories that are about the same thing, by the overlap of their commonest words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -41,31 +41,36 @@ def keywords_of(text: str) -> list[str]:
     return list(islice(telling, _KEYWORDS))
 
 
-def find_topics(entries: list[tuple[Memory, list[str]]], settings: MaintenanceSettings) -> list[Topic]:
+def find_topics(entries: list[tuple[Memory, list[str]]], settings: MaintenanceSettings) -> Iterator[Topic]:
     """Each memory, oldest first, gathers the free ones of its scope and user whose keywords overlap its own."""
-    entries = sorted(entries, key=lambda entry: (entry[0].date, entry[0].id))
-    holders: dict[tuple[str, str, str], set[int]] = defaultdict(set)
-    keys = [[(memory.scope, memory.user, word) for word in keywords] for memory, keywords in entries]
-    for position, own in enumerate(keys):
-        for key in own:
-            holders[key].add(position)
-    topics = []
+    owners: dict[tuple[str, str], list[tuple[Memory, list[str]]]] = defaultdict(list)
+    for memory, keywords in sorted(entries, key=lambda entry: (entry[0].date, entry[0].id)):
+        owners[memory.scope, memory.user].append((memory, keywords))
+    for own in owners.values():
+        sets = [frozenset(keywords) for _, keywords in own]
+        for group in _groups(sets, settings.merge_overlap, max(2, settings.merge_at_least)):
+            words = Counter(word for position in group for word in own[position][1]).most_common(_NAMING_WORDS)
+            yield Topic([own[position][0] for position in group], [word for word, _ in words])
+
+
+def _groups(sets: list[frozenset[str]], overlap: float, smallest: int) -> Iterator[list[int]]:
+    # Two sets that overlap enough must share one of the rarest few words of each, so only those are indexed.
+    counts = Counter(word for words in sets for word in words)
+    rarest = [sorted(s, key=lambda w: (counts[w], w))[: len(s) - int(overlap * len(s)) + 1] for s in sets]
+    holders: dict[str, set[int]] = defaultdict(set)
+    for position, words in enumerate(rarest):
+        for word in words:
+            holders[word].add(position)
     taken: set[int] = set()
-    for seed, own in enumerate(keys):
+    for seed, own in enumerate(sets):
         if seed in taken:
             continue
-        shared = Counter(position for key in own for position in holders[key])
-        near = (p for p, n in shared.items() if n / (len(own) + len(keys[p]) - n) >= settings.merge_overlap)
-        group = sorted(sorted(near, key=lambda position: (position != seed, position))[:MAX_GROUP])
-        if len(group) < max(2, settings.merge_at_least):
-            continue
-        taken.update(group)
-        for position in group:
-            for key in keys[position]:
-                holders[key].discard(position)
-        words = Counter(word for position in group for word in entries[position][1]).most_common(_NAMING_WORDS)
-        topics.append(Topic([entries[position][0] for position in group], [word for word, _ in words]))
-    return topics
+        others = set().union(*(holders[word] for word in rarest[seed])) - taken - {seed}
+        near = (p for p in others if (shared := len(own & sets[p])) >= overlap * (len(own) + len(sets[p]) - shared))
+        group = sorted([seed, *sorted(near)[: MAX_GROUP - 1]])
+        if len(group) >= smallest:
+            taken.update(group)
+            yield group
 
 
 def _is_scrap(word: str) -> bool:

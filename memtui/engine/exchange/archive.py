@@ -13,7 +13,7 @@ from memtui.engine.errors import InvalidInput, UnreadableFile
 from memtui.engine.exchange import values
 from memtui.engine.exchange.exporting import MANIFEST, VERSION
 from memtui.engine.reading.parsing import content_hash
-from memtui.engine.reading.sources import LOCAL_FOLDER, SUFFIXES, Source
+from memtui.engine.reading.sources import LOCAL_FOLDER, PASSED_OVER, SUFFIXES
 from memtui.engine.storing.catalog import Usage
 
 # Parsed JSON takes many times its size in memory.
@@ -114,8 +114,10 @@ def _problem_with(path: str) -> str:
     parts = path.removeprefix(LOCAL_FOLDER + "/").split("/")
     if any(part in ("", ".", "..") for part in parts):
         return "its path leads out of the project, or is not a plain one"
-    if not path.lower().endswith(SUFFIXES) or not Source("", "").accepts("/".join(parts).lower()):
+    if not path.lower().endswith(SUFFIXES) or not PASSED_OVER.isdisjoint(map(str.lower, parts)):
         return "not a Markdown file in a place for memories"
+    if parts[-1].startswith((".#", "._")):
+        return "an editor's or a file system's side file"
     if len(path.encode()) > _MAX_PATH_BYTES or any(len(part.encode()) > _MAX_NAME_BYTES for part in parts):
         return "its path is too long"
     return ""

@@ -14,6 +14,8 @@ from memtui.engine.reading.stores import INDEX_FILE, INDEXED_KINDS, annotate, ki
 LOCAL_FOLDER = f"{STORE_FOLDER}/memory"
 DEFAULT_FOLDER = "general"
 SUFFIXES = (".md", ".markdown")
+#: Folders that never hold memories.
+PASSED_OVER = frozenset({".git", STORE_FOLDER, "node_modules", ".venv", ".obsidian", ".trash", ".."})
 #: The sources that every project has.
 OWN_NAMES = ("specs", "memory", "local")
 #: An entry of the setting `sources` that starts with this turns a source off.
@@ -51,7 +53,7 @@ class Source:
         return all(map(self.enters, folders)) and (not self.pattern or bool(self._glob.fullmatch(below)))
 
     def enters(self, folder_name: str) -> bool:
-        return folder_name not in (".git", STORE_FOLDER, "node_modules", ".venv", ".obsidian", ".trash", "..")
+        return folder_name not in PASSED_OVER
 
     def folder_of(self, below: str) -> str:
         parent = below.rpartition("/")[0]

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 # An operation cannot be stopped halfway, so against a deadline it is kept small.
 _HURRIED_ROWS = 200
 _HURRIED_FILES = 25
+# The latest only: the older ones were compared when they were the latest.
+_HURRIED_COMPARISONS = 500
 
 
 class Maintenance:
@@ -160,7 +162,8 @@ class Maintenance:
 
     def _compress(self, survey: Survey, plan: Plan, report: MaintenanceReport, deadline: float | None) -> None:
         entries = []
-        for memory in survey.mergeable(self.settings.merge_after_days):
+        mergeable = survey.mergeable(self.settings.merge_after_days)
+        for memory in mergeable if deadline is None else mergeable[-_HURRIED_COMPARISONS:]:
             if not _may_go_on(report, deadline):
                 return
             entries.append((memory, keywords_of(own_text(self.library.catalog, memory.id))))

@@ -44,7 +44,7 @@ class Merger:
         title = f"Summary of {counted(len(sources), 'memory')}: {subject}"
         notice = (
             f"An extractive summary of {counted(len(sources), 'memory')}, {_period(sources)}. It quotes each one, "
-            "without what an earlier one said; no language model wrote it. `memtui history ID` shows an original."
+            "without what an earlier one said; no language model wrote it. `memtui history ID --diff` shows each."
         )
         text = self._quotations(sources, self.store.settings.maintenance.excerpt_characters)
         return self._replace(sources, title, f"{notice}\n\n{text}", fields, os.path.dirname(sources[-1].path))
@@ -91,6 +91,8 @@ class Merger:
         sections = []
         for memory in sources:
             body = Document(decode(self.library.catalog.read(memory)).text).body
+            if memory.description.rstrip("…") not in " ".join(body.split()):  # it was written in the frontmatter
+                body = f"{memory.description}\n\n{body}"
             fresh = [block for block in _blocks(body) if block not in said and block != f"# {memory.title}"]
             quoted = _within(fresh, limit)
             said.update(block for block in quoted if not _HEADING.fullmatch(block))

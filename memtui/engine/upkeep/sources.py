@@ -12,7 +12,16 @@ from memtui.engine.config.loading import project_config_file, read_yaml_file, us
 from memtui.engine.config.rewriting import Keys, add_item, list_in, remove_item
 from memtui.engine.errors import InvalidInput, NotFound, did_you_mean
 from memtui.engine.reading.discovery import list_files
-from memtui.engine.reading.sources import EXCLUSION, OWN_NAMES, Source, find_sources, locate, sources_of, stored_form
+from memtui.engine.reading.sources import (
+    EXCLUSION,
+    OWN_NAMES,
+    PASSED_OVER,
+    Source,
+    find_sources,
+    locate,
+    sources_of,
+    stored_form,
+)
 from memtui.engine.reading.stores import KINDS, stores_inside, subfolders
 from memtui.engine.storing.database import read_meta, write_meta
 from memtui.engine.upkeep.claude_folders import orphaned_folders
@@ -81,7 +90,7 @@ class Sources:
         for entry in (*map(_literal, self._inside()), *self._entries()):
             wanted = {(s.base, s.pattern) for s in sources_of(self.project, entry)}
             if used := [s for s in sources if (s.base, s.pattern) in wanted and s.name not in OWN_NAMES]:
-                parts[stored_form(self.project, entry)] = used
+                parts.setdefault(stored_form(self.project, entry), used)
         homes = (locate(sources, path) for (path,) in self.store.index.execute("SELECT path FROM memories"))
         counts = Counter((home[0].base, home[0].pattern) for home in homes if home)
         entries = []
@@ -117,13 +126,15 @@ class Sources:
         with self.store.lock():
             for file, keys in self._lists():
                 self._drop(file, keys, path, EXCLUSION)
+            if path in self._excluded():
+                raise InvalidInput(f"{path} stays off: `sources` in {user_config_file()} excludes it everywhere.")
             if not self._used(path):
                 file, keys = self._personal_list() if os.path.isabs(path) else self._shared_list()
                 add_item(file, keys, _literal(path))
                 self.store.settings.sources += (_literal(path),)
             self.library.refresh(progress=progress)
-        if (added := self._used(path)) is None:
-            raise InvalidInput(f"{path} stays off: `sources` in {user_config_file()} excludes it for every project.")
+        added = self._used(path)
+        assert added is not None
         return added
 
     def remove(self, target: str | Path) -> StoreEntry:
@@ -159,9 +170,8 @@ class Sources:
                 continue
             if base in self.project.root.parents:
                 raise InvalidInput(f"{base} holds the whole project. Add the folders in it one by one.")
-            if path.startswith(EXCLUSION) or not all(
-                map(Source("", "").enters, Path(self.project.relative(base)).parts)
-            ):
+            folders = Path(self.project.relative(base)).parts
+            if path.startswith(EXCLUSION) or not PASSED_OVER.isdisjoint(folders):
                 raise InvalidInput(f"{path} is not a place where memories can be kept.")
             return path
         raise InvalidInput(f"{target} is not a folder, a Markdown file or a store that `memtui sources` lists.")
@@ -206,6 +216,9 @@ class Sources:
 
     def _entries(self) -> tuple[str, ...]:
         return self.store.settings.sources
+
+    def _excluded(self) -> set[str]:
+        return {stored_form(self.project, entry[1:]) for entry in self._entries() if entry.startswith(EXCLUSION)}
 
     def _offered(self) -> list[str]:
         return list(json.loads(read_meta(self.store.state, _OFFERED) or "[]"))
