@@ -41,7 +41,8 @@ class Fault:
             def execute(self, statement, *parameters):
                 if not self.in_transaction and _WRITES.match(statement):
                     count(in_sqlite=True)
-                return super().execute(statement, *parameters)
+                # Waiting for the disk guards against power cuts, not against these faults.
+                return super().execute(statement.replace("synchronous = FULL", "synchronous = OFF"), *parameters)
 
             def commit(self):
                 count(in_sqlite=True)

@@ -1,6 +1,7 @@
 import pytest
 
 from memtui.engine import NotFound, Session
+from memtui.engine.curating.plan import FileWrite, Plan
 from tests.curating.traces import traces
 from tests.support import FakeEmbedder
 
@@ -67,6 +68,13 @@ def test_a_damaged_checkpoint_does_not_keep_a_secret_from_going(project, library
         objects.path(manifest).write_bytes(b"damaged")
     library.purge(leak)
     assert traces(SECRET, project.root, home) == []
+
+
+def test_a_summary_that_took_the_text_in_is_named(project, library):
+    leak = library.saver.save(SECRET).memory
+    summary = FileWrite("memory/summary.md", f"Earlier: {SECRET}".encode(), None, "Summary")
+    library.journal.commit(Plan("maintain", "Merged", [FileWrite.replacing(leak, None), summary]))
+    assert library.purge(leak.id).remaining == ["memory 3 (memory/summary.md), which it may have been merged into"]
 
 
 def test_what_remains_elsewhere_is_named(project, library):

@@ -45,7 +45,8 @@ def hostile_texts(size):
 
 
 def put_through(text):
-    assert parse_memory(text.encode(), "memory/note.md", 0, 800).metadata.title
+    chunks = parse_memory(text.encode(), "memory/note.md", 0, 800).chunks
+    assert sum(len(chunk.section) + len(chunk.text) for chunk in chunks) <= 3 * len(text)
     document = Document(text)
     list_sections(document)
     with suppress(SectionNotFound):

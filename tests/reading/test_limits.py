@@ -15,6 +15,19 @@ def test_hostile_text_is_read_within_a_cap_on_time_and_memory():
     assert done.returncode == 0, f"stopped at: {done.stdout.splitlines()[-1:]}\n{done.stderr}"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_many_chunks_and_one_huge_line_are_embedded_in_little_memory(project, real_model):
+    for file in range(2):
+        project.write(f"memory/{file}.md", "".join(f"## Fact {file} {n}\nIt is so.\n" for n in range(300)))
+    project.write("memory/line.md", "word " * 400_000)
+    script = "import sys; from memtui.cli.main import main; main(sys.argv[1:]); print(open('/proc/self/status').read())"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "--root", project.root, "index"], capture_output=True, text=True
+    )
+    assert "3 with vectors" in done.stdout, done.stderr
+    assert int(done.stdout.partition("VmHWM:")[2].split()[0]) < 500_000  # kB
+
+
 def test_past_the_limit_on_sections_the_rest_is_plain_text():
     document = Document("# a\n" * (MAX_SECTIONS + 5) + "the end")
     assert len(document.outline.headings) == MAX_SECTIONS

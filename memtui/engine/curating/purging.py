@@ -17,6 +17,7 @@ from memtui.engine.errors import StoreError
 from memtui.engine.memory import Ref
 from memtui.engine.reading.active import git_branch
 from memtui.engine.reading.sources import LOCAL_FOLDER
+from memtui.engine.reading.stores import INDEX_FILE
 from memtui.engine.storing.database import transaction
 from memtui.engine.storing.sessions import Sessions
 from memtui.engine.storing.stand_in import stand_in_places
@@ -142,6 +143,17 @@ def _remaining(store: Store, memory_id: int, path: str, digest: str) -> list[str
     file = store.project.absolute(path)
     if file.is_symlink():
         places.append(f"{os.path.realpath(file)}, which it linked to")
+    heirs = store.state.execute(
+        """SELECT DISTINCT heir.memory_id, heir.path
+           FROM file_changes AS source JOIN operations ON id = source.operation_id
+           JOIN file_changes AS heir USING (operation_id)
+           WHERE source.memory_id = ? AND source.after IS NULL AND heir.before IS NULL
+                 AND kind IN ('maintain', 'merge')""",
+        (memory_id,),
+    )
+    places += [f"memory {heir} ({heir_path}), which it may have been merged into" for heir, heir_path in heirs]
+    if (index := file.with_name(INDEX_FILE)) != file and index.is_file():
+        places.append(f"{index}, if it has a line about it, and that file's history")
     places += map(str, store.folder.glob("state.damaged-*"))
     places += map(str, file.parent.glob(glob.escape(file.name) + ".before-*"))
     places += [f"{other}, another store's recovery copy" for other in store.recovery.relatives()]

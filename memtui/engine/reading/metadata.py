@@ -44,6 +44,7 @@ MAX_LABELS = 200
 
 _TIER_ALIASES = {"high": "important", "medium": "normal", "low": "normal"}
 _LOW_IMPORTANCE = 0.3
+_QUOTED = 40
 _DEFAULT_TRIGGERS = {"memory dashboard", "session summary", "context template"}
 
 
@@ -166,7 +167,7 @@ class _Reader:
             if warn:
                 ambiguous = isinstance(error, AmbiguousDate)
                 problem = "could be day first or month first" if ambiguous else "is not a date"
-                self.warnings.append(f"{key} {text!r} {problem}; write it as YYYY-MM-DD")
+                self.warnings.append(f"{key} {text[:_QUOTED]!r} {problem}; write it as YYYY-MM-DD")
             return None
 
     def _expiry(self, date: datetime | None) -> datetime | None:
@@ -185,7 +186,7 @@ class _Reader:
         written = next(filter(None, names), "normal")
         tier = known_tier(written)
         if tier is None:
-            self.warnings.append(f"unknown tier {written!r}, read as normal; use one of {', '.join(TIERS)}")
+            self.warnings.append(f"unknown tier {written[:_QUOTED]!r}, read as normal; use one of {', '.join(TIERS)}")
         default = _LOW_IMPORTANCE if written.lower() == "low" else 0.5
         numeric = not known_tier(self.top.text("importance"))
         return tier or "normal", self._fraction("importance", default) if numeric else default
@@ -200,7 +201,7 @@ class _Reader:
             number = math.nan
         if 0 <= number <= 1:
             return number
-        self.warnings.append(f"{name} {text!r} is not a number from 0 to 1")
+        self.warnings.append(f"{name} {text[:_QUOTED]!r} is not a number from 0 to 1")
         return default
 
     def sensitivity(self) -> str:
@@ -208,7 +209,7 @@ class _Reader:
         written = self._text("sensitivity").lower() or unreadable
         if written in SENSITIVITIES:
             return written
-        self.warnings.append(f"unknown sensitivity {written!r}, read as secret")
+        self.warnings.append(f"unknown sensitivity {written[:_QUOTED]!r}, read as secret")
         return "secret"
 
 

@@ -9,6 +9,8 @@ from memtui.engine.reading.frontmatter import KEY_LINE, Frontmatter, frontmatter
 
 #: Past this many headings, anchors and code fences, the rest of a file is plain text.
 MAX_SECTIONS = 10_000
+# Every passage under a heading is stored with its name.
+_MAX_NAME = 300
 
 _MARKER = re.compile(r"<!--\s*+(/)?\s*+anchor(_end)?(?:_example)?\s*:(.*?)-->$", re.IGNORECASE)
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
@@ -118,7 +120,7 @@ class _Scanner:
                 name = heading[2].rstrip()
                 if name.rstrip("#").endswith(" "):
                     name = name.rstrip("#").rstrip()
-                self.outline.headings.append(Section(name, number, len(self.lines), len(heading[1])))
+                self.outline.headings.append(Section(name[:_MAX_NAME], number, len(self.lines), len(heading[1])))
         return number + 1
 
     def _read_fence(self, start: int, mark: str, language: str) -> int:
