@@ -83,7 +83,8 @@ def _shows_memories(*texts: str) -> bool:
     """A captured copy of a private memory would be public."""
     file, request, output = (text[: _OUTPUT_CHARACTERS * 10] for text in texts)
     in_output = r"""(?m)\.memtui/|\bmemory/\S{1,200}\.md\b|\bsensitivity: *["']?(?:private|secret)|<memory-context>"""
-    in_request = r"(?m)(?:^|[;&|(] *|-m |/)memtui |\.memtui\b|\bmemory/(?:\S{0,200}(?:\.md\b|\*)|\s|$)"
+    command = r"(?:(?:^|[;&|(] *)(?:\S{0,200}/)?|-m |run |uvx )memtui "
+    in_request = "(?m)" + command + r"|\.memtui\b|\bmemory/(?:\S{0,200}(?:\.md\b|\*)|\s|$)"
     return bool(re.search(in_request, f"{file}\n{request}") or re.search(in_output, output))
 
 

@@ -62,7 +62,7 @@ class Responder:
             case "PostToolUse" | "PostToolUseFailure":
                 if self._capture and (result := self.event.tool_result(self.gate)):
                     self._capture.saw(result)
-                    self._capture.write()
+                    self._capture.write(self._pause_at())
             case "Stop":
                 self._finish_turn()
             case "PreCompact":
@@ -118,7 +118,7 @@ class Responder:
         if self._capture:
             with self._carrying_on():
                 self._capture.answered(self.event.text("last_assistant_message"))
-                self._capture.write()
+                self._capture.write(self._pause_at())
         self._autosave()
 
     def _autosave(self, *, compacting: bool = False) -> None:

@@ -39,7 +39,7 @@ def setup(options: Namespace) -> int:
     for notice in plan.notices:
         notify(notice)
     if changes and not options.remove and plan.program != ["memtui"]:
-        notify("memtui is not on PATH, so the config names this Python, and will not work on another machine.")
+        notify("memtui is not on PATH, so the config names its full path, and will not work on another machine.")
     files = counted(len(changes), "file")
     if changes and not options.dry_run:
         confirm(options, f"Change {files} in {plan.root}?")

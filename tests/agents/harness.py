@@ -4,12 +4,14 @@ import json
 import os
 import re
 from contextlib import contextmanager
+from unittest import mock
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from memtui.agents.server import MemoryServer
 from memtui.engine import Library
+from memtui.engine.curating.journal import Journal
 from tests.support import MEMTUI
 
 
@@ -80,6 +82,13 @@ def hook(project, name, *flags, **fields):
         return ""
     assert result.json["hookSpecificOutput"]["hookEventName"] == name
     return result.json["hookSpecificOutput"]["additionalContext"]
+
+
+@contextmanager
+def dying_after_the_commit():
+    """As when a hook's time runs out between writing a file and indexing it."""
+    with mock.patch.object(Journal, "_tidy_up", side_effect=OSError("out of time")):
+        yield
 
 
 def log(project):

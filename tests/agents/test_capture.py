@@ -12,7 +12,7 @@ from memtui.engine.capturing.observations import finding
 from memtui.engine.capturing.results import ToolResult
 from memtui.engine.upkeep import BOUNDARY, Facts
 from tests.agents import working_day as day
-from tests.agents.harness import event, hook, token
+from tests.agents.harness import dying_after_the_commit, event, hook, token
 
 ERROR = "psycopg.OperationalError: connection to server at port 5433 failed: too many clients already"
 FAILURE = day.failing("pytest tests/db", f"Traceback (most recent call last):\n{ERROR}")
@@ -134,6 +134,12 @@ def test_what_cannot_be_written_now_is_written_by_the_next_hook(capturing):
     with capturing.open().store.lock():
         assert replay(capturing, FAILURE, FIX, PASS) == []
     assert [memory.type for memory in replay(capturing, day.stop("Done."))] == ["bugfix"]
+
+
+def test_a_capture_that_is_cut_short_is_not_made_twice(capturing):
+    with dying_after_the_commit():
+        hook(capturing, FAILURE[0], **FAILURE[1])
+    assert len(replay(capturing, day.stop("Done."))) == 1
 
 
 def test_hooks_that_run_side_by_side_lose_no_event(capturing):

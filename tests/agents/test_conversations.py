@@ -5,7 +5,7 @@ import pytest
 from memtui.engine.capturing.conversation import Conversation
 from memtui.engine.capturing.phrases import SAVE_PHRASES, asks_to_save
 from memtui.engine.recalling import Gate
-from tests.agents.harness import hook, said, token
+from tests.agents.harness import dying_after_the_commit, hook, said, token
 
 
 class Talk:
@@ -142,5 +142,14 @@ def test_a_save_that_runs_out_of_time_is_finished_by_the_next_event(talk, projec
 def test_a_save_that_meets_a_lock_is_finished_by_the_next_event(talk, project):
     with project.open().store.lock():
         assert "has not finished" in talk.fire("UserPromptSubmit", prompt="save context")
+    talk.fire("Stop")
+    assert len(talk.memories()) == 1
+
+
+@pytest.mark.parametrize("name", ["UserPromptSubmit", "PreCompact"])
+def test_a_save_that_is_cut_short_is_not_made_twice(talk, name):
+    with dying_after_the_commit():
+        talk.fire(name, prompt="save context")
+    talk.chat(2)
     talk.fire("Stop")
     assert len(talk.memories()) == 1

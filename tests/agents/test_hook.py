@@ -64,6 +64,13 @@ def test_the_reply_stays_under_10000_characters_whatever_the_settings(project):
         assert 9000 < len(context) < 10_000 and context.endswith("</memory-context>")
 
 
+def test_a_memory_that_has_only_faded_still_answers_to_its_trigger(project):
+    project.note("old", "It must dry overnight.", title="old", triggers=["kiln glaze"], days_old=900)
+    hook(project, "SessionEnd")
+    assert project.open().get(1).importance < 0.3
+    assert ask(project, "kiln glaze") == ["old"]
+
+
 def test_surfacing_can_be_turned_off(kiln):
     kiln.write("memtui.yaml", "agents: {surface: false}")
     assert ask(kiln, "kiln glaze") == []

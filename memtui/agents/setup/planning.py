@@ -22,7 +22,10 @@ _MARK = "<!-- Written by `memtui setup`. Delete this line to keep your own chang
 
 def memtui_command() -> list[str]:
     """The bare name where that works, since the config is shared through git."""
-    return ["memtui"] if shutil.which("memtui") else [sys.executable, "-m", "memtui"]
+    if shutil.which("memtui"):
+        return ["memtui"]
+    script = Path(sys.executable).with_name("memtui")
+    return [str(script)] if script.is_file() else [sys.executable, "-m", "memtui"]
 
 
 @dataclass

@@ -62,13 +62,13 @@ class Capture:
         with self._progress() as progress:
             self._queue(progress, progress.episodes.answered(harmless(message)))
 
-    def write(self) -> None:
+    def write(self, deadline: float) -> None:
         """Raises `StoreBusy` with everything still waiting."""
         waiting = self._notebook.read()
         if not (waiting and (waiting["waiting"] or waiting["boundaries"])):
             return
         # Only one hook gets the store's lock, and the notebook stays free for the others to note their events.
-        with self.library.journal.writing():
+        with self.library.journal.writing(), self._notebook.attempt(deadline):
             progress = _Progress.from_json(self._notebook.read())
             for boundary in progress.boundaries:
                 self._record(boundary)

@@ -15,6 +15,7 @@ from memtui.engine.recalling.gate import Gate
 from memtui.engine.searching.query import Filter
 
 ORIGIN = "autosave"
+TYPE = "conversation"
 
 
 @dataclass
@@ -57,15 +58,18 @@ class Conversation:
             unsaved = progress.digest.messages - progress.autosaved_messages
             if self.settings.autosave and unsaved >= self.settings.autosave_messages and "auto" not in progress.owed:
                 progress.owed.append("auto")
-            saved = {}
+            saved = None
             while progress.owed:
                 kind = progress.owed.pop(0)
-                if progress.digest.messages:
-                    saved[kind] = self._save_asked(progress) if kind == "asked" else self._autosave(progress)
-                self._notebook.write(asdict(progress))
-        if asked and not saved.get("asked"):
+                with self.library.journal.writing(), self._notebook.attempt(deadline) as is_retry:
+                    if progress.digest.messages and kind == "asked":
+                        saved = self._save_asked(progress, is_retry)
+                    elif progress.digest.messages:
+                        self._autosave(progress)
+                    self._notebook.write(asdict(progress))
+        if asked and not saved:
             raise InvalidInput("The conversation has no messages yet.")
-        return saved.get("asked")
+        return saved
 
     def _read(self, progress: _Progress, deadline: float) -> bool:
         if os.path.isfile(self.transcript) and os.path.getsize(self.transcript) < progress.offset:  # it was rewritten
@@ -80,10 +84,12 @@ class Conversation:
                 return end >= os.path.getsize(self.transcript)
         return True
 
-    def _save_asked(self, progress: _Progress) -> Memory:
+    def _save_asked(self, progress: _Progress, is_retry: bool) -> Memory:
         """Asking again brings the same memory up to date, unless someone has changed it since."""
         memory_id, digest = progress.written.get("asked", (0, ""))
         untouched = [memory for memory in self.library.memories([memory_id]) if memory.hash == digest]
+        if is_retry and not memory_id:
+            untouched = self._of_this_session(Filter("origin", (ORIGIN,), negated=True))
         return self._write(progress, "asked", untouched)
 
     def _autosave(self, progress: _Progress) -> Memory | None:
@@ -93,8 +99,11 @@ class Conversation:
             earlier = [memory for memory in self.library.memories([memory_id]) if memory.hash == digest]
             return self._write(progress, "auto", earlier) if earlier else None
         # The notebook can be lost, and there must still be one memory for each conversation.
-        earlier = self.gate.memories(Filter("session", (f"={self.session}",)), Filter("origin", (ORIGIN,)))[:1]
+        earlier = self._of_this_session(Filter("origin", (ORIGIN,)))
         return self._write(progress, "auto", earlier, origin=ORIGIN, trust=self.settings.trust, local=True)
+
+    def _of_this_session(self, origin: Filter) -> list[Memory]:
+        return self.gate.memories(Filter("session", (f"={self.session}",)), Filter("type", (TYPE,)), origin)[-1:]
 
     def _write(self, progress: _Progress, kind: str, earlier: list[Memory], **fields: Any) -> Memory:
         digest, library = progress.digest, self.library
@@ -102,7 +111,7 @@ class Conversation:
             library.editor.set(earlier, text=digest.text, files=digest.files)
             memory = library.get(earlier[0].id)
         else:
-            fields |= {"title": digest.title, "type": "conversation", "files": digest.files, "session": self.session}
+            fields |= {"title": digest.title, "type": TYPE, "files": digest.files, "session": self.session}
             fields |= {"folder": self.gate.folder_to_save_in(), "scope": self.gate.scope}
             memory = library.saver.save(digest.text, dedup=False, use_model=False, **fields).memory
         progress.written[kind] = memory.id, memory.hash

@@ -2,11 +2,14 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from memtui.engine.clock import DAY
+from memtui.engine.errors import StoreBusy
+from memtui.engine.recalling.catching_up import catch_up
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library
@@ -25,6 +28,20 @@ class Notebook:
 
     def write(self, value: object) -> None:
         self.library.sessions.keep_note(self.key, value, _KEPT_SECONDS)
+
+    @contextmanager
+    def attempt(self, deadline: float) -> Iterator[bool]:
+        """Around the writing of memories. Yields whether the last attempt was cut short.
+
+        It may then have left a file that nothing knows of. That must be indexed before anything is written again.
+        """
+        marker = f"{self.key}:writing"
+        was_cut_short = bool(self.library.sessions.note(marker))
+        if was_cut_short and catch_up(self.library, deadline) and time.monotonic() > deadline:
+            raise StoreBusy("The index is still catching up.")
+        self.library.sessions.keep_note(marker, True, _KEPT_SECONDS)
+        yield was_cut_short
+        self.library.sessions.keep_note(marker, False, 0)
 
     @contextmanager
     def held(self) -> Iterator[None]:

@@ -75,7 +75,8 @@ class View:
 
     def quote(self, fragment: str) -> str:
         """A title, snippet or phrase that was cut from this memory, judged by the whole that it came from."""
-        return REDACTED if self._redacted_runs & _runs(fragment) else screened(self.name(fragment))
+        words = f" {' '.join(words_of(fragment))} "
+        return REDACTED if any(f" {run} " in words for run in self._redacted_runs) else screened(self.name(fragment))
 
     def name(self, text: str) -> str:
         """A path or folder. A file is named after its title, and so may hold a piece of a credential."""
@@ -86,7 +87,7 @@ class View:
         return secrets_in(self.stored_text)
 
     @cached_property
-    def _redacted_runs(self) -> set[tuple[str, ...]]:
+    def _redacted_runs(self) -> set[str]:
         lines = self.stored_text.split("\n")
         return set().union(*(_runs(lines[number]) for number in instructing_lines(self.stored_text)))
 
@@ -180,6 +181,7 @@ class Gate:
         return (self.ids() & among) | {m.id for m in gone if self.admits_stored(m.id, m.path, m.state.hash)}
 
 
-def _runs(text: str) -> set[tuple[str, ...]]:
+def _runs(text: str) -> set[str]:
     words = words_of(text)
-    return {tuple(words[start : start + _TELLING_RUN]) for start in range(len(words) - _TELLING_RUN + 1)}
+    starts = range(max(1, len(words) - _TELLING_RUN + 1)) if len(words) > 1 else ()
+    return {" ".join(words[start : start + _TELLING_RUN]) for start in starts}

@@ -75,7 +75,7 @@ class Recall:
             yield from self._triggered(prompt, limit * _SPARE + len(already_given))
             yield from self._strong(prompt, limit * _SPARE)
 
-        important = (choice for choice in choices() if choice.memory.importance >= self.settings.surface_importance)
+        important = (choice for choice in choices() if self._is_important(choice.memory))
         briefing = Briefing(list(islice(self._recalled(important, already_given), limit)))
         return briefing.within(self.settings.hook_characters)
 
@@ -132,6 +132,11 @@ class Recall:
                 if (text := _gist(view, snippet, _GIST_CHARACTERS)) not in texts:  # a copy adds nothing
                     texts.add(text)
                     yield self._entry(view, reason, text)
+
+    def _is_important(self, memory: Memory) -> bool:
+        """Fading does not count: a memory that is never mentioned is never loaded, and would only fade further."""
+        standing = self.library.catalog.standings().get(memory.id)
+        return max(memory.importance, standing.importance if standing else 0) >= self.settings.surface_importance
 
     def _in_force(self, memory: Memory) -> bool:
         return memory.expires is None or memory.expires > self.now
