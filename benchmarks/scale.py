@@ -4,6 +4,7 @@ import shutil
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
+from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
@@ -19,7 +20,7 @@ SIZES: dict[str, Callable[[Library, Path], None]] = {
     "10x": lambda library, root: write_variants(library, root, 10),
     "100k": lambda library, root: write_notes(library, root, 100_000),
 }
-FILTERS = "date:>2025-06-01 tier:normal,critical -folder:z_archive"
+FILTERS = "tier:normal,critical -folder:z_archive"
 CHANGED_FILES = 10
 
 Figures = Iterator[tuple[str, str]]
@@ -48,11 +49,13 @@ def latencies(root: Path, queries: list[str]) -> Figures:
     with Library.open(root, embedder=RandomEmbedder()) as library:
         library.embeddings.run()
     pairs = [f"{words[0]} & {words[-1]}" for words in map(content_words, queries)]
+    # Each date filter is new to the engine; the other two stay, as they do while someone types.
+    filtered = [f"{query} date:>{date(2025, 4, 1) + timedelta(n)} {FILTERS}" for n, query in enumerate(queries)]
     tasks: dict[str, tuple[Callable[[Library, str], object], list[str]]] = {
         "keyword search": (lambda library, query: library.search(query, mode="keyword"), queries),
         "trigger matching": (Library.match_triggers, queries),
         "vector search": (lambda library, query: library.search(query, mode="vector"), queries),
-        "hybrid with filters": (lambda library, query: library.search(f"{query} {FILTERS}"), queries),
+        "hybrid with filters": (Library.search, filtered),
         "multi-concept": (Library.search, pairs),
     }
     for name, (task, inputs) in tasks.items():

@@ -144,7 +144,8 @@ def _headline(hit: Hit, ranked: bool) -> str:
 def _print_hit(hit: Hit, ranked: bool) -> None:
     memory, indent = hit.memory, " " * 6
     facts = [short_folder(memory.folder), short_date(memory.date), *["archived"] * memory.archived]
-    facts += [] if memory.source in _OWN_SOURCES else [memory.source]
+    is_evident = memory.source in _OWN_SOURCES or facts[0].startswith(memory.source)
+    facts += [] if is_evident else [memory.source]
     print(_headline(hit, ranked))
     print(indent + styled(" · ".join(filter(None, (*facts, ", ".join(memory.tags)))), "dim"))
     if hit.snippet.text:

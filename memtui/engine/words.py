@@ -17,6 +17,7 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _GAP = "\u200b"  # a separator to SQLite's tokenizer, and easy to take out again
 _WORD = re.compile(r"[^\W_]+")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
 
 
 def fold(text: str) -> str:
@@ -28,7 +29,7 @@ def fold(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(fold(segmented(text)))
+    return _WORD.findall(text.lower() if text.isascii() else fold(segmented(text)))
 
 
 def content_words(text: str) -> list[str]:
@@ -40,7 +41,7 @@ def segmented(text: str) -> str:
     if text.isascii():
         return text
     text = unicodedata.normalize("NFC", text)
-    if not any(char >= "\u0e00" and char.isalpha() for char in set(text)):
+    if not any(char >= "\u0e00" and char.isalpha() for char in _NOT_ASCII.findall(text)):
         return text  # compiling the pattern below costs more than most searches
     return re.sub(f"[{UNSPACED}]", _GAP + r"\g<0>" + _GAP, text)
 

@@ -16,6 +16,10 @@ def store(project):
     [
         ("flikcer", "flicker", "flicker"),
         ("fliker", "flicker", "flicker"),
+        ("filcker", "flicker", "flicker"),
+        ("ficker", "flicker", "flicker"),
+        ("fkicker", "flicker", "flicker"),
+        ("lficker", "flicker", "flicker"),
         ("glicker", "flicker", "flicker"),
         ("confgiuratoin", "configuration", "config"),
         ("configu", "configuration", "config"),

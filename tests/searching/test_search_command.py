@@ -34,7 +34,7 @@ def test_text_shows_the_repair_the_mode_and_the_working(demo):
 
 def test_a_memory_from_another_source_says_so(project):
     project.write("memtui.yaml", "sources: [handbook]\n")
-    project.write("handbook/deep/ship.md", "Zeppelins ship on Tuesday.")
+    project.write("handbook/deep/down/ship.md", "Zeppelins ship on Tuesday.")
     assert " · handbook\n" in project.run("search", "zeppelins").out
 
 

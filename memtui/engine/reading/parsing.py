@@ -37,7 +37,7 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
     if decoded.lossy:
         warnings.append(f"some bytes are not valid {decoded.encoding} and are shown as \ufffd")
     chunks = cut_into_chunks(document, chunk_size)
-    own_lines = (line for chunk in chunks if not chunk.template for line in chunk.text.split("\n"))
+    own_lines = set("\n".join(chunk.text for chunk in chunks if not chunk.template).split("\n")) - {""}
     return ParsedMemory(
         metadata, chunks, essence_of(document), wording_of(document.body), frozenset(map(line_key, own_lines)), warnings
     )

@@ -43,7 +43,7 @@ def complete(catalog: Catalog, query: str, cursor: int, limit: int) -> list[Comp
     starts_word = re.compile(r"(?<![^\W_])" + re.escape(typed))
     matching = sorted((value for value in counts if typed in value), key=lambda value: not starts_word.search(value))
     if name == "folder":  # the filter matches any part of a path, so `auth` also finds `oauth`
-        folders = catalog.label_counts("folder")
+        folders = _label_counts(catalog, "folder")
         counts = {part: sum(n for folder, n in folders.items() if part in folder) for part in matching[:limit]}
     space = "" if tail.startswith(" ") else " "
     return [
@@ -56,7 +56,7 @@ def _folder_parts(catalog: Catalog, typed: str) -> dict[str, int | None]:
     """Whole paths are too long to offer. These are runs of as many segments as have been typed, commonest first."""
     length = typed.count("/") + 1
     counts: Counter[str] = Counter()
-    for folder, memories in catalog.label_counts("folder").items():
+    for folder, memories in _label_counts(catalog, "folder").items():
         segments = folder.split("/")
         runs = ("/".join(segments[start : start + length]) for start in range(len(segments) - length + 1))
         counts.update(dict.fromkeys(runs, memories))
@@ -68,4 +68,8 @@ def _values(catalog: Catalog, name: str) -> dict[str, int | None]:
         return dict.fromkeys(_DATES)
     if name == "sort":
         return dict.fromkeys(CHOICES[name])
-    return dict(catalog.label_counts(*_LABEL_KINDS.get(name, (name,))))
+    return dict(_label_counts(catalog, *_LABEL_KINDS.get(name, (name,))))
+
+
+def _label_counts(catalog: Catalog, *kinds: str) -> dict[str, int]:
+    return catalog.remember(("labels", kinds), lambda: catalog.label_counts(*kinds))

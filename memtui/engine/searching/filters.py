@@ -1,6 +1,6 @@
 """Work out which memories a query's filters let through, before anything is ranked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from memtui.engine.searching.query import Filter, Query
 from memtui.engine.searching.terms import quoted
@@ -15,13 +15,23 @@ _PHRASE_KINDS = {"tag": ("trigger", "extracted", "topic"), "trigger": ("trigger"
 
 def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) -> set[int] | None:
     """None when every memory is allowed."""
-    tests = [(_matching(catalog, entry), entry.negated) for entry in (*query.filters, *extra)]
+    tests = [(_remembered(catalog, entry), entry.negated) for entry in (*query.filters, *extra)]
     tests += [(_containing(catalog, "words", phrase), False) for phrase in query.phrases]
     tests += [(_containing(catalog, "stems", word), True) for word in query.excluded]
     if not tests:
         return None
-    required = sorted((ids for ids, negated in tests if not negated), key=len) or [set(catalog.standings())]
-    return set.intersection(*required).difference(*(ids for ids, negated in tests if negated))
+    fewest, *others = sorted((ids for ids, negated in tests if not negated), key=len) or [catalog.standings().keys()]
+    allowed = set(fewest)
+    for ids in others:
+        allowed.intersection_update(ids)
+    return allowed.difference(*(ids for ids, negated in tests if negated))
+
+
+def _remembered(catalog: Catalog, entry: Filter) -> Set[int]:
+    """Filters stay the same while someone types."""
+    if entry.name == "trigger":  # learned ones are not in the index, whose version would not show a change
+        return _matching(catalog, entry)
+    return catalog.remember(entry._replace(negated=False), lambda: _matching(catalog, entry))
 
 
 def _matching(catalog: Catalog, entry: Filter) -> set[int]:
@@ -52,7 +62,7 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
     return ids
 
 
-def _containing(catalog: Catalog, table: str, text: str) -> set[int]:
+def _containing(catalog: Catalog, table: str, text: str) -> Set[int]:
     index = catalog.store.index
     if catalog.store.has_fts:
         return set(catalog.integers(f"rowid >> {MEMORY_SHIFT}", f"{table} WHERE {table} MATCH ?", (quoted(text),)))

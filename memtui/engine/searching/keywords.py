@@ -1,11 +1,10 @@
 """The keyword channel: BM25 over chunks, pooled into a score for each memory."""
 
-import heapq
 import math
 from collections.abc import Collection, Set
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from memtui.engine.searching.terms import SHORT_QUERY, Term, TermBuilder
@@ -83,13 +82,17 @@ class KeywordMatches:
 
     def fullest(self, among: Set[int], limit: int) -> set[int]:
         """The memories that hold most of the query. All that tie for first place stay, whatever the limit."""
-        held = dict.fromkeys(among, 0.0)
-        for found in self.occurrences:
-            for memory_id in found.memories & among:
-                held[memory_id] += found.weight
-        most = max(held.values(), default=0.0)
-        first = {memory_id for memory_id, weight in held.items() if weight == most}
-        return first if len(first) >= limit else set(heapq.nlargest(limit, held, key=held.__getitem__))
+        held: dict[int, float] = {}
+        to_come = sum(found.weight for found in self.occurrences)
+        for found in sorted(self.occurrences, key=lambda found: -found.weight):
+            # Once the terms still to come could not lift a newcomer onto the list, their many holders are skipped.
+            is_settled = len(held) >= limit and to_come < sorted(held.values())[-limit]
+            for memory_id in found.memories & (set(held) if is_settled else among):
+                held[memory_id] = held.get(memory_id, 0.0) + found.weight
+            to_come -= found.weight
+        ranked = sorted(held, key=held.__getitem__, reverse=True)
+        first = list(takewhile(lambda memory_id: held[memory_id] == held[ranked[0]], ranked))
+        return set(ranked[: max(limit, len(first))])
 
     def best_chunks(self, chunk_ids: Collection[int]) -> list[int]:
         """Those of one memory's chunks that match: its own text before template, and best first."""
@@ -114,8 +117,8 @@ class KeywordIndex:
         """Find and score in one step, for a caller that wants only the best matches."""
         with transaction(self.index, write=False):
             matches = self.find(words, repair=repair)
-            holders = matches.holding_any_term() & (self.standings.keys() if allowed is None else allowed)
-            return self.scored(matches, matches.fullest(holders, self.catalog.store.settings.search.shortlist))
+            among = matches.holding_any_term() if allowed is None else allowed
+            return self.scored(matches, matches.fullest(among, self.catalog.store.settings.search.shortlist))
 
     def find(self, words: list[str], *, repair: bool = True) -> KeywordMatches:
         terms = self.builder.terms(words, repair=repair)

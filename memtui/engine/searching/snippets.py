@@ -1,7 +1,6 @@
 """Choose the line of a memory that shows best why it matched."""
 
 import re
-import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from memtui.engine.reading.template import has_substance, line_key
 from memtui.engine.searching.evidence import Evidence
 from memtui.engine.searching.results import Snippet
 from memtui.engine.storing.catalog import Catalog
-from memtui.engine.storing.chunk_ids import TEMPLATE_BIT, id_range, summary_id
+from memtui.engine.storing.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, id_range, summary_id
 from memtui.engine.words import unsegmented
 
 SNIPPET_LENGTH = 200
@@ -18,8 +17,16 @@ _OPEN, _CLOSE = "\x01", "\x02"
 _MARKED = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}?")
 _MARKDOWN = re.compile(r"^(?:[#>*+|-]+ |\d+\. |\[[ x]\] )+|\*\*|`+| \|$")
 _LEAD_IN = 24
-_ENOUGH_CHUNKS = 4
+_CHUNKS_AT_ONCE = 4
+_MAX_CHUNKS = 40
 _PROSE_LENGTH = 60
+
+
+class _MarkedChunk(NamedTuple):
+    id: int
+    line: int
+    section: str
+    text: str
 
 
 class _Candidate(NamedTuple):
@@ -82,34 +89,40 @@ def _keyword_candidates(catalog: Catalog, memory_id: int, evidence: Evidence) ->
     expression = " OR ".join(spelling for m in matches for term in m.terms for spelling in term.spellings)
     if not expression:
         return
-    index = catalog.store.index
-    ids = [row[0] for row in index.execute("SELECT id FROM chunks WHERE id BETWEEN ? AND ?", id_range(memory_id))]
-    useful = 0
-    for position, chunk in enumerate(dict.fromkeys(chunk for m in matches for chunk in m.best_chunks(ids))):
-        if useful >= _ENOUGH_CHUNKS or (useful and chunk & TEMPLATE_BIT):
-            return
-        row = index.execute(
-            f"""SELECT line, section, highlight(stems, {1 + (chunk & TEMPLATE_BIT)}, ?, ?)
-                FROM stems JOIN chunks ON chunks.id = stems.rowid WHERE stems MATCH ? AND stems.rowid = ?""",
-            (_OPEN, _CLOSE, expression, chunk),
-        ).fetchone()
-        found = list(_lines(catalog, chunk, row, position, chunk == summary_id(memory_id))) if row else []
-        useful += any(candidate.own_text for candidate in found)
+    ids = catalog.integers("id", "chunks WHERE id BETWEEN ? AND ?", id_range(memory_id))
+    chunks = list(dict.fromkeys(chunk for m in matches for chunk in m.best_chunks(ids)))
+    for start in range(0, min(len(chunks), _MAX_CHUNKS), _CHUNKS_AT_ONCE):
+        marked = _marked_chunks(catalog, expression, chunks[start : start + _CHUNKS_AT_ONCE])
+        found = [line for chunk in marked for line in _lines(catalog, chunk, chunks.index(chunk.id))]
         yield from found
+        if any(candidate.own_text for candidate in found):
+            return
 
 
-def _lines(catalog: Catalog, chunk: int, row: sqlite3.Row, position: int, is_summary: bool) -> Iterator[_Candidate]:
-    for offset, marked in enumerate(row[2].split("\n")):
+def _marked_chunks(catalog: Catalog, expression: str, ids: list[int]) -> list[_MarkedChunk]:
+    # Opening a full-text cursor is the dear part. The plus stops SQLite from opening one for each id.
+    rows = catalog.plain_rows(
+        f"""SELECT id, line, section, highlight(stems, 1 + (id & {TEMPLATE_BIT}), ?, ?)
+            FROM stems CROSS JOIN chunks ON id = stems.rowid
+            WHERE stems MATCH ? AND stems.rowid BETWEEN ? AND ? AND +stems.rowid IN ({", ".join("?" * len(ids))})""",
+        (_OPEN, _CLOSE, expression, min(ids), max(ids), *ids),
+    )
+    return sorted(map(_MarkedChunk._make, rows), key=lambda chunk: ids.index(chunk.id))
+
+
+def _lines(catalog: Catalog, chunk: _MarkedChunk, position: int) -> Iterator[_Candidate]:
+    is_summary = chunk.id == summary_id(chunk.id >> MEMORY_SHIFT)
+    for offset, marked in enumerate(chunk.text.split("\n")):
         if _OPEN in marked:
             plain = unsegmented(marked).replace(_OPEN, "").replace(_CLOSE, "")
-            own = not chunk & TEMPLATE_BIT and not catalog.is_recurring(line_key(plain))
+            own = not chunk.id & TEMPLATE_BIT and not catalog.is_recurring(line_key(plain))
             if own and plain.startswith("# "):
                 continue  # the title is on show already
             prose = len(plain) >= _PROSE_LENGTH and has_substance(plain) and "|" not in plain
             # Chunks omit blank lines, so this is at or a little before the true line.
-            line = -1 if is_summary else row["line"] + offset
+            line = -1 if is_summary else chunk.line + offset
             yield _Candidate(
-                own, _distinct_terms(marked), prose, -position * 1000 - offset, marked, line, row["section"]
+                own, _distinct_terms(marked), prose, -position * 1000 - offset, marked, line, chunk.section
             )
 
 

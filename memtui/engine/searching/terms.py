@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from functools import lru_cache
 from itertools import pairwise
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -53,10 +54,11 @@ class TermBuilder:
     def __init__(self, index: sqlite3.Connection, completions: int) -> None:
         self.index = index
         self.completions = completions
-        self._words_by_initial: dict[str, dict[str, int]] = {}
+        self._expanded = lru_cache(maxsize=256)(self._expand)
+        self._starting_with = lru_cache(maxsize=64)(self._read_vocabulary)
 
     def terms(self, words: list[str], *, repair: bool = True) -> list[Term]:
-        terms = (term for word in significant(words) for term in self._expand(word, repair))
+        terms = (term for word in significant(words) for term in self._expanded(word, repair))
         return list(dict.fromkeys(terms))[:MAX_TERMS]
 
     def _expand(self, word: str, repair: bool) -> list[Term]:
@@ -96,26 +98,33 @@ class TermBuilder:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        candidates = self._starting_with(word[0])
+        # Listing words is dear in a large index, so those that differ at the very start are asked for by name.
+        candidates = self._starting_with(word[:2]) | self._starting_with(word[0] + word[2])
+        candidates |= self._among(_slips_at(word, 1))
         edits = 2 if len(word) >= _TWO_EDITS_LENGTH else 1
         near = process.extract(word, list(candidates), scorer=OSA.distance, score_cutoff=edits, limit=None)
         if near:
             return (min(near, key=lambda match: (match[1], -candidates[match[0]], match[0]))[0],)
-        return self._with_other_initial(word)
-
-    def _with_other_initial(self, word: str) -> tuple[str, ...]:
         if len(word) <= _MIN_TYPO_LENGTH + 1:
             return ()  # another first letter makes a short word another word
-        guesses = [word[1] + word[0] + word[2:], word[1:]]
-        guesses += [letter + rest for rest in (word, word[1:]) for letter in ascii_lowercase]
-        known = (g for g in guesses if self.index.execute("SELECT 1 FROM vocabulary WHERE term = ?", (g,)).fetchone())
-        return tuple(filter(None, [next(known, None)]))
+        known = self._among(_slips_at(word, 0))
+        return (max(known, key=known.__getitem__),) if known else ()
 
-    def _starting_with(self, letter: str) -> dict[str, int]:
-        if letter not in self._words_by_initial:
-            query = "SELECT term, doc FROM vocabulary WHERE term >= ? AND term < ?"
-            self._words_by_initial[letter] = dict(self.index.execute(query, (letter, letter + "\U0010ffff")))
-        return self._words_by_initial[letter]
+    def _among(self, words: list[str]) -> dict[str, int]:
+        query = f"SELECT term, doc FROM vocabulary WHERE term IN ({', '.join('?' * len(words))})"
+        return dict(self.index.execute(query, words))
+
+    def _read_vocabulary(self, prefix: str) -> dict[str, int]:
+        query = "SELECT term, doc FROM vocabulary WHERE term >= ? AND term < ?"
+        return dict(self.index.execute(query, (prefix, prefix + "\U0010ffff")))
+
+
+def _slips_at(word: str, position: int) -> list[str]:
+    """What the word would be if the letter there were swapped with the next, extra, wrong, or after a missing one."""
+    head, letter, tail = word[:position], word[position], word[position + 1 :]
+    letters = sorted({*ascii_lowercase, *word})
+    changed = (head + other + rest for rest in (tail, letter + tail) for other in letters)
+    return [head + tail[0] + letter + tail[1:], head + tail, *changed]
 
 
 def _pieces(word: str, parts: list[str]) -> list[str]:

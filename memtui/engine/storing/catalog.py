@@ -3,8 +3,8 @@
 import json
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from typing import Any, NamedTuple, TypeVar
 
 from memtui.engine.errors import NotFound, UnreadableFile
 from memtui.engine.memory import Memory, Ref, metadata_arguments
@@ -13,6 +13,9 @@ from memtui.engine.storing.database import change_count, read_meta, transaction
 from memtui.engine.storing.store import Store
 
 _MAX_ID = 2**62
+_REMEMBERED = 16
+
+T = TypeVar("T")
 
 
 class Standing(NamedTuple):
@@ -51,6 +54,7 @@ class Catalog:
         self._standings_version = (0, 0)
         self._usage: dict[int, Usage] = {}
         self._usage_version: object = None
+        self._remembered: dict[Hashable, Any] = {}
 
     @property
     def version(self) -> tuple[int, int]:
@@ -88,12 +92,26 @@ class Catalog:
             self._usage_version = version
         return self._usage
 
+    def remember(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """A value that depends only on the indexed memories. The last few are kept until one of those changes."""
+        key = self.version, key
+        value: T = self._remembered.pop(key) if key in self._remembered else work_out()
+        self._remembered[key] = value
+        if len(self._remembered) > _REMEMBERED:
+            del self._remembered[next(iter(self._remembered))]
+        return value
+
     def count(self) -> int:
         return int(self.store.index.execute("SELECT count(*) FROM memories").fetchone()[0])
 
-    def count_folders(self, *id_groups: Collection[int]) -> int:
+    def count_folders(self, few: Iterable[int], many: Set[int]) -> int:
+        """How many folders these memories are in. For the many, each folder is asked whether it has one."""
         standings = self.standings()
-        return len({standings[key].folder for ids in id_groups for key in ids})
+        folders = {standings[key].folder for key in few}
+        if many:
+            members = self.remember("folders", self._by_folder)
+            folders.update(folder for folder, ids in members.items() if not many.isdisjoint(ids))
+        return len(folders)
 
     def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
         """These memories in this order, leaving out any that are gone; or all, by id."""
@@ -171,6 +189,12 @@ class Catalog:
         """`SELECT column FROM source`. One string of them all comes out several times faster than a row for each."""
         (joined,) = self.store.index.execute(f"SELECT group_concat({column}) FROM {source}", parameters).fetchone()
         return split_integers(joined)
+
+    def _by_folder(self) -> dict[str, list[int]]:
+        members: dict[str, list[int]] = {}
+        for memory_id, standing in self.standings().items():
+            members.setdefault(standing.folder, []).append(memory_id)
+        return members
 
     def _candidate_ids(self, ref: Ref) -> Iterable[int]:
         for spelling in self._spellings(ref):

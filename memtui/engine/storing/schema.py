@@ -31,6 +31,7 @@ def create_index(db: Database) -> None:
             importance REAL NOT NULL, trust REAL NOT NULL, chunks INTEGER NOT NULL
         );
         CREATE INDEX memories_by_revision ON memories (revision);
+        CREATE INDEX memories_by_day ON memories (day);
         CREATE TABLE details (
             id INTEGER PRIMARY KEY, hash TEXT NOT NULL, source TEXT NOT NULL, is_foreign INTEGER NOT NULL,
             is_link INTEGER NOT NULL, essence TEXT NOT NULL, metadata TEXT NOT NULL, line_keys BLOB NOT NULL
@@ -73,10 +74,11 @@ def create_index(db: Database) -> None:
     """)
     # Some SQLite builds lack FTS5; search then falls back to vectors or anchors.
     with suppress(sqlite3.OperationalError):
-        for table, tokenizer in (("stems", "porter unicode61"), ("words", "unicode61")):
+        # `stems` ranks. `words` serves exact phrases and the vocabulary, so it needs no lengths.
+        for table, tokenizer, lengths in (("stems", "porter unicode61", 1), ("words", "unicode61", 0)):
             db.execute(f"""
                 CREATE VIRTUAL TABLE {table} USING fts5 (
-                    head, body, template, content = chunks, content_rowid = id,
+                    head, body, template, content = chunks, content_rowid = id, columnsize = {lengths},
                     tokenize = '{tokenizer} remove_diacritics 2'
                 )
             """)

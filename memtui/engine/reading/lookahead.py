@@ -1,0 +1,84 @@
+"""Parse many files in a second process, while this one writes the index.
+
+It only saves time: whatever the child does not deliver, the caller parses itself. The child ends at its next
+write once its parent is gone.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from memtui.engine.reading.decoding import read_bytes
+from memtui.engine.reading.parsing import ParsedMemory, content_hash, parse_memory
+
+#: With fewer files, starting a process costs more than it saves.
+MIN_FILES = 200
+
+# Lets the child run on while a batch is being written. Only Linux heeds it.
+_PIPE_BYTES = 1 << 20
+
+
+class FileToParse(NamedTuple):
+    path: str
+    absolute: str
+    mtime: float
+
+
+class Lookahead:
+    """Files must be taken in the order given, though any may be passed over."""
+
+    def __init__(self, files: list[FileToParse], chunk_size: int, max_bytes: int) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+        if len(files) >= MIN_FILES and (os.cpu_count() or 1) > 1:
+            with suppress(OSError):
+                self._start(pickle.dumps((files, chunk_size, max_bytes)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def take(self, path: str, data: bytes) -> ParsedMemory | None:
+        """The file as parsed, provided that the child saw these very bytes."""
+        while self._child and self._child.stdout:
+            try:
+                answer: tuple[str, str, ParsedMemory | None] = pickle.load(self._child.stdout)
+            except (EOFError, pickle.UnpicklingError):
+                self.close()
+            else:
+                if answer[0] == path:
+                    return answer[2] if answer[1] == content_hash(data) else None
+        return None
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            with suppress(OSError), child:
+                child.kill()
+
+    def _start(self, request: bytes) -> None:
+        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+        self._child = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pipesize=_PIPE_BYTES
+        )
+        assert self._child.stdin
+        with self._child.stdin as stdin:
+            stdin.write(request)
+
+
+def _parse_all(files: list[FileToParse], chunk_size: int, max_bytes: int) -> None:
+    for path, absolute, mtime in files:
+        digest, parsed = "", None
+        with suppress(Exception):  # the parent will meet the same fault, and report it
+            data = read_bytes(Path(absolute), max_bytes)
+            digest, parsed = content_hash(data), parse_memory(data, path, mtime, chunk_size)
+        pickle.dump((path, digest, parsed), sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    _parse_all(*pickle.load(sys.stdin.buffer))
