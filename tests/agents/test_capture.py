@@ -1,6 +1,12 @@
 """Auto-capture, boundaries and promotion."""
 
+import argparse
+import asyncio
+import inspect
 import json
+import logging.config
+import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -73,6 +79,13 @@ def test_the_score_drops_listings_and_passing_tests_however_long_and_new(step):
     command, output = step[1]["tool_input"]["command"], step[1]["tool_response"]["stdout"]
     score = memorability(finding("1", ToolResult(tool="Bash", kind="shell", request=command, output=output)))
     assert score.distinctiveness == 1 and score.score < 0.3
+
+
+def test_reading_real_source_code_and_explaining_it_leaves_nothing(capturing):
+    modules = (argparse, asyncio.base_events, json.encoder, logging.config, subprocess, threading)
+    reads = [day.read(f"src/{module.__name__}.py", inspect.getsource(module)) for module in modules]
+    answer = "It must be called first, because it uses a lock rather than a queue. Do not call it twice in one thread."
+    assert replay(capturing, day.prompt("How does this code work?"), *reads, day.stop(answer)) == []
 
 
 def test_nothing_is_captured_until_it_is_turned_on(project):
@@ -156,6 +169,12 @@ def test_hooks_that_run_side_by_side_lose_no_event(capturing):
 
 def test_steady_work_with_a_stray_look_elsewhere_has_no_boundary(capturing):
     replay(capturing, *day.BILLING.routine(40), *day.LOGIN.routine(2), *day.BILLING.routine(40))
+    assert Facts(capturing.open()).query(predicate=BOUNDARY) == []
+
+
+def test_moving_to_another_part_of_a_file_is_no_boundary(capturing):
+    elsewhere = [day.edit("larder/billing/ledger.py", "", "".join(day.LOGIN.files.values()) * 5)] * 4
+    replay(capturing, *day.BILLING.routine(11), *elsewhere)
     assert Facts(capturing.open()).query(predicate=BOUNDARY) == []
 
 

@@ -13,6 +13,7 @@ from memtui.engine.words import content_words
 _KEYWORDS = 12
 _MIN_KEYWORDS = 4
 _SHOWN_KEYWORDS = 5
+_FILES = 10
 _CODE = """
 def self return import class none true false null const let var function async await export str int dict list len try
 except raise else elif assert test tests src lib app passed failed error file line python pytest npm run type new get
@@ -27,9 +28,10 @@ def keywords_of(result: ToolResult) -> list[str]:
     if result.kind == "shell" and (not result.program or result.program.startswith("git ")):
         return []
     is_pass = result.is_check and not result.failed
-    # The first folder of a path, such as the package's name, is the same for all topics.
-    where = re.sub(r"(?<![\w./-])[\w.-]+/", "", f"{result.file} {result.request} ")
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", where * 3 + ("" if is_pass else result.output[:4000]))
+    # The upper folders of a path, and a file's imports, are the same for all topics.
+    where = re.sub(r"(?<![\w./-])(?:[\w.-]+/)+(?=[\w.-]+/)", "", f"{result.file} {result.request} ")
+    body = "" if is_pass else re.sub(r"(?m)^(?:import|from|use|#include) .*", "", result.output)[:4000]
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", where * 3 + body)
     words = (word for word in content_words(text) if len(word) > 2 and word.isalpha() and word not in _CODE_WORDS)
     counts = Counter(word[:-1] if len(word) > 4 and re.search("[^sui]s$", word) else word for word in words)
     return [word for word, _ in counts.most_common(_KEYWORDS)] if len(counts) >= _MIN_KEYWORDS else []
@@ -50,6 +52,8 @@ class Topics:
     window: list[list[str]] = field(default_factory=list)
     #: The results since the last one on topic, each with its time, tool and keywords.
     strays: list[dict[str, Any]] = field(default_factory=list)
+    #: The latest files of this topic. Going back to one is no change, whichever part of it is in hand.
+    files: list[str] = field(default_factory=list)
     segment: int = 1
 
     def see(self, result: ToolResult, now: float, settings: CaptureSettings) -> dict[str, Any] | None:
@@ -62,8 +66,9 @@ class Topics:
             return jaccard(left, right) >= settings.boundary_jaccard
 
         is_settled = len(self.window) >= min(settings.boundary_results, settings.boundary_window)
-        if not is_settled or any(alike(keywords, earlier) for earlier in self.window):
+        if not is_settled or result.file in self.files or any(alike(keywords, earlier) for earlier in self.window):
             self.window, self.strays = [*self.window, keywords][-settings.boundary_window :], []
+            self.files = list(dict.fromkeys(filter(None, (result.file, *self.files))))[:_FILES]
             return None
         self.strays = [*self.strays, {"time": now, "tool": result.tool, "keywords": keywords}]
         self.strays = self.strays[-settings.boundary_results :]
@@ -71,7 +76,7 @@ class Topics:
         links = sum(alike(*pair) for pair in combinations(sets, 2))
         if len(sets) < settings.boundary_results or links < len(sets) - 1:
             return None
-        first, self.window, self.strays = self.strays[0], sets, []
+        first, self.window, self.strays, self.files = self.strays[0], sets, [], []
         self.segment += 1
         commonest = Counter(word for words in sets for word in words).most_common(_SHOWN_KEYWORDS)
         return first | {"segment": self.segment, "keywords": [word for word, _ in commonest]}

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from memtui.engine.capturing.phrases import asks_to_save
-from memtui.engine.capturing.signals import CAUSE, DECISION, GOTCHA, OPEN_POINT, sentences, shortened
+from memtui.engine.capturing.signals import CAUSE, CONTRAST, DECISION, GOTCHA, OPEN_POINT, sentences, shortened
 from memtui.engine.capturing.transcript import Message
 from memtui.engine.display import counted
 
@@ -39,8 +39,9 @@ class Digest:
         else:
             self.outcome = " ".join(said[:3]) or self.outcome or shortened(message.text)
         statements = [sentence for sentence in said if not sentence.endswith(("?", ":"))]
-        self.decisions = _with(self.decisions, [s for s in statements if DECISION.search(s)])
-        learned = (s for s in statements if not DECISION.search(s) and (CAUSE.search(s) or GOTCHA.search(s)))
+        decisions = [s for s in statements if DECISION.search(s) or CONTRAST.search(s)]
+        self.decisions = _with(self.decisions, decisions)
+        learned = (s for s in statements if s not in decisions and (CAUSE.search(s) or GOTCHA.search(s)))
         self.findings = _with(self.findings, list(learned))
         listed = re.findall(r"(?m)^\s*[-*] \[ \] +(\S.*)", message.text)
         unfinished = [*map(shortened, listed), *(s for s in statements if OPEN_POINT.search(s) and s[:3] != "[ ]")]

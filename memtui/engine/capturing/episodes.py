@@ -6,13 +6,12 @@ from typing import Any
 
 from memtui.engine.capturing.observations import Failure, Observation, Task, finding, step_of
 from memtui.engine.capturing.results import ToolResult
-from memtui.engine.capturing.signals import error_lines, salience_of, sentences, shortened, telling
+from memtui.engine.capturing.signals import error_lines, is_marked, sentences, shortened, telling
 
 # After this many tool results, a success is no longer taken for the fix of a failure.
 _PATIENCE = 40
 _MOST_FILES = 30
 _MOST_STEPS = 12
-_STRONG_SIGNAL = 0.4
 _OWN_SLIP = re.compile(r"SyntaxError|IndentationError|NameError|ImportError|ReferenceError|not defined")
 _SHELL_SLIP = re.compile(r"command not found|No such file or directory|unrecognized arguments|not found:", re.I)
 # A pipe or a wrapper can hide an exit code.
@@ -83,7 +82,7 @@ class Episodes:
         remarks = [remark for remark in telling(result.output, 3) if remark not in result.replaced]
         self.task.files = _joined(self.task.files, [result.file])
         self.task.remarks = list(dict.fromkeys([*self.task.remarks, *remarks]))[:6]
-        return self._task_so_far() if salience_of(remarks) >= _STRONG_SIGNAL and not mending else []
+        return self._task_so_far() if any(map(is_marked, remarks)) and not mending else []
 
     def _failed(self, result: ToolResult) -> list[Observation]:
         errors = error_lines(result.output) or [line for line in telling(result.output, 3) if result.failed]

@@ -4,12 +4,23 @@ import re
 from dataclasses import dataclass, field
 
 from memtui.engine.capturing.results import ToolResult
-from memtui.engine.capturing.signals import CAUSE, DECISION, GOTCHA, salience_of, shortened, telling, type_of_change
+from memtui.engine.capturing.signals import (
+    CAUSE,
+    DECISION,
+    GOTCHA,
+    is_marked,
+    salience_of,
+    shortened,
+    telling,
+    type_of_change,
+)
 
 _TITLE = 90
 _ERROR_SALIENCE, _SLIP_SALIENCE = 0.9, 0.05
 # What is read stays where it is, so it takes twice the signal to be worth a copy.
 _READING_DISCOUNT = 0.5
+# Any long text has some signal, so past this many characters it is thinned out.
+_BRIEF = 1000
 _MOST_SENTENCES = 6
 _SHOWN_STEPS = 6
 
@@ -83,7 +94,7 @@ class Task:
         subject, _, body = self.commit.partition("\n")
         said = list(dict.fromkeys([*self.explanation, *telling(body, 3), *self.remarks]))[:_MOST_SENTENCES]
         decision = max(filter(DECISION.search, [*said, subject]), key=lambda line: salience_of([line]), default="")
-        if not (said or (self.files and (subject or self.request))):
+        if not ((self.files and (said or subject or self.request)) or any(map(is_marked, said))):
             return None
         kind = "decision" if decision else type_of_change(f"{subject} {self.request}") if self.files else "discovery"
         parts = [" ".join(said), self.request and f"Asked: {self.request}", subject and f"Committed: {subject}"]
@@ -104,6 +115,7 @@ class Task:
 def finding(key: str, result: ToolResult) -> Observation:
     """What a read, a search or a command that worked has shown. A passing check shows nothing."""
     lines = [] if result.is_check else telling(result.output, _MOST_SENTENCES)
+    density = min(1.0, _BRIEF / max(1, len(result.output))) * any(map(is_marked, lines))
     is_reading = result.kind == "read" or (result.kind == "shell" and not result.program)
     source = shortened(result.file or result.request, 150)
     return Observation(
@@ -111,7 +123,7 @@ def finding(key: str, result: ToolResult) -> Observation:
         type="discovery",
         title=shortened(max(lines, key=lambda line: salience_of([line]), default=source), _TITLE).rstrip("."),
         text=f"{' '.join(lines)}\n\nFrom `{source}`.",
-        salience=salience_of(lines) * (_READING_DISCOUNT if is_reading else 1),
+        salience=salience_of(lines) * density * (_READING_DISCOUNT if is_reading else 1),
         files=[result.file] if result.file else [],
         concepts=_concepts(lines, "how-it-works"),
     )

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable
 
 DECISION = re.compile(
-    r"\b(?:decided|decision(?=:| is| was| to)|chose|settled on|went with|going with|opted"
-    r"|we(?:'ll| will) (?:use|keep|go)"
-    r"|let's (?:use|go with|keep|stick)|agreed|instead of|rather than|trade-?offs?)\b",
+    r"\b(?:decided|decision(?=:| is| was| to)|chose|settled on|went with|going with|opted|agreed|trade-?offs?"
+    r"|we(?:'ll| will) (?:use|keep|go)|let's (?:use|go with|keep|stick))\b",
     re.IGNORECASE,
 )
+#: It may be a decision, but any explanation says this too.
+CONTRAST = re.compile(r"\b(?:instead of|rather than)\b", re.IGNORECASE)
 CAUSE = re.compile(
-    r"\b(?:root cause|caused by|the cause|turn(?:s|ed) out|the (?:bug|problem|issue) (?:was|is))\b", re.I
+    r"\b(?:root cause|caused by|the cause|turn(?:s|ed) out|the (?:bug|problem|issue) (?:was|is))\b", re.IGNORECASE
 )
 GOTCHA = re.compile(
-    r"\b(?:gotcha|workaround|beware|caveat|pitfall|race condition|deadlock|breaking change|deprecated|silently"
-    r"|must not|must be|do not|undocumented|vulnerab\w+|no longer|rate limit\w*)\b",
+    r"\b(?:gotcha|workaround|beware|caveat|pitfall|race condition|deadlock|breaking change|undocumented|vulnerab\w+)\b",
     re.IGNORECASE,
 )
 OPEN_POINT = re.compile(
@@ -24,7 +24,8 @@ OPEN_POINT = re.compile(
 )
 _MILD = re.compile(
     r"\b(?:because|so that|otherwise|fix(?:e[sd])?|bug|crash\w*|regression|verified|important|critical|security"
-    r"|never|always|at most|requires?|migration|timeout|leak\w*|implement\w*|introduc\w+)\b",
+    r"|never|always|at most|requires?|migration|timeout|leak\w*|implement\w*|introduc\w+|instead of|rather than"
+    r"|deprecated|silently|must not|must be|do not|no longer|rate limit\w*)\b",
     re.IGNORECASE,
 )
 _ERROR_LINE = re.compile(
@@ -60,6 +61,11 @@ def salience_of(lines: Iterable[str]) -> float:
     text = "\n".join(lines).lower()
     strong = {phrase for pattern in (DECISION, CAUSE, GOTCHA) for phrase in pattern.findall(text)}
     return min(1.0, 0.4 * len(strong) + 0.1 * len(set(_MILD.findall(text))))
+
+
+def is_marked(text: str) -> bool:
+    """Whether it names a decision, cause or trap outright. The milder phrases are in any documentation."""
+    return any(pattern.search(text) for pattern in (DECISION, CAUSE, GOTCHA))
 
 
 def error_lines(output: str, most: int = 6) -> list[str]:
