@@ -1,5 +1,6 @@
 """The commands that open the app, and `sessions`."""
 
+import gc
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -43,6 +44,7 @@ def launch(root: str | None, **start: Any) -> int:
     from memtui.tui.terminal import on_the_terminal
 
     with on_the_terminal():
+        gc.disable()  # until the first frame: all that is made before it is there to stay
         from memtui.tui.app import MemtuiApp, Start
 
         app = MemtuiApp(project, settings, Start(notices=notices, **start))

@@ -1,6 +1,7 @@
 """The app: what all screens share. That is the engine's threads, the theme, the session and the basket."""
 
 import asyncio
+import gc
 import math
 import os
 import signal
@@ -8,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -106,6 +107,7 @@ class MemtuiApp(App[str]):
         self.keymap, key_problems = checked_keymap(settings.keys)
         self.follower = Follower(self, [*start.notices, *theme_problems, *key_problems])
         self._told_at, self._last_severity = math.inf, ""
+        self._styled_for = ""
         self._choose_first_theme()
         opener = open_library or partial(Library.open, root, refresh=False, actor="app", settings=settings)
         #: For what must answer at once; for changes; and for reports that take a while.
@@ -122,11 +124,23 @@ class MemtuiApp(App[str]):
         if threading.current_thread() is threading.main_thread() and not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
-        await self.switch_mode(self.start.screen)
-        if isinstance(self.screen, BaseScreen):
-            self.run_in_turn(self.screen.arrive())
+        self.run_in_turn(self._open_first_screen())
         self.run_worker(self.turns.serve(self._deliver), group="input")
-        self.call_after_refresh(self.background.start)
+
+    async def _open_first_screen(self) -> None:
+        """A frame without results would only delay the one with them. Other starts take longer, so they draw."""
+        at_once = self.start.screen == "search" and not self.start.session
+        try:
+            with self.batch_update() if at_once else nullcontext():
+                await self.show_tab(self.start.screen)
+        finally:
+            self.screen.call_after_refresh(self._after_first_frame)
+
+    def _after_first_frame(self) -> None:
+        if not gc.isenabled():  # see `launch`
+            gc.freeze()
+            gc.enable()
+        self.background.start()
         self.follower.show_notices()
 
     def on_unmount(self) -> None:
@@ -277,6 +291,12 @@ class MemtuiApp(App[str]):
             for widget in screen.query(Themed):
                 widget.redraw()
 
+    def refresh_css(self, animate: bool = True) -> None:
+        """Textual asks for this three times at the start, and each parses every stylesheet again."""
+        if self.theme != self._styled_for:
+            self._styled_for = self.theme
+            super().refresh_css(animate)
+
     def _choose_first_theme(self) -> None:
         for theme in self.themes.values():
             self.register_theme(theme.for_textual())
@@ -285,4 +305,5 @@ class MemtuiApp(App[str]):
             self.follower.notices.append(f"There is no theme {name!r}.{did_you_mean(name, self.themes)}")
             name = DEFAULT_THEME
         self.palette = self.themes[name].palette()
-        self.theme = name
+        self.theme = self._styled_for = name
+        self.stylesheet.set_variables(self.get_css_variables())

@@ -84,6 +84,8 @@ class Renderer:
         self.width = max(width, 12)
         self.palette = palette
         self.console = Console(width=self.width, theme=_rich_theme(palette), color_system="truecolor", emoji=False)
+        # Reused, because making one builds a parser.
+        self._markdown_view = _Markdown("", code_theme="ansi_dark" if palette.dark else "ansi_light", hyperlinks=False)
         self._rendered: dict[Piece, list[Row]] = {}
 
     def rows(self, piece: Piece) -> list[Row]:
@@ -123,9 +125,9 @@ class Renderer:
                     yield Row(Strip([]), number)
 
     def _render(self, tokens: list[Token]) -> list[Strip]:
-        markdown = _Markdown("", code_theme="ansi_dark" if self.palette.dark else "ansi_light", hyperlinks=False)
-        markdown.parsed = tokens
-        strips = [Strip(map(_made_safe, segments)) for segments in self.console.render_lines(markdown, pad=False)]
+        self._markdown_view.parsed = tokens
+        rendered = self.console.render_lines(self._markdown_view, pad=False)
+        strips = [Strip(map(_made_safe, segments)) for segments in rendered]
         filled = [number for number, strip in enumerate(strips) if strip.text.strip()]
         return strips[filled[0] : filled[-1] + 1] if filled else []
 

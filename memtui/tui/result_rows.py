@@ -99,7 +99,7 @@ def explanation(hit: Hit | None, palette: Palette) -> Text:
 
 def empty_project(root: Path, palette: Palette, save_key: str, sources_key: str) -> Text:
     def step(key: str, text: str) -> Text:
-        return Text.assemble(line(f"  {key:<12}", palette.primary), line(text))
+        return Text.assemble(line(f"  {key:<14}", palette.primary), line(text))
 
     return lines(
         line("No memories here yet", BOLD),

@@ -87,6 +87,12 @@ def test_the_demo_cleans_up_after_itself(shell, home, tmp_path):
     assert list(home.rglob("state.sqlite")) == []
 
 
+def test_closing_the_terminal_leaves_no_process(demo):
+    with Terminal(["memtui"], demo.root) as terminal:
+        terminal.sees("42 memories in")
+    assert terminal.process.returncode not in (None, -signal.SIGKILL)
+
+
 def test_without_a_terminal_it_says_what_to_do(demo):
     result = demo.spawn(start_new_session=True)
     assert (result.code, result.out) == (2, "")

@@ -1,6 +1,7 @@
 """The state of a search: the query, its results and the preview, kept in step with each other and the session."""
 
 import asyncio
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -21,7 +22,9 @@ from memtui.tui.widgets.query_box import QueryBox
 from memtui.tui.widgets.rows import RowList
 
 # Long enough to skip most keys of a burst, short enough not to be felt.
-_DEBOUNCE = 0.015
+_DEBOUNCE = 0.01
+# The preview waits for a pause while someone types or holds a key: drawing it would delay the list.
+_PAUSE = 0.2
 
 
 class ResultsScreen(MemoryScreen):
@@ -38,6 +41,7 @@ class ResultsScreen(MemoryScreen):
         #: The user chose the selected row, so it stays selected when the results change under it.
         self.pinned = False
         self._searches = 0
+        self._previewed_at = 0.0
         self._offer = Text()
 
     @property
@@ -211,7 +215,9 @@ class ResultsScreen(MemoryScreen):
             self.app.spawn(self._preview_soon(row and row.hit), "preview")
 
     async def _preview_soon(self, hit: Hit | None) -> None:
-        await asyncio.sleep(_DEBOUNCE)
+        now = time.monotonic()
+        in_a_hurry, self._previewed_at = now - self._previewed_at < _PAUSE, now
+        await asyncio.sleep(_PAUSE if in_a_hurry and self.pane.memory else _DEBOUNCE)
         await self.show_in_pane(hit)
 
     def _when_empty(self) -> Text:

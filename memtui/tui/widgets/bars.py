@@ -48,7 +48,7 @@ class Bar(Themed):
     def render_line(self, y: int) -> Strip:
         text = Text.assemble(*(part.text for part in self.parts(self.size.width)))
         text.truncate(self.size.width, overflow="ellipsis", pad=True)
-        return to_strip(text).apply_style(self.rich_style)
+        return to_strip(text).apply_style(self.base_style)
 
     def on_click(self, event: events.Click) -> None:
         x = event.x - self.styles.padding.left

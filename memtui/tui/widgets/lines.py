@@ -58,7 +58,7 @@ class LineView(Themed, ScrollView, can_focus=False, inherit_bindings=False):
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
         strip = self.decorate(self.strips[y]) if y < len(self.strips) else Strip([])
-        return strip.apply_style(self.rich_style).adjust_cell_length(self.size.width, self.rich_style)
+        return strip.apply_style(self.base_style).adjust_cell_length(self.size.width, self.base_style)
 
 
 class TextView(LineView):

@@ -76,7 +76,7 @@ class _Heading(Themed):
             where.truncate(width, overflow="ellipsis")
             rows = [*wrapped(line(memory.title, BOLD), width)[:2], to_strip(where)]
         strip = rows[y] if y < len(rows) else Strip([])
-        return strip.apply_style(self.rich_style).adjust_cell_length(width, self.rich_style)
+        return strip.apply_style(self.base_style).adjust_cell_length(width, self.base_style)
 
 
 class _SectionBar(Bar):

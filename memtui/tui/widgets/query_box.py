@@ -36,14 +36,18 @@ class QueryBox(Themed, Vertical):
         yield from (self.remarks, self.menu)
 
     def remark(self, text: Text) -> None:
-        self._remarks = text
-        self._show_remarks()
+        if text != self._remarks:
+            self._remarks = text
+            self._show_remarks()
 
     def offer(self, completions: list[Completion]) -> None:
         """Values drop down. A filter's name is only hinted at, since it may be the start of any word."""
+        if not completions and not self.completions:
+            return
         self.completions, self.menu_used = completions, False
         self.menu.display = bool(completions) and not completions[0].label.endswith(":")
-        self.menu.styles.height = len(completions) + 2
+        if self.menu.display:
+            self.menu.styles.height = len(completions) + 2
         self.menu.show(completions)
         self._show_remarks()
 

@@ -17,6 +17,8 @@ from memtui.tui.widgets.themed import Themed
 
 T = TypeVar("T")
 
+_MESSAGE = -1  # where the text for an empty list is kept among the drawn rows
+
 
 class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     """The selected row has a bar beside it, which also shows without colour."""
@@ -80,10 +82,12 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
                 self.move_to(index)
 
     def render_line(self, y: int) -> Strip:
-        width, base = self.scrollable_content_region.width, self.rich_style
+        width, base = self.scrollable_content_region.width, self.base_style
         index, part = divmod(y + self.scroll_offset.y, self.row_height)
         if not self.items:
-            message = wrapped(self._if_empty, width - 4)
+            if (_MESSAGE, width) not in self._drawn:
+                self._drawn[_MESSAGE, width] = wrapped(self._if_empty, width - 4)
+            message = self._drawn[_MESSAGE, width]
             shown = message[y - 1] if 0 < y <= len(message) else Strip([])
             return Strip([Segment("  "), *shown]).apply_style(base).adjust_cell_length(width, base)
         if index >= len(self.items):

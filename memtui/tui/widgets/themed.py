@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from rich.style import Style
+from textual.geometry import Region
+from textual.strip import Strip
 from textual.widget import Widget
 
 from memtui.tui.themes import Palette
@@ -12,10 +15,15 @@ if TYPE_CHECKING:
 
 class Themed(Widget):
     app: "MemtuiApp"
+    base_style = Style()
 
     @property
     def palette(self) -> Palette:
         return self.app.palette
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.base_style = self.rich_style  # too slow to work out for every line
+        return super().render_lines(crop)
 
     def redraw(self) -> None:
         """Called when the theme has changed."""
