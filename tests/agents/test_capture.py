@@ -173,7 +173,7 @@ def test_steady_work_with_a_stray_look_elsewhere_has_no_boundary(capturing):
 
 
 def test_moving_to_another_part_of_a_file_is_no_boundary(capturing):
-    elsewhere = [day.edit("larder/billing/ledger.py", "", "".join(day.LOGIN.files.values()) * 5)] * 4
+    elsewhere = [day.edit("larder/billing/webhooks.py", "", "".join(day.LOGIN.files.values()) * 5)] * 4
     replay(capturing, *day.BILLING.routine(11), *elsewhere)
     assert Facts(capturing.open()).query(predicate=BOUNDARY) == []
 
