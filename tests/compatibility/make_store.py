@@ -1,0 +1,50 @@
+"""Write a small store in today's format: python -m tests.compatibility.make_store
+
+Run it once for each new format version. The stores of earlier versions are never made again.
+"""
+
+import os
+import shutil
+import tempfile
+from datetime import datetime
+from pathlib import Path
+
+from memtui.engine import Session
+from memtui.engine.exchange import export_to
+from memtui.engine.storing.database import STATE
+from memtui.engine.upkeep import Facts
+from tests.support import Clock, Project
+
+MADE_AT = datetime(2026, 6, 1, 12)
+
+
+def fill(project):
+    project.note("webhooks", "# Make webhooks idempotent\n\nStore each event id first.", folder="012-billing")
+    project.write("memory/windows.md", b"\xef\xbb\xbf---\r\ntitle: Caf\xc3\xa9 hours\r\n---\r\nOpen at eight.\r\n")
+    project.write("memory-bank/progress.md", "# Progress\n\nCheckout is half done.\n")
+    project.note("cart", "# Keep the cart in a cookie\n\nIt is signed.", days_old=200)
+    library = project.open()
+    ids = {memory.title.split()[0]: memory.id for memory in library.memories()}
+    library.load(ids["Make"], query="duplicate deliveries")
+    library.editor.vote(ids["Make"], useful=True)
+    library.saver.save("The staging door code changes monthly", sensitivity="private", use_model=False)
+    library.editor.set([ids["Progress"]], tier="important")
+    Facts(library).add("api", "listens-on", "8080", source=ids["Make"])
+    library.checkpoints.create("first", "Before tidying")
+    library.editor.set([ids["Café"]], tags=["shop"])
+    library.editor.forget([ids["Keep"]])
+    library.sessions.save(Session(id="abc123", query="webhooks", basket=[(ids["Make"], "")]))
+    export_to(library, project.root / "archive.zip")
+    project.close()
+
+
+if __name__ == "__main__":
+    target = Path(__file__).with_name(f"store-{STATE.version}")
+    if target.with_suffix(".zip").exists():
+        raise SystemExit(f"{target}.zip exists, and a released store must not change.")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(HOME=scratch, XDG_DATA_HOME=f"{scratch}/data", XDG_CONFIG_HOME=f"{scratch}/config")
+        clock = Clock()
+        clock.now = MADE_AT.timestamp()
+        fill(Project(Path(scratch, "project"), clock))
+        shutil.make_archive(str(target), "zip", Path(scratch, "project"))

@@ -1,0 +1,62 @@
+"""A store that a release wrote opens whole in every later one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from memtui.engine.exchange import import_from
+from memtui.engine.storing.database import STATE
+from memtui.engine.upkeep import Facts
+from tests.compatibility.make_store import MADE_AT
+from tests.support import Project
+
+WINDOWS_NOTE = b"\xef\xbb\xbf---\r\ntitle: Caf\xc3\xa9 hours\r\n---\r\nOpen at eight.\r\n"
+TITLES = {1: "Progress", 2: "Café hours", 3: "Make webhooks idempotent", 5: "The staging door code changes monthly"}
+
+
+@pytest.fixture(params=range(1, STATE.version + 1))
+def released(request, project):
+    shutil.unpack_archive(Path(__file__).with_name(f"store-{request.param}.zip"), project.root)
+    project.clock.now = MADE_AT.timestamp()
+    return project
+
+
+def test_memories_keep_their_ids_counts_and_settings(released):
+    library = released.open()
+    assert library.take_notices() == [] and library.verify() == []
+    assert {memory.id: memory.title for memory in library.memories()} == TITLES
+    assert (library.get(3).loads, library.get(3).confidence) == (1, 0.6)
+    assert (library.get(1).tier, library.get(5).sensitivity) == ("important", "private")
+    assert [match.memory.id for match in library.match_triggers("late deliveries")] == [3]
+    assert [(fact.text, fact.memory_id) for fact in Facts(library).query()] == [("api listens-on 8080", 3)]
+    assert library.search("event id").hits[0].memory.id == 3
+
+
+def test_its_journal_can_be_undone(released):
+    library = released.open()
+    library.history.undo()
+    library.history.undo()
+    assert library.get(4).title == "Keep the cart in a cookie"
+    assert (released.root / "memory/windows.md").read_bytes() == WINDOWS_NOTE
+
+
+def test_its_checkpoint_can_be_restored(released):
+    library = released.open()
+    library.checkpoints.restore(library.checkpoints.plan_restore("first"))
+    assert library.count() == 5
+    assert (released.root / "memory/windows.md").read_bytes() == WINDOWS_NOTE
+
+
+def test_its_session_can_be_resumed(released):
+    released.clock.advance(days=-1)  # whatever the time zone
+    session = released.open().sessions.get("abc123")
+    assert (session.query, session.basket) == ("webhooks", [(3, "")])
+
+
+def test_its_archive_can_be_imported(released, tmp_path):
+    elsewhere = Project(tmp_path / "elsewhere", released.clock)
+    library = elsewhere.open()
+    import_from(library, released.root / "archive.zip")
+    assert {memory.title for memory in library.memories()} == set(TITLES.values())
+    elsewhere.close()
