@@ -61,8 +61,8 @@ class Document:
     def own_lines(self) -> list[str]:
         """The visible lines outside the generator's sections and stock sentences."""
         blocks = (self.visible[block.start : block.end] for block in self.blocks if not block.template)
-        lines = (line for block in blocks for line in block)
-        return [line for line in lines if not (self.stock and is_placeholder(line))]
+        lines = [line for block in blocks for line in block]
+        return [line for line in lines if not (line and is_placeholder(line))] if self.stock else lines
 
     @cached_property
     def body(self) -> str:

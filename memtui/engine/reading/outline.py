@@ -3,7 +3,7 @@
 import re
 from bisect import bisect, bisect_left
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from memtui.engine.reading.frontmatter import KEY_LINE, Frontmatter, frontmatter_at
 
@@ -74,6 +74,7 @@ def anchor_marker(line: str) -> tuple[str, bool] | None:
     return (match[3].strip(), not (match[1] or match[2])) if match else None
 
 
+@lru_cache(maxsize=256)  # a closing marker repeats its opener
 def _anchor_key(name: str) -> str:
     # Generators write `shop.com` in one marker of a pair and `shop-com` in the other.
     return re.sub(r"[\W_]+", "-", name.casefold())
@@ -91,27 +92,30 @@ class _Scanner:
         self.rules_tried = 0
 
     def run(self) -> Outline:
-        number = 0
-        found = self.outline
-        while number < len(self.lines) and len(found.headings) + len(found.anchors) + len(found.fences) < MAX_SECTIONS:
-            text = self.lines[number].strip()
-            notable = text and (text[0] in "#`~<=" or text.startswith("---") or "<!--" in text)
-            number = self._read(number, text) if notable else number + 1
+        found, resume = self.outline, 0
+        for number, line in enumerate(self.lines):
+            if number < resume or not (text := line.strip()):
+                continue
+            if text[0] in "#`~<=" or text[:3] == "---" or "<!--" in text:
+                if len(found.headings) + len(found.anchors) + len(found.fences) >= MAX_SECTIONS:
+                    break
+                resume = self._read(number, text)
         self._end_headings()
         self._end_unclosed_anchors()
         return self.outline
 
     def _read(self, number: int, text: str) -> int:
         """Take the construct that starts on this line, and return the next line to look at."""
-        if self.track_fences and (fence := _FENCE.match(text)):
+        first = text[0]
+        if first in "`~" and self.track_fences and (fence := _FENCE.match(text)):
             return self._read_fence(number, fence[1] or fence[3], (fence[2] or fence[4] or "").strip())
-        if marker := anchor_marker(text):
+        if first == "<" and (marker := anchor_marker(text)):
             self._read_marker(number, *marker)
-        elif _LINK_TARGET.match(text):
+        elif first == "<" and _LINK_TARGET.match(text):
             self.lines[number] = ""
         elif text.startswith("<!--") and "-->" not in text:
             return self._read_long_comment(number)
-        elif len(text) >= 3 and set(text) in ({"-"}, {"="}):
+        elif first in "-=" and len(text) >= 3 and not text.strip(first):
             return self._read_rule(number, text)
         else:
             if "<!--" in text and "-->" in text:
@@ -127,7 +131,9 @@ class _Scanner:
         quoted: set[str] = set()
         end = len(self.lines)
         for number in range(start + 1, len(self.lines)):
-            text = self.lines[number].strip()
+            if mark not in (line := self.lines[number]) and "<!--" not in line:
+                continue
+            text = line.strip()
             if text.startswith(mark) and not text.strip(mark[0]):
                 end = number + 1
                 break

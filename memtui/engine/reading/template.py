@@ -4,6 +4,7 @@ import re
 import zlib
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import lru_cache
 
 from memtui.engine.reading.outline import Fence, Outline, Section
 
@@ -74,6 +75,7 @@ def stock_sections(outline: Outline) -> list[Section]:
     return ordered
 
 
+@lru_cache(maxsize=4096)  # most lines are template
 def line_key(line: str) -> int:
     """A hash under which a template line is the same in every file, whatever its numbers."""
     data = _DIGITS.sub("0", line.strip()).encode(errors="replace")

@@ -68,7 +68,8 @@ class _Builder:
         for event in self.events:
             if isinstance(event, yaml.NodeEvent) and (found := self._value(event, 0)) is not None:
                 if value is not None:
-                    raise YamlError("a second document starts here; remove the --- above it", event.start_mark.line)
+                    line = event.start_mark.line if event.start_mark else 0
+                    raise YamlError("a second document starts here; remove the --- above it", line)
                 value = found
         return value
 

@@ -13,6 +13,7 @@ from memtui.engine.errors import UnreadableFile
 from memtui.engine.memory import metadata_arguments
 from memtui.engine.reading.decoding import read_bytes
 from memtui.engine.reading.discovery import FoundFile
+from memtui.engine.reading.lookahead import FileToParse, Lookahead
 from memtui.engine.reading.parsing import ParsedMemory, content_hash, parse_memory
 from memtui.engine.storing.database import transaction, write_meta
 from memtui.engine.storing.freshness import Drift, RefreshReport, index_signature
@@ -61,14 +62,15 @@ class _Indexer:
         self._identify(dropped, whole)
         before = self._indexed_ids(dropped)
         waiting = sorted(self.hashes, reverse=True)
-        if self.drift.outdated:
-            with transaction(self.store.index):
-                self._clear()
+        with self._look_ahead(waiting) as ahead:
+            if self.drift.outdated:
+                with transaction(self.store.index):
+                    self._clear()
+                    self._drop(dropped)
+                    self._index(waiting, ahead, _ONE_TRANSACTION_SECONDS if before else 0)
+            else:
                 self._drop(dropped)
-                self._index(waiting, _ONE_TRANSACTION_SECONDS if before else 0)
-        else:
-            self._drop(dropped)
-        self._index(waiting, math.inf)
+            self._index(waiting, ahead, math.inf)
         now = {memory_id for path, memory_id in self.ids.items() if path not in self.unreadable}
         self.report.added, self.report.updated, self.report.removed = map(
             len, (now - before, now & before, before - now)
@@ -157,10 +159,15 @@ class _Indexer:
                 self._warn(writer, path, *self.unreadable.get(path, ("", "")))
             writer.finish()
 
-    def _index(self, waiting: list[str], seconds: float) -> None:
+    def _look_ahead(self, waiting: list[str]) -> Lookahead:
+        settings, absolute = self.store.settings, self.store.project.absolute
+        files = [FileToParse(path, str(absolute(path)), self.drift.suspects[path].mtime) for path in reversed(waiting)]
+        return Lookahead(files, settings.index.chunk_characters, settings.limits.file_bytes)
+
+    def _index(self, waiting: list[str], ahead: Lookahead, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while waiting and time.monotonic() < deadline:
-            batch = self._read_batch(waiting)
+            batch = self._read_batch(waiting, ahead)
             with transaction(self.store.state):
                 for read in batch:
                     self._record_identity(read)
@@ -172,7 +179,7 @@ class _Indexer:
             if self.progress:
                 self.progress(len(self.hashes) - len(waiting), len(self.hashes))
 
-    def _read_batch(self, waiting: list[str]) -> list[_Read]:
+    def _read_batch(self, waiting: list[str], ahead: Lookahead) -> list[_Read]:
         """Outside any transaction on the state, so that other writers find it free most of the time."""
         deadline = time.monotonic() + _BATCH_SECONDS
         batch, failed = [], []
@@ -180,7 +187,7 @@ class _Indexer:
             path = waiting.pop()
             try:
                 data = self._read(path)
-                batch.append(_Read(path, content_hash(data), self._parse(path, data)))
+                batch.append(_Read(path, content_hash(data), self._parse(path, data, ahead.take(path, data))))
             except UnreadableFile as error:
                 self.unreadable[path] = (_trusted(self.drift.suspects[path]).stamp, str(error))
                 failed.append(path)
@@ -216,10 +223,10 @@ class _Indexer:
     def _read(self, path: str) -> bytes:
         return read_bytes(self.store.project.absolute(path), self.store.settings.limits.file_bytes)
 
-    def _parse(self, path: str, data: bytes) -> ParsedMemory:
+    def _parse(self, path: str, data: bytes, ready: ParsedMemory | None = None) -> ParsedMemory:
         file, chunk_size = self.drift.suspects[path], self.store.settings.index.chunk_characters
         try:
-            parsed = parse_memory(data, path, file.mtime, chunk_size)
+            parsed = ready or parse_memory(data, path, file.mtime, chunk_size)
             file.source.annotate(parsed.metadata, path, data)
             return parsed
         except UnreadableFile:
