@@ -30,8 +30,7 @@ def commands(root: Path) -> Figures:
     """Whole processes, from a first index on."""
 
     def cost(*arguments: str) -> str:
-        taken = run(memtui(root, *arguments))
-        return f"{taken.seconds:.2f} s, {taken.megabytes:.0f} MB"
+        return str(run(memtui(root, *arguments)))
 
     shutil.rmtree(root / ".memtui", ignore_errors=True)
     yield "first index --no-embed", cost("index", "--no-embed")

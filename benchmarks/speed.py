@@ -30,7 +30,8 @@ class Cost(NamedTuple):
     megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:.3f} s ({self.cpu_seconds:.3f} CPU), {self.megabytes:.0f} MB"
+        digits = 3 if self.seconds < 1 else 1 if self.seconds > 10 else 2
+        return f"{self.seconds:.{digits}f} s ({self.cpu_seconds:.{digits}f} CPU), {self.megabytes:.0f} MB"
 
 
 #: Does the work once. Its argument is the number of the round.

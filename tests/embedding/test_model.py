@@ -47,7 +47,7 @@ def test_the_vector_is_fastembeds_own_and_tokens_are_those_of_content_words(mode
     encoding = embedder.encode(text)
     (fastembed,) = model._loaded.values()
     assert encoding.vector == pytest.approx(next(iter(fastembed.embed([text]))), abs=1e-5)
-    assert list(dict.fromkeys(encoding.words)) == ["zeppelinesque", "cafe", "flew"]
+    assert list(dict.fromkeys(encoding.words)) == ["zeppelinesque", "café", "flew"]
     assert len(encoding.token_signs) == len(encoding.words) * 384 // 8
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.searching.helpers import found, names
+from tests.searching.helpers import TEMPLATED, found, names
 
 
 @pytest.fixture
@@ -53,6 +53,14 @@ def test_in_a_sentence_a_guess_counts_for_less_than_a_word_that_is_there(project
     project.note("guessed", "The sprint ended.")
     project.note("written", "The garden ended.")
     assert names(project.open().search("how was spring in the garden")) == ["written", "guessed"]
+
+
+def test_template_alone_does_not_make_a_guess_a_result(project):
+    project.note("real", "The hero video would flicker.")
+    project.note("branch", TEMPLATED.format(branch="fix-flicker", overview="Renamed a script."))
+    library = project.open()
+    assert found(library, "flikcer") == {"real"}
+    assert found(library, "flikcer script") == found(library, "flicker") == {"real", "branch"}
 
 
 def test_repair_follows_the_index(project):

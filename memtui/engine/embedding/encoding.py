@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from memtui.engine.words import STOP_WORDS, fold
+from memtui.engine.words import STOP_WORDS
 
 if TYPE_CHECKING:
     from memtui.engine.embedding.model import Embedder, Vector
@@ -14,7 +14,7 @@ class Encoding(NamedTuple):
     vector: "Vector"
     #: A unit vector for each token of a content word. No rows if the model does not give them.
     tokens: "Vector"
-    #: The word that each of those tokens is part of.
+    #: The word that each of those tokens is part of, in lower case.
     words: tuple[str, ...] = ()
 
     @property
@@ -42,7 +42,7 @@ def mean_pooled(model: Any, text: str) -> Encoding:
     for word_id, (start, end) in zip(tokenized.word_ids, tokenized.offsets, strict=True):
         spans[word_id] = spans.get(word_id, (start, end))[0], end
     spans.pop(None, None)  # the model's own markers
-    spelled = {word_id: fold(text[start:end]) for word_id, (start, end) in spans.items()}
+    spelled = {word_id: text[start:end].lower() for word_id, (start, end) in spans.items()}
     content = {key: word for key, word in spelled.items() if word[:1].isalnum() and word not in STOP_WORDS}
     kept = {row: content[word_id] for row, word_id in enumerate(tokenized.word_ids) if word_id in content}
     return Encoding(unit(outputs.mean(axis=0)), unit(outputs[list(kept)]), tuple(kept.values()))

@@ -127,7 +127,9 @@ class KeywordIndex:
             holders = self._holders(" OR ".join(term.spellings)) if term.spellings else _Holders()
             rarity = math.log(1 + (self.chunk_count - holders.chunks + 0.5) / (holders.chunks + 0.5))
             trust = _REPAIR_TRUST if term.repairs and len(words) > SHORT_QUERY else 1.0
-            occurrences.append(Occurrences(term, holders.memories, holders.only_in_template, rarity, rarity * trust))
+            own = holders.memories - holders.only_in_template if term.repairs else None  # template confirms no guess
+            memories = own or holders.memories
+            occurrences.append(Occurrences(term, memories, holders.only_in_template, rarity, rarity * trust))
         return KeywordMatches(occurrences)
 
     def scored(self, matches: KeywordMatches, wanted: Set[int]) -> KeywordMatches:
@@ -166,6 +168,7 @@ class KeywordIndex:
     def _frequencies(self, found: Occurrences, wanted: Set[int]) -> dict[int, float]:
         """BM25's frequency part for each chunk of the wanted memories that holds the term."""
         merged: dict[int, float] = {}
+        wanted = wanted & found.memories
         for spelling in found.term.spellings:
             chunks, memories, _ = self._holders(spelling)
             needed = memories & wanted

@@ -12,7 +12,7 @@ from memtui.engine.embedding.encoding import Encoding
 from memtui.engine.searching.keywords import KeywordMatches
 from memtui.engine.searching.vectors import Similarities
 from memtui.engine.storing.store import Store
-from memtui.engine.words import words_of
+from memtui.engine.words import fold, words_of
 
 # For each memory, this many of its nearest passages are read, and as many of its best by keyword.
 _PASSAGES = 3
@@ -29,7 +29,7 @@ class WordingJudge:
         rarities = {
             word: found.rarity for found in occurrences for word in _spelled(found.term.text, found.term.repairs)
         }
-        weights = np.array([rarities.get(word, 1.0) for word in query.words], dtype=np.float32)
+        weights = np.array([rarities.get(fold(word), 1.0) for word in query.words], dtype=np.float32)
         self.weights = weights / (weights.sum() or 1)
         # So scaled, the product of a vector and another's signs estimates their cosine.
         self.tokens = query.tokens.T * np.float32(math.sqrt(math.pi / 2 / query.tokens.shape[1]))

@@ -1,10 +1,10 @@
 """Put memories into the index and take them out. The caller holds a write transaction."""
 
 import json
+import os
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from memtui.engine.clock import day_number
 from memtui.engine.display import displayable
@@ -139,7 +139,7 @@ def _labels(metadata: Metadata) -> Iterator[tuple[str, str]]:
 
 def _chunk_rows(memory_id: int, path: str, parsed: ParsedMemory) -> Iterator[tuple[int, int, str, str, str, str]]:
     metadata = parsed.metadata
-    slug = split_dated_name(PurePosixPath(path).stem)[1]
+    slug = split_dated_name(os.path.splitext(path.rpartition("/")[2])[0])[1]
     head = "\n".join((metadata.title, ", ".join((*metadata.tags, *metadata.triggers)), slug))
     yield summary_id(memory_id), 0, "", _indexable(head), _indexable(metadata.description), ""
     for position, chunk in enumerate(parsed.chunks, 1):
