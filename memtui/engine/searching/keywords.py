@@ -109,8 +109,8 @@ class KeywordIndex:
         self.builder = TermBuilder(self.index, catalog.store.settings.search.completions)
         self.standings = catalog.standings()
         self.chunk_count = sum(standing.chunks for standing in self.standings.values())
-        self._holders = lru_cache(maxsize=64)(self._find_holders)
-        self._all_frequencies = lru_cache(maxsize=64)(self._read_frequencies)
+        self._holders = lru_cache(maxsize=48)(self._find_holders)
+        self._all_frequencies = lru_cache(maxsize=24)(self._read_frequencies)
         self._adjacent = lru_cache(maxsize=64)(self._find_adjacent)
 
     def match(self, words: list[str], allowed: Set[int] | None, *, repair: bool = True) -> KeywordMatches:
@@ -118,7 +118,9 @@ class KeywordIndex:
         with transaction(self.index, write=False):
             matches = self.find(words, repair=repair)
             among = matches.holding_any_term() if allowed is None else allowed
-            return self.scored(matches, matches.fullest(among, self.catalog.store.settings.search.shortlist))
+            best = matches.fullest(among, self.catalog.store.settings.search.shortlist)
+            # Another process may have indexed a memory since this object was made.
+            return self.scored(matches, {memory_id for memory_id in best if memory_id in self.standings})
 
     def find(self, words: list[str], *, repair: bool = True) -> KeywordMatches:
         terms = self.builder.terms(words, repair=repair)
