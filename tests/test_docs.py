@@ -27,7 +27,9 @@ def test_every_setting_is_described():
 
     def is_described(key):
         section, _, name = key.rpartition(".")
-        return f"`{key}`" in manual or re.search(rf"`{re.escape(section)}\.\*`.*`{name}`", manual)
+        in_a_row = re.search(rf"`{re.escape(section)}\.\*`.*`{name}`", manual)
+        in_a_table = re.search(rf"under `{re.escape(section)}:`\.\n\n(?:\|.*\n)*\| `{name}`", manual)
+        return f"`{key}`" in manual or in_a_row or in_a_table
 
     assert [key for key, _, _ in walk_settings(Settings()) if not is_described(key)] == []
 

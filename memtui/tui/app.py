@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -37,6 +37,7 @@ from memtui.engine import (
 )
 from memtui.engine.display import displayable
 from memtui.tui.basket import Basket
+from memtui.tui.bugs import log_bug
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.engine_thread import EngineThread
 from memtui.tui.following import Follower
@@ -45,7 +46,7 @@ from memtui.tui.pulse import Pulse
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.terminal import copy_with_command
 from memtui.tui.themes import DEFAULT_THEME, load_themes, remembered_theme
-from memtui.tui.turns import Turns
+from memtui.tui.turns import Turns, handled_by
 from memtui.tui.widgets.bars import Bar
 from memtui.tui.widgets.safe_input import SafeInput
 from memtui.tui.widgets.themed import Themed
@@ -167,11 +168,9 @@ class MemtuiApp(App[str]):
         if time.monotonic() - self._told_at > _MESSAGE_GRACE:  # a message gets out of the way of the next key
             self._told_at = math.inf
             self.clear_notifications()
-        target, handled = self.focused, asyncio.Event()
+        target = self.focused
         await super().on_event(event)
-        if target and target.call_later(handled.set):  # a text box has the key in its own queue
-            with suppress(TimeoutError):
-                await asyncio.wait_for(handled.wait(), 0.5)
+        await handled_by(target, event)
 
     def run_in_turn(self, action: Coroutine[Any, Any, object]) -> None:
         self.turns.hold()
@@ -185,6 +184,8 @@ class MemtuiApp(App[str]):
                 await work
             except EXPECTED_ERRORS as error:
                 self.tell(describe_error(error), "error")
+            except Exception as error:  # ending the app would cost the user the basket and any open form
+                self.tell(f"That is a bug in memtui: {error!r}{log_bug(self.root)}", "error")
             finally:
                 if then:
                     then()

@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from memtui.engine import Activity, Library
+from memtui.tui.basket import read_entries
 from memtui.tui.screens.base import BaseScreen
 
 if TYPE_CHECKING:
@@ -55,8 +56,18 @@ class Follower:
     async def store_changed(self) -> None:
         self.app.spawn(self._count_outdated(), "outdated")
         await self._take_pulse()
+        await self._reread_basket()
         for screen in self._screens():
             await screen.reload()
+
+    async def _reread_basket(self) -> None:
+        """What is handed over must be what the files say now."""
+        basket = self.app.basket
+        if entries := basket.entries:
+            excerpts = await self.app.read(lambda library: read_entries(library, entries))
+            if basket.entries == entries:
+                basket.excerpts = excerpts
+                self.app.basket_changed()
 
     def _screens(self) -> list[BaseScreen]:
         return [screen for screen in reversed(self.app.screen_stack) if isinstance(screen, BaseScreen)]

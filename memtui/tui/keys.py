@@ -6,7 +6,7 @@ The names are public: `keys:` in the config remaps them.
 from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
-from textual.keys import key_to_character
+from textual.keys import REPLACED_KEYS, key_to_character
 
 from memtui.engine import did_you_mean
 
@@ -88,17 +88,7 @@ ACTIONS = {
     "quit": Action("q", "quit", "Quit, and print the basket"),
 }
 
-_NAMES = {
-    "escape": "esc",
-    "pagedown": "pgdn",
-    "pageup": "pgup",
-    "up": "↑",
-    "down": "↓",
-    "space": "space",
-    "slash": "/",
-    "minus": "-",
-    "plus": "+",
-}
+_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "up": "↑", "down": "↓", "space": "space"}
 
 
 def bind(*names: str) -> list[BindingType]:
@@ -126,11 +116,13 @@ def checked_keymap(configured: dict[str, str]) -> tuple[dict[str, str], list[str
     return keymap, problems
 
 
+def character_of(key: str) -> str:
+    """What a key types, if anything. Textual's own lookup misses the keys that it renames, such as `minus`."""
+    character = key_to_character(REPLACED_KEYS.get(key, key)) or ""
+    return character if character.isprintable() else ""
+
+
 def key_names(name: str, keymap: dict[str, str]) -> list[str]:
     """An action's keys as a person would write them."""
     keys = keymap.get(name, ACTIONS[name].keys).split(",")
-    characters = ((key, key_to_character(key) or "") for key in keys)
-    return [
-        _NAMES.get(key) or (character if character.isprintable() and character else key.replace("ctrl+", "^"))
-        for key, character in characters
-    ]
+    return [_NAMES.get(key) or character_of(key) or key.replace("ctrl+", "^") for key in keys]

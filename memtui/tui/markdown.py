@@ -25,7 +25,7 @@ from memtui.tui.text import BOLD, block, line, to_strip, wrapped
 from memtui.tui.themes import Palette
 
 # With HTML on, Rich would drop the `<String>` of `List<String>`.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
 _PIECE_LINES = 40
 # Markdown takes too long on a stretch this large, so it is shown as it is.
 _PLAIN_CHARACTERS = 20_000

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from memtui.engine import Memory
+from memtui.engine import Conflict, Library, Memory
+from memtui.engine.display import displayable
 from memtui.tui.dialogs.memory_form import FormValues, MemoryForm
+from memtui.tui.dialogs.simple import Confirm
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
@@ -30,7 +32,19 @@ async def edit_memory(app: "MemtuiApp", memory: Memory) -> None:
         edited: dict[str, Any] = {
             name: value for name, value in values._asdict().items() if value != getattr(form.initial, name)
         }
-        operation = await app.change(lambda library: library.editor.set([memory], **edited) if edited else None)
+        if "text" in edited:  # the form shows control characters as placeholders
+            originals = {displayable(line): line for line in below}
+            edited["text"] = "\n".join(originals.get(line, line) for line in values.text.split("\n"))
+        if not edited:
+            return "Nothing was changed."
+        try:
+            operation = await app.change(lambda library: library.editor.set([memory], **edited), "saving")
+        except Conflict:
+            question = "The file has changed since you opened it. Save over that change? History keeps it."
+            if not await app.ask(Confirm("Changed meanwhile", question, "Overwrite")):
+                raise
+            await app.write(Library.refresh)
+            operation = await app.change(lambda library: library.editor.set([memory.id], **edited), "saving")
         return operation.summary if operation else "Nothing was changed."
 
     document = await app.read(lambda library: library.document(memory.id))

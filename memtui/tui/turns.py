@@ -5,11 +5,15 @@ goes on drawing. While the action waits for the user instead, it lends the turn 
 """
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from textual.events import Event
+from textual.events import Event, Key
+from textual.widget import Widget
+from textual.widgets import Input, TextArea
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
@@ -44,6 +48,11 @@ class Turns:
         self._free.set()
 
     def queue(self, event: Event) -> None:
+        if isinstance(event, Key) and re.fullmatch(r"alt\+(shift\+)?[a-zA-Z]", event.key):
+            # To a terminal, Esc with a letter hard on its heels is Alt and that letter.
+            letter = event.key[-1].upper() if "shift" in event.key else event.key[-1]
+            self.queue(Key("escape", None))
+            event = Key(letter, letter)
         self._undelivered += 1
         self._events.put_nowait(event)
 
@@ -55,6 +64,16 @@ class Turns:
                 await self._free.wait()
             await deliver(event)
             self._undelivered -= 1
+
+
+async def handled_by(target: Widget | None, event: Event) -> None:
+    """Wait until a text box has acted on a key. An editing key only acts once it has bubbled up to the app."""
+    if isinstance(target, Input | TextArea):
+        for node in [target] if getattr(event, "is_printable", True) else target.ancestors_with_self:
+            handled = asyncio.Event()
+            if node.call_later(handled.set):
+                with suppress(TimeoutError):  # the box may be on its way out
+                    await asyncio.wait_for(handled.wait(), 2)
 
 
 def in_turn(

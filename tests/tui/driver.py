@@ -98,7 +98,7 @@ class RecordingApp(MemtuiApp):
 
 
 @asynccontextmanager
-async def running(project, *, size=(140, 40), hybrid=False, toasts=False, **start):
+async def running(project, *, size=(140, 40), hybrid=False, toasts=False, expect_bugs=False, **start):
     with Library.open(project.root, clock=project.clock) as library:
         settings, notices = library.settings, library.take_notices()
     settings.search.hybrid = hybrid
@@ -109,3 +109,4 @@ async def running(project, *, size=(140, 40), hybrid=False, toasts=False, **star
         await user.until(lambda: app.pulse.indexed)
         await user.settle()
         yield user
+    assert expect_bugs or "a bug" not in user.messages, (project.root / ".memtui/app.log").read_text()

@@ -46,14 +46,28 @@ async def test_the_edit_form_writes_only_what_was_touched(project):
 
 
 @app_test
-async def test_an_edit_is_refused_when_the_file_changed_under_the_form(project):
+async def test_an_edit_asks_when_the_file_changed_under_the_form(project):
     path = project.write("memory/a.md", "First\n")
     async with running(project) as user:
         await user.press("enter", "E")
         path.write_text("An agent's version\n")
         await user.type("Mine ", "ctrl+s")
-        await user.sees("has changed since it was shown", "Mine First")
+        await user.sees("has changed since")
+        await user.press("enter")
+        await user.sees("Mine First")
+        assert path.read_text() == "An agent's version\n"
+        await user.press("ctrl+s", "y")
+        assert path.read_text() == "Mine First\n"
+        await user.press("u")
     assert path.read_text() == "An agent's version\n"
+
+
+@app_test
+async def test_lines_left_alone_in_the_form_keep_their_control_characters(project):
+    path = project.write("memory/a.md", "Log:\n\x1b[31mred\x0c\n")
+    async with running(project) as user:
+        await user.press("enter", *"EA ", "ctrl+s")
+    assert path.read_text() == "A Log:\n\x1b[31mred\x0c\n"
 
 
 @app_test
@@ -129,8 +143,9 @@ async def test_a_review_is_left_resumed_and_applied_only_at_the_end(project):
         await user.sees("a review was left with 2 of 5 decided")
         await user.press("r", "d", "v", "b", "p", "s")
         await user.sees("Remove    1 memory", "undecided stay")
+        await user.press("y", "y")  # as if the key were held
         assert project.files() == before
-        await user.press("y")
+        await user.press("a")
     tiers = {memory.title: memory.tier for memory in project.open().memories()}
     assert tiers == {"brick": "normal", "cloud": "deprecated", "delta": "important", "ember": "normal"}
     assert {c.memory.title for c in project.open().cleanup.propose().select(["stale"])} == {"cloud", "ember"}
@@ -215,10 +230,9 @@ async def test_facts_and_the_timeline(demo):
         await user.press("d")
         await user.sees("No facts yet")
         await user.press("f8", "/")
-        await user.type("folder:003-mail", "enter")
+        await user.type("folder:003-mail", "enter", "l")
         await user.sees("Invoices were sent twice")
         await user.no_longer_sees("Hero video")
-        await user.press("l")
         assert user.app.basket.excerpts[0].memory.folder == "012-billing/003-mail"
 
 

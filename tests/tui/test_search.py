@@ -1,4 +1,6 @@
 import os
+import string
+from operator import attrgetter
 
 import pytest
 
@@ -18,6 +20,74 @@ async def test_typing_searches_and_the_preview_follows_the_arrows(demo):
         await user.until(lambda: user.app.screen.pane.memory.id == user.selected.id)
         assert user.selected.title != IDEMPOTENT
         assert user.app.screen.is_typing
+
+
+@pytest.mark.parametrize(("keys", "box"), [((), "box.input"), (("f8", "/"), "filter")])
+@app_test
+async def test_every_character_can_be_typed_and_none_acts(demo, keys, box):
+    typed = string.ascii_letters + string.digits + string.punctuation + " é缓🦉"
+    async with running(demo) as user:
+        await user.press(*keys)
+        await user.type(typed)
+        assert attrgetter(box)(user.app.screen).value == typed
+    assert demo.open().history.operations() == []
+
+
+@app_test
+async def test_editing_keys_keep_their_order_in_a_burst(demo):
+    async with running(demo) as user:
+        await user.press(*"abc", "ctrl+u", *"hex", "backspace", *"ro", "home", *"a ", "end", *" video")
+        assert user.app.screen.box.input.value == "a hero video"
+        await user.press("alt+v")  # what Esc and v look like when they arrive together
+        await user.sees("b back")
+
+
+@app_test
+async def test_the_basket_follows_its_files(project):
+    path = project.write("memory/a.md", "Old text\n")
+    async with running(project) as user:
+        await user.press("enter", "l")
+        path.write_text("New text\n")
+        await user.until(lambda: "New text" in user.app.basket.text)
+        await user.press("v", "t")
+        path.unlink()
+        await user.until(lambda: not user.app.basket.excerpts)
+        await user.press("escape")
+        await user.is_told("That memory is gone")
+        await user.sees("No memories here yet")
+
+
+@app_test
+async def test_moving_in_a_huge_note_does_not_wait_for_all_of_it(project):
+    project.note(
+        "huge", "\n".join(f"## Part {n}\n\n" + "Some *words* here.\n\n" * 8 for n in range(3000)) + "\nThe quokka."
+    )
+    async with running(project, size=(80, 24)) as user:
+        await user.press("enter", "v", "G")
+        await user.sees("The quokka.")
+        await user.press("g", ".", "ctrl+f")
+        await user.type("part 1500", "enter")
+        await user.until(lambda: "│ Part 1500 " in user.text and "Part 1499" in user.text)
+        assert len(user.app.screen.pane.view.strips) < 1000
+
+
+@app_test
+async def test_a_typed_row_number_wins_over_marks(demo):
+    async with running(demo, query="webhooks") as user:
+        await user.press("enter", "space", "space")
+        await user.command("l4")
+        assert user.app.basket.entries == [(user.app.screen.results.hits[3].memory.id, "")]
+
+
+@app_test
+async def test_a_bug_in_an_action_does_not_cost_the_basket(demo, monkeypatch):
+    monkeypatch.setattr("memtui.engine.Library.related", lambda *_: 1 / 0)
+    async with running(demo, expect_bugs=True) as user:
+        await user.press("enter", "l", "r")
+        await user.is_told("ZeroDivisionError")
+        await user.press("q")
+    assert "Source: " in user.app.return_value
+    assert "Traceback" in (demo.root / ".memtui/app.log").read_text()
 
 
 @app_test

@@ -1,6 +1,7 @@
 """Look into the basket, and take things out of it."""
 
 import asyncio
+import os
 from pathlib import Path
 
 from rich.text import Text
@@ -53,7 +54,7 @@ class BasketDialog(Dialog[None]):
     @in_turn
     async def action_write(self) -> None:
         if name := await self.app.ask(Prompt("Write the basket to a new file", value="context.md")):
-            path = Path(name).expanduser().absolute()
+            path = Path(os.path.expanduser(name)).absolute()
             await asyncio.to_thread(_write_new, path, self.app.basket.text)
             self.app.tell(f"Wrote {path}")
 

@@ -71,7 +71,8 @@ class BaseScreen(Screen[None]):
     async def close(self) -> None:
         await self.app.pop_screen()
 
-    async def go_to_row(self, number: int) -> None:
+    async def go_to_row(self, number: int, *, alone: bool = False) -> None:
+        """`alone` drops the marks, so that the next action is on this row only."""
         raise InvalidInput("This screen has no numbered rows.")
 
     def compose(self) -> ComposeResult:
@@ -127,8 +128,6 @@ class BaseScreen(Screen[None]):
             self.app.tell("Nothing was purged.")
             return
         purged = await self.app.change(lambda library: library.purge(memory_id), "purging")
-        self.app.basket.excerpts = [entry for entry in self.app.basket.excerpts if entry.memory.id != memory_id]
-        self.app.session.basket = self.app.basket.entries
         places = "".join(f"\nIt may remain in {place}." for place in purged.remaining)
         self.app.tell(f"Purged memory {memory_id}.{places}", "warning")
 
@@ -212,7 +211,7 @@ class BaseScreen(Screen[None]):
             if command.action not in self.available_actions():
                 raise InvalidInput(f"{ACTIONS[command.action].description}: not on this screen.")
             if command.row is not None:
-                await self.go_to_row(command.row)
+                await self.go_to_row(command.row, alone=command.action != "mark")
             self.action_perform(command.action, *command.arguments)
 
     @in_turn

@@ -99,9 +99,13 @@ class ListScreen(BaseScreen, Generic[T]):
         self.follow_selection()
         self.app.redraw_bars()
 
-    async def current_row(self) -> T:
+    async def settle(self) -> None:
+        """Make sure that the rows answer what has been typed."""
         if self.filter.value != self._filtered_by:
             await self.reload()
+
+    async def current_row(self) -> T:
+        await self.settle()
         if self.rows.selected is None:
             raise NotFound("Nothing is selected.")
         return self.rows.selected
@@ -136,23 +140,28 @@ class ListScreen(BaseScreen, Generic[T]):
     def step(self, rows: int) -> None:
         self.rows.move_to(self.rows.index + rows)
 
+    @in_turn
+    async def _move(self, rows: int) -> None:
+        await self.settle()
+        self.step(rows)
+
     def action_up(self) -> None:
-        self.step(-1)
+        self._move(-1)
 
     def action_down(self) -> None:
-        self.step(1)
+        self._move(1)
 
     def action_first(self) -> None:
-        self.step(-len(self.rows.items))
+        self._move(-len(self.rows.items))
 
     def action_last(self) -> None:
-        self.step(len(self.rows.items))
+        self._move(len(self.rows.items))
 
     def action_next_page(self, _number: str = "") -> None:
-        self.step(self.rows.rows_in_view)
+        self._move(self.rows.rows_in_view)
 
     def action_previous_page(self) -> None:
-        self.step(-self.rows.rows_in_view)
+        self._move(-self.rows.rows_in_view)
 
     def action_scroll_detail_down(self) -> None:
         self.detail.scroll_pages(0.5)

@@ -156,11 +156,11 @@ class MemoryScreen(BaseScreen):
 
     @in_turn
     async def action_next_section(self) -> None:
-        await (await self.visible_pane()).step_section(1)
+        (await self.visible_pane()).step_section(1)
 
     @in_turn
     async def action_previous_section(self) -> None:
-        await (await self.visible_pane()).step_section(-1)
+        (await self.visible_pane()).step_section(-1)
 
     @in_turn
     async def action_template(self) -> None:

@@ -8,7 +8,6 @@ from memtui.engine import Hit
 from memtui.tui.keys import bind
 from memtui.tui.screens.memory_screen import MemoryScreen
 from memtui.tui.text import line
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 
 
@@ -20,6 +19,7 @@ class ReaderScreen(MemoryScreen):
         super().__init__()
         self.hit = hit
         self.query_text = query
+        self._gone = False
 
     def body(self) -> ComposeResult:
         yield self.pane
@@ -32,6 +32,7 @@ class ReaderScreen(MemoryScreen):
         ]
 
     def on_mount(self) -> None:
+        self.pane.update_facts(self.hit.memory)
         self.pane.border_subtitle = line("…" * (len(self.hit.memory.path) > 70) + self.hit.memory.path[-70:])
         self._note_in_session("preview")
 
@@ -47,7 +48,14 @@ class ReaderScreen(MemoryScreen):
             self.hit = replace(self.hit, memory=found[0])
             await self.show_in_pane(self.hit)
         elif self.app.screen is self:
+            self.app.tell("That memory is gone.")
             await self.close()
+        else:
+            self._gone = True
+
+    def on_screen_resume(self) -> None:
+        if self._gone:  # while a dialog was open
+            self.app.run_in_turn(self.reload())
 
     async def close(self) -> None:
         self._note_in_session("")
@@ -77,11 +85,8 @@ class ReaderScreen(MemoryScreen):
     def action_previous_page(self) -> None:
         self.pane.view.scroll_pages(-1)
 
-    @in_turn
-    async def action_first(self) -> None:
-        await self.pane.view.go_to_line(-1)
+    def action_first(self) -> None:
+        self.pane.view.go_to_line(-1)
 
-    @in_turn
-    async def action_last(self) -> None:
-        await self.pane.view.wait_until_complete()
-        self.pane.view.jump(len(self.pane.view.strips))
+    def action_last(self) -> None:
+        self.pane.view.go_to_end()

@@ -109,13 +109,15 @@ class ResultsScreen(MemoryScreen):
             hit.memory = found[0] if found else hit.memory
         self.show_rows()
 
-    async def go_to_row(self, number: int) -> None:
+    async def go_to_row(self, number: int, *, alone: bool = False) -> None:
         await self.settle()
         index = next((index for index, row in enumerate(self.rows.items) if row.number == number), None)
         if index is None:
             raise InvalidInput(f"There is no row {number} on this page.")
         self.rows.move_to(index)
-        self._follow_selection()
+        if alone:
+            self.session.marked = []
+        self.show_rows(keep_selection=False)
 
     async def settle(self) -> None:
         """Make sure that the results answer what has been typed."""

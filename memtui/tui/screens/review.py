@@ -24,7 +24,7 @@ from memtui.tui.widgets.lines import LineView
 from memtui.tui.widgets.memory_pane import MemoryPane
 
 
-async def confirm_and_apply(screen: BaseScreen, review: Review, note: str = "") -> bool:
+async def confirm_and_apply(screen: BaseScreen, review: Review, note: str, key: str = "y") -> bool:
     counts, palette = review.counts(), screen.palette
     rows = [
         Text.assemble(line(f"{decision.title():<10}", _style_of(decision, palette) + BOLD), counted(count, "memory"))
@@ -33,7 +33,7 @@ async def confirm_and_apply(screen: BaseScreen, review: Review, note: str = "") 
     safety = "A checkpoint is taken first, and one undo brings it all back." * ("remove" in counts)
     message = lines(*rows, "", block(f"{safety}\n{note}".strip(), palette.muted))
     verb = f"Remove {counts['remove']}" if "remove" in counts else "Apply"
-    if not await screen.app.ask(Confirm("Apply the cleanup?", message, verb)):
+    if not await screen.app.ask(Confirm("Apply the cleanup?", message, verb, key)):
         return False
     result = await screen.app.change(lambda library: library.cleanup.apply(review), "cleaning up")
     screen.report(result.operation)
@@ -151,7 +151,8 @@ class ReviewScreen(BaseScreen):
     async def action_finish(self) -> None:
         undecided = len(self.review.candidates) - len(self.review.decisions)
         note = f"{undecided} undecided stay as they are." * bool(undecided)
-        if not self.review.decisions or await confirm_and_apply(self, self.review, note):
+        # Not `y`, which someone may still be holding down.
+        if not self.review.decisions or await confirm_and_apply(self, self.review, note, key="a"):
             self.review = replace(self.review, decisions={}, position=0)
             self.action_back()
 

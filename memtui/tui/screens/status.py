@@ -47,6 +47,11 @@ class StatusScreen(BaseScreen):
     def on_resize(self) -> None:
         self.call_after_refresh(self._show)
 
+    async def arrive(self) -> None:
+        if not self.status:
+            self.report_view.show(line("Reading…", self.palette.muted))
+        await super().arrive()
+
     async def reload(self) -> None:
         self.status = await self.app.survey(Library.status)
         self.app.pulse.memories = self.status.memories

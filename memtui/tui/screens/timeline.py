@@ -80,6 +80,7 @@ class TimelineScreen(ListScreen[Moment], MemoryScreen):
         return "There are no memories yet. They will be listed here by day."
 
     async def selected(self) -> Hit | None:
+        await self.settle()
         return Hit(self.rows.selected) if isinstance(self.rows.selected, Memory) else None
 
     async def show_detail(self) -> None:

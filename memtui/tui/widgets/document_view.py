@@ -63,7 +63,10 @@ class DocumentView(LineView):
     @property
     def top_line(self) -> int:
         """The source line that the reader is at."""
-        return self._sources[min(self._cursor, len(self._sources) - 1)] if self._sources else 0
+        moved = self._last_jump is not None and self._last_jump[0] != self.scroll_offset.y
+        if not self._sources or not (moved or self._complete.is_set()):
+            return self._target
+        return self._sources[min(self._cursor, len(self._sources) - 1)]
 
     @property
     def _cursor(self) -> int:
@@ -83,32 +86,57 @@ class DocumentView(LineView):
         else:
             self._start(self._target, self._rows_above)
 
-    async def go_to_line(self, line: int) -> None:
-        if self.document and self.document.is_template(line) and not self.unfolded:
-            self.unfolded = True
-            self.lay_out()
-        await self._complete.wait()
-        self._jump_to_row(bisect_left(self._sources, line), above=0)
+    def go_to_line(self, line: int) -> None:
+        """Never waits for the whole: a huge memory is rendered afresh from that line."""
+        unfolds = bool(self.document and self.document.is_template(line) and not self.unfolded)
+        self.unfolded |= unfolds
+        if self._complete.is_set() and not unfolds:
+            self._jump_to_row(bisect_left(self._sources, line), above=0)
+        else:
+            self._start(line, 0)
+
+    def go_to_end(self) -> None:
+        if self._complete.is_set():
+            self.jump(len(self.strips))
+        elif self.document:
+            self._start(len(self.document.lines), self.size.height)
 
     async def find(self, text: str) -> int:
-        """Highlight a text, go to it, and return on how many rows it is."""
+        """Highlight a text, go to it, and return on how many lines it is."""
         self.pattern = re.compile(re.escape(text), re.IGNORECASE)
-        document = self.document
-        if document and not self.unfolded and not self.pattern.search("\n".join(document.own_lines)):
+        self.refresh()
+        if not self.unfolded and not await asyncio.to_thread(self._matching_lines):
             self.unfolded = True
             self.lay_out()
-        self.refresh()
         return await self.step_match(0)
 
     async def step_match(self, direction: int) -> int:
-        await self._complete.wait()
-        rows = [y for y, strip in enumerate(self.strips) if self.pattern and self.pattern.search(strip.text)]
-        if rows:
-            position = (
-                bisect_right(rows, self._cursor) if direction > 0 else bisect_left(rows, self._cursor) + direction
-            )
-            self._jump_to_row(rows[position % len(rows)], above=_LINES_ABOVE_MATCH)
-        return len(rows)
+        by_rows = self._complete.is_set()
+        places = await asyncio.to_thread(self._matching_rows if by_rows else self._matching_lines)
+        if places:
+            here = self._cursor if by_rows else self.top_line
+            place = places[
+                (bisect_right(places, here) if direction > 0 else bisect_left(places, here) + direction) % len(places)
+            ]
+            if by_rows:
+                self._jump_to_row(place, above=_LINES_ABOVE_MATCH)
+            else:
+                self._start(place, None)
+        return len(places)
+
+    def _matching_rows(self) -> list[int]:
+        return [y for y, strip in enumerate(self.strips) if self.pattern and self.pattern.search(strip.text)]
+
+    def _matching_lines(self) -> list[int]:
+        document, pattern = self.document, self.pattern
+        if not document or not pattern:
+            return []
+        lines = enumerate(document.lines if self.as_source else document.visible)
+        return [
+            n
+            for n, text in lines
+            if pattern.search(text) and (self.unfolded or self.as_source or not document.is_template(n))
+        ]
 
     async def wait_until_complete(self) -> None:
         await self._complete.wait()
@@ -140,7 +168,7 @@ class DocumentView(LineView):
         self.post_message(self.Scrolled())
 
     def _start(self, line: int, rows_above: int | None) -> None:
-        self._target, self._rows_above = line, rows_above
+        self._target, self._rows_above, self._last_jump = line, rows_above, None
         self.workers.cancel_group(self, "layout")
         if self.document is None or self.text_width <= 0:
             self._sources = []
@@ -189,6 +217,9 @@ class DocumentView(LineView):
     def _go_to_target(self, *, from_the_top: bool) -> None:
         paragraph = self._sources[max(0, bisect_right(self._sources, self._target) - 1)] if self._sources else 0
         row = bisect_left(self._sources, paragraph)
+        if self.document and self._target >= len(self.document.lines):
+            self._jump_to_row(len(self.strips), above=0)
+            return
         if self._rows_above is not None:
             self._jump_to_row(row, above=self._rows_above)
             return

@@ -15,6 +15,9 @@ from memtui.tui.widgets.bars import Bar, Part, window
 from memtui.tui.widgets.document_view import DocumentView
 from memtui.tui.widgets.themed import Themed
 
+# More sections than this, on either side, never fit in the bar.
+_NEIGHBOURS = 30
+
 
 class MemoryPane(Vertical):
     def __init__(self, id: str | None = None) -> None:
@@ -46,11 +49,10 @@ class MemoryPane(Vertical):
         """Its position among `sections`; -1 above the first."""
         return sum(block.start <= self.view.top_line for block in self.sections()) - 1
 
-    async def step_section(self, direction: int) -> None:
-        await self.view.wait_until_complete()
+    def step_section(self, direction: int) -> None:
         sections = self.sections()
         position = min(self.current_section() + direction, len(sections) - 1)
-        await self.view.go_to_line(sections[position].start if position >= 0 else 0)
+        self.view.go_to_line(sections[position].start if position >= 0 else 0)
 
     def on_document_view_scrolled(self) -> None:
         self._sections.refresh()
@@ -87,12 +89,10 @@ class _SectionBar(Bar):
     def parts(self, width: int) -> list[Part]:
         palette, current = self.palette, self.pane.current_section()
         parts = []
-        for position, block in enumerate(self.pane.sections()):
+        first = max(0, current - _NEIGHBOURS)
+        for position, block in enumerate(self.pane.sections()[first : current + _NEIGHBOURS], first):
             style = palette.primary + Style(bold=True, underline=True) if position == current else palette.muted
             title = line(block.title.capitalize() if block.title.isupper() else block.title, style)
             title.truncate(24, overflow="ellipsis")
-            parts.append(Part(Text.assemble(title, "  "), partial(self._go_to, block.start)))
-        return window(parts, max(0, current), width, palette.muted)
-
-    def _go_to(self, number: int) -> None:
-        self.run_worker(self.pane.view.go_to_line(number))
+            parts.append(Part(Text.assemble(title, "  "), partial(self.pane.view.go_to_line, block.start)))
+        return window(parts, max(0, current - first), width, palette.muted)

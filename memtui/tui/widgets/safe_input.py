@@ -5,6 +5,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input
 
 from memtui.engine.display import displayable
+from memtui.tui.keys import character_of
 
 
 class SafeInput(Input):
@@ -26,6 +27,10 @@ class SafeInput(Input):
             compact=True,
         )
         self.cursor_blink = False
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        """No binding may take a key that types."""
+        return bool(character_of(key))
 
     def replace(self, text: str, start: int, end: int) -> None:
         """Pasted text can hold control characters."""
