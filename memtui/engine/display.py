@@ -35,7 +35,9 @@ def short_time(timestamp: float) -> str:
 
 
 def short_tokens(tokens: int) -> str:
-    return counted(tokens, "token") if tokens < 1000 else f"{tokens / 1000:.1f}k tokens"
+    if tokens < 1000:
+        return counted(tokens, "token")
+    return f"{tokens / 1000:.1f}k tokens" if tokens < 100_000 else f"{tokens / 1000:,.0f}k tokens"
 
 
 def short_size(size: int) -> str:

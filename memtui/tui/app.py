@@ -98,7 +98,8 @@ class MemtuiApp(App[str]):
     def __init__(
         self, root: Path, settings: Settings, start: Start, open_library: Callable[[], Library] | None = None
     ) -> None:
-        super().__init__()
+        # Textual settles how to honour NO_COLOR before it knows the theme, and would turn "default" into black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.root, self.settings, self.start = root, settings, start
         self.session = start.session or Session(query=start.query)
         self.basket = Basket()
@@ -107,7 +108,7 @@ class MemtuiApp(App[str]):
         self.themes, theme_problems = load_themes()
         self.keymap, key_problems = checked_keymap(settings.keys)
         self.follower = Follower(self, [*start.notices, *theme_problems, *key_problems])
-        self._told_at, self._last_severity = math.inf, ""
+        self._told_at, self._last_told = math.inf, ("", "")
         self._styled_for = ""
         self._choose_first_theme()
         opener = open_library or partial(Library.open, root, refresh=False, actor="app", settings=settings)
@@ -121,6 +122,7 @@ class MemtuiApp(App[str]):
     async def on_mount(self) -> None:
         self.animation_level = "none"
         self.set_keymap(self.keymap)
+        self.app_resume_signal.subscribe(self, lambda _app: self.screen.refresh(layout=True))
         sys.setswitchinterval(0.001)  # the UI thread gives up the GIL often, and must get it back soon
         if threading.current_thread() is threading.main_thread() and not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP):
@@ -150,7 +152,10 @@ class MemtuiApp(App[str]):
             thread.close()
 
     def action_finish(self) -> None:
-        self.exit(self.basket.text)
+        if any(isinstance(screen, Dialog) and screen.has_unsaved_text for screen in self.screen_stack):
+            self.tell("Save what you typed first, or discard it with Esc.", "warning")
+        else:
+            self.exit(self.basket.text)
 
     def action_cancel(self) -> None:
         self.exit(return_code=CANCELLED)
@@ -207,9 +212,9 @@ class MemtuiApp(App[str]):
     # Telling the user
 
     def tell(self, message: str, severity: SeverityLevel = "information") -> None:
-        if severity == "information" == self._last_severity:
+        if severity == "information" == self._last_told[1] or (message, severity) == self._last_told:
             self.clear_notifications()
-        self._told_at, self._last_severity = time.monotonic(), severity
+        self._told_at, self._last_told = time.monotonic(), (message, severity)
         self.notify(
             displayable(message), severity=severity, markup=False, timeout=3 if severity == "information" else 8
         )
@@ -301,7 +306,7 @@ class MemtuiApp(App[str]):
     def _choose_first_theme(self) -> None:
         for theme in self.themes.values():
             self.register_theme(theme.for_textual())
-        name = "terminal" if os.environ.get("NO_COLOR") else remembered_theme(self.settings.theme)
+        name = "terminal" if self.no_color else remembered_theme(self.settings.theme)
         if name not in self.themes:
             self.follower.notices.append(f"There is no theme {name!r}.{did_you_mean(name, self.themes)}")
             name = DEFAULT_THEME

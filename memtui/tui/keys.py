@@ -3,10 +3,11 @@
 The names are public: `keys:` in the config remaps them.
 """
 
+import re
 from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
-from textual.keys import REPLACED_KEYS, key_to_character
+from textual.keys import REPLACED_KEYS, Keys, key_to_character
 
 from memtui.engine import did_you_mean
 
@@ -111,9 +112,21 @@ def checked_keymap(configured: dict[str, str]) -> tuple[dict[str, str], list[str
             problems.append(f"keys: there is no action {name!r}.{did_you_mean(name, ACTIONS)}")
         elif not parts:
             problems.append(f"keys: {name} needs a key.")
+        elif unknown := [key for key in parts if not _is_key(key)]:
+            problems.append(f"keys: {unknown[0]!r} is not a key. Write it like y, ctrl+y, f12 or space.")
         else:
             keymap[name] = ",".join("comma" if key == "," else key for key in parts)
+    owners: dict[str, str] = {}
+    for name in ACTIONS:
+        for key in key_names(name, keymap):
+            if owners.setdefault(key, name) != name:
+                problems.append(f"keys: {key} is given to both {owners[key]} and {name}; remap the other too.")
     return keymap, problems
+
+
+def _is_key(key: str) -> bool:
+    bare = re.sub(r"^(?:(?:ctrl|shift)\+)+(?=.)", "", key)
+    return len(bare) == 1 or bare in {known.value for known in Keys} or bool(character_of(bare))
 
 
 def character_of(key: str) -> str:

@@ -84,7 +84,7 @@ def remarks(results: SearchResults, palette: Palette) -> Text:
 
 def explanation(hit: Hit | None, palette: Palette) -> Text:
     if not hit or not hit.explanation:
-        return line("Type some words to see how they are scored.", palette.muted)
+        return line("Only a search for words has scores." if hit else "There is no result to explain.", palette.muted)
     rows = []
     for is_step, parts in groupby(hit.explanation, lambda part: bool(part.operator)):
         if is_step:
@@ -108,7 +108,7 @@ def empty_project(root: Path, palette: Palette, save_key: str, sources_key: str)
         line("  specs/**/memory/  (also below hidden folders)", palette.accent),
         line("  memory/", palette.accent),
         "",
-        step(f"enter, {save_key}", "save a first memory"),
+        step(f"enter then {save_key}", "save a first memory"),
         step(sources_key, "use notes that are elsewhere"),
         step("--root DIR", "open another project"),
         step("memtui demo", "try it on sample memories"),

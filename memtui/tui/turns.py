@@ -15,6 +15,8 @@ from textual.events import Event, Key
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
+from memtui.tui.keys import character_of
+
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
 
@@ -23,6 +25,8 @@ class _HasApp(Protocol):
     @property
     def app(self) -> "MemtuiApp": ...
 
+
+_WORD_KEYS = ("backspace", "left", "right")
 
 P = ParamSpec("P")
 Owner = TypeVar("Owner", bound=_HasApp)
@@ -48,11 +52,11 @@ class Turns:
         self._free.set()
 
     def queue(self, event: Event) -> None:
-        if isinstance(event, Key) and re.fullmatch(r"alt\+(shift\+)?[a-zA-Z]", event.key):
-            # To a terminal, Esc with a letter hard on its heels is Alt and that letter.
-            letter = event.key[-1].upper() if "shift" in event.key else event.key[-1]
+        if isinstance(event, Key) and "alt+" in event.key and event.key.rpartition("+")[2] not in _WORD_KEYS:
+            # To a terminal, Esc with another key hard on its heels is Alt and that key.
             self.queue(Key("escape", None))
-            event = Key(letter, letter)
+            key = re.sub(r"^shift\+([a-z])$", lambda match: match[1].upper(), event.key.replace("alt+", ""))
+            event = Key(key, character_of(key) or None)
         self._undelivered += 1
         self._events.put_nowait(event)
 

@@ -44,7 +44,8 @@ def parse_command(typed: str) -> TypedCommand:
         names = [*ACTIONS, *(short for short in _SHORT_FORMS if len(short) > 1)]
         raise InvalidInput(f"There is no command {word!r}.{did_you_mean(word, names)} Try v1, l1 or e decisions.")
     row = None
-    if action in _ON_A_ROW and (numbered := re.fullmatch(r"(\d{1,6})(?:\s+(.*))?", rest)):
+    is_a_tag = action == "tags" and rest.isdecimal()
+    if action in _ON_A_ROW and not is_a_tag and (numbered := re.fullmatch(r"(\d{1,6})(?:\s+(.*))?", rest)):
         row, rest = int(numbered[1]), numbered[2] or ""
     if rest and action not in _WITH_TEXT:
         raise InvalidInput(f"{word} takes {'a row number' if action in _ON_A_ROW else 'nothing more'}, not {rest!r}.")

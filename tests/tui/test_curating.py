@@ -9,7 +9,7 @@ async def test_the_save_form_keeps_what_was_typed_until_it_is_valid(demo):
         await user.type("zoo", "enter", "tab", "tab", "tab")
         await user.type("urgent", "ctrl+s")
         await user.sees("'urgent' is not a tier", "Quokkas need shade")
-        await user.press("escape", "enter")
+        await user.press("escape", "enter", "ctrl+q")
         await user.sees("Quokkas need shade")
         await user.press("ctrl+u")
         await user.type("critical", "ctrl+s")
@@ -225,7 +225,9 @@ async def test_status_names_causes_and_cures(demo):
 async def test_facts_and_the_timeline(demo):
     async with running(demo) as user:
         await user.press("f9")
-        await user.type('a"job queue" listens-on port 7010', "enter")
+        await user.type('a"job queue" listens-on', "enter")
+        await user.sees("fewer than three parts")
+        await user.type(" port 7010", "enter")
         await user.sees("job queue listens-on port 7010", "Object     port 7010")
         await user.press("d")
         await user.sees("No facts yet")

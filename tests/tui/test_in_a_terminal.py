@@ -1,6 +1,7 @@
 """The installed command, in a real pty, under a real shell."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -64,7 +65,7 @@ def test_suspending_a_missing_editor_and_a_signal_all_leave_the_terminal_usable(
     assert shell.is_restored
     shell.screen.reset()
     shell.send("fg\n")
-    shell.sees("42 memories in")
+    shell.sees("42 memories in", "❯ Search words", "f1 help")
     shell.send("\ro")
     shell.sees("'no-such-editor' could not be started")
     app = shell.foreground
@@ -85,6 +86,16 @@ def test_the_demo_cleans_up_after_itself(shell, home, tmp_path):
     shell.sees("code 130")
     assert list((tmp_path / "scratch").iterdir()) == []
     assert list(home.rglob("state.sqlite")) == []
+
+
+def test_no_color_means_no_colour_at_all(demo):
+    with Terminal(["memtui", "-q", "webhooks"], demo.root, size=(140, 40), NO_COLOR="1") as terminal:
+        terminal.sees("page 1/1", "Overview")
+        terminal.send("\rd")
+        terminal.sees("Cancel")
+    attributes = {code for codes in re.findall(rb"\x1b\[([\d;]+)m", terminal.raw) for code in codes.split(b";")}
+    assert b"7" in attributes
+    assert attributes <= {b"0", b"1", b"2", b"3", b"4", b"7", b"39", b"49"}
 
 
 def test_closing_the_terminal_leaves_no_process(demo):

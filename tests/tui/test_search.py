@@ -1,3 +1,4 @@
+import asyncio
 import os
 import string
 from operator import attrgetter
@@ -125,6 +126,20 @@ async def test_paging_by_key_by_arrow_and_by_command(demo):
 
 
 @app_test
+async def test_reloads_in_the_background_never_take_a_key_back(demo):
+    async def keep_reloading():
+        while True:
+            await asyncio.gather(screen.reload(), asyncio.sleep(0.001))
+
+    async with running(demo) as user:
+        screen = user.app.screen
+        reloading = asyncio.create_task(keep_reloading())
+        await user.press("enter", "down", "n", "n", "down", "down", "n", "down")
+        reloading.cancel()
+        assert (screen.results.page, screen.rows.index) == (4, 1)
+
+
+@app_test
 async def test_extract_by_command_by_picker_and_a_miss(demo):
     async with running(demo, query="idempotent") as user:
         await user.press("enter")
@@ -147,7 +162,7 @@ async def test_the_basket_goes_to_the_clipboard_and_to_a_new_file(demo, tmp_path
         await user.press("B", "d", "w", "ctrl+u")
         await user.type(str(tmp_path / "out.md"), "enter", "w", "ctrl+u")
         await user.type(str(tmp_path / "clipboard"), "enter")
-        await user.is_told("File exists")
+        await user.sees("File exists")
         assert (tmp_path / "out.md").read_text() == user.app.basket.text
         assert len(user.app.basket.excerpts) == 1
 
@@ -290,6 +305,8 @@ async def test_the_mouse_selects_opens_and_switches_screens(demo):
         await user.sees("Loaded 1")
         await user.click_on("% Invoices were sent twice", times=2)
         await user.sees("b back")
+        await user.click_on("? help", times=2)
+        await user.press("escape")
         await user.click_on("History")
         await user.sees("Nothing has been changed yet")
 

@@ -41,8 +41,9 @@ async def test_earlier_searches_are_offered_and_picked(demo):
     async with running(demo) as user:
         await user.sees("resume “invoices” · just now · 1 more")
         assert len(demo.open().sessions.live()) == 2  # merely opening the app is no session
-        await user.press("ctrl+o")
+        await user.press("ctrl+y", "ctrl+o")
         await user.type("oau", "enter")
+        assert len(user.app.basket.excerpts) == 1
         assert "OAuth" in user.selected.title
 
 

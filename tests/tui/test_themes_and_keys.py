@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from memtui.engine import InvalidInput
-from memtui.tui.keys import ACTIONS
+from memtui.tui.keys import ACTIONS, checked_keymap
 from memtui.tui.themes import COLOURS, load_themes
 from memtui.tui.typed_commands import parse_command
 from tests.tui.driver import app_test, running
@@ -66,6 +66,23 @@ async def test_keys_are_remapped_and_shown_as_such(demo):
         assert len(user.app.basket.excerpts) == 1
 
 
+@pytest.mark.parametrize(
+    ("configured", "problem"),
+    [
+        ({"quit": "ctrl-x"}, "'ctrl-x' is not a key"),
+        ({"view": "d"}, "d is given to both view and delete"),
+        ({"load": ""}, "needs a key"),
+    ],
+)
+def test_a_remapping_that_cannot_work_is_reported(configured, problem):
+    assert problem in "".join(checked_keymap(configured)[1])
+
+
+def test_keys_can_be_swapped_and_named_as_they_are_typed():
+    keymap, problems = checked_keymap({"view": "l", "load": "v, ctrl+l", "query": "!", "help": "f12"})
+    assert (keymap, problems) == ({"view": "l", "load": "v,ctrl+l", "query": "!", "help": "f12"}, [])
+
+
 def test_no_key_has_two_meanings():
     keys = Counter(key for action in ACTIONS.values() for key in action.keys.split(","))
     assert [key for key, count in keys.items() if count > 1] == []
@@ -82,6 +99,7 @@ def test_no_key_has_two_meanings():
         ("e decisions", ("extract", None, ("decisions",))),
         ("e2 key decisions", ("extract", 2, ("key decisions",))),
         ("f folder:auth", ("filter", None, ("folder:auth",))),
+        ("tags 2025", ("tags", None, ("2025",))),
         ("c", ("cluster", None, ())),
         ("n", ("next_page", None, ())),
         ("p", ("previous_page", None, ())),

@@ -71,7 +71,7 @@ class CandidateFinder:
         for key, evidence in self._empty.items():
             found[key].reasons["empty"] = evidence
         for key, survivor in self._survivors.items():
-            found[key].reasons["duplicate"] = f"same text as {survivor.id}, “{survivor.title}”, which stays"
+            found[key].reasons["duplicate"] = f"same text as #{survivor.id}, “{survivor.title}”, which stays"
             found[key].twin = survivor
         for older, newer, evidence in self._similar() if lookalikes else ():
             if not found[older.id].twin:

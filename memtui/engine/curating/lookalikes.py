@@ -50,7 +50,7 @@ def find_lookalikes(texts: list[tuple[Memory, str]], floor: float) -> Iterator[t
 
 
 def _evidence(overlap: float, ours: frozenset[str], theirs: frozenset[str], other: Memory) -> str:
-    name = f"{other.id}, “{other.title}”"
+    name = f"#{other.id}, “{other.title}”"
     here, there = _quoted(ours - theirs), _quoted(theirs - ours)
     if len(ours ^ theirs) <= _CONFLICT_CLAIMS:
         if here and there:

@@ -30,6 +30,10 @@ class Dialog(ModalScreen[T | None]):
         self.heading = title
         self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
 
+    @property
+    def has_unsaved_text(self) -> bool:
+        return False
+
     def body(self) -> ComposeResult:
         raise NotImplementedError
 

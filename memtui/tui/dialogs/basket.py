@@ -53,10 +53,12 @@ class BasketDialog(Dialog[None]):
 
     @in_turn
     async def action_write(self) -> None:
-        if name := await self.app.ask(Prompt("Write the basket to a new file", value="context.md")):
+        async def write(name: str) -> None:
             path = Path(os.path.expanduser(name)).absolute()
             await asyncio.to_thread(_write_new, path, self.app.basket.text)
             self.app.tell(f"Wrote {path}")
+
+        await self.app.ask(Prompt("Write the basket to a new file", value="context.md", act=write))
 
     def _keep(self, excerpts: list[Excerpt]) -> None:
         self.app.basket.excerpts = excerpts

@@ -63,6 +63,10 @@ class MemoryForm(Dialog[str]):
     def values(self) -> FormValues:
         return FormValues(self.text_area.text, **{name: box.value.strip() for name, box in self.inputs.items()})
 
+    @property
+    def has_unsaved_text(self) -> bool:
+        return self.values != self.initial
+
     def body(self) -> ComposeResult:
         yield self.text_area
         for name, box in self.inputs.items():
@@ -101,5 +105,5 @@ class MemoryForm(Dialog[str]):
 
     @in_turn
     async def _cancel_unless_edited(self) -> None:
-        if self.values == self.initial or await self.app.ask(Confirm("Discard", "Discard what you typed?", "Discard")):
+        if not self.has_unsaved_text or await self.app.ask(Confirm("Discard", "Discard what you typed?", "Discard")):
             self.finish(None)

@@ -1,13 +1,17 @@
 """Yes or no, a line of text, and a text to read."""
 
+from collections.abc import Awaitable, Callable
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Static
 
+from memtui.engine import EXPECTED_ERRORS, describe_error
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.keys import prompt_keys
 from memtui.tui.text import block, line
+from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.lines import TextView
 from memtui.tui.widgets.safe_input import SafeInput
@@ -50,23 +54,44 @@ class Confirm(Dialog[bool]):
 
 
 class Prompt(Dialog[str]):
+    """With `act`, it stays open with what was typed until that succeeds, and shows why it did not."""
+
     BINDINGS = prompt_keys(submit="enter")
 
-    def __init__(self, title: str, message: str = "", *, value: str = "", example: str = "") -> None:
+    def __init__(
+        self,
+        title: str,
+        message: str = "",
+        *,
+        value: str = "",
+        example: str = "",
+        act: Callable[[str], Awaitable[object]] | None = None,
+    ) -> None:
         super().__init__(title)
         self.message = message
+        self.act = act
         self.input = SafeInput(value, example)
+        self.problem = Static(id="problem")
+        self.problem.display = False
 
     def body(self) -> ComposeResult:
         if self.message:
             yield Static(block(self.message), classes="message")
-        yield self.input
+        yield from (self.input, self.problem)
 
     def hints(self) -> list[Hint]:
         return [Hint("enter", "ok", "submit"), *super().hints()]
 
-    def action_submit(self) -> None:
-        self.finish(self.input.value.strip())
+    @in_turn
+    async def action_submit(self) -> None:
+        typed = self.input.value.strip()
+        try:
+            if self.act and typed:
+                await self.act(typed)
+            self.finish(typed)
+        except EXPECTED_ERRORS as error:
+            self.problem.update(block(describe_error(error)))
+            self.problem.display = True
 
 
 class CommandLine(Prompt):

@@ -200,7 +200,7 @@ class BaseScreen(Screen[None]):
     async def action_palette(self) -> None:
         names = (name for name in self.available_actions() if name not in _MOVES)
         choices = [Choice(name, ACTIONS[name].description, key_names(name, self.app.keymap)[0]) for name in names]
-        choices.sort(key=lambda choice: list(ACTIONS).index(choice.value) < list(ACTIONS).index("filter"))
+        choices.sort(key=lambda choice: list(ACTIONS).index(choice.value) < list(ACTIONS).index("filter"))  # moves last
         if name := await self.app.ask(Picker("Commands", choices)):
             self.action_perform(name)
 

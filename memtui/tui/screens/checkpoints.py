@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from memtui.engine import Checkpoint, Library
+from memtui.engine import Checkpoint, Conflict, Library
 from memtui.engine.display import counted, short_size, short_time
 from memtui.tui.dialogs.simple import Confirm, Prompt
 from memtui.tui.keys import bind
@@ -64,7 +64,11 @@ class CheckpointsScreen(ListScreen[Checkpoint]):
 
     @in_turn
     async def action_add(self) -> None:
-        name = await self.app.ask(Prompt("Name the checkpoint", example="empty for the date and time"))
+        async def check(typed: str) -> None:
+            if any(checkpoint.name == typed for checkpoint in self.rows.items):
+                raise Conflict(f"There is already a checkpoint “{typed}”.")
+
+        name = await self.app.ask(Prompt("Name the checkpoint", example="empty for the date and time", act=check))
         description = None if name is None else await self.app.ask(Prompt("Describe it", example="optional"))
         if description is not None:
             made = await self.app.change(

@@ -133,7 +133,9 @@ class CleanupScreen(ListScreen[Group]):
     async def action_keep_all(self) -> None:
         group = await self.current_row()
         review = Review.deciding_all(group.candidates, "keep", group.reasons)
-        self.report((await self.app.change(lambda library: library.cleanup.apply(review))).operation)
+        await self.app.change(lambda library: library.cleanup.apply(review))
+        kept, days = counted(len(group.candidates), "memory"), self.app.settings.cleanup.keep_days
+        self.app.tell(f"Kept {kept}, not to be offered again for {days:g} days. Undo with {self.key('undo')}.")
 
     @in_turn
     async def action_review(self) -> None:

@@ -64,11 +64,13 @@ class FactsScreen(ListScreen[Fact]):
 
     @in_turn
     async def action_add(self) -> None:
-        message = "Subject, predicate and object. Quote a subject or predicate that has spaces."
-        if typed := await self.app.ask(Prompt("Add a fact", message, example="api listens-on 8080")):
-            subject, predicate, rest = _three_parts(typed)
-            fact = await self.app.change(lambda library: Facts(library).add(subject, predicate, rest))
+        async def add(typed: str) -> None:
+            parts = _three_parts(typed)
+            fact = await self.app.change(lambda library: Facts(library).add(*parts))
             self.app.tell(f"Recorded “{fact.text}”.")
+
+        message = "Subject, predicate and object. Quote a subject or predicate that has spaces."
+        await self.app.ask(Prompt("Add a fact", message, example="api listens-on 8080", act=add))
 
     @in_turn
     async def action_delete(self) -> None:

@@ -227,9 +227,16 @@ class MemoryScreen(BaseScreen):
     @in_turn
     async def action_importance(self, typed: str = "") -> None:
         memories = await self.targets()
-        prompt = Prompt(f"Importance of {_naming(memories)}", example=f"0 to 1; now {memories[0].importance:g}")
-        if value := typed or await self.app.ask(prompt):
+
+        async def apply(value: str) -> None:
             await self._set(memories, importance=value)
+
+        example = f"0 to 1; now {memories[0].importance:g}"
+        await (
+            apply(typed)
+            if typed
+            else self.app.ask(Prompt(f"Importance of {_naming(memories)}", example=example, act=apply))
+        )
 
     @in_turn
     async def action_vote_up(self) -> None:

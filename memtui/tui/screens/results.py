@@ -40,7 +40,9 @@ class ResultsScreen(MemoryScreen):
         self.results: SearchResults | None = None
         #: The user chose the selected row, so it stays selected when the results change under it.
         self.pinned = False
-        self._searches = 0
+        self._searches = self._followed = 0
+        self._answered = asyncio.Event()
+        self._answered.set()
         self._previewed_at = 0.0
         self._offer = Text()
 
@@ -74,9 +76,11 @@ class ResultsScreen(MemoryScreen):
             self.app.spawn(self._search_soon(), "search")
 
     def on_row_list_moved(self) -> None:
-        self.pinned = True
-        self._follow_selection()
-        self.app.save_session()
+        """Also called ahead of the message, by whatever must not act on an older selection."""
+        if self.rows.index != self._followed:
+            self.pinned = True
+            self._follow_selection()
+            self.app.save_session()
 
     async def selected(self) -> Hit | None:
         await self.settle()
@@ -92,6 +96,8 @@ class ResultsScreen(MemoryScreen):
         return " ".join(repairs[word][0] if word in repairs else word for word in self.session.query.split())
 
     async def reload(self) -> None:
+        await self._answered.wait()  # overtaking a search in flight would undo the page turn that it is for
+        self.on_row_list_moved()
         await self.search(keep_selection=self.pinned)
 
     async def uncovered(self) -> None:
@@ -126,6 +132,7 @@ class ResultsScreen(MemoryScreen):
 
     async def resume(self, session: Session) -> None:
         app, view = self.app, session.view
+        session.basket = list(dict.fromkeys([*session.basket, *app.basket.entries]))  # nothing loaded is dropped
         app.session = session
         if view == "clusters" and session.selected_folder is None:
             session.selected_folder = ""
@@ -155,10 +162,18 @@ class ResultsScreen(MemoryScreen):
         options.cluster, options.explain = self.clustered, bool(self.explanation.display)
         cursor = self.box.input.cursor_position if self.is_typing else 0
         self._searches += 1
-        number, index = self._searches, self.rows.index if keep_selection else index
-        results, count, completions = await self.app.read(partial(_answer, query, options, cursor))
+        number, row_before = self._searches, self.rows.index
+        self._answered.clear()
+        try:
+            results, count, completions = await self.app.read(partial(_answer, query, options, cursor))
+        finally:
+            if number == self._searches:
+                self._answered.set()
         if number != self._searches:
             return
+        if keep_selection or self.rows.index != row_before:  # the user may have moved meanwhile
+            self.on_row_list_moved()
+            keep_selection, index = True, self.rows.index
         if not self.results or self.results.query != query:
             self.box.offer(completions if self.is_typing else [])
         self.results, session.page = results, results.page
@@ -207,7 +222,7 @@ class ResultsScreen(MemoryScreen):
         return next(memories, next(folders, otherwise))
 
     def _follow_selection(self) -> None:
-        row, session = self.rows.selected, self.session
+        row, session, self._followed = self.rows.selected, self.session, self.rows.index
         if row:
             session.selected = row.hit.memory.id if row.kind in ("hit", "member") or session.view == "preview" else None
             session.selected_folder = row.cluster.folder if row.cluster else session.selected_folder

@@ -34,6 +34,8 @@ class SearchScreen(ResultsScreen):
     def hints(self) -> list[Hint]:
         if self.is_typing:
             return [Hint("↑↓", "move", ""), self.hint("open", "list"), *map(self.hint, ("load", "ranking", "palette"))]
+        if not self.rows.items:
+            return list(map(self.hint, ("query", "save", "back", "quit")))
         if self.clustered:
             return [
                 self.hint("open", "drill down"),

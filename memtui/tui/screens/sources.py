@@ -75,8 +75,7 @@ class SourcesScreen(ListScreen[StoreEntry]):
 
     @in_turn
     async def action_add(self) -> None:
-        if path := await self.app.ask(Prompt("Add a folder of Markdown", example="docs/decisions  or  ~/notes")):
-            await self._add(path)
+        await self.app.ask(Prompt("Add a folder of Markdown", example="docs/decisions  or  ~/notes", act=self._add))
 
     @in_turn
     async def action_delete(self) -> None:

@@ -64,7 +64,7 @@ class StatusScreen(BaseScreen):
     def _show(self) -> None:
         if self.status:
             palette = self.palette
-            charts = list(_charts(self.status, palette))
+            charts = list(_charts(self.status, palette)) if self.status.memories else [line("No memories yet.")]
             summary, details = list(_summary(self.status, palette)), list(_details(self.status, palette))
             between = [] if self.charts_view.display else [Text(), *charts]
             self.report_view.show(lines(*summary, *between, *details), keep_place=True)

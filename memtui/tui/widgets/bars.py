@@ -51,6 +51,8 @@ class Bar(Themed):
         return to_strip(text).apply_style(self.base_style)
 
     def on_click(self, event: events.Click) -> None:
+        if event.chain > 1 or not self.app.turns.all_taken:  # a double click must not undo two things
+            return
         x = event.x - self.styles.padding.left
         for part in self.parts(self.size.width):
             if 0 <= x < part.text.cell_len and part.on_click:
@@ -85,7 +87,7 @@ class TabBar(Bar):
 
 
 class KeyBar(Bar):
-    """The last hint always shows; of the others, as many as fit."""
+    """The hints for quitting and for help always show; of the others, as many as fit."""
 
     def __init__(self, hints: Callable[[], list[Hint]], *, with_basket: bool = True) -> None:
         super().__init__()
@@ -95,9 +97,11 @@ class KeyBar(Bar):
     def parts(self, width: int) -> list[Part]:
         summary = self.app.basket.summary if self.with_basket else ""
         left = [Part(line(f" {summary} ", self.palette.success), partial(self._run, "basket"))] if summary else []
-        hints = list(map(self._part, self.hints()))
-        while len(hints) > 1 and cells(left) + cells(hints) > width:
-            del hints[-2]
+        wanted = self.hints()
+        kept = 2 if len(wanted) > 1 and wanted[-2].label == "quit" else 1
+        hints = list(map(self._part, wanted))
+        while len(hints) > kept and cells(left) + cells(hints) > width:
+            del hints[-kept - 1]
         return self.justified(left, hints, width) if summary else hints
 
     def _part(self, hint: Hint) -> Part:
@@ -107,4 +111,4 @@ class KeyBar(Bar):
         return Part(text, partial(self._run, hint.action) if hint.action else None)
 
     def _run(self, action: str) -> None:
-        self.app.call_later(self.screen.run_action, action)
+        self.app.run_in_turn(self.screen.run_action(action))

@@ -74,7 +74,7 @@ class QueryBox(Themed, Vertical):
         if self.completions:
             names = "completes" if self.menu.display else "  ".join(option.label for option in self.completions)
             text = Text.assemble(line("tab ", self.palette.primary), line(names, self.palette.muted))
-        self.remarks.update(text, layout=False)
+        self.remarks.update(text, layout=self.remarks.size.height > 1 or text.cell_len > self.remarks.size.width)
 
     def _draw(self, completion: Completion, width: int) -> list[Text]:
         count, label = line(str(completion.memories or ""), self.palette.muted), completion.label
