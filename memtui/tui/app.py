@@ -256,6 +256,7 @@ class MemtuiApp(App[str]):
             await self.screen.close()
         if tab != self.current_mode:
             await self.switch_mode(tab)
+            self.redraw_bars()
             if isinstance(self.screen, BaseScreen):
                 await self.screen.arrive()
 

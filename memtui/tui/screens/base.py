@@ -76,7 +76,7 @@ class BaseScreen(Screen[None]):
         raise InvalidInput("This screen has no numbered rows.")
 
     def compose(self) -> ComposeResult:
-        yield TabBar(self.app.current_mode)
+        yield TabBar()
         yield from self.body()
         yield KeyBar(lambda: [*self.hints(), self.hint("help")])
 

@@ -65,9 +65,10 @@ class Bar(Themed):
 
 
 class TabBar(Bar):
-    def __init__(self, active: str) -> None:
-        super().__init__()
-        self.active = active
+    @property
+    def active(self) -> str:
+        """The first screen is drawn before the app counts it as current."""
+        return self.app.current_mode if self.app.current_mode in TABS else self.app.start.screen
 
     def parts(self, width: int) -> list[Part]:
         palette, roomy = self.palette, width >= _ROOMY
