@@ -44,7 +44,7 @@ class Terminal:
         os.close(self.master)  # hangs up on whatever still runs
         os.close(self.slave)
         try:
-            self.process.wait(10)
+            self.process.wait(30)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()

@@ -4,9 +4,7 @@ import asyncio
 import gc
 import math
 import os
-import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import nullcontext
@@ -44,7 +42,7 @@ from memtui.tui.following import Follower
 from memtui.tui.keys import TABS, checked_keymap
 from memtui.tui.pulse import Pulse
 from memtui.tui.screens.base import BaseScreen
-from memtui.tui.terminal import copy_with_command
+from memtui.tui.terminal import copy_with_command, end_on_signals
 from memtui.tui.themes import DEFAULT_THEME, load_themes, remembered_theme
 from memtui.tui.turns import Turns, handled_by
 from memtui.tui.widgets.bars import Bar
@@ -124,9 +122,9 @@ class MemtuiApp(App[str]):
         self.set_keymap(self.keymap)
         self.app_resume_signal.subscribe(self, lambda _app: self.screen.refresh(layout=True))
         sys.setswitchinterval(0.001)  # the UI thread gives up the GIL often, and must get it back soon
-        if threading.current_thread() is threading.main_thread() and not self.is_headless:
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
+        if not self.is_headless:
+            loop = asyncio.get_running_loop()
+            end_on_signals(lambda code: loop.call_soon_threadsafe(partial(self.exit, return_code=code)))
         self.run_in_turn(self._open_first_screen())
         self.run_worker(self.turns.serve(self._deliver), group="input")
 

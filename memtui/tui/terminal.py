@@ -3,14 +3,17 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memtui.engine import InvalidInput
 
+_GRACE_SECONDS = 3
 # Each command, and the variable that must be set for it to have anywhere to copy to.
 _CLIPBOARDS = (
     ("pbcopy", "PATH"),
@@ -43,6 +46,20 @@ def on_the_terminal() -> Iterator[None]:
         for descriptor, original in saved.items():
             os.dup2(original, descriptor)
             os.close(original)
+
+
+def end_on_signals(finish: Callable[[int], object]) -> None:
+    """Ask the app to end, then insist: once its terminal is gone, Textual can wait for ever to write to it."""
+
+    def handle(number: int, _frame: object) -> None:
+        last_resort = threading.Timer(_GRACE_SECONDS, os._exit, [128 + number])
+        last_resort.daemon = True
+        last_resort.start()
+        with suppress(RuntimeError):  # the app has ended already
+            finish(128 + number)
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, handle)
 
 
 def run_editor(configured: str, path: Path) -> str:

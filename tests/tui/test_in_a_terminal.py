@@ -101,6 +101,8 @@ def test_no_color_means_no_colour_at_all(demo):
 def test_closing_the_terminal_leaves_no_process(demo):
     with Terminal(["memtui"], demo.root) as terminal:
         terminal.sees("42 memories in")
+        terminal.send("\r" + "jn?qp" * 200)  # so that it is busy drawing when the terminal goes
+        terminal.sees("Help")
     assert terminal.process.returncode not in (None, -signal.SIGKILL)
 
 
