@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from textual.events import Event, Key
 from textual.widget import Widget
-from textual.widgets import Input, TextArea
 
 from memtui.tui.keys import character_of
 
@@ -72,7 +71,7 @@ class Turns:
 
 async def handled_by(target: Widget | None, event: Event) -> None:
     """Wait until a text box has acted on a key. An editing key only acts once it has bubbled up to the app."""
-    if isinstance(target, Input | TextArea):
+    if target and target.check_consume_key("a", "a"):
         for node in [target] if getattr(event, "is_printable", True) else target.ancestors_with_self:
             handled = asyncio.Event()
             if node.call_later(handled.set):

@@ -222,6 +222,15 @@ async def test_status_names_causes_and_cures(demo):
 
 
 @app_test
+async def test_a_captured_memory_is_promoted_with_one_key(project):
+    captured = project.open().saver.save("The build needs Node 22", folder="infra", local=True, origin="capture").memory
+    async with running(project) as user:
+        await user.sees("capture")
+        await user.press("enter", "P")
+    assert project.open().get(captured.id).path.startswith("specs/infra/memory/")
+
+
+@app_test
 async def test_facts_and_the_timeline(demo):
     async with running(demo) as user:
         await user.press("f9")
