@@ -41,12 +41,12 @@ def read_queries(project: Path) -> list[LabelledQuery]:
 
 @contextmanager
 def work_folder(keep: Path | None) -> Iterator[Path]:
-    if keep:
-        keep.mkdir(parents=True, exist_ok=True)
-        yield keep.resolve()
-    else:
-        with tempfile.TemporaryDirectory(prefix="memtui-benchmark-") as folder:
-            yield Path(folder).resolve()
+    """Also takes the place of the user's data folder, where each store would leave a recovery copy."""
+    with tempfile.TemporaryDirectory(prefix="memtui-benchmark-") as scratch:
+        os.environ["XDG_DATA_HOME"] = os.path.join(scratch, "data")
+        folder = keep or Path(scratch, "work")
+        folder.mkdir(parents=True, exist_ok=True)
+        yield folder.resolve()
 
 
 def copy_of(project: Path, target: Path) -> Path:

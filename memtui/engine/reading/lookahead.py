@@ -8,8 +8,10 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
+from queue import Queue
 from typing import NamedTuple, Self
 
 from memtui.engine.reading.decoding import read_bytes
@@ -18,8 +20,7 @@ from memtui.engine.reading.parsing import ParsedMemory, content_hash, parse_memo
 #: With fewer files, starting a process costs more than it saves.
 MIN_FILES = 200
 
-# Lets the child run on while a batch is being written. Only Linux heeds it.
-_PIPE_BYTES = 1 << 20
+_FILES_AHEAD = 200
 
 
 class FileToParse(NamedTuple):
@@ -63,21 +64,35 @@ class Lookahead:
 
     def _start(self, request: bytes) -> None:
         command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-        self._child = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pipesize=_PIPE_BYTES
-        )
+        self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         assert self._child.stdin
         with self._child.stdin as stdin:
             stdin.write(request)
 
 
 def _parse_all(files: list[FileToParse], chunk_size: int, max_bytes: int) -> None:
+    answers: Queue[bytes] = Queue(_FILES_AHEAD)
+    threading.Thread(target=_send, args=(answers,), daemon=True).start()
     for path, absolute, mtime in files:
         digest, parsed = "", None
         with suppress(Exception):  # the parent will meet the same fault, and report it
             data = read_bytes(Path(absolute), max_bytes)
             digest, parsed = content_hash(data), parse_memory(data, path, mtime, chunk_size)
-        pickle.dump((path, digest, parsed), sys.stdout.buffer)
+        answers.put(pickle.dumps((path, digest, parsed)))
+    answers.join()
+
+
+def _send(answers: Queue[bytes]) -> None:
+    """On a thread of its own, so that parsing goes on while the parent is too busy to read."""
+    try:
+        while True:
+            ready = [answers.get() for _ in range(answers.qsize() or 1)]
+            sys.stdout.buffer.write(b"".join(ready))
+            sys.stdout.buffer.flush()
+            for _ in ready:
+                answers.task_done()
+    finally:
+        os._exit(1)
 
 
 if __name__ == "__main__":
