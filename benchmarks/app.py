@@ -101,8 +101,11 @@ def probed(root, ready, script):
             session.idle(4)
             started = time.monotonic()
             script(session)
+            ended = time.monotonic()
         recorded = json.loads(Path(report.name).read_text())
-    return {name: [value for at, value in samples if at > started] for name, samples in recorded.items()}
+    memory = recorded.pop("memory")
+    during = {name: [value for at, value in samples if started < at < ended] for name, samples in recorded.items()}
+    return during | {"memory": memory}
 
 
 def type_queries(session):
@@ -168,7 +171,7 @@ def run_probe(root, report):
 
     app.turns.queue = note_key
     app.run(auto_pilot=lambda _pilot: watch_the_loop())
-    samples["memory"] = [(time.monotonic(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)]
+    samples["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     Path(report).write_text(json.dumps(samples))
     os._exit(0)
 
@@ -199,7 +202,7 @@ def main():
         typing = probed(root, "hybrid", type_queries)
         show("key to results, hybrid", typing["key"])
         show_stalls("typing", typing["stall"])
-        print(f"peak memory with the model loaded: {typing['memory'][0]:.0f} MB")
+        print(f"peak memory with the model loaded: {typing['memory']:.0f} MB")
         show("preview of the largest file", probed(root, "hybrid", lambda s: s.send(["\x1b[24~"] * 10, 1.5))["preview"])
         show_stalls("Down held", probed(root, "hybrid", hold_down)["stall"])
         with closing(sqlite3.connect(f"{root}/.memtui/index.sqlite")) as index:

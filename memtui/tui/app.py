@@ -41,7 +41,7 @@ from memtui.tui.engine_thread import EngineThread
 from memtui.tui.following import Follower
 from memtui.tui.keys import TABS, checked_keymap
 from memtui.tui.pulse import Pulse
-from memtui.tui.screens.base import BaseScreen
+from memtui.tui.screens.base import TALL, WIDE, BaseScreen
 from memtui.tui.terminal import copy_with_command, end_on_signals
 from memtui.tui.themes import DEFAULT_THEME, load_themes, remembered_theme
 from memtui.tui.turns import Turns, handled_by
@@ -81,8 +81,8 @@ class MemtuiApp(App[str]):
     CSS_PATH = "app.tcss"
     MODES = {tab: partial(_screen_for, tab) for tab in TABS}
     ENABLE_COMMAND_PALETTE = False  # ours lists the same actions as the help, with their keys
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]
     BINDINGS = [
         Binding("ctrl+q", "finish", priority=True),
         Binding("ctrl+c", "cancel", priority=True),
@@ -140,6 +140,7 @@ class MemtuiApp(App[str]):
     def _after_first_frame(self) -> None:
         if not gc.isenabled():  # see `launch`
             gc.freeze()
+            gc.set_threshold(20_000)  # drawing makes many short-lived objects, and few cycles
             gc.enable()
         self.background.start()
         self.follower.show_notices()

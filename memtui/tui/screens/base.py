@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
     from memtui.tui.screens.reader import ReaderScreen
 
+#: The columns from which there is room for a second pane, and the rows from which there is room for frames.
+WIDE, TALL = 100, 30
+
 _EVERYWHERE = (
     *("query", "back", "save", "undo", "redo", "basket", "agent_view", "next_tab", "previous_tab"),
     *(f"go_{tab}" for tab in TABS),
@@ -40,6 +43,11 @@ class BaseScreen(Screen[None]):
     FOLLOWS_VECTORS = False
 
     app: "MemtuiApp"
+
+    def __init__(self) -> None:
+        # Textual would add these after the first layout, and then style and lay out everything again.
+        width, height = self.app.size
+        super().__init__(classes=f"{'-wide' if width >= WIDE else '-narrow'} {'-tall' if height >= TALL else '-short'}")
 
     @property
     def palette(self) -> Palette:

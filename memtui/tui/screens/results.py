@@ -21,8 +21,8 @@ from memtui.tui.text import joined, line
 from memtui.tui.widgets.query_box import QueryBox
 from memtui.tui.widgets.rows import RowList
 
-# Long enough to skip most keys of a burst, short enough not to be felt.
-_DEBOUNCE = 0.01
+# Enough for a pasted burst to run one search. A search that is still waiting is dropped for the next.
+_DEBOUNCE = 0.002
 # The preview waits for a pause while someone types or holds a key: drawing it would delay the list.
 _PAUSE = 0.2
 
