@@ -198,7 +198,7 @@ class TestDuplicates:
         ("Build with Python 3.12", "Build with Python 3.13", "may conflict with #2, “New”: “3.12” here, “3.13” there"),
         ("Always squash", "Never squash", "may conflict with #2, “New”: “always” here, “never” there"),
         ("Squash merges", "Don't squash merges", "may conflict with #2, “New”: “don't” only there"),
-        ("Ports 1, 2 and 3", "Ports 4, 5 and 6", "the wording of 2, “New”, with other figures"),
+        ("Ports 1, 2 and 3", "Ports 4, 5 and 6", "the wording of #2, “New”, with other figures"),
         ("Lint, then tag", "Tag, then lint", "nearly the same words as #2, “New”"),
         ("Lint test build tag push", "Lint test build tag", "shares 80% of its words with #2, “New”"),
         ("队列监听端口7010", "队列监听端口7020", "may conflict with #2, “New”: “7010” here, “7020” there"),
