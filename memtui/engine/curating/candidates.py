@@ -26,7 +26,7 @@ REASONS = {
     "deprecated": "Marked deprecated",
     "low-confidence": "Voted down",
     "stale": "Old and seldom loaded",
-    "similar": "A near-copy, a possible conflict, or one of several on a topic; never removed in bulk",
+    "similar": "A near-copy, a possible conflict, or the same topic; never removed in bulk",
 }
 
 
@@ -170,7 +170,7 @@ class CandidateFinder:
         if memory.tier in PROTECTED_TIERS or memory.foreign:
             return
         if memory.tier == "temporary" and age > settings.temporary_days:
-            yield "temporary", f"temporary, and {counted(int(age), 'day')} old"
+            yield "temporary", f"meant to be short-lived, and {counted(int(age), 'day')} old"
         if memory.confidence < settings.low_confidence:
             yield ("low-confidence", f"confidence {memory.confidence:.2f} after {counted(memory.votes, 'vote')}")
         if age > settings.stale_days and memory.loads < settings.stale_loads:
