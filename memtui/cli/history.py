@@ -8,7 +8,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, confirm, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_json, add_yes, at_least_one
 from memtui.engine import InvalidInput, LaterWork, Library, Operation
-from memtui.engine.display import counted, short_time
+from memtui.engine.display import naming, short_time
 
 
 def define_forget(parser: ArgumentParser) -> Handler:
@@ -45,8 +45,7 @@ def define_purge(parser: ArgumentParser) -> Handler:
 def forget(options: Namespace) -> int:
     with open_library(options) as library:
         memories = library.editor.resolve(options.refs)
-        names = f"“{memories[0].title}”" if len(memories) == 1 else counted(len(memories), "memory")
-        confirm(options, f"Forget {names}?")
+        confirm(options, f"Forget {naming(memories)}?")
         operation = library.editor.forget(memories)
     result = {"operation": operation.id, "forgotten": [{"id": memory.id, "path": memory.path} for memory in memories]}
     return print_result(options, result, f"{operation.summary}. `memtui undo` takes it back.")

@@ -3,8 +3,9 @@
 Each name is imported when it is first used, because a search or a hook has no time for the rest.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from memtui.engine.lazy import lazy_exports
 
 _EXPORTS = {
     "background": "Activity Background",
@@ -40,7 +41,6 @@ _EXPORTS = {
     "storing.rescue": "recover_store",
     "storing.sessions": "Session",
 }
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 if TYPE_CHECKING:
     from memtui.engine.background import Activity, Background
@@ -91,9 +91,4 @@ if TYPE_CHECKING:
     from memtui.engine.storing.rescue import recover_store
     from memtui.engine.storing.sessions import Session
 else:
-    __all__ = sorted(_HOMES)
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)

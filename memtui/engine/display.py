@@ -1,6 +1,11 @@
 """Wording shared by the front ends, and the one function that makes users' text safe to show."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from memtui.engine.memory import Memory
 
 _PICTURES = 0x2400  # Unicode's visible symbols for the C0 controls
 _BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
@@ -23,6 +28,11 @@ def counted(count: int, noun: str) -> str:
         consonant_y = noun.endswith("y") and noun[-2] not in "aeiou"
         noun = noun[:-1] + "ies" if consonant_y else noun + ("es" if noun.endswith("ch") else "s")
     return f"{count:,} {noun}"
+
+
+def naming(memories: "Sequence[Memory]") -> str:
+    """One memory's title, or how many there are."""
+    return f"“{memories[0].title}”" if len(memories) == 1 else counted(len(memories), "memory")
 
 
 def short_date(moment: datetime) -> str:

@@ -16,7 +16,7 @@ from memtui.engine.searching.terms import memories_holding
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import transaction
 from memtui.engine.storing.store import Store
-from memtui.engine.words import content_words, estimate_tokens, words_of
+from memtui.engine.words import content_words, estimate_tokens, phrase_key
 
 _MIN_LEARNED_LENGTH = 4
 # In a handful of memories every word is in a large share of them.
@@ -89,7 +89,7 @@ def _write_load(store: Store, memory: Memory, query: str, words: list[str]) -> N
 def _words_to_learn(catalog: Catalog, memory: Memory, query: str) -> list[str]:
     """The rarest words of the query, leaving out those that are the memory's phrases already."""
     typed = content_words(parse_query(query, day_number_at(catalog.store.clock())).text)
-    authored = {" ".join(words_of(phrase)) for phrase in memory.triggers}
+    authored = {phrase_key(phrase) for phrase in memory.triggers}
     usable = [
         w for w in dict.fromkeys(typed) if len(w) >= _MIN_LEARNED_LENGTH and not w.isdigit() and w not in authored
     ]

@@ -32,6 +32,11 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.lower() if text.isascii() else fold(segmented(text)))
 
 
+def phrase_key(phrase: str) -> str:
+    """Phrases are compared word by word, without case, accents or punctuation."""
+    return " ".join(words_of(phrase))
+
+
 def content_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in STOP_WORDS]
 

@@ -26,7 +26,8 @@ def promote(library: "Library", targets: "Iterable[Target]", folder: str | None 
     """
     from memtui.engine.curating.composing import checked_folder
     from memtui.engine.curating.patching import patch
-    from memtui.engine.curating.plan import FileWrite, Plan, naming
+    from memtui.engine.curating.plan import FileWrite, Plan
+    from memtui.engine.display import naming
 
     with library.journal.writing():
         memories = library.editor.resolve(targets)

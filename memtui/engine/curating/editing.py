@@ -13,7 +13,8 @@ from memtui.engine.curating.fields import checked_fields, clean_text
 from memtui.engine.curating.journal import Journal
 from memtui.engine.curating.patching import patch
 from memtui.engine.curating.phrases import extract_phrases
-from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite, naming
+from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
+from memtui.engine.display import naming
 from memtui.engine.errors import Conflict, InvalidInput
 from memtui.engine.memory import Memory, Ref
 from memtui.engine.reading.claude_index import without_entries

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from memtui.engine.curating.files import FileState
-from memtui.engine.display import counted
 from memtui.engine.memory import Memory
 
 Row = dict[str, Any]
@@ -95,8 +94,3 @@ class Operation:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def naming(memories: list[Memory]) -> str:
-    """For a summary: one memory's title, or how many there are."""
-    return f"“{memories[0].title}”" if len(memories) == 1 else counted(len(memories), "memory")

@@ -13,8 +13,8 @@ from memtui.engine.curating.editing import Editor
 from memtui.engine.curating.fields import checked_fields, clean_text
 from memtui.engine.curating.patching import frontmatter_text, patch
 from memtui.engine.curating.phrases import extract_phrases
-from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite, naming
-from memtui.engine.display import short_size
+from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
+from memtui.engine.display import naming, short_size
 from memtui.engine.embedding.queue import Embeddings
 from memtui.engine.errors import EXPECTED_ERRORS, InvalidInput
 from memtui.engine.memory import TIERS, Memory

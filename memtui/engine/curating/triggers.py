@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from memtui.engine.curating.editing import Editor, Target
 from memtui.engine.curating.fields import checked_fields
-from memtui.engine.curating.plan import Operation, Plan, RowWrite, naming
-from memtui.engine.display import counted
+from memtui.engine.curating.plan import Operation, Plan, RowWrite
+from memtui.engine.display import counted, naming
 from memtui.engine.errors import InvalidInput, NotFound
 from memtui.engine.memory import Memory, Ref
-from memtui.engine.searching.trigger_matching import MIN_PHRASE, ORIGINS, phrase_key
-from memtui.engine.words import content_words
+from memtui.engine.searching.trigger_matching import MIN_PHRASE, ORIGINS
+from memtui.engine.words import content_words, phrase_key
 
 
 class TriggerUse(NamedTuple):

@@ -10,9 +10,8 @@ from memtui.engine.exchange.databases import Row
 from memtui.engine.exchange.intake import Intake
 from memtui.engine.memory import TIERS, Memory
 from memtui.engine.reading.metadata import MAX_LABELS, known_tier
-from memtui.engine.searching.trigger_matching import phrase_key
 from memtui.engine.storing.catalog import Usage
-from memtui.engine.words import content_words
+from memtui.engine.words import content_words, phrase_key
 
 #: The weight that spec-kit gives each tier by itself. Any other was someone's choice.
 _TIER_WEIGHTS = dict(zip(TIERS, (1.0, 1.0, 0.8, 0.5, 0.3, 0.1), strict=True))

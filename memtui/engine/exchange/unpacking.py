@@ -18,8 +18,8 @@ from memtui.engine.exchange.archive import Archive, Item
 from memtui.engine.exchange.intake import Intake, mark_of
 from memtui.engine.reading.sources import LOCAL_FOLDER, Source, SpecsSource, find_sources, locate
 from memtui.engine.reading.stores import AGENT_FOLDERS, FIXED_FOLDERS
-from memtui.engine.searching.trigger_matching import phrase_key
 from memtui.engine.upkeep.facts import checked_fact
+from memtui.engine.words import phrase_key
 
 # Not for an archive to add a source: it could then write any Markdown file, such as an agent's instructions.
 _ELSEWHERE = "memory/imported"

@@ -12,7 +12,7 @@ from memtui.engine.recalling.gate import Gate, View, screened
 from memtui.engine.recalling.strength import prompt_words, strong_matches
 from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
 from memtui.engine.searching.query import Filter
-from memtui.engine.words import estimate_tokens, words_of
+from memtui.engine.words import estimate_tokens, phrase_key
 
 _GIST_CHARACTERS = 400
 _MIN_RULE_CHARACTERS = 160
@@ -118,7 +118,7 @@ class Recall:
             return
         strong = strong_matches(self.library.catalog, words, self.gate.ids())
         # The model does better with the whole sentence, and keyword search drops its stop words anyway.
-        sentence = " ".join(words_of(prompt)) if len(prompt) < 300 and prompt.isascii() else " ".join(words)
+        sentence = phrase_key(prompt) if len(prompt) < 300 and prompt.isascii() else " ".join(words)
         for hit in self.gate.search(sentence, _NOT_DEPRECATED, limit=limit, wait_for_model=wait_for_model).hits:
             by_meaning = hit.similarity is not None and hit.similarity >= self.settings.recall_floor
             if by_meaning or hit.memory.id in strong or hit.coverage >= self.library.settings.search.weak_coverage:

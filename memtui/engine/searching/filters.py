@@ -6,7 +6,7 @@ from memtui.engine.searching.query import Filter, Query
 from memtui.engine.searching.terms import quoted
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.chunk_ids import MEMORY_SHIFT
-from memtui.engine.words import fold, unsegmented, words_of
+from memtui.engine.words import fold, phrase_key, unsegmented, words_of
 
 _MATCHED_IN_PART = ("folder", "file")
 # Real files have no tags, so `tag:` also finds a word among their trigger phrases and topics.
@@ -53,7 +53,7 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
     if name in _MATCHED_IN_PART:
         return labelled(name, "instr(value, ?)", value.removeprefix("./").rstrip("/"))
     ids = labelled(name, "value = ?", value.lstrip("#") if name == "tag" else value)
-    phrase = " ".join(words_of(value))
+    phrase = phrase_key(value)
     for kind in _PHRASE_KINDS.get(name, ()):
         ids |= labelled(kind, "instr(' ' || value || ' ', ?)", f" {phrase} ")
     if name == "trigger":

@@ -29,11 +29,6 @@ class TriggerMatch(NamedTuple):
         return memory | {"phrases": list(self.phrases), "origins": self.phrases}
 
 
-def phrase_key(phrase: str) -> str:
-    """Phrases are compared word by word, without case, accents or punctuation."""
-    return " ".join(words_of(phrase))
-
-
 def match_triggers(catalog: Catalog, prompt: str, limit: int, filters: tuple[Filter, ...] = ()) -> list[TriggerMatch]:
     """Most phrases matched first, then authored before the rest, then by importance and tier."""
     words = words_of(prompt[:MAX_PROMPT])

@@ -15,7 +15,7 @@ from memtui.engine.reading.parsing import ParsedMemory
 from memtui.engine.storing.chunk_ids import chunk_id, id_range, summary_id
 from memtui.engine.storing.database import read_meta, write_meta
 from memtui.engine.storing.store import Store
-from memtui.engine.words import fold, segmented, words_of
+from memtui.engine.words import fold, phrase_key, segmented
 
 _SINGLE_LABELS = ("tier", "type", "category", "user", "scope", "channel", "session", "sensitivity", "origin")
 _FTS_COLUMNS = "head, body, template"
@@ -134,7 +134,7 @@ def _labels(metadata: Metadata) -> Iterator[tuple[str, str]]:
         yield from ((kind, fold(value)) for value in values)
     phrases = {"trigger": metadata.triggers, "extracted": metadata.extracted_triggers, "topic": metadata.topics}
     for kind, values in phrases.items():
-        yield from ((kind, " ".join(words_of(value))) for value in values)
+        yield from ((kind, phrase_key(value)) for value in values)
 
 
 def _chunk_rows(memory_id: int, path: str, parsed: ParsedMemory) -> Iterator[tuple[int, int, str, str, str, str]]:

@@ -3,8 +3,9 @@
 Each name is imported when it is first used, because a hook has no time for the rest.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from memtui.engine.lazy import lazy_exports
 
 _EXPORTS = {
     "facts": "BOUNDARY Fact Facts",
@@ -14,7 +15,6 @@ _EXPORTS = {
     "source_warnings": "SourceWarning",
     "sources": "Sources StoreEntry",
 }
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 if TYPE_CHECKING:
     from memtui.engine.upkeep.days import Boundary as Boundary
@@ -29,9 +29,4 @@ if TYPE_CHECKING:
     from memtui.engine.upkeep.sources import Sources as Sources
     from memtui.engine.upkeep.sources import StoreEntry as StoreEntry
 else:
-    __all__ = sorted(_HOMES)
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)

@@ -16,7 +16,7 @@ from memtui.engine import (
     Snippet,
     list_sections,
 )
-from memtui.engine.display import counted, short_date, short_folder, short_tokens
+from memtui.engine.display import counted, naming, short_date, short_folder, short_tokens
 from memtui.tui.dialogs.picker import Choice, Picker
 from memtui.tui.dialogs.simple import Confirm, Prompt
 from memtui.tui.keys import bind
@@ -211,7 +211,7 @@ class MemoryScreen(BaseScreen):
         memories = await self.targets()
         choices = [Choice(name, name, note) for name, note in zip(TIERS, _TIER_NOTES, strict=True)]
         if chosen := tier or await self.app.ask(
-            Picker(f"Tier of {_naming(memories)}", choices, current=memories[0].tier)
+            Picker(f"Tier of {naming(memories)}", choices, current=memories[0].tier)
         ):
             await self._set(memories, tier=chosen)
 
@@ -219,7 +219,7 @@ class MemoryScreen(BaseScreen):
     async def action_tags(self, typed: str = "") -> None:
         memories = await self.targets()
         present = ", ".join(dict.fromkeys(tag for memory in memories for tag in memory.tags)) or "none"
-        prompt = Prompt(f"Tags of {_naming(memories)}", f"Now: {present}", example="new-tag, another, -remove-this")
+        prompt = Prompt(f"Tags of {naming(memories)}", f"Now: {present}", example="new-tag, another, -remove-this")
         if tags := [tag.strip() for tag in (typed or await self.app.ask(prompt) or "").split(",") if tag.strip()]:
             removed = [tag[1:] for tag in tags if tag.startswith("-")]
             await self._set(memories, add_tags=[tag for tag in tags if not tag.startswith("-")], remove_tags=removed)
@@ -235,7 +235,7 @@ class MemoryScreen(BaseScreen):
         await (
             apply(typed)
             if typed
-            else self.app.ask(Prompt(f"Importance of {_naming(memories)}", example=example, act=apply))
+            else self.app.ask(Prompt(f"Importance of {naming(memories)}", example=example, act=apply))
         )
 
     @in_turn
@@ -273,10 +273,6 @@ class MemoryScreen(BaseScreen):
         memory = (await self.current()).memory
         vote = await self.app.change(lambda library: library.editor.vote(memory, useful=useful))
         self.app.tell(f"{vote.operation.summary}: confidence {vote.memory.confidence:.2f}")
-
-
-def _naming(memories: list[Memory]) -> str:
-    return f"“{memories[0].title}”" if len(memories) == 1 else counted(len(memories), "memory")
 
 
 def document_if_there(library: Library, memory: Memory) -> Document:
