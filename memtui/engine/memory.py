@@ -9,8 +9,16 @@ UNDECAYING_TIERS = frozenset(TIERS[:2])
 PROTECTED_TIERS = frozenset(TIERS[:3])
 SENSITIVITIES = ("public", "private", "secret")
 
+_TIER_ALIASES = {"high": "important", "medium": "normal", "low": "normal"}
+
 #: A memory's id, or its path.
 Ref = int | str
+
+
+def known_tier(text: str) -> str | None:
+    """The tier that a file, a query or an argument means by this word."""
+    name = _TIER_ALIASES.get(text.lower(), text.lower())
+    return name if name in TIERS else None
 
 
 @dataclass(kw_only=True)

@@ -67,6 +67,7 @@ EVERYTHING = {"rotation", "cookies", "webhooks", "cart"}
         ("folder:auth tag:jwt", {"rotation"}),
         ("tier:critical,important", {"rotation", "cookies"}),
         ("tier:high", {"cookies"}),
+        ("-tier:Medium", {"rotation", "cookies", "cart"}),
         ("type:decision", {"rotation"}),
         ('trigger:"payment retry"', {"webhooks"}),
         ("trigger:idempotency", set()),

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from memtui.engine.memory import SENSITIVITIES, TIERS, Metadata
+from memtui.engine.memory import known_tier as known_tier
 from memtui.engine.reading.dates import AmbiguousDate, parse_date, split_dated_name
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.frontmatter import read_yaml_lines, unclosed_frontmatter
@@ -42,7 +43,6 @@ SPELLINGS = {
 MAX_DESCRIPTION = 500
 MAX_LABELS = 200
 
-_TIER_ALIASES = {"high": "important", "medium": "normal", "low": "normal"}
 _LOW_IMPORTANCE = 0.3
 _QUOTED = 40
 _DEFAULT_TRIGGERS = {"memory dashboard", "session summary", "context template"}
@@ -51,11 +51,6 @@ _DEFAULT_TRIGGERS = {"memory dashboard", "session summary", "context template"}
 def plain_key(key: str) -> str:
     """`importance_tier`, `importanceTier` and `**Importance Tier**` are one key."""
     return re.sub(r"[\W_]+", "", key).lower()
-
-
-def known_tier(text: str) -> str | None:
-    name = _TIER_ALIASES.get(text.lower(), text.lower())
-    return name if name in TIERS else None
 
 
 def read_metadata(document: Document, path: str, mtime: float) -> tuple[Metadata, list[str]]:

@@ -8,7 +8,7 @@ from datetime import date
 from typing import NamedTuple
 
 from memtui.engine.errors import closest, did_you_mean
-from memtui.engine.memory import SENSITIVITIES, TIERS
+from memtui.engine.memory import SENSITIVITIES, TIERS, known_tier
 from memtui.engine.words import fold, words_of
 
 #: Each filter's name, and an example of its value.
@@ -38,7 +38,6 @@ _TOKEN = re.compile(r'(-?)(?:([A-Za-z]+):((?:"[^"]*"|\S)*)|"([^"]*)")|\S+')
 _VALUE = re.compile(r'(?:"[^"]*"|[^,])+')
 _DAY_RANGE = re.compile(r"(\d{4})(?:[-/.](\d{1,2})(?:[-/.](\d{1,2}))?)?")
 _UNIT_DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
-_TIER_ALIASES = {"high": "important", "low": "normal"}
 
 
 class Filter(NamedTuple):
@@ -120,7 +119,7 @@ def filter_text(name: str, value: str) -> str:
 def _add_filter(query: Query, name: str, written: str, negated: bool, today: float) -> None:
     values = tuple(filter(None, (fold(value.replace('"', "")) for value in _VALUE.findall(written))))
     if name == "tier":
-        values = tuple(_TIER_ALIASES.get(value, value) for value in values)
+        values = tuple(known_tier(value) or value for value in values)
     wrong = [value for value in values if value not in CHOICES.get(name, values)]
     if not values:
         query.problems.append(f"{name}: needs a value, as in {name}:{FILTERS[name]}")
