@@ -5,13 +5,16 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from functools import partial
 from itertools import count
 from typing import Any
 
+from memtui.engine.curating.claude_entries import ClaudeEntries
 from memtui.engine.curating.fields import clean_text
-from memtui.engine.curating.files import observe
+from memtui.engine.curating.files import FileState, observe
 from memtui.engine.curating.journal import Journal
 from memtui.engine.curating.manifest import Difference, Entry, Manifest, compare, in_folder
+from memtui.engine.curating.places import is_place_for_memory
 from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
 from memtui.engine.curating.references import referenced_objects
 from memtui.engine.display import counted
@@ -27,6 +30,7 @@ from memtui.engine.errors import (
 from memtui.engine.memory import Ref
 from memtui.engine.reading.active import git_branch
 from memtui.engine.reading.decoding import decode
+from memtui.engine.reading.sources import find_sources
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import tables_of, transaction
 
@@ -149,7 +153,7 @@ class Checkpoints:
             ids &= {entry.id for entry in manifest.entries if in_folder(entry.folder, folder)}
         if (chosen or folder) and not (ids or differences):
             raise NotFound(f"Nothing in the checkpoint {name!r} matches that choice.")
-        differences = [d for d in differences if d.then or not (keep_new or (d.now and d.now.foreign))]
+        differences = self._within_sources(_sparing_new(differences, keep_new))
         self._verify(checkpoint, [difference.then for difference in differences if difference.then])
         whole = not (chosen or folder or checkpoint.folder)
         return Restoration(
@@ -163,9 +167,12 @@ class Checkpoints:
         name = restoration.checkpoint.name
         summary = f"Restored {counted(len(restoration.differences), 'memory')} from “{name}”"
         with self.journal.writing():
+            plan = Plan("restore", summary, self._writes(restoration.differences), restoration.rows)
+            returning = [difference.path for difference in restoration.differences if not difference.now]
+            earlier = partial(self._state_in, restoration.checkpoint)
+            ClaudeEntries(self.catalog, self.journal).relist(plan, returning, earlier)
             self.create_automatic("restore", f"Before restoring “{name}”")
-            writes = self._writes(restoration.differences)
-            operation = self.journal.commit(Plan("restore", summary, writes, restoration.rows))
+            operation = self.journal.commit(plan)
             self.drop_surplus()
         return operation
 
@@ -214,6 +221,20 @@ class Checkpoints:
         present = [m for m in self.catalog.memories() if m.id in ids or in_folder(m.folder, checkpoint.folder)]
         return compare(manifest.entries, present)
 
+    def _state_in(self, checkpoint: Checkpoint, path: str) -> FileState | None:
+        entries = Manifest.load(self.store.objects, checkpoint.manifest).entries
+        return next((entry.state for entry in entries if entry.path == path), None)
+
+    def _within_sources(self, differences: list[Difference]) -> list[Difference]:
+        project = self.store.project
+        sources = find_sources(project, self.store.settings)
+        within = [difference for difference in differences if is_place_for_memory(project, sources, difference.path)]
+        if left_out := len(differences) - len(within):
+            self.store.notices.append(
+                f"Left out: {counted(left_out, 'memory')} of the checkpoint, from a source that is no longer in use."
+            )
+        return within
+
     def _verify(self, checkpoint: Checkpoint, entries: list[Entry]) -> None:
         objects = self.store.objects
         for entry in entries:
@@ -239,6 +260,13 @@ class Checkpoints:
                 expected = there.hash if there else None
             writes[entry.path] = FileWrite(entry.path, entry.state, expected, entry.title, entry.id)
         return list(writes.values())
+
+
+def _sparing_new(differences: list[Difference], keep_new: bool) -> list[Difference]:
+    """Without the removal of memories made since: of all with `keep_new`, else of other programs'."""
+    if keep_new:  # a new memory at an old one's path is not that one, changed
+        return [Difference(d.then, d.now if len(d.ids) == 1 else None) for d in differences if d.then]
+    return [d for d in differences if d.then or not (d.now and d.now.foreign)]
 
 
 def _checkpoint(row: sqlite3.Row) -> Checkpoint:

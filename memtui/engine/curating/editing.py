@@ -3,11 +3,12 @@
 import json
 import os
 import shutil
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from memtui.engine.curating.claude_entries import ClaudeEntries
 from memtui.engine.curating.composing import anchored
 from memtui.engine.curating.fields import checked_fields, clean_text
 from memtui.engine.curating.journal import Journal
@@ -17,11 +18,8 @@ from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
 from memtui.engine.display import naming
 from memtui.engine.errors import Conflict, InvalidInput
 from memtui.engine.memory import Memory, Ref
-from memtui.engine.reading.claude_index import without_entries
 from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.parsing import content_hash
-from memtui.engine.reading.sources import find_sources
-from memtui.engine.reading.stores import INDEX_FILE, INDEXED_KINDS
 from memtui.engine.storing.catalog import UNUSED, Catalog
 from memtui.engine.storing.durable import make_private_folder, write_new
 
@@ -133,12 +131,8 @@ class Editor:
         return unique
 
     def plan_removal(self, plan: Plan, memories: list[Memory]) -> None:
-        """A topic file of Claude Code takes its line in `MEMORY.md` with it."""
         plan.files += [FileWrite.replacing(memory, None) for memory in memories]
-        topics = [memory.path for memory in memories if memory.source in INDEXED_KINDS]
-        for source in dict.fromkeys(find_sources(self.store.project, self.store.settings)) if topics else ():
-            if source.kind in INDEXED_KINDS and (removed := set(filter(None, map(source.below, topics)))):
-                self._plan_unlisting(plan, f"{source.base}/{INDEX_FILE}", removed)
+        ClaudeEntries(self.catalog, self.journal).unlist(plan, [memory.path for memory in memories])
 
     def plan_change(self, plan: Plan, memory: Memory, fields: Mapping[str, object], text: str | None = None) -> None:
         """Add to a plan what it takes to give a memory these checked fields and this text."""
@@ -168,16 +162,6 @@ class Editor:
             raise InvalidInput(f"{memory.path} was not changed: {error}.") from None
         if patched != data or content_hash(data) != memory.hash:
             plan.files.append(FileWrite.replacing(memory, patched, keep_mtime=memory.dated_by_mtime and text is None))
-
-    def _plan_unlisting(self, plan: Plan, index_path: str, removed: Container[str]) -> None:
-        if any(write.path == index_path for write in plan.files):
-            return
-        self.journal.refresh([index_path])
-        for index in self.catalog.memories(self.catalog.ids_at(index_path)):
-            data = self.catalog.read(index)
-            folder = self.store.project.absolute(index_path).parent
-            if (shorter := without_entries(data, folder, removed)) != data:
-                plan.files.append(FileWrite(index_path, shorter, content_hash(data), index.title, index.id))
 
     def _override(self, memory: Memory, fields: Mapping[str, object]) -> RowWrite:
         key = {"memory_id": memory.id}

@@ -3,6 +3,7 @@
 import json
 from typing import NamedTuple
 
+from memtui.engine.curating.claude_entries import ClaudeEntries
 from memtui.engine.curating.diffs import text_diff
 from memtui.engine.curating.files import FileState, observe
 from memtui.engine.curating.journal import Journal
@@ -105,7 +106,7 @@ class History:
             verb = "Redid" if self._depth(target) % 2 else "Undid"
             original = target.summary.partition(": ")[2] if target.undoes else target.summary
             plan = Plan("undo", f"{verb}: {original}", undoes=target.id)
-            plan.files = list(filter(None, (self._reverse_file(change, force) for change in files)))
+            plan.files = self._reverse_files(files, force)
             plan.rows = [self._reverse_row(change, force) for change in reversed(rows)]
             return self.journal.commit(plan)
 
@@ -131,13 +132,18 @@ class History:
             if observe(self.store.project.absolute(lost.path))[0]:
                 raise Conflict(f"Another file is at {lost.path} now. Move it away first.")
             write = FileWrite(lost.path, lost.state, None, lost.title, lost.id)
-            return self.journal.commit(Plan("restore", f"Brought back “{lost.title}”", [write]))
+            plan = Plan("restore", f"Brought back “{lost.title}”", [write])
+            earlier = {change.path: change.before for change in self.file_changes(lost.operation) if change.before}
+            ClaudeEntries(self.catalog, self.journal).relist(plan, [lost.path], earlier.get)
+            return self.journal.commit(plan)
 
     def _absent(self, condition: str, *parameters: object) -> list[ForgottenMemory]:
+        """Each with its last change, which `max` picks: a move is two changes of one operation."""
         rows = self.store.state.execute(
-            f"""SELECT memory_id, identities.path, title, seen, max(operation_id), coalesce(after, before)
+            f"""SELECT memory_id, identities.path, title, seen, operation_id, coalesce(after, before),
+                       max(file_changes.rowid)
                 FROM identities JOIN file_changes ON memory_id = identities.id
-                WHERE {condition} GROUP BY memory_id ORDER BY max(operation_id) DESC, title""",
+                WHERE {condition} GROUP BY memory_id ORDER BY operation_id DESC, title""",
             parameters,
         )
         return [ForgottenMemory._make((*row[:5], _state(row[5]))) for row in rows]
@@ -157,10 +163,25 @@ class History:
             operation, depth = self.get(operation.undoes), depth + 1
         return depth
 
+    def _reverse_files(self, changes: list[FileChange], force: bool) -> list[FileWrite]:
+        """What the operation added goes first, since what it removed may need the same path back."""
+        removals: dict[str, FileWrite] = {}
+        writes = []
+        for change in sorted(changes, key=lambda change: change.before is not None):
+            if not change.after and (removal := removals.pop(change.path, None)):
+                writes.append(FileWrite(change.path, change.before, removal.expected, change.title, change.memory_id))
+            elif (write := self._reverse_file(change, force)) and write.content is None:
+                removals[write.path] = write
+            elif write:
+                writes.append(write)
+        return [*removals.values(), *writes]
+
     def _reverse_file(self, change: FileChange, force: bool) -> FileWrite | None:
         path = change.path
         if change.after and change.memory_id and (moved := self.catalog.memories([change.memory_id])):
             path = moved[0].path
+        elif not change.before and self.catalog.ids_at(path):
+            return None  # what was added is gone, and another memory has its path
         now = observe(self.store.project.absolute(path))[0]
         current = now.hash if now else None
         if current == (change.before.hash if change.before else None):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from memtui.engine.curating import intents
 from memtui.engine.curating.files import FileState, Swap, observe
+from memtui.engine.curating.places import is_place_for_memory
 from memtui.engine.curating.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, Row, RowChange, RowWrite
 from memtui.engine.display import short_size
 from memtui.engine.errors import EXPECTED_ERRORS, Conflict, InvalidInput, UnreadableFile, describe_error
@@ -19,7 +20,7 @@ from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.discovery import stays_inside
 from memtui.engine.reading.metadata import is_confidential
 from memtui.engine.reading.parsing import content_hash
-from memtui.engine.reading.sources import LOCAL_FOLDER, SUFFIXES, find_sources, locate
+from memtui.engine.reading.sources import LOCAL_FOLDER, SUFFIXES, find_sources
 from memtui.engine.storing.database import tables_of, transaction
 from memtui.engine.storing.durable import sync
 from memtui.engine.storing.store import Store
@@ -66,16 +67,17 @@ class Journal:
 
     def _prepare(self, writes: list[FileWrite]) -> list[FileChange]:
         """Check every file, and put its old and new content safely among the objects."""
-        sources = find_sources(self.store.project, self.store.settings)
+        project = self.store.project
+        sources = find_sources(project, self.store.settings)
         changes: list[FileChange] = []
-        written = {self.store.project.absolute(write.path) for write in writes if write.content is not None}
+        written = {project.absolute(write.path) for write in writes if write.content is not None}
 
         def contents() -> Iterator[bytes]:
             for write in writes:
-                path = self.store.project.absolute(write.path)
+                path = project.absolute(write.path)
                 # Removing a link touches only the folder that it is in.
                 reach = path.parent if write.content is None else path
-                if not (locate(sources, write.path) and stays_inside(self.store.project, sources, reach)):
+                if not (is_place_for_memory(project, sources, write.path) and stays_inside(project, sources, reach)):
                     raise InvalidInput(f"{write.path} is outside the memory sources, so it was not written.")
                 before, data = observe(path)
                 if (before.hash if before else None) != write.expected:
@@ -141,7 +143,8 @@ class Journal:
                 (now, plan.kind, self.actor, plan.summary, plan.undoes),
             ).lastrowid
             assert operation_id is not None
-            for change in sorted(changes, key=lambda change: change.after is not None):  # removals free ids
+            parts = [part for change in changes for part in self._by_memory(change)]
+            for change in sorted(parts, key=lambda change: change.after is not None):  # removals free ids
                 values = (self._settle_identity(change, now), change.path, change.title)
                 state.execute(
                     "INSERT INTO file_changes VALUES (?, ?, ?, ?, ?, ?)",
@@ -154,6 +157,16 @@ class Journal:
                 )
             state.execute("UPDATE intents SET committed = 1 WHERE id = ?", (intent,))
         return Operation(operation_id, now, plan.kind, self.actor, plan.summary, plan.undoes)
+
+    def _by_memory(self, change: FileChange) -> list[FileChange]:
+        """A write over another memory's file removes that memory, whose history the old bytes belong to."""
+        query = "SELECT id FROM identities WHERE path = ? AND status = 'present' ORDER BY id IS NOT ?"
+        holder = self.store.state.execute(query, (change.path, change.memory_id)).fetchone()
+        if not (change.before and holder) or holder["id"] == change.memory_id:
+            return [change]
+        indexed = self.store.index.execute("SELECT title FROM memories WHERE id = ?", (holder["id"],)).fetchone()
+        removal = FileChange(holder["id"], change.path, indexed["title"] if indexed else "", change.before, None)
+        return [removal, change._replace(before=None)] if change.after else [removal]
 
     def _settle_identity(self, change: FileChange, now: float) -> int | None:
         state, memory_id = self.store.state, change.memory_id

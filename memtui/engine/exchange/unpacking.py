@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePosixPath
@@ -11,13 +9,13 @@ from typing import Any
 
 from memtui.engine.curating.fields import checked_fields
 from memtui.engine.curating.files import FileState
+from memtui.engine.curating.places import is_place_for_memory
 from memtui.engine.curating.plan import FileWrite, RowWrite
 from memtui.engine.errors import InvalidInput, UnreadableFile
 from memtui.engine.exchange import values
 from memtui.engine.exchange.archive import Archive, Item
 from memtui.engine.exchange.intake import Intake, mark_of
-from memtui.engine.reading.sources import LOCAL_FOLDER, Source, SpecsSource, find_sources, locate
-from memtui.engine.reading.stores import AGENT_FOLDERS, FIXED_FOLDERS
+from memtui.engine.reading.sources import LOCAL_FOLDER, find_sources
 from memtui.engine.upkeep.facts import checked_fact
 from memtui.engine.words import phrase_key
 
@@ -32,8 +30,6 @@ class Unpacker:
         self.archive = archive
         self.project = intake.store.project
         self.sources = find_sources(self.project, intake.store.settings)
-        #: The sources that will be found once their folders exist.
-        self.new_bases: set[str] = set()
         self.written: list[Item] = []
         #: For each id in the archive, the memory here and its path. None if it was skipped.
         self.placed: dict[int, tuple[int, str] | None] = {}
@@ -66,10 +62,8 @@ class Unpacker:
             self._take_fact(fact)
 
     def prepare(self) -> None:
-        """Do what the plan counts on. The files go through the objects one by one, never all in memory."""
+        """Store the files that the plan names. They go through the objects one by one, never all in memory."""
         self.intake.store.objects.put(map(self.archive.read, self.written))
-        for base in self.new_bases:
-            self.project.absolute(base).mkdir(parents=True, exist_ok=True)
 
     def _take(self, item: Item) -> tuple[int, str]:
         intake, home = self.intake, self._home(item.path)
@@ -121,16 +115,10 @@ class Unpacker:
         self.written.append(item)
         self.taken.add(path)
         self.taken_folders.update(parent.as_posix() for parent in PurePosixPath(path).parents)
-        if not locate(self.sources, path):
-            self.new_bases.update(source.base for source in _sources_to_be(path) if locate([source], path))
         return memory_id
 
     def _home(self, path: str) -> str:
-        if locate(self.sources, path):
-            return path
-        # One whose folder exists and is still not a source has been turned off.
-        to_be = [s for s in _sources_to_be(path) if not os.path.lexists(self.project.absolute(s.base))]
-        return path if locate(to_be, path) else f"{_ELSEWHERE}/{path}"
+        return path if is_place_for_memory(self.project, self.sources, path) else f"{_ELSEWHERE}/{path}"
 
     def _is_free(self, path: str) -> bool:
         file = self.project.absolute(path)
@@ -185,14 +173,6 @@ class Unpacker:
             return
         here, updated = self.placed.get(source), values.timestamp(row.get("updated")) or created
         self.intake.add_fact(replace(fact, memory_id=here[0] if here else None, updated=updated), name)
-
-
-def _sources_to_be(path: str) -> Iterator[Source]:
-    """The sources that need no config, and would hold this path if their folder existed."""
-    if specs := re.match(r"\.[^/]+/specs(?=/)", path):
-        yield SpecsSource("specs", specs.group())
-    agents = (f"{folder}/{path[len(folder) + 1 :].partition('/')[0]}" for folder in AGENT_FOLDERS)
-    yield from (Source("", base) for base in (*FIXED_FOLDERS, *agents))
 
 
 def _beside(path: str, digest: str) -> str:
