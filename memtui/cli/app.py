@@ -1,6 +1,6 @@
 """The commands that open the app, and `sessions`."""
 
-import gc
+import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -38,13 +38,16 @@ def _add_query(parser: ArgumentParser) -> None:
 
 def launch(root: str | None, **start: Any) -> int:
     """Run the app on the terminal, then print its basket on the real stdout."""
+    from memtui.tui import garbage
+
+    garbage.hold_off()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Whatever is wrong with the project is better said on the plain terminal.
     with Library.open(root, refresh=False, offer_recovery=offer_recovery) as library:
         project, settings, notices = library.root, library.settings, library.take_notices()
     from memtui.tui.terminal import on_the_terminal
 
     with on_the_terminal():
-        gc.disable()  # until the first frame: all that is made before it is there to stay
         from memtui.tui.app import MemtuiApp, Start
 
         app = MemtuiApp(project, settings, Start(notices=notices, **start))

@@ -18,11 +18,15 @@ class EngineThread:
         self._open_library = open_library
         self._notify = notify
         self._library: Library | None = None
+        self._closed = False
 
     async def __call__(self, job: Callable[[Library], T]) -> T:
+        if self._closed:
+            raise asyncio.CancelledError
         return await asyncio.wrap_future(self._executor.submit(self._run, job))
 
     def close(self) -> None:
+        self._closed = True
         self._executor.submit(lambda: self._library.close() if self._library else None)
         self._executor.shutdown(wait=False)
 

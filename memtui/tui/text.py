@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from rich.console import Console
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
@@ -11,6 +12,9 @@ from textual.strip import Strip
 from memtui.engine import Memory, Snippet
 from memtui.engine.display import counted, displayable, short_date, short_folder, short_tokens
 from memtui.tui.themes import Palette
+
+#: A line that has been laid out. Thousands are kept, and as a `Strip` each would bring seven caches along.
+Segments = list[Segment]
 
 BOLD = Style(bold=True)
 PLAIN = Style.null()
@@ -50,23 +54,32 @@ def spread(left: Text, right: Text, width: int) -> Text:
     return Text.assemble(left, " " * bool(right), right)
 
 
-def to_strip(text: Text) -> Strip:
-    return Strip(text.render(_CONSOLE))
+def to_segments(text: Text) -> Segments:
+    return list(text.render(_CONSOLE))
 
 
-def wrapped(text: Text, width: int) -> list[Strip]:
+def plain(segments: Segments) -> str:
+    return "".join(segment.text for segment in segments)
+
+
+def to_strip(segments: Iterable[Segment], width: int, style: Style) -> Strip:
+    """A line as Textual wants it: exactly this wide, on this background."""
+    return Strip(Segment.adjust_line_length(list(Segment.apply_style(segments, style)), width, style), width)
+
+
+def wrapped(text: Text, width: int) -> list[Segments]:
     """A line that is indented, or that starts with a label, wraps under its own text."""
-    strips = []
+    laid_out = []
     for row in text.split("\n", allow_blank=True):
         row.expand_tabs(4)
         if row.cell_len <= width:
-            strips.append(to_strip(row))
+            laid_out.append(to_segments(row))
             continue
         hang = _HANG.match(row.plain)
         indent = hang.end() if hang and hang.end() < width // 2 else 0
         for number, part in enumerate(row[indent:].wrap(_CONSOLE, max(width - indent, 4), overflow="fold")):
-            strips.append(to_strip(Text.assemble(" " * indent if number else row[:indent], part)))
-    return strips
+            laid_out.append(to_segments(Text.assemble(" " * indent if number else row[:indent], part)))
+    return laid_out
 
 
 def marked(text: Text, spans: Iterable[tuple[int, int]], style: Style) -> Text:

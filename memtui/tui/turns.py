@@ -59,12 +59,17 @@ class Turns:
         self._undelivered += 1
         self._events.put_nowait(event)
 
+    async def wait_until_free(self, at_most: float | None = None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(at_most):
+                while self._holders:
+                    self._free.clear()
+                    await self._free.wait()
+
     async def serve(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
         while True:
             event = await self._events.get()
-            while self._holders:
-                self._free.clear()
-                await self._free.wait()
+            await self.wait_until_free()
             await deliver(event)
             self._undelivered -= 1
 

@@ -69,7 +69,7 @@ async def test_moving_in_a_huge_note_does_not_wait_for_all_of_it(project):
         await user.press("g", ".", "ctrl+f")
         await user.type("part 1500", "enter")
         await user.until(lambda: "│ Part 1500 " in user.text and "Part 1499" in user.text)
-        assert len(user.app.screen.pane.view.strips) < 1000
+        assert len(user.app.screen.pane.view.lines) < 1000
 
 
 @app_test

@@ -1,1 +1,17 @@
-"""Modal questions. Each returns its answer, and the caller acts on it."""
+"""Modal questions. Each returns its answer, and the caller acts on it.
+
+The first frame needs none of them, so its screens take them from here, where each is imported on first use.
+"""
+
+from typing import TYPE_CHECKING
+
+from memtui.engine.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from memtui.tui.dialogs.base import Dialog
+    from memtui.tui.dialogs.picker import Choice, Picker
+    from memtui.tui.dialogs.simple import CommandLine, Confirm, Prompt, Reading
+else:
+    __all__, __getattr__ = lazy_exports(
+        __name__, {"base": "Dialog", "picker": "Choice Picker", "simple": "CommandLine Confirm Prompt Reading"}
+    )

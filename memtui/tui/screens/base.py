@@ -9,9 +9,8 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Input
 
-from memtui.engine import Hit, InvalidInput, LaterWork, Library, Operation, did_you_mean
-from memtui.tui.dialogs.picker import Choice, Picker
-from memtui.tui.dialogs.simple import CommandLine, Confirm, Prompt, Reading
+from memtui.engine import Hit, InvalidInput, LaterWork, Library, did_you_mean
+from memtui.tui import dialogs
 from memtui.tui.keys import ACTIONS, TABS, bind, key_names
 from memtui.tui.text import BOLD, block, line, lines
 from memtui.tui.themes import Palette, remember_theme
@@ -21,6 +20,7 @@ from memtui.tui.widgets.bars import Hint, KeyBar, TabBar
 from memtui.tui.widgets.themed import Themed
 
 if TYPE_CHECKING:
+    from memtui.engine import Operation
     from memtui.tui.app import MemtuiApp
     from memtui.tui.screens.reader import ReaderScreen
 
@@ -88,6 +88,11 @@ class BaseScreen(Screen[None]):
         yield from self.body()
         yield KeyBar(lambda: [*self.hints(), self.hint("help")])
 
+    def _compositor_refresh(self) -> None:
+        """While updates are held back, Textual would render a frame only to throw it away."""
+        if not self.app._batch_count:
+            super()._compositor_refresh()
+
     def on_descendant_focus(self) -> None:
         self.app.redraw_bars()
 
@@ -104,17 +109,17 @@ class BaseScreen(Screen[None]):
         bound = {binding.id for _, binding in self._bindings}
         return [name for name in ACTIONS if name in bound]
 
-    def report(self, operation: Operation | None, otherwise: str = "Nothing needed changing.") -> None:
+    def report(self, operation: "Operation | None", otherwise: str = "Nothing needed changing.") -> None:
         undo = key_names("undo", self.app.keymap)[0]
         self.app.tell(f"{operation.summary}. Undo with {undo}." if operation else otherwise)
 
-    async def undo(self, choose: Callable[[Library], Operation]) -> None:
+    async def undo(self, choose: Callable[[Library], "Operation"]) -> None:
         target = await self.app.write(choose)
         try:
             done = await self.app.change(lambda library: library.history.undo(target.id), "undoing")
         except LaterWork as error:
             question = f"{error}\n\nGo ahead? The later work is then kept in History."
-            if not await self.app.ask(Confirm("Later work", question, "Overwrite")):
+            if not await self.app.ask(dialogs.Confirm("Later work", question, "Overwrite")):
                 return
             done = await self.app.change(lambda library: library.history.undo(target.id, force=True), "undoing")
         self.app.tell(done.summary)
@@ -132,7 +137,7 @@ class BaseScreen(Screen[None]):
 
     async def purge(self, memory_id: int, title: str) -> None:
         warning = f"This erases “{title}” from the files, the history and every checkpoint. It cannot be undone."
-        if await self.app.ask(Prompt("Purge", f"{warning}\n\nType purge to go ahead.")) != "purge":
+        if await self.app.ask(dialogs.Prompt("Purge", f"{warning}\n\nType purge to go ahead.")) != "purge":
             self.app.tell("Nothing was purged.")
             return
         purged = await self.app.change(lambda library: library.purge(memory_id), "purging")
@@ -197,8 +202,8 @@ class BaseScreen(Screen[None]):
         app, before = self.app, self.palette.name
         if name and name not in app.themes:
             raise InvalidInput(f"There is no theme {name!r}.{did_you_mean(name, app.themes)}")
-        choices = [Choice(theme, theme) for theme in app.themes]
-        chosen = name or await app.ask(Picker("Theme", choices, current=before, preview=app.use_theme))
+        choices = [dialogs.Choice(theme, theme) for theme in app.themes]
+        chosen = name or await app.ask(dialogs.Picker("Theme", choices, current=before, preview=app.use_theme))
         app.use_theme(chosen or before)
         await self.reload()
         if chosen:
@@ -207,14 +212,16 @@ class BaseScreen(Screen[None]):
     @in_turn
     async def action_palette(self) -> None:
         names = (name for name in self.available_actions() if name not in _MOVES)
-        choices = [Choice(name, ACTIONS[name].description, key_names(name, self.app.keymap)[0]) for name in names]
+        choices = [
+            dialogs.Choice(name, ACTIONS[name].description, key_names(name, self.app.keymap)[0]) for name in names
+        ]
         choices.sort(key=lambda choice: list(ACTIONS).index(choice.value) < list(ACTIONS).index("filter"))  # moves last
-        if name := await self.app.ask(Picker("Commands", choices)):
+        if name := await self.app.ask(dialogs.Picker("Commands", choices)):
             self.action_perform(name)
 
     @in_turn
     async def action_command(self) -> None:
-        if typed := await self.app.ask(CommandLine()):
+        if typed := await self.app.ask(dialogs.CommandLine()):
             command = parse_command(typed)
             if command.action not in self.available_actions():
                 raise InvalidInput(f"{ACTIONS[command.action].description}: not on this screen.")
@@ -233,7 +240,7 @@ class BaseScreen(Screen[None]):
             *self._key_table("Everywhere", _EVERYWHERE),
         ]
         parts += [self._key_row("^c", "Quit without printing the basket"), self._key_row("^z", "Suspend")]
-        await self.app.ask(Reading("Help", lines(*parts)))
+        await self.app.ask(dialogs.Reading("Help", lines(*parts)))
 
     def action_perform(self, name: str, *arguments: str) -> None:
         if name.startswith("go_"):

@@ -17,8 +17,7 @@ from memtui.engine import (
     list_sections,
 )
 from memtui.engine.display import counted, naming, short_date, short_folder, short_tokens
-from memtui.tui.dialogs.picker import Choice, Picker
-from memtui.tui.dialogs.simple import Confirm, Prompt
+from memtui.tui import dialogs
 from memtui.tui.keys import bind
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.terminal import run_editor
@@ -91,11 +90,11 @@ class MemoryScreen(BaseScreen):
         if not name:
             entries = await self.app.read(lambda library: list_sections(library.document(memory.id)))
             entries.sort(key=lambda entry: entry.template)
-            choices = [Choice(e.name, "  " * (e.level > 2) + e.title, "template" * e.template) for e in entries]
+            choices = [dialogs.Choice(e.name, "  " * (e.level > 2) + e.title, "template" * e.template) for e in entries]
             if not choices:
                 raise NotFound(f"This memory has no sections; {self.key('load')} loads all of it.")
-            picker = Picker(
-                "Load a section", choices, invent=lambda typed: Choice(typed, typed, "by anchor or heading")
+            picker = dialogs.Picker(
+                "Load a section", choices, invent=lambda typed: dialogs.Choice(typed, typed, "by anchor or heading")
             )
             name = await self.app.ask(picker) or ""
         if name:
@@ -128,20 +127,20 @@ class MemoryScreen(BaseScreen):
         if not hits:
             raise NotFound("No other memory resembles this one.")
         choices = [
-            Choice(
+            dialogs.Choice(
                 h,
                 f"{h.score:4.0%}  {h.memory.title}",
                 f"{short_folder(h.memory.folder, 1)} · {short_date(h.memory.date)}",
             )
             for h in hits
         ]
-        if chosen := await self.app.ask(Picker(f"Related to “{memory.title}”", choices)):
+        if chosen := await self.app.ask(dialogs.Picker(f"Related to “{memory.title}”", choices)):
             await self.open_reader(chosen)
 
     @in_turn
     async def action_find(self, text: str = "") -> None:
         pane = await self.visible_pane()
-        if text := text or await self.app.ask(Prompt("Find in this memory")) or "":
+        if text := text or await self.app.ask(dialogs.Prompt("Find in this memory")) or "":
             found = await pane.view.find(text)
             steps = f"; {self.key('next_match')} and {self.key('previous_match')} step through them" * (found > 1)
             self.app.tell(f"Found on {counted(found, 'line')}{steps}." if found else f"“{text}” is not in this memory.")
@@ -184,11 +183,11 @@ class MemoryScreen(BaseScreen):
         if len(memories) == 1:
             await edit_memory(self.app, memories[0])
             return
-        fields = [Choice(name, name.title()) for name in ("tier", "tags", "importance", "title", "text")]
-        name = await self.app.ask(Picker(f"Change what on {counted(len(memories), 'memory')}?", fields))
+        fields = [dialogs.Choice(name, name.title()) for name in ("tier", "tags", "importance", "title", "text")]
+        name = await self.app.ask(dialogs.Picker(f"Change what on {counted(len(memories), 'memory')}?", fields))
         if name in ("tier", "tags", "importance"):
             self.action_perform(name)
-        elif name and (value := await self.app.ask(Prompt(f"One {name} for all {len(memories)}"))):
+        elif name and (value := await self.app.ask(dialogs.Prompt(f"One {name} for all {len(memories)}"))):
             await self._set(memories, **{name: value})
 
     @in_turn
@@ -209,9 +208,9 @@ class MemoryScreen(BaseScreen):
     @in_turn
     async def action_tier(self, tier: str = "") -> None:
         memories = await self.targets()
-        choices = [Choice(name, name, note) for name, note in zip(TIERS, _TIER_NOTES, strict=True)]
+        choices = [dialogs.Choice(name, name, note) for name, note in zip(TIERS, _TIER_NOTES, strict=True)]
         if chosen := tier or await self.app.ask(
-            Picker(f"Tier of {naming(memories)}", choices, current=memories[0].tier)
+            dialogs.Picker(f"Tier of {naming(memories)}", choices, current=memories[0].tier)
         ):
             await self._set(memories, tier=chosen)
 
@@ -219,7 +218,9 @@ class MemoryScreen(BaseScreen):
     async def action_tags(self, typed: str = "") -> None:
         memories = await self.targets()
         present = ", ".join(dict.fromkeys(tag for memory in memories for tag in memory.tags)) or "none"
-        prompt = Prompt(f"Tags of {naming(memories)}", f"Now: {present}", example="new-tag, another, -remove-this")
+        prompt = dialogs.Prompt(
+            f"Tags of {naming(memories)}", f"Now: {present}", example="new-tag, another, -remove-this"
+        )
         if tags := [tag.strip() for tag in (typed or await self.app.ask(prompt) or "").split(",") if tag.strip()]:
             removed = [tag[1:] for tag in tags if tag.startswith("-")]
             await self._set(memories, add_tags=[tag for tag in tags if not tag.startswith("-")], remove_tags=removed)
@@ -235,7 +236,7 @@ class MemoryScreen(BaseScreen):
         await (
             apply(typed)
             if typed
-            else self.app.ask(Prompt(f"Importance of {naming(memories)}", example=example, act=apply))
+            else self.app.ask(dialogs.Prompt(f"Importance of {naming(memories)}", example=example, act=apply))
         )
 
     @in_turn
@@ -258,7 +259,7 @@ class MemoryScreen(BaseScreen):
         memories = await self.targets()
         titles = "".join(f"  {memory.title}\n" for memory in memories[:8]) + "  …\n" * (len(memories) > 8)
         question = f"{titles}\nThe {'file is' if len(memories) == 1 else 'files are'} removed, and kept in History."
-        if await self.app.ask(Confirm(f"Forget {counted(len(memories), 'memory')}?", question, "Forget")):
+        if await self.app.ask(dialogs.Confirm(f"Forget {counted(len(memories), 'memory')}?", question, "Forget")):
             self.report(await self.app.change(lambda library: library.editor.forget(memories), "forgetting"))
 
     @in_turn

@@ -234,7 +234,9 @@ class ResultsScreen(MemoryScreen):
     async def _preview_soon(self, hit: Hit | None) -> None:
         now = time.monotonic()
         in_a_hurry, self._previewed_at = now - self._previewed_at < _PAUSE, now
-        await asyncio.sleep(_PAUSE if in_a_hurry and self.pane.memory else _DEBOUNCE)
+        if in_a_hurry and self.pane.memory:
+            await asyncio.sleep(_PAUSE)
+        await self.app.next_frame()  # the list comes first
         await self.show_in_pane(hit)
 
     def _when_empty(self) -> Text:

@@ -4,7 +4,7 @@ from textual.binding import Binding
 
 from memtui.engine import FILTERS, MODES, PROFILES, InvalidInput, NotFound, did_you_mean, filter_text
 from memtui.engine.display import counted, time_ago
-from memtui.tui.dialogs.picker import Choice, Picker
+from memtui.tui import dialogs
 from memtui.tui.keys import bind
 from memtui.tui.screens.results import ResultsScreen
 from memtui.tui.turns import in_turn
@@ -163,8 +163,8 @@ class SearchScreen(ResultsScreen):
     @in_turn
     async def action_filter(self, typed: str = "") -> None:
         names = [*_FIRST_FILTERS, *(name for name in FILTERS if name not in _FIRST_FILTERS)]
-        choices = [Choice(f"{name}:", name, f"{name}:{FILTERS[name]}") for name in names]
-        picker = Picker("Filter", choices, invent=lambda text: Choice(text, text, "add to the query"))
+        choices = [dialogs.Choice(f"{name}:", name, f"{name}:{FILTERS[name]}") for name in names]
+        picker = dialogs.Picker("Filter", choices, invent=lambda text: dialogs.Choice(text, text, "add to the query"))
         if text := typed or await self.app.ask(picker):
             unfinished = text.endswith(":")
             self.box.input.set_text(f"{self.box.input.value.strip()} {text}".strip())
@@ -241,8 +241,8 @@ class SearchScreen(ResultsScreen):
     async def action_mode(self, name: str = "") -> None:
         if name and name not in MODES:
             raise InvalidInput(f"There is no mode {name!r}.{did_you_mean(name, MODES)}")
-        choices = [Choice(mode, mode, note) for mode, note in zip(MODES, _MODE_NOTES, strict=True)]
-        if mode := name or await self.app.ask(Picker("Search mode", choices, current=self.app.pulse.mode)):
+        choices = [dialogs.Choice(mode, mode, note) for mode, note in zip(MODES, _MODE_NOTES, strict=True)]
+        if mode := name or await self.app.ask(dialogs.Picker("Search mode", choices, current=self.app.pulse.mode)):
             self.session.mode, self.session.page, self.pinned = mode, 1, False
             await self.search()
             if self.app.pulse.mode != mode:
@@ -253,7 +253,7 @@ class SearchScreen(ResultsScreen):
     async def action_sessions(self) -> None:
         live, now = await self.app.read(lambda library: (library.sessions.live(), library.now()))
         choices = [
-            Choice(
+            dialogs.Choice(
                 s,
                 s.query or "(everything)",
                 f"{counted(len(s.basket), 'load')} · page {s.page} · {time_ago(now - s.updated)}",
@@ -263,5 +263,5 @@ class SearchScreen(ResultsScreen):
         ]
         if not choices:
             raise NotFound(f"There is no other search from the last {self.app.settings.session_minutes:g} minutes.")
-        if chosen := await self.app.ask(Picker("Resume a search", choices)):
+        if chosen := await self.app.ask(dialogs.Picker("Resume a search", choices)):
             await self.resume(chosen)

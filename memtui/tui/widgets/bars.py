@@ -10,7 +10,7 @@ from textual import events
 from textual.strip import Strip
 
 from memtui.tui.keys import TABS
-from memtui.tui.text import BOLD, line, to_strip
+from memtui.tui.text import BOLD, line, to_segments, to_strip
 from memtui.tui.widgets.themed import Themed
 
 _ROOMY = 100
@@ -47,8 +47,8 @@ class Bar(Themed):
 
     def render_line(self, y: int) -> Strip:
         text = Text.assemble(*(part.text for part in self.parts(self.size.width)))
-        text.truncate(self.size.width, overflow="ellipsis", pad=True)
-        return to_strip(text).apply_style(self.base_style)
+        text.truncate(self.size.width, overflow="ellipsis")
+        return to_strip(to_segments(text), self.size.width, self.base_style)
 
     def on_click(self, event: events.Click) -> None:
         if event.chain > 1 or not self.app.turns.all_taken:  # a double click must not undo two things
@@ -65,25 +65,22 @@ class Bar(Themed):
 
 
 class TabBar(Bar):
-    @property
-    def active(self) -> str:
-        """The first screen is drawn before the app counts it as current."""
-        return self.app.current_mode if self.app.current_mode in TABS else self.app.start.screen
-
     def parts(self, width: int) -> list[Part]:
         palette, roomy = self.palette, width >= _ROOMY
         brand = [Part(line(" memtui ", palette.primary + BOLD))] if roomy else []
         # The room for the status is fixed, so that the tabs do not jump while it changes.
         room = width - cells(brand) - (34 if roomy else 17)
-        tabs = window([self._tab(name) for name in TABS], TABS.index(self.active), room, palette.muted)
+        tabs = window([self._tab(name) for name in TABS], TABS.index(self.app.current_mode), room, palette.muted)
         status = line(self.app.pulse.describe(brief=not roomy) + " ", palette.muted)
         return self.justified([*brand, *tabs], [Part(status, partial(self.app.go_to, "status"))], width)
 
     def _tab(self, name: str) -> Part:
-        style = BOLD + Style(reverse=True) + self.palette.primary if name == self.active else self.palette.muted
+        style = (
+            BOLD + Style(reverse=True) + self.palette.primary if name == self.app.current_mode else self.palette.muted
+        )
         text = line(f" {name.title()} ", style)
         if name == "cleanup" and self.app.pulse.outdated:
-            text.append(f"{self.app.pulse.outdated} ", style if name == self.active else self.palette.warning)
+            text.append(f"{self.app.pulse.outdated} ", style if name == self.app.current_mode else self.palette.warning)
         return Part(text, partial(self.app.go_to, name))
 
 

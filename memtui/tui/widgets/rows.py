@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from memtui.tui.text import PLAIN, to_strip, wrapped
+from memtui.tui.text import PLAIN, Segments, to_segments, to_strip, wrapped
 from memtui.tui.widgets.themed import Themed
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
         self.items: Sequence[T] = ()
         self.index = 0
         self._if_empty = Text()
-        self._drawn: dict[tuple[int, int], list[Strip]] = {}
+        self._drawn: dict[tuple[int, int], list[Segments]] = {}
 
     @property
     def selected(self) -> T | None:
@@ -61,9 +61,10 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
     def move_to(self, index: int) -> None:
         index = max(0, min(index, len(self.items) - 1))
         if index != self.index:
+            for changed in (self.index, index):
+                self.refresh_lines(changed * self.row_height, self.row_height)
             self.index = index
             self._reveal()
-            self.refresh()
             self.post_message(self.Moved(self))
 
     def redraw(self) -> None:
@@ -88,21 +89,21 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
             if (_MESSAGE, width) not in self._drawn:
                 self._drawn[_MESSAGE, width] = wrapped(self._if_empty, width - 4)
             message = self._drawn[_MESSAGE, width]
-            shown = message[y - 1] if 0 < y <= len(message) else Strip([])
-            return Strip([Segment("  "), *shown]).apply_style(base).adjust_cell_length(width, base)
+            shown = message[y - 1] if 0 < y <= len(message) else []
+            return to_strip([Segment("  "), *shown], width, base)
         if index >= len(self.items):
             return Strip.blank(width, base)
         selected = index == self.index
         style = base + (self.palette.selection if selected else PLAIN)
         bar = Segment("▌" if selected else " ", self.palette.primary)
-        return Strip([bar, *self._strips(index, width - 2)[part]]).apply_style(style).adjust_cell_length(width, style)
+        return to_strip([bar, *self._lines(index, width - 2)[part]], width, style)
 
-    def _strips(self, index: int, width: int) -> list[Strip]:
+    def _lines(self, index: int, width: int) -> list[Segments]:
         if (index, width) not in self._drawn:
             texts = [*self.draw(self.items[index], width), *[Text()] * self.row_height][: self.row_height]
             for text in texts:
                 text.truncate(max(width, 1), overflow="ellipsis")
-            self._drawn[index, width] = list(map(to_strip, texts))
+            self._drawn[index, width] = list(map(to_segments, texts))
         return self._drawn[index, width]
 
     def _reveal(self) -> None:

@@ -1,6 +1,8 @@
 """A one-line text box that is safe to show whatever is put into it."""
 
 from rich.highlighter import Highlighter
+from textual.geometry import Size
+from textual.reactive import Reactive
 from textual.suggester import Suggester
 from textual.widgets import Input
 
@@ -9,6 +11,9 @@ from memtui.tui.keys import character_of
 
 
 class SafeInput(Input):
+    # Its size never depends on its text, so a key need not have the whole screen laid out again.
+    virtual_size = Reactive(Size(0, 0))
+
     def __init__(
         self,
         value: str = "",

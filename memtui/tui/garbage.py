@@ -1,0 +1,27 @@
+"""When garbage is collected. A full collection stops every thread for a tenth of a second, so it waits for a lull."""
+
+import gc
+
+#: How long no key must have been pressed.
+LULL_SECONDS = 5.0
+
+# Counted, as Python does, in collections of the middle generation since the last full one.
+_WORTH_COLLECTING, _OVERDUE = 10, 1000
+
+
+def hold_off() -> None:
+    """For the start, where all that is made is there to stay."""
+    gc.disable()
+
+
+def collect_only_the_young() -> None:
+    """Does nothing in a process that did not `hold_off`, since that one is not the app's own."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.set_threshold(2000, 5, _OVERDUE)
+        gc.enable()
+
+
+def collect_the_old() -> None:
+    if gc.get_count()[2] >= _WORTH_COLLECTING:
+        gc.collect()
