@@ -28,7 +28,10 @@ class Project:
             if not path.is_dir():
                 raise InvalidInput(f"The project root {chosen} is not a folder.")
             return cls(path)
-        here = Path.cwd().resolve()
+        try:
+            here = Path.cwd().resolve()
+        except FileNotFoundError:
+            raise InvalidInput("The current folder has been removed. Change to another, or give --root.") from None
         for folder in (here, *here.parents):
             if any(os.path.exists(folder / marker) for marker in _MARKERS):
                 return cls(folder)

@@ -1,6 +1,6 @@
 import pytest
 
-from memtui.engine import ConfigError, Settings
+from memtui.engine import ConfigError, InvalidInput, Settings
 from memtui.engine.config.loading import load_settings, user_config_file, walk_settings
 from memtui.engine.project import Project
 
@@ -136,3 +136,11 @@ def test_the_root_is_the_nearest_marked_parent(project, monkeypatch, tmp_path, m
     assert Project.find().root == project.root
     monkeypatch.setenv("MEMTUI_ROOT", str(tmp_path))
     assert (Project.find().root, Project.find("..").root) == (tmp_path, project.root / "a")
+
+
+def test_a_current_folder_that_is_gone_is_named(tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    with pytest.raises(InvalidInput, match="current folder has been removed"):
+        Project.find()

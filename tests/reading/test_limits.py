@@ -61,11 +61,25 @@ def test_one_bad_file_never_stops_the_rest(project, tmp_path):
     library = project.open()
 
     warned = {notice.partition(":")[0] for notice in library.take_notices()}
-    assert warned == {f"memory/{name}.md" for name in ("huge", "binary", "fifo", "loop", "out")}
+    assert warned == {f"memory/{name}.md" for name in ("huge", "binary", "fifo", "loop", "out")} | {"memory/up"}
     assert "over the limit of 5.0 MB" in library.catalog.warnings()["memory/huge.md"]
     on_disk = {f"memory/{name}" for name in good if name.rpartition("/")[0] or name in os.listdir(memory)}
     assert {hit.memory.path for hit in library.search("walrus", limit=50).hits} == on_disk
     assert not library.refresh().changed
+
+
+def test_a_linked_folder_is_named_until_its_target_is_a_source(project):
+    project.write("docs/notes/a.md", "Walrus")
+    project.write("specs/001-auth/memory/b.md", "Otter")
+    (project.root / "specs/002-mail").mkdir()
+    links = {"002-mail/memory": "../../docs/notes", "current": "001-auth", "001-auth/pictures": "../../docs"}
+    for name, target in links.items():
+        (project.root / "specs" / name).symlink_to(target)
+    assert list(project.open().catalog.warnings()) == ["specs/002-mail/memory"]
+
+    project.write("memtui.yaml", "sources: [docs/notes]")
+    library = project.open()
+    assert (library.count(), library.catalog.warnings()) == (2, {})
 
 
 def test_a_text_past_the_limit_is_not_saved(project):

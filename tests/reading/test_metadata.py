@@ -101,6 +101,33 @@ def test_written_dates(written):
     assert read(f"---\ndate: {written}\n---\nText").date == datetime(2026, 3, 25)
 
 
+@pytest.mark.parametrize(
+    ("written", "moment"),
+    [
+        ("202603251430", "2026-03-25 14:30"),
+        ("20260325143005", "2026-03-25 14:30:05"),
+        ("Wed, 25 Mar 2026 14:30:00 +0900", "2026-03-25 05:30Z"),
+        ("Wed Mar 25 14:30:00 2026 +0100", "2026-03-25 13:30Z"),
+        ("Wed Mar 25 14:30:00 UTC 2026", "2026-03-25 14:30Z"),
+        ("Wed, 25 Mar 2026 02:30:00 PM", "2026-03-25 14:30"),
+        ("mardi 3 novembre 2026", "2026-11-03"),
+        ("25th of March, 2026", "2026-03-25"),
+        ("[[2026-03-25]]", "2026-03-25"),
+    ],
+)
+def test_dates_as_other_programs_write_them(written, moment):
+    assert read(f"---\ndate: {written}\n---\nText").date.timestamp() == datetime.fromisoformat(moment).timestamp()
+
+
+@pytest.mark.parametrize(
+    "written", ["after v2.1.0", "v1.2.13", "decide in 10 or 12 weeks", "maybe 3 or 4", "mardi 7 avril 2026"]
+)
+def test_what_only_resembles_a_date_expires_nothing(written):
+    parsed = parse(f"---\nexpires: {written}\n---\nText")
+    assert parsed.metadata.expires is None
+    assert "is not a date" in parsed.warnings[0]
+
+
 def test_an_ambiguous_date_is_not_guessed():
     parsed = parse("---\ndate: 01/02/2026\n---\nText")
     assert parsed.metadata.dated_by_mtime
@@ -127,6 +154,9 @@ NOTE = "---\ntitle: Café rota\ntags: [staff, café]\ntier: critical\n---\n\n## 
         NOTE.replace("[staff, café]", '"#staff #café"'),
         NOTE.replace(" [staff, café]", "\n- staff\n- café"),
         NOTE.replace("---\n", "---  \n"),
+        NOTE.replace("[staff, café]", "staff，café"),
+        NOTE.replace(" [staff, café]", "\n- [[staff]]\n- [[café]]"),
+        NOTE.replace("tier: critical", "usual: &usual {tier: critical, title: Other}\n<<: *usual"),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
@@ -150,11 +180,30 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
         ("metadata:\n  type: feedback", "type", "feedback"),
         ('tags: ["users\'"]', "tags", ("users'",)),
         ("date: 2026-01-01\nttl_days: 2", "expires", datetime(2026, 1, 3)),
+        ("date: 2026-01-01\nttl_days: 0.5", "expires", datetime(2026, 1, 1, 12)),
         ("date: 2026-01-01\nttl_days: 2\nexpires: never", "expires", None),
     ],
 )
 def test_odd_values_are_coerced(line, field, value):
     assert getattr(read(f"---\n{line}\n---\nText"), field) == value
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        ("tags: #billing #mail", "line 2: YAML reads #billing as a comment"),
+        ("tags:\n  - #billing", "line 3: YAML reads #billing as a comment"),
+        ("date: 2026-01-01\nttl_days: soon", "'soon' is not a number of days"),
+        ("ttl_days: 7", "no date to count from"),
+    ],
+)
+def test_a_value_that_is_lost_is_named(lines, warning):
+    assert warning in parse(f"---\n{lines}\n---\nText").warnings[0]
+
+
+def test_a_heading_typed_with_a_no_break_space():
+    found = read("#\xa0Van routes\n\nThey start at the depot.")
+    assert (found.title, found.description) == ("Van routes", "They start at the depot.")
 
 
 @pytest.mark.parametrize(
@@ -169,6 +218,11 @@ def test_odd_values_are_coerced(line, field, value):
         ("---\n---\nsensitivity: secret\n---", 2),
         ("---\n```yaml\nsensitivity: secret\n```\n---", 2),
         ("---\nsensitivity: secret\n\nThe fence above was never closed.\n\n---", 1),
+        ("# Keys\n\n---\nsensitivity: secret\n---", 4),
+        ("---\nsynced: yes\n---\n---\nsensitivity: secret\n---", 5),
+        ('+++\nsensitivity = "secret"\n+++', 2),
+        ("—\nsensitivity: secret\n—", 2),
+        ("---\nsensitivity：secret\n---", 2),
     ],
 )
 def test_broken_frontmatter_is_named_and_never_makes_a_secret_public(frontmatter, line):
@@ -176,6 +230,19 @@ def test_broken_frontmatter_is_named_and_never_makes_a_secret_public(frontmatter
     assert parsed.metadata.sensitivity == "secret"
     assert f"line {line}:" in parsed.warnings[0]
     assert "The vault code." in parsed.chunks[-1].text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Write this:\n\n```yaml\nsensitivity: secret\n```",
+        "Set `sensitivity: secret` on such notes.",
+        "---\nsensitivity: public\n---\nsensitivity: secret",
+    ],
+)
+def test_talk_of_sensitivity_hides_nothing(text):
+    parsed = parse(text)
+    assert (parsed.metadata.sensitivity, parsed.warnings) == ("public", [])
 
 
 @pytest.mark.parametrize("value", ["top secret", "{level: high}"])
@@ -200,3 +267,13 @@ def test_binary_data_is_refused_and_damaged_text_is_flagged():
     with pytest.raises(UnreadableFile, match="binary"):
         parse(bytes(range(256)) * 4)
     assert "not valid utf-8" in parse("Zoë".encode() + b"\xff").warnings[0]
+
+
+def test_windows_1252_is_not_taken_for_damaged_utf_8():
+    parsed = parse("# Ein „Gruß“ für Zoë".encode("cp1252"))
+    assert (parsed.metadata.title, parsed.warnings) == ("Ein „Gruß“ für Zoë", [])
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("Очистить кэш", "cp1251"), ("部署之前清空缓存目录", "gbk")])
+def test_another_legacy_encoding_is_named_as_the_cause(text, encoding):
+    assert "save it as UTF-8" in parse(text.encode(encoding)).warnings[0]

@@ -9,6 +9,8 @@ _IN_NAME = [
     re.compile(r"(?P<year>(?:19|20)\d\d)([-_.]?)(?P<month>\d\d)\2(?P<day>\d\d)" + _CLOCK_IN_NAME),
 ]
 _TIME = r"(?:,?[ T]+(?:at )?(\d{1,2}):(\d{2})(?::\d{2}(?:\.\d+)?)? ?([ap]m)?(?: ?[A-Z]{1,4}| ?[+-][\d:]+)?)?"
+# As `date`, git and mail write it. The standard library reads these, with their zones.
+_STAMP = r"[A-Z][a-z]{2},? [\w ]+ \d\d:\d\d:\d\d(?! [AaPp][Mm]) [\w +-]+"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -32,12 +34,23 @@ def parse_date(text: str) -> datetime:
     """A written date as a naive local time. Raises `ValueError` for anything else."""
     text = text.strip().strip("`*")
     try:
-        if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):
-            return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1))
-        moment = datetime.fromisoformat(text)
+        moment = _parse_stamped(text)
         return moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
     except (ValueError, OverflowError, OSError):
         return _parse_spelled(text)
+
+
+def _parse_stamped(text: str) -> datetime:
+    """A date that a program wrote."""
+    if re.fullmatch(r"(?:19|20)\d{10}(?:\d\d)?", text):  # 202512031030; as milliseconds it would be in 1976
+        return datetime.fromisoformat(f"{text[:8]}T{text[8:]}")
+    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):
+        return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1))
+    if re.fullmatch(_STAMP, text):
+        from email.utils import parsedate_to_datetime
+
+        return parsedate_to_datetime(text)
+    return datetime.fromisoformat(text)
 
 
 def _parse_spelled(text: str) -> datetime:
@@ -52,18 +65,21 @@ def _parse_spelled(text: str) -> datetime:
 
 
 def _year_month_day(text: str) -> tuple[int, int, int]:
+    """Strict, since a version or a sentence that passed for a date in `expires` would get its memory removed."""
     digits = re.findall(r"\d+", text)
-    numbers = [int(number) for number in digits]
-    months = [_MONTHS.index(w[:3]) + 1 for w in re.findall(r"[a-z]{3,}", text) if w[:3] in _MONTHS]
-    if any(len(number) > 4 for number in digits):
+    if len(digits) not in (2, 3) or any(len(number) > 4 for number in digits):
         raise ValueError(text)
-    if len(months) == 1 and len(numbers) == 2:
-        year, day = numbers if len(digits[0]) == 4 else numbers[::-1]
-        return _full_year(year), months[0], day
-    if months or len(numbers) != 3:
+    numbers, is_year_first = [int(number) for number in digits], len(digits[0]) == 4
+    if not is_year_first and len(digits[-1]) not in (2, 4):
         raise ValueError(text)
+    if len(numbers) == 2:
+        year, day = numbers if is_year_first else numbers[::-1]
+        return _full_year(year), _named_month(text), day
     first, second, third = numbers
-    if len(digits[0]) == 4:
+    has_short_year = not is_year_first and len(digits[-1]) == 2
+    if re.search("[a-z]" if has_short_year else "|".join(_MONTHS), text):
+        raise ValueError(text)
+    if is_year_first:
         return first, second, third
     if second > 12:
         return _full_year(third), first, second
@@ -71,6 +87,15 @@ def _year_month_day(text: str) -> tuple[int, int, int]:
     if first > 12 or first == second or "." in text or re.fullmatch(r"\d\d-\d\d-\d\d", text):
         return _full_year(third), second, first
     raise AmbiguousDate(text)
+
+
+def _named_month(text: str) -> int:
+    """The word between the two numbers, else the one just before them: `mardi 8 avril 2025` is not in March."""
+    before, between, _after = re.split(r"\d+", text)
+    words = re.findall(r"[^\W_]{3,}", between) or re.findall(r"[^\W_]+", before)[-1:]
+    if len(words) != 1:
+        raise ValueError(text)
+    return _MONTHS.index(words[0][:3]) + 1
 
 
 def _full_year(year: int) -> int:

@@ -36,6 +36,12 @@ class Decoded(NamedTuple):
         first = _LINE_END.search(self.text)
         return first.group() if first else "\n"
 
+    @property
+    def looks_garbled(self) -> bool:
+        """No Western word is all accents, as Cyrillic, Greek or Chinese words are when read as Windows-1252."""
+        runs = re.findall(r"[^\0-\x7f]{5,}", self.text) if self.encoding == "cp1252" else []
+        return any(sum(map(str.isalpha, run)) >= 5 for run in runs)
+
     def encode(self, text: str) -> bytes:
         return self.mark + text.encode(self.encoding)
 
@@ -71,9 +77,7 @@ def decode(data: bytes) -> Decoded:
     if b"\0" in data[:4096]:
         return _decode_with_nuls(data)
     as_utf8 = _decode_as(data, "utf-8")
-    if not as_utf8.lossy or re.search("[^\0-\x7f\ufffd]", as_utf8.text):
-        return as_utf8  # with any valid multi-byte character, it is UTF-8 that took some damage
-    return _decode_as(data, "cp1252")
+    return _decode_as(data, "cp1252") if as_utf8.lossy and _is_mostly_damage(as_utf8.text) else as_utf8
 
 
 def split_lines(text: str) -> list[str]:
@@ -90,6 +94,12 @@ def stream_safe(text: str) -> str:
 
 def split_keeping_ends(text: str) -> list[str]:
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+
+
+def _is_mostly_damage(text: str) -> bool:
+    """One sound character proves nothing: in Windows-1252, the end of „Gruß“ happens to be valid UTF-8."""
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    return text.count("\ufffd") * 2 > beyond_ascii
 
 
 def _decode_with_nuls(data: bytes) -> Decoded:

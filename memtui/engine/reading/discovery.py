@@ -76,6 +76,9 @@ class _Walker:
                                 pending.append(f"{below}{entry.name}/")
                         elif source.accepts(below + entry.name):
                             self.add(source, prefix + below + entry.name, entry.path)
+                        elif entry.is_symlink() and self._leads_to_unread_folder(source, below, entry):
+                            reason = "links to a folder, which is not followed; add its target to the sources"
+                            self.listing.skipped[displayable(prefix + below + entry.name)] = reason
             except OSError as error:
                 if isinstance(error, PermissionError) or (source.expected and not below):
                     self.listing.unreachable.append(prefix + below)
@@ -104,6 +107,14 @@ class _Walker:
             # ctime catches an edit that keeps the size and puts the mtime back.
             stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{source.name}"
             self.listing.files[path] = FoundFile(source, stamp, status.st_mtime, status.st_ctime, is_link)
+
+    def _leads_to_unread_folder(self, source: Source, below: str, link: os.DirEntry[str]) -> bool:
+        """Whether a real folder in the link's place would hold memories, and no source reads them where they are."""
+        target = os.path.realpath(link)
+        for note in ("note.md", "memory/note.md"):
+            if source.accepts(f"{below}{link.name}/{note}") and os.path.isdir(os.path.dirname(f"{target}/{note}")):
+                return not locate(self.sources, self.project.relative(f"{target}/{note}"))
+        return False
 
     def _is_safe_link(self, link: str) -> bool:
         is_markdown = os.path.realpath(link).lower().endswith(SUFFIXES)

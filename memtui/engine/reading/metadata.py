@@ -11,7 +11,7 @@ from memtui.engine.memory import SENSITIVITIES, TIERS, Metadata
 from memtui.engine.memory import known_tier as known_tier
 from memtui.engine.reading.dates import AmbiguousDate, parse_date, split_dated_name
 from memtui.engine.reading.document import Document
-from memtui.engine.reading.frontmatter import read_yaml_lines, unclosed_frontmatter
+from memtui.engine.reading.frontmatter import Frontmatter, read_yaml_lines, unclosed_frontmatter
 from memtui.engine.reading.template import fences_within, has_substance, is_placeholder
 from memtui.engine.reading.titles import choose_title
 from memtui.engine.words import content_words, estimate_tokens
@@ -45,6 +45,12 @@ MAX_LABELS = 200
 
 _LOW_IMPORTANCE = 0.3
 _QUOTED = 40
+_NO_DATE = ("", "unknown", "never", "0")
+# Chinese and Japanese have commas of their own.
+_SEPARATOR = "[,;，；、]"
+_COMMENTED_OUT = re.compile(r"\s*(?:-|[\w.-]+:)[ \t]+(#[^\W\d]\w*)")
+_STRAY_SENSITIVITY = re.compile(r"""\s*["']?sensitivity["']?\s*[:=：]\W*(private|secret)\W*$""", re.IGNORECASE)
+_STRAY_LINES = 50
 _DEFAULT_TRIGGERS = {"memory dashboard", "session summary", "context template"}
 
 
@@ -82,8 +88,8 @@ class _Layer:
     def items(self, name: str) -> tuple[str, ...]:
         value = self.get(name)
         if isinstance(value, str):
-            spaced_tags = name == "tags" and not re.search("[,;]", value)
-            parts = value.strip("[]").split() if spaced_tags else re.split("[,;]", value.strip("[]"))
+            spaced_tags = name == "tags" and not re.search(_SEPARATOR, value)
+            parts = value.strip("[]").split() if spaced_tags else re.split(_SEPARATOR, value.strip("[]"))
             value = [part.strip().strip("\"'") for part in parts[: MAX_LABELS * 5]]
         items = (_clean(item[:MAX_DESCRIPTION]) for item in _strings(value))
         items = (item.lstrip("#") if name == "tags" else item for item in items)
@@ -97,6 +103,8 @@ class _Reader:
         frontmatter = document.frontmatter or unclosed_frontmatter(document.lines)
         if frontmatter and frontmatter.problem:
             self.warnings.append(f"broken frontmatter, {frontmatter.problem}")
+        elif frontmatter:
+            self._warn_of_lost_values(frontmatter)
         self.top = _Layer(frontmatter.values if frontmatter else {})
         self.block = _Layer(_metadata_block(document))
         self.pasted = _Layer(document.outline.embedded[0].values if document.outline.embedded else {})
@@ -135,6 +143,13 @@ class _Reader:
             tokens=estimate_tokens(self.document.body),
         )
 
+    def _warn_of_lost_values(self, frontmatter: Frontmatter) -> None:
+        """Valid YAML that does not say what was meant, as in `tags: #billing`."""
+        for number in range(frontmatter.opening + 1, frontmatter.closing):
+            if match := _COMMENTED_OUT.match(self.document.lines[number]):
+                self.warnings.append(f"line {number + 1}: YAML reads {match[1][:_QUOTED]} as a comment; drop the #")
+                return
+
     def _text(self, name: str) -> str:
         return next(filter(None, (layer.text(name) for layer in self.layers)), "")
 
@@ -154,7 +169,7 @@ class _Reader:
         return next(filter(None, dates), None)
 
     def _date(self, text: str, key: str, *, warn: bool = True) -> datetime | None:
-        if text.lower() in ("", "unknown", "never", "0"):
+        if text.lower() in _NO_DATE:
             return None
         try:
             return parse_date(text)
@@ -168,9 +183,15 @@ class _Reader:
     def _expiry(self, date: datetime | None) -> datetime | None:
         # Only the frontmatter counts: generators stamp an expiry into every YAML block.
         days = self.top.text("ttldays")
-        if not self.top.text("expires") and date and date.year < 9000 and re.fullmatch(r"[1-9]\d{0,4}", days):
-            return date + timedelta(days=int(days))
-        return self._date(self.top.text("expires"), "expires")
+        if self.top.text("expires") or days.lower() in _NO_DATE:
+            return self._date(self.top.text("expires"), "expires")
+        if not re.fullmatch(r"\d{1,5}(?:\.\d+)?", days):
+            self.warnings.append(f"ttl_days {days[:_QUOTED]!r} is not a number of days")
+        elif date is None:
+            self.warnings.append("ttl_days has no date to count from; add one, or use expires")
+        elif date.year < 9000 and float(days):
+            return date + timedelta(days=float(days))
+        return None
 
     def _tier_and_importance(self) -> tuple[str, float]:
         # Older files keep the tier under `importance`.
@@ -200,12 +221,25 @@ class _Reader:
         return default
 
     def sensitivity(self) -> str:
-        unreadable = "?" if self.top.get("sensitivity") else "public"
-        written = self._text("sensitivity").lower() or unreadable
+        unreadable = "?" if self.top.get("sensitivity") else ""
+        written = self._text("sensitivity").lower() or unreadable or self._stray_sensitivity()
         if written in SENSITIVITIES:
             return written
         self.warnings.append(f"unknown sensitivity {written[:_QUOTED]!r}, read as secret")
         return "secret"
+
+    def _stray_sensitivity(self) -> str:
+        """Frontmatter below a heading, or between the wrong fences, is text. That must not make a secret public."""
+        start = self.document.frontmatter.closing + 1 if self.document.frontmatter else 0
+        for number, line in enumerate(self.document.visible[start : start + _STRAY_LINES], start):
+            match = _STRAY_SENSITIVITY.match(line)
+            if match and not any(fence.start < number < fence.end for fence in self.document.outline.fences):
+                self.warnings.append(
+                    f"line {number + 1}: read as {match[1].lower()}, though it is outside the frontmatter; "
+                    "put it at the very top, between two --- lines"
+                )
+                return match[1].lower()
+        return "public"
 
 
 def opening_text(document: Document) -> str:
@@ -244,8 +278,10 @@ def _summary_table(document: Document) -> dict[str, Any]:
 
 
 def _strings(value: object) -> list[str]:
-    items = value if isinstance(value, list) else [value]
-    return [item for item in items if isinstance(item, str)]
+    """Lists within lists are opened: that is what YAML makes of a `[[wiki link]]`."""
+    if isinstance(value, list):
+        return [text for item in value for text in _strings(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def _clean(text: str) -> str:

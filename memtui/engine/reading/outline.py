@@ -13,7 +13,7 @@ MAX_SECTIONS = 10_000
 _MAX_NAME = 300
 
 _MARKER = re.compile(r"<!--\s*+(/)?\s*+anchor(_end)?(?:_example)?\s*:(.*?)-->$", re.IGNORECASE)
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0\u3000]+(\S.*)")
 _FENCE = re.compile(r"(`{3,})([^`]*)$|(~{3,})(.*)")
 _LINK_TARGET = re.compile(r"<a (?:id|name)=[^>]*>\s*</a>$")
 _CODE_OR_COMMENT = re.compile(r"(`[^`]*+`)|<!--(?:(?!<!--|-->).)*+-->")

@@ -49,7 +49,7 @@ def is_placeholder(line: str) -> bool:
 
 def has_substance(line: str) -> bool:
     text = line.strip()
-    return bool(text.strip("-=*_>|: ")) and not re.match(r"#{1,6} ", text) and not is_placeholder(text)
+    return bool(text.strip("-=*_>|: ")) and not re.match(r"#{1,6}\s", text) and not is_placeholder(text)
 
 
 def stock_sections(outline: Outline) -> list[Section]:

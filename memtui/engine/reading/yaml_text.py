@@ -108,8 +108,13 @@ class _Builder:
 def _mapping(items: list[object]) -> dict[str, object]:
     """A section that is written twice keeps the keys of both; otherwise the later value wins."""
     mapping: dict[str, object] = {}
+    inherited: dict[str, object] = {}
     for key, value in zip(items[::2], items[1::2], strict=True):
-        if isinstance(key, str):
+        if key == "<<":  # YAML's merge key
+            for other in value if isinstance(value, list) else [value]:
+                for name, default in other.items() if isinstance(other, dict) else ():
+                    inherited.setdefault(name, default)
+        elif isinstance(key, str):
             earlier = mapping.get(key)
             mapping[key] = earlier | value if isinstance(earlier, dict) and isinstance(value, dict) else value
-    return mapping
+    return inherited | mapping

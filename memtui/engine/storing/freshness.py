@@ -1,5 +1,6 @@
 """Compare the files with the index. This runs before every command, so it only stats."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -9,7 +10,9 @@ from memtui.engine.storing.database import read_meta
 from memtui.engine.storing.store import Store
 
 #: Raise it when the parser gives another result for the same file; every index is then rebuilt.
-READER_VERSION = 1
+READER_VERSION = 2
+#: Spoils the stamp of a file that had only just changed when it was read.
+RACY = ":racy"
 
 
 @dataclass
@@ -66,6 +69,11 @@ def find_drift(store: Store, paths: Iterable[str] | None = None) -> Drift:
         # For a skipped path, the reason stands in for the stamp.
         {path: reason for path, reason in listing.skipped.items() if known.get(path) != reason},
     )
+
+
+def has_stamp(status: os.stat_result, stamp: str) -> bool:
+    """Whether a file is still what the index read. A stamp that was spoiled fits no file."""
+    return stamp.startswith(f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:") and not stamp.endswith(RACY)
 
 
 def _stamps(store: Store, table: str, paths: set[str] | None) -> dict[str, str]:
