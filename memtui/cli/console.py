@@ -81,6 +81,12 @@ def print_diff(diff: str) -> None:
         print(styled(line.expandtabs(4), colours.get(line[:1], "")))
 
 
+def print_aside(text: str) -> None:
+    """A remark below the data, such as a count."""
+    sys.stdout.flush()
+    print(styled(text, "dim" if sys.stderr.isatty() else ""), file=sys.stderr)
+
+
 def notify(message: str) -> None:
     print(f"{_CLEAR_LINE if sys.stderr.isatty() else ''}memtui: {displayable(message)}", file=sys.stderr)
 

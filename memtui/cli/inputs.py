@@ -1,6 +1,7 @@
 """Text that a command is given in a file or on stdin."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from memtui.engine import InvalidInput, UnreadableFile
@@ -24,3 +25,12 @@ def read_input(name: str) -> str:
         return decode(data).text
     except UnreadableFile as error:
         raise InvalidInput(f"{label} is {error}.") from None
+
+
+def input_lines() -> Iterator[str]:
+    """Each line of stdin as it arrives. Of one past the limit, only the start is kept."""
+    while start := sys.stdin.buffer.readline(MAX_INPUT_BYTES):
+        rest = start
+        while rest and not rest.endswith(b"\n"):
+            rest = sys.stdin.buffer.readline(MAX_INPUT_BYTES)
+        yield start.decode("utf-8-sig", errors="replace").rstrip("\r\n")

@@ -5,19 +5,18 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from io import TextIOWrapper
+from itertools import takewhile
 from typing import NoReturn
 
-from memtui.cli.commands import COMMANDS
 from memtui.cli.console import Exit, notify, print_json
 from memtui.cli.parser import parse, split_command
 from memtui.engine import EXPECTED_ERRORS, NotFound, describe_error
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    name, rest = split_command(arguments)
+    name, rest = split_command(sys.argv[1:] if arguments is None else arguments)
     # Exit code 2 would make the agent reject the user's prompt, so a hook never reports a failure.
-    is_hook = name == "hook" or (name not in COMMANDS and "hook" in rest and _starts_with_unknown_flag(arguments))
+    is_hook = name == "hook"
     try:
         handler, options = parse(name, rest)
         code = handler(options)
@@ -31,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         code = Exit.DONE
     except EXPECTED_ERRORS as error:
         notify(describe_error(error))
-        if "--json" in rest and not is_hook:
+        if "--json" in takewhile(lambda word: word != "--", rest) and not is_hook:
             print_json({"error": describe_error(error)})
         code = Exit.NOTHING if isinstance(error, NotFound) else Exit.ERROR
     except Exception:
@@ -40,18 +39,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return Exit.DONE if is_hook else int(code)
 
 
-def _starts_with_unknown_flag(arguments: Sequence[str]) -> bool:
-    """Its value is then taken for the command's name, as in `--bad value hook`."""
-    return arguments[0].startswith("-") and split_command(arguments)[0] is not None
+def _replace_closed_streams() -> None:
+    """As after `2>&-`. In this order, each takes the descriptor that it stands for, so that no other file does."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
 def run() -> NoReturn:
+    _replace_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="replace")
     code = main()
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, AttributeError):
+        with suppress(OSError):
             stream.flush()
     # Everything is committed by now. Tearing the interpreter down takes a tenth of a second, and can abort
     # while a background thread is inside the model.

@@ -9,6 +9,7 @@ from memtui.cli.commands import APP, COMMANDS, GROUPS, Handler
 from memtui.engine import InvalidInput, did_you_mean
 
 _VALUE_FLAGS = ("--root", "-q", "--query")
+_MAX_DIGITS = 18  # what SQLite's integers hold
 # What other tools call our commands.
 _OTHER_NAMES = {"add": "save", "rm": "forget", "delete": "forget", "remove": "forget", "edit": "set", "find": "search"}
 _OTHER_NAMES |= {"ls": "recent", "list": "recent", "log": "history", "cat": "show", "restore": "checkpoint"}
@@ -60,24 +61,30 @@ def add_words(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:
 
 
 def at_least_one(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text[:19]) < 10**18:
+    if not text.isdecimal() or len(text) > _MAX_DIGITS or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
     return int(text)
 
 
 def split_command(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
     """The command's name, and the arguments from both sides of it."""
-    for position, word in enumerate(arguments):
-        if not word.startswith("-") and (position == 0 or arguments[position - 1] not in _VALUE_FLAGS):
-            rest = [*arguments[:position], *arguments[position + 1 :]]
-            return split_command([*rest, "--help"]) if word == "help" else (word, rest)
-    return None, list(arguments)
+    before = ["", *arguments]
+    places = [n for n, word in enumerate(arguments) if not word.startswith("-") and before[n] not in _VALUE_FLAGS]
+    if not places:
+        return None, list(arguments)
+    place = places[0]
+    if before[place].startswith("-") and before[place] != "--json":  # it may be that flag's value
+        place = next((n for n in places if arguments[n] in COMMANDS), place)
+    name, rest = arguments[place], [*arguments[:place], *arguments[place + 1 :]]
+    return split_command([*rest, "--help"]) if name == "help" else (name, rest)
 
 
 def build_parser(name: str | None) -> tuple[Parser, Handler]:
     if name is not None and name not in COMMANDS:
-        hint = did_you_mean(_OTHER_NAMES.get(name, name), COMMANDS) or " To search, use `memtui search WORDS`."
-        raise InvalidInput(f"There is no command {name!r}.{hint} See `memtui --help`.")
+        hint = did_you_mean(_OTHER_NAMES.get(name, name), [*COMMANDS, "--version"])
+        raise InvalidInput(
+            f"There is no command {name!r}.{hint} To search, use `memtui search WORDS`. See `memtui --help`."
+        )
     command = COMMANDS[name] if name else APP
     parser = Parser(
         prog=f"memtui {name}" if name else "memtui",
@@ -109,8 +116,9 @@ def parse(name: str | None, arguments: list[str]) -> tuple[Handler, argparse.Nam
         words, unknown = (unknown, []) if lone_word else (options.text, unknown)  # `--force` is a word
         options.text = " ".join([*(w[1:] if w.startswith(" -") and w not in arguments else w for w in words), *literal])
     if unknown:
-        hint = did_you_mean(unknown[0].partition("=")[0], flags, 0.7)
-        parser.error(f"unknown argument {unknown[0]}.{hint or (' If it is text, put -- before it.' * takes_text)}")
+        word = unknown[0].strip()
+        hint = did_you_mean(word.partition("=")[0], flags, 0.7)
+        parser.error(f"unknown argument {word}.{hint or (' If it is text, put -- before it.' * takes_text)}")
     return handler, options
 
 

@@ -6,7 +6,8 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from memtui.cli.commands import Handler
-from memtui.cli.console import Exit, notify, open_library, print_json, styled
+from memtui.cli.console import Exit, notify, open_library, print_aside, print_json, styled
+from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, SearchOptions, SearchResults, Snippet
 from memtui.engine.display import counted, short_date, short_folder
@@ -52,12 +53,12 @@ def search(options: Namespace) -> int:
     )
     with open_library(options) as library:
         if options.batch:
+            if options.text:
+                notify(f"--batch takes its queries from stdin, so {options.text!r} is ignored.")
             return _answer_lines(library, wanted)
         if options.text:
             _catch_up(library, wanted)
-        results = library.search(options.text, wanted)
-        if results.problems:
-            raise InvalidInput(" ".join(results.problems))
+        results = _strict_search(library, options.text, wanted)
         for notice in results.notices:
             notify(notice)
         if options.json:
@@ -69,6 +70,14 @@ def search(options: Namespace) -> int:
     return Exit.DONE if results.hits else Exit.NOTHING
 
 
+def _strict_search(library: Library, query: str, wanted: SearchOptions) -> SearchResults:
+    """The app passes over a bad filter while it is being typed. A script must not get such results."""
+    results = library.search(query, wanted)
+    if results.problems:
+        raise InvalidInput(" ".join(results.problems))
+    return results
+
+
 def _catch_up(library: Library, wanted: SearchOptions) -> None:
     if wanted.mode in (None, "hybrid", "vector") and library.settings.search.hybrid:
         library.embeddings.catch_up()
@@ -76,18 +85,14 @@ def _catch_up(library: Library, wanted: SearchOptions) -> None:
 
 def _answer_lines(library: Library, wanted: SearchOptions) -> int:
     next_check = 0.0
-    for line in sys.stdin.buffer:
-        query = line.decode(errors="replace").rstrip("\r\n")
+    for query in input_lines():
         try:
             if (started := time.monotonic()) >= next_check:
                 changed = library.refresh().changed
                 took = time.monotonic() - started
                 next_check = started + took * 10 if took > _QUICK_CHECK_SECONDS and not changed else 0.0
                 _catch_up(library, wanted)
-            results = library.search(query, wanted)
-            if results.problems:
-                raise InvalidInput(" ".join(results.problems))
-            print_json(results.to_json())
+            print_json(_strict_search(library, query, wanted).to_json())
         except InvalidInput as error:  # one line out for each line in, whatever it was
             nothing = SearchResults(query=query[:200], mode=wanted.mode or "keyword", profile=wanted.profile or "")
             print_json(nothing.to_json() | {"error": str(error)})
@@ -102,7 +107,7 @@ def _offer_resume(library: Library, options: Namespace, results: SearchResults) 
     session = Session(query=query, mode=options.mode, profile=options.rank, view=view)
     session.selected = results.hits[0].memory.id
     library.sessions.save(session)
-    print(styled(f"Go on in the app: memtui resume {session.id}", "dim"), file=sys.stderr)
+    print_aside(f"Go on in the app: memtui resume {session.id}")
 
 
 def _empty_message(library: Library, results: SearchResults) -> str:
@@ -130,8 +135,7 @@ def _print_results(results: SearchResults, if_empty: str) -> None:
     facts += [f"page {results.page}/{results.pages}"] if results.clusters is None else []
     facts += [results.mode] if results.ranked else []
     facts += [f"{word} → {', '.join(repairs)}" for word, repairs in results.repairs.items()]
-    sys.stdout.flush()
-    print(styled(" · ".join(facts + ["weak matches"] * results.weak), "dim"), file=sys.stderr)
+    print_aside(" · ".join(facts + ["weak matches"] * results.weak))
 
 
 def _headline(hit: Hit, ranked: bool) -> str:

@@ -120,6 +120,10 @@ def test_every_writing_command_accepts_yes_and_json():
         ("serach x", "Did you mean search?"),
         ("rm 1", "Did you mean forget?"),
         ("walrus", "memtui search WORDS"),
+        ("webhook retries", "memtui search WORDS"),
+        ("version", "Did you mean --version?"),
+        ("--rot here search x", "Did you mean --root?"),
+        ("--json serach status", "Did you mean search?"),
         ("search x --limt 3", "Did you mean --limit?"),
         ("search push --force", "put -- before it"),
         ("search x --mode keywrod", "Did you mean keyword?"),
@@ -159,3 +163,16 @@ def test_a_reader_that_stops_early_is_no_error(project):
         assert process.stdout.read(6) == json.dumps({"id": 1})[:6].encode()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_json_after_two_dashes_is_only_text(small):
+    assert small.run("search", "date:soon", "--", "--json")[:2] == (2, "")
+
+
+@pytest.mark.parametrize(
+    ("command", "prints"), [("search walrus 2>&-", True), ("search walrus >&-", False), ("search --batch <&-", False)]
+)
+def test_a_closed_stream_is_no_error(small, command, prints):
+    script = f"{shlex.join([*MEMTUI, '--root', str(small.root)])} {command}"
+    done = subprocess.run(script, shell=True, capture_output=True, text=True)
+    assert (done.returncode, "Walrus" in done.stdout) == (0, prints), done.stderr

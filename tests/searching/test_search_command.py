@@ -45,6 +45,14 @@ def test_a_batch_answers_every_line_with_one_line(demo):
     assert ["error" in answer for answer in answers] == [False, False, True, False, False]
 
 
+def test_a_batch_takes_a_byte_order_mark_and_refuses_only_the_overlong_line(demo, monkeypatch):
+    monkeypatch.setattr("memtui.cli.inputs.MAX_INPUT_BYTES", 20_000)
+    lines = "\ufefftier:constitutional\r\n" + "a " * 50_000 + "\r\nwebhook\r\n"
+    first, long, last = map(json.loads, demo.run("search", "--batch", stdin=lines).out.splitlines())
+    assert {hit["tier"] for hit in first["results"]} == {"constitutional"}
+    assert ("the limit is 10,000" in long["error"], last["query"]) == (True, "webhook")
+
+
 def test_recent_lists_the_newest_first(project):
     for days in (5, 1, 9):
         project.note("note", "Text.", days_old=days, title=f"Day {days}")
