@@ -142,6 +142,32 @@ def test_a_local_folder_is_a_model_of_its_own(note, model_cache, tmp_path):
     assert names(library.search("blinking clip on phones", mode="vector")) == ["flicker"]
 
 
+def test_a_models_prefix_is_no_word_of_the_text(model_cache, tmp_path):
+    folder = shutil.copytree(snapshot_in(model_cache), tmp_path / "e5-mine")
+    embedder = FastEmbedder(settings_with(embedding__model=str(folder)).embedding)
+    query, passage = embedder.encode("slow query", query=True), embedder.encode("slow query")
+    assert query.words == passage.words == ("slow", "query")
+    assert query.vector @ passage.vector < 0.99
+
+
+def test_a_fastembed_model_is_found_in_the_cache_by_its_name(note, model_cache, tmp_path):
+    """The default model's files stand in for fastembed's own copy of the same network."""
+    settings = cached_in(tmp_path, embedding__model="sentence-transformers/all-MiniLM-L6-v2")
+    hub = FastEmbedder(settings.embedding)._hub_files()
+    folder = model.repository_folder(tmp_path, hub.repository)
+    snapshot = shutil.copytree(snapshot_in(model_cache), folder / "snapshots" / snapshot_in(model_cache).name)
+    shutil.copytree(snapshot_in(model_cache).parents[1] / "refs", folder / "refs")
+    (snapshot / "onnx/model_quantized.onnx").rename(snapshot / hub.files[0])
+    assert names(embedded(note, settings=settings).search("blinking clip on phones", mode="vector")) == ["flicker"]
+
+
+def test_a_folder_without_a_tokenizer_says_so(model_cache, tmp_path):
+    folder = shutil.copytree(snapshot_in(model_cache), tmp_path / "my-model")
+    (folder / "tokenizer.json").unlink()
+    with pytest.raises(ModelUnavailable, match=r"cannot be loaded: .*tokenizer\.json"):
+        FastEmbedder(settings_with(embedding__model=str(folder)).embedding).load()
+
+
 def test_a_folder_without_a_model_says_what_it_lacks(tmp_path):
     with pytest.raises(ModelUnavailable, match=r"holds no model: expected .*\.onnx"):
         FastEmbedder(settings_with(embedding__model=str(tmp_path)).embedding).load()

@@ -34,15 +34,16 @@ def without_tokens(vector: "Vector") -> Encoding:
     return Encoding(vector, np.empty((0, len(vector)), dtype=np.float32))
 
 
-def mean_pooled(model: Any, text: str) -> Encoding:
+def mean_pooled(model: Any, text: str, prefix: str = "") -> Encoding:
     """Run one of fastembed's ONNX models. Its `embed` gives the same vector, but throws the tokens away."""
+    text = prefix + text
     outputs = np.asarray(model.onnx_embed([text]).model_output[0], dtype=np.float32)
     tokenized = model.tokenizer.encode(text)
     spans: dict[int | None, tuple[int, int]] = {}
     for word_id, (start, end) in zip(tokenized.word_ids, tokenized.offsets, strict=True):
         spans[word_id] = spans.get(word_id, (start, end))[0], end
     spans.pop(None, None)  # the model's own markers
-    spelled = {word_id: text[start:end].lower() for word_id, (start, end) in spans.items()}
+    spelled = {word_id: text[start:end].lower() for word_id, (start, end) in spans.items() if end > len(prefix)}
     content = {key: word for key, word in spelled.items() if word[:1].isalnum() and word not in STOP_WORDS}
     kept = {row: content[word_id] for row, word_id in enumerate(tokenized.word_ids) if word_id in content}
     return Encoding(unit(outputs.mean(axis=0)), unit(outputs[list(kept)]), tuple(kept.values()))

@@ -119,10 +119,10 @@ class FastEmbedder:
         if not self.is_loaded:
             self.load()
         model = _loaded[self.key, self.cache]
-        prefixed = self.prefixes[not query] + text[:_MAX_CHARACTERS].encode(errors="replace").decode()
+        prefix, text = self.prefixes[not query], text[:_MAX_CHARACTERS].encode(errors="replace").decode()
         if self.local_folder or self.name == DEFAULT_MODEL:  # those that `_register` describes
-            return mean_pooled(model.model, prefixed)
-        return without_tokens(unit(next(iter(model.embed([prefixed])))))
+            return mean_pooled(model.model, text, prefix)
+        return without_tokens(unit(next(iter(model.embed([prefix + text])))))
 
     def _load_once(self) -> None:
         with _loading:
@@ -151,8 +151,10 @@ class FastEmbedder:
         try:
             return _text_embedding()(name, str(self.cache), self.threads, local_files_only=True, **options)
         except Exception as error:  # onnxruntime and tokenizers raise their own kinds for a bad file
-            cure = "" if self.local_folder else "; `memtui index` fetches it again"
-            raise ModelUnavailable(f"The model in {self.local_folder or self.cache} is damaged{cure}.") from error
+            if self.local_folder:
+                cause = str(error).partition("\n")[0][:300].rstrip(".")
+                raise ModelUnavailable(f"The model in {self.local_folder} cannot be loaded: {cause}.") from error
+            raise ModelUnavailable(f"The model in {self.cache} is damaged; `memtui index` fetches it again.") from error
 
     def _local_file(self) -> str | None:
         return next((f for f in _LOCAL_FILES if self.local_folder and (self.local_folder / f).is_file()), None)
