@@ -164,6 +164,11 @@ class Library:
         return self.searcher.search(query, SearchOptions(**vars(options) | more if options else more))
 
     @_healing
+    def best_mode(self, wanted: str | None = None, *, wait_for_model: bool = True) -> str:
+        """The mode in which a search would be answered now."""
+        return self.searcher.choose_mode(wanted, wait=wait_for_model)[0]
+
+    @_healing
     def related(self, ref: Ref, limit: int = 10, filters: tuple[Filter, ...] = ()) -> list[Hit]:
         return self.searcher.related(self.get(ref), limit, filters)
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,7 +22,7 @@ from memtui.tui.basket import Basket
 from memtui.tui.engine_thread import EngineThread
 from memtui.tui.following import Follower
 from memtui.tui.keys import TABS, checked_keymap
-from memtui.tui.pulse import Pulse
+from memtui.tui.pulse import Pulse, Task
 from memtui.tui.screens.base import TALL, WIDE, BaseScreen
 from memtui.tui.terminal import copy_with_command, end_on_signals
 from memtui.tui.widgets.bars import Bar
@@ -33,6 +34,7 @@ CANCELLED = 130
 
 # The longest that the terminal stays blank for the sake of a first frame with results.
 _BLANK_SECONDS = 0.15
+_PROGRESS_TICK = 0.25
 
 
 @dataclass
@@ -84,10 +86,10 @@ class MemtuiApp(ActingApp):
         self.keymap, key_problems = checked_keymap(settings.keys)
         self.follower = Follower(self, [*start.notices, *self.theme_problems, *key_problems])
         opener = open_library or partial(Library.open, root, refresh=False, actor="app", settings=settings)
-        #: For what must answer at once; for changes; and for reports that take a while.
-        self.read, self.write, self.survey = (
+        #: For what must answer at once; for changes; for reports that take a while; and for what nobody waits for.
+        self.read, self.write, self.survey, self.chore = (
             EngineThread(name, opener, lambda notice: self._report(Activity("notice", message=notice)))
-            for name in ("read", "write", "survey")
+            for name in ("read", "write", "survey", "chore")
         )
         self.background = Background(opener, self._report, download=True)
 
@@ -119,7 +121,7 @@ class MemtuiApp(ActingApp):
 
     def on_unmount(self) -> None:
         self.background.stop(wait=2 if self.is_headless else 0)
-        for thread in (self.read, self.write, self.survey):
+        for thread in (self.read, self.write, self.survey, self.chore):
             thread.close()
 
     def action_finish(self) -> None:
@@ -139,18 +141,29 @@ class MemtuiApp(ActingApp):
 
     async def change(self, job: Callable[[Library], T], doing: str = "working") -> T:
         """Run a change, then bring the screen up to date."""
+        try:
+            with self.working(doing):
+                return await self.write(job)
+        finally:
+            await self.follower.store_changed()
 
-        def show_that_it_takes_a_while() -> None:
-            self.pulse.working = doing
+    @contextmanager
+    def working(self, doing: str) -> Iterator[None]:
+        """If this takes long enough to notice, the top bar says so."""
+        task = Task(doing)
+
+        def advance() -> None:
+            task.seconds += _PROGRESS_TICK
             self.redraw_bars()
 
-        slow = self.set_timer(0.2, show_that_it_takes_a_while)
+        timer = self.set_interval(_PROGRESS_TICK, advance)
+        self.pulse.tasks.append(task)
         try:
-            return await self.write(job)
+            yield
         finally:
-            slow.stop()
-            self.pulse.working = ""
-            await self.follower.store_changed()
+            timer.stop()
+            self.pulse.tasks.remove(task)
+            self.redraw_bars()
 
     def _report(self, activity: Activity) -> None:
         self.post_message(self.Happened(activity))

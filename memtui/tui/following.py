@@ -73,9 +73,10 @@ class Follower:
         return [screen for screen in reversed(self.app.screen_stack) if isinstance(screen, BaseScreen)]
 
     async def _take_pulse(self) -> None:
-        wanted = self.app.session.mode
-        results = await self.app.read(lambda library: library.search(limit=1, mode=wanted, wait_for_model=False))
-        self.app.pulse.memories, self.app.pulse.mode = results.total, results.mode
+        pulse, wanted = self.app.pulse, self.app.session.mode
+        pulse.memories, pulse.mode = await self.app.read(
+            lambda library: (library.count(), library.best_mode(wanted, wait_for_model=False))
+        )
         self.app.redraw_bars()
 
     async def _vectors_changed(self) -> None:
@@ -83,12 +84,14 @@ class Follower:
         for screen in self._screens():
             if screen.FOLLOWS_VECTORS:
                 await screen.reload()
+        if self.app.pulse.mode in ("hybrid", "vector"):
+            await self.app.read(_warm_up)
 
     async def _count_outdated(self) -> None:
         app = self.app
         await asyncio.sleep(_COUNT_DELAY)
         if (app.pulse.memories or 0) <= _COUNT_UP_TO and app.current_mode != "cleanup":
-            app.pulse.outdated = await app.survey(lambda library: len(library.cleanup.propose().select()))
+            app.pulse.outdated = await app.chore(lambda library: len(library.cleanup.propose().select()))
             app.redraw_bars()
 
     async def _offer_sources(self) -> None:
@@ -97,7 +100,12 @@ class Follower:
 
             return [f"{store.label} ({store.memories})" for store in Sources(library).offer()]
 
-        if stores := await self.app.survey(unasked):
+        if stores := await self.app.chore(unasked):
             self.app.tell(
                 f"Found outside this project: {', '.join(stores)}. The Sources screen can add them.", "warning"
             )
+
+
+def _warm_up(library: Library) -> None:
+    """The first search reads every vector, and the user's first key should not have to wait for that."""
+    library.search("warm up", limit=1, wait_for_model=False)

@@ -1,9 +1,17 @@
 """What the top right corner says about the store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memtui.engine import Activity
 from memtui.engine.display import counted, short_size
+
+
+@dataclass(eq=False)
+class Task:
+    """Something that the user is waiting for, and whose length is not known."""
+
+    doing: str
+    seconds: float = 0.0
 
 
 @dataclass
@@ -15,15 +23,23 @@ class Pulse:
     indexed: bool = False
     #: Background work in progress.
     activity: Activity | None = None
-    #: What a slow change is doing.
-    working: str = ""
+    tasks: list[Task] = field(default_factory=list)
     #: Why there is no model, if there is none.
     no_model: str = ""
     outdated: int = 0
 
+    @property
+    def slow_task(self) -> Task | None:
+        return next((task for task in self.tasks if task.seconds), None)
+
+    @property
+    def share_done(self) -> float | None:
+        """Of the background work, if its total is known."""
+        return self.activity.done / self.activity.total if self.activity and self.activity.total else None
+
     def describe(self, *, brief: bool) -> str:
-        if self.working:
-            return f"{self.working}…"
+        if task := self.slow_task:
+            return f"{task.doing}…" if task.seconds < 1 else f"{task.doing} {task.seconds:.0f} s"
         if self.activity:
             return self.progress if brief or not self.mode else f"{self.mode} · {self.progress}"
         if self.memories is None:

@@ -133,3 +133,9 @@ def _short_path(path: str) -> str:
 def bar(share: float, width: int, palette: Palette) -> Text:
     filled = round(share * width)
     return Text.assemble(("━" * filled, palette.primary), ("─" * (width - filled), palette.border))
+
+
+def moving_bar(seconds: float, width: int, palette: Palette) -> Text:
+    """For work whose end is not known."""
+    before = int(seconds * 4) % (width - 1)
+    return Text.assemble(("─" * before, palette.border), bar(2 / (width - before), width - before, palette))

@@ -240,6 +240,8 @@ async def test_facts_and_the_timeline(demo):
         await user.sees("job queue listens-on port 7010", "Object     port 7010")
         await user.press("d")
         await user.sees("No facts yet")
+        await user.type('acoverage target "source:3" confidence:.8 source:#2', "enter")
+        await user.sees("Object     source:3", "Confidence 0.8", "Source     #2 ")
         await user.press("f8", "/")
         await user.type("folder:003-mail", "enter", "l")
         await user.sees("Invoices were sent twice")

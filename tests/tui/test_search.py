@@ -35,6 +35,24 @@ async def test_every_character_can_be_typed_and_none_acts(demo, keys, box):
 
 
 @app_test
+async def test_a_query_longer_than_its_box_scrolls_with_the_cursor(demo):
+    async with running(demo, size=(80, 24)) as user:
+        await user.type("opening " + "webhook " * 12 + "closing")
+        await user.sees("closing")
+        await user.no_longer_sees("❯ opening")
+        await user.press("home")
+        await user.sees("❯ opening")
+
+
+@app_test
+async def test_slow_work_shows_its_progress_until_it_ends(demo):
+    async with running(demo) as user:
+        with user.app.working("restoring"):
+            await user.sees("━━", "restoring 1 s")
+        await user.sees("keyword · 42 memories")
+
+
+@app_test
 async def test_editing_keys_keep_their_order_in_a_burst(demo):
     async with running(demo) as user:
         await user.press(*"abc", "ctrl+u", *"hex", "backspace", *"ro", "home", *"a ", "end", *" video")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from memtui.engine import Operation
     from memtui.tui.app import MemtuiApp
     from memtui.tui.screens.reader import ReaderScreen
+    from memtui.tui.widgets.lines import LineView
 
 #: The columns from which there is room for a second pane, and the rows from which there is room for frames.
 WIDE, TALL = 100, 30
@@ -56,6 +57,11 @@ class BaseScreen(Screen[None]):
     @property
     def is_typing(self) -> bool:
         return isinstance(self.focused, Input)
+
+    @property
+    def text_view(self) -> "LineView":
+        """The text that scrolls. The arrows and paging keys move it too, unless the screen has a list."""
+        raise NotImplementedError
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -165,6 +171,24 @@ class BaseScreen(Screen[None]):
         await self.close()
         if isinstance(below := self.app.screen, BaseScreen):
             await below.uncovered()
+
+    def action_up(self) -> None:
+        self.text_view.scroll_lines(-1)
+
+    def action_down(self) -> None:
+        self.text_view.scroll_lines(1)
+
+    def action_next_page(self, _number: str = "", /) -> None:
+        self.text_view.scroll_pages(1)
+
+    def action_previous_page(self) -> None:
+        self.text_view.scroll_pages(-1)
+
+    def action_scroll_detail_down(self) -> None:
+        self.text_view.scroll_pages(0.5)
+
+    def action_scroll_detail_up(self) -> None:
+        self.text_view.scroll_pages(-0.5)
 
     def action_quit(self) -> None:
         self.app.action_finish()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from rich.text import Text
 
@@ -14,6 +15,8 @@ from memtui.tui.screens.listing import ListScreen
 from memtui.tui.text import BOLD, joined, labelled, line, lines, spread
 from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
+
+_DETAIL = re.compile(r"confidence:(?P<confidence>\d*\.?\d+)|source:(?P<source>#?\d+)")
 
 
 class FactsScreen(ListScreen[Fact]):
@@ -65,11 +68,14 @@ class FactsScreen(ListScreen[Fact]):
     @in_turn
     async def action_add(self) -> None:
         async def add(typed: str) -> None:
-            parts = _three_parts(typed)
-            fact = await self.app.change(lambda library: Facts(library).add(*parts))
+            parts, details = _read_fact(typed)
+            fact = await self.app.change(lambda library: Facts(library).add(*parts, **details))
             self.app.tell(f"Recorded “{fact.text}”.")
 
-        message = "Subject, predicate and object. Quote a subject or predicate that has spaces."
+        message = (
+            "Subject, predicate and object. Quote a subject or predicate that has spaces.\n"
+            "It may end with confidence:0.8, and with source:12 to name a memory."
+        )
         await self.app.ask(Prompt("Add a fact", message, example="api listens-on 8080", act=add))
 
     @in_turn
@@ -78,8 +84,14 @@ class FactsScreen(ListScreen[Fact]):
         self.report(await self.app.change(lambda library: Facts(library).remove(fact.id)))
 
 
-def _three_parts(typed: str) -> tuple[str, str, str]:
-    parts = [part.strip('"') for part in re.findall(r'"[^"]*"|\S+', typed)]
-    if len(parts) < 3:
+def _read_fact(typed: str) -> tuple[tuple[str, str, str], dict[str, Any]]:
+    """The three parts, and the details after them."""
+    words = re.findall(r'"[^"]*"|\S+', typed)
+    details: dict[str, Any] = {}
+    while len(words) > 3 and (detail := _DETAIL.fullmatch(words[-1])):
+        details |= {"source": detail["source"]} if detail["source"] else {"confidence": float(detail["confidence"])}
+        words.pop()
+    if len(words) < 3:
         raise InvalidInput(f"“{typed}” has fewer than three parts. A fact reads like: api listens-on 8080")
-    return parts[0], parts[1], " ".join(parts[2:])
+    subject, predicate, *rest = (word.strip('"') for word in words)
+    return (subject, predicate, " ".join(rest)), details

@@ -15,7 +15,7 @@ from memtui.tui.screens.base import BaseScreen
 from memtui.tui.text import block
 from memtui.tui.turns import in_turn
 from memtui.tui.widgets.entry import Entry
-from memtui.tui.widgets.lines import TextView
+from memtui.tui.widgets.lines import LineView, TextView
 from memtui.tui.widgets.rows import RowList
 from memtui.tui.widgets.safe_input import SafeInput
 
@@ -43,6 +43,10 @@ class ListScreen(BaseScreen, Generic[T]):
         self._described: object = None
         for pane in (self.rows, self.detail):
             pane.add_class("pane")
+
+    @property
+    def text_view(self) -> LineView:
+        return self.detail
 
     def fetch(self, library: Library, typed: str) -> Sequence[T]:
         """The rows. Runs on an engine thread."""
@@ -87,7 +91,8 @@ class ListScreen(BaseScreen, Generic[T]):
 
     async def reload(self) -> None:
         typed = self.filter.value
-        items = await self.app.survey(lambda library: self.fetch(library, typed))
+        with self.app.working("reading"):
+            items = await self.app.survey(lambda library: self.fetch(library, typed))
         selected = self.rows.selected if typed == self._filtered_by else None
         wanted = None if selected is None else self.identity(selected)
         otherwise = 0 if selected is None else self.rows.index
@@ -162,12 +167,6 @@ class ListScreen(BaseScreen, Generic[T]):
 
     def action_previous_page(self) -> None:
         self._move(-self.rows.rows_in_view)
-
-    def action_scroll_detail_down(self) -> None:
-        self.detail.scroll_pages(0.5)
-
-    def action_scroll_detail_up(self) -> None:
-        self.detail.scroll_pages(-0.5)
 
     def action_switch_focus(self) -> None:
         self.focus_next()

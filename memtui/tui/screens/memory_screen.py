@@ -22,6 +22,7 @@ from memtui.tui.keys import bind
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.terminal import run_editor
 from memtui.tui.turns import in_turn
+from memtui.tui.widgets.lines import LineView
 from memtui.tui.widgets.memory_pane import MemoryPane
 
 _TIER_NOTES = (
@@ -41,6 +42,10 @@ class MemoryScreen(BaseScreen):
         super().__init__()
         self.pane = MemoryPane()
         self._shown: tuple[int, str, Snippet] | None = None
+
+    @property
+    def text_view(self) -> LineView:
+        return self.pane.view
 
     async def selected(self) -> Hit | None:
         """The memory under the cursor, once any search in flight has answered."""

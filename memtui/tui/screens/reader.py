@@ -73,18 +73,6 @@ class ReaderScreen(MemoryScreen):
     def action_query(self) -> None:
         self.action_find()
 
-    def action_up(self) -> None:
-        self.pane.view.scroll_lines(-1)
-
-    def action_down(self) -> None:
-        self.pane.view.scroll_lines(1)
-
-    def action_next_page(self, _number: str = "") -> None:
-        self.pane.view.scroll_pages(1)
-
-    def action_previous_page(self) -> None:
-        self.pane.view.scroll_pages(-1)
-
     def action_first(self) -> None:
         self.pane.view.go_to_line(-1)
 

@@ -47,7 +47,7 @@ class ReviewScreen(BaseScreen):
         *bind("up", "down", "view"),
         *prompt_keys(**{f"decide({name!r})": key for name, key in zip(DECISIONS, "yndp", strict=True)}),
         *prompt_keys(skip="s,right", step_back="b,left", finish="f,enter", back="escape,c"),
-        *prompt_keys(**{"page(1)": "pagedown,space", "page(-1)": "pageup"}),
+        *prompt_keys(next_page="pagedown,space", previous_page="pageup"),
     ]
     HELP = (
         "y removes, n keeps (it is not offered again for a while), d deprecates, p promotes to important, s skips and "
@@ -69,7 +69,7 @@ class ReviewScreen(BaseScreen):
         return self.review.candidates[self.review.position]
 
     @property
-    def view(self) -> LineView:
+    def text_view(self) -> LineView:
         return self.pane.view if self.pane.display else self.comparison
 
     def body(self) -> ComposeResult:
@@ -160,17 +160,7 @@ class ReviewScreen(BaseScreen):
     async def action_view(self) -> None:
         await self.open_reader(Hit(self.candidate.memory))
 
-    def action_up(self) -> None:
-        self.view.scroll_lines(-1)
-
-    def action_down(self) -> None:
-        self.view.scroll_lines(1)
-
-    def action_page(self, pages: int) -> None:
-        self.view.scroll_pages(pages)
-
 
 def _style_of(decision: str, palette: Palette) -> Style:
-    return dict(zip(DECISIONS, (palette.error, palette.success, palette.warning, palette.primary), strict=True))[
-        decision
-    ]
+    styles = (palette.error, palette.success, palette.warning, palette.primary)
+    return styles[list(DECISIONS).index(decision)]

@@ -105,12 +105,6 @@ class SearchScreen(ResultsScreen):
     async def action_row(self, number: int) -> None:
         await self.go_to_row(number)
 
-    def action_scroll_detail_down(self) -> None:
-        self.pane.view.scroll_pages(0.5)
-
-    def action_scroll_detail_up(self) -> None:
-        self.pane.view.scroll_pages(-0.5)
-
     @in_turn
     async def action_switch_focus(self) -> None:
         await self.settle()

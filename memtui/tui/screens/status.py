@@ -15,7 +15,7 @@ from memtui.tui.screens.base import BaseScreen
 from memtui.tui.text import BOLD, PLAIN, bar, joined, labelled, line, lines
 from memtui.tui.themes import Palette
 from memtui.tui.widgets.bars import Hint
-from memtui.tui.widgets.lines import TextView
+from memtui.tui.widgets.lines import LineView, TextView
 
 _CHART_ROWS = 8
 _BAR = 22
@@ -34,6 +34,10 @@ class StatusScreen(BaseScreen):
         for view, title in ((self.report_view, "Status"), (self.charts_view, "Memories")):
             view.add_class("pane", "text")
             view.border_title = title
+
+    @property
+    def text_view(self) -> LineView:
+        return self.report_view
 
     def body(self) -> ComposeResult:
         yield Horizontal(self.report_view, self.charts_view, id="columns")
@@ -73,18 +77,6 @@ class StatusScreen(BaseScreen):
     def action_rebuild(self) -> None:
         self.app.background.rebuild()
         self.app.tell("Rebuilding the index in the background.")
-
-    def action_up(self) -> None:
-        self.report_view.scroll_lines(-1)
-
-    def action_down(self) -> None:
-        self.report_view.scroll_lines(1)
-
-    def action_next_page(self, _number: str = "") -> None:
-        self.report_view.scroll_pages(1)
-
-    def action_previous_page(self) -> None:
-        self.report_view.scroll_pages(-1)
 
 
 def _summary(status: Status, palette: Palette) -> Iterator[Text]:

@@ -14,6 +14,7 @@ from memtui.tui.screens.memory_screen import MemoryScreen
 from memtui.tui.text import BOLD, joined, line, spread
 from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.lines import LineView
 
 Moment = Day | Memory | Boundary
 
@@ -26,6 +27,10 @@ class TimelineScreen(ListScreen[Moment], MemoryScreen):
     HELP = "Memories by day, latest first. A dotted line marks where an agent's session turned to another topic."
 
     _problem = ""
+
+    @property
+    def text_view(self) -> LineView:
+        return self.pane.view
 
     def beside(self) -> Widget:
         return self.pane
@@ -92,9 +97,3 @@ class TimelineScreen(ListScreen[Moment], MemoryScreen):
     @in_turn
     async def action_view(self) -> None:
         await self.open_reader(await self.current())
-
-    def action_scroll_detail_down(self) -> None:
-        self.pane.view.scroll_pages(0.5)
-
-    def action_scroll_detail_up(self) -> None:
-        self.pane.view.scroll_pages(-0.5)

@@ -10,10 +10,11 @@ from textual import events
 from textual.strip import Strip
 
 from memtui.tui.keys import TABS
-from memtui.tui.text import BOLD, line, to_segments, to_strip
+from memtui.tui.text import BOLD, bar, line, moving_bar, to_segments, to_strip
 from memtui.tui.widgets.themed import Themed
 
 _ROOMY = 100
+_PROGRESS_WIDTH = 8
 
 
 class Part(NamedTuple):
@@ -72,7 +73,15 @@ class TabBar(Bar):
         room = width - cells(brand) - (34 if roomy else 17)
         tabs = window([self._tab(name) for name in TABS], TABS.index(self.app.current_mode), room, palette.muted)
         status = line(self.app.pulse.describe(brief=not roomy) + " ", palette.muted)
+        if status.cell_len + _PROGRESS_WIDTH + 2 <= width - cells(brand) - cells(tabs):
+            status = Text.assemble(self._progress(), " ", status)
         return self.justified([*brand, *tabs], [Part(status, partial(self.app.go_to, "status"))], width)
+
+    def _progress(self) -> Text:
+        pulse = self.app.pulse
+        if task := pulse.slow_task:
+            return moving_bar(task.seconds, _PROGRESS_WIDTH, self.palette)
+        return Text() if pulse.share_done is None else bar(pulse.share_done, _PROGRESS_WIDTH, self.palette)
 
     def _tab(self, name: str) -> Part:
         style = (
