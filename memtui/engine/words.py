@@ -13,8 +13,11 @@ why will with would you your yours
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
-# Thai, kana, Chinese characters and Hangul: words are not separated by spaces.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+# Thai, Lao, Khmer, kana, Chinese characters and Hangul: words are not separated by spaces.
+UNSPACED = "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+# Ligatures, full-width letters and digits, and half-width kana: other shapes of ordinary letters.
+_RESHAPED = "[\ufb00-\ufb06\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uff9f]+"
+_SOFT_HYPHEN = "\xad"
 _GAP = "\u200b"  # a separator to SQLite's tokenizer, and easy to take out again
 _WORD = re.compile(r"[^\W_]+")
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
@@ -42,12 +45,16 @@ def content_words(text: str) -> list[str]:
 
 
 def segmented(text: str) -> str:
-    """Make each character of an unspaced script a token, so that a phrase query finds any word."""
+    """Give letters their ordinary shape, and make each character of an unspaced script a token.
+
+    A phrase query then finds any word.
+    """
     if text.isascii():
         return text
-    text = unicodedata.normalize("NFC", text)
-    if not any(char >= "\u0e00" and char.isalpha() for char in _NOT_ASCII.findall(text)):
-        return text  # compiling the pattern below costs more than most searches
+    text = unicodedata.normalize("NFC", text.replace(_SOFT_HYPHEN, ""))
+    if not any(char >= "\u0e00" and char.isalnum() for char in _NOT_ASCII.findall(text)):
+        return text  # compiling the patterns below costs more than most searches
+    text = re.sub(_RESHAPED, lambda run: unicodedata.normalize("NFKC", run[0]), text)
     return re.sub(f"[{UNSPACED}]", _GAP + r"\g<0>" + _GAP, text)
 
 

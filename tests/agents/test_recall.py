@@ -4,6 +4,7 @@ import pytest
 
 from memtui.engine import Settings
 from memtui.engine.recalling import Gate, Recall
+from memtui.engine.recalling.strength import prompt_words
 from memtui.engine.recalling.timescales import age_in_words, timescale_of
 from memtui.engine.words import estimate_tokens
 from tests.agents.harness import hook
@@ -114,6 +115,10 @@ def test_recall_finds_by_meaning_but_leaves_out_the_weak_matches_that_search_sho
 def test_a_prompt_is_words_and_never_a_query(project, prompt):
     project.note("kiln", "Kiln glaze: the bogus tier and its date come soon", title="Kiln glaze")
     assert titles(recall(project).for_prompt(prompt)) == ["Kiln glaze"]
+
+
+def test_a_prompts_words_are_spelled_as_in_the_index():
+    assert prompt_words("U\u0308berpru\u0308fung ＡＰＩ") == ["Überprüfung", "API"]
 
 
 def test_a_prompt_without_spaces_finds_its_memory(project):

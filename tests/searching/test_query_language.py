@@ -180,6 +180,25 @@ def test_words_in_other_scripts(project, query, expected):
     assert found(project.open(), query) == {expected}
 
 
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("ＡＰＩキーを更新", "api"),
+        ("APIキーを更新", "ＡＰＩ"),
+        ("ｻｰﾊﾞｰを再起動", "サーバー"),
+        ("Port ８０８０", "8080"),
+        ("The ﬁrewall, pasted from a PDF", "firewall"),
+        ("Die Daten\xadbank", "datenbank"),
+        ("ລຶບແຄດກ່ອນ", "ແຄດ"),
+        ("សម្អាតឃ្លាំងមុន", "ឃ្លាំង"),
+    ],
+)
+def test_a_word_is_found_whatever_shape_its_letters_have(project, text, query):
+    project.note("wanted", text)
+    project.note("other", "Nothing of the kind")
+    assert names(project.open().search(query, repair=False)) == ["wanted"]
+
+
 def test_a_chinese_word_is_highlighted_inside_its_sentence(project):
     project.note("chinese", "# 部署\n\n部署之前清空缓存目录")
     snippet = project.open().search("缓存").hits[0].snippet

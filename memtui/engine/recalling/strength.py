@@ -7,7 +7,7 @@ from collections import defaultdict
 from memtui.engine.searching.terms import quoted, significant
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, summary_id
-from memtui.engine.words import STOP_WORDS, segmented, words_of
+from memtui.engine.words import STOP_WORDS, segmented, unsegmented, words_of
 
 _CHATTER = """
 actually add ahead already anything change check code continue explain file files find fix get give go going good got
@@ -29,7 +29,8 @@ _BEYOND_DOUBT, _MANY_WORDS = 1e-4, 5
 
 def prompt_words(prompt: str) -> list[str]:
     """The words that say what a prompt is about, with nothing that the query language would act on."""
-    words = [word.strip("./@'’-") for word in re.findall(r"[\w./@'’-]+", prompt[:_MAX_PROMPT])]
+    as_indexed = unsegmented(segmented(prompt[:_MAX_PROMPT]))  # a decomposed accent would split its word
+    words = [word.strip("./@'’-") for word in re.findall(r"[\w./@'’-]+", as_indexed)]
     pieces = [piece for word in words for piece in _pairs_if_unspaced(word)]
     return [word for word in significant([p for p in pieces if not _is_chatter(p)]) if not _is_chatter(word)]
 
