@@ -92,6 +92,29 @@ def test_options_change_an_earlier_setup_and_the_users_additions_stay(project, o
     assert {group["hooks"][0]["command"] for (group,) in hooks.values()} == {"memtui hook --scope 'red team'"}
 
 
+def test_an_entry_written_by_hand_keeps_its_environment(project, on_path):
+    project.write(".mcp.json", '{"mcpServers": {"memtui": {"command": "memtui mcp", "env": {"A": "1"}}}}')
+    project.write("opencode.json", '{"mcp": {"memtui": {"command": "memtui mcp", "enabled": false}}}')
+    setup(project, "claude")
+    setup(project, "opencode")
+    claude, opencode = config(project, ".mcp.json")["mcpServers"], config(project, "opencode.json")["mcp"]
+    assert claude["memtui"] == {"command": "memtui", "args": ["mcp"], "env": {"A": "1"}}
+    assert opencode["memtui"] == {"type": "local", "command": ["memtui", "mcp"], "enabled": False}
+
+
+def test_an_option_written_with_an_equals_sign_can_be_taken_out(project, on_path):
+    project.write(".mcp.json", '{"mcpServers": {"memtui": {"command": "memtui", "args": ["mcp", "--tools=all"]}}}')
+    setup(project, "claude", "--tools", "default")
+    assert config(project, ".mcp.json")["mcpServers"]["memtui"]["args"] == ["mcp"]
+
+
+def test_a_hook_with_an_unclosed_quote_is_named(project):
+    hooks = {"Stop": [{"hooks": [{"command": "memtui hook --scope ana's"}]}]}
+    project.write(".claude/settings.json", json.dumps({"hooks": hooks}))
+    result = project.run("setup", "claude", "--scope", "web", "--yes")
+    assert (result.code, "No closing quotation" in result.err) == (2, True)
+
+
 def test_opencode_keeps_its_comments(project, on_path):
     project.write("opencode.jsonc", OPENCODE)
     before = project.files()

@@ -11,6 +11,7 @@ from memtui.agents.events import CAPTURED_TOOLS
 from memtui.agents.installed import CAPTURE_EVENTS, CLAUDE_SETTINGS, own_hooks
 from memtui.agents.setup.changes import Change
 from memtui.agents.setup.json_text import JsonText, Key
+from memtui.engine import ConfigError
 
 SLASH_COMMANDS = ("save", "search", "cleanup", "triggers", "status", "checkpoint")
 
@@ -70,7 +71,8 @@ class Setup:
             config.set(*place, "args", value=self._with_options(arguments))
         else:
             arguments = self._with_options([*self.program[1:], "mcp"])
-            config.set(*place, value={"command": self.program[0], "args": arguments})
+            config.set(*place, "command", value=self.program[0])  # key by key, so that the user's `env` stays
+            config.set(*place, "args", value=arguments)
 
     def _opencode_server(self, config: JsonText) -> None:
         servers = config.get("mcp", "servers")
@@ -83,7 +85,11 @@ class Setup:
             config.set(*place, "command", value=self._with_options(command))
         else:
             entry = {"type": "local", "command": self._with_options([*self.program, "mcp"])}
-            config.set(*place, value=entry | ({"disabled": False} if is_second_version else {"enabled": True}))
+            for key, value in entry.items():
+                config.set(*place, key, value=value)
+            switch, on = ("disabled", False) if is_second_version else ("enabled", True)
+            if config.get(*place, switch) is None:
+                config.set(*place, switch, value=on)
 
     def _claude_hooks(self, config: JsonText) -> None:
         present = {event: own_hooks(config.get("hooks", event)) for event in (*_EVENTS, *CAPTURE_EVENTS)}
@@ -105,7 +111,12 @@ class Setup:
                 config.set("hooks", event, sys.maxsize, value=matcher | {"hooks": handlers})
 
     def _hook_command(self, command: str) -> str:
-        return command if self.scope is None else shlex.join(_with_flag(shlex.split(command), "--scope", self.scope))
+        if self.scope is None:
+            return command
+        try:
+            return shlex.join(_with_flag(shlex.split(command), "--scope", self.scope))
+        except ValueError as error:
+            raise ConfigError(f"{CLAUDE_SETTINGS}: `{command}`: {error}. Nothing was changed; mend it first.") from None
 
     def _with_options(self, arguments: list[str]) -> list[str]:
         tools = "" if self.tools == "default" else self.tools
@@ -125,5 +136,6 @@ def _with_flag(arguments: list[str], flag: str, value: str | None) -> list[str]:
     """None leaves the flag as it is, and an empty value takes it out."""
     if value is None:
         return arguments
+    arguments = [word for word in arguments if not str(word).startswith(flag + "=")]
     start = arguments.index(flag) if flag in arguments else len(arguments)
     return [*arguments[:start], *([flag, value] if value else []), *arguments[start + 2 :]]
