@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 MASK = "[masked]"
 #: Raise it when the shapes change, so that remembered scans are repeated.
-SHAPES_VERSION = 1
+SHAPES_VERSION = 2
 
 
 class _Shape(NamedTuple):
@@ -25,7 +25,8 @@ class Credential(NamedTuple):
 
 _EDGE = r"(?<![A-Za-z0-9])"
 _HAS_DIGIT = r"(?=[\w+/.~-]{0,200}\d)"
-_KEY_NAMES = ("password", "passwd", "secret", "token", "api_key", "api-key", "apikey", "access_key", "accountkey")
+_PASSWORD_NAMES = ("password", "passwd", "passphrase", "_pass", "_pwd")
+_KEY_NAMES = (*_PASSWORD_NAMES, "secret", "token", "api_key", "api-key", "apikey", "access_key", "accountkey")
 _SHAPES = (
     _Shape(
         "private key",
@@ -48,6 +49,11 @@ _SHAPES = (
     _Shape("SendGrid key", ("sg.",), _EDGE + r"SG\.[\w-]{16,80}\.[\w-]{16,}"),
     _Shape("JSON web token", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
     _Shape("password in a URL", ("://",), r"://[^\s:/@]{0,200}+:(?![$<{*\[]|\d+[?#,\"'])([^\s/]{1,200})@(?=[\w\[])"),
+    _Shape(
+        "password for curl",
+        ("curl ",),
+        r"curl [^\n|;&]{0,300}?(?<= )(?:-u|--user) [\"']?[\w.@-]{1,100}:(?![$<{*\[])([^\s\"'`]+)",
+    ),
     _Shape("bearer token", ("bearer ",), rf"(?i:bearer) +{_HAS_DIGIT}([\w+/.~-]{{20,}}=*)"),
     _Shape("basic authorisation", ("basic ",), r"(?i:authorization)[\"': =]{1,5}(?i:basic) +([A-Za-z0-9+/]{12,}=*)"),
     _Shape(
