@@ -40,11 +40,11 @@ class MemorySearch(Tool):
         found = desk.search(query, *filters, limit=min(self.limit, MOST_RESULTS), decay=self.use_decay)
         hits = {hit.memory.id: hit for hit in found.hits}
         rules = Recall(desk.gate).constitutional().memories if self.include_constitutional and not self.tier else []
-        first = {rule.memory.id: hits.get(rule.memory.id) or Hit(rule.memory) for rule in rules}
+        listed = {rule.memory.id: Hit(rule.memory) for rule in rules} | hits  # a rule that was also found stays first
         texts = {rule.memory.id: rule.text for rule in rules}
         results = []
-        for view in desk.gate.views(hit.memory for hit in (first | hits).values()):
-            hit = (first | hits)[view.id]
+        for view in desk.gate.views(hit.memory for hit in listed.values()):
+            hit = listed[view.id]
             row = _found(view, texts.get(view.id) or view.quote(hit.snippet.text))
             row["similarity"] = round(min(1.0, hit.score), 3)
             results.append(row | ({"adjacent": desk.neighbours(view.memory)} if self.include_contiguity else {}))

@@ -101,8 +101,7 @@ class Capture:
         fields["importance"] = TYPES[observation.type][1]
         try:
             if earlier:
-                # If someone has edited, promoted or forgotten it since, that stands.
-                if untouched := [memory for memory in library.memories([earlier[0]]) if memory.hash == earlier[1]]:
+                if untouched := self._notebook.untouched(*earlier):
                     library.editor.set(untouched, text=observation.text, **fields)
                     return earlier[0], library.get(earlier[0]).hash
             elif memorability(observation, self.gate).score >= self.settings.memorability:

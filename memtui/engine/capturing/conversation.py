@@ -86,17 +86,15 @@ class Conversation:
 
     def _save_asked(self, progress: _Progress, is_retry: bool) -> Memory:
         """Asking again brings the same memory up to date, unless someone has changed it since."""
-        memory_id, digest = progress.written.get("asked", (0, ""))
-        untouched = [memory for memory in self.library.memories([memory_id]) if memory.hash == digest]
-        if is_retry and not memory_id:
-            untouched = self._of_this_session(Filter("origin", (ORIGIN,), negated=True))
-        return self._write(progress, "asked", untouched)
+        if written := progress.written.get("asked"):
+            return self._write(progress, "asked", self._notebook.untouched(*written))
+        earlier = self._of_this_session(Filter("origin", (ORIGIN,), negated=True)) if is_retry else []
+        return self._write(progress, "asked", earlier)
 
     def _autosave(self, progress: _Progress) -> Memory | None:
         progress.autosaved_messages = progress.digest.messages
-        memory_id, digest = progress.written.get("auto", (0, ""))
-        if memory_id:  # if someone has edited, promoted or forgotten it since, that stands
-            earlier = [memory for memory in self.library.memories([memory_id]) if memory.hash == digest]
+        if written := progress.written.get("auto"):
+            earlier = self._notebook.untouched(*written)
             return self._write(progress, "auto", earlier) if earlier else None
         # The notebook can be lost, and there must still be one memory for each conversation.
         earlier = self._of_this_session(Filter("origin", (ORIGIN,)))

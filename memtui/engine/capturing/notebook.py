@@ -13,6 +13,7 @@ from memtui.engine.recalling.catching_up import catch_up
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library
+    from memtui.engine.memory import Memory
 
 _KEPT_SECONDS = 30 * DAY
 
@@ -28,6 +29,10 @@ class Notebook:
 
     def write(self, value: object) -> None:
         self.library.sessions.keep_note(self.key, value, _KEPT_SECONDS)
+
+    def untouched(self, memory_id: int, digest: str) -> "list[Memory]":
+        """The memory, if it is as a hook left it. Whatever someone has edited, promoted or forgotten since stands."""
+        return [memory for memory in self.library.memories([memory_id]) if memory.hash == digest]
 
     @contextmanager
     def attempt(self, deadline: float) -> Iterator[bool]:
@@ -47,7 +52,8 @@ class Notebook:
     def held(self) -> Iterator[None]:
         """An agent runs tools side by side, and their hooks with them.
 
-        The store's own lock will not do: indexing holds it for longer than a hook may wait.
+        The store's own lock will not do: indexing holds it for longer than a hook may wait. Nor will filelock,
+        which is slow to import.
         """
         descriptor = os.open(self.library.store.folder / f"{self.subject}.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 from memtui.engine.clock import DAY
 from memtui.engine.errors import UnreadableFile
-from memtui.engine.reading.decoding import decode, read_bytes
+from memtui.engine.reading.decoding import read_text
 from memtui.engine.recalling.credentials import SHAPES_VERSION, find_credentials
 from memtui.engine.storing.sessions import Sessions
 from memtui.engine.storing.store import Store
@@ -24,7 +24,7 @@ def files_with_credentials(store: Store) -> dict[str, list[str]]:
         for path, digest in digests.items():
             if digest not in kinds:
                 with suppress(UnreadableFile):
-                    text = decode(read_bytes(store.project.absolute(path), store.settings.limits.file_bytes)).text
+                    text = read_text(store.project.absolute(path), store.settings.limits.file_bytes)
                     kinds[digest] = sorted({credential.kind for credential in find_credentials(text)})
         if kinds != remembered:
             with suppress(sqlite3.OperationalError):  # a full disk is when Status is needed most
