@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from memtui.engine import InvalidInput
+from memtui.engine import EXPECTED_ERRORS, InvalidInput
 from memtui.engine.display import displayable, short_time
+from memtui.engine.errors import is_disk_full
 
 if TYPE_CHECKING:
     from memtui.engine import Library
@@ -143,20 +144,32 @@ class ProgressLine:
 
 
 @contextmanager
-def open_library(options: Namespace, *, refresh: bool = True) -> "Iterator[Library]":
-    """The project, with the files as they are now. Its notices are printed before and after the command."""
+def open_library(options: Namespace, *, refresh: bool = True, may_lag: bool = False) -> "Iterator[Library]":
+    """The project, with the files as they are now. Its notices are printed before and after the command.
+
+    With `may_lag`, a disk too full to index the latest changes is only a notice.
+    """
     from memtui.engine import Library
 
     with Library.open(options.root, refresh=False, actor="cli", offer_recovery=offer_recovery) as library:
-        progress = ProgressLine()
         try:
             if refresh:
-                library.refresh(progress=progress.indexing)
-                progress.clear()
+                _refresh(library, may_lag)
             print_notices(library)
             yield library
         finally:
             print_notices(library)
+
+
+def _refresh(library: "Library", may_lag: bool) -> None:
+    progress = ProgressLine()
+    try:
+        library.refresh(progress=progress.indexing)
+    except EXPECTED_ERRORS as error:
+        if not (may_lag and is_disk_full(error) and library.count()):
+            raise
+        notify("The disk is full, so the latest changes to the files are not indexed yet.")
+    progress.clear()
 
 
 def print_notices(library: "Library") -> None:

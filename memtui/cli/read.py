@@ -27,7 +27,7 @@ def _add_target(parser: ArgumentParser) -> None:
 
 
 def show(options: Namespace) -> int:
-    with open_library(options) as library:
+    with open_library(options, may_lag=True) as library:
         excerpt, document = library.excerpt(options.ref, options.section), library.document(options.ref)
     if not options.section:
         excerpt.text = document.text
@@ -37,6 +37,6 @@ def show(options: Namespace) -> int:
 
 
 def load(options: Namespace) -> int:
-    with open_library(options) as library:
+    with open_library(options, may_lag=True) as library:
         excerpt = library.load(options.ref, options.section, query=options.query, template=options.full)
     return print_result(options, excerpt.to_json(), handover([excerpt]))

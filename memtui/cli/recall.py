@@ -23,7 +23,7 @@ def define_recall(parser: ArgumentParser) -> Handler:
 def recall(options: Namespace) -> int:
     if options.hook and (options.user or options.limit or options.balance):
         raise InvalidInput("The prompt hook takes no --user, --limit or --balance.")
-    with open_library(options) as library:
+    with open_library(options, may_lag=True) as library:
         source = Recall(Gate(library, options.scope))
         if options.hook:
             briefing = source.on_prompt(options.text, already_given=source.constitutional().ids)

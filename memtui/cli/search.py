@@ -51,7 +51,7 @@ def search(options: Namespace) -> int:
         cluster=options.cluster,
         explain=options.explain,
     )
-    with open_library(options) as library:
+    with open_library(options, may_lag=True) as library:
         if options.batch:
             if options.text:
                 notify(f"--batch takes its queries from stdin, so {options.text!r} is ignored.")

@@ -24,7 +24,7 @@ def define_timeline(parser: ArgumentParser) -> Handler:
 
 def show_timeline(options: Namespace) -> int:
     limit = options.limit or _DEFAULT_LIMIT
-    with open_library(options) as library:
+    with open_library(options, may_lag=True) as library:
         chosen = {name: getattr(options, name) for name in ("type", "folder", "session")}
         days = timeline(library, **chosen, query=options.text, limit=limit)
     if options.json:

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable
+from errno import EDQUOT, ENOSPC
 
 
 class MemtuiError(Exception):
@@ -78,6 +79,11 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, UnicodeEncodeError):
         return f"{error.object[:80]!r} is not valid {error.encoding} text."
     return str(error) or type(error).__name__
+
+
+def is_disk_full(error: BaseException) -> bool:
+    no_room = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+    return getattr(error, "sqlite_errorcode", 0) in no_room or getattr(error, "errno", 0) in (ENOSPC, EDQUOT)
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -68,3 +68,15 @@ def test_a_full_disk_loses_nothing_and_says_why(mounting):
     assert [("full" in refusal["error"] or "No space" in refusal["error"]) for refusal in refusals] == [True, True]
     assert [memory["path"] for memory in recent["results"]] == [saved["path"]]
     assert verified["ok"]
+
+
+def test_a_disk_too_full_to_index_a_change_is_still_searched(mounting):
+    done = mounting("""
+        mount -t tmpfs -o size=2m none "$ROOT"
+        memtui save 'The walrus keeps its own hours' > /dev/null
+        seq 20000 > "$ROOT/specs/general/memory/long.md"
+        cat /dev/zero > "$ROOT/filler"; truncate -s -48K "$ROOT/filler"
+        memtui search walrus; memtui cleanup --dry-run
+    """)
+    found, refused = answers(done)
+    assert (found["total"], "not indexed yet" in done.stderr, "full" in refused["error"]) == (1, True, True)

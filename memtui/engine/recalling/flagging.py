@@ -19,7 +19,9 @@ def files_with_credentials(store: Store) -> dict[str, list[str]]:
     rows = store.index.execute("SELECT path, substr(hash, 1, 12) FROM memories JOIN details USING (id) ORDER BY path")
     digests: dict[str, str] = dict(rows)
     with closing(Sessions(store)) as notes:
-        remembered: dict[str, list[str]] = notes.note(_NOTE) or {}
+        remembered: dict[str, list[str]] = {}
+        with suppress(sqlite3.OperationalError):  # a full disk is when Status is needed most
+            remembered = notes.note(_NOTE) or {}
         kinds = {digest: remembered[digest] for digest in digests.values() if digest in remembered}
         for path, digest in digests.items():
             if digest not in kinds:
@@ -27,6 +29,6 @@ def files_with_credentials(store: Store) -> dict[str, list[str]]:
                     text = read_text(store.project.absolute(path), store.settings.limits.file_bytes)
                     kinds[digest] = sorted({credential.kind for credential in find_credentials(text)})
         if kinds != remembered:
-            with suppress(sqlite3.OperationalError):  # a full disk is when Status is needed most
+            with suppress(sqlite3.OperationalError):
                 notes.keep_note(_NOTE, kinds, _KEPT_SECONDS)
     return {path: kinds[digest] for path, digest in digests.items() if kinds.get(digest)}
