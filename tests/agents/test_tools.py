@@ -222,6 +222,7 @@ def test_curate_walks_through_health_duplicates_and_cleanup(project):
         ("memory_save", {"content": " "}, "Give either"),
         ("purge_expired", {"dryrunn": True}, "Did you mean dry_run?"),
         ("checkpoint_restore", {"name": "none"}, "checkpoint_list"),
+        ("checkpoint_create", {"name": "big", "metadata": {"log": "x" * 10_000}}, "over the limit"),
     ],
 )
 def test_an_error_says_what_to_do_and_changes_nothing(project, tool, arguments, advice):

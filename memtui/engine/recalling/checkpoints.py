@@ -1,5 +1,6 @@
 """Checkpoints as an agent sees them. A snapshot holds everything, so only its use can be confined."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -7,11 +8,13 @@ from typing import Any, NamedTuple
 from memtui.engine.curating.checkpoints import Checkpoint, Restoration
 from memtui.engine.curating.manifest import Difference, Manifest, in_folder
 from memtui.engine.curating.plan import Row, RowWrite
-from memtui.engine.errors import Conflict, NotFound, StoreError
+from memtui.engine.errors import Conflict, InvalidInput, NotFound, StoreError
 from memtui.engine.recalling.gate import Gate
 from memtui.engine.words import fold
 
 _SCOPE_KEY = "memtui_scope"
+# Every listing of the checkpoints repeats it.
+_MAX_METADATA = 10_000
 
 
 class _Owner(NamedTuple):
@@ -57,6 +60,10 @@ class GatedCheckpoints:
     def create(self, name: str, folder: str, metadata: dict[str, Any]) -> Checkpoint:
         if not _holds(self._folders(), folder):
             raise NotFound(f"There are no memories in the folder {folder!r}. memory_stats lists the largest folders.")
+        if len(json.dumps(metadata, ensure_ascii=False)) > _MAX_METADATA:
+            raise InvalidInput(
+                f"metadata is over the limit of {_MAX_METADATA:,} characters. Save long text as a memory."
+            )
         marked = {key: value for key, value in metadata.items() if key != _SCOPE_KEY}
         marked |= {_SCOPE_KEY: fold(self.gate.scope)} if self.gate.scope else {}
         stored = name.strip() and self._prefix + name.strip()
