@@ -99,6 +99,17 @@ def test_a_memory_that_was_moved_and_changed_at_once_comes_back_as_it_was_afterw
     assert project.files() == restored
 
 
+def test_undoing_a_move_that_was_already_taken_back_by_hand_keeps_the_file(project):
+    file = project.write("memory/a.md", "The walrus keeps its own hours.")
+    library = project.open()
+    library.checkpoints.create("first")
+    file.rename(file.with_name("moved.md"))
+    restore(library)
+    file.rename(file.with_name("moved.md"))
+    library.history.undo()
+    assert texts(library) == {1: ("memory/moved.md", "The walrus keeps its own hours.")}
+
+
 class TestWhenTheSourceIsGone:
     @pytest.mark.parametrize("home", [".opencode/specs/auth/memory", "memory-bank", ".serena/memories", STORE])
     def test_a_folder_that_was_deleted_whole_is_made_again(self, project, home):

@@ -1,6 +1,7 @@
 """Read the journal, and undo what is in it."""
 
 import json
+from dataclasses import replace
 from typing import NamedTuple
 
 from memtui.engine.curating.claude_entries import ClaudeEntries
@@ -168,8 +169,11 @@ class History:
         removals: dict[str, FileWrite] = {}
         writes = []
         for change in sorted(changes, key=lambda change: change.before is not None):
-            if not change.after and (removal := removals.pop(change.path, None)):
-                writes.append(FileWrite(change.path, change.before, removal.expected, change.title, change.memory_id))
+            if change.before and not change.after and (removal := removals.pop(change.path, None)):
+                if (removal.memory_id, removal.expected) != (change.memory_id, change.before.hash):  # not back yet
+                    writes.append(
+                        replace(removal, content=change.before, title=change.title, memory_id=change.memory_id)
+                    )
             elif (write := self._reverse_file(change, force)) and write.content is None:
                 removals[write.path] = write
             elif write:
