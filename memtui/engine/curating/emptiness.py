@@ -40,8 +40,8 @@ _ANCHOR = re.compile(r"<!--\s*/?anchor\w*:[^>]*-->", re.IGNORECASE)
 def find_empty(catalog: Catalog, memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
     """The id of each, and the evidence."""
     index = catalog.store.index
-    for key, standing in catalog.standings().items():
-        if standing.chunks == 1 and key in memories and _is_blank(catalog, memories[key]):
+    for key in catalog.integers("id", "memories WHERE chunks = 1"):
+        if key in memories and _is_blank(catalog, memories[key]):
             yield key, "the file has no text"
     generated = f"SELECT DISTINCT id >> {MEMORY_SHIFT} FROM chunks WHERE id & {TEMPLATE_BIT}"
     for (key,) in index.execute(generated).fetchall():

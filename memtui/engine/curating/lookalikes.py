@@ -2,11 +2,12 @@
 
 import re
 import zlib
-from collections import defaultdict
+from array import array
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memtui.engine.curating.dedup import NEGATIONS
 from memtui.engine.memory import Memory
@@ -19,34 +20,35 @@ _BUCKET_PEERS = 3
 _POLARITY = NEGATIONS | {"always", "enabled", "true", "before", "after"}
 # Taken whole, so that the evidence can say 3.12 and not 12.
 _TOKEN = re.compile(r"\w+(?:[-.:/'’]\w+)*")
+_FIGURE_OR_CONTRACTION = re.compile(r"\d|n['’]t$")
 # More differences than this are two occasions, not two answers to one question.
 _CONFLICT_CLAIMS = 4
 _SHOWN = 30
-_MULTIPLIERS = np.random.default_rng(0).integers(1, 2**63, (_BANDS * _ROWS, 1), dtype=np.uint64) | np.uint64(1)
+_MULTIPLIERS = np.random.default_rng(0).integers(1, 2**63, _BANDS * _ROWS, dtype=np.uint64) | np.uint64(1)
 
 
 class _Wording(NamedTuple):
     #: Without numbers and negations, so that two statements which differ only there look the same.
-    subject: frozenset[int]
-    claims: frozenset[str]
+    subject: "array[int]"
+    claims: tuple[str, ...]
 
 
 def find_lookalikes(texts: list[tuple[Memory, str]], floor: float) -> Iterator[tuple[Memory, Memory, str]]:
     """Each memory whose words overlap a newer one's by `floor` or more, that newer one, and the evidence."""
-    buckets: dict[int, list[tuple[Memory, _Wording]]] = defaultdict(list)
-    for memory, text in sorted(texts, key=lambda entry: (entry[0].date, entry[0].id), reverse=True):
-        wording = _wording(text)
-        if not wording.subject:
-            continue
-        peers: dict[int, tuple[Memory, _Wording]] = {}
-        for band in _bands(wording.subject):
-            bucket = buckets[hash((band, memory.scope, memory.user))]
-            peers |= {peer[0].id: peer for peer in bucket[-_BUCKET_PEERS:]}
-            bucket.append((memory, wording))
-        overlaps = {key: _overlap(wording.subject, other.subject) for key, (_, other) in peers.items()}
-        if overlaps and overlaps[best := max(overlaps, key=overlaps.__getitem__)] >= floor:
-            newer, theirs = peers[best]
-            yield memory, newer, _evidence(overlaps[best], wording.claims, theirs.claims, newer)
+    newest_first = sorted(texts, key=lambda entry: (entry[0].date, entry[0].id), reverse=True)
+    worded = [(memory, wording) for memory, text in newest_first if (wording := _wording(text)).subject]
+    if not worded:
+        return
+    owners = np.array([hash((memory.scope, memory.user)) for memory, _ in worded]).astype(np.uint64)
+    peers = _earlier_peers(_band_keys([wording.subject for _, wording in worded]) + owners[:, np.newaxis])
+    for position in np.flatnonzero((peers >= 0).any(axis=1)).tolist():
+        memory, wording = worded[position]
+        subject = set(wording.subject)
+        others = (peer for peer in dict.fromkeys(peers[position].tolist()) if peer >= 0)
+        overlaps = {peer: _overlap(subject, worded[peer][1].subject) for peer in others}
+        if overlaps[best := max(overlaps, key=overlaps.__getitem__)] >= floor:
+            newer, theirs = worded[best]
+            yield memory, newer, _evidence(overlaps[best], frozenset(wording.claims), frozenset(theirs.claims), newer)
 
 
 def _evidence(overlap: float, ours: frozenset[str], theirs: frozenset[str], other: Memory) -> str:
@@ -64,9 +66,9 @@ def _evidence(overlap: float, ours: frozenset[str], theirs: frozenset[str], othe
 
 def _wording(text: str) -> _Wording:
     tokens = set(_TOKEN.findall(fold(segmented(text))))
-    claims = {t for t in tokens if _is_polar(t) or re.search(r"\d", t)}
-    words = {word for word in words_of(" ".join(tokens - claims)) if word not in STOP_WORDS}
-    return _Wording(frozenset(zlib.crc32(word.encode()) for word in words), frozenset(claims))
+    claims = {t for t in tokens if t in _POLARITY or (not t.isalpha() and _FIGURE_OR_CONTRACTION.search(t))}
+    words = set(words_of(" ".join(tokens - claims))) - STOP_WORDS
+    return _Wording(array("I", set(map(zlib.crc32, map(str.encode, words)))), tuple(claims))
 
 
 def _is_polar(token: str) -> bool:
@@ -77,12 +79,28 @@ def _quoted(claims: frozenset[str]) -> str:
     return ", ".join(f"“{claim if len(claim) <= _SHOWN else '…' + claim[-_SHOWN:]}”" for claim in sorted(claims))
 
 
-def _bands(subject: frozenset[int]) -> Iterator[tuple[int, ...]]:
-    hashes = np.fromiter(subject, dtype=np.uint64, count=len(subject))
-    minima = (_MULTIPLIERS * hashes).min(axis=1).tolist()
-    return (tuple(minima[band * _ROWS : (band + 1) * _ROWS]) for band in range(_BANDS))
+def _band_keys(subjects: "list[array[int]]") -> NDArray[np.uint64]:
+    """A row for each text and a column for each band. Texts with equal keys in a column share a bucket."""
+    hashes = np.frombuffer(b"".join(subjects), dtype=np.uintc)
+    starts = np.cumsum([0, *map(len, subjects[:-1])])
+    keys = np.zeros((len(subjects), _BANDS), dtype=np.uint64)
+    for row, multiplier in enumerate(_MULTIPLIERS):
+        keys[:, row // _ROWS] += np.minimum.reduceat(multiplier * hashes.astype(np.uint64), starts)
+    return keys
 
 
-def _overlap(left: frozenset[int], right: frozenset[int]) -> float:
-    shared = len(left & right)
+def _earlier_peers(keys: NDArray[np.uint64]) -> NDArray[np.int32]:
+    """For each text, the positions of those that came last before it into each of its buckets, or -1."""
+    peers = np.full((len(keys), _BANDS, _BUCKET_PEERS), -1, dtype=np.int32)
+    for band, column in enumerate(keys.T):
+        order = np.argsort(column, kind="stable")
+        for distance in range(1, _BUCKET_PEERS + 1):
+            earlier, later = order[:-distance], order[distance:]
+            together = column[earlier] == column[later]
+            peers[later[together], band, -distance] = earlier[together]
+    return peers.reshape(len(keys), -1)
+
+
+def _overlap(left: set[int], right: "array[int]") -> float:
+    shared = len(left.intersection(right))
     return shared / (len(left) + len(right) - shared)
