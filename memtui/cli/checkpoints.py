@@ -47,7 +47,7 @@ def checkpoint(options: Namespace) -> int:
 
 
 def _create(library: Library, options: Namespace) -> int:
-    made = library.checkpoints.create(options.name, options.description, folder=options.folder)
+    made = library.checkpoints.create(options.name, options.description, folder=options.folder, refresh=False)
     return print_result(options, made.to_json(), f"Created “{made.name}” with {counted(made.memories, 'memory')}")
 
 
@@ -61,7 +61,7 @@ def _list(library: Library, options: Namespace) -> int:
 
 
 def _diff(library: Library, options: Namespace) -> int:
-    differences = library.checkpoints.diff(options.name)
+    differences = library.checkpoints.diff(options.name, refresh=False)
     listed = [difference.to_json() for difference in differences]
     for entry, difference in zip(listed, differences, strict=True):
         if difference.change == "changed" and not options.names_only:
@@ -76,7 +76,7 @@ def _diff(library: Library, options: Namespace) -> int:
 
 def _restore(library: Library, options: Namespace) -> int:
     plan = library.checkpoints.plan_restore(
-        options.name, refs=options.only, folder=options.folder, keep_new=options.keep_new
+        options.name, refs=options.only, folder=options.folder, keep_new=options.keep_new, refresh=False
     )
     rows = [(_RESTORE_VERBS[difference.change], difference.path) for difference in plan.differences]
     value = {"changes": [difference.to_json() for difference in plan.differences], "state_changes": len(plan.rows)}

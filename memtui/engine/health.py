@@ -200,7 +200,7 @@ def _storage(store: Store) -> dict[str, int]:
     return {
         "memories": int(stamps.fetchone()[0]),
         "index": size(store.index_path, Path(f"{store.index_path}-wal")),
-        "history": size(store.state_path, *store.folder.glob("objects/*/*")),
+        "history": size(store.state_path) + store.objects.size(),
     }
 
 

@@ -1,8 +1,10 @@
 import shutil
+from unittest import mock
 
 import pytest
 
 from memtui.engine import Conflict, InvalidInput, NotFound
+from memtui.engine.curating import snapshots
 from tests.storing.git import commit_all
 
 
@@ -75,6 +77,38 @@ def test_a_file_edited_after_the_preview_stops_the_restore(project, library, sto
     with pytest.raises(Conflict):
         library.checkpoints.restore(plan)
     assert project.files() == before
+
+
+def test_so_does_a_file_made_after_the_preview_where_one_is_to_come_back(project, library, storm):
+    plan = library.checkpoints.plan_restore("first")
+    project.write("specs/auth/memory/a.md", "Written meanwhile.")
+    before = project.files()
+    with pytest.raises(Conflict):
+        library.checkpoints.restore(plan)
+    assert project.files() == before
+
+
+def test_a_later_checkpoint_reads_only_the_files_that_it_lacks(project, library, monkeypatch):
+    monkeypatch.setattr("memtui.engine.storing.indexing._RACY_SECONDS", 0)
+    (project.root / library.get(1).path).chmod(0o640)
+    library.refresh()
+    edited, damaged = library.get(2), library.get(3)
+    project.write(edited.path, "Edited after the index last looked.")
+    for objects in (library.store.objects, library.store.objects.spare):
+        objects.path(damaged.hash).write_bytes(b"damaged")
+    with mock.patch.object(snapshots, "observe", wraps=snapshots.observe) as observe:
+        second = library.checkpoints.create("second", refresh=False)
+    assert {call.args[0] for call in observe.mock_calls} == {project.root / m.path for m in (edited, damaged)}
+
+    def present():
+        statuses = {path: (project.root / path).stat() for path in project.files()}
+        return project.files(), {path: (status.st_mode, status.st_mtime_ns) for path, status in statuses.items()}
+
+    before = present()
+    assert second.size == sum(map(len, project.files().values()))
+    shutil.rmtree(project.root / "specs")
+    restore(library, "second")
+    assert present() == before
 
 
 def test_counts_votes_and_learned_triggers_are_restored(library):

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from functools import partial
@@ -11,12 +11,13 @@ from typing import Any
 
 from memtui.engine.curating.claude_entries import ClaudeEntries
 from memtui.engine.curating.fields import clean_text
-from memtui.engine.curating.files import FileState, observe
+from memtui.engine.curating.files import FileState
 from memtui.engine.curating.journal import Journal
-from memtui.engine.curating.manifest import Difference, Entry, Manifest, compare, in_folder
-from memtui.engine.curating.places import is_place_for_memory
-from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
-from memtui.engine.curating.references import referenced_objects
+from memtui.engine.curating.manifest import Difference, Entry, Manifest, in_folder
+from memtui.engine.curating.plan import Operation, Plan, RowWrite
+from memtui.engine.curating.references import needed_objects
+from memtui.engine.curating.restoring import differences_from, sparing_new, within_sources, writes_for
+from memtui.engine.curating.snapshots import store_files
 from memtui.engine.display import counted
 from memtui.engine.errors import (
     EXPECTED_ERRORS,
@@ -30,7 +31,6 @@ from memtui.engine.errors import (
 from memtui.engine.memory import Ref
 from memtui.engine.reading.active import git_branch
 from memtui.engine.reading.decoding import decode
-from memtui.engine.reading.sources import find_sources
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import tables_of, transaction
 
@@ -69,6 +69,8 @@ class Restoration:
 
 
 class Checkpoints:
+    """`refresh=False` saves a look at every file, for a caller that has just refreshed the index."""
+
     def __init__(self, catalog: Catalog, journal: Journal) -> None:
         self.catalog = catalog
         self.journal = journal
@@ -91,6 +93,7 @@ class Checkpoints:
         *,
         folder: str = "",
         metadata: dict[str, Any] | None = None,
+        refresh: bool = True,
     ) -> Checkpoint:
         """A named checkpoint, which is kept until it is deleted. Without a name, the time is used."""
         with self.journal.writing():
@@ -99,11 +102,13 @@ class Checkpoints:
                 raise InvalidInput(f"A checkpoint's name must be 1 to {_MAX_NAME} printable characters.")
             if any(checkpoint.name == name for checkpoint in self.all()):
                 raise Conflict(f"There is already a checkpoint {name!r}. Choose another name, or delete it first.")
+            self._refresh(refresh)
             return self._take(name, clean_text(description), folder, False, metadata or {})
 
-    def create_automatic(self, occasion: str, description: str) -> Checkpoint:
+    def create_automatic(self, occasion: str, description: str, *, refresh: bool = True) -> Checkpoint:
         """One of a limited number; the oldest makes room."""
         with self.journal.writing():
+            self._refresh(refresh)
             return self._take(self._free_name(f"before-{occasion}"), description, "", True, {})
 
     def drop_surplus(self) -> None:
@@ -121,11 +126,11 @@ class Checkpoints:
             row = RowWrite("checkpoints", {"id": self.get(name).id}, None)
             return self.journal.commit(Plan("checkpoint", f"Deleted the checkpoint “{name}”", rows=[row]))
 
-    def diff(self, name: str) -> list[Difference]:
+    def diff(self, name: str, *, refresh: bool = True) -> list[Difference]:
         """How the memories now differ from the checkpoint."""
         checkpoint = self.get(name)
-        self.journal.refresh(None)
-        return self._differences(checkpoint, Manifest.load(self.store.objects, checkpoint.manifest))
+        self._refresh(refresh)
+        return differences_from(self.catalog, Manifest.load(self.store.objects, checkpoint.manifest), checkpoint.folder)
 
     def texts(self, difference: Difference) -> tuple[str | None, str | None]:
         """A memory's text in the checkpoint, and now."""
@@ -134,16 +139,16 @@ class Checkpoints:
         return then or None, now or None
 
     def plan_restore(
-        self, name: str, *, refs: Iterable[Ref] = (), folder: str = "", keep_new: bool = False
+        self, name: str, *, refs: Iterable[Ref] = (), folder: str = "", keep_new: bool = False, refresh: bool = True
     ) -> Restoration:
         """Verify the checkpoint and work out what restoring all of it, some memories or a folder would do.
 
         Memories made since are removed too, unless `keep_new` is set or another program owns them.
         """
         checkpoint = self.get(name)
-        self.journal.refresh(None)
+        self._refresh(refresh)
         manifest = Manifest.load(self.store.objects, checkpoint.manifest)
-        differences = self._differences(checkpoint, manifest)
+        differences = differences_from(self.catalog, manifest, checkpoint.folder)
         ids = {entry.id for entry in manifest.entries}
         if chosen := {self.catalog.identify(ref)[0] for ref in refs}:
             differences = [difference for difference in differences if difference.ids & chosen]
@@ -153,7 +158,7 @@ class Checkpoints:
             ids &= {entry.id for entry in manifest.entries if in_folder(entry.folder, folder)}
         if (chosen or folder) and not (ids or differences):
             raise NotFound(f"Nothing in the checkpoint {name!r} matches that choice.")
-        differences = self._within_sources(_sparing_new(differences, keep_new))
+        differences = within_sources(self.store, sparing_new(differences, keep_new))
         self._verify(checkpoint, [difference.then for difference in differences if difference.then])
         whole = not (chosen or folder or checkpoint.folder)
         return Restoration(
@@ -167,39 +172,30 @@ class Checkpoints:
         name = restoration.checkpoint.name
         summary = f"Restored {counted(len(restoration.differences), 'memory')} from “{name}”"
         with self.journal.writing():
-            plan = Plan("restore", summary, self._writes(restoration.differences), restoration.rows)
+            self.journal.refresh(None)
+            plan = Plan("restore", summary, writes_for(self.catalog, restoration.differences), restoration.rows)
             returning = [difference.path for difference in restoration.differences if not difference.now]
             earlier = partial(self._state_in, restoration.checkpoint)
             ClaudeEntries(self.catalog, self.journal).relist(plan, returning, earlier)
-            self.create_automatic("restore", f"Before restoring “{name}”")
+            self.create_automatic("restore", f"Before restoring “{name}”", refresh=False)
             operation = self.journal.commit(plan)
             self.drop_surplus()
         return operation
+
+    def _refresh(self, wanted: bool) -> None:
+        if wanted:
+            self.journal.refresh(None)
 
     def _drop(self, checkpoints: list[Checkpoint]) -> None:
         store = self.store
         with transaction(store.state):
             store.state.executemany("DELETE FROM checkpoints WHERE id = ?", [(old.id,) for old in checkpoints])
         store.recovery.refresh(store.folder, store.state, ())  # first, or its state would name objects that are gone
-        referenced = referenced_objects(store)
-        if referenced.complete:  # a damaged manifest hides what it needs
-            store.objects.keep_only(set(referenced.users))
+        if (needed := needed_objects(store)) is not None:
+            store.objects.keep_only(needed)
 
     def _take(self, name: str, description: str, folder: str, automatic: bool, metadata: dict[str, Any]) -> Checkpoint:
-        self.journal.refresh(None)
-        entries: list[Entry] = []
-        size = 0
-
-        def contents() -> Iterator[bytes]:
-            nonlocal size
-            for memory in (memory for memory in self.catalog.memories() if in_folder(memory.folder, folder)):
-                state, data = observe(self.store.project.absolute(memory.path))
-                if state and state.hash:
-                    entries.append(Entry(memory.id, memory.path, memory.folder, memory.title, state))
-                    size += len(data)
-                    yield data
-
-        self.store.objects.put(contents())
+        entries, size = store_files(self.store, folder)
         if folder and not entries:
             raise NotFound(f"There are no memories in the folder {folder!r}.")
         manifest = Manifest.of(entries, self.store.state).save(self.store.objects)
@@ -216,24 +212,9 @@ class Checkpoints:
         taken = {checkpoint.name for checkpoint in self.all()}
         return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in taken)
 
-    def _differences(self, checkpoint: Checkpoint, manifest: Manifest) -> list[Difference]:
-        ids = {entry.id for entry in manifest.entries}
-        present = [m for m in self.catalog.memories() if m.id in ids or in_folder(m.folder, checkpoint.folder)]
-        return compare(manifest.entries, present)
-
     def _state_in(self, checkpoint: Checkpoint, path: str) -> FileState | None:
         entries = Manifest.load(self.store.objects, checkpoint.manifest).entries
         return next((entry.state for entry in entries if entry.path == path), None)
-
-    def _within_sources(self, differences: list[Difference]) -> list[Difference]:
-        project = self.store.project
-        sources = find_sources(project, self.store.settings)
-        within = [difference for difference in differences if is_place_for_memory(project, sources, difference.path)]
-        if left_out := len(differences) - len(within):
-            self.store.notices.append(
-                f"Left out: {counted(left_out, 'memory')} of the checkpoint, from a source that is no longer in use."
-            )
-        return within
 
     def _verify(self, checkpoint: Checkpoint, entries: list[Entry]) -> None:
         objects = self.store.objects
@@ -245,28 +226,6 @@ class Checkpoints:
                     f"The checkpoint {checkpoint.name!r} has lost its copy of {entry.path}, so nothing was restored. "
                     "Its other memories can still be restored by name or folder."
                 ) from None
-
-    def _writes(self, differences: list[Difference]) -> list[FileWrite]:
-        """One write for each path: where a memory has moved, another may have taken its place."""
-        current = {difference.now.path: difference.now for difference in differences if difference.now}
-        writes = {path: FileWrite.replacing(memory, None) for path, memory in current.items()}
-        for entry in (difference.then for difference in differences if difference.then):
-            if entry.path in current:
-                expected: str | None = current[entry.path].hash
-            else:  # nothing, a dead link, or a file that is not readable as a memory
-                there = observe(self.store.project.absolute(entry.path))[0]
-                if there and self.catalog.ids_at(entry.path):
-                    raise Conflict(f"Another memory is at {entry.path} now. Restore that one too, or move it away.")
-                expected = there.hash if there else None
-            writes[entry.path] = FileWrite(entry.path, entry.state, expected, entry.title, entry.id)
-        return list(writes.values())
-
-
-def _sparing_new(differences: list[Difference], keep_new: bool) -> list[Difference]:
-    """Without the removal of memories made since: of all with `keep_new`, else of other programs'."""
-    if keep_new:  # a new memory at an old one's path is not that one, changed
-        return [Difference(d.then, d.now if len(d.ids) == 1 else None) for d in differences if d.then]
-    return [d for d in differences if d.then or not (d.now and d.now.foreign)]
 
 
 def _checkpoint(row: sqlite3.Row) -> Checkpoint:

@@ -121,7 +121,9 @@ class Cleanup:
                 if memory.tier not in PROTECTED_TIERS:
                     self.editor.plan_change(plan, memory, {"tier": "important"})
             plan.rows += [RowWrite.usage(m.id, kept_until=until) for m in (*memories["keep"], *memories["promote"])]
-            checkpoint = self.checkpoints.create_automatic("cleanup", plan.summary) if plan.files else None
+            checkpoint = (
+                self.checkpoints.create_automatic("cleanup", plan.summary, refresh=False) if plan.files else None
+            )
             operation = self.journal.commit(plan) if plan.files or plan.rows else None
             self.checkpoints.drop_surplus()
         return CleanupResult(operation, checkpoint, applied, sorted(spared))

@@ -63,6 +63,11 @@ class Manifest:
         stored = json.loads(objects.get(name))
         return cls([Entry._make((*entry[:4], FileState(*entry[4]))) for entry in stored["entries"]], stored["rows"])
 
+    @staticmethod
+    def contents_of(objects: Objects, name: str) -> list[str]:
+        """The objects that a stored manifest names, without the cost of loading it."""
+        return [entry[4][0] for entry in json.loads(objects.get(name))["entries"]]
+
     def save(self, objects: Objects) -> str:
         return objects.put([json.dumps({"entries": self.entries, "rows": self.rows}).encode()])[0]
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memtui.engine.curating.manifest import Manifest
@@ -18,10 +19,8 @@ class References(NamedTuple):
 
 def referenced_objects(store: Store) -> References:
     users: dict[str, list[str]] = defaultdict(list)
-    for operation, path, *states in store.state.execute("SELECT operation_id, path, before, after FROM file_changes"):
-        for name in (json.loads(state)[0] for state in states if state):
-            if name:
-                users[name].append(f"{path} in operation {operation}")
+    for name, user in _in_journal(store):
+        users[name].append(user)
     complete, objects = True, store.objects
     for name, manifest in stored_manifests(store):
         users[manifest].append(f"the checkpoint {name!r}")
@@ -33,6 +32,17 @@ def referenced_objects(store: Store) -> References:
     return References(dict(users), complete)
 
 
+def needed_objects(store: Store) -> set[str] | None:
+    """The names alone. None if a checkpoint's list of files cannot be read, which hides what it needs."""
+    needed = {name for name, _ in _in_journal(store)}
+    for manifest in {manifest for _, manifest in stored_manifests(store)}:
+        try:
+            needed.update((manifest,), Manifest.contents_of(store.objects, manifest))
+        except StoreError:
+            return None
+    return needed
+
+
 def stored_manifests(store: Store) -> set[tuple[str, str]]:
     """Each checkpoint's name and manifest, also those of deleted ones, which an undo can bring back."""
     rows = store.state.execute(
@@ -41,3 +51,9 @@ def stored_manifests(store: Store) -> set[tuple[str, str]]:
            FROM (SELECT coalesce(before, after) AS row FROM row_changes WHERE table_name = 'checkpoints')"""
     )
     return {(name, manifest) for name, manifest in rows if manifest}
+
+
+def _in_journal(store: Store) -> Iterator[tuple[str, str]]:
+    for operation, path, *states in store.state.execute("SELECT operation_id, path, before, after FROM file_changes"):
+        names = (json.loads(state)[0] for state in states if state)
+        yield from ((name, f"{path} in operation {operation}") for name in names if name)

@@ -22,13 +22,13 @@ def make_private_folder(path: Path) -> list[Path]:
     return make_folder(path, 0o700)
 
 
-def write_new(path: Path, data: bytes, mode: int = 0o600) -> None:
+def write_new(path: str | Path, data: bytes, mode: int = 0o600) -> None:
     """Create a file that must not exist yet. It is not durable until `sync` has seen it."""
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         file.write(data)
 
 
-def sync(paths: Iterable[Path]) -> None:
+def sync(paths: Iterable[str | Path]) -> None:
     """Flush these files and folders to the disk."""
     unique = set(paths)
     if len(unique) >= _BULK:
@@ -47,19 +47,23 @@ def sync(paths: Iterable[Path]) -> None:
 
 def replace_files(contents: Iterable[tuple[Path, bytes]]) -> None:
     """Write memtui's own files, each wholly or not at all. Users' files go through the journal instead."""
-    staged: dict[Path, Path] = {}
-    folders: list[Path] = []
+    suffix = f".{os.urandom(4).hex()}.tmp"
+    targets: dict[str, None] = {}  # in order, and as text: a checkpoint can bring a hundred thousand
+    folders: set[str] = set()
+    gained: list[Path] = []
     try:
         for path, data in contents:
-            if path not in staged:
-                folders += [path.parent, *make_private_folder(path.parent)]
-                staged[path] = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
-                write_new(staged[path], data)
-        sync(staged.values())
-        for path, temporary in staged.items():
-            os.replace(temporary, path)
-        sync(folders)
+            if (target := str(path)) not in targets:
+                if (folder := os.path.dirname(target)) not in folders:
+                    folders.add(folder)
+                    gained += make_private_folder(path.parent)
+                targets[target] = None
+                write_new(target + suffix, data)
+        sync(target + suffix for target in targets)
+        for target in targets:
+            os.replace(target + suffix, target)
+        sync([*folders, *map(str, gained)])
     except BaseException:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
+        for target in targets:
+            Path(target + suffix).unlink(missing_ok=True)
         raise

@@ -16,7 +16,7 @@ from memtui.engine.reading.discovery import FoundFile
 from memtui.engine.reading.lookahead import FileToParse, Lookahead
 from memtui.engine.reading.parsing import ParsedMemory, content_hash, parse_memory
 from memtui.engine.storing.database import transaction, write_meta
-from memtui.engine.storing.freshness import Drift, RefreshReport, index_signature
+from memtui.engine.storing.freshness import RACY, Drift, RefreshReport, index_signature
 from memtui.engine.storing.identities import IdentityMatcher
 from memtui.engine.storing.index_writer import IndexWriter
 from memtui.engine.storing.store import Store
@@ -248,4 +248,4 @@ class _Indexer:
 def _trusted(file: FoundFile) -> FoundFile:
     """Spoil the stamp of a file that has only just changed, so that the next check reads it again."""
     racy = abs(time.time() - file.ctime) < _RACY_SECONDS
-    return file._replace(stamp=file.stamp + ":racy") if racy else file
+    return file._replace(stamp=file.stamp + RACY) if racy else file

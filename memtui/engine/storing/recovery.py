@@ -121,6 +121,15 @@ def _mirror(source: Path, target: Path, *, remove_others: bool) -> None:
             (target / name).unlink()
 
 
-def _files_below(folder: Path) -> dict[Path, tuple[int, int]]:
-    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-    return {path.relative_to(folder): ((s := path.stat()).st_size, s.st_mtime_ns) for path in files}
+def _files_below(folder: Path) -> dict[str, tuple[int, int]]:
+    """The size and mtime of each, by its path from there. Every change asks, so this avoids the cost of `Path`."""
+    files, pending = {}, [""] if folder.is_dir() else []
+    while pending:
+        below = pending.pop()
+        with os.scandir(folder / below) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{below}{entry.name}/")
+                elif entry.is_file(follow_symlinks=False):
+                    files[below + entry.name] = (entry.stat().st_size, entry.stat().st_mtime_ns)
+    return files
