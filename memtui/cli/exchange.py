@@ -31,7 +31,8 @@ def import_file(options: Namespace) -> int:
     _print_remarks(options, "", report.notes)
     _print_remarks(options, "skipped ", report.skipped)
     text = f"{'Dry run of' if options.dry_run else 'Imported'} {options.path} ({report.format}): {report.summary}."
-    return print_result(options, report.to_json(), text + " `memtui undo` takes it back." * bool(report.operation))
+    way_back = " `memtui undo` takes it back." if report.operation else ""
+    return print_result(options, report.to_json(), text + way_back)
 
 
 def export(options: Namespace) -> int:

@@ -64,9 +64,8 @@ def _lines(report: MaintenanceReport) -> Iterator[str]:
     elif report.dry_run:
         yield f"Dry run; it would have {report.summary}."
     else:
-        yield f"{report.summary.capitalize()}." + " `memtui undo` brings the files back." * bool(
-            report.summary_of_files
-        )
+        way_back = " `memtui undo` brings the files back." if report.summary_of_files else ""
+        yield f"{report.summary.capitalize()}.{way_back}"
     if report.proposed:
         yield f"{counted(len(report.proposed), 'proposal')} left to you: see `memtui cleanup`."
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from memtui.engine.clock import DAY, day_number, day_number_at
 from memtui.engine.curating.emptiness import find_empty, notes_in_template
+from memtui.engine.curating.places import is_local
 from memtui.engine.curating.topics import Topic, find_topics, keywords_of, own_text
 from memtui.engine.display import counted, short_date
 from memtui.engine.memory import PROTECTED_TIERS, TIERS, Memory
-from memtui.engine.reading.sources import LOCAL_FOLDER
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import read_meta
 
@@ -85,7 +85,7 @@ class CandidateFinder:
 
         def is_eligible(memory: Memory) -> bool:
             left_alone = memory.tier in PROTECTED_TIERS or memory.foreign or memory.id in self.kept
-            is_automatic = memory.origin and _is_local(memory)
+            is_automatic = memory.origin and is_local(memory.path)
             return not (left_alone or is_automatic) and self._age(memory) >= settings.merge_after_days
 
         # Someone who filed two memories in different folders meant them to be apart.
@@ -98,7 +98,9 @@ class CandidateFinder:
     def duplicate_groups(self, excluding: Container[int] = ()) -> list[list[Memory]]:
         """Each group of equal texts, the one to keep first. A link is never a copy of its target."""
         groups: dict[tuple[str, ...], list[Memory]] = defaultdict(list)
-        for key, essence in self.store.index.execute("SELECT id, essence FROM details WHERE essence != ''"):
+        repeated = """SELECT id, essence FROM details WHERE essence IN (
+                          SELECT essence FROM details WHERE essence != '' GROUP BY essence HAVING count(*) > 1)"""
+        for key, essence in self.store.index.execute(repeated):
             if key in self.memories and key not in excluding and key not in self.links:
                 memory = self.memories[key]
                 groups[essence, memory.scope, memory.user, memory.sensitivity].append(memory)
@@ -108,7 +110,7 @@ class CandidateFinder:
             # Another program may rewrite its copy at any time, and a local one is not shared through git.
             unsafe = (self._real_path(memory) not in linked, memory.foreign)
             doomed = bool(memory.expires) or memory.tier in ("temporary", "deprecated")
-            unwanted = (doomed, bool(memory.origin), TIERS.index(memory.tier), _is_local(memory), memory.archived)
+            unwanted = (doomed, bool(memory.origin), TIERS.index(memory.tier), is_local(memory.path), memory.archived)
             return (*unsafe, *unwanted, -memory.confidence, -memory.loads, memory.date, memory.id)
 
         equal: dict[object, list[Memory]] = defaultdict(list)
@@ -176,7 +178,3 @@ class CandidateFinder:
         if age > settings.stale_days and memory.loads < settings.stale_loads:
             since = short_date(datetime.fromtimestamp(self.counting_since))
             yield "stale", f"{counted(int(age), 'day')} old, {counted(memory.loads, 'load')} since {since}"
-
-
-def _is_local(memory: Memory) -> bool:
-    return memory.path.startswith(LOCAL_FOLDER + "/")

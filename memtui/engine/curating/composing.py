@@ -1,8 +1,10 @@
 """The text and the name of a new memory file."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 
+from memtui.engine.curating.patching import frontmatter_text
 from memtui.engine.errors import InvalidInput
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.metadata import opening_text
@@ -11,6 +13,12 @@ from memtui.engine.words import fold
 _TITLE_LENGTH = 80
 _SLUG_BYTES = 60
 _FOLDER_PART_BYTES = 200
+
+
+def new_content(fields: Mapping[str, object], text: str) -> bytes:
+    """A whole file: the fields that have a value, then the text."""
+    given = {name: value for name, value in fields.items() if value not in ("", (), None)}
+    return f"{frontmatter_text(given)}\n{anchored(text)}".encode()
 
 
 def anchored(text: str) -> str:

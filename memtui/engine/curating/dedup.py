@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from memtui.engine.curating.places import is_local
 from memtui.engine.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.memory import Memory
 from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.parsing import wording_of
-from memtui.engine.reading.sources import LOCAL_FOLDER
 from memtui.engine.searching.filters import allowed_ids
 from memtui.engine.searching.query import Filter, Query
 from memtui.engine.searching.searcher import Searcher
@@ -90,7 +90,7 @@ class Deduplicator:
 
     def _may_rewrite(self, memory: Memory) -> bool:
         """Text must not move between git and `.memtui/`, from automatic work to a person's, or into a standing rule."""
-        same_kind = memory.origin == self.origin and memory.path.startswith(LOCAL_FOLDER + "/") == self.local
+        same_kind = memory.origin == self.origin and is_local(memory.path) == self.local
         return same_kind and not memory.foreign and (memory.tier != "constitutional" or self.tier == memory.tier)
 
     def _neighbours(self, text: str) -> list[Neighbour]:

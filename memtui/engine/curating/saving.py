@@ -1,18 +1,19 @@
 """Save a new memory, unless the store already says the same."""
 
-import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import chain
 from typing import Any
 
-from memtui.engine.curating.composing import anchored, checked_folder, file_name, title_from
+from memtui.engine.curating.composing import anchored, checked_folder, new_content, title_from
 from memtui.engine.curating.dedup import Deduplicator, Neighbour, Verdict
 from memtui.engine.curating.editing import Editor
 from memtui.engine.curating.fields import checked_fields, clean_text
-from memtui.engine.curating.patching import frontmatter_text, patch
+from memtui.engine.curating.patching import patch
 from memtui.engine.curating.phrases import extract_phrases
+from memtui.engine.curating.places import free_path, is_local
 from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
 from memtui.engine.display import naming, short_size
 from memtui.engine.embedding.queue import Embeddings
@@ -99,17 +100,15 @@ class Saver:
 
     def propose_folder(self) -> str:
         """The folder in `.spec-active`, else that of the latest memory, else `general`."""
-        recent = (folder for folder in self.folders() if "z_archive" not in folder.split("/"))
-        for folder in filter(None, (active_folder(self.store.project, self.store.settings), *recent)):
+        recent = (folder for folder in self._folders_by_memory() if "z_archive" not in folder.split("/"))
+        for folder in filter(None, chain([active_folder(self.store.project, self.store.settings)], recent)):
             with suppress(InvalidInput):
                 return checked_folder(folder)
         return DEFAULT_FOLDER
 
     def folders(self) -> list[str]:
         """The folders that can be saved in, most recently used first."""
-        query = """SELECT folder FROM memories JOIN details USING (id) WHERE source = 'specs'
-                   GROUP BY folder ORDER BY max(day) DESC, max(id) DESC"""
-        return [row[0] for row in self.store.index.execute(query)]
+        return list(dict.fromkeys(self._folders_by_memory()))
 
     def new_file(
         self, text: str, folder: str, fields: dict[str, object], *, local: bool, taken: frozenset[str] = frozenset()
@@ -124,14 +123,15 @@ class Saver:
             content = patch(anchored(text).encode(), {"title": title, **extracted, **fields})
         else:
             header = {"title": title, "date": now, "tier": "normal", **fields, **extracted} | fields
-            content = (
-                frontmatter_text({k: v for k, v in header.items() if v not in ((), "")}) + "\n" + anchored(text)
-            ).encode()
+            content = new_content(header, text)
         home = self._home(folder, local or fields.get("sensitivity", "public") != "public")
-        paths = (f"{home}/{file_name(now, title, attempt)}" for attempt in count(1))
-        return FileWrite(
-            next(path for path in paths if path not in taken and self._is_free(path)), content, None, title
-        )
+        return FileWrite(free_path(self.catalog, home, now, title, taken), content, None, title)
+
+    def _folders_by_memory(self) -> Iterator[str]:
+        """Latest first, and read only as far as they are wanted."""
+        query = "SELECT folder FROM memories JOIN details USING (id) WHERE source = 'specs' ORDER BY day DESC, id DESC"
+        with closing(self.store.index.execute(query)) as rows:
+            yield from (row[0] for row in rows)
 
     def _checked_document(self, text: str) -> Document:
         limit = self.store.settings.limits.file_bytes
@@ -172,7 +172,7 @@ class Saver:
             return memory
         assert isinstance(write.content, bytes)
         metadata = read_metadata(Document(write.content.decode()), write.path, self.store.clock())[0]
-        source, digest = "local" if write.path.startswith(LOCAL_FOLDER) else "specs", content_hash(write.content)
+        source, digest = "local" if is_local(write.path) else "specs", content_hash(write.content)
         return Memory(
             **vars(metadata), id=memory_id, path=write.path, folder=folder, source=source, foreign=False, hash=digest
         )
@@ -199,10 +199,6 @@ class Saver:
         bases = [s.base for s in find_sources(project, self.store.settings) if isinstance(s, SpecsSource)]
         existing = (base for below in (folder, "") for base in bases if (project.root / base / below).is_dir())
         return f"{next(existing, 'specs')}/{folder}/memory"
-
-    def _is_free(self, path: str) -> bool:
-        """A forgotten memory keeps its claim, so that it can come back."""
-        return not os.path.lexists(self.store.project.absolute(path)) and self.catalog.last_known(path) is None
 
 
 def _always_new(_document: Document) -> Verdict:

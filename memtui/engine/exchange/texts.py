@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from memtui.engine.curating.composing import anchored, file_name, title_from
-from memtui.engine.curating.patching import frontmatter_text
+from memtui.engine.curating.composing import file_name, new_content, title_from
 from memtui.engine.curating.plan import FileWrite
 from memtui.engine.display import short_size
 from memtui.engine.errors import InvalidInput
@@ -152,14 +151,11 @@ class TextImporter:
         moment = entry.created or entry.updated
         date = datetime.fromtimestamp(moment) if moment else None
         title = str(entry.fields.get("title") or title_from(entry.text))
-        header = {"title": "", "date": date, **entry.fields, "imported_from": f"{program} {entry.id}"} | {
-            "title": title
-        }
-        top = frontmatter_text({key: value for key, value in header.items() if value not in ("", (), None)})
+        header: dict[str, object] = {"title": title, "date": date}
+        header |= entry.fields | {"title": title, "imported_from": f"{program} {entry.id}"}
         # A file name has two digits for the year, which are read as this century's.
         stem = file_name(date, title, 1).removesuffix(".md") if date and 2000 <= date.year < 2100 else "memory"
-        content = f"{top}\n{anchored(entry.text)}".encode()
-        return FileWrite(f"{LOCAL_FOLDER}/{program}/{stem}-{mark}.md", content, None, title)
+        return FileWrite(f"{LOCAL_FOLDER}/{program}/{stem}-{mark}.md", new_content(header, entry.text), None, title)
 
     def _take_fact(self, row: Row, entries: dict[str, Entry]) -> None:
         name, source = f"fact {values.line(row.get('id'))}", values.line(row.get("source_entry_id"))

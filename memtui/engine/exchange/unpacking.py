@@ -9,13 +9,13 @@ from typing import Any
 
 from memtui.engine.curating.fields import checked_fields
 from memtui.engine.curating.files import FileState
-from memtui.engine.curating.places import is_place_for_memory
+from memtui.engine.curating.places import is_local, is_place_for_memory
 from memtui.engine.curating.plan import FileWrite, RowWrite
 from memtui.engine.errors import InvalidInput, UnreadableFile
 from memtui.engine.exchange import values
 from memtui.engine.exchange.archive import Archive, Item
 from memtui.engine.exchange.intake import Intake, mark_of
-from memtui.engine.reading.sources import LOCAL_FOLDER, find_sources
+from memtui.engine.reading.sources import find_sources
 from memtui.engine.upkeep.facts import checked_fact
 from memtui.engine.words import phrase_key
 
@@ -110,7 +110,7 @@ class Unpacker:
         known = intake.library.catalog.last_known(path)
         is_own_place = known and known[0] not in intake.memories and not intake.was_removed_here(known[0])
         memory_id = known[0] if known and is_own_place else intake.new_id(item.id)
-        state = FileState(item.hash, 0o600 if path.startswith(LOCAL_FOLDER + "/") else item.mode, item.mtime_ns)
+        state = FileState(item.hash, 0o600 if is_local(path) else item.mode, item.mtime_ns)
         intake.add(FileWrite(path, state, None, item.title, memory_id), mark)
         self.written.append(item)
         self.taken.add(path)

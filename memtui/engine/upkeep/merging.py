@@ -3,12 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import datetime
-from itertools import count
 from typing import TYPE_CHECKING
 
-from memtui.engine.curating.composing import anchored, file_name
-from memtui.engine.curating.patching import frontmatter_text
+from memtui.engine.curating.composing import new_content
+from memtui.engine.curating.places import free_path, is_local
 from memtui.engine.curating.plan import FileWrite, Plan, RowWrite
 from memtui.engine.display import counted, short_date
 from memtui.engine.memory import TIERS, Memory
@@ -52,7 +50,7 @@ class Merger:
     def join(self, sources: list[Memory], title: str) -> Merge:
         """A merge that someone asked for: nothing is cut, and it is as private as the most private source."""
         fields = _united(sources)
-        local = [memory for memory in sources if memory.path.startswith(LOCAL_FOLDER + "/")]
+        local = [memory for memory in sources if is_local(memory.path)]
         home = os.path.dirname((local or sources)[-1].path)
         if fields["sensitivity"] != "public" and not local:
             home = f"{LOCAL_FOLDER}/{sources[-1].folder}"
@@ -65,10 +63,10 @@ class Merger:
         description = "; ".join(dict.fromkeys(memory.title for memory in sources))[:MAX_DESCRIPTION]
         header = {"title": title, "description": description, "date": date, "importance": importance, **fields}
         header["merged_from"] = [memory.path for memory in sources]
-        content = frontmatter_text({key: value for key, value in header.items() if value not in ("", (), None)})
-        memory_id, path = next(self.ids), self._free_path(home, date, title)
+        planned = {write.path for write in self.plan.files}
+        memory_id, path = next(self.ids), free_path(self.library.catalog, home, date, title, planned)
         self.library.editor.plan_removal(self.plan, sources)
-        self.plan.files.append(FileWrite(path, f"{content}\n{anchored(text)}".encode(), None, title, memory_id))
+        self.plan.files.append(FileWrite(path, new_content(header, text), None, title, memory_id))
         self._hand_down_state(sources, memory_id, importance)
         return Merge(sources, memory_id, path, title, str(fields["sensitivity"]))
 
@@ -99,12 +97,6 @@ class Merger:
             origin = f"From memory {memory.id}, {short_date(memory.date)}."
             sections.append("\n\n".join([f"## {memory.title}", origin, *_under_minor_headings(quoted)]))
         return "\n\n".join(sections)
-
-    def _free_path(self, home: str, date: datetime, title: str) -> str:
-        planned = {write.path for write in self.plan.files}
-        paths = (os.path.join(home, file_name(date, title, attempt)) for attempt in count(1))
-        unclaimed = (path for path in paths if path not in planned and not self.library.catalog.last_known(path))
-        return next(path for path in unclaimed if not os.path.lexists(self.store.project.absolute(path)))
 
 
 def _united(sources: list[Memory]) -> dict[str, object]:

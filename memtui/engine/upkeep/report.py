@@ -54,7 +54,8 @@ class MaintenanceReport:
     @property
     def summary(self) -> str:
         """For example `raised 2, lowered 31, removed 1 expired`. Empty if nothing changes."""
-        parts = [f"raised {len(self.raised)}" * bool(self.raised), f"lowered {len(self.lowered)}" * bool(self.lowered)]
+        moves = {"raised": self.raised, "lowered": self.lowered}
+        parts = [f"{verb} {len(changes)}" for verb, changes in moves.items() if changes]
         return ", ".join(filter(None, (*parts, self.summary_of_files)))
 
     @property

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from memtui.engine.clock import DAY, day_number, day_number_at
+from memtui.engine.curating.places import is_local
 from memtui.engine.memory import PROTECTED_TIERS, Memory
-from memtui.engine.reading.sources import LOCAL_FOLDER
 from memtui.engine.searching.filters import allowed_ids
 from memtui.engine.searching.query import Filter, Query
 from memtui.engine.storing.catalog import UNUSED, Usage
@@ -72,7 +72,7 @@ class Survey:
 
     def _is_automatic(self, memory: Memory) -> bool:
         """Anyone's note can have a field called `origin`, and anyone can edit a captured one."""
-        if memory.origin not in _MERGEABLE_ORIGINS or not memory.path.startswith(LOCAL_FOLDER + "/"):
+        if memory.origin not in _MERGEABLE_ORIGINS or not is_local(memory.path):
             return False
         records = self._records[memory.id]
         taken_up = any(record.is_choice or record.kind == "import" for record in records)
