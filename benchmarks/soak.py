@@ -19,8 +19,10 @@ import termios
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from benchmarks.report import machine, print_table
 from memtui.demo import write_samples
@@ -32,29 +34,29 @@ ALARMS = ("Traceback", "database is locked")
 
 
 class Soak:
-    def __init__(self, root, seconds):
+    def __init__(self, root: Path, seconds: float) -> None:
         self.root = root
         self.deadline = time.monotonic() + seconds
         self.memtui = [sys.executable, "-m", "memtui", "--root", str(root)]
-        self.counts = Counter()
-        self.failures = []
+        self.counts: Counter[str] = Counter()
+        self.failures: list[str] = []
         #: Words that an acknowledged write has put into a memory, each of which must be there at the end.
-        self.promised = []
+        self.promised: list[str] = []
 
-    def turns(self):
+    def turns(self) -> Iterator[int]:
         for turn in count():
             if time.monotonic() > self.deadline:
                 return
             yield turn
 
-    def check(self, holds, problem):
+    def check(self, holds: bool, problem: str) -> None:
         if not holds:
             self.failures.append(problem)
 
-    def heard(self, who, output):
+    def heard(self, who: object, output: str) -> None:
         self.check(not any(alarm in output for alarm in ALARMS), f"{who} said: {output[-600:]}")
 
-    def run(self, *arguments, stdin=""):
+    def run(self, *arguments: object, stdin: str = "") -> Any:
         done = subprocess.run([*self.memtui, *map(str, arguments)], input=stdin, capture_output=True, text=True)
         self.heard(arguments[0], done.stderr)
         if done.returncode:
@@ -62,7 +64,7 @@ class Soak:
         self.counts[f"`{arguments[0]}` commands"] += 1
         return json.loads(done.stdout or "{}")
 
-    def writer(self, name):
+    def writer(self, name: str) -> None:
         for turn in self.turns():
             first, second = f"{name}x{turn}first", f"{name}x{turn}second"
             key = self.run("save", first, "--no-dedup", "--json")["id"]
@@ -70,11 +72,11 @@ class Soak:
             self.run("undo", self.run("forget", key, "--yes", "--json")["operation"], "--json")
             self.promised += [first, second]
 
-    def searcher(self):
+    def searcher(self) -> None:
         for _ in self.turns():
             self.run("load", self.run("search", QUERY, "--json")["results"][0]["id"], "--query", QUERY, "--json")
 
-    def rebuilder(self):
+    def rebuilder(self) -> None:
         for turn in self.turns():
             if turn % 2:
                 self.run("index", "--rebuild", "--no-embed", "--json")
@@ -83,7 +85,7 @@ class Soak:
                 self.kill([*self.memtui, "index", "--rebuild", "--no-embed"], after=3)
             time.sleep(1)
 
-    def killed_writer(self):
+    def killed_writer(self) -> None:
         """Each life changes two files in one operation, over and over, so they must agree after any kill."""
         for life in self.turns():
             command = [sys.executable, "-m", "benchmarks.soak", "--write-for-ever", str(self.root), f"life{life}"]
@@ -93,7 +95,7 @@ class Soak:
                 left, right = (library.get(path).tags for path in PAIR)
             self.check(left == right, f"half an operation: {left} and {right}")
 
-    def kill(self, command, *, after, once_it_speaks=False):
+    def kill(self, command: list[str], *, after: float, once_it_speaks: bool = False) -> str:
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             if once_it_speaks:
                 select.select([process.stdout], [], [])
@@ -104,7 +106,7 @@ class Soak:
         self.counts["kill -9"] += process.returncode < 0
         return out
 
-    def hooks(self):
+    def hooks(self) -> None:
         for turn in self.turns():
             common = {"session_id": f"soak-{turn}", "cwd": str(self.root)}
             failure = {"tool_name": "Bash", "tool_input": {"command": f"make test{turn}"}, "error": "Error: it failed"}
@@ -113,17 +115,17 @@ class Soak:
             for name, fields in events.items():
                 self.run("hook", stdin=json.dumps({"hook_event_name": name, **common, **fields}))
 
-    def agent(self, name):
+    def agent(self, name: str) -> None:
         from mcp import Client, StdioServerParameters
 
-        async def call(client, tool, **arguments):
+        async def call(client: Client, tool: str, **arguments: str) -> str:
             result = await client.call_tool(tool, arguments)
             if result.is_error:
                 raise RuntimeError(f"{tool}: {result.content[0].text}")
             self.counts["MCP calls"] += 1
             return result.content[0].text
 
-        async def converse():
+        async def converse() -> None:
             server = StdioServerParameters(command=sys.executable, args=[*self.memtui[1:], "mcp"], env=dict(os.environ))
             async with Client(server) as client:
                 for turn in self.turns():
@@ -134,12 +136,12 @@ class Soak:
 
         asyncio.run(converse())
 
-    def app(self):
+    def app(self) -> None:
         keyboard, terminal = os.openpty()
         fcntl.ioctl(keyboard, termios.TIOCSWINSZ, struct.pack("HHHH", 30, 120, 0, 0))
         modes, screen = termios.tcgetattr(terminal), bytearray()
 
-        def watch(seconds):
+        def watch(seconds: float) -> None:
             until = time.monotonic() + seconds
             while select.select([keyboard], [], [], max(0, until - time.monotonic()))[0]:
                 screen.extend(os.read(keyboard, 65536))
@@ -164,13 +166,13 @@ class Soak:
         self.check(termios.tcgetattr(terminal) == modes, "the app did not restore the terminal")
         self.heard("the app", screen.decode(errors="replace"))
 
-    def guarded(self, job, *arguments):
+    def guarded(self, job: Callable[..., None], *arguments: str) -> None:
         try:
             job(*arguments)
         except Exception as error:
             self.failures.append(f"{job.__name__} stopped: {error!r}")
 
-    def audit(self):
+    def audit(self) -> None:
         with Library.open(self.root) as library:
             texts = " ".join(library.document(memory.id).text for memory in library.memories())
             loads = sum(memory.loads for memory in library.memories())
@@ -190,7 +192,7 @@ class Soak:
             self.check(not found, f"{name}: {found}")
 
 
-def write_for_ever(root, name):
+def write_for_ever(root: str, name: str) -> None:
     with Library.open(root) as library:
         for turn in count():
             library.saver.save(word := f"{name}x{turn}word", dedup=False, use_model=False)
@@ -199,7 +201,7 @@ def write_for_ever(root, name):
             library.history.undo(library.editor.set(PAIR, tags="to-be-undone").id)
 
 
-def soak(root, seconds):
+def soak(root: Path, seconds: float) -> int:
     write_samples(root)
     (root / "memory").mkdir(exist_ok=True)
     for path in PAIR:
@@ -220,7 +222,7 @@ def soak(root, seconds):
     return 1 if test.failures else 0
 
 
-def main():
+def main() -> int | None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument("--write-for-ever", nargs=2, help=argparse.SUPPRESS)
