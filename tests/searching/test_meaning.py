@@ -39,6 +39,22 @@ def test_a_lone_slip_is_mended_for_the_model_too(store):
     assert store.search("flikcer").hits[0].similarity == store.search("flicker").hits[0].similarity > 0.3
 
 
+def test_a_real_word_in_a_sentence_is_not_taken_for_a_slip(store):
+    assert store.search("a spark video flikcer on mobile", mode="keyword").repairs.keys() == {"spark", "flikcer"}
+    assert store.search("a spark video flikcer on mobile").repairs.keys() == {"flikcer"}
+    assert store.search("why the video flick").repairs == {"flick": ("flicker", "flickered")}
+
+
+def test_of_two_equal_passages_the_one_in_the_shorter_memory_wins(project, real_model):
+    text = "# Pets\n\n## Sofa\n\nMy puppy chewed the sofa.\n"
+    topics = ("tax returns", "bus timetables", "oven cleaning", "chess openings", "tide tables")
+    project.note("long", text + "".join(f"\n## On {topic}\n\nSome thoughts about {topic}.\n" for topic in topics))
+    project.note("short", text)
+    hits = embedded(project).search("dog damaged furniture", explain=True).hits
+    assert names(hits) == ["short", "long"]
+    assert parts_of(hits[0])["wording"] > 0
+
+
 def test_a_best_of_nothing_hit_is_weak_and_low(store):
     good, poor = store.search("why did the hero video flicker"), store.search("how long should I roast a slow chicken")
     assert (good.weak, poor.weak) == (False, True)

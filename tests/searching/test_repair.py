@@ -1,5 +1,6 @@
 import pytest
 
+from memtui.engine import Filter
 from tests.searching.helpers import TEMPLATED, found, names
 
 
@@ -69,3 +70,30 @@ def test_repair_follows_the_index(project):
     project.note("flicker", "It would flicker.")
     library.refresh()
     assert found(library, "flikcer") == {"flicker"}
+
+
+@pytest.mark.parametrize(
+    "spellings", [("3.14.2", "v3.14.2"), ("Strasse", "Straße"), ("Schlossstrasse", "Schlossstraße"), ("елка", "ёлка")]
+)
+def test_spellings_that_people_take_for_the_same_find_each_other(project, spellings):
+    for name, word in zip(("plain", "special"), spellings, strict=True):
+        project.note(name, f"About {word} today.")
+    project.note("other", "About 3.15 and nothing else.")
+    library = project.open()
+    for word in spellings:
+        results = library.search(word)
+        assert (set(names(results)), results.repairs) == ({"plain", "special"}, {})
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("folder:biling", "folder:billing"), ("type:decison", "type:decision"), ("tag:webhoks", "tag:webhooks")],
+)
+def test_a_mistyped_filter_value_suggests_the_right_one(demo, library, typed, meant):
+    assert library.search(f"retries {typed}").notices[-1] == f"No memory has {typed}. Did you mean {meant}?"
+    assert f"Did you mean {meant}?" in demo.run("search", typed).err
+    assert library.search(meant).total > 0
+
+
+def test_no_value_is_suggested_to_a_caller_that_hides_memories(library):
+    assert library.search("folder:biling", filters=(Filter("folder", ("billing",), negated=True),)).notices == []

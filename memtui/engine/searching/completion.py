@@ -1,15 +1,19 @@
-"""Complete the filter under the cursor, from the names and values that exist."""
+"""Complete the filter under the cursor, or correct one, from the names and values that exist."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from memtui.engine.searching.query import CHOICES, FILTERS, filter_text, is_filter, tokens_of
+from memtui.engine.errors import closest
+from memtui.engine.searching.filters import allowed_ids
+from memtui.engine.searching.query import CHOICES, FILTERS, Query, filter_text, is_filter, tokens_of
 from memtui.engine.storing.catalog import Catalog
-from memtui.engine.words import fold
+from memtui.engine.words import fold, words_of
 
 _LABEL_KINDS = {"tag": ("tag", "trigger", "topic"), "trigger": ("trigger",)}
 _DATES = ("today", "7d", "30d", "90d")
+_ALIKE = 0.75
 
 
 class Completion(NamedTuple):
@@ -50,6 +54,21 @@ def complete(catalog: Catalog, query: str, cursor: int, limit: int) -> list[Comp
         completion(value, counts[value], filter_text(name, value).replace(":", f":{earlier}{comma}", 1) + space)
         for value in matching[:limit]
     ]
+
+
+def slips_in(catalog: Catalog, query: Query) -> Iterator[str]:
+    """For each filter that no memory passes, the value that was probably meant."""
+    for entry in query.filters:
+        if entry.name not in ("date", "symbol") and not allowed_ids(catalog, Query(filters=[entry])):
+            typed = entry.values[0].removeprefix("=")
+            values = _values(catalog, entry.name) if entry.name != "folder" else _folder_words(catalog)
+            if not entry.negated and (meant := closest(typed, values, _ALIKE)):
+                yield f"No memory has {filter_text(entry.name, typed)}. Did you mean {filter_text(entry.name, meant)}?"
+
+
+def _folder_words(catalog: Catalog) -> set[str]:
+    """Each folder's name, whole and word by word, since the filter matches any part."""
+    return {part for name in _folder_parts(catalog, "") for part in (name, *words_of(name))}
 
 
 def _folder_parts(catalog: Catalog, typed: str) -> dict[str, int | None]:

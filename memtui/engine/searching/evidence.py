@@ -9,21 +9,26 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memtui.engine.config.settings import Settings
 from memtui.engine.searching.keywords import KeywordMatches
+from memtui.engine.searching.terms import SHORT_QUERY
 
 if TYPE_CHECKING:
     from memtui.engine.searching.vectors import Similarities
-    from memtui.engine.searching.wording import WordingJudge
+    from memtui.engine.searching.wording import Wording, WordingJudge
 
 # Cosines are scaled between the best and the 50th best, but never stretched over less than this spread:
 # in a small store that would turn noise into a verdict.
 _SCALE_DEPTH = 50
 _MIN_SPREAD = 0.25
 # How many of the best candidates have their wording judged.
-_SECOND_LOOKS = 30
+_SECOND_LOOKS = 50
 # The cosines at which MiniLM's matches go from chance to certain.
 _CHANCE_COSINE, _CERTAIN_COSINE = 0.15, 0.7
 # Words and meaning convince together when, on average, they come this near to convincing alone.
 _JOINTLY_CONVINCING = 0.65
+# The same where the wording has been judged, and what is assumed of the words where only meaning is asked.
+_CONVINCING_WORDING, _WORDS_SHARE, _TYPICAL_WORDS = 1.1, 0.375, 0.25
+# A sentence has words that no answer needs, so by words alone it takes only this much of the usual coverage.
+_CONVINCING_SENTENCE = 0.8
 
 
 class Parts(NamedTuple):
@@ -72,8 +77,8 @@ class ConceptEvidence:
 
     @cached_property
     def wordings(self) -> dict[int, float]:
-        """The mean cosine, word by word, of the best candidates."""
-        return self.judge.judge(self._finalists) if self.judge else {}
+        """The mean cosine, word by word, of the best candidates, less what their length accounts for."""
+        return {key: wording.merit for key, wording in self._judged.items()}
 
     @cached_property
     def stand_ins(self) -> dict[int, float]:
@@ -119,11 +124,18 @@ class ConceptEvidence:
 
     def is_convincing(self, memory_id: int) -> bool:
         search = self.settings.search
-        coverage, cosine = self.coverage(memory_id), self.cosines.get(memory_id, -1.0)
-        if coverage >= search.weak_coverage or cosine >= search.weak_cosine:
+        words = self.coverage(memory_id) / search.weak_coverage if search.weak_coverage else math.inf
+        cosine, wording = self.cosines.get(memory_id), self._judged.get(memory_id)
+        if words >= 1:
             return True
-        nearly = coverage / (search.weak_coverage or 1) + cosine / (search.weak_cosine or 1)
-        return nearly / 2 >= _JOINTLY_CONVINCING
+        if cosine is None:
+            is_sentence = self.keywords is not None and len(self.keywords.occurrences) > SHORT_QUERY
+            return is_sentence and words >= _CONVINCING_SENTENCE
+        scale = search.weak_cosine or math.ulp(1)
+        if wording is None:
+            return cosine / scale >= 1 or (words + cosine / scale) / 2 >= _JOINTLY_CONVINCING
+        meaning = (cosine + wording.cosine) / 2 / scale
+        return meaning + _WORDS_SHARE * (words if self.keywords else _TYPICAL_WORDS) >= _CONVINCING_WORDING
 
     @cached_property
     def _fused(self) -> dict[int, float]:
@@ -139,6 +151,10 @@ class ConceptEvidence:
     @cached_property
     def _finalists(self) -> list[int]:
         return heapq.nlargest(_SECOND_LOOKS, sorted(self._fused), key=self._fused.__getitem__)
+
+    @cached_property
+    def _judged(self) -> "dict[int, Wording]":
+        return self.judge.judge(self._finalists) if self.judge else {}
 
     @cached_property
     def _wording_bonus(self) -> dict[int, float]:

@@ -8,7 +8,7 @@ from memtui.engine.searching.evidence import ConceptEvidence, Evidence
 from memtui.engine.searching.keywords import KeywordMatches
 from memtui.engine.searching.query import Query
 from memtui.engine.searching.terms import SHORT_QUERY
-from memtui.engine.words import content_words
+from memtui.engine.words import content_words, phrase_key
 
 if TYPE_CHECKING:
     from memtui.engine.embedding.encoding import Encoding
@@ -62,14 +62,17 @@ class Gathering:
         return Evidence([self._scored(self.answers[0], self.allowed, candidates)], self.learned, matches - candidates)
 
     def _ask(self, words: list[str], mode: str, repair: bool) -> _Answers:
-        keywords = None if mode == "vector" else self.searcher.keywords.find(words, repair=repair)
+        # A lone slip would mean nothing to the model. In a sentence, the word is more likely just unusual.
+        as_typed = mode != "keyword" and len(words) > SHORT_QUERY
+        encoding = self.searcher.encode_query(" ".join(words)) if as_typed else None
+        sound = _whole_words(encoding) - {phrase_key(words[-1])} if encoding else set()  # the last may be unfinished
+        keywords = None if mode == "vector" else self.searcher.keywords.find(words, repair=repair, sound=sound)
         if keywords:
             self.repairs |= {term.text: term.repairs for term in keywords.terms if term.repairs}
         if mode == "keyword":
             return _Answers(keywords, None, None)
-        # A lone slip would mean nothing to the model. In a sentence, the word is more likely just unusual.
-        repairs = self.repairs if len(words) <= SHORT_QUERY else {}
-        encoding = self.searcher.encode_query(" ".join(repairs.get(word, (word,))[0] for word in words))
+        repaired = " ".join(self.repairs.get(word, (word,))[0] for word in words)
+        encoding = encoding or self.searcher.encode_query(repaired)
         return _Answers(keywords, encoding, self.searcher.vectors.compare(encoding.vector))
 
     def _firm_matches(self, answers: _Answers) -> set[int]:
@@ -100,3 +103,8 @@ class Gathering:
         enough = max(1, min(len(words), self.settings.triggers.learned_words))
         counts = Counter(row[0] for row in rows if row[0] in visible)
         return {memory_id: min(1.0, count / enough) for memory_id, count in counts.items()}
+
+
+def _whole_words(encoding: "Encoding") -> set[str]:
+    """Those that the model has one token for. They are real words, even if no memory holds them."""
+    return {word for word, tokens in Counter(encoding.words).items() if tokens == 1}

@@ -122,8 +122,8 @@ class KeywordIndex:
             # Another process may have indexed a memory since this object was made.
             return self.scored(matches, {memory_id for memory_id in best if memory_id in self.standings})
 
-    def find(self, words: list[str], *, repair: bool = True) -> KeywordMatches:
-        terms = self.builder.terms(words, repair=repair)
+    def find(self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset()) -> KeywordMatches:
+        terms = self.builder.terms(words, repair=repair, sound=sound)
         occurrences = []
         for term in terms:
             holders = self._holders(" OR ".join(term.spellings)) if term.spellings else _Holders()

@@ -172,6 +172,11 @@ class Searcher:
             order = self._order(query, allowed, results, options)
             ids = order.ids if query.sort == "relevance" else sort_ids(self.catalog, order.ids, query.sort)
             self._fill(results, order, ids, options)
+            # The caller's own filters may be there to hide memories, whose labels must then not be suggested.
+            if allowed == set() and not options.filters:
+                from memtui.engine.searching.completion import slips_in
+
+                results.notices += slips_in(self.catalog, query)
         return results
 
     def _order(self, query: Query, allowed: set[int] | None, results: SearchResults, options: SearchOptions) -> Order:

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from collections.abc import Set
 from functools import lru_cache
 from itertools import pairwise
 from string import ascii_lowercase
@@ -9,14 +10,16 @@ from typing import NamedTuple
 
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.chunk_ids import MEMORY_SHIFT
-from memtui.engine.words import STOP_WORDS, segmented, words_of
+from memtui.engine.words import STOP_WORDS, phrase_key, segmented, words_of
 
 MAX_TERMS = 40
 #: Up to this many words, a query is taken for keywords and not for a sentence.
 SHORT_QUERY = 3
 
 _CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
-_MIN_TYPO_LENGTH = 4
+_VERSION = re.compile(r"v?(\d+(?:\.\d+)+)")
+_SAME_LETTERS = (("ss", "ß"), ("е", "ё"))
+_MIN_TYPO_LENGTH, _LONGEST_WORD = 4, 40
 _TWO_EDITS_LENGTH = 8
 
 
@@ -57,14 +60,16 @@ class TermBuilder:
         self._expanded = lru_cache(maxsize=256)(self._expand)
         self._starting_with = lru_cache(maxsize=64)(self._read_vocabulary)
 
-    def terms(self, words: list[str], *, repair: bool = True) -> list[Term]:
-        terms = (term for word in significant(words) for term in self._expanded(word, repair))
+    def terms(self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset()) -> list[Term]:
+        """The `sound` words are known to be no slips, so they are never repaired."""
+        wanted = ((word, repair and phrase_key(word) not in sound) for word in significant(words))
+        terms = (term for word, may_repair in wanted for term in self._expanded(word, may_repair))
         return list(dict.fromkeys(terms))[:MAX_TERMS]
 
     def _expand(self, word: str, repair: bool) -> list[Term]:
         parts = words_of(word)
-        if self._exists(quoted(word)):
-            return [Term(word, (quoted(word),))]
+        if spellings := tuple(filter(self._exists, map(quoted, _spellings_of(word)))):
+            return [Term(word, spellings)]
         if len(parts) == 1:
             repairs = (self._complete(parts[0]) or self._nearest(parts[0])) if repair else ()
             return [Term(word, tuple(map(quoted, repairs)), repairs)]
@@ -93,7 +98,7 @@ class TermBuilder:
 
     def _nearest(self, word: str) -> tuple[str, ...]:
         """The commonest word one slip away, or two for a long word. Numbers are never guessed at."""
-        if not (word.isalpha() and _MIN_TYPO_LENGTH <= len(word) <= 40):
+        if not (word.isalpha() and _MIN_TYPO_LENGTH <= len(word) <= _LONGEST_WORD):
             return ()
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
@@ -117,6 +122,16 @@ class TermBuilder:
     def _read_vocabulary(self, prefix: str) -> dict[str, int]:
         query = "SELECT term, doc FROM vocabulary WHERE term >= ? AND term < ?"
         return dict(self.index.execute(query, (prefix, prefix + "\U0010ffff")))
+
+
+def _spellings_of(word: str) -> list[str]:
+    """The word, and the ways of writing it that people take for the same and the index does not."""
+    lower = word.lower()
+    others = [version[1], f"v{version[1]}"] if (version := _VERSION.fullmatch(lower)) else []
+    for plain, special in _SAME_LETTERS if len(word) <= _LONGEST_WORD else ():
+        others.append(lower.replace(special, plain))
+        others += [lower[: at.start()] + special + lower[at.end() :] for at in re.finditer(plain, lower)]
+    return [word, *(other for other in dict.fromkeys(others) if other != lower)]
 
 
 def _slips_at(word: str, position: int) -> list[str]:

@@ -4,7 +4,10 @@ A passage's single vector blurs a sentence among its neighbours. The vectors of 
 """
 
 import math
+from collections import Counter
 from collections.abc import Collection
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,18 @@ from memtui.engine.words import fold, words_of
 
 # For each memory, this many of its nearest passages are read, and as many of its best by keyword.
 _PASSAGES = 3
+_LUCK = 0.015
+
+
+class Wording(NamedTuple):
+    #: The mean, word by word, in the memory's best passage.
+    cosine: float
+    #: How much of that a memory gets merely by having many passages to choose from.
+    luck: float
+
+    @property
+    def merit(self) -> float:
+        return self.cosine - self.luck
 
 
 class WordingJudge:
@@ -29,32 +44,36 @@ class WordingJudge:
         rarities = {
             word: found.rarity for found in occurrences for word in _spelled(found.term.text, found.term.repairs)
         }
-        weights = np.array([rarities.get(fold(word), 1.0) for word in query.words], dtype=np.float32)
+        pieces = Counter(query.words)  # a word counts once, however many tokens it is cut into
+        weights = np.array([rarities.get(fold(word), 1.0) / pieces[word] for word in query.words], dtype=np.float32)
         self.weights = weights / (weights.sum() or 1)
         # So scaled, the product of a vector and another's signs estimates their cosine.
         self.tokens = query.tokens.T * np.float32(math.sqrt(math.pi / 2 / query.tokens.shape[1]))
+        self._token_sums = self.tokens.sum(axis=0)
 
-    def judge(self, memory_ids: Collection[int]) -> dict[int, float]:
-        """The best passage's mean cosine, for the memories that have token vectors."""
+    def judge(self, memory_ids: Collection[int]) -> dict[int, Wording]:
+        """For the memories that have token vectors."""
         if not len(self.weights):
             return {}
-        judged: dict[int, float] = {}
+        judged: dict[int, Wording] = {}
         for memory_id, passages in self.similarities.passages_of(memory_ids).items():
             by_keyword = self.keywords.best_chunks(passages) if self.keywords else []
             chosen = {passages[chunk] for chunk in (*list(passages)[:_PASSAGES], *by_keyword[:_PASSAGES])}
             rows = self.store.index.execute(
                 f"SELECT signs FROM token_vectors WHERE id IN ({', '.join('?' * len(chosen))})", list(chosen)
             )
-            if cosines := [self._mean_cosine(row[0]) for row in rows]:
-                judged[memory_id] = max(cosines)
+            if signs := [row[0] for row in rows]:
+                judged[memory_id] = Wording(self._best_cosine(signs), _LUCK * math.log(len(passages)))
         return judged
 
-    def _mean_cosine(self, signs: bytes) -> float:
+    def _best_cosine(self, passages: list[bytes]) -> float:
         size = len(self.tokens)
-        packed = np.frombuffer(signs, dtype=np.uint8).reshape(-1, math.ceil(size / 8))
-        bits = np.unpackbits(packed, axis=1, count=size).astype(np.float32)
-        nearest = 2 * (bits @ self.tokens).max(axis=0) - self.tokens.sum(axis=0)  # as if each 0 were -1
-        return float(nearest @ self.weights)
+        token_bytes = math.ceil(size / 8)
+        packed = np.frombuffer(b"".join(passages), dtype=np.uint8).reshape(-1, token_bytes)
+        products = np.unpackbits(packed, axis=1, count=size).astype(np.float32) @ self.tokens
+        starts = [offset // token_bytes for offset in accumulate(map(len, passages[:-1]), initial=0)]
+        nearest = 2 * np.maximum.reduceat(products, starts) - self._token_sums  # as if each 0 were -1
+        return float((nearest @ self.weights).max())
 
 
 def _spelled(text: str, repairs: tuple[str, ...]) -> list[str]:
