@@ -8,18 +8,13 @@ from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
-from benchmarks.corpora import add_corpus_arguments, copy_of, projects_in, read_queries, work_folder
+from benchmarks.corpora import add_corpus_arguments, projects_in, read_queries, work_folder
 from benchmarks.report import machine, percentile, print_table
 from benchmarks.speed import memtui, run
-from benchmarks.synthetic import RandomEmbedder, write_notes, write_variants
+from benchmarks.synthetic import SIZES, RandomEmbedder, sized_copy
 from memtui.engine import Library
 from memtui.engine.words import content_words
 
-SIZES: dict[str, Callable[[Library, Path], None]] = {
-    "1x": lambda library, root: write_variants(library, root, 1),
-    "10x": lambda library, root: write_variants(library, root, 10),
-    "100k": lambda library, root: write_notes(library, root, 100_000),
-}
 FILTERS = "tier:normal,critical -folder:z_archive"
 CHANGED_FILES = 10
 
@@ -92,10 +87,7 @@ def main() -> None:
     columns = []
     with work_folder(options.work) as work:
         for size in options.sizes:
-            root = work / f"{original.name}-{size}"
-            if not root.exists():
-                with Library.open(copy_of(original, work / original.name)) as library:
-                    SIZES[size](library, root)
+            root = sized_copy(original, work, size)
             sizes = [path.stat().st_size for path in root.glob("specs/**/*.md")]
             figures = {"files": f"{len(sizes):,}, {sum(sizes) / 1e6:.0f} MB"}
             figures.update(commands(root) if options.only != "latencies" else ())

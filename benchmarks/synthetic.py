@@ -3,12 +3,14 @@
 import random
 import re
 import zlib
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.corpora import copy_of
 from memtui.engine import Library
 from memtui.engine.embedding.encoding import Encoding, unit
 from memtui.engine.reading.template import has_substance
@@ -19,6 +21,22 @@ DIMENSIONS = 384
 # Not part of a key, a path or an anchor's id, so that a file keeps its structure.
 _PLAIN_WORD = re.compile(r"(?<= )[a-z]{5,}(?= )")
 _TIERS = ("normal",) * 7 + ("important", "critical", "temporary")
+
+
+SIZES: dict[str, Callable[[Library, Path], None]] = {
+    "1x": lambda library, root: write_variants(library, root, 1),
+    "10x": lambda library, root: write_variants(library, root, 10),
+    "100k": lambda library, root: write_notes(library, root, 100_000),
+}
+
+
+def sized_copy(original: Path, work: Path, size: str) -> Path:
+    """One that an earlier run left is reused."""
+    root = work / f"{original.name}-{size}"
+    if not root.exists():
+        with Library.open(copy_of(original, work / original.name)) as library:
+            SIZES[size](library, root)
+    return root
 
 
 def write_variants(library: Library, root: Path, copies: int) -> None:

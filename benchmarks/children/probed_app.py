@@ -1,0 +1,112 @@
+"""The app as the command starts it, with stopwatches inside: ROOT REPORT real|random. F12 previews the largest file."""
+
+import asyncio
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from textual.events import Key
+
+from memtui.cli.main import run
+from memtui.engine import Hit, Library, library
+from memtui.tui.app import MemtuiApp
+from memtui.tui.screens.results import ResultsScreen
+from memtui.tui.turns import Turns
+from memtui.tui.widgets import document_view
+
+TICK = 0.005
+
+root, report, vectors = sys.argv[1:]
+#: When each was taken, and its milliseconds.
+samples: dict[str, list[tuple[float, float]]] = {"key": [], "stall": [], "preview": []}
+began: dict[str, float] = {}
+apps: list[Any] = []
+
+
+def record(name: str, since: float) -> None:
+    samples[name].append((time.monotonic(), (time.monotonic() - since) * 1000))
+
+
+def after(owner: type, method: str) -> Callable[[Callable[..., None]], None]:
+    original = getattr(owner, method)
+
+    def install(hook: Callable[..., None]) -> None:
+        def wrapper(self: object, *args: object, **kwargs: object) -> None:
+            original(self, *args, **kwargs)
+            hook(self, *args)
+
+        setattr(owner, method, wrapper)
+
+    return install
+
+
+def stop_when_drawn(name: str) -> None:
+    if name in began:
+        apps[0].screen.call_after_refresh(record, name, began.pop(name))
+
+
+@after(MemtuiApp, "_after_first_frame")
+def watch_the_loop(app: MemtuiApp) -> None:
+    async def watch() -> None:
+        while True:
+            due = time.monotonic() + TICK
+            await asyncio.sleep(TICK)
+            record("stall", due)
+
+    apps.append(app)
+    app.run_worker(watch(), group="probe")
+
+
+@after(Turns, "queue")
+def note_key(_turns: Turns, event: Key) -> None:
+    if event.key == "f12":
+        apps[0].spawn(show_largest(apps[0]))
+    elif event.is_printable:
+        began.setdefault("key", time.monotonic())
+
+
+@after(ResultsScreen, "show_rows")
+def note_results(screen: ResultsScreen) -> None:
+    if screen.results and screen.results.query == screen.box.input.value:
+        stop_when_drawn("key")
+
+
+@after(document_view.DocumentView, "_go_to_target")
+def note_preview(_view: object) -> None:
+    stop_when_drawn("preview")
+
+
+@after(MemtuiApp, "action_finish")
+def write_report(_app: MemtuiApp) -> None:
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    Path(report).write_text(json.dumps({"samples": samples, "megabytes": megabytes}))
+
+
+def largest(library: Library) -> Hit:
+    standings = library.catalog.standings()
+    longest = library.memories(sorted(standings, key=lambda key: standings[key].chunks)[-20:])
+    return Hit(max(longest, key=lambda memory: (library.root / memory.path).stat().st_size))
+
+
+async def show_largest(app: Any) -> None:
+    hit = await app.read(largest)
+    await app.screen.show_in_pane(None)
+    document_view._renderer.cache_clear()
+    began["preview"] = time.monotonic()
+    await app.screen.show_in_pane(hit)
+
+
+def random_embedder(_settings: object) -> object:
+    from benchmarks.synthetic import RandomEmbedder
+
+    return RandomEmbedder()
+
+
+if vectors == "random":
+    library.FastEmbedder = random_embedder
+sys.argv[1:] = ["--root", root]
+run()
