@@ -1,6 +1,7 @@
 """Report on a store. Checking never repairs, because a repair can lose data too."""
 
 import os
+import shlex
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -21,10 +22,13 @@ from memtui.engine.recalling.flagging import files_with_credentials
 from memtui.engine.searching.searcher import Searcher
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import integrity_problems
+from memtui.engine.storing.identities import missing_memories
 from memtui.engine.storing.store import RECOVER_ADVICE, Store
 from memtui.engine.upkeep.source_warnings import source_warnings
 
 _REBUILD = "Run `memtui index --rebuild`."
+# A drop is reported for this many days, from this many memories and this share of all.
+_DROP_DAYS, _DROP_MEMORIES, _DROP_SHARE = 7, 5, 0.2
 
 
 class Finding(NamedTuple):
@@ -87,6 +91,7 @@ def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
             *_state_findings(store),
             *_search_findings(searcher, counts),
             *_file_findings(warnings),
+            *_drop_findings(store, len(standings)),
             *(Finding("degraded", warning.cause, warning.cure) for warning in source_warnings(store)),
         ],
         embeddings=counts,
@@ -158,6 +163,20 @@ def _file_findings(warnings: dict[str, str]) -> Iterator[Finding]:
         yield Finding(
             "degraded", f"{counted(len(warnings), 'file')} could not be read in full.", "See the file warnings."
         )
+
+
+def _drop_findings(store: Store, present: int) -> Iterator[Finding]:
+    """Many files have gone at once, and a checkpoint from before may have them."""
+    since = store.clock() - _DROP_DAYS * 86_400
+    missing = missing_memories(store.state, since).values()
+    gone = sum(not os.path.lexists(store.project.absolute(path)) for path in missing)  # not a source that was removed
+    if gone >= max(_DROP_MEMORIES, _DROP_SHARE * (gone + present)):
+        query = """SELECT name FROM checkpoints WHERE time <= (
+                       SELECT min(seen) FROM identities WHERE status = 'missing' AND seen >= ?
+                   ) ORDER BY id DESC"""
+        if row := store.state.execute(query, (since,)).fetchone():
+            cause = f"{gone:,} of {gone + present:,} memories were removed by something other than memtui."
+            yield Finding("degraded", cause, f"`memtui checkpoint diff {shlex.quote(row[0])}` lists them.")
 
 
 def _index_problems(store: Store) -> list[str]:

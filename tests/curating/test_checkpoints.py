@@ -7,6 +7,8 @@ from memtui.engine import Conflict, InvalidInput, NotFound
 from memtui.engine.curating import snapshots
 from tests.storing.git import commit_all
 
+DROP = "5 of 6 memories were removed by something other than memtui."
+
 
 def restore(library, name="first", **choice):
     return library.checkpoints.restore(library.checkpoints.plan_restore(name, **choice))
@@ -121,6 +123,26 @@ def test_counts_votes_and_learned_triggers_are_restored(library):
     assert [entry.phrase for entry in library.triggers.phrases()] == ["zebra"]
     library.history.undo()
     assert (library.get(1).loads, library.get(1).votes, len(library.triggers.phrases())) == (2, 1, 2)
+
+
+def test_after_a_drop_it_shows_and_the_last_checkpoint_with_the_lost_memories_stays(project, library):
+    library.checkpoints.delete("first")
+    names = [library.checkpoints.create_automatic("test", "all there").name for _ in range(2)]
+    before = project.files()
+    assert library.status().findings[-1].cause != DROP
+    for path in sorted(project.root.glob("specs/*/memory/*.md"))[:5]:
+        path.unlink()
+    library.refresh()
+    for _ in range(12):
+        project.clock.advance(days=0.1)
+        library.checkpoints.create_automatic("test", "after the drop")
+        library.checkpoints.drop_surplus()
+    assert library.status().findings[-1] == ("degraded", DROP, f"`memtui checkpoint diff {names[1]}` lists them.")
+    assert [kept.name for kept in library.checkpoints.all()[10:]] == [names[1]]
+    restore(library, names[1])
+    assert project.files() == before
+    assert library.status().findings[-1].cause != DROP
+    assert len(library.checkpoints.all()) == 10
 
 
 def test_ten_automatic_checkpoints_are_kept_and_named_ones_for_ever(project, library):

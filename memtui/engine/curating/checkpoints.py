@@ -33,6 +33,7 @@ from memtui.engine.reading.active import git_branch
 from memtui.engine.reading.decoding import decode
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import tables_of, transaction
+from memtui.engine.storing.identities import missing_memories
 
 _MAX_NAME = 100
 
@@ -116,7 +117,8 @@ class Checkpoints:
         try:
             with self.journal.writing():
                 automatic = [checkpoint for checkpoint in self.all() if checkpoint.automatic]
-                if surplus := automatic[self.store.settings.cleanup.automatic_checkpoints :]:
+                oldest = automatic[self.store.settings.cleanup.automatic_checkpoints :]
+                if surplus := self._without_last_copies(oldest):
                     self._drop(surplus)
         except EXPECTED_ERRORS as error:
             self.store.notices.append(f"Old automatic checkpoints could not be dropped: {describe_error(error)}")
@@ -185,6 +187,23 @@ class Checkpoints:
     def _refresh(self, wanted: bool) -> None:
         if wanted:
             self.journal.refresh(None)
+
+    def _without_last_copies(self, oldest: list[Checkpoint]) -> list[Checkpoint]:
+        """A memory that was removed behind memtui's back is in no history, so the last checkpoint with it stays."""
+        unsaved = set(missing_memories(self.store.state)) if oldest else set()
+        surplus = []
+        for checkpoint in sorted(self.all(), key=oldest.__contains__):
+            held = unsaved & self._ids_in(checkpoint) if unsaved else set()
+            unsaved -= held
+            if checkpoint in oldest and not held:
+                surplus.append(checkpoint)
+        return surplus
+
+    def _ids_in(self, checkpoint: Checkpoint) -> set[int]:
+        try:
+            return {entry.id for entry in Manifest.load(self.store.objects, checkpoint.manifest).entries}
+        except StoreError:  # a damaged one holds nothing that could be restored
+            return set()
 
     def _drop(self, checkpoints: list[Checkpoint]) -> None:
         store = self.store

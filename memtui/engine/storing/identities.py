@@ -83,5 +83,11 @@ class IdentityMatcher:
                 self.ids[path] = self.free.pop(key)["id"]
 
 
+def missing_memories(state: sqlite3.Connection, since: float = 0.0) -> dict[int, str]:
+    """The last path of each memory that has gone without being forgotten, by id."""
+    absent = state.execute("SELECT id, path, status FROM identities WHERE status != 'present' AND seen >= ?", (since,))
+    return {memory_id: path for memory_id, path, status in absent if status == "missing"}
+
+
 def _name(path: str) -> str:
     return path.rpartition("/")[2]
