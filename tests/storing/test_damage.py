@@ -227,3 +227,10 @@ def test_a_store_that_arrives_with_links_is_refused(project, tmp_path, name):
     with pytest.raises(StoreError, match="link"):
         project.open()
     assert not (tmp_path / "elsewhere").exists()
+
+
+def test_verify_names_a_state_whose_first_table_is_damaged(project):
+    project.run("save", "Walrus")
+    overwrite_table(project.root / ".memtui/state.sqlite", "meta")
+    result = project.run("verify")
+    assert (result.code, "memtui recover" in result.out) == (1, True)

@@ -3,6 +3,7 @@
 import json
 import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -80,3 +81,32 @@ def test_a_disk_too_full_to_index_a_change_is_still_searched(mounting):
     """)
     found, refused = answers(done)
     assert (found["total"], "not indexed yet" in done.stderr, "full" in refused["error"]) == (1, True, True)
+
+
+def test_a_disk_without_one_free_byte_is_still_read(mounting):
+    script = """
+        mount -t tmpfs -o size=2m none "$ROOT"
+        memtui save 'The walrus keeps its own hours' > /dev/null
+        cat /dev/zero > "$ROOT/filler"
+        memtui search walrus; memtui load 1; memtui status
+    """
+    found, loaded, status = answers(mounting(script))
+    assert (found["total"], loaded["id"], status["memories"]) == (1, 1, 1)
+
+
+def test_a_process_that_started_on_a_full_disk_shares_the_index_once_there_is_room(mounting):
+    long_lived = """
+import os, subprocess, sys
+from memtui.engine import Library
+library = Library.open(sys.argv[1])
+os.remove(sys.argv[1] + "/filler")
+library.count()
+subprocess.run([sys.executable, "-m", "memtui", "--root", sys.argv[1], "search", "walrus", "--json"], timeout=20)
+"""
+    script = f"""
+        mount -t tmpfs -o size=4m none "$ROOT"
+        memtui save 'The walrus keeps its own hours' > /dev/null
+        cat /dev/zero > "$ROOT/filler"
+        {shlex.join([sys.executable, "-c", long_lived])} "$ROOT"
+    """
+    assert answers(mounting(script))[0]["total"] == 1

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from memtui.engine.clock import Clock
 from memtui.engine.config.settings import Settings
 from memtui.engine.display import short_time
-from memtui.engine.errors import DamagedDatabase, StoreBusy, StoreError, describe_error
+from memtui.engine.errors import DamagedDatabase, StoreBusy, StoreError, describe_error, is_disk_full
 from memtui.engine.project import Project
 from memtui.engine.storing import database
 from memtui.engine.storing.database import INDEX, STATE, connect, read_meta, stored_version, write_meta
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 RecoveryOffer = Callable[[float], bool]
 
 RECOVER_ADVICE = "It was left as it is. Run `memtui recover` to restore the recovery copy."
+
+_ROOM_TO_SHARE = 500_000
 
 
 class Store:
@@ -53,10 +55,11 @@ class Store:
         self.close()
         self.generation += 1
         self._files: list[int] = []
+        self._is_alone = False
         self._prepare_folder()
         try:
             self.state = self._open_state(offer_recovery)
-            self.id = read_meta(self.state, "store_id")
+            self.id = self._read_id()
             self.index = self._open_index()
             self.has_fts = bool(self.index.execute("SELECT 1 FROM sqlite_master WHERE name = 'stems'").fetchone())
             self._files = self._file_identities()
@@ -68,8 +71,8 @@ class Store:
         self._connections.close()
 
     def reopen_if_replaced(self) -> bool:
-        """A long-lived process must notice `git clean`, or another process replacing a damaged index."""
-        replaced = self._file_identities() != self._files
+        """A long-lived process must notice `git clean`, a replaced index, or a full disk that has room again."""
+        replaced = self._file_identities() != self._files or (self._is_alone and _has_room(self.index_path))
         if replaced:
             self.open(lambda _time: True)
         return replaced
@@ -180,6 +183,14 @@ class Store:
                     schema.migrate(state, STATE)
         return state
 
+    def _read_id(self) -> str:
+        try:
+            return read_meta(self.state, "store_id")
+        except sqlite3.DatabaseError as error:
+            if database.is_corruption(error):
+                raise DamagedDatabase(f"{self.state_path} is damaged ({error}). {RECOVER_ADVICE}") from error
+            raise
+
     def _provide_state(self, offer_recovery: RecoveryOffer) -> None:
         from memtui.engine.storing import recovery, schema
 
@@ -203,6 +214,11 @@ class Store:
         make_private_folder(self.index_path.parent)
         try:
             return self._connect_index()
+        except sqlite3.OperationalError as error:
+            if not is_disk_full(error):
+                raise
+            self._is_alone = True
+            return self._connect_index(alone=True)
         except DamagedDatabase:
             with self.lock():
                 try:
@@ -211,9 +227,12 @@ class Store:
                     self._discard_index(str(error.__cause__))
                     return self._connect_index()
 
-    def _connect_index(self) -> sqlite3.Connection:
+    def _connect_index(self, *, alone: bool = False) -> sqlite3.Connection:
+        """`alone` locks other processes out, and so does without the shared file that a full disk has no room for."""
         with ExitStack() as on_failure:
             index = on_failure.enter_context(closing(connect(self.index_path)))
+            if alone:
+                index.execute("PRAGMA locking_mode = EXCLUSIVE")
             if stored_version(index, self.index_path, INDEX) < INDEX.version:
                 from memtui.engine.storing import schema
 
@@ -242,6 +261,11 @@ def _refuse_links(store_folder: Path) -> None:
         for entry in entries:
             if entry.is_symlink():
                 raise StoreError(f"{entry.path} must not be a link. Move it away.")
+
+
+def _has_room(path: Path) -> bool:
+    disk = os.statvfs(path)
+    return disk.f_bavail * disk.f_frsize > _ROOM_TO_SHARE
 
 
 def _can_write(store_folder: Path) -> bool:
