@@ -154,6 +154,18 @@ def test_a_huge_line_is_embedded_in_bounded_pieces(project):
     assert library.search("w249999x", mode="keyword").total == 1
 
 
+def test_after_a_rebuild_a_search_takes_up_the_old_vectors_without_the_model(notes):
+    for number in range(15):
+        notes.note(f"n{number}", f"More about topic{number}x.")
+    embedder = FakeEmbedder()
+    library = embedded(notes, embedder)
+    embedder.texts.clear()
+    library.rebuild()
+    assert states(library)["pending"] == 18
+    library.embeddings.catch_up()
+    assert (states(library)["success"], embedder.texts) == (18, [])
+
+
 def test_a_search_catches_up_on_a_few_new_memories_but_not_on_a_backlog(notes):
     library = notes.open(embedder=FakeEmbedder())
     library.embeddings.catch_up()

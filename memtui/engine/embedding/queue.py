@@ -4,6 +4,8 @@ import hashlib
 import sqlite3
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from memtui.engine.embedding.model import Embedder
@@ -16,6 +18,7 @@ SUMMARY, COMPLETE = 1, 2
 
 _CATCH_UP_MEMORIES = 10
 _CATCH_UP_SECONDS = 1.0
+_REUSE_SECONDS = 5.0
 
 
 class EmbeddingCounts(NamedTuple):
@@ -139,31 +142,47 @@ class Embeddings:
 
     def catch_up(self, only: Collection[int] | None = None) -> None:
         """Spend up to a second on a few new memories, so that a one-off search finds them by meaning."""
-        due = self.due() if only is None else only
-        if not 0 < len(due) <= _CATCH_UP_MEMORIES:
-            return
-        try:
-            self.embedder.load()
-            deadline = time.monotonic() + _CATCH_UP_SECONDS
-
-            def stop_at_deadline(_progress: EmbeddingProgress) -> None:
-                if time.monotonic() > deadline:
-                    raise _OutOfTime
-
-            self.run(stop_at_deadline, only)
-        except (ModelUnavailable, _OutOfTime):
-            pass  # the search itself reports a missing model
+        # The search itself reports a missing model, and must answer even if the index cannot be written.
+        with suppress(ModelUnavailable, sqlite3.OperationalError, _OutOfTime):
+            if only is None:
+                self._reuse_vectors()
+            due = self.due() if only is None else only
+            if 0 < len(due) <= _CATCH_UP_MEMORIES:
+                self.embedder.load()
+                self.run(partial(_stop_at, time.monotonic() + _CATCH_UP_SECONDS), only)
 
     def drop_unused_vectors(self) -> None:
         with transaction(self.store.index):
             self.store.index.execute("DELETE FROM vectors WHERE id NOT IN (SELECT vector_id FROM passages)")
 
+    def _reuse_vectors(self) -> None:
+        """After a rebuild or an upgrade every memory is pending, though its text still has its vectors."""
+        if not self.store.index.execute("SELECT 1 FROM vectors WHERE model = ?", (self.embedder.key,)).fetchone():
+            return
+        deadline, misses = time.monotonic() + _REUSE_SECONDS, 0
+        for memory_id in self.due(SUMMARY):
+            revision, passages = self._passages(memory_id, COMPLETE)
+            known = list(filter(None, map(self._known, passages)))
+            misses += not (len(known) == len(passages) and self._keep(memory_id, revision, COMPLETE, known))
+            if misses > _CATCH_UP_MEMORIES or time.monotonic() > deadline:
+                return
+
+    def _passages(self, memory_id: int, stage: int) -> tuple[int | None, list[Passage]]:
+        """With the revision that they are of."""
+        with transaction(self.store.index, write=False):
+            return self._revision(memory_id), passages_of(self.catalog, memory_id, summary_only=stage == SUMMARY)
+
+    def _keep(self, memory_id: int, revision: int | None, stage: int, vectors: list[_Embedded]) -> bool:
+        """Only if the memory is still the same."""
+        with transaction(self.store.index):
+            is_current = revision is not None and revision == self._revision(memory_id)
+            if is_current:
+                self._store(memory_id, stage, vectors)
+        return is_current
+
     def _embed(self, memory_id: int, stage: int, report: ProgressListener, progress: EmbeddingProgress) -> bool:
-        """The model runs outside any transaction; the result is kept only if the memory is still the same."""
-        index = self.store.index
-        with transaction(index, write=False):
-            revision = self._revision(memory_id)
-            passages = passages_of(self.catalog, memory_id, summary_only=stage == SUMMARY)
+        """The model runs outside any transaction."""
+        revision, passages = self._passages(memory_id, stage)
         vectors = []
         for passage in passages:
             report(progress)
@@ -174,24 +193,22 @@ class Embeddings:
             except Exception as error:  # whatever the model chokes on, the other memories go ahead
                 self._record_failure(memory_id, error)
                 return False
-        with transaction(index):
-            if revision is None or revision != self._revision(memory_id):
-                return False
-            self._store(memory_id, stage, vectors)
-        return True
+        return self._keep(memory_id, revision, stage, vectors)
 
     def _embedded(self, passage: Passage) -> _Embedded:
         from memtui.engine.embedding.encoding import encode
 
-        digest = hashlib.blake2b(passage.text.encode(), digest_size=16).digest()
-        known = self.store.index.execute(
-            "SELECT vector, signs FROM vectors LEFT JOIN token_vectors USING (id) WHERE model = ? AND hash = ?",
-            (self.embedder.key, digest),
-        ).fetchone()
-        if known:
-            return _Embedded(passage.chunk_id, digest, known["vector"], known["signs"] or b"")
+        if known := self._known(passage):
+            return known
         encoding = encode(self.embedder, passage.text)
-        return _Embedded(passage.chunk_id, digest, encoding.vector.tobytes(), encoding.token_signs)
+        return _Embedded(passage.chunk_id, _digest(passage), encoding.vector.tobytes(), encoding.token_signs)
+
+    def _known(self, passage: Passage) -> _Embedded | None:
+        row = self.store.index.execute(
+            "SELECT hash, vector, signs FROM vectors LEFT JOIN token_vectors USING (id) WHERE model = ? AND hash = ?",
+            (self.embedder.key, _digest(passage)),
+        ).fetchone()
+        return _Embedded(passage.chunk_id, row["hash"], row["vector"], row["signs"] or b"") if row else None
 
     def _store(self, memory_id: int, stage: int, vectors: list[_Embedded]) -> None:
         index, model = self.store.index, self.embedder.key
@@ -230,6 +247,15 @@ class Embeddings:
     def _revision(self, memory_id: int) -> int | None:
         row = self.store.index.execute("SELECT revision FROM memories WHERE id = ?", (memory_id,)).fetchone()
         return row[0] if row else None
+
+
+def _digest(passage: Passage) -> bytes:
+    return hashlib.blake2b(passage.text.encode(), digest_size=16).digest()
+
+
+def _stop_at(deadline: float, _progress: EmbeddingProgress) -> None:
+    if time.monotonic() > deadline:
+        raise _OutOfTime
 
 
 def _ignore(_progress: EmbeddingProgress) -> None:
