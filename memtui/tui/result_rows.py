@@ -9,7 +9,19 @@ from rich.text import Text
 
 from memtui.engine import Cluster, Hit, SearchResults
 from memtui.engine.display import counted, short_date
-from memtui.tui.text import BOLD, PLAIN, block, joined, line, lines, snippet_line, spread, tier_label, whereabouts
+from memtui.tui.text import (
+    BOLD,
+    PLAIN,
+    block,
+    folder_path,
+    joined,
+    line,
+    lines,
+    snippet_line,
+    spread,
+    tier_label,
+    whereabouts,
+)
 from memtui.tui.themes import Palette
 
 
@@ -43,8 +55,7 @@ def rows_of(results: SearchResults, unfolded: Collection[str]) -> list[ResultRow
 def draw_row(row: ResultRow, marks: RowMarks, width: int, palette: Palette) -> list[Text]:
     memory, number = row.hit.memory, line(f"{row.number or '':>2} ", palette.muted)
     if row.cluster and row.kind == "folder":
-        folder, room = row.cluster.folder, width - 11
-        name = line(folder if len(folder) <= room else "…" + folder[1 - room :], palette.accent)
+        name = folder_path(row.cluster.folder, palette, width - 11)
         left = Text.assemble(number, "▾ " if marks.unfolded else "▸ ", name)
         return [spread(left, line(str(row.cluster.total), BOLD), width)]
     if row.cluster and row.kind == "more":

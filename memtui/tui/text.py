@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
@@ -109,6 +110,14 @@ def whereabouts(memory: Memory, palette: Palette, width: int) -> Text:
     folder = line(name if len(name) <= room else short_folder(memory.folder, 1), palette.accent)
     folder.truncate(max(room, 12), overflow="ellipsis")
     return joined(folder, *rest, ", ".join(memory.tags), style=palette.muted)
+
+
+def folder_path(folder: str, palette: Palette, width: int) -> Text:
+    """The folder's own name stands out, after as many of its parents as fit."""
+    *parents, name = folder.split("/")
+    paths = ("…/" * bool(n) + "".join(f"{parent}/" for parent in parents[n:]) for n in range(len(parents) + 1))
+    above = next((path for path in paths if cell_len(path + name) <= width), "")
+    return Text.assemble(line(above, palette.muted), line(name, palette.accent))
 
 
 def standing(memory: Memory, palette: Palette) -> Text:

@@ -117,7 +117,7 @@ async def test_removing_everything_then_one_undo(demo):
     before = demo.files()
     doomed = demo.open().cleanup.propose().removable_in_bulk()
     async with running(demo, size=(80, 24), screen="cleanup") as user:
-        await user.sees("memories may be outdated", "everything leaves out stale", "duplicate")
+        await user.sees("memories may be outdated", "“everything” omits stale ones", "duplicate")
         await user.press("a", "enter")
         assert demo.files() == before
         await user.press("a")

@@ -130,7 +130,7 @@ class Profile(ABC):
                 detail = "the model has not read the matching text, so the keywords stand in"
                 if memory_id not in concept.stand_ins:
                     cosine, worst = concept.wordings[memory_id], min(concept.wordings.values())
-                    detail = f"cosine {cosine:.2f} word by word, against {worst:.2f} for the worst of the best few"
+                    detail = f"{cosine:.2f} word by word; the worst finalist has {worst:.2f}"
                 parts.append(ScorePart("wording", "+", scale * own.wording, detail))
         return parts
 

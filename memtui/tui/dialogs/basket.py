@@ -72,8 +72,13 @@ class BasketDialog(Dialog[None]):
 
     def _draw(self, excerpt: Excerpt, width: int) -> list[Text]:
         palette = self.app.palette
-        name = joined(excerpt.memory.title, line(excerpt.section_title, palette.accent))
-        return [spread(name, line(short_tokens(excerpt.tokens), palette.muted), width)]
+        section = line(excerpt.section_title, palette.accent)
+        section.truncate(width // 2, overflow="ellipsis")
+        return [
+            spread(
+                line(excerpt.memory.title), joined(section, short_tokens(excerpt.tokens), style=palette.muted), width
+            )
+        ]
 
 
 def _write_new(path: Path, text: str) -> None:

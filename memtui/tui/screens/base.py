@@ -42,6 +42,8 @@ class BaseScreen(Screen[None]):
     HELP = ""
     #: Whether what it shows changes as vectors arrive.
     FOLLOWS_VECTORS = False
+    #: Whether the bar of keys can spare the room.
+    SHOWS_BASKET = True
 
     app: "MemtuiApp"
 
@@ -92,7 +94,7 @@ class BaseScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield TabBar()
         yield from self.body()
-        yield KeyBar(lambda: [*self.hints(), self.hint("help")])
+        yield KeyBar(lambda: [*self.hints(), self.hint("help")], with_basket=self.SHOWS_BASKET)
 
     def _compositor_refresh(self) -> None:
         """While updates are held back, Textual would render a frame only to throw it away."""

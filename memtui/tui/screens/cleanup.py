@@ -83,7 +83,7 @@ class CleanupScreen(ListScreen[Group]):
             title = joined(title, line(f"a review was left with {progress}", palette.warning))
         note = f"Loads have been counted since {short_date(datetime.fromtimestamp(proposal.counting_since))}"
         if not proposal.stale_is_meaningful and proposal.select(["stale"]):
-            note += ", so everything leaves out stale."
+            note += ", so “everything” omits stale ones."
         self.headline.update(lines(title, line(note, palette.muted)))
         self.app.redraw_bars()
 

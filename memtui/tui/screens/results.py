@@ -25,6 +25,8 @@ from memtui.tui.widgets.rows import RowList
 _DEBOUNCE = 0.002
 # The preview waits for a pause while someone types or holds a key: drawing it would delay the list.
 _PAUSE = 0.2
+# So that the offer to resume fits on one line of 80 columns.
+_OFFERED_QUERY = 34
 
 
 class ResultsScreen(MemoryScreen):
@@ -204,7 +206,9 @@ class ResultsScreen(MemoryScreen):
         if others := [session for session in live if session.id != self.session.id]:
             latest, more = others[0], f"{len(others) - 1} more" * (len(others) > 1)
             key = line(self.key("sessions") + " ", self.palette.primary)
-            offer = joined(f"resume “{latest.query}”", time_ago(now - latest.updated), more, style=self.palette.muted)
+            query = line(latest.query)
+            query.truncate(_OFFERED_QUERY, overflow="ellipsis")
+            offer = joined(f"resume “{query.plain}”", time_ago(now - latest.updated), more, style=self.palette.muted)
             self._offer = Text.assemble(key, offer)
             self.show_rows()
 

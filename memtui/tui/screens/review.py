@@ -49,6 +49,7 @@ class ReviewScreen(BaseScreen):
         *prompt_keys(skip="s,right", step_back="b,left", finish="f,enter", back="escape,c"),
         *prompt_keys(next_page="pagedown,space", previous_page="pageup"),
     ]
+    SHOWS_BASKET = False
     HELP = (
         "y removes, n keeps (it is not offered again for a while), d deprecates, p promotes to important, s skips and "
         "b steps back. f finishes with what is decided so far. Esc leaves, and the review can be resumed later."

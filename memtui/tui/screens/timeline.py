@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual.widget import Widget
 
@@ -70,7 +71,7 @@ class TimelineScreen(ListScreen[Moment], MemoryScreen):
         if isinstance(item, Boundary):
             return [Text.assemble(time, line(f"┄┄ new topic: {', '.join(item.keywords)} ", palette.warning))]
         note = line(item.type if item.type != "general" else short_folder(item.folder, 1), palette.muted)
-        note.truncate(16, overflow="ellipsis")
+        note.truncate(max(16, width - 10 - cell_len(item.title)), overflow="ellipsis")
         return [spread(Text.assemble(time, line(item.title)), note, width)]
 
     def identity(self, item: Moment) -> object:
