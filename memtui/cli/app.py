@@ -1,6 +1,5 @@
 """The commands that open the app, and `sessions`."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -41,7 +40,6 @@ def launch(root: str | None, **start: Any) -> int:
     from memtui.tui import garbage
 
     garbage.hold_off()
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Whatever is wrong with the project is better said on the plain terminal.
     with Library.open(root, refresh=False, offer_recovery=offer_recovery) as library:
         project, settings, notices = library.root, library.settings, library.take_notices()

@@ -47,6 +47,8 @@ def _replace_closed_streams() -> None:
 
 
 def run() -> NoReturn:
+    # Our matrices are small, and after each product numpy's other threads would spin on the cores that the UI needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _replace_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):

@@ -57,3 +57,8 @@ def test_recent_lists_the_newest_first(project):
     for days in (5, 1, 9):
         project.note("note", "Text.", days_old=days, title=f"Day {days}")
     assert [hit["title"] for hit in project.run("recent", "--json", "--limit", 2).json["results"]] == ["Day 1", "Day 5"]
+
+
+def test_the_timeline_has_the_same_limit_on_a_query(project):
+    result = project.run("timeline", "x" * 10_001)
+    assert (result.code, "the limit is 10,000" in result.err) == (2, True)

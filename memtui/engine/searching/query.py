@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from memtui.engine.errors import closest, did_you_mean
+from memtui.engine.errors import InvalidInput, closest, did_you_mean
 from memtui.engine.memory import SENSITIVITIES, TIERS, known_tier
 from memtui.engine.words import fold, words_of
 
@@ -66,6 +66,11 @@ class Query:
     @property
     def text(self) -> str:
         return " ".join(word for concept in self.concepts for word in concept)
+
+
+def check_length(text: str, most: int) -> None:
+    if len(text) > most:
+        raise InvalidInput(f"The query has {len(text):,} characters; the limit is {most:,}.")
 
 
 def parse_query(text: str, today: float) -> Query:

@@ -13,7 +13,7 @@ from memtui.engine.searching.filters import allowed_ids
 from memtui.engine.searching.gathering import Gathering
 from memtui.engine.searching.keywords import KeywordIndex
 from memtui.engine.searching.orders import Listing, Order, RankedOrder, sort_ids
-from memtui.engine.searching.query import Filter, Query, parse_query
+from memtui.engine.searching.query import Filter, Query, check_length, parse_query
 from memtui.engine.searching.ranking import PROFILE_CLASSES, Priors
 from memtui.engine.searching.results import Cluster, Hit, SearchOptions, SearchResults
 from memtui.engine.searching.terms import MAX_TERMS
@@ -122,9 +122,7 @@ class Searcher:
             raise ModelUnavailable(f"The model could not read the query ({error}).") from error
 
     def _validate(self, text: str, options: SearchOptions) -> None:
-        most = self.settings.limits.query_characters
-        if len(text) > most:
-            raise InvalidInput(f"The query has {len(text):,} characters; the limit is {most:,}.")
+        check_length(text, self.settings.limits.query_characters)
         for name, value, known in (("mode", options.mode, MODES), ("profile", options.profile, PROFILES)):
             if value is not None and value not in known:
                 raise InvalidInput(f"Unknown {name} {value!r}: use {', '.join(known)}.{did_you_mean(value, known)}")

@@ -116,13 +116,13 @@ class Catalog:
     def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
         """These memories in this order, leaving out any that are gone; or all, by id."""
         query = "SELECT id, path, folder, hash, source, is_foreign, metadata FROM memories JOIN details USING (id)"
-        index = self.store.index
+        index, usage = self.store.index, self.usage()
+        rows: Iterable[sqlite3.Row]
         if ids is None:
-            rows = index.execute(query + " ORDER BY id").fetchall()
+            rows = index.execute(query + " ORDER BY id")
         else:
             possible = (key for key in ids if 0 < key < _MAX_ID)
-            rows = [row for key in possible for row in index.execute(query + " WHERE id = ?", (key,))]
-        usage = self.usage()
+            rows = (row for key in possible for row in index.execute(query + " WHERE id = ?", (key,)))
         return [_memory(row, usage.get(row["id"], UNUSED)) for row in rows]
 
     def get(self, ref: Ref) -> Memory:

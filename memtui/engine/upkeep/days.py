@@ -13,7 +13,7 @@ from memtui.engine.errors import InvalidInput
 from memtui.engine.memory import Memory
 from memtui.engine.reading.dates import parse_date
 from memtui.engine.searching.filters import allowed_ids
-from memtui.engine.searching.query import Filter, parse_query
+from memtui.engine.searching.query import Filter, check_length, parse_query
 from memtui.engine.upkeep.facts import BOUNDARY, Fact, Facts
 from memtui.engine.words import fold
 
@@ -89,6 +89,7 @@ def timeline(
 
     `query` narrows them in the query language, as in `file:src/app.py concept:gotcha`; each plain word must occur.
     """
+    check_length(query, library.settings.limits.query_characters)
     parsed = parse_query(query, day_number_at(library.now()))
     if parsed.problems:
         raise InvalidInput(" ".join(parsed.problems))
