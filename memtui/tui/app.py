@@ -118,6 +118,7 @@ class MemtuiApp(ActingApp):
         garbage.collect_only_the_young()
         self.background.start()
         self.follower.show_notices()
+        self.spawn(self.follower.warm_up())
 
     def on_unmount(self) -> None:
         self.background.stop(wait=2 if self.is_headless else 0)

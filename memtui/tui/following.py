@@ -53,6 +53,11 @@ class Follower:
         if notices:
             self.app.tell("\n".join(notices), "warning")
 
+    async def warm_up(self) -> None:
+        """The first search reads a line for each memory, and every vector. The first key should not wait for that."""
+        if self.app.pulse.mode not in ("", "anchor"):
+            await self.app.read(lambda library: library.search("warm up", limit=1, repair=False, wait_for_model=False))
+
     async def store_changed(self) -> None:
         self.app.spawn(self._count_outdated(), "outdated")
         await self._take_pulse()
@@ -84,8 +89,7 @@ class Follower:
         for screen in self._screens():
             if screen.FOLLOWS_VECTORS:
                 await screen.reload()
-        if self.app.pulse.mode in ("hybrid", "vector"):
-            await self.app.read(_warm_up)
+        await self.warm_up()
 
     async def _count_outdated(self) -> None:
         app = self.app
@@ -104,8 +108,3 @@ class Follower:
             self.app.tell(
                 f"Found outside this project: {', '.join(stores)}. The Sources screen can add them.", "warning"
             )
-
-
-def _warm_up(library: Library) -> None:
-    """The first search reads every vector, and the user's first key should not have to wait for that."""
-    library.search("warm up", limit=1, wait_for_model=False)

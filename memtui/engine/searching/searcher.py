@@ -40,7 +40,6 @@ class Searcher:
         # The argument of each is only a version: a new one evicts the old value.
         self._keyword_index = lru_cache(maxsize=1)(lambda _version: KeywordIndex(catalog))
         self._priors = lru_cache(maxsize=1)(lambda _version, decay: Priors(catalog, decay))
-        self._newest_first = lru_cache(maxsize=1)(lambda _version: sort_ids(catalog, catalog.standings(), "date"))
         self._encoded = lru_cache(maxsize=32)(self._encode)
 
     @property
@@ -179,8 +178,8 @@ class Searcher:
 
     def _order(self, query: Query, allowed: set[int] | None, results: SearchResults, options: SearchOptions) -> Order:
         if not query.concepts:
-            newest = self._newest_first(self.catalog.version)
-            return Listing(newest if allowed is None else [key for key in newest if key in allowed])
+            newest = self.catalog.newest_first()
+            return Listing(list(newest) if allowed is None else [key for key in newest if key in allowed])
         decay = self.settings.ranking.decay if options.decay is None else options.decay
         hour = self.store.clock() // 3600
         priors = self._priors((self.catalog.version, self.catalog.usage_version, hour), decay)
@@ -203,14 +202,17 @@ class Searcher:
         return whole
 
     def _fill(self, results: SearchResults, order: Order, ids: list[int], options: SearchOptions) -> None:
-        standings = self.catalog.standings()
         results.total = len(ids) + len(order.unranked)
-        results.folders = self.catalog.count_folders(ids, order.unranked)
+        if results.ranked or results.total < self.catalog.count():
+            results.folders = self.catalog.count_folders(ids, order.unranked)
+        else:  # the app's first screen, which need not wait for every memory's standing
+            results.folders = self.catalog.count_all_folders()
         results.weak = order.is_weak
         results.page = ids.index(options.focus) // results.limit + 1 if options.focus in ids else options.page
         page = self.catalog.memories(ids[results.first_rank - 1 : results.first_rank - 1 + results.limit])
         results.hits = [order.hit(memory, snippet=True, explain=options.explain) for memory in page]
         if options.cluster:
+            standings = self.catalog.standings()
             members: dict[str, list[int]] = {}
             for key in ids:
                 members.setdefault(standings[key].folder, []).append(key)

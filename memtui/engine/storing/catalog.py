@@ -104,6 +104,14 @@ class Catalog:
     def count(self) -> int:
         return int(self.store.index.execute("SELECT count(*) FROM memories").fetchone()[0])
 
+    def newest_first(self) -> Sequence[int]:
+        query = "SELECT id FROM memories ORDER BY day DESC, id DESC"
+        return self.remember(query, lambda: [row[0] for row in self.plain_rows(query)])
+
+    def count_all_folders(self) -> int:
+        query = "SELECT count(DISTINCT folder) FROM memories"
+        return self.remember(query, lambda: int(self.store.index.execute(query).fetchone()[0]))
+
     def count_folders(self, few: Iterable[int], many: Set[int]) -> int:
         """How many folders these memories are in. For the many, each folder is asked whether it has one."""
         standings = self.standings()
