@@ -125,6 +125,18 @@ def test_counts_votes_and_learned_triggers_are_restored(library):
     assert (library.get(1).loads, library.get(1).votes, len(library.triggers.phrases())) == (2, 1, 2)
 
 
+def test_a_name_that_the_disk_takes_for_the_same_is_restored_in_place(project, library):
+    folder = project.root / "specs/Auth"
+    (project.root / "specs/auth").rename(folder)
+    if not (project.root / "specs/auth").exists():  # on a disk that ignores case, it does
+        (project.root / "specs/auth").symlink_to("Auth")
+    library.refresh()
+    (folder / "memory/a.md").write_text("Changed.")
+    assert [(d.change, d.path) for d in library.checkpoints.diff("first")] == [("changed", "specs/Auth/memory/a.md")]
+    restore(library)
+    assert (folder / "memory/a.md").read_bytes() == b"Note a about auth.\r\n"
+
+
 def test_after_a_drop_it_shows_and_the_last_checkpoint_with_the_lost_memories_stays(project, library):
     library.checkpoints.delete("first")
     names = [library.checkpoints.create_automatic("test", "all there").name for _ in range(2)]

@@ -1,5 +1,7 @@
 """Work out which files a restore changes, and how."""
 
+import os
+
 from memtui.engine.curating.files import observe
 from memtui.engine.curating.manifest import Difference, Manifest, compare, in_folder
 from memtui.engine.curating.places import is_place_for_memory
@@ -9,6 +11,7 @@ from memtui.engine.errors import Conflict
 from memtui.engine.reading.sources import find_sources
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.store import Store
+from memtui.engine.words import fold
 
 
 def differences_from(catalog: Catalog, manifest: Manifest, covered: str) -> list[Difference]:
@@ -18,6 +21,8 @@ def differences_from(catalog: Catalog, manifest: Manifest, covered: str) -> list
     query = "SELECT id, path, hash, folder FROM memories JOIN details USING (id) ORDER BY id"
     for memory_id, path, digest, folder in catalog.plain_rows(query):
         entry = unsettled.get(memory_id)
+        if entry and entry.path != path and _is_respelling(catalog, entry.path, path):
+            entry = unsettled[memory_id] = entry._replace(path=path)
         if entry and (entry.path, entry.state.hash) == (path, digest):
             del unsettled[memory_id]
         elif entry or in_folder(folder, covered):
@@ -58,3 +63,8 @@ def writes_for(catalog: Catalog, differences: list[Difference]) -> list[FileWrit
             expected = there.hash if there else None
         writes[entry.path] = FileWrite(entry.path, entry.state, expected, entry.title, entry.id)
     return list(writes.values())
+
+
+def _is_respelling(catalog: Catalog, old: str, new: str) -> bool:
+    """On a disk that ignores case, a name with other capitals is the same place, so there is nothing to move back."""
+    return fold(old) == fold(new) and os.path.exists(catalog.store.project.absolute(old)) and not catalog.ids_at(old)
