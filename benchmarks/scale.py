@@ -58,6 +58,7 @@ def latencies(root: Path, queries: list[str]) -> Figures:
             times = [milliseconds(task, library, text) for text in inputs]
         yield f"{name}, median / p95", f"{median(times):.0f} / {percentile(times, 0.95):.0f} ms"
     yield "one changed file, reindexed", one_change(root)
+    yield from one_addition(root)
 
 
 def one_change(root: Path) -> str:
@@ -68,6 +69,18 @@ def one_change(root: Path) -> str:
             path.write_text(text)
             times.append(milliseconds(library.refresh, [path]))
     return f"{median(times):.0f} ms"
+
+
+def one_addition(root: Path) -> Figures:
+    with Library.open(root, embedder=RandomEmbedder(), refresh=False) as library:
+        folder = (root / library.search("").hits[0].memory.path).parent
+        paths, by_hand = [folder / f"added-{number}.md" for number in range(9)], []
+        for path in paths:
+            path.write_text(f"Written by hand at {time.time()}.\n")
+            by_hand.append(milliseconds(library.refresh, [path]))
+        journalled = [milliseconds(library.editor.forget, [library.get(str(path))]) for path in paths]
+    yield "one new file, indexed", f"{median(by_hand):.0f} ms"
+    yield "one journalled change (forget)", f"{median(journalled):.0f} ms"
 
 
 def milliseconds(task: Callable[..., object], *arguments: object) -> float:
