@@ -2,8 +2,9 @@
 
 import asyncio
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
+from textual.app import ScreenStackError
 from textual.binding import Binding
 from textual.message import Message
 from textual.screen import Screen
@@ -22,7 +24,7 @@ from memtui.tui.basket import Basket
 from memtui.tui.engine_thread import EngineThread
 from memtui.tui.following import Follower
 from memtui.tui.keys import TABS, checked_keymap
-from memtui.tui.pulse import Pulse, Task
+from memtui.tui.pulse import Pulse
 from memtui.tui.screens.base import TALL, WIDE, BaseScreen
 from memtui.tui.terminal import copy_with_command, end_on_signals
 from memtui.tui.widgets.bars import Bar
@@ -120,6 +122,11 @@ class MemtuiApp(ActingApp):
         self.follower.show_notices()
         self.spawn(self.follower.warm_up())
 
+    def clear_selection(self) -> None:
+        """A text box calls this as it is made or mounted, which for the first screen is before there is a screen."""
+        with suppress(ScreenStackError):
+            super().clear_selection()
+
     def on_unmount(self) -> None:
         self.background.stop(wait=2 if self.is_headless else 0)
         for thread in (self.read, self.write, self.survey, self.chore):
@@ -151,19 +158,18 @@ class MemtuiApp(ActingApp):
     @contextmanager
     def working(self, doing: str) -> Iterator[None]:
         """If this takes long enough to notice, the top bar says so."""
-        task = Task(doing)
+        started = time.monotonic()
 
-        def advance() -> None:
-            task.seconds += _PROGRESS_TICK
+        def show() -> None:
+            self.pulse.working, self.pulse.waited = doing, time.monotonic() - started
             self.redraw_bars()
 
-        timer = self.set_interval(_PROGRESS_TICK, advance)
-        self.pulse.tasks.append(task)
+        timer = self.set_interval(_PROGRESS_TICK, show)
         try:
             yield
         finally:
             timer.stop()
-            self.pulse.tasks.remove(task)
+            self.pulse.working = ""
             self.redraw_bars()
 
     def _report(self, activity: Activity) -> None:

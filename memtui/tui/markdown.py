@@ -17,10 +17,11 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
+from textual.strip import Strip
 
 from memtui.engine import Document
 from memtui.engine.display import displayable
-from memtui.tui.text import BOLD, Segments, block, line, plain, to_segments, wrapped
+from memtui.tui.text import BOLD, block, line, to_strip, wrapped
 from memtui.tui.themes import Palette
 
 # With HTML on, Rich would drop the `<String>` of `List<String>`.
@@ -42,7 +43,7 @@ class Piece(NamedTuple):
 
 
 class Row(NamedTuple):
-    segments: Segments
+    strip: Strip
     #: The source line of the paragraph that it belongs to.
     source: int
 
@@ -96,16 +97,16 @@ class Renderer:
     def _fold(self, piece: Piece) -> Iterator[Row]:
         text = line(f"▸ Template: {piece.title}", self.palette.muted + Style(italic=True))
         text.truncate(self.width, overflow="ellipsis")
-        yield from (Row(to_segments(text), piece.start), Row([], piece.start))
+        yield from (Row(to_strip(text), piece.start), Row(Strip([]), piece.start))
 
     def _source(self, piece: Piece) -> Iterator[Row]:
         digits = len(str(len(self.document.lines)))
         for number in range(piece.start, piece.end):
-            for part, row in enumerate(self._plain(self.document.lines[number], self.width - digits - 1)):
+            for part, strip in enumerate(self._plain(self.document.lines[number], self.width - digits - 1)):
                 gutter = Segment(f"{'' if part else number + 1:>{digits}} ", self.palette.muted)
-                yield Row([gutter, *row], number)
+                yield Row(Strip([gutter, *strip]), number)
 
-    def _plain(self, text: str, width: int) -> list[Segments]:
+    def _plain(self, text: str, width: int) -> list[Strip]:
         cut = f" … ({len(text) - _LONGEST_LINE:,} more characters)" if len(text) > _LONGEST_LINE else ""
         return wrapped(block(text[:_LONGEST_LINE] + cut), width)
 
@@ -113,22 +114,22 @@ class Renderer:
         source = self.document.visible[piece.start : piece.end]
         if sum(map(len, source)) > _PLAIN_CHARACTERS:
             numbered = enumerate(source, piece.start)
-            yield from (Row(row, number) for number, text in numbered for row in self._plain(text, self.width))
+            yield from (Row(strip, number) for number, text in numbered for strip in self._plain(text, self.width))
             return
         for tokens in _top_level_blocks(_PARSER.parse(displayable("\n".join(source)))):
             repeats_title = tokens[0].tag == "h1" and tokens[1].content == self.title
             if tokens[0].type != "hr" and not repeats_title:
                 number = piece.start + (tokens[0].map or [0])[0]
-                yield from (Row(row, number) for row in self._render(tokens))
+                yield from (Row(strip, number) for strip in self._render(tokens))
                 if tokens[0].type != "heading_open":
-                    yield Row([], number)
+                    yield Row(Strip([]), number)
 
-    def _render(self, tokens: list[Token]) -> list[Segments]:
+    def _render(self, tokens: list[Token]) -> list[Strip]:
         self._markdown_view.parsed = tokens
         rendered = self.console.render_lines(self._markdown_view, pad=False)
-        rows = [list(map(_made_safe, segments)) for segments in rendered]
-        filled = [number for number, row in enumerate(rows) if plain(row).strip()]
-        return rows[filled[0] : filled[-1] + 1] if filled else []
+        strips = [Strip(map(_made_safe, segments)) for segments in rendered]
+        filled = [number for number, strip in enumerate(strips) if strip.text.strip()]
+        return strips[filled[0] : filled[-1] + 1] if filled else []
 
 
 def _made_safe(segment: Segment) -> Segment:

@@ -1,17 +1,9 @@
 """What the top right corner says about the store."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from memtui.engine import Activity
 from memtui.engine.display import counted, short_size
-
-
-@dataclass(eq=False)
-class Task:
-    """Something that the user is waiting for, and whose length is not known."""
-
-    doing: str
-    seconds: float = 0.0
 
 
 @dataclass
@@ -23,14 +15,13 @@ class Pulse:
     indexed: bool = False
     #: Background work in progress.
     activity: Activity | None = None
-    tasks: list[Task] = field(default_factory=list)
+    #: What the user is waiting for, once it has taken a while.
+    working: str = ""
     #: Why there is no model, if there is none.
     no_model: str = ""
     outdated: int = 0
-
-    @property
-    def slow_task(self) -> Task | None:
-        return next((task for task in self.tasks if task.seconds), None)
+    #: For how many seconds `working` has gone on.
+    waited: float = 0.0
 
     @property
     def share_done(self) -> float | None:
@@ -38,8 +29,8 @@ class Pulse:
         return self.activity.done / self.activity.total if self.activity and self.activity.total else None
 
     def describe(self, *, brief: bool) -> str:
-        if task := self.slow_task:
-            return f"{task.doing}…" if task.seconds < 1 else f"{task.doing} {task.seconds:.0f} s"
+        if self.working:
+            return f"{self.working}…" if self.waited < 1 else f"{self.working} {self.waited:.0f} s"
         if self.activity:
             return self.progress if brief or not self.mode else f"{self.mode} · {self.progress}"
         if self.memories is None:

@@ -14,9 +14,6 @@ from memtui.engine import Memory, Snippet
 from memtui.engine.display import counted, displayable, short_date, short_folder, short_tokens
 from memtui.tui.themes import Palette
 
-#: A line that has been laid out. Thousands are kept, and as a `Strip` each would bring seven caches along.
-Segments = list[Segment]
-
 BOLD = Style(bold=True)
 PLAIN = Style.null()
 
@@ -55,32 +52,28 @@ def spread(left: Text, right: Text, width: int) -> Text:
     return Text.assemble(left, " " * bool(right), right)
 
 
-def to_segments(text: Text) -> Segments:
-    return list(text.render(_CONSOLE))
+def to_strip(text: Text) -> Strip:
+    return Strip(text.render(_CONSOLE))
 
 
-def plain(segments: Segments) -> str:
-    return "".join(segment.text for segment in segments)
-
-
-def to_strip(segments: Iterable[Segment], width: int, style: Style) -> Strip:
-    """A line as Textual wants it: exactly this wide, on this background."""
+def filled(segments: Iterable[Segment], width: int, style: Style) -> Strip:
+    """Exactly this wide, on this background. `Strip`'s own methods would make a costly new strip at each step."""
     return Strip(Segment.adjust_line_length(list(Segment.apply_style(segments, style)), width, style), width)
 
 
-def wrapped(text: Text, width: int) -> list[Segments]:
+def wrapped(text: Text, width: int) -> list[Strip]:
     """A line that is indented, or that starts with a label, wraps under its own text."""
-    laid_out = []
+    strips = []
     for row in text.split("\n", allow_blank=True):
         row.expand_tabs(4)
         if row.cell_len <= width:
-            laid_out.append(to_segments(row))
+            strips.append(to_strip(row))
             continue
         hang = _HANG.match(row.plain)
         indent = hang.end() if hang and hang.end() < width // 2 else 0
         for number, part in enumerate(row[indent:].wrap(_CONSOLE, max(width - indent, 4), overflow="fold")):
-            laid_out.append(to_segments(Text.assemble(" " * indent if number else row[:indent], part)))
-    return laid_out
+            strips.append(to_strip(Text.assemble(" " * indent if number else row[:indent], part)))
+    return strips
 
 
 def marked(text: Text, spans: Iterable[tuple[int, int]], style: Style) -> Text:

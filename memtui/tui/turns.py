@@ -56,6 +56,8 @@ class Turns:
             self.queue(Key("escape", None))
             key = re.sub(r"^shift\+([a-z])$", lambda match: match[1].upper(), event.key.replace("alt+", ""))
             event = Key(key, character_of(key) or None)
+        if isinstance(event, Key) and event.key == "ctrl+j":  # Enter, if typed before the app had the terminal
+            event = Key("enter", "\r")
         self._undelivered += 1
         self._events.put_nowait(event)
 

@@ -160,7 +160,7 @@ async def test_similar_memories_are_side_by_side_and_never_removed_in_bulk(proje
         await user.is_told("one by one")
         await user.press("r")
         await user.until(lambda: any("port 7010" in row and "port 7020" in row for row in user.text.split("\n")))
-        lines = user.app.screen.comparison.lines
+        lines = user.app.screen.comparison.strips
         assert [s.text for line in lines for s in line if s.style and s.style.reverse] == ["7010", "7020"]
         await user.press("escape", "n")
         await user.sees("Nothing looks outdated")

@@ -36,6 +36,15 @@ def test_a_substitution_captures_the_basket_and_nothing_else(shell, demo, tmp_pa
     assert shell.is_restored
 
 
+def test_keys_typed_before_the_first_frame_all_count(shell, demo, tmp_path):
+    demo.open()
+    shell.send(f'sleep 0.3; memtui > {tmp_path}/out; echo "code $?"\n')
+    shell.until(lambda: shell.foreground != shell.process.pid)
+    shell.send("idempotent webhooks\rlq")
+    shell.sees("code 0")
+    assert "Make payment webhooks idempotent" in (tmp_path / "out").read_text()
+
+
 def test_a_killed_search_is_resumed(shell, demo):
     shell.send("memtui -q order\n")
     shell.sees("page 1/")

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import string
 from operator import attrgetter
 
@@ -48,7 +49,7 @@ async def test_a_query_longer_than_its_box_scrolls_with_the_cursor(demo):
 async def test_slow_work_shows_its_progress_until_it_ends(demo):
     async with running(demo) as user:
         with user.app.working("restoring"):
-            await user.sees("━━", "restoring 1 s")
+            await user.until(lambda: re.search(r"━━.* restoring \d+ s", user.text))
         await user.sees("keyword · 42 memories")
 
 
@@ -87,7 +88,7 @@ async def test_moving_in_a_huge_note_does_not_wait_for_all_of_it(project):
         await user.press("g", ".", "ctrl+f")
         await user.type("part 1500", "enter")
         await user.until(lambda: "│ Part 1500 " in user.text and "Part 1499" in user.text)
-        assert len(user.app.screen.pane.view.lines) < 1000
+        assert len(user.app.screen.pane.view.strips) < 1000
 
 
 @app_test

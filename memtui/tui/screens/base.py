@@ -61,7 +61,7 @@ class BaseScreen(Screen[None]):
         return isinstance(self.focused, Input)
 
     @property
-    def text_view(self) -> "LineView":
+    def view(self) -> "LineView":
         """The text that scrolls. The arrows and paging keys move it too, unless the screen has a list."""
         raise NotImplementedError
 
@@ -175,22 +175,22 @@ class BaseScreen(Screen[None]):
             await below.uncovered()
 
     def action_up(self) -> None:
-        self.text_view.scroll_lines(-1)
+        self.view.scroll_lines(-1)
 
     def action_down(self) -> None:
-        self.text_view.scroll_lines(1)
+        self.view.scroll_lines(1)
 
     def action_next_page(self, _number: str = "", /) -> None:
-        self.text_view.scroll_pages(1)
+        self.view.scroll_pages(1)
 
     def action_previous_page(self) -> None:
-        self.text_view.scroll_pages(-1)
+        self.view.scroll_pages(-1)
 
     def action_scroll_detail_down(self) -> None:
-        self.text_view.scroll_pages(0.5)
+        self.view.scroll_pages(0.5)
 
     def action_scroll_detail_up(self) -> None:
-        self.text_view.scroll_pages(-0.5)
+        self.view.scroll_pages(-0.5)
 
     def action_quit(self) -> None:
         self.app.action_finish()

@@ -45,7 +45,7 @@ class ListScreen(BaseScreen, Generic[T]):
             pane.add_class("pane")
 
     @property
-    def text_view(self) -> LineView:
+    def view(self) -> LineView:
         return self.detail
 
     def fetch(self, library: Library, typed: str) -> Sequence[T]:

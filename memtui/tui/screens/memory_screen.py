@@ -44,7 +44,7 @@ class MemoryScreen(BaseScreen):
         self._shown: tuple[int, str, Snippet] | None = None
 
     @property
-    def text_view(self) -> LineView:
+    def view(self) -> LineView:
         return self.pane.view
 
     async def selected(self) -> Hit | None:

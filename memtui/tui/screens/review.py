@@ -47,7 +47,7 @@ class ReviewScreen(BaseScreen):
         *bind("up", "down", "view"),
         *prompt_keys(**{f"decide({name!r})": key for name, key in zip(DECISIONS, "yndp", strict=True)}),
         *prompt_keys(skip="s,right", step_back="b,left", finish="f,enter", back="escape,c"),
-        *prompt_keys(next_page="pagedown,space", previous_page="pageup"),
+        *prompt_keys(**{"page(1)": "pagedown,space", "page(-1)": "pageup"}),
     ]
     SHOWS_BASKET = False
     HELP = (
@@ -70,7 +70,7 @@ class ReviewScreen(BaseScreen):
         return self.review.candidates[self.review.position]
 
     @property
-    def text_view(self) -> LineView:
+    def view(self) -> LineView:
         return self.pane.view if self.pane.display else self.comparison
 
     def body(self) -> ComposeResult:
@@ -160,6 +160,9 @@ class ReviewScreen(BaseScreen):
     @in_turn
     async def action_view(self) -> None:
         await self.open_reader(Hit(self.candidate.memory))
+
+    def action_page(self, pages: int) -> None:
+        self.view.scroll_pages(pages)
 
 
 def _style_of(decision: str, palette: Palette) -> Style:

@@ -36,7 +36,7 @@ class StatusScreen(BaseScreen):
             view.border_title = title
 
     @property
-    def text_view(self) -> LineView:
+    def view(self) -> LineView:
         return self.report_view
 
     def body(self) -> ComposeResult:

@@ -30,7 +30,7 @@ class TimelineScreen(ListScreen[Moment], MemoryScreen):
     _problem = ""
 
     @property
-    def text_view(self) -> LineView:
+    def view(self) -> LineView:
         return self.pane.view
 
     def beside(self) -> Widget:

@@ -10,7 +10,7 @@ from textual import events
 from textual.strip import Strip
 
 from memtui.tui.keys import TABS
-from memtui.tui.text import BOLD, bar, line, moving_bar, to_segments, to_strip
+from memtui.tui.text import BOLD, bar, filled, line, moving_bar, to_strip
 from memtui.tui.widgets.themed import Themed
 
 _ROOMY = 100
@@ -49,7 +49,7 @@ class Bar(Themed):
     def render_line(self, y: int) -> Strip:
         text = Text.assemble(*(part.text for part in self.parts(self.size.width)))
         text.truncate(self.size.width, overflow="ellipsis")
-        return to_strip(to_segments(text), self.size.width, self.base_style)
+        return filled(to_strip(text), self.size.width, self.base_style)
 
     def on_click(self, event: events.Click) -> None:
         if event.chain > 1 or not self.app.turns.all_taken:  # a double click must not undo two things
@@ -66,12 +66,16 @@ class Bar(Themed):
 
 
 class TabBar(Bar):
+    @property
+    def active(self) -> str:
+        return self.app.current_mode
+
     def parts(self, width: int) -> list[Part]:
         palette, roomy = self.palette, width >= _ROOMY
         brand = [Part(line(" memtui ", palette.primary + BOLD))] if roomy else []
         # The room for the status is fixed, so that the tabs do not jump while it changes.
         room = width - cells(brand) - (34 if roomy else 17)
-        tabs = window([self._tab(name) for name in TABS], TABS.index(self.app.current_mode), room, palette.muted)
+        tabs = window([self._tab(name) for name in TABS], TABS.index(self.active), room, palette.muted)
         status = line(self.app.pulse.describe(brief=not roomy) + " ", palette.muted)
         if status.cell_len + _PROGRESS_WIDTH + 2 <= width - cells(brand) - cells(tabs):
             status = Text.assemble(self._progress(), " ", status)
@@ -79,17 +83,15 @@ class TabBar(Bar):
 
     def _progress(self) -> Text:
         pulse = self.app.pulse
-        if task := pulse.slow_task:
-            return moving_bar(task.seconds, _PROGRESS_WIDTH, self.palette)
+        if pulse.working:
+            return moving_bar(pulse.waited, _PROGRESS_WIDTH, self.palette)
         return Text() if pulse.share_done is None else bar(pulse.share_done, _PROGRESS_WIDTH, self.palette)
 
     def _tab(self, name: str) -> Part:
-        style = (
-            BOLD + Style(reverse=True) + self.palette.primary if name == self.app.current_mode else self.palette.muted
-        )
+        style = BOLD + Style(reverse=True) + self.palette.primary if name == self.active else self.palette.muted
         text = line(f" {name.title()} ", style)
         if name == "cleanup" and self.app.pulse.outdated:
-            text.append(f"{self.app.pulse.outdated} ", style if name == self.app.current_mode else self.palette.warning)
+            text.append(f"{self.app.pulse.outdated} ", style if name == self.active else self.palette.warning)
         return Part(text, partial(self.app.go_to, name))
 
 

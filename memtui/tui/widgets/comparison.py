@@ -7,9 +7,10 @@ from itertools import zip_longest
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from textual.strip import Strip
 
 from memtui.engine import differing_spans
-from memtui.tui.text import Segments, block, line, marked, wrapped
+from memtui.tui.text import block, line, marked, wrapped
 from memtui.tui.themes import Palette
 from memtui.tui.widgets.lines import LineView
 
@@ -33,17 +34,16 @@ class Comparison(LineView):
 
     async def _compare(self) -> None:
         arguments = (self.headings, self.texts, self.text_width, self.palette)
-        self.set_lines(await asyncio.to_thread(_side_by_side, *arguments))
+        self.set_strips(await asyncio.to_thread(_side_by_side, *arguments))
 
 
-def _side_by_side(headings: tuple[Text, Text], texts: tuple[str, str], width: int, palette: Palette) -> list[Segments]:
+def _side_by_side(headings: tuple[Text, Text], texts: tuple[str, str], width: int, palette: Palette) -> list[Strip]:
     half, divider = (width - 3) // 2, Segment(" │ ", palette.border)
-    nothing: Segments = []
-    return [
-        [*Segment.adjust_line_length(left, half), divider, *right]
-        for pair in [headings, (Text(), Text()), *_pairs(*texts, palette)]
-        for left, right in zip_longest(*(wrapped(side, half) for side in pair), fillvalue=nothing)
-    ]
+    strips = []
+    for pair in [headings, (Text(), Text()), *_pairs(*texts, palette)]:
+        for left, right in zip_longest(*(wrapped(side, half) for side in pair), fillvalue=Strip([])):
+            strips.append(Strip([*left.adjust_cell_length(half), divider, *right]))
+    return strips
 
 
 def _pairs(left: str, right: str, palette: Palette) -> list[tuple[Text, Text]]:

@@ -12,9 +12,9 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from textual import events
 from textual.message import Message
+from textual.strip import Strip
 
 from memtui.engine import Document
-from memtui.tui.text import Segments, plain
 from memtui.tui.themes import Palette
 from memtui.tui.widgets.lines import LineView
 
@@ -97,7 +97,7 @@ class DocumentView(LineView):
 
     def go_to_end(self) -> None:
         if self._complete.is_set():
-            self.jump(len(self.lines))
+            self.jump(len(self.strips))
         elif self.document:
             self._start(len(self.document.lines), self.size.height)
 
@@ -125,7 +125,7 @@ class DocumentView(LineView):
         return len(places)
 
     def _matching_rows(self) -> list[int]:
-        return [y for y, row in enumerate(self.lines) if self.pattern and self.pattern.search(plain(row))]
+        return [y for y, strip in enumerate(self.strips) if self.pattern and self.pattern.search(strip.text)]
 
     def _matching_lines(self) -> list[int]:
         document, pattern = self.document, self.pattern
@@ -141,16 +141,16 @@ class DocumentView(LineView):
     async def wait_until_complete(self) -> None:
         await self._complete.wait()
 
-    def decorate(self, segments: Segments) -> Segments:
-        text = plain(segments)
+    def decorate(self, strip: Strip) -> Strip:
+        text = strip.text
         spans = [match.span() for match in self.pattern.finditer(text)] if self.pattern else []
         if not spans:
-            return segments
-        cuts = [*(cell_len(text[:offset]) for span in spans for offset in span), cell_len(text)]
-        marked: Segments = []
-        for position, part in enumerate(Segment.divide(segments, cuts)):
-            marked += Segment.apply_style(part, post_style=self.palette.match) if position % 2 else part
-        return marked
+            return strip
+        parts = strip.divide([*(cell_len(text[:offset]) for span in spans for offset in span), strip.cell_length])
+        segments: list[Segment] = []
+        for position, part in enumerate(parts):
+            segments += Segment.apply_style(part, post_style=self.palette.match) if position % 2 else part
+        return Strip(segments)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -158,7 +158,7 @@ class DocumentView(LineView):
 
     def on_click(self, event: events.Click) -> None:
         y = event.y + self.scroll_offset.y
-        if y < len(self.lines) and plain(self.lines[y]).startswith("▸ Template"):
+        if y < len(self.strips) and self.strips[y].text.startswith("▸ Template"):
             self.unfolded = True
             self.lay_out()
 
@@ -172,7 +172,7 @@ class DocumentView(LineView):
         self.workers.cancel_group(self, "layout")
         if self.document is None or self.text_width <= 0:
             self._sources = []
-            self.set_lines([])
+            self.set_strips([])
             self._complete.set()
         else:
             self._complete.clear()
@@ -212,18 +212,18 @@ class DocumentView(LineView):
 
     def _set_rows(self, rows: "list[Row]") -> None:
         self._sources = [row.source for row in rows]
-        self.set_lines([row.segments for row in rows])
+        self.set_strips([row.strip for row in rows])
 
     def _go_to_target(self, *, from_the_top: bool) -> None:
         paragraph = self._sources[max(0, bisect_right(self._sources, self._target) - 1)] if self._sources else 0
         row = bisect_left(self._sources, paragraph)
         if self.document and self._target >= len(self.document.lines):
-            self._jump_to_row(len(self.lines), above=0)
+            self._jump_to_row(len(self.strips), above=0)
             return
         if self._rows_above is not None:
             self._jump_to_row(row, above=self._rows_above)
             return
         if self.pattern and self._target:
-            row = next((y for y in range(row, len(self.lines)) if self.pattern.search(plain(self.lines[y]))), row)
+            row = next((y for y in range(row, len(self.strips)) if self.pattern.search(self.strips[y].text)), row)
         in_first_screen = from_the_top and row < self.size.height - _LINES_ABOVE_MATCH
         self._jump_to_row(row, above=row if in_first_screen else _LINES_ABOVE_MATCH)

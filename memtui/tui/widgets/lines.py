@@ -7,14 +7,14 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from memtui.tui.text import Segments, plain, to_strip, wrapped
+from memtui.tui.text import filled, wrapped
 from memtui.tui.widgets.themed import Themed
 
 
 class LineView(Themed, ScrollView, can_focus=False, inherit_bindings=False):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self.lines: list[Segments] = []
+        self.strips: list[Strip] = []
         self._laid_out_for = 0
 
     @property
@@ -24,19 +24,19 @@ class LineView(Themed, ScrollView, can_focus=False, inherit_bindings=False):
 
     @property
     def plain_text(self) -> str:
-        return "\n".join(plain(segments).rstrip() for segments in self.lines)
+        return "\n".join(strip.text.rstrip() for strip in self.strips)
 
     def lay_out(self) -> None:
         raise NotImplementedError
 
-    def set_lines(self, lines: list[Segments], top: int = 0) -> None:
-        self.lines = lines
-        self.virtual_size = Size(0, len(lines))
+    def set_strips(self, strips: list[Strip], top: int = 0) -> None:
+        self.strips = strips
+        self.virtual_size = Size(0, len(strips))
         self.jump(top)
         self.refresh()
 
     def jump(self, y: int) -> None:
-        self.scroll_target_y = self.scroll_y = max(0, min(y, len(self.lines) - self.size.height))
+        self.scroll_target_y = self.scroll_y = max(0, min(y, len(self.strips) - self.size.height))
 
     def scroll_lines(self, count: int) -> None:
         self.jump(self.scroll_offset.y + count)
@@ -52,12 +52,13 @@ class LineView(Themed, ScrollView, can_focus=False, inherit_bindings=False):
             self._laid_out_for = self.text_width
             self.lay_out()
 
-    def decorate(self, segments: Segments) -> Segments:
-        return segments
+    def decorate(self, strip: Strip) -> Strip:
+        return strip
 
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
-        return to_strip(self.decorate(self.lines[y]) if y < len(self.lines) else [], self.size.width, self.base_style)
+        strip = self.decorate(self.strips[y]) if y < len(self.strips) else Strip([])
+        return filled(strip, self.size.width, self.base_style)
 
 
 class TextView(LineView):
@@ -75,4 +76,4 @@ class TextView(LineView):
             self.run_worker(self._wrap, group="layout", exclusive=True)  # type: ignore[arg-type]
 
     async def _wrap(self) -> None:
-        self.set_lines(await asyncio.to_thread(wrapped, self.text, self.text_width), self._top)
+        self.set_strips(await asyncio.to_thread(wrapped, self.text, self.text_width), self._top)

@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.strip import Strip
 
 from memtui.engine import Block, Document, Memory
-from memtui.tui.text import BOLD, Segments, line, standing, to_segments, to_strip, whereabouts, wrapped
+from memtui.tui.text import BOLD, filled, line, standing, to_strip, whereabouts, wrapped
 from memtui.tui.widgets.bars import Bar, Part, window
 from memtui.tui.widgets.document_view import DocumentView
 from memtui.tui.widgets.themed import Themed
@@ -72,12 +72,12 @@ class _Heading(Themed):
 
     def render_line(self, y: int) -> Strip:
         memory, width = self.pane.memory, self.size.width
-        rows: list[Segments] = []
+        rows: list[Strip] = []
         if memory:
             where = whereabouts(memory, self.palette, width)
             where.truncate(width, overflow="ellipsis")
-            rows = [*wrapped(line(memory.title, BOLD), width)[:2], to_segments(where)]
-        return to_strip(rows[y] if y < len(rows) else [], width, self.base_style)
+            rows = [*wrapped(line(memory.title, BOLD), width)[:2], to_strip(where)]
+        return filled(rows[y] if y < len(rows) else [], width, self.base_style)
 
 
 class _SectionBar(Bar):

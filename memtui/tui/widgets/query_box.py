@@ -22,8 +22,7 @@ class QueryBox(Themed, Vertical):
     def __init__(self, query: str) -> None:
         super().__init__()
         placeholder = 'Search words, "a phrase", folder: tag: date: …'
-        self.input = SafeInput(placeholder=placeholder, highlighter=_FilterHighlighter(self))
-        self._first_query = query
+        self.input = SafeInput(query, placeholder, highlighter=_FilterHighlighter(self))
         self.remarks = Static(id="remarks")
         self.menu: RowList[Completion] = RowList(self._draw, id="completions")
         self.menu.can_focus = self.menu.display = False
@@ -35,9 +34,6 @@ class QueryBox(Themed, Vertical):
     def compose(self) -> ComposeResult:
         yield Entry(self.input)
         yield from (self.remarks, self.menu)
-
-    def on_mount(self) -> None:
-        self.input.set_text(self._first_query)  # no sooner: a text box with text needs the app to have a screen
 
     def remark(self, text: Text) -> None:
         if text != self._remarks:

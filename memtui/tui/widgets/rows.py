@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from memtui.tui.text import PLAIN, Segments, to_segments, to_strip, wrapped
+from memtui.tui.text import PLAIN, filled, to_strip, wrapped
 from memtui.tui.widgets.themed import Themed
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
         self.items: Sequence[T] = ()
         self.index = 0
         self._if_empty = Text()
-        self._drawn: dict[tuple[int, int], list[Segments]] = {}
+        self._drawn: dict[tuple[int, int], list[Strip]] = {}
 
     @property
     def selected(self) -> T | None:
@@ -89,21 +89,21 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
             if (_MESSAGE, width) not in self._drawn:
                 self._drawn[_MESSAGE, width] = wrapped(self._if_empty, width - 4)
             message = self._drawn[_MESSAGE, width]
-            shown = message[y - 1] if 0 < y <= len(message) else []
-            return to_strip([Segment("  "), *shown], width, base)
+            shown = message[y - 1] if 0 < y <= len(message) else Strip([])
+            return filled([Segment("  "), *shown], width, base)
         if index >= len(self.items):
             return Strip.blank(width, base)
         selected = index == self.index
         style = base + (self.palette.selection if selected else PLAIN)
         bar = Segment("▌" if selected else " ", self.palette.primary)
-        return to_strip([bar, *self._lines(index, width - 2)[part]], width, style)
+        return filled([bar, *self._strips(index, width - 2)[part]], width, style)
 
-    def _lines(self, index: int, width: int) -> list[Segments]:
+    def _strips(self, index: int, width: int) -> list[Strip]:
         if (index, width) not in self._drawn:
             texts = [*self.draw(self.items[index], width), *[Text()] * self.row_height][: self.row_height]
             for text in texts:
                 text.truncate(max(width, 1), overflow="ellipsis")
-            self._drawn[index, width] = list(map(to_segments, texts))
+            self._drawn[index, width] = list(map(to_strip, texts))
         return self._drawn[index, width]
 
     def _reveal(self) -> None:
