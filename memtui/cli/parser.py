@@ -73,7 +73,9 @@ def split_command(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
     if not places:
         return None, list(arguments)
     place = places[0]
-    if before[place].startswith("-") and before[place] != "--json":  # it may be that flag's value
+    flag, word = before[place], arguments[place]
+    may_take_value = flag.startswith("-") and "=" not in flag and flag not in ("--json", "--yes", "-y")
+    if may_take_value and word != "help" and word not in _OTHER_NAMES:
         place = next((n for n in places if arguments[n] in COMMANDS), place)
     name, rest = arguments[place], [*arguments[:place], *arguments[place + 1 :]]
     return split_command([*rest, "--help"]) if name == "help" else (name, rest)

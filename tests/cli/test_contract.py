@@ -123,6 +123,8 @@ def test_every_writing_command_accepts_yes_and_json():
         ("webhook retries", "memtui search WORDS"),
         ("version", "Did you mean --version?"),
         ("--rot here search x", "Did you mean --root?"),
+        ("--root=. find history", "Did you mean search?"),
+        ("-y walrus save", "memtui search WORDS"),
         ("--json serach status", "Did you mean search?"),
         ("search x --limt 3", "Did you mean --limit?"),
         ("search push --force", "put -- before it"),
@@ -176,3 +178,9 @@ def test_a_closed_stream_is_no_error(small, command, prints):
     script = f"{shlex.join([*MEMTUI, '--root', str(small.root)])} {command}"
     done = subprocess.run(script, shell=True, capture_output=True, text=True)
     assert (done.returncode, "Walrus" in done.stdout) == (0, prints), done.stderr
+
+
+@pytest.mark.parametrize("flag", ["--root=.", "--yes", "--local"])
+def test_help_after_a_flag_is_never_taken_for_text(project, flag):
+    result = project.run(flag, "help", "save")
+    assert (result.code, result.out.startswith("usage: memtui save"), project.files()) == (0, True, {})

@@ -269,6 +269,11 @@ def test_binary_data_is_refused_and_damaged_text_is_flagged():
     assert "not valid utf-8" in parse("Zoë".encode() + b"\xff").warnings[0]
 
 
+def test_utf_8_with_more_cut_characters_than_sound_ones_is_still_utf_8():
+    parsed = parse("# Café rota\n\n".encode() + b"cut: \xe2\x80 and \xf0\x9f here.")
+    assert (parsed.metadata.title, "not valid utf-8" in parsed.warnings[0]) == ("Café rota", True)
+
+
 def test_windows_1252_is_not_taken_for_damaged_utf_8():
     parsed = parse("# Ein „Gruß“ für Zoë".encode("cp1252"))
     assert (parsed.metadata.title, parsed.warnings) == ("Ein „Gruß“ für Zoë", [])

@@ -18,6 +18,9 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+# Western letters, punctuation and emoji, which other encodings seldom spell by chance.
+_DAMAGE_PER_SIGN = 4
+_SIGNS_OF_UTF_8 = "[\u00a0-\u00ff\u2000-\u2bff\U0001f000-\U0001faff]"
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _SYMBOL_RUN = re.compile(r"[^\0-\x7f\w]{50}")
 
@@ -77,7 +80,7 @@ def decode(data: bytes) -> Decoded:
     if b"\0" in data[:4096]:
         return _decode_with_nuls(data)
     as_utf8 = _decode_as(data, "utf-8")
-    return _decode_as(data, "cp1252") if as_utf8.lossy and _is_mostly_damage(as_utf8.text) else as_utf8
+    return as_utf8 if not as_utf8.lossy or _is_damaged_utf_8(as_utf8.text) else _decode_as(data, "cp1252")
 
 
 def split_lines(text: str) -> list[str]:
@@ -96,10 +99,11 @@ def split_keeping_ends(text: str) -> list[str]:
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
 
 
-def _is_mostly_damage(text: str) -> bool:
-    """One sound character proves nothing: in Windows-1252, the end of „Gruß“ happens to be valid UTF-8."""
+def _is_damaged_utf_8(text: str) -> bool:
+    """One sound character may be chance: in Windows-1252, the end of „Gruß“ is valid UTF-8, for a letter of N'Ko."""
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return text.count("\ufffd") * 2 > beyond_ascii
+    damage = text.count("\ufffd")
+    return damage * 2 <= beyond_ascii or damage <= _DAMAGE_PER_SIGN * len(re.findall(_SIGNS_OF_UTF_8, text))
 
 
 def _decode_with_nuls(data: bytes) -> Decoded:

@@ -25,8 +25,10 @@ class Credential(NamedTuple):
 
 _EDGE = r"(?<![A-Za-z0-9])"
 _HAS_DIGIT = r"(?=[\w+/.~-]{0,200}\d)"
-_PASSWORD_NAMES = ("password", "passwd", "passphrase", "_pass", "_pwd")
+_PASSWORD_NAMES = ("password", "passwd", "passphrase")
 _KEY_NAMES = (*_PASSWORD_NAMES, "secret", "token", "api_key", "api-key", "apikey", "access_key", "accountkey")
+# Only as variables, in capitals: `render_pass` is no password, and neither is the path in `OLD_PWD`.
+_VARIABLE_ENDS = r"_PASS|_PWD(?!=[\"']?/)"
 _SHAPES = (
     _Shape(
         "private key",
@@ -52,14 +54,16 @@ _SHAPES = (
     _Shape(
         "password for curl",
         ("curl ",),
-        r"curl [^\n|;&]{0,300}?(?<= )(?:-u|--user) [\"']?[\w.@-]{1,100}:(?![$<{*\[])([^\s\"'`]+)",
+        r"curl (?:\\\n|[^\n|;&]){0,300}?(?<=\s)(?:-u ?|--user[ =])"
+        r"[\"']?[\w.@-]{1,100}:(?![$<{*\[])([^\s\"'`]+)",
     ),
     _Shape("bearer token", ("bearer ",), rf"(?i:bearer) +{_HAS_DIGIT}([\w+/.~-]{{20,}}=*)"),
     _Shape("basic authorisation", ("basic ",), r"(?i:authorization)[\"': =]{1,5}(?i:basic) +([A-Za-z0-9+/]{12,}=*)"),
     _Shape(
         "assigned secret",
-        _KEY_NAMES,
-        rf"(?i:{'|'.join(_KEY_NAMES)})(?i:_key)?[\"'`*]{{0,2}} ?[:=] ?[\"'`]?{_HAS_DIGIT}(?=[\d+/-]{{0,200}}[A-Za-z])"
+        (*_KEY_NAMES, "_pass", "_pwd"),
+        rf"(?:(?i:{'|'.join(_KEY_NAMES)})|{_VARIABLE_ENDS})"
+        rf"(?i:_key)?[\"'`*]{{0,2}} ?[:=] ?[\"'`]?{_HAS_DIGIT}(?=[\d+/-]{{0,200}}[A-Za-z])"
         r"(?![\w-]{0,200}[.(\[][A-Za-z_)\"'])([\w+/-][\w+/!@#%^~-]{11,}=*)",
     ),
 )
