@@ -9,6 +9,7 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from operator import truediv
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -48,8 +49,9 @@ def first_paint(root: Path, runs: int) -> str:
             with running(*arguments) as terminal:
                 terminal.wait_for(text)
                 times[text].append(time.perf_counter() - started)
-    ours, minimal = (median(seconds[1:]) * 1000 for seconds in times.values())
-    return f"{ours:.0f} ms against {minimal:.0f} ms: {ours / minimal:.2f}"
+    ours, minimal = (seconds[1:] for seconds in times.values())
+    ratio = median(map(truediv, ours, minimal))  # pair by pair, because a shared machine's speed drifts
+    return f"{median(ours) * 1000:.0f} ms against {median(minimal) * 1000:.0f} ms: {ratio:.2f}"
 
 
 def probed(root: Path, vectors: str, script: Callable[[Terminal], None], ready: str = "hybrid") -> Probed:
@@ -120,7 +122,7 @@ def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.app", description=__doc__)
     add_corpus_arguments(parser)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES[:1], help="default: real")
-    parser.add_argument("--runs", type=int, default=15, help="of each start")
+    parser.add_argument("--runs", type=int, default=31, help="of each start")
     options = parser.parse_args()
     original = projects_in(options.corpus.resolve())[0]
     with work_folder(options.work) as work:

@@ -1,8 +1,11 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from memtui.engine import ConfigError, InvalidInput, Settings
-from memtui.engine.config.loading import load_settings, user_config_file, walk_settings
+from memtui.engine.config.loading import load_settings, read_yaml_file, user_config_file, walk_settings
 from memtui.engine.project import Project
+from memtui.engine.reading.yaml_text import YamlError, load_mapping
 
 
 def write_user_config(text):
@@ -144,3 +147,27 @@ def test_a_current_folder_that_is_gone_is_named(tmp_path, monkeypatch):
     (tmp_path / "gone").rmdir()
     with pytest.raises(InvalidInput, match="current folder has been removed"):
         Project.find()
+
+
+WORDS = ("theme", "dark", "null", "no", "ansi_red", "high-contrast", '"#14151f"', "#14151f", "~", "Null", "-", "")
+
+
+@given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(WORDS)), max_size=3))
+@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+def test_plain_lines_read_as_the_yaml_parser_would_read_them(tmp_path_factory, pairs):
+    path, text = tmp_path_factory.getbasetemp() / "plain.yaml", "".join(f"{key}: {value}\n" for key, value in pairs)
+    path.write_text(text)
+    try:
+        expected = load_mapping(text)
+    except YamlError:
+        with pytest.raises(ConfigError):
+            read_yaml_file(path)
+    else:
+        assert read_yaml_file(path) == expected
+
+
+def test_settings_compare_and_print_by_value():
+    changed = Settings()
+    changed.ranking.tiers.critical = 5.0
+    assert Settings() == Settings() != changed
+    assert "TierBoosts(constitutional=3.0, critical=5.0," in repr(changed)

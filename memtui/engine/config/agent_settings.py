@@ -1,11 +1,9 @@
 """Settings for what agents see, and for what is captured from their work."""
 
-from dataclasses import dataclass
-
-from memtui.engine.config.rules import fraction, positive, user_only
+from memtui.engine.config.rules import fraction, positive, section, user_only
 
 
-@dataclass
+@section
 class AgentSettings:
     allow_private: bool = user_only(False)
     allow_secret: bool = user_only(False)
@@ -24,7 +22,7 @@ class AgentSettings:
     session_minutes: float = 120.0
 
 
-@dataclass
+@section
 class CaptureSettings:
     enabled: bool = False
     memorability: float = fraction(0.3)

@@ -14,6 +14,9 @@ from memtui.engine.errors import ConfigError, UnreadableFile, closest
 from memtui.engine.project import CONFIG_FILE, OTHER_CONFIG_FILE, Project, user_config_folder
 from memtui.engine.reading.decoding import read_text
 
+# A file of only such lines, as a theme is, needs no YAML parser, whose import would delay the app's first frame.
+_PLAIN_PAIR = re.compile(r'(?!null:)([a-z][a-z_-]{0,50}): (?!null$)([a-z][a-z_-]*|"#[0-9a-fA-F]+")')
+_COMMENT = re.compile("#[ -~]*")
 _MAX_CONFIG_BYTES = 1_000_000
 _PROJECTS = "projects"
 _NAMED_VARIABLES = {
@@ -80,14 +83,19 @@ def walk_settings(section: Any, prefix: str = "") -> Iterator[tuple[str, Any, Fi
 
 def read_yaml_file(path: Path) -> dict[str, Any]:
     """A config or theme file as a mapping whose scalars are all text."""
+    try:
+        text = read_text(path, _MAX_CONFIG_BYTES)
+    except UnreadableFile as error:
+        raise ConfigError(f"{path}: {error}") from None
+    pairs = [_PLAIN_PAIR.fullmatch(line) for line in text.split("\n") if line and not _COMMENT.fullmatch(line)]
+    if all(pairs):
+        return {pair[1]: pair[2].strip('"') for pair in pairs if pair}
     from memtui.engine.reading.yaml_text import YamlError, load_mapping
 
     try:
-        return load_mapping(read_text(path, _MAX_CONFIG_BYTES))
+        return load_mapping(text)
     except YamlError as error:
         raise ConfigError(f"{path}, line {error.line + 1}: {error}") from None
-    except UnreadableFile as error:
-        raise ConfigError(f"{path}: {error}") from None
 
 
 class _Layers:

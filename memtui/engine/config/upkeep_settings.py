@@ -1,11 +1,9 @@
 """Settings for the maintenance that runs by itself."""
 
-from dataclasses import dataclass
-
-from memtui.engine.config.rules import fraction, positive
+from memtui.engine.config.rules import fraction, positive, section
 
 
-@dataclass
+@section
 class MaintenanceSettings:
     at_session_end: bool = True
     load_boost: float = fraction(0.03)
