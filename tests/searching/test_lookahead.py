@@ -10,6 +10,7 @@ from memtui.engine.reading.parsing import parse_memory
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.setattr(lookahead, "MIN_FILES", 1)
+    monkeypatch.setattr(lookahead, "_OWN_FIRST", 0)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     for name in "abcd":
         (tmp_path / name).write_text(f"# Note {name}\n\nText.")
@@ -21,6 +22,13 @@ def test_it_gives_what_parsing_here_would_and_only_for_the_same_bytes(files):
         assert ahead.take("b", b"# Note b\n\nText.") == parse_memory(b"# Note b\n\nText.", "b", 0.0, 800)
         assert ahead.take("missing", b"It has appeared since.") is None
         assert ahead.take("c", b"It has changed since.") is None
+        assert ahead.take("d", b"# Note d\n\nText.").metadata.title == "Note d"
+
+
+def test_a_file_left_to_the_caller_does_not_use_up_the_others(files, monkeypatch):
+    monkeypatch.setattr(lookahead, "_OWN_EVERY", 2)
+    with Lookahead(files, 800, 1000) as ahead:
+        assert ahead.take("b", b"# Note b\n\nText.") is None
         assert ahead.take("d", b"# Note d\n\nText.").metadata.title == "Note d"
 
 

@@ -22,7 +22,8 @@ _MARKS = (
 _DAMAGE_PER_SIGN = 4
 _SIGNS_OF_UTF_8 = "[\u00a0-\u00ff\u2000-\u2bff\U0001f000-\U0001faff]"
 _LINE_END = re.compile(r"\r\n|\r|\n")
-_SYMBOL_RUN = re.compile(r"[^\0-\x7f\w]{50}")
+# Fifty symbols. With the first spelt out apart, ASCII is skipped several times faster.
+_SYMBOL_RUN = re.compile(r"[^\0-\x7f](?<!\w)[^\0-\x7f\w]{49}")
 
 
 class Decoded(NamedTuple):

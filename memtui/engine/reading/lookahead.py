@@ -12,7 +12,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 from queue import Queue
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Self
 
 from memtui.engine.reading.decoding import read_bytes
 from memtui.engine.reading.parsing import ParsedMemory, content_hash, parse_memory
@@ -21,6 +21,8 @@ from memtui.engine.reading.parsing import ParsedMemory, content_hash, parse_memo
 MIN_FILES = 200
 
 _FILES_AHEAD = 200
+# Left to the caller, which would otherwise wait: the first few, and then one in so many.
+_OWN_FIRST, _OWN_EVERY = 30, 6
 
 
 class FileToParse(NamedTuple):
@@ -34,9 +36,12 @@ class Lookahead:
 
     def __init__(self, files: list[FileToParse], chunk_size: int, max_bytes: int) -> None:
         self._child: subprocess.Popen[bytes] | None = None
+        self._paths: set[str] = set()
         if len(files) >= MIN_FILES and (os.cpu_count() or 1) > 1:
+            theirs = [file for number, file in enumerate(files[_OWN_FIRST:], 1) if number % _OWN_EVERY]
+            self._paths = {file.path for file in theirs}
             with suppress(OSError):
-                self._start(pickle.dumps((files, chunk_size, max_bytes)))
+                self._start(pickle.dumps((theirs, chunk_size, max_bytes)))
 
     def __enter__(self) -> Self:
         return self
@@ -46,7 +51,7 @@ class Lookahead:
 
     def take(self, path: str, data: bytes) -> ParsedMemory | None:
         """The file as parsed, provided that the child saw these very bytes."""
-        while self._child and self._child.stdout:
+        while path in self._paths and self._child and self._child.stdout:
             try:
                 answer: tuple[str, str, ParsedMemory | None] = pickle.load(self._child.stdout)
             except (EOFError, pickle.UnpicklingError):
@@ -65,9 +70,13 @@ class Lookahead:
     def _start(self, request: bytes) -> None:
         command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
         self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        assert self._child.stdin
-        with self._child.stdin as stdin:
-            stdin.write(request)
+        # The child takes a tenth of a second to start reading, and the caller can parse meanwhile.
+        threading.Thread(target=_hand_over, args=(request, self._child.stdin), daemon=True).start()
+
+
+def _hand_over(request: bytes, pipe: IO[bytes]) -> None:
+    with suppress(OSError, ValueError), pipe:  # the child may be gone already
+        pipe.write(request)
 
 
 def _parse_all(files: list[FileToParse], chunk_size: int, max_bytes: int) -> None:
