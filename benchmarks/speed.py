@@ -84,10 +84,10 @@ class Bench:
         yield Comparison("search --mode keyword", self.search("keyword"), "qmd search", qmd_search, 0.5, rounds)
         yield Comparison("hook on a prompt", self.hook, "qmd search", qmd_search, 0.5, rounds)
         yield Comparison("search, hybrid", self.search("hybrid"), "embed one query", self.bare_query, 1.25, rounds)
-        yield Comparison("first index --no-embed", self.first_index, "qmd's first index", qmd_index, 1.0, rounds // 3)
+        yield Comparison("first index --no-embed", self.first_index, "qmd's first index", qmd_index, 1.0, rounds)
         yield Comparison("index, nothing changed", self.idle_index, "qmd update", qmd_update, 0.4, rounds)
         for stage in ("summaries", "all")[: 1 + embedding]:
-            yield self.embedding(stage, 1 if stage == "all" else rounds // 7)
+            yield self.embedding(stage, rounds // 5 if stage == "all" else rounds // 2)
 
     def query(self, number: int) -> str:
         return self.queries[number * 7 % len(self.queries)]  # the stride reaches every kind of query
@@ -142,7 +142,9 @@ def measure(comparison: Comparison) -> tuple[str, ...]:
     )
     if not others:
         return comparison.work, str(ours), comparison.yardstick, "-", "-", str(comparison.target)
-    ratio = f"{ours.seconds / others[0].seconds:.2f} ({ours.cpu_seconds / others[0].cpu_seconds:.2f} CPU)"
+    pairs = rounds[warm_up:]  # pair by pair, because a shared machine's speed drifts
+    wall, cpu = median(a.seconds / b.seconds for a, b in pairs), median(a.cpu_seconds / b.cpu_seconds for a, b in pairs)
+    ratio = f"{wall:.2f} ({cpu:.2f} CPU)"
     return comparison.work, str(ours), comparison.yardstick, str(others[0]), ratio, str(comparison.target)
 
 

@@ -1,5 +1,6 @@
 """A text as a model reads it: one vector for the whole, and one for each token in its context."""
 
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -39,13 +40,15 @@ def mean_pooled(model: Any, text: str, prefix: str = "") -> Encoding:
     text = prefix + text
     outputs = np.asarray(model.onnx_embed([text]).model_output[0], dtype=np.float32)
     tokenized = model.tokenizer.encode(text)
-    spans: dict[int | None, tuple[int, int]] = {}
-    for word_id, (start, end) in zip(tokenized.word_ids, tokenized.offsets, strict=True):
-        spans[word_id] = spans.get(word_id, (start, end))[0], end
-    spans.pop(None, None)  # the model's own markers
-    spelled = {word_id: text[start:end].lower() for word_id, (start, end) in spans.items() if end > len(prefix)}
-    content = {key: word for key, word in spelled.items() if word[:1].isalnum() and word not in STOP_WORDS}
-    kept = {row: content[word_id] for row, word_id in enumerate(tokenized.word_ids) if word_id in content}
+    word_ids, offsets = tokenized.word_ids, tokenized.offsets
+    kept: dict[int, str] = {}
+    for word_id, tokens in groupby(range(len(word_ids)), word_ids.__getitem__):
+        rows = list(tokens)
+        start, end = offsets[rows[0]][0], offsets[rows[-1]][1]
+        word = text[start:end].lower()
+        is_own = word_id is not None and end > len(prefix)  # and not one of the model's markers
+        if is_own and word[:1].isalnum() and word not in STOP_WORDS:
+            kept.update(dict.fromkeys(rows, word))
     return Encoding(unit(outputs.mean(axis=0)), unit(outputs[list(kept)]), tuple(kept.values()))
 
 
