@@ -22,7 +22,7 @@ MIN_FILES = 200
 
 _FILES_AHEAD = 200
 # Left to the caller, which would otherwise wait: the first few, and then one in so many.
-_OWN_FIRST, _OWN_EVERY = 30, 6
+_OWN_FIRST, _OWN_EVERY = 40, 12
 
 
 class FileToParse(NamedTuple):

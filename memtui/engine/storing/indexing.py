@@ -24,7 +24,7 @@ from memtui.engine.storing.store import Store
 #: Told how many files are done and how many there are. Raising from it stops the work, resumably.
 Progress = Callable[[int, int], None]
 
-_BATCH_SECONDS = 0.25
+_BATCH_SECONDS = 0.1
 # Readers keep the old index while it is rebuilt. After this long, other writers must get their turn.
 _ONE_TRANSACTION_SECONDS = 10.0
 # A file written again within one tick of the file system's clock keeps its stamp.
