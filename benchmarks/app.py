@@ -16,7 +16,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from benchmarks.corpora import add_corpus_arguments, copy_of, projects_in, work_folder
-from benchmarks.report import machine, percentile, print_table
+from benchmarks.report import percentile, print_columns
 from benchmarks.synthetic import RandomEmbedder, sized_copy
 from benchmarks.terminal import Terminal, running
 from memtui.engine import Library
@@ -132,8 +132,7 @@ def main() -> None:
             else dict(figures(sized_copy(original, work, size), "random", options.runs))
             for size in options.sizes
         ]
-    print(machine() + "\n")
-    print_table(("Work", *options.sizes), [(name, *(column[name] for column in columns)) for name in columns[0]])
+    print_columns(options.sizes, columns)
 
 
 if __name__ == "__main__":

@@ -25,3 +25,9 @@ def machine() -> str:
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, "
         f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     )
+
+
+def print_columns(names: Sequence[str], columns: Sequence[dict[str, str]]) -> None:
+    """A column of figures for each name, below a line about the machine."""
+    print(machine() + "\n")
+    print_table(("Work", *names), [(work, *(column[work] for column in columns)) for work in columns[0]])

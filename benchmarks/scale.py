@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.corpora import add_corpus_arguments, projects_in, read_queries, work_folder
-from benchmarks.report import machine, percentile, print_table
+from benchmarks.report import percentile, print_columns
 from benchmarks.speed import memtui, run
 from benchmarks.synthetic import SIZES, RandomEmbedder, sized_copy
 from memtui.engine import Library
@@ -106,8 +106,7 @@ def main() -> None:
             figures.update(commands(root) if options.only != "latencies" else ())
             figures.update(latencies(root, queries) if options.only != "commands" else ())
             columns.append(figures)
-    print(machine() + "\n")
-    print_table(("Work", *options.sizes), [(name, *(column[name] for column in columns)) for name in columns[0]])
+    print_columns(options.sizes, columns)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Time, injected so that tests can move it. Dates of memories are naive local times, as in file names."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 
@@ -16,3 +17,17 @@ def day_number(moment: datetime) -> float:
 
 def day_number_at(timestamp: float) -> float:
     return day_number(datetime.fromtimestamp(timestamp))
+
+
+class OutOfTime(Exception):
+    pass
+
+
+def stopping_at(deadline: float) -> Callable[..., None]:
+    """A progress listener that raises `OutOfTime` once `time.monotonic()` has passed the deadline."""
+
+    def check(*_progress: object) -> None:
+        if time.monotonic() > deadline:
+            raise OutOfTime
+
+    return check

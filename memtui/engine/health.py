@@ -11,6 +11,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memtui.engine.clock import DAY
 from memtui.engine.config.loading import user_config_file
 from memtui.engine.display import counted
 from memtui.engine.embedding.queue import EmbeddingCounts, EmbeddingFailure, Embeddings
@@ -167,7 +168,7 @@ def _file_findings(warnings: dict[str, str]) -> Iterator[Finding]:
 
 def _drop_findings(store: Store, present: int) -> Iterator[Finding]:
     """Many files have gone at once, and a checkpoint from before may have them."""
-    since = store.clock() - _DROP_DAYS * 86_400
+    since = store.clock() - _DROP_DAYS * DAY
     missing = missing_memories(store.state, since).values()
     gone = sum(not os.path.lexists(store.project.absolute(path)) for path in missing)  # not a source that was removed
     if gone >= max(_DROP_MEMORIES, _DROP_SHARE * (gone + present)):

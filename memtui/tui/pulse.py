@@ -41,7 +41,7 @@ class Pulse:
     def progress(self) -> str:
         if not self.activity:
             return ""
-        kind, done, total, _ = self.activity
+        kind, done, *_ = self.activity
         if kind == "download":
             return f"model ↓ {short_size(done)}"
-        return f"{'vectors' if kind == 'chunks' else kind} {done / max(total, 1):.0%}"
+        return f"{'vectors' if kind == 'chunks' else kind} {self.share_done or 0:.0%}"

@@ -133,8 +133,8 @@ def _short_path(path: str) -> str:
 
 
 def bar(share: float, width: int, palette: Palette) -> Text:
-    filled = round(share * width)
-    return Text.assemble(("━" * filled, palette.primary), ("─" * (width - filled), palette.border))
+    done = round(share * width)
+    return Text.assemble(("━" * done, palette.primary), ("─" * (width - done), palette.border))
 
 
 def moving_bar(seconds: float, width: int, palette: Palette) -> Text:

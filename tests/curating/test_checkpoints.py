@@ -72,18 +72,10 @@ def test_restoring_a_part(library, storm, choice, left):
     assert [difference.change for difference in library.checkpoints.diff("first")] == left
 
 
-def test_a_file_edited_after_the_preview_stops_the_restore(project, library, storm):
+@pytest.mark.parametrize("path", ["memory/new.md", "specs/auth/memory/a.md"], ids=["to be removed", "to come back"])
+def test_a_file_written_after_the_preview_stops_the_restore(project, library, storm, path):
     plan = library.checkpoints.plan_restore("first")
-    project.write("memory/new.md", "Made since, and edited again.")
-    before = project.files()
-    with pytest.raises(Conflict):
-        library.checkpoints.restore(plan)
-    assert project.files() == before
-
-
-def test_so_does_a_file_made_after_the_preview_where_one_is_to_come_back(project, library, storm):
-    plan = library.checkpoints.plan_restore("first")
-    project.write("specs/auth/memory/a.md", "Written meanwhile.")
+    project.write(path, "Written meanwhile.")
     before = project.files()
     with pytest.raises(Conflict):
         library.checkpoints.restore(plan)

@@ -146,7 +146,7 @@ class MemoryStats(Tool):
             "newestMemory": moment(dates[-1]) if dates else None,
             "topFolders": [{"folder": folder, "count": count} for folder, count in folders],
             "totalTriggerPhrases": sum(len(_phrases(memory)) for memory in memories),
-            "searchType": desk.library.searcher.choose_mode(None)[0],
+            "searchType": desk.library.best_mode(),
         }
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from memtui.engine.clock import DAY, day_number, day_number_at
 from memtui.engine.curating.emptiness import find_empty, notes_in_template
-from memtui.engine.curating.places import is_local
 from memtui.engine.curating.topics import Topic, find_topics, keywords_of, own_text
 from memtui.engine.display import counted, short_date
 from memtui.engine.memory import PROTECTED_TIERS, TIERS, Memory
+from memtui.engine.reading.sources import is_local
 from memtui.engine.storing.catalog import Catalog
 from memtui.engine.storing.database import read_meta
 

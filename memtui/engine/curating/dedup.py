@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from memtui.engine.curating.places import is_local
 from memtui.engine.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.memory import Memory
 from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.parsing import wording_of
+from memtui.engine.reading.sources import is_local
 from memtui.engine.searching.filters import allowed_ids
 from memtui.engine.searching.query import Filter, Query
 from memtui.engine.searching.searcher import Searcher

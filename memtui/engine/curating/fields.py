@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from memtui.engine.errors import InvalidInput, did_you_mean
-from memtui.engine.memory import SENSITIVITIES, TIERS
+from memtui.engine.memory import SENSITIVITIES, TIERS, known_tier
 from memtui.engine.reading.dates import parse_date
-from memtui.engine.reading.metadata import MAX_DESCRIPTION, MAX_LABELS, known_tier
+from memtui.engine.reading.metadata import MAX_DESCRIPTION, MAX_LABELS
 from memtui.engine.reading.titles import MAX_TITLE
 
 TEXT_FIELDS = ("title", "description", "type", "category", "scope", "user", "channel", "session", "origin")

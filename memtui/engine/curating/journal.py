@@ -12,7 +12,7 @@ from pathlib import Path
 
 from memtui.engine.curating import intents
 from memtui.engine.curating.files import FileState, Swap, observe
-from memtui.engine.curating.places import is_local, is_place_for_memory
+from memtui.engine.curating.places import is_place_for_memory
 from memtui.engine.curating.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, Row, RowChange, RowWrite
 from memtui.engine.display import short_size
 from memtui.engine.errors import EXPECTED_ERRORS, Conflict, InvalidInput, UnreadableFile, describe_error
@@ -20,7 +20,7 @@ from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.discovery import stays_inside
 from memtui.engine.reading.metadata import is_confidential
 from memtui.engine.reading.parsing import content_hash
-from memtui.engine.reading.sources import SUFFIXES, find_sources
+from memtui.engine.reading.sources import SUFFIXES, find_sources, is_local
 from memtui.engine.storing.database import tables_of, transaction
 from memtui.engine.storing.durable import sync
 from memtui.engine.storing.store import Store

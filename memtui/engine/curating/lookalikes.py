@@ -20,7 +20,7 @@ _BUCKET_PEERS = 3
 _POLARITY = NEGATIONS | {"always", "enabled", "true", "before", "after"}
 # Taken whole, so that the evidence can say 3.12 and not 12.
 _TOKEN = re.compile(r"\w+(?:[-.:/'’]\w+)*")
-_FIGURE_OR_CONTRACTION = re.compile(r"\d|n['’]t$")
+_FIGURE = re.compile(r"\d")
 # More differences than this are two occasions, not two answers to one question.
 _CONFLICT_CLAIMS = 4
 _SHOWN = 30
@@ -66,7 +66,7 @@ def _evidence(overlap: float, ours: frozenset[str], theirs: frozenset[str], othe
 
 def _wording(text: str) -> _Wording:
     tokens = set(_TOKEN.findall(fold(segmented(text))))
-    claims = {t for t in tokens if t in _POLARITY or (not t.isalpha() and _FIGURE_OR_CONTRACTION.search(t))}
+    claims = {t for t in tokens if _is_polar(t) or (not t.isalpha() and _FIGURE.search(t))}
     words = set(words_of(" ".join(tokens - claims))) - STOP_WORDS
     return _Wording(array("I", set(map(zlib.crc32, map(str.encode, words)))), tuple(claims))
 

@@ -8,9 +8,10 @@ from datetime import datetime
 import yaml
 
 from memtui.engine.errors import InvalidInput
+from memtui.engine.memory import known_tier
 from memtui.engine.reading.decoding import Decoded, decode, split_keeping_ends, split_lines
 from memtui.engine.reading.frontmatter import KEY_LINE, Frontmatter, find_frontmatter, unclosed_frontmatter
-from memtui.engine.reading.metadata import SPELLINGS, known_tier, plain_key
+from memtui.engine.reading.metadata import SPELLINGS, plain_key
 
 #: The keys that memtui writes where they differ from the field's name. Spec-kit reads the same ones.
 _KEYS = {"tier": "importance_tier", "type": "contextType", "triggers": "trigger_phrases"}

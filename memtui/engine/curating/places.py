@@ -8,14 +8,9 @@ from itertools import count
 
 from memtui.engine.curating.composing import file_name
 from memtui.engine.project import Project
-from memtui.engine.reading.sources import LOCAL_FOLDER, Source, SpecsSource, locate
+from memtui.engine.reading.sources import Source, SpecsSource, locate
 from memtui.engine.reading.stores import AGENT_FOLDERS, FIXED_FOLDERS
 from memtui.engine.storing.catalog import Catalog
-
-
-def is_local(path: str) -> bool:
-    """Whether a stored path is in `.memtui/memory/`, out of git."""
-    return path.startswith(LOCAL_FOLDER + "/")
 
 
 def free_path(catalog: Catalog, home: str, moment: datetime, title: str, taken: Container[str]) -> str:

@@ -11,12 +11,12 @@ from memtui.engine.curating import intents
 from memtui.engine.curating.files import erase
 from memtui.engine.curating.history import History
 from memtui.engine.curating.manifest import Manifest
-from memtui.engine.curating.places import is_local
 from memtui.engine.curating.plan import Plan
 from memtui.engine.curating.references import referenced_objects, stored_manifests
 from memtui.engine.errors import StoreError
 from memtui.engine.memory import Ref
 from memtui.engine.reading.active import git_branch
+from memtui.engine.reading.sources import is_local
 from memtui.engine.reading.stores import INDEX_FILE
 from memtui.engine.storing.database import transaction
 from memtui.engine.storing.sessions import Sessions

@@ -13,7 +13,7 @@ from memtui.engine.curating.editing import Editor
 from memtui.engine.curating.fields import checked_fields, clean_text
 from memtui.engine.curating.patching import patch
 from memtui.engine.curating.phrases import extract_phrases
-from memtui.engine.curating.places import free_path, is_local
+from memtui.engine.curating.places import free_path
 from memtui.engine.curating.plan import FileWrite, Operation, Plan, RowWrite
 from memtui.engine.display import naming, short_size
 from memtui.engine.embedding.queue import Embeddings
@@ -24,7 +24,7 @@ from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.metadata import read_metadata
 from memtui.engine.reading.parsing import content_hash
-from memtui.engine.reading.sources import DEFAULT_FOLDER, LOCAL_FOLDER, SpecsSource, find_sources
+from memtui.engine.reading.sources import DEFAULT_FOLDER, LOCAL_FOLDER, SpecsSource, find_sources, is_local
 from memtui.engine.searching.searcher import Searcher
 
 _MAX_TTL_DAYS = 36_500

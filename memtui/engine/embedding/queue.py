@@ -5,9 +5,9 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
+from memtui.engine.clock import OutOfTime, stopping_at
 from memtui.engine.embedding.model import Embedder
 from memtui.engine.embedding.passages import Passage, passages_of
 from memtui.engine.errors import ModelUnavailable
@@ -61,10 +61,6 @@ class _Embedded(NamedTuple):
     digest: bytes
     vector: bytes
     token_signs: bytes
-
-
-class _OutOfTime(Exception):
-    pass
 
 
 class Embeddings:
@@ -143,13 +139,14 @@ class Embeddings:
     def catch_up(self, only: Collection[int] | None = None) -> None:
         """Spend up to a second on a few new memories, so that a one-off search finds them by meaning."""
         # The search itself reports a missing model, and must answer even if the index cannot be written.
-        with suppress(ModelUnavailable, sqlite3.OperationalError, _OutOfTime):
-            if only is None:
-                self._reuse_vectors()
+        with suppress(ModelUnavailable, sqlite3.OperationalError, OutOfTime):
             due = self.due() if only is None else only
+            if due and only is None:
+                self._reuse_vectors()
+                due = self.due()
             if 0 < len(due) <= _CATCH_UP_MEMORIES:
                 self.embedder.load()
-                self.run(partial(_stop_at, time.monotonic() + _CATCH_UP_SECONDS), only)
+                self.run(stopping_at(time.monotonic() + _CATCH_UP_SECONDS), only)
 
     def drop_unused_vectors(self) -> None:
         with transaction(self.store.index):
@@ -251,11 +248,6 @@ class Embeddings:
 
 def _digest(passage: Passage) -> bytes:
     return hashlib.blake2b(passage.text.encode(), digest_size=16).digest()
-
-
-def _stop_at(deadline: float, _progress: EmbeddingProgress) -> None:
-    if time.monotonic() > deadline:
-        raise _OutOfTime
 
 
 def _ignore(_progress: EmbeddingProgress) -> None:

@@ -8,8 +8,8 @@ from memtui.engine.errors import InvalidInput, UnreadableFile
 from memtui.engine.exchange import values
 from memtui.engine.exchange.databases import Row
 from memtui.engine.exchange.intake import Intake
-from memtui.engine.memory import TIERS, Memory
-from memtui.engine.reading.metadata import MAX_LABELS, known_tier
+from memtui.engine.memory import TIERS, Memory, known_tier
+from memtui.engine.reading.metadata import MAX_LABELS
 from memtui.engine.storing.catalog import Usage
 from memtui.engine.words import content_words, phrase_key
 

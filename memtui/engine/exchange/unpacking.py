@@ -9,13 +9,13 @@ from typing import Any
 
 from memtui.engine.curating.fields import checked_fields
 from memtui.engine.curating.files import FileState
-from memtui.engine.curating.places import is_local, is_place_for_memory
+from memtui.engine.curating.places import is_place_for_memory
 from memtui.engine.curating.plan import FileWrite, RowWrite
 from memtui.engine.errors import InvalidInput, UnreadableFile
 from memtui.engine.exchange import values
 from memtui.engine.exchange.archive import Archive, Item
 from memtui.engine.exchange.intake import Intake, mark_of
-from memtui.engine.reading.sources import find_sources
+from memtui.engine.reading.sources import find_sources, is_local
 from memtui.engine.upkeep.facts import checked_fact
 from memtui.engine.words import phrase_key
 

@@ -30,6 +30,10 @@ class Listing:
     skipped: dict[str, str] = field(default_factory=dict)
 
 
+def stamp_of(status: os.stat_result, source_name: str) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{source_name}"
+
+
 def list_files(project: Project, sources: list[Source], paths: Iterable[str] | None = None) -> Listing:
     """All memory files, or those among `paths`."""
     walker = _Walker(project, sources)
@@ -105,7 +109,7 @@ class _Walker:
             self.listing.skipped[path] = "not a regular file"
         else:
             # ctime catches an edit that keeps the size and puts the mtime back.
-            stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{source.name}"
+            stamp = stamp_of(status, source.name)
             self.listing.files[path] = FoundFile(source, stamp, status.st_mtime, status.st_ctime, is_link)
 
     def _leads_to_unread_folder(self, source: Source, below: str, link: os.DirEntry[str]) -> bool:

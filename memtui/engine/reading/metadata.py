@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 from typing import Any
 
-from memtui.engine.memory import SENSITIVITIES, TIERS, Metadata
-from memtui.engine.memory import known_tier as known_tier
+from memtui.engine.memory import SENSITIVITIES, TIERS, Metadata, known_tier
 from memtui.engine.reading.dates import AmbiguousDate, parse_date, split_dated_name
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.frontmatter import Frontmatter, read_yaml_lines, unclosed_frontmatter

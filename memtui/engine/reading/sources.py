@@ -94,6 +94,11 @@ class LinkTarget(Source):
         return False
 
 
+def is_local(path: str) -> bool:
+    """Whether a stored path is in `.memtui/memory/`, out of git."""
+    return path.startswith(LOCAL_FOLDER + "/")
+
+
 def find_sources(project: Project, settings: Settings) -> list[Source]:
     """In order of precedence: a file belongs to the first source that accepts it."""
     with os.scandir(project.root) as entries:

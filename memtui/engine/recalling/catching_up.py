@@ -1,9 +1,9 @@
 """Index what has changed, for a caller that has only a moment."""
 
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from memtui.engine.clock import OutOfTime, stopping_at
 from memtui.engine.errors import StoreBusy
 from memtui.engine.storing.database import read_meta, transaction, write_meta
 from memtui.engine.storing.freshness import find_drift, index_signature
@@ -19,22 +19,14 @@ _AT_ONCE = 20
 _LOCK_SECONDS = 0.1
 
 
-class _OutOfTime(Exception):
-    pass
-
-
 def catch_up(library: "Library", deadline: float) -> bool:
     """Index until `time.monotonic()` passes the deadline, and keep what is done. Returns whether anything changed."""
     drift = find_drift(library.store)
     if not drift:
         return False
     before = library.catalog.version
-
-    def check_time(*_counts: int) -> None:
-        if time.monotonic() > deadline:
-            raise _OutOfTime
-
-    with suppress(_OutOfTime, StoreBusy):
+    check_time = stopping_at(deadline)
+    with suppress(OutOfTime, StoreBusy):
         if drift.outdated and len(drift.suspects) > _AT_ONCE:
             _start_afresh(library.store, in_slices=len(drift.suspects) > _WHOLE)
         if len(drift.suspects) <= _WHOLE:

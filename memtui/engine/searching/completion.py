@@ -59,11 +59,12 @@ def complete(catalog: Catalog, query: str, cursor: int, limit: int) -> list[Comp
 def slips_in(catalog: Catalog, query: Query) -> Iterator[str]:
     """For each filter that no memory passes, the value that was probably meant."""
     for entry in query.filters:
-        if entry.name not in ("date", "symbol") and not allowed_ids(catalog, Query(filters=[entry])):
-            typed = entry.values[0].removeprefix("=")
-            values = _values(catalog, entry.name) if entry.name != "folder" else _folder_words(catalog)
-            if not entry.negated and (meant := closest(typed, values, _ALIKE)):
-                yield f"No memory has {filter_text(entry.name, typed)}. Did you mean {filter_text(entry.name, meant)}?"
+        if entry.negated or entry.name in ("date", "symbol") or allowed_ids(catalog, Query(filters=[entry])):
+            continue
+        typed = entry.values[0].removeprefix("=")
+        values = _values(catalog, entry.name) if entry.name != "folder" else _folder_words(catalog)
+        if meant := closest(typed, values, _ALIKE):
+            yield f"No memory has {filter_text(entry.name, typed)}. Did you mean {filter_text(entry.name, meant)}?"
 
 
 def _folder_words(catalog: Catalog) -> set[str]:

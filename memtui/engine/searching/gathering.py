@@ -71,8 +71,8 @@ class Gathering:
             self.repairs |= {term.text: term.repairs for term in keywords.terms if term.repairs}
         if mode == "keyword":
             return _Answers(keywords, None, None)
-        repaired = " ".join(self.repairs.get(word, (word,))[0] for word in words)
-        encoding = encoding or self.searcher.encode_query(repaired)
+        if encoding is None:
+            encoding = self.searcher.encode_query(" ".join(self.repairs.get(word, (word,))[0] for word in words))
         return _Answers(keywords, encoding, self.searcher.vectors.compare(encoding.vector))
 
     def _firm_matches(self, answers: _Answers) -> set[int]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from memtui.engine.reading.discovery import FoundFile, list_files
+from memtui.engine.reading.discovery import FoundFile, list_files, stamp_of
 from memtui.engine.reading.sources import find_sources
 from memtui.engine.storing.database import read_meta
 from memtui.engine.storing.store import Store
@@ -73,7 +73,7 @@ def find_drift(store: Store, paths: Iterable[str] | None = None) -> Drift:
 
 def has_stamp(status: os.stat_result, stamp: str) -> bool:
     """Whether a file is still what the index read. A stamp that was spoiled fits no file."""
-    return stamp.startswith(f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:") and not stamp.endswith(RACY)
+    return stamp.startswith(stamp_of(status, "")) and not stamp.endswith(RACY)
 
 
 def _stamps(store: Store, table: str, paths: set[str] | None) -> dict[str, str]:

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from memtui.engine.config.loading import follow_sources
-from memtui.engine.errors import DamagedDatabase
-from memtui.engine.reading.sources import LOCAL_FOLDER
+from memtui.engine.reading.sources import is_local
 from memtui.engine.storing.database import change_count, integrity_problems, is_corruption, write_meta
 from memtui.engine.storing.freshness import RefreshReport, find_drift
-from memtui.engine.storing.store import RECOVER_ADVICE, Store
+from memtui.engine.storing.store import Store
 
 if TYPE_CHECKING:
     from memtui.engine.storing.indexing import Progress
@@ -44,7 +43,7 @@ def refresh(
             drift, whole = find_drift(store, None), True
         report = apply_drift(store, drift, progress, whole=whole)
         # A private memory that was written by hand has no other copy.
-        if report.changed and any(path.startswith(LOCAL_FOLDER + "/") for path in drift.suspects):
+        if report.changed and any(map(is_local, drift.suspects)):
             store.refresh_recovery_copy(only_if_behind=True)
     store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
     return report
@@ -67,7 +66,7 @@ def healing(store: Store, work: Callable[[], T]) -> T:
         if not is_corruption(error):
             raise
         if integrity_problems(store.state):
-            raise DamagedDatabase(f"{store.state_path} is damaged ({error}). {RECOVER_ADVICE}") from error
+            raise store.damaged_state(error) from error
         store.replace_index(str(error))
     refresh(store)
     return work()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from memtui.engine.clock import DAY
 from memtui.engine.display import time_ago
 from memtui.engine.errors import DamagedDatabase, NotFound
 from memtui.engine.storing import database
@@ -24,7 +25,7 @@ _SCHEMA = f"""
     COMMIT;
 """
 # An expired session lingers this long, so that resuming it can say that it expired.
-_LINGER_SECONDS = 7 * 86_400
+_LINGER_SECONDS = 7 * DAY
 
 
 @dataclass

@@ -101,6 +101,9 @@ class Store:
         finally:
             self._lock.release()
 
+    def damaged_state(self, cause: sqlite3.Error) -> DamagedDatabase:
+        return DamagedDatabase(f"{self.state_path} is damaged ({cause}). {RECOVER_ADVICE}")
+
     def require_writable(self) -> None:
         if self.read_only:
             raise StoreError(f"{self.project.root} is read-only, so nothing can be changed.")
@@ -188,7 +191,7 @@ class Store:
             return read_meta(self.state, "store_id")
         except sqlite3.DatabaseError as error:
             if database.is_corruption(error):
-                raise DamagedDatabase(f"{self.state_path} is damaged ({error}). {RECOVER_ADVICE}") from error
+                raise self.damaged_state(error) from error
             raise
 
     def _provide_state(self, offer_recovery: RecoveryOffer) -> None:
@@ -218,7 +221,7 @@ class Store:
             if not is_disk_full(error):
                 raise
             self._is_alone = True
-            return self._connect_index(alone=True)
+            return self._connect_index()
         except DamagedDatabase:
             with self.lock():
                 try:
@@ -227,11 +230,10 @@ class Store:
                     self._discard_index(str(error.__cause__))
                     return self._connect_index()
 
-    def _connect_index(self, *, alone: bool = False) -> sqlite3.Connection:
-        """`alone` locks other processes out, and so does without the shared file that a full disk has no room for."""
+    def _connect_index(self) -> sqlite3.Connection:
         with ExitStack() as on_failure:
             index = on_failure.enter_context(closing(connect(self.index_path)))
-            if alone:
+            if self._is_alone:  # locking others out does without the shared file that a full disk has no room for
                 index.execute("PRAGMA locking_mode = EXCLUSIVE")
             if stored_version(index, self.index_path, INDEX) < INDEX.version:
                 from memtui.engine.storing import schema

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from memtui.engine.curating.composing import new_content
-from memtui.engine.curating.places import free_path, is_local
+from memtui.engine.curating.places import free_path
 from memtui.engine.curating.plan import FileWrite, Plan, RowWrite
 from memtui.engine.display import counted, short_date
 from memtui.engine.memory import TIERS, Memory
 from memtui.engine.reading.decoding import decode
 from memtui.engine.reading.document import Document
 from memtui.engine.reading.metadata import MAX_DESCRIPTION, MAX_LABELS
-from memtui.engine.reading.sources import LOCAL_FOLDER
+from memtui.engine.reading.sources import LOCAL_FOLDER, is_local
 from memtui.engine.reading.titles import MAX_TITLE
 from memtui.engine.upkeep.facts import strictest
 from memtui.engine.upkeep.fading import importance_shift

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from memtui.engine.clock import DAY, day_number, day_number_at
-from memtui.engine.curating.places import is_local
 from memtui.engine.memory import PROTECTED_TIERS, Memory
+from memtui.engine.reading.sources import is_local
 from memtui.engine.searching.filters import allowed_ids
 from memtui.engine.searching.query import Filter, Query
 from memtui.engine.storing.catalog import UNUSED, Usage
