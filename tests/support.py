@@ -15,9 +15,15 @@ import numpy as np
 
 from memtui.cli.main import main
 from memtui.engine import Library
+from memtui.engine.config.loading import user_config_file
 from memtui.engine.words import content_words
 
 MEMTUI = [sys.executable, "-m", "memtui"]
+
+
+def write_user_config(text):
+    user_config_file().parent.mkdir(parents=True, exist_ok=True)
+    user_config_file().write_text(text)
 
 
 class Clock:

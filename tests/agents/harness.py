@@ -95,11 +95,6 @@ def log(project):
     return (project.root / ".memtui/hook.log").read_text()
 
 
-def user_config(home, text):
-    (home / ".config/memtui").mkdir(parents=True, exist_ok=True)
-    (home / ".config/memtui/config.yaml").write_text(text)
-
-
 def said(role, content, **more):
     """A line of a transcript."""
     return json.dumps({"type": role, "message": {"role": role, "content": content}, **more}) + "\n"

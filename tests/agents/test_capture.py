@@ -19,6 +19,7 @@ from memtui.engine.capturing.results import ToolResult
 from memtui.engine.upkeep import BOUNDARY, Facts
 from tests.agents import working_day as day
 from tests.agents.harness import dying_after_the_commit, event, hook, token
+from tests.curating.traces import traces
 
 ERROR = "psycopg.OperationalError: connection to server at port 5433 failed: too many clients already"
 FAILURE = day.failing("pytest tests/db", f"Traceback (most recent call last):\n{ERROR}")
@@ -139,8 +140,7 @@ def test_no_credential_or_private_memory_is_copied(capturing):
     failure = day.failing(f"./deploy --key {token()}", f"AuthError: the key {token()} was refused by the registry")
     _, captured = replay(capturing, *shown, failure)
     assert "AuthError" in captured.title
-    stored = b"".join(path.read_bytes() for path in capturing.root.rglob("*") if path.is_file())
-    assert token()[4:].lower().encode() not in stored.lower()
+    assert traces(token()[4:].lower(), capturing.root) == []
 
 
 def test_what_cannot_be_written_now_is_written_by_the_next_hook(capturing):

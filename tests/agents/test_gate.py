@@ -3,7 +3,8 @@
 import pytest
 
 from memtui.engine.upkeep import BOUNDARY, Facts
-from tests.agents.harness import hook, in_process, said, token, user_config
+from tests.agents.harness import hook, in_process, said, token
+from tests.support import write_user_config
 
 SECRET = token()
 #: In every part of every withheld memory and fact.
@@ -142,7 +143,7 @@ def test_saving_private_text_does_not_tell_whether_it_was_there(project):
     assert project.open().get(original.id).hash == original.hash
 
 
-def test_only_the_users_own_config_unlocks_and_each_level_by_itself(project, home):
+def test_only_the_users_own_config_unlocks_and_each_level_by_itself(project):
     for level in ("public", "private", "secret"):
         project.note(level, f"Kiln {level}", sensitivity=level, title=level)
 
@@ -152,9 +153,9 @@ def test_only_the_users_own_config_unlocks_and_each_level_by_itself(project, hom
 
     project.write("memtui.yaml", "agents: {allow_private: true, allow_secret: true}")
     assert titles() == ["public"]
-    user_config(home, "agents: {allow_private: true}")
+    write_user_config("agents: {allow_private: true}")
     assert titles() == ["private", "public"]
-    user_config(home, "agents: {allow_secret: true}")
+    write_user_config("agents: {allow_secret: true}")
     assert titles() == ["public", "secret"]
 
 

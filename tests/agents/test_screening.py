@@ -8,6 +8,7 @@ from memtui.engine.recalling.credentials import MASK, find_credentials, mask_cre
 from memtui.engine.recalling.gate import screened
 from memtui.engine.recalling.instructions import REDACTED, redact_instructions, untrusted_block
 from tests.agents.harness import hook, in_process, token
+from tests.curating.traces import traces
 
 BODY = "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"
 BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
@@ -135,5 +136,4 @@ def test_purge_leaves_no_trace_of_a_token_that_an_agent_has_seen(project, home):
         agent("memory_load", memoryId=1)
     assert "#1" in hook(project, "UserPromptSubmit", prompt=f"kiln deploy {token()}")
     assert project.run("purge", 1, "--yes").code == 0
-    files = [path for folder in (project.root, home) for path in folder.rglob("*") if path.is_file()]
-    assert [path for path in files if BODY.lower().encode() in path.read_bytes().lower()] == []
+    assert traces(BODY.lower(), project.root, home) == []

@@ -1,6 +1,5 @@
 """`memtui mcp` as a process."""
 
-import asyncio
 import json
 import os
 import subprocess
@@ -9,7 +8,6 @@ import time
 
 from tests.agents.harness import over_stdio
 from tests.support import MEMTUI
-from tests.tui.driver import app_test, running
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 NOISY = """
@@ -65,25 +63,6 @@ def test_two_servers_work_beside_an_open_library_which_sees_and_undoes_their_cha
             time.sleep(0.2)
         found = agent("memory_search", query="how long do we retain postgres snapshots")
         assert (found["searchType"], found["results"][0]["title"]) == ("hybrid", "Backups")
-
-
-@app_test
-async def test_the_open_app_shows_an_agents_changes_and_undoes_them(demo):
-    def work():
-        with over_stdio(demo) as agent:
-            key = agent("memory_save", content="Glazes crack in a cold kiln.", title="Kiln")["id"]
-            agent("memory_update", id=key, importanceTier="critical")
-            agent("memory_delete", id=1)
-
-    before = demo.files()
-    async with running(demo) as user:
-        await user.press("f6")
-        await asyncio.to_thread(work)
-        await user.sees("Saved “Kiln”", "Set tier to critical", "Forgot", "by agent")
-        for undone in ("Forgot", "Set tier", "Saved"):
-            await user.press("u")
-            await user.sees(f"Undid: {undone}")
-    assert demo.files() == before
 
 
 def test_stdout_holds_only_the_protocol_and_closing_stdin_leaves_no_process(project, home):

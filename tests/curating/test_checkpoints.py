@@ -5,13 +5,10 @@ import pytest
 
 from memtui.engine import Conflict, InvalidInput, NotFound
 from memtui.engine.curating import snapshots
+from tests.curating.restoring import restore
 from tests.storing.git import commit_all
 
 DROP = "5 of 6 memories were removed by something other than memtui."
-
-
-def restore(library, name="first", **choice):
-    return library.checkpoints.restore(library.checkpoints.plan_restore(name, **choice))
 
 
 @pytest.fixture

@@ -6,14 +6,11 @@ import pytest
 
 from memtui.engine import Conflict, LaterWork
 from memtui.engine.upkeep import Sources
+from tests.curating.restoring import restore
 from tests.curating.traces import traces
 
 STORE = ".claude/agent-memory/reviewer"
 INDEX = f"{STORE}/MEMORY.md"
-
-
-def restore(library, **choice):
-    return library.checkpoints.restore(library.checkpoints.plan_restore("first", **choice))
 
 
 def texts(library):

@@ -10,6 +10,7 @@ import pytest
 from memtui.engine import EXPECTED_ERRORS, Library, Review
 from memtui.engine.project import user_data_folder
 from tests.curating.faults import Fault, fail, kill
+from tests.curating.restoring import restore
 from tests.curating.traces import traces
 
 SECRET = "hunter" + "2zebra"
@@ -28,10 +29,6 @@ def cleanup(library):
 
 def undo(library):
     library.history.undo()
-
-
-def restore(library):
-    library.checkpoints.restore(library.checkpoints.plan_restore("first"))
 
 
 @pytest.fixture

@@ -3,14 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memtui.engine import ConfigError, InvalidInput, Settings
-from memtui.engine.config.loading import load_settings, read_yaml_file, user_config_file, walk_settings
+from memtui.engine.config.loading import load_settings, read_yaml_file, walk_settings
 from memtui.engine.project import Project
 from memtui.engine.reading.yaml_text import YamlError, load_mapping
-
-
-def write_user_config(text):
-    user_config_file().parent.mkdir(parents=True, exist_ok=True)
-    user_config_file().write_text(text)
+from tests.support import write_user_config
 
 
 def load(project):

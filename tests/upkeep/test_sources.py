@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from datetime import date
 
 import pytest
@@ -12,6 +11,7 @@ from memtui.engine import InvalidInput, NotFound
 from memtui.engine.config.loading import user_config_file
 from memtui.engine.upkeep import Sources
 from memtui.engine.upkeep.claude_folders import encoded
+from tests.storing.git import commit_all, git
 from tests.support import Project
 
 TOPIC = """---
@@ -305,13 +305,8 @@ class TestDriftOfClaudeFolders:
 
     @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
     def test_worktrees_find_each_others_stores(self, project, home, tmp_path):
-        git = ["git", "-C", project.root, "-c", "user.name=test", "-c", "user.email=test@example.com"]
-        for command in (
-            ["init"],
-            ["commit", "--allow-empty", "-m", "Start"],
-            ["worktree", "add", tmp_path / "feature"],
-        ):
-            subprocess.run([*git, *command], check=True, capture_output=True)
+        commit_all(project)
+        git(project, "worktree", "add", tmp_path / "feature")
         feature = Project(tmp_path / "feature", project.clock)
         main, side = (str(claude_store(home, each.root)) for each in (project, feature))
 

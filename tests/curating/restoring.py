@@ -1,0 +1,2 @@
+def restore(library, name="first", **choice):
+    return library.checkpoints.restore(library.checkpoints.plan_restore(name, **choice))
