@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events
+from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.worker import Worker
 
@@ -58,7 +59,13 @@ class ActingApp(ThemedApp):
         self.turns.hold()
         self.spawn(action, then=self.turns.release)
 
-    def spawn(self, work: Coroutine[Any, Any, object], group: str = "", then: Callable[[], None] | None = None) -> None:
+    def spawn(
+        self,
+        work: Coroutine[Any, Any, object],
+        group: str = "",
+        then: Callable[[], None] | None = None,
+        owner: DOMNode | None = None,
+    ) -> None:
         """Run work beside the UI, and show any error that is meant for the user. New work ends its group's old."""
 
         async def guarded() -> None:
@@ -72,7 +79,7 @@ class ActingApp(ThemedApp):
                 if then:
                     then()
 
-        worker: Worker[None] = self.run_worker(guarded, group=group or "actions", exclusive=bool(group))
+        worker: Worker[None] = (owner or self).run_worker(guarded, group=group or "actions", exclusive=bool(group))
         if worker._task:  # work that is superseded before it starts must still be closed
             worker._task.add_done_callback(lambda _task: work.close())
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from memtui.engine import Library
@@ -23,7 +24,8 @@ class EngineThread:
     async def __call__(self, job: Callable[[Library], T]) -> T:
         if self._closed:
             raise asyncio.CancelledError
-        return await asyncio.wrap_future(self._executor.submit(self._run, job))
+        # With the caller's context, a job still finds the app after its screen has closed.
+        return await asyncio.wrap_future(self._executor.submit(copy_context().run, self._run, job))
 
     def close(self) -> None:
         self._closed = True

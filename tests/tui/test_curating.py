@@ -167,6 +167,16 @@ async def test_similar_memories_are_side_by_side_and_never_removed_in_bulk(proje
 
 
 @app_test
+async def test_a_late_reload_of_the_list_beneath_does_not_leave_a_review_blank(project):
+    project.note("a", "Kafka sizing", tier="deprecated")
+    async with running(project, screen="cleanup") as user:
+        beneath = user.app.screen
+        beneath.set_interval(0.01, beneath.follow_selection)
+        await user.press("r")
+        await user.sees("1/1", "Kafka sizing")
+
+
+@app_test
 async def test_triggers_are_added_tried_removed_and_cleared(demo):
     demo.run("load", 1, "--query", "wombat")
     async with running(demo) as user:

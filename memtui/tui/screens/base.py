@@ -1,8 +1,8 @@
 """What every screen can do: help, the palette, typed commands, undo, saving, and moving between screens."""
 
 import asyncio
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -103,6 +103,10 @@ class BaseScreen(Screen[None]):
 
     def on_descendant_focus(self) -> None:
         self.app.redraw_bars()
+
+    def spawn(self, work: Coroutine[Any, Any, object], group: str) -> None:
+        """Work that ends with this screen, and that only this screen's later work supersedes."""
+        self.app.spawn(work, group, owner=self)
 
     def key(self, action: str) -> str:
         """The key to mention for an action. In a text box, a letter would only be typed."""

@@ -116,7 +116,7 @@ class ListScreen(BaseScreen, Generic[T]):
         return self.rows.selected
 
     def follow_selection(self) -> None:
-        self.app.spawn(self._show_detail_soon(), "detail")
+        self.spawn(self._show_detail_soon(), "detail")
 
     async def show_detail(self) -> None:
         if (item := self.rows.selected) is not None:
@@ -134,7 +134,7 @@ class ListScreen(BaseScreen, Generic[T]):
 
     def on_input_changed(self) -> None:
         if self.filter.value != self._filtered_by:
-            self.app.spawn(self._reload_soon(), "filter")
+            self.spawn(self._reload_soon(), "filter")
 
     def on_row_list_moved(self) -> None:
         self.follow_selection()

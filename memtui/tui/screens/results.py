@@ -75,7 +75,7 @@ class ResultsScreen(MemoryScreen):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         if event.value != self.session.query:
-            self.app.spawn(self._search_soon(), "search")
+            self.spawn(self._search_soon(), "search")
 
     def on_row_list_moved(self) -> None:
         """Also called ahead of the message, by whatever must not act on an older selection."""
@@ -233,7 +233,7 @@ class ResultsScreen(MemoryScreen):
         if self.explanation.display:
             self.explanation.update(result_rows.explanation(row and row.hit, self.palette))
         if self.pane.display:
-            self.app.spawn(self._preview_soon(row and row.hit), "preview")
+            self.spawn(self._preview_soon(row and row.hit), "preview")
 
     async def _preview_soon(self, hit: Hit | None) -> None:
         now = time.monotonic()

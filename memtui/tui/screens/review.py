@@ -103,7 +103,7 @@ class ReviewScreen(BaseScreen):
         self.pane.border_subtitle = self.comparison.border_subtitle = line(
             "f finishes now · esc leaves, to resume later"
         )
-        self.app.spawn(self._show_content(candidate), "detail")
+        self.spawn(self._show_content(candidate), "detail")
 
     async def _show_content(self, candidate: Candidate) -> None:
         await asyncio.sleep(0.015)  # a held key passes over what nobody would see

@@ -63,7 +63,7 @@ class StatusScreen(BaseScreen):
 
     def _follow_progress(self) -> None:
         if self.app.screen is self and self.app.pulse.activity:
-            self.app.spawn(self.reload(), "status")
+            self.spawn(self.reload(), "status")
 
     def _show(self) -> None:
         if self.status:
