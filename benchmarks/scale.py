@@ -13,7 +13,7 @@ from benchmarks.report import percentile, print_columns
 from benchmarks.speed import memtui, run
 from benchmarks.synthetic import SIZES, RandomEmbedder, sized_copy
 from memtui.engine import Library
-from memtui.engine.words import content_words
+from memtui.engine.base.words import content_words
 
 FILTERS = "tier:normal,critical -folder:z_archive"
 CHANGED_FILES = 10

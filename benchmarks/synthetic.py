@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks.corpora import copy_of
 from memtui.engine import Library
+from memtui.engine.base.words import content_words
 from memtui.engine.embedding.encoding import Encoding, unit
-from memtui.engine.reading.template import has_substance
-from memtui.engine.words import content_words
+from memtui.engine.parsing.template import has_substance
 
 DIMENSIONS = 384
 

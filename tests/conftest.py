@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from memtui.demo import write_samples
 from memtui.engine import Library, Settings
+from memtui.engine.config.agent_settings import AgentSettings
 from memtui.engine.embedding.model import FastEmbedder
 from tests.support import Clock, Project
 
@@ -75,3 +76,18 @@ def demo(project):
 @pytest.fixture
 def library(demo) -> Library:
     return demo.open()
+
+
+@pytest.fixture
+def patient_hook(home, monkeypatch):
+    """A busy machine must not fail a test. The tests of the deadline set their own."""
+    monkeypatch.setenv("MEMTUI_AGENTS_HOOK_SECONDS", "120")
+    monkeypatch.setattr(AgentSettings, "hook_seconds", 120.0)  # in force until the settings are read
+
+
+@pytest.fixture
+def agent(demo):
+    from tests.agents.harness import in_process  # mcp takes a second to import
+
+    with in_process(demo) as connected:
+        yield connected

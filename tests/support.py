@@ -15,8 +15,8 @@ import numpy as np
 
 from memtui.cli.main import main
 from memtui.engine import Library
+from memtui.engine.base.words import content_words
 from memtui.engine.config.loading import user_config_file
-from memtui.engine.words import content_words
 
 MEMTUI = [sys.executable, "-m", "memtui"]
 

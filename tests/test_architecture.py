@@ -37,7 +37,7 @@ def test_the_engine_imports_no_front_end():
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
 def test_a_front_end_holds_no_sql_and_no_ranking(front_end):
-    internals = ["sqlite3", "sqlite_utils", "numpy", "fastembed", "memtui.engine.searching.ranking"]
+    internals = ["sqlite3", "sqlite_utils", "numpy", "fastembed", "memtui.engine.search.ranking"]
     assert offenders(front_end, internals) == []
     sql = re.compile(r"\.execute(?:many)?\(|\bSELECT .* FROM\b")
     assert [path.name for path in (PACKAGE / front_end).rglob("*.py") if sql.search(path.read_text())] == []

@@ -10,7 +10,7 @@ import pytest
 from memtui.cli.parser import parse, split_command
 from memtui.engine import Settings
 from memtui.engine.config.loading import walk_settings
-from memtui.tui.keys import ACTIONS, key_names
+from memtui.tui.core.keys import ACTIONS, key_names
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]

@@ -9,7 +9,7 @@ SCRIPT = """
 import sys, memtui
 from memtui.cli.main import main
 from memtui.tui.app import MemtuiApp
-from memtui.tui.themes import load_themes
+from memtui.tui.rendering.themes import load_themes
 assert memtui.__file__.startswith(sys.argv[1]), memtui.__file__
 print(*sorted(load_themes()[0]))
 main(["demo", "--into", "samples"])

@@ -14,8 +14,8 @@ from textual.events import Key
 from memtui.cli.main import run
 from memtui.engine import Hit, Library, library
 from memtui.tui.app import MemtuiApp
+from memtui.tui.core.input_queue import Turns
 from memtui.tui.screens.results import ResultsScreen
-from memtui.tui.turns import Turns
 from memtui.tui.widgets import document_view
 
 TICK = 0.005

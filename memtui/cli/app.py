@@ -7,7 +7,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, offer_recovery, open_library, print_listing
 from memtui.cli.parser import add_json
 from memtui.engine import Library
-from memtui.engine.display import counted, time_ago
+from memtui.engine.base.formatting import counted, time_ago
 
 
 def define_app(parser: ArgumentParser) -> Handler:
@@ -37,13 +37,13 @@ def _add_query(parser: ArgumentParser) -> None:
 
 def launch(root: str | None, **start: Any) -> int:
     """Run the app on the terminal, then print its basket on the real stdout."""
-    from memtui.tui import garbage
+    from memtui.tui.core import gc_tuning
 
-    garbage.hold_off()
+    gc_tuning.hold_off()
     # Whatever is wrong with the project is better said on the plain terminal.
     with Library.open(root, refresh=False, offer_recovery=offer_recovery) as library:
         project, settings, notices = library.root, library.settings, library.take_notices()
-    from memtui.tui.terminal import on_the_terminal
+    from memtui.tui.core.terminal import on_the_terminal
 
     with on_the_terminal():
         from memtui.tui.app import MemtuiApp, Start

@@ -7,7 +7,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, confirm, notify, open_library, print_diff, print_listing, print_result
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput, Library, text_diff
-from memtui.engine.display import counted, short_size, short_time
+from memtui.engine.base.formatting import counted, short_size, short_time
 
 _RESTORE_VERBS = {"removed": "bring back", "changed": "revert", "moved": "move back", "added": "remove"}
 #: The actions that each option is for. `delete --dry-run` must not delete.

@@ -8,7 +8,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, can_ask, confirm, notify, open_library, print_json, print_result, styled
 from memtui.cli.parser import add_yes
 from memtui.engine import REASONS, Proposal, Review
-from memtui.engine.display import counted, short_date
+from memtui.engine.base.formatting import counted, short_date
 
 
 def define_cleanup(parser: ArgumentParser) -> Handler:

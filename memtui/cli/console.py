@@ -12,8 +12,8 @@ from enum import IntEnum
 from typing import TYPE_CHECKING
 
 from memtui.engine import EXPECTED_ERRORS, InvalidInput
-from memtui.engine.display import displayable, short_time
-from memtui.engine.errors import is_disk_full
+from memtui.engine.base.errors import is_disk_full
+from memtui.engine.base.formatting import displayable, short_time
 
 if TYPE_CHECKING:
     from memtui.engine import Library

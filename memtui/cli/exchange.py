@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from memtui.cli.commands import Handler
 from memtui.cli.console import confirm, notify, open_library, print_result
 from memtui.cli.parser import add_yes
-from memtui.engine.display import counted, short_size
+from memtui.engine.base.formatting import counted, short_size
 from memtui.engine.exchange import Remark, export_to, import_from
 
 _MAX_REMARKS = 20

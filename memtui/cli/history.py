@@ -8,7 +8,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, confirm, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_json, add_yes, at_least_one
 from memtui.engine import InvalidInput, LaterWork, Library, Operation
-from memtui.engine.display import naming, short_time
+from memtui.engine.base.formatting import naming, short_time
 
 
 def define_forget(parser: ArgumentParser) -> Handler:

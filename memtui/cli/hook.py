@@ -13,7 +13,7 @@ def define_hook(parser: ArgumentParser) -> Handler:
 
 
 def hook(options: Namespace) -> int:
-    from memtui.agents.hook import HookCall
+    from memtui.agents.hooks.runner import HookCall
 
     if sys.stdin is None or sys.stdin.isatty():
         notify("hook reads one Claude Code event, as JSON, on stdin. `memtui setup claude` installs it.")

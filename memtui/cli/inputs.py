@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memtui.engine import InvalidInput, UnreadableFile
-from memtui.engine.display import short_size
-from memtui.engine.reading.decoding import decode
+from memtui.engine.base.formatting import short_size
+from memtui.engine.base.text_files import decode
 
 MAX_INPUT_BYTES = 20_000_000
 

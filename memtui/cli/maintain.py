@@ -7,7 +7,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, confirm, open_library, print_json, styled
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput, Memory
-from memtui.engine.display import counted
+from memtui.engine.base.formatting import counted
 from memtui.engine.upkeep import Maintenance, MaintenanceReport
 
 

@@ -18,8 +18,8 @@ def define_mcp(parser: ArgumentParser) -> Handler:
 def mcp(options: Namespace) -> int:
     import asyncio
 
-    from memtui.agents.locating import find_root
-    from memtui.agents.server import MemoryServer
+    from memtui.agents.mcp.server import MemoryServer
+    from memtui.agents.project_root import find_root
 
     root = find_root(options.root, os.environ.get("CLAUDE_PROJECT_DIR"))
     server = MemoryServer(

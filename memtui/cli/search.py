@@ -10,7 +10,7 @@ from memtui.cli.console import Exit, notify, open_library, print_aside, print_js
 from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, SearchOptions, SearchResults, Snippet
-from memtui.engine.display import counted, short_date, short_folder
+from memtui.engine.base.formatting import counted, short_date, short_folder
 
 _OWN_SOURCES = ("specs", "memory")
 # In a batch, a check of the files that is slower than this may take only a tenth of the time.

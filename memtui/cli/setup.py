@@ -6,8 +6,8 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import ProgressLine, ask, can_ask, confirm, notify, open_library, print_diff, print_result
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput
-from memtui.engine.display import counted
-from memtui.engine.project import Project
+from memtui.engine.base.formatting import counted
+from memtui.engine.base.project import Project
 
 _AGENTS = {"claude": "Claude Code", "opencode": "OpenCode"}
 

@@ -6,7 +6,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, ProgressLine, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput
-from memtui.engine.display import counted
+from memtui.engine.base.formatting import counted
 from memtui.engine.upkeep import Sources, StoreEntry
 
 

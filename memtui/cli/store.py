@@ -9,7 +9,7 @@ from memtui.cli.console import Exit, ProgressLine, notify, open_library, print_j
 from memtui.cli.inputs import read_input
 from memtui.cli.parser import add_json, add_yes
 from memtui.engine import EmbeddingProgress, Library, ModelUnavailable, NotFound, StoreError
-from memtui.engine.display import counted, short_size, short_time
+from memtui.engine.base.formatting import counted, short_size, short_time
 
 
 def define_index(parser: ArgumentParser) -> Handler:

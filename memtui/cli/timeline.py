@@ -6,7 +6,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, notify, open_library, print_json, styled
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.engine import Memory
-from memtui.engine.display import short_date, short_folder
+from memtui.engine.base.formatting import short_date, short_folder
 from memtui.engine.upkeep import Boundary, timeline
 
 _DEFAULT_LIMIT = 50

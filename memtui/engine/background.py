@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from memtui.engine.base.errors import EXPECTED_ERRORS, ModelUnavailable, describe_error
 from memtui.engine.embedding.queue import EmbeddingProgress
-from memtui.engine.errors import EXPECTED_ERRORS, ModelUnavailable, describe_error
 from memtui.engine.library import Library
-from memtui.engine.reading.sources import SUFFIXES, find_sources
+from memtui.engine.sources.sources import SUFFIXES, find_sources
 
 _TICK_SECONDS = 0.5
 _REPORT_SECONDS = 0.25

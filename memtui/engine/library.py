@@ -6,39 +6,39 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from memtui.engine.clock import Clock
+from memtui.engine.base.clock import Clock
+from memtui.engine.base.memory import Memory, Ref
+from memtui.engine.base.project import Project
+from memtui.engine.base.text_files import decode
 from memtui.engine.config.loading import load_settings
 from memtui.engine.config.settings import Settings
 from memtui.engine.embedding.model import Embedder, FastEmbedder
 from memtui.engine.embedding.queue import Embeddings
-from memtui.engine.memory import Memory, Ref
-from memtui.engine.project import Project
-from memtui.engine.reading.decoding import decode
-from memtui.engine.searching.query import Filter
-from memtui.engine.searching.results import Hit, SearchOptions, SearchResults
-from memtui.engine.searching.searcher import Searcher
-from memtui.engine.storing import refreshing
-from memtui.engine.storing.catalog import Catalog
-from memtui.engine.storing.freshness import RefreshReport
-from memtui.engine.storing.store import RecoveryOffer, Store
+from memtui.engine.indexing import refresh
+from memtui.engine.indexing.freshness import RefreshReport
+from memtui.engine.search.query import Filter
+from memtui.engine.search.results import Hit, SearchOptions, SearchResults
+from memtui.engine.search.searcher import Searcher
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.store import RecoveryOffer, Store
 
 # A search must start in a tenth of a second, so whatever it does not need is imported on first use.
 if TYPE_CHECKING:
-    from memtui.engine.curating.checkpoints import Checkpoints
-    from memtui.engine.curating.cleanup import Cleanup
-    from memtui.engine.curating.editing import Editor
-    from memtui.engine.curating.history import History
-    from memtui.engine.curating.journal import Journal
-    from memtui.engine.curating.purging import Purged
-    from memtui.engine.curating.saving import Saver
-    from memtui.engine.curating.triggers import Triggers
-    from memtui.engine.health import Finding, Status
-    from memtui.engine.loading import Excerpt
-    from memtui.engine.reading.document import Document
-    from memtui.engine.searching.completion import Completion
-    from memtui.engine.searching.trigger_matching import TriggerMatch
-    from memtui.engine.storing.indexing import Progress
-    from memtui.engine.storing.sessions import Sessions
+    from memtui.engine.checkpoints.checkpoints import Checkpoints
+    from memtui.engine.cleanup.cleanup import Cleanup
+    from memtui.engine.cleanup.purge import Purged
+    from memtui.engine.editing.editor import Editor
+    from memtui.engine.editing.saver import Saver
+    from memtui.engine.editing.triggers import Triggers
+    from memtui.engine.excerpts.loading import Excerpt
+    from memtui.engine.indexing.indexer import Progress
+    from memtui.engine.journal.history import History
+    from memtui.engine.journal.journal import Journal
+    from memtui.engine.parsing.document import Document
+    from memtui.engine.search.completion import Completion
+    from memtui.engine.search.trigger_matching import TriggerMatch
+    from memtui.engine.status.health import Finding, Status
+    from memtui.engine.storage.sessions import Sessions
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -51,7 +51,7 @@ def _healing(method: Callable[Concatenate["Library", P], T]) -> Callable[Concate
     def call(library: "Library", /, *args: P.args, **kwargs: P.kwargs) -> T:
         if library.store.reopen_if_replaced():
             library.refresh()
-        return refreshing.healing(library.store, lambda: method(library, *args, **kwargs))
+        return refresh.healing(library.store, lambda: method(library, *args, **kwargs))
 
     return call
 
@@ -138,21 +138,21 @@ class Library:
         Raises `StoreBusy` if there is work to do and another writer holds out for `wait` seconds.
         """
         stored = None if paths is None else list(map(self.store.project.relative, paths))
-        return refreshing.healing(self.store, lambda: refreshing.refresh(self.store, stored, progress, wait))
+        return refresh.healing(self.store, lambda: refresh.refresh(self.store, stored, progress, wait))
 
     def rebuild(self, progress: "Progress | None" = None) -> RefreshReport:
         """Read every file again. Ids, counts, history and the vectors of unchanged text are kept."""
-        return refreshing.healing(self.store, lambda: refreshing.rebuild(self.store, progress))
+        return refresh.healing(self.store, lambda: refresh.rebuild(self.store, progress))
 
     @_healing
     def status(self) -> "Status":
-        from memtui.engine.health import status_of
+        from memtui.engine.status.health import status_of
 
         return status_of(self.searcher, self.embeddings)
 
     def verify(self) -> "list[Finding]":
         """Check the index, the state and every stored object. An empty list means that all is well."""
-        from memtui.engine.health import verify
+        from memtui.engine.status.health import verify
 
         return verify(self.catalog, self.embeddings)
 
@@ -177,14 +177,14 @@ class Library:
         self, prompt: str, limit: int | None = None, filters: tuple[Filter, ...] = ()
     ) -> "list[TriggerMatch]":
         """The memories whose trigger phrases occur in a prompt."""
-        from memtui.engine.searching.trigger_matching import match_triggers
+        from memtui.engine.search.trigger_matching import match_triggers
 
         return match_triggers(self.catalog, prompt, limit or self.settings.triggers.limit, filters)
 
     @_healing
     def complete(self, query: str, cursor: int | None = None, limit: int = 8) -> "list[Completion]":
         """Ways to finish the filter name or value that ends at the cursor."""
-        from memtui.engine.searching.completion import complete
+        from memtui.engine.search.completion import complete
 
         return complete(self.catalog, query, len(query) if cursor is None else cursor, limit)
 
@@ -209,20 +209,20 @@ class Library:
 
     def document(self, ref: Ref) -> "Document":
         """The file's text as it is now, with its sections. Reading it does not count as a load."""
-        from memtui.engine.reading.document import Document
+        from memtui.engine.parsing.document import Document
 
         return Document(decode(self.catalog.read(self.get(ref))).text)
 
     def excerpt(self, ref: Ref, section: str = "", *, template: bool | None = None) -> "Excerpt":
         """What `load` would hand over, without counting it. Raises `SectionNotFound`."""
-        from memtui.engine.loading import excerpt_of
+        from memtui.engine.excerpts.loading import excerpt_of
 
         template = self.settings.load.template if template is None else template
         return excerpt_of(self.get(ref), self.document(ref), section, template=template)
 
     def load(self, ref: Ref, section: str = "", *, query: str = "", template: bool | None = None) -> "Excerpt":
         """A memory without its template, or one section. It counts as an access, and learns from `query`."""
-        from memtui.engine.loading import record_load
+        from memtui.engine.excerpts.loading import record_load
 
         excerpt = self.excerpt(ref, section, template=template)
         if not self.store.read_only:
@@ -232,7 +232,7 @@ class Library:
 
     @cached_property
     def sessions(self) -> "Sessions":
-        from memtui.engine.storing.sessions import Sessions
+        from memtui.engine.storage.sessions import Sessions
 
         return Sessions(self.store)
 
@@ -240,48 +240,48 @@ class Library:
 
     @cached_property
     def journal(self) -> "Journal":
-        from memtui.engine.curating.journal import Journal
+        from memtui.engine.journal.journal import Journal
 
         return Journal(self.store, self.actor, self.refresh)
 
     @cached_property
     def editor(self) -> "Editor":
-        from memtui.engine.curating.editing import Editor
+        from memtui.engine.editing.editor import Editor
 
         return Editor(self.catalog, self.journal)
 
     @cached_property
     def saver(self) -> "Saver":
-        from memtui.engine.curating.saving import Saver
+        from memtui.engine.editing.saver import Saver
 
         return Saver(self.editor, self.searcher, self.embeddings)
 
     @cached_property
     def history(self) -> "History":
-        from memtui.engine.curating.history import History
+        from memtui.engine.journal.history import History
 
         return History(self.catalog, self.journal)
 
     @cached_property
     def triggers(self) -> "Triggers":
-        from memtui.engine.curating.triggers import Triggers
+        from memtui.engine.editing.triggers import Triggers
 
         return Triggers(self.editor)
 
     @cached_property
     def checkpoints(self) -> "Checkpoints":
-        from memtui.engine.curating.checkpoints import Checkpoints
+        from memtui.engine.checkpoints.checkpoints import Checkpoints
 
         return Checkpoints(self.catalog, self.journal)
 
     @cached_property
     def cleanup(self) -> "Cleanup":
-        from memtui.engine.curating.cleanup import Cleanup
+        from memtui.engine.cleanup.cleanup import Cleanup
 
         return Cleanup(self.editor, self.checkpoints, self.sessions)
 
     def purge(self, ref: Ref) -> "Purged":
         """Erase a memory, present or forgotten, from files, index, history and every copy. There is no undo."""
-        from memtui.engine.curating.purging import purge
+        from memtui.engine.cleanup.purge import purge
 
         return purge(self.history, self.sessions, ref)

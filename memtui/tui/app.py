@@ -18,15 +18,16 @@ from textual.message import Message
 from textual.screen import Screen
 
 from memtui.engine import Activity, Background, Library, Session, Settings
-from memtui.tui import dialogs, garbage
-from memtui.tui.acting_app import ActingApp
-from memtui.tui.basket import Basket
-from memtui.tui.engine_thread import EngineThread
-from memtui.tui.following import Follower
-from memtui.tui.keys import TABS, checked_keymap
-from memtui.tui.pulse import Pulse
+from memtui.tui import dialogs
+from memtui.tui.background_events import Follower
+from memtui.tui.core import gc_tuning
+from memtui.tui.core.base_app import ActingApp
+from memtui.tui.core.basket import Basket
+from memtui.tui.core.engine_thread import EngineThread
+from memtui.tui.core.keys import TABS, checked_keymap
+from memtui.tui.core.store_status import Pulse
+from memtui.tui.core.terminal import copy_with_command, end_on_signals
 from memtui.tui.screens.base import TALL, WIDE, BaseScreen
-from memtui.tui.terminal import copy_with_command, end_on_signals
 from memtui.tui.widgets.bars import Bar
 from memtui.tui.widgets.safe_input import SafeInput
 
@@ -117,7 +118,7 @@ class MemtuiApp(ActingApp):
             self.call_after_refresh(self._after_first_frame)
 
     def _after_first_frame(self) -> None:
-        garbage.collect_only_the_young()
+        gc_tuning.collect_only_the_young()
         self.background.start()
         self.follower.show_notices()
         self.spawn(self.follower.warm_up())

@@ -5,7 +5,7 @@ import os
 from textual.app import App
 
 from memtui.engine import did_you_mean
-from memtui.tui.themes import DEFAULT_THEME, load_themes, remembered_theme
+from memtui.tui.rendering.themes import DEFAULT_THEME, load_themes, remembered_theme
 from memtui.tui.widgets.themed import Themed
 
 

@@ -9,9 +9,9 @@ from unittest import mock
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from memtui.agents.server import MemoryServer
+from memtui.agents.mcp.server import MemoryServer
 from memtui.engine import Library
-from memtui.engine.curating.journal import Journal
+from memtui.engine.journal.journal import Journal
 from tests.support import MEMTUI
 
 

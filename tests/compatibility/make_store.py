@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memtui.engine import Session
 from memtui.engine.exchange import export_to
-from memtui.engine.storing.database import STATE
+from memtui.engine.storage.database import STATE
 from memtui.engine.upkeep import Facts
 from tests.support import Clock, Project
 

@@ -1,6 +1,6 @@
 """Whatever a release offered, every later one offers. `interface.json` only ever grows.
 
-The MCP tools are pinned in tests/agents/tools.json.
+The MCP tools are pinned in tests/agents/mcp/tools.json.
 """
 
 import dataclasses
@@ -14,8 +14,8 @@ from memtui.cli.commands import COMMANDS
 from memtui.cli.parser import build_parser
 from memtui.engine import FILTERS, Settings
 from memtui.engine.config.loading import walk_settings
-from memtui.tui.keys import ACTIONS
-from memtui.tui.themes import COLOURS
+from memtui.tui.core.keys import ACTIONS
+from memtui.tui.rendering.themes import COLOURS
 
 PINNED = Path(__file__).with_name("interface.json")
 PACKAGES = ("engine", "engine.recalling", "engine.capturing", "engine.upkeep", "engine.exchange")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from memtui.engine.exchange import import_from
-from memtui.engine.storing.database import STATE
+from memtui.engine.storage.database import STATE
 from memtui.engine.upkeep import Facts
 from tests.compatibility.make_store import MADE_AT
 from tests.support import Project

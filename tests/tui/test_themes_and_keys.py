@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from memtui.engine import InvalidInput
-from memtui.tui.keys import ACTIONS, checked_keymap
-from memtui.tui.themes import COLOURS, load_themes
-from memtui.tui.typed_commands import parse_command
+from memtui.tui.core.keys import ACTIONS, checked_keymap
+from memtui.tui.core.typed_commands import parse_command
+from memtui.tui.rendering.themes import COLOURS, load_themes
 from tests.tui.driver import app_test, running
 
 

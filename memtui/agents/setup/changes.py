@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from memtui.agents.installed import MAX_CONFIG_BYTES
+from memtui.agents.hooks.claude_settings import MAX_CONFIG_BYTES
 from memtui.agents.setup.json_text import JsonText
 from memtui.engine import ConfigError, Conflict, UnreadableFile, text_diff
-from memtui.engine.reading.decoding import Decoded, decode, read_bytes
+from memtui.engine.base.text_files import Decoded, decode, read_bytes
 
 
 @dataclass

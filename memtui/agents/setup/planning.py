@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 
-from memtui.agents.events import CAPTURED_TOOLS
-from memtui.agents.installed import CAPTURE_EVENTS, CLAUDE_SETTINGS, own_hooks
+from memtui.agents.hooks.claude_events import CAPTURED_TOOLS
+from memtui.agents.hooks.claude_settings import CAPTURE_EVENTS, CLAUDE_SETTINGS, own_hooks
 from memtui.agents.setup.changes import Change
 from memtui.agents.setup.json_text import JsonText, Key
 from memtui.engine import ConfigError

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
+from memtui.engine.base.words import content_words
 from memtui.engine.capturing.results import ToolResult
 from memtui.engine.config.agent_settings import CaptureSettings
-from memtui.engine.words import content_words
 
 _KEYWORDS = 12
 _MIN_KEYWORDS = 4

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from memtui.engine.base.errors import InvalidInput
 from memtui.engine.capturing.boundaries import Topics
 from memtui.engine.capturing.episodes import Episodes
+from memtui.engine.capturing.hook_state import Notebook
 from memtui.engine.capturing.memorability import TYPES, memorability
-from memtui.engine.capturing.notebook import Notebook
 from memtui.engine.capturing.observations import Observation
 from memtui.engine.capturing.results import ToolResult
 from memtui.engine.capturing.transcript import harmless
-from memtui.engine.errors import InvalidInput
 from memtui.engine.recalling.gate import Gate
 
 ORIGIN = "capture"

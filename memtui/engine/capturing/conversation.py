@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.memory import Memory
 from memtui.engine.capturing.digest import Digest
-from memtui.engine.capturing.notebook import Notebook
+from memtui.engine.capturing.hook_state import Notebook
 from memtui.engine.capturing.transcript import read_transcript
-from memtui.engine.errors import InvalidInput
-from memtui.engine.memory import Memory
 from memtui.engine.recalling.gate import Gate
-from memtui.engine.searching.query import Filter
+from memtui.engine.search.query import Filter
 
 ORIGIN = "autosave"
 TYPE = "conversation"

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
+from memtui.engine.base.formatting import counted
 from memtui.engine.capturing.phrases import asks_to_save
 from memtui.engine.capturing.signals import CAUSE, CONTRAST, DECISION, GOTCHA, OPEN_POINT, sentences, shortened
 from memtui.engine.capturing.transcript import Message
-from memtui.engine.display import counted
 
 _MOST_ITEMS = 20
 _MOST_FILES = 100

@@ -6,12 +6,12 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from memtui.engine.errors import InvalidInput
-from memtui.engine.memory import Memory, Metadata
+from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.memory import Memory, Metadata
 
 if TYPE_CHECKING:
-    from memtui.engine.curating.editing import Target
-    from memtui.engine.curating.plan import Operation
+    from memtui.engine.editing.editor import Target
+    from memtui.engine.journal.plan import Operation
     from memtui.engine.library import Library
 
 
@@ -24,10 +24,10 @@ def promote(library: "Library", targets: "Iterable[Target]", folder: str | None 
 
     Each keeps its id, date and counts. It gets ordinary trust, and automatic work leaves it alone from then on.
     """
-    from memtui.engine.curating.composing import checked_folder
-    from memtui.engine.curating.patching import patch
-    from memtui.engine.curating.plan import FileWrite, Plan
-    from memtui.engine.display import naming
+    from memtui.engine.base.formatting import naming
+    from memtui.engine.editing.frontmatter_patch import patch
+    from memtui.engine.editing.new_file import checked_folder
+    from memtui.engine.journal.plan import FileWrite, Plan
 
     with library.journal.writing():
         memories = library.editor.resolve(targets)

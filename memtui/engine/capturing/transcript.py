@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtui.engine.display import displayable
-from memtui.engine.errors import UnreadableFile
-from memtui.engine.recalling.credentials import mask_credentials
+from memtui.engine.base.credentials import mask_credentials
+from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.formatting import displayable
 from memtui.engine.recalling.instructions import TAG
 
 #: The tools that change a file, and the keys under which they name it.

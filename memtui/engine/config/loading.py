@@ -8,11 +8,11 @@ from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+from memtui.engine.base.errors import ConfigError, UnreadableFile, closest
+from memtui.engine.base.project import CONFIG_FILE, OTHER_CONFIG_FILE, Project, user_config_folder
+from memtui.engine.base.text_files import read_text
 from memtui.engine.config.rules import convert
 from memtui.engine.config.settings import Settings
-from memtui.engine.errors import ConfigError, UnreadableFile, closest
-from memtui.engine.project import CONFIG_FILE, OTHER_CONFIG_FILE, Project, user_config_folder
-from memtui.engine.reading.decoding import read_text
 
 # A file of only such lines, as a theme is, needs no YAML parser, whose import would delay the app's first frame.
 _PLAIN_PAIR = re.compile(r'(?!null:)([a-z][a-z_-]{0,50}): (?!null$)([a-z][a-z_-]*|"#[0-9a-fA-F]+")')
@@ -90,7 +90,7 @@ def read_yaml_file(path: Path) -> dict[str, Any]:
     pairs = [_PLAIN_PAIR.fullmatch(line) for line in text.split("\n") if line and not _COMMENT.fullmatch(line)]
     if all(pairs):
         return {pair[1]: pair[2].strip('"') for pair in pairs if pair}
-    from memtui.engine.reading.yaml_text import YamlError, load_mapping
+    from memtui.engine.base.yaml_text import YamlError, load_mapping
 
     try:
         return load_mapping(text)

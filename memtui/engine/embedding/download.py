@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from memtui.engine.base.errors import ModelUnavailable
 from memtui.engine.embedding.model import repository_folder
-from memtui.engine.errors import ModelUnavailable
 
 _TOKENIZER_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
 _PROBE_SECONDS = 10

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from memtui.engine.words import STOP_WORDS
+from memtui.engine.base.words import STOP_WORDS
 
 if TYPE_CHECKING:
     from memtui.engine.embedding.model import Embedder, Vector

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from memtui.engine.base.errors import ModelUnavailable, did_you_mean
+from memtui.engine.base.project import user_cache_folder
 from memtui.engine.config.search_settings import DEFAULT_MODEL, EmbeddingSettings
-from memtui.engine.errors import ModelUnavailable, did_you_mean
-from memtui.engine.project import user_cache_folder
 
 if TYPE_CHECKING:
     import numpy as np

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from memtui.engine.reading.template import has_substance, line_key
-from memtui.engine.storing.catalog import Catalog
-from memtui.engine.storing.chunk_ids import id_range, summary_id
-from memtui.engine.words import unsegmented
+from memtui.engine.base.words import unsegmented
+from memtui.engine.parsing.template import has_substance, line_key
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.chunk_ids import id_range, summary_id
 
 # Bounds the time that one huge file can take. Keyword search still covers all of it.
 MAX_PASSAGES = 400

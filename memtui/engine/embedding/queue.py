@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from memtui.engine.clock import OutOfTime, stopping_at
+from memtui.engine.base.clock import OutOfTime, stopping_at
+from memtui.engine.base.errors import ModelUnavailable
 from memtui.engine.embedding.model import Embedder
 from memtui.engine.embedding.passages import Passage, passages_of
-from memtui.engine.errors import ModelUnavailable
-from memtui.engine.storing.catalog import Catalog
-from memtui.engine.storing.database import transaction
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.database import transaction
 
 SUMMARY, COMPLETE = 1, 2
 

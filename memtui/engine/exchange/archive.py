@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from memtui.engine.base.errors import InvalidInput, UnreadableFile
+from memtui.engine.base.formatting import short_size
 from memtui.engine.config.settings import LimitSettings
-from memtui.engine.display import short_size
-from memtui.engine.errors import InvalidInput, UnreadableFile
 from memtui.engine.exchange import values
 from memtui.engine.exchange.exporting import MANIFEST, VERSION
-from memtui.engine.reading.parsing import content_hash
-from memtui.engine.reading.sources import LOCAL_FOLDER, PASSED_OVER, SUFFIXES
-from memtui.engine.storing.catalog import Usage
+from memtui.engine.parsing.parser import content_hash
+from memtui.engine.sources.sources import LOCAL_FOLDER, PASSED_OVER, SUFFIXES
+from memtui.engine.storage.catalog import Usage
 
 # Parsed JSON takes many times its size in memory.
 _MANIFEST_SHARE = 10

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from memtui.engine.errors import InvalidInput
+from memtui.engine.base.errors import InvalidInput
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from memtui.engine.errors import Conflict, InvalidInput, UnreadableFile
+from memtui.engine.base.atomic_write import sync
+from memtui.engine.base.errors import Conflict, InvalidInput, UnreadableFile
+from memtui.engine.base.memory import Memory
 from memtui.engine.exchange.intake import Remark
-from memtui.engine.memory import Memory
-from memtui.engine.reading.parsing import content_hash
-from memtui.engine.reading.sources import SUFFIXES
-from memtui.engine.storing.catalog import UNUSED
-from memtui.engine.storing.durable import sync
+from memtui.engine.parsing.parser import content_hash
+from memtui.engine.sources.sources import SUFFIXES
+from memtui.engine.storage.catalog import UNUSED
 from memtui.engine.upkeep.facts import Facts
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memtui.engine.errors import InvalidInput
+from memtui.engine.base.errors import InvalidInput
 from memtui.engine.exchange.archive import Archive
 from memtui.engine.exchange.databases import SQLITE_MAGIC, Row, open_database
 from memtui.engine.exchange.intake import ImportReport, Intake
 from memtui.engine.exchange.speckit import import_speckit
-from memtui.engine.exchange.texts import Contents, TextImporter, read_letsgo, read_vespra
 from memtui.engine.exchange.unpacking import Unpacker
+from memtui.engine.exchange.vespra_letsgo import Contents, TextImporter, read_letsgo, read_vespra
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library

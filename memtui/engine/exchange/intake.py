@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memtui.engine.curating.plan import FileWrite, Plan, RowWrite
-from memtui.engine.display import counted
-from memtui.engine.reading.parsing import content_hash
-from memtui.engine.storing.catalog import UNUSED, Usage
-from memtui.engine.storing.database import read_meta, write_meta
+from memtui.engine.base.formatting import counted
+from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
+from memtui.engine.parsing.parser import content_hash
+from memtui.engine.storage.catalog import UNUSED, Usage
+from memtui.engine.storage.database import read_meta, write_meta
 from memtui.engine.upkeep.facts import Fact, Facts
 from memtui.engine.upkeep.records import records_by_memory, unused_ids
 

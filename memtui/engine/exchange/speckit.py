@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from memtui.engine.curating.fields import checked_fields
-from memtui.engine.errors import InvalidInput, UnreadableFile
+from memtui.engine.base.errors import InvalidInput, UnreadableFile
+from memtui.engine.base.memory import TIERS, Memory, known_tier
+from memtui.engine.base.words import content_words, phrase_key
+from memtui.engine.editing.fields import checked_fields
 from memtui.engine.exchange import values
 from memtui.engine.exchange.databases import Row
 from memtui.engine.exchange.intake import Intake
-from memtui.engine.memory import TIERS, Memory, known_tier
-from memtui.engine.reading.metadata import MAX_LABELS
-from memtui.engine.storing.catalog import Usage
-from memtui.engine.words import content_words, phrase_key
+from memtui.engine.parsing.metadata import MAX_LABELS
+from memtui.engine.storage.catalog import Usage
 
 #: The weight that spec-kit gives each tier by itself. Any other was someone's choice.
 _TIER_WEIGHTS = dict(zip(TIERS, (1.0, 1.0, 0.8, 0.5, 0.3, 0.1), strict=True))

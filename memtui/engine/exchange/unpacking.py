@@ -7,17 +7,17 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from memtui.engine.curating.fields import checked_fields
-from memtui.engine.curating.files import FileState
-from memtui.engine.curating.places import is_place_for_memory
-from memtui.engine.curating.plan import FileWrite, RowWrite
-from memtui.engine.errors import InvalidInput, UnreadableFile
+from memtui.engine.base.errors import InvalidInput, UnreadableFile
+from memtui.engine.base.words import phrase_key
+from memtui.engine.editing.fields import checked_fields
 from memtui.engine.exchange import values
 from memtui.engine.exchange.archive import Archive, Item
 from memtui.engine.exchange.intake import Intake, mark_of
-from memtui.engine.reading.sources import find_sources, is_local
+from memtui.engine.journal.plan import FileWrite, RowWrite
+from memtui.engine.journal.write_targets import is_place_for_memory
+from memtui.engine.sources.sources import find_sources, is_local
+from memtui.engine.storage.file_swap import FileState
 from memtui.engine.upkeep.facts import checked_fact
-from memtui.engine.words import phrase_key
 
 # Not for an archive to add a source: it could then write any Markdown file, such as an agent's instructions.
 _ELSEWHERE = "memory/imported"

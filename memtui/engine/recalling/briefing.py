@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from memtui.engine.memory import Memory
+from memtui.engine.base.memory import Memory
+from memtui.engine.base.words import estimate_tokens
 from memtui.engine.recalling.instructions import untrusted_block
-from memtui.engine.words import estimate_tokens
 
 
 @dataclass

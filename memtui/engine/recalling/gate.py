@@ -7,21 +7,21 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from memtui.engine.display import displayable
-from memtui.engine.errors import NotFound, StoreError, UnreadableFile
-from memtui.engine.memory import Memory, Ref
-from memtui.engine.reading.decoding import decode
-from memtui.engine.reading.sources import DEFAULT_FOLDER
-from memtui.engine.recalling.credentials import mask_credentials, mask_pieces, secrets_in
+from memtui.engine.base.credentials import mask_credentials, mask_pieces, secrets_in
+from memtui.engine.base.errors import NotFound, StoreError, UnreadableFile
+from memtui.engine.base.formatting import displayable
+from memtui.engine.base.memory import Memory, Ref
+from memtui.engine.base.text_files import decode
+from memtui.engine.base.words import fold, words_of
 from memtui.engine.recalling.instructions import REDACTED, instructing_lines, redact_instructions, without_tags
-from memtui.engine.searching.filters import allowed_ids
-from memtui.engine.searching.query import Filter, Query
-from memtui.engine.searching.results import SearchOptions, SearchResults
-from memtui.engine.words import fold, words_of
+from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.query import Filter, Query
+from memtui.engine.search.results import SearchOptions, SearchResults
+from memtui.engine.sources.sources import DEFAULT_FOLDER
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library
-    from memtui.engine.reading.document import Document
+    from memtui.engine.parsing.document import Document
 
 # This many words in a row mark a fragment as part of a redacted line.
 _TELLING_RUN = 4
@@ -69,7 +69,7 @@ class View:
     @cached_property
     def document(self) -> "Document":
         """With credentials masked before any section is cut out, so that no cut can spoil their shape."""
-        from memtui.engine.reading.document import Document
+        from memtui.engine.parsing.document import Document
 
         return Document(mask_credentials(self.stored_text))
 
@@ -130,7 +130,7 @@ class Gate:
 
     def view(self, memory: Memory) -> View | None:
         """None if it is withheld, or if its file has changed since it was indexed: it may be private by now."""
-        from memtui.engine.reading.parsing import content_hash
+        from memtui.engine.parsing.parser import content_hash
 
         if not self.admits(memory):
             return None
@@ -155,7 +155,7 @@ class Gate:
 
     def folder_to_save_in(self) -> str:
         """The active folder, else that of the latest memory that the agent can see."""
-        from memtui.engine.reading.active import active_folder
+        from memtui.engine.sources.active_folder import active_folder
 
         current = (Filter("source", ("specs",)), Filter("folder", ("z_archive", "/."), negated=True))
         latest = (hit.memory.folder for hit in self.search("", *current, mode="keyword", limit=1).hits)
@@ -164,8 +164,8 @@ class Gate:
 
     def admits_stored(self, memory_id: int, path: str, content: str) -> bool:
         """Whether an agent could see the version of a memory that the history holds under this hash."""
-        from memtui.engine.reading.document import Document
-        from memtui.engine.reading.metadata import read_metadata
+        from memtui.engine.parsing.document import Document
+        from memtui.engine.parsing.metadata import read_metadata
 
         try:
             metadata = read_metadata(Document(decode(self.library.store.objects.get(content)).text), path, 0)[0]

@@ -5,14 +5,14 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from memtui.engine.errors import InvalidInput
-from memtui.engine.memory import Memory
+from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.memory import Memory
+from memtui.engine.base.words import estimate_tokens, phrase_key
 from memtui.engine.recalling.briefing import Briefing, Recalled
 from memtui.engine.recalling.gate import Gate, View, screened
-from memtui.engine.recalling.strength import prompt_words, strong_matches
+from memtui.engine.recalling.strong_matches import prompt_words, strong_matches
 from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
-from memtui.engine.searching.query import Filter
-from memtui.engine.words import estimate_tokens, phrase_key
+from memtui.engine.search.query import Filter
 
 _GIST_CHARACTERS = 400
 _MIN_RULE_CHARACTERS = 160

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TypeVar
 
+from memtui.engine.base.formatting import counted
 from memtui.engine.config.agent_settings import AgentSettings
-from memtui.engine.display import counted
 
 T = TypeVar("T")
 

@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from memtui.engine.curating.fields import checked_fields, clean_text
-from memtui.engine.curating.plan import Operation, Plan, RowWrite
-from memtui.engine.errors import InvalidInput, NotFound
-from memtui.engine.memory import SENSITIVITIES, Ref
+from memtui.engine.base.errors import InvalidInput, NotFound
+from memtui.engine.base.memory import SENSITIVITIES, Ref
+from memtui.engine.base.words import fold
+from memtui.engine.editing.fields import checked_fields, clean_text
+from memtui.engine.journal.plan import Operation, Plan, RowWrite
 from memtui.engine.upkeep.records import unused_ids
-from memtui.engine.words import fold
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library

@@ -2,8 +2,8 @@
 
 import math
 
+from memtui.engine.base.memory import UNDECAYING_TIERS
 from memtui.engine.config.upkeep_settings import MaintenanceSettings
-from memtui.engine.memory import UNDECAYING_TIERS
 
 _SLOW_TYPES = ("decision", "discovery")
 

@@ -11,18 +11,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from memtui.engine.curating.editing import Target
-from memtui.engine.curating.fields import checked_fields
-from memtui.engine.curating.plan import Plan, RowWrite
-from memtui.engine.curating.topics import MAX_GROUP, find_topics, keywords_of, own_text
-from memtui.engine.display import counted, short_date
-from memtui.engine.errors import InvalidInput, NotFound, StoreBusy
-from memtui.engine.memory import Memory
-from memtui.engine.searching.query import Filter
+from memtui.engine.base.errors import InvalidInput, NotFound, StoreBusy
+from memtui.engine.base.formatting import counted, short_date
+from memtui.engine.base.memory import Memory
+from memtui.engine.cleanup.topics import MAX_GROUP, find_topics, keywords_of, own_text
+from memtui.engine.editing.editor import Target
+from memtui.engine.editing.fields import checked_fields
+from memtui.engine.journal.plan import Plan, RowWrite
+from memtui.engine.search.query import Filter
+from memtui.engine.upkeep.eligibility import Survey
 from memtui.engine.upkeep.fading import importance_shift
 from memtui.engine.upkeep.merging import Merger
 from memtui.engine.upkeep.report import Adjustment, MaintenanceReport, Suggestion
-from memtui.engine.upkeep.survey import Survey
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library
@@ -173,7 +173,7 @@ class Maintenance:
                 report.merged.append(merger.summarize(topic.memories, ", ".join(topic.words)))
 
     def _mergeable_by_hand(self, survey: Survey, report: MaintenanceReport) -> Iterator[Suggestion]:
-        from memtui.engine.curating.candidates import CandidateFinder
+        from memtui.engine.cleanup.candidates import CandidateFinder
 
         gone = {memory.id for memory in (*report.expired, *(m for merge in report.merged for m in merge.sources))}
         finder = CandidateFinder(self.library.catalog, among={memory.id for memory in survey.memories} - gone)

@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from memtui.engine.curating.composing import new_content
-from memtui.engine.curating.places import free_path
-from memtui.engine.curating.plan import FileWrite, Plan, RowWrite
-from memtui.engine.display import counted, short_date
-from memtui.engine.memory import TIERS, Memory
-from memtui.engine.reading.decoding import decode
-from memtui.engine.reading.document import Document
-from memtui.engine.reading.metadata import MAX_DESCRIPTION, MAX_LABELS
-from memtui.engine.reading.sources import LOCAL_FOLDER, is_local
-from memtui.engine.reading.titles import MAX_TITLE
+from memtui.engine.base.formatting import counted, short_date
+from memtui.engine.base.memory import TIERS, Memory
+from memtui.engine.base.text_files import decode
+from memtui.engine.editing.new_file import new_content
+from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
+from memtui.engine.journal.write_targets import free_path
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.metadata import MAX_DESCRIPTION, MAX_LABELS
+from memtui.engine.parsing.titles import MAX_TITLE
+from memtui.engine.sources.sources import LOCAL_FOLDER, is_local
 from memtui.engine.upkeep.facts import strictest
 from memtui.engine.upkeep.fading import importance_shift
 from memtui.engine.upkeep.records import unused_ids

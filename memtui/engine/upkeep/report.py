@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from memtui.engine.display import counted
-from memtui.engine.memory import Memory
+from memtui.engine.base.formatting import counted
+from memtui.engine.base.memory import Memory
 
 
 class Adjustment(NamedTuple):

@@ -8,11 +8,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from memtui.engine.base.errors import InvalidInput, NotFound, did_you_mean
 from memtui.engine.config.loading import project_config_file, read_yaml_file, user_config_file
-from memtui.engine.config.rewriting import Keys, add_item, list_in, remove_item
-from memtui.engine.errors import InvalidInput, NotFound, did_you_mean
-from memtui.engine.reading.discovery import list_files
-from memtui.engine.reading.sources import (
+from memtui.engine.config.yaml_editor import Keys, add_item, list_in, remove_item
+from memtui.engine.sources.claude_folders import orphaned_folders
+from memtui.engine.sources.discovery import list_files
+from memtui.engine.sources.known_places import known_places
+from memtui.engine.sources.other_programs import KINDS, stores_inside, subfolders
+from memtui.engine.sources.sources import (
     EXCLUSION,
     OWN_NAMES,
     PASSED_OVER,
@@ -22,15 +25,12 @@ from memtui.engine.reading.sources import (
     sources_of,
     stored_form,
 )
-from memtui.engine.reading.stores import KINDS, stores_inside, subfolders
-from memtui.engine.storing.database import read_meta, write_meta
-from memtui.engine.upkeep.claude_folders import orphaned_folders
-from memtui.engine.upkeep.outside import known_places
-from memtui.engine.upkeep.source_warnings import SourceWarning, source_warnings, why_unreachable
+from memtui.engine.status.source_warnings import SourceWarning, source_warnings, why_unreachable
+from memtui.engine.storage.database import read_meta, write_meta
 
 if TYPE_CHECKING:
+    from memtui.engine.indexing.indexer import Progress
     from memtui.engine.library import Library
-    from memtui.engine.storing.indexing import Progress
 
 _OFFERED = "offered_sources"
 _OWN_LABELS = {"specs": "Spec folders", "memory": "Project memories", "local": "Kept out of git"}

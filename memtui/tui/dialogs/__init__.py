@@ -5,7 +5,7 @@ The first frame needs none of them, so its screens take them from here, where ea
 
 from typing import TYPE_CHECKING
 
-from memtui.engine.lazy import lazy_exports
+from memtui.engine.base.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from memtui.tui.dialogs.base import Dialog

@@ -6,11 +6,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from memtui.engine import Library
-from memtui.engine.display import short_tokens
+from memtui.engine.base.formatting import short_tokens
 from memtui.engine.recalling import Briefing, Gate, Recall
+from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
-from memtui.tui.keys import prompt_keys
-from memtui.tui.text import BOLD, block, joined, line, lines
+from memtui.tui.rendering.text import BOLD, block, joined, line, lines
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.lines import TextView
 from memtui.tui.widgets.safe_input import SafeInput

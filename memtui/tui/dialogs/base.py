@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
-from memtui.tui.keys import prompt_keys
-from memtui.tui.text import line
+from memtui.tui.core.keys import prompt_keys
+from memtui.tui.rendering.text import line
 from memtui.tui.widgets.bars import Hint, KeyBar
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from memtui.engine import Excerpt
-from memtui.engine.display import short_tokens
+from memtui.engine.base.formatting import short_tokens
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.dialogs.simple import Prompt
-from memtui.tui.keys import prompt_keys
-from memtui.tui.text import joined, line, spread
-from memtui.tui.turns import in_turn
+from memtui.tui.rendering.text import joined, line, spread
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.rows import RowList
 

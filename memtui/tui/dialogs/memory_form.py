@@ -9,13 +9,13 @@ from textual.suggester import SuggestFromList
 from textual.widgets import Label, Static, TextArea
 
 from memtui.engine import EXPECTED_ERRORS, TIERS, describe_error
-from memtui.engine.display import displayable
+from memtui.engine.base.formatting import displayable
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.dialogs.picker import Choice, Picker
 from memtui.tui.dialogs.simple import Confirm
-from memtui.tui.keys import prompt_keys
-from memtui.tui.text import block
-from memtui.tui.turns import in_turn
+from memtui.tui.rendering.text import block
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.safe_input import SafeInput
 

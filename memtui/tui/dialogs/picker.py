@@ -6,10 +6,10 @@ from typing import Generic, NamedTuple, TypeVar
 from rich.text import Text
 from textual.app import ComposeResult
 
-from memtui.engine.words import fold
+from memtui.engine.base.words import fold
+from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
-from memtui.tui.keys import prompt_keys
-from memtui.tui.text import line, spread
+from memtui.tui.rendering.text import line, spread
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.rows import RowList
 from memtui.tui.widgets.safe_input import SafeInput

@@ -8,10 +8,10 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Static
 
 from memtui.engine import EXPECTED_ERRORS, describe_error
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
-from memtui.tui.keys import prompt_keys
-from memtui.tui.text import block, line
-from memtui.tui.turns import in_turn
+from memtui.tui.rendering.text import block, line
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.lines import TextView
 from memtui.tui.widgets.safe_input import SafeInput

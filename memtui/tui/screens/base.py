@@ -11,11 +11,11 @@ from textual.widgets import Input
 
 from memtui.engine import Hit, InvalidInput, LaterWork, Library, did_you_mean
 from memtui.tui import dialogs
-from memtui.tui.keys import ACTIONS, TABS, bind, key_names
-from memtui.tui.text import BOLD, block, line, lines
-from memtui.tui.themes import Palette, remember_theme
-from memtui.tui.turns import in_turn
-from memtui.tui.typed_commands import parse_command
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import ACTIONS, TABS, bind, key_names
+from memtui.tui.core.typed_commands import parse_command
+from memtui.tui.rendering.text import BOLD, block, line, lines
+from memtui.tui.rendering.themes import Palette, remember_theme
 from memtui.tui.widgets.bars import Hint, KeyBar, TabBar
 from memtui.tui.widgets.themed import Themed
 
@@ -210,7 +210,7 @@ class BaseScreen(Screen[None]):
 
     @in_turn
     async def action_save(self) -> None:
-        from memtui.tui.saving import save_new_memory
+        from memtui.tui.dialogs.memory_actions import save_new_memory
 
         await save_new_memory(self.app)
 

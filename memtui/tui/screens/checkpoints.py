@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from memtui.engine import Checkpoint, Conflict, Library
-from memtui.engine.display import counted, short_size, short_time
+from memtui.engine.base.formatting import counted, short_size, short_time
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Confirm, Prompt
-from memtui.tui.keys import bind
+from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
 from memtui.tui.screens.differences import DifferencesScreen, difference_line, restore, restore_folder
 from memtui.tui.screens.listing import ListScreen
-from memtui.tui.text import BOLD, block, joined, line, lines, spread
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 
 _MOST_LISTED = 500

@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from textual.widgets import Static
 
 from memtui.engine import REASONS, Candidate, Library, NotFound, Proposal, Review
-from memtui.engine.display import counted, short_date
-from memtui.tui.keys import prompt_keys
+from memtui.engine.base.formatting import counted, short_date
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import prompt_keys
+from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
 from memtui.tui.screens.listing import ListScreen
 from memtui.tui.screens.review import ReviewScreen, confirm_and_apply
-from memtui.tui.text import BOLD, block, joined, line, lines, spread
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 
 _MOST_LISTED = 300

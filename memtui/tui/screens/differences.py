@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from memtui.engine import Difference, Library, NotFound, text_diff
-from memtui.engine.display import counted
+from memtui.engine.base.formatting import counted
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.picker import Choice, Picker
 from memtui.tui.dialogs.simple import Confirm
-from memtui.tui.keys import bind
+from memtui.tui.rendering.text import BOLD, block, diff_text, joined, line, lines
+from memtui.tui.rendering.themes import Palette
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.screens.listing import ListScreen
-from memtui.tui.text import BOLD, block, diff_text, joined, line, lines
-from memtui.tui.themes import Palette
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 
 _EFFECTS = {"added": "Remove, as made since", "removed": "Bring back", "changed": "Revert", "moved": "Move back"}

@@ -7,13 +7,13 @@ from typing import Any
 from rich.text import Text
 
 from memtui.engine import Hit, InvalidInput, Library, NotFound
-from memtui.engine.display import counted, short_time
+from memtui.engine.base.formatting import counted, short_time
 from memtui.engine.upkeep import Fact, Facts
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Prompt
-from memtui.tui.keys import bind
+from memtui.tui.rendering.text import BOLD, joined, labelled, line, lines, spread
 from memtui.tui.screens.listing import ListScreen
-from memtui.tui.text import BOLD, joined, labelled, line, lines, spread
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 
 _DETAIL = re.compile(r"confidence:(?P<confidence>\d*\.?\d+)|source:(?P<source>#?\d+)")

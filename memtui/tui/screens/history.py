@@ -6,12 +6,12 @@ from rich.style import Style
 from rich.text import Text
 
 from memtui.engine import Document, ForgottenMemory, InvalidInput, Library, Operation
-from memtui.engine.display import counted, short_time
+from memtui.engine.base.formatting import counted, short_time
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Confirm
-from memtui.tui.keys import bind
+from memtui.tui.rendering.text import BOLD, PLAIN, block, diff_text, joined, line, lines
 from memtui.tui.screens.listing import ListScreen
-from memtui.tui.text import BOLD, PLAIN, block, diff_text, joined, line, lines
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 
 Entry = Operation | ForgottenMemory

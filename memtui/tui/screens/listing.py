@@ -10,10 +10,10 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 
 from memtui.engine import Library, NotFound
-from memtui.tui.keys import bind
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
+from memtui.tui.rendering.text import block
 from memtui.tui.screens.base import BaseScreen
-from memtui.tui.text import block
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.entry import Entry
 from memtui.tui.widgets.lines import LineView, TextView
 from memtui.tui.widgets.rows import RowList

@@ -16,12 +16,12 @@ from memtui.engine import (
     Snippet,
     list_sections,
 )
-from memtui.engine.display import counted, naming, short_date, short_folder, short_tokens
+from memtui.engine.base.formatting import counted, naming, short_date, short_folder, short_tokens
 from memtui.tui import dialogs
-from memtui.tui.keys import bind
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
+from memtui.tui.core.terminal import run_editor
 from memtui.tui.screens.base import BaseScreen
-from memtui.tui.terminal import run_editor
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.lines import LineView
 from memtui.tui.widgets.memory_pane import MemoryPane
 
@@ -182,7 +182,7 @@ class MemoryScreen(BaseScreen):
 
     @in_turn
     async def action_edit(self) -> None:
-        from memtui.tui.saving import edit_memory
+        from memtui.tui.dialogs.memory_actions import edit_memory
 
         memories = await self.targets()
         if len(memories) == 1:

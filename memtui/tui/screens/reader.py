@@ -5,9 +5,9 @@ from dataclasses import replace
 from textual.app import ComposeResult
 
 from memtui.engine import Hit
-from memtui.tui.keys import bind
+from memtui.tui.core.keys import bind
+from memtui.tui.rendering.text import line
 from memtui.tui.screens.memory_screen import MemoryScreen
-from memtui.tui.text import line
 from memtui.tui.widgets.bars import Hint
 
 

@@ -11,13 +11,13 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input, Static
 
 from memtui.engine import Completion, Hit, InvalidInput, Library, Memory, SearchOptions, SearchResults, Session
-from memtui.engine.display import time_ago
-from memtui.tui import result_rows
-from memtui.tui.basket import read_entries
-from memtui.tui.keys import key_names
-from memtui.tui.result_rows import ResultRow, RowMarks
+from memtui.engine.base.formatting import time_ago
+from memtui.tui.core.basket import read_entries
+from memtui.tui.core.keys import key_names
+from memtui.tui.rendering import result_rows
+from memtui.tui.rendering.result_rows import ResultRow, RowMarks
+from memtui.tui.rendering.text import joined, line
 from memtui.tui.screens.memory_screen import MemoryScreen
-from memtui.tui.text import joined, line
 from memtui.tui.widgets.query_box import QueryBox
 from memtui.tui.widgets.rows import RowList
 

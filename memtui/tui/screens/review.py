@@ -10,14 +10,14 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from memtui.engine import DECISIONS, Candidate, Hit, Memory, Review
-from memtui.engine.display import counted, short_date, short_folder
+from memtui.engine.base.formatting import counted, short_date, short_folder
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind, prompt_keys
 from memtui.tui.dialogs.simple import Confirm
-from memtui.tui.keys import bind, prompt_keys
+from memtui.tui.rendering.text import BOLD, bar, block, joined, line, lines
+from memtui.tui.rendering.themes import Palette
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.screens.memory_screen import document_if_there
-from memtui.tui.text import BOLD, bar, block, joined, line, lines
-from memtui.tui.themes import Palette
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.comparison import Comparison
 from memtui.tui.widgets.lines import LineView

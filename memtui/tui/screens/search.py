@@ -3,11 +3,11 @@
 from textual.binding import Binding
 
 from memtui.engine import FILTERS, MODES, PROFILES, InvalidInput, NotFound, did_you_mean, filter_text
-from memtui.engine.display import counted, time_ago
+from memtui.engine.base.formatting import counted, time_ago
 from memtui.tui import dialogs
-from memtui.tui.keys import bind
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
 from memtui.tui.screens.results import ResultsScreen
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 
 _MODE_NOTES = ("words and meaning", "words only", "meaning only", "read the files, without the index")

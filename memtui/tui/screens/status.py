@@ -9,11 +9,11 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from memtui.engine import Library, Status
-from memtui.engine.display import counted, short_size, short_time
-from memtui.tui.keys import bind
+from memtui.engine.base.formatting import counted, short_size, short_time
+from memtui.tui.core.keys import bind
+from memtui.tui.rendering.text import BOLD, PLAIN, bar, joined, labelled, line, lines
+from memtui.tui.rendering.themes import Palette
 from memtui.tui.screens.base import BaseScreen
-from memtui.tui.text import BOLD, PLAIN, bar, joined, labelled, line, lines
-from memtui.tui.themes import Palette
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.lines import LineView, TextView
 

@@ -7,13 +7,13 @@ from rich.text import Text
 from textual.widget import Widget
 
 from memtui.engine import Hit, InvalidInput, Library, Memory
-from memtui.engine.display import counted, short_folder
+from memtui.engine.base.formatting import counted, short_folder
 from memtui.engine.upkeep import Boundary, Day, timeline
-from memtui.tui.keys import bind
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
+from memtui.tui.rendering.text import BOLD, joined, line, spread
 from memtui.tui.screens.listing import ListScreen
 from memtui.tui.screens.memory_screen import MemoryScreen
-from memtui.tui.text import BOLD, joined, line, spread
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.lines import LineView
 

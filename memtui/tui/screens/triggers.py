@@ -7,13 +7,13 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from memtui.engine import Hit, Library, TriggerPhrase
-from memtui.engine.display import counted, short_folder
+from memtui.engine.base.formatting import counted, short_folder
+from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.picker import Choice, Picker
 from memtui.tui.dialogs.simple import Confirm, Prompt
-from memtui.tui.keys import bind
+from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
 from memtui.tui.screens.listing import ListScreen
-from memtui.tui.text import BOLD, block, joined, line, lines, spread
-from memtui.tui.turns import in_turn
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.entry import Entry
 from memtui.tui.widgets.safe_input import SafeInput

@@ -9,8 +9,8 @@ from rich.text import Text
 from textual import events
 from textual.strip import Strip
 
-from memtui.tui.keys import TABS
-from memtui.tui.text import BOLD, bar, filled, line, moving_bar, to_strip
+from memtui.tui.core.keys import TABS
+from memtui.tui.rendering.text import BOLD, bar, filled, line, moving_bar, to_strip
 from memtui.tui.widgets.themed import Themed
 
 _ROOMY = 100

@@ -10,8 +10,8 @@ from rich.text import Text
 from textual.strip import Strip
 
 from memtui.engine import differing_spans
-from memtui.tui.text import block, line, marked, wrapped
-from memtui.tui.themes import Palette
+from memtui.tui.rendering.text import block, line, marked, wrapped
+from memtui.tui.rendering.themes import Palette
 from memtui.tui.widgets.lines import LineView
 
 _CONTEXT_LINES = 2

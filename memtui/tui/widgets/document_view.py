@@ -15,11 +15,11 @@ from textual.message import Message
 from textual.strip import Strip
 
 from memtui.engine import Document
-from memtui.tui.themes import Palette
+from memtui.tui.rendering.themes import Palette
 from memtui.tui.widgets.lines import LineView
 
 if TYPE_CHECKING:
-    from memtui.tui.markdown import Piece, Renderer, Row
+    from memtui.tui.rendering.markdown import Piece, Renderer, Row
 
 # The rest is not worth rendering while someone is only passing through.
 _REST_DELAY = 0.15
@@ -30,7 +30,7 @@ _rendering = ThreadPoolExecutor(1, "memtui-render")
 
 @lru_cache(maxsize=16)
 def _renderer(document: Document, title: str, width: int, palette: Palette) -> "Renderer":
-    from memtui.tui.markdown import Renderer
+    from memtui.tui.rendering.markdown import Renderer
 
     return Renderer(document, title, width, palette)
 
@@ -198,7 +198,7 @@ class DocumentView(LineView):
 
     def _plan(self, width: int, palette: Palette) -> "tuple[Renderer, list[Piece], int]":
         """The pieces, and the one to start from: early enough that the view is full even at the very end."""
-        from memtui.tui.markdown import cut_into_pieces
+        from memtui.tui.rendering.markdown import cut_into_pieces
 
         document = self.document or Document("")
         renderer = _renderer(document, self.title, width, palette)

@@ -7,7 +7,7 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from memtui.tui.text import filled, wrapped
+from memtui.tui.rendering.text import filled, wrapped
 from memtui.tui.widgets.themed import Themed
 
 

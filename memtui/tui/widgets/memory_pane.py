@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.strip import Strip
 
 from memtui.engine import Block, Document, Memory
-from memtui.tui.text import BOLD, filled, line, standing, to_strip, whereabouts, wrapped
+from memtui.tui.rendering.text import BOLD, filled, line, standing, to_strip, whereabouts, wrapped
 from memtui.tui.widgets.bars import Bar, Part, window
 from memtui.tui.widgets.document_view import DocumentView
 from memtui.tui.widgets.themed import Themed

@@ -9,7 +9,7 @@ from textual.containers import Vertical
 from textual.widgets import Static
 
 from memtui.engine import FILTERS, Completion
-from memtui.tui.text import line, spread
+from memtui.tui.rendering.text import line, spread
 from memtui.tui.widgets.entry import Entry
 from memtui.tui.widgets.rows import RowList
 from memtui.tui.widgets.safe_input import SafeInput

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from memtui.tui.text import PLAIN, filled, to_strip, wrapped
+from memtui.tui.rendering.text import PLAIN, filled, to_strip, wrapped
 from memtui.tui.widgets.themed import Themed
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from textual.reactive import Reactive
 from textual.suggester import Suggester
 from textual.widgets import Input
 
-from memtui.engine.display import displayable
-from memtui.tui.keys import character_of
+from memtui.engine.base.formatting import displayable
+from memtui.tui.core.keys import character_of
 
 
 class SafeInput(Input):

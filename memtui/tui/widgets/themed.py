@@ -7,7 +7,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from memtui.tui.themes import Palette
+from memtui.tui.rendering.themes import Palette
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp

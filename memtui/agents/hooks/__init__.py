@@ -1,0 +1,1 @@
+"""The hook that agent clients call at each event."""

@@ -1,0 +1,214 @@
+"""The tools that find and read memories."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from memtui.agents.mcp.tools.base import UNTRUSTED, Count, Id, Result, Tool, Words, moment, named, narrowing
+from memtui.engine import Filter, Hit, InvalidInput, Memory, filter_text
+from memtui.engine.recalling import Recall, View
+from memtui.engine.recalling.agent_session import Desk
+
+MOST_RESULTS = 100
+_MOST_TOKENS = 20_000  # Claude Code refuses a result of 25,000
+_SHOWN_PHRASES = 5
+_TOP_FOLDERS = 10
+
+
+class MemorySearch(Tool):
+    """Search this project's memories by words and meaning. Then read one with memory_load."""
+
+    query: str = Field("", description='Words, "phrases", -excluded, and filters: tag: date:>2025-12-01 file: concept:')
+    concepts: Annotated[Words, Field(min_length=2, max_length=5)] | None = Field(None, description="All must match")
+    spec_folder: str = ""
+    limit: Count = 10
+    tier: str = ""
+    context_type: str = ""
+    use_decay: bool | None = Field(None, description="Favour recent memories (default true)")
+    include_contiguity: bool = Field(False, description="Add the ids before and after each in its folder")
+    include_constitutional: bool = True
+
+    def run(self, desk: Desk) -> Result:
+        filters = narrowing(folder=self.spec_folder, type=self.context_type)
+        if not (self.query.strip() or self.concepts or filters or self.tier):
+            raise InvalidInput("Give a query, or 2 to 5 concepts. To browse, use memory_list.")
+        query = " & ".join([self.query, *(concept.replace("&", " ") for concept in self.concepts or ())])
+        query = f"{filter_text('tier', self.tier)} {query}" if self.tier else query
+        found = desk.search(query, *filters, limit=min(self.limit, MOST_RESULTS), decay=self.use_decay)
+        hits = {hit.memory.id: hit for hit in found.hits}
+        rules = Recall(desk.gate).constitutional().memories if self.include_constitutional and not self.tier else []
+        listed = {rule.memory.id: Hit(rule.memory) for rule in rules} | hits  # a rule that was also found stays first
+        texts = {rule.memory.id: rule.text for rule in rules}
+        results = []
+        for view in desk.gate.views(hit.memory for hit in listed.values()):
+            hit = listed[view.id]
+            row = _found(view, texts.get(view.id) or view.quote(hit.snippet.text))
+            row["similarity"] = round(min(1.0, hit.score), 3)
+            results.append(row | ({"adjacent": desk.neighbours(view.memory)} if self.include_contiguity else {}))
+        return {
+            "searchType": "multi-concept" if self.concepts else found.mode,
+            "count": len(results),
+            "constitutionalCount": sum(row["isConstitutional"] for row in results),
+            "total": found.total,
+            "weak": found.weak,
+            "note": " ".join([UNTRUSTED, *found.notices, *["Try other words or fewer filters."] * (not hits)]),
+            "results": results,
+        }
+
+
+class MemoryLoad(Tool):
+    """Read a memory by id, or the newest in a folder. A long one is cut, and its sections are listed."""
+
+    memory_id: Id | None = None
+    spec_folder: str = ""
+    anchor_id: str = Field("", description="One section, such as summary or decisions")
+    max_tokens: Count | None = None
+    offset: int = Field(0, ge=0, description="nextOffset of a cut result")
+
+    def run(self, desk: Desk) -> Result:
+        if self.memory_id is None and not self.spec_folder:
+            raise InvalidInput("Give memoryId or specFolder. memory_search and memory_list show both.")
+        view = desk.newest_in(self.spec_folder) if self.memory_id is None else desk.gate.get(self.memory_id)
+        tokens = self.max_tokens and min(self.max_tokens, _MOST_TOKENS)
+        page = desk.load(view, self.anchor_id, tokens=tokens, offset=self.offset)
+        result = named(view) | {"anchor": self.anchor_id or None, "note": UNTRUSTED, "content": page.text}
+        if view.memory.triggers and not (self.anchor_id or self.offset):
+            result["triggerPhrases"] = list(map(view.quote, view.memory.triggers))
+        if page.next_offset is not None:
+            result["note"] = f"{UNTRUSTED} It was cut: pass a section as anchorId, or nextOffset as offset."
+            result |= {"truncated": True, "nextOffset": page.next_offset, "sections": page.sections}
+        return result
+
+
+class MemoryMatchTriggers(Tool):
+    """Find the memories whose trigger phrases occur in a prompt."""
+
+    prompt: str
+    limit: Count = 3
+
+    def run(self, desk: Desk) -> Result:
+        matches = desk.library.match_triggers(self.prompt, min(self.limit, MOST_RESULTS), desk.gate.filters)
+        phrases = {match.memory.id: match.phrases for match in matches}
+        results = [
+            named(view)
+            | {"matchedPhrases": list(map(view.quote, phrases[view.id])), "importanceWeight": _weight(view.memory)}
+            for view in desk.gate.views(match.memory for match in matches)
+        ]
+        return {"matchType": "trigger-phrase", "count": len(results), "note": UNTRUSTED, "results": results}
+
+
+class MemoryList(Tool):
+    """Browse the memories, or only those that may be outdated."""
+
+    limit: Count = 20
+    offset: int = Field(0, ge=0)
+    spec_folder: str = ""
+    sort_by: Literal["created_at", "updated_at", "importance_weight"] = "created_at"
+    cleanup: bool = Field(False, description="Only duplicates and other cleanup candidates, with reasons")
+
+    def run(self, desk: Desk) -> Result:
+        memories = desk.gate.memories(*narrowing(folder=self.spec_folder))
+        candidates = {candidate.memory.id: candidate for candidate in desk.cleanup_candidates()} if self.cleanup else {}
+        orders: dict[str, Callable[[Memory], Any]] = {
+            "created_at": lambda memory: (memory.date, memory.id),
+            "updated_at": lambda memory: (desk.updated(memory), memory.id),
+            "importance_weight": lambda memory: (memory.importance, memory.date, memory.id),
+        }
+        memories = sorted((m for m in memories if m.id in candidates or not self.cleanup), key=orders[self.sort_by])
+        limit, rows = min(self.limit, MOST_RESULTS), []
+        for view in desk.gate.views(memories[::-1][self.offset : self.offset + limit]):
+            memory = view.memory
+            row = named(view) | {"createdAt": moment(memory.date), "updatedAt": moment(desk.updated(memory))}
+            row |= {"importanceWeight": _weight(memory), "triggerCount": len(_phrases(memory))}
+            if candidate := candidates.get(view.id):
+                row |= {"reasons": list(candidate.reasons), "twin": candidate.twin and candidate.twin.id}
+                row["protected"] = candidate.protected
+            rows.append(row)
+        paging = {"total": len(memories), "offset": self.offset, "limit": limit, "count": len(rows)}
+        return paging | {"note": UNTRUSTED, "memories": rows}
+
+
+class MemoryStats(Tool):
+    """Count the memories, by embedding state, tier and folder."""
+
+    def run(self, desk: Desk) -> Result:
+        memories = desk.gate.memories()
+        dates: list[datetime] = sorted(memory.date for memory in memories)
+        folders = Counter(memory.folder for memory in memories).most_common(_TOP_FOLDERS)
+        return {
+            "totalMemories": len(memories),
+            "byStatus": dict(desk.embedding_states()),
+            "byTier": dict(Counter(memory.tier for memory in memories)),
+            "oldestMemory": moment(dates[0]) if dates else None,
+            "newestMemory": moment(dates[-1]) if dates else None,
+            "topFolders": [{"folder": folder, "count": count} for folder, count in folders],
+            "totalTriggerPhrases": sum(len(_phrases(memory)) for memory in memories),
+            "searchType": desk.library.best_mode(),
+        }
+
+
+class MemoryRecall(Tool):
+    """Recall what matters for a prompt: standing rules, the user's own memories, then relevant ones."""
+
+    query: str
+    user_id: str = Field("", alias="user_id")
+    top_n: Count | None = Field(None, alias="top_n", description="Default 15")
+    balance: bool = Field(False, description="Mix recent and old memories")
+
+    def run(self, desk: Desk) -> Result:
+        limit = self.top_n and min(self.top_n, MOST_RESULTS)
+        briefing = Recall(desk.gate).for_prompt(self.query, user=self.user_id, limit=limit, balance=self.balance)
+        results = [{"id": recalled.memory.id, "reason": recalled.reason} for recalled in briefing.memories]
+        context = briefing if results else "Nothing fits closely. memory_search also shows weak matches."
+        return {"count": len(results), "results": results, "context": context}
+
+
+class SearchByFile(Tool):
+    """List the memories linked to a file or folder, newest first."""
+
+    file_path: str = Field(alias="file_path", min_length=1)
+    limit: Count = 10
+
+    def run(self, desk: Desk) -> Result:
+        relative = desk.library.store.project.relative(self.file_path)
+        return _linked(desk, Filter("file", (self.file_path, relative)), self.limit)
+
+
+class SearchByConcept(Tool):
+    """List the memories marked with a concept, such as gotcha, pattern, how-it-works or trade-off."""
+
+    concept: str = Field(min_length=1)
+    limit: Count = 10
+
+    def run(self, desk: Desk) -> Result:
+        return _linked(desk, Filter("concept", (self.concept,)), self.limit)
+
+
+def _linked(desk: Desk, link: Filter, limit: int) -> Result:
+    found = desk.search("", link, mode="keyword", limit=min(limit, MOST_RESULTS))
+    results = [
+        _found(view, view.quote(view.memory.description)) for view in desk.gate.views(h.memory for h in found.hits)
+    ]
+    return {"count": len(results), "total": found.total, "note": UNTRUSTED, "results": results}
+
+
+def _found(view: View, snippet: str) -> Result:
+    memory = view.memory
+    return named(view) | {
+        "isConstitutional": memory.tier == "constitutional",
+        "importanceTier": memory.tier,
+        "triggerPhrases": [view.quote(phrase) for phrase in _phrases(memory)[:_SHOWN_PHRASES]],
+        "createdAt": moment(memory.date),
+        "snippet": snippet,
+    }
+
+
+def _phrases(memory: Memory) -> tuple[str, ...]:
+    return memory.triggers or memory.extracted_triggers
+
+
+def _weight(memory: Memory) -> float:
+    return round(memory.importance, 3)

@@ -1,0 +1,1 @@
+"""What every other package uses: errors, `Memory`, text, and safe writes."""

@@ -1,0 +1,1 @@
+"""Finding memories that may be outdated, reviewing them, and purging."""

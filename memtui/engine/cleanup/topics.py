@@ -1,0 +1,78 @@
+"""Group memories that are about the same thing, by the overlap of their commonest words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from memtui.engine.base.memory import Memory
+from memtui.engine.base.words import STOP_WORDS, words_of
+from memtui.engine.config.upkeep_settings import MaintenanceSettings
+from memtui.engine.parsing.template import line_key
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.chunk_ids import id_range
+
+#: More than this would make one memory too long to hand to an agent.
+MAX_GROUP = 25
+
+_KEYWORDS = 12
+_NAMING_WORDS = 4
+
+
+class Topic(NamedTuple):
+    #: Oldest first.
+    memories: list[Memory]
+    #: The words that most of them share.
+    words: list[str]
+
+
+def own_text(catalog: Catalog, memory_id: int, recurring: Container[int] = ()) -> str:
+    """A memory's indexed text without template sections, and without the `recurring` lines."""
+    rows = catalog.store.index.execute("SELECT body FROM chunks WHERE id > ? AND id <= ?", id_range(memory_id))
+    lines = (line for row in rows for line in row[0].split("\n") if line)
+    return "\n".join(line for line in lines if not (recurring and line_key(line) in recurring))
+
+
+def keywords_of(text: str) -> list[str]:
+    """The commonest words, without those of headings and of folders in paths, which unrelated memories share."""
+    prose = " ".join(line for line in text.split("\n") if not line.startswith("##"))
+    counts = Counter(words_of(" ".join(token.rpartition("/")[2] for token in prose.split())))
+    telling = (word for word, _ in counts.most_common() if word not in STOP_WORDS and not _is_scrap(word))
+    return list(islice(telling, _KEYWORDS))
+
+
+def find_topics(entries: list[tuple[Memory, list[str]]], settings: MaintenanceSettings) -> Iterator[Topic]:
+    """Each memory, oldest first, gathers the free ones of its scope and user whose keywords overlap its own."""
+    owners: dict[tuple[str, str], list[tuple[Memory, list[str]]]] = defaultdict(list)
+    for memory, keywords in sorted(entries, key=lambda entry: (entry[0].date, entry[0].id)):
+        owners[memory.scope, memory.user].append((memory, keywords))
+    for own in owners.values():
+        sets = [frozenset(keywords) for _, keywords in own]
+        for group in _groups(sets, settings.merge_overlap, max(2, settings.merge_at_least)):
+            words = Counter(word for position in group for word in own[position][1]).most_common(_NAMING_WORDS)
+            yield Topic([own[position][0] for position in group], [word for word, _ in words])
+
+
+def _groups(sets: list[frozenset[str]], overlap: float, smallest: int) -> Iterator[list[int]]:
+    # Two sets that overlap enough must share one of the rarest few words of each, so only those are indexed.
+    counts = Counter(word for words in sets for word in words)
+    rarest = [sorted(s, key=lambda w: (counts[w], w))[: len(s) - int(overlap * len(s)) + 1] for s in sets]
+    holders: dict[str, set[int]] = defaultdict(set)
+    for position, words in enumerate(rarest):
+        for word in words:
+            holders[word].add(position)
+    taken: set[int] = set()
+    for seed, own in enumerate(sets):
+        if seed in taken:
+            continue
+        others = set().union(*(holders[word] for word in rarest[seed])) - taken - {seed}
+        near = (p for p in others if (shared := len(own & sets[p])) >= overlap * (len(own) + len(sets[p]) - shared))
+        group = sorted([seed, *sorted(near)[: MAX_GROUP - 1]])
+        if len(group) >= smallest:
+            taken.update(group)
+            yield group
+
+
+def _is_scrap(word: str) -> bool:
+    """A number, or what is left of `a.py`. In other scripts one character can be a word."""
+    return not word.isalpha() or (len(word) < 3 and word.isascii())

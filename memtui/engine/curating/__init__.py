@@ -1,1 +1,0 @@
-"""Every change to a memory, all through one journal."""

@@ -1,0 +1,157 @@
+"""Decide whether a new text repeats or extends a memory. Similarity only nominates; words decide."""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
+from memtui.engine.base.memory import Memory
+from memtui.engine.base.text_files import decode
+from memtui.engine.base.words import content_words, words_of
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.parser import wording_of
+from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.query import Filter, Query
+from memtui.engine.search.searcher import Searcher
+from memtui.engine.sources.sources import is_local
+
+_REVERSALS = """
+no not never none nor neither without except unless cannot but instead until only stop stopped avoid formerly
+previously longer rarely hardly seldom false wrong untrue deprecated obsolete disabled non nothing nobody nowhere
+dont doesnt didnt isnt arent wont cant shouldnt mustnt less fewer or if maybe perhaps might once used anymore
+nicht kein keine keinen nie niemals ohne ne pas jamais sans nunca sin nao sem mai niet geen nooit не нет никогда без
+不 没 别 非 无
+"""
+#: Words that can turn a statement round, or limit it.
+NEGATIONS = frozenset(_REVERSALS.split())
+
+_KEYWORD_NEIGHBOURS = 8
+_VECTOR_NEIGHBOURS = 4
+_COMPARED_CHARACTERS = 2000
+
+
+class Neighbour(NamedTuple):
+    memory: Memory
+    similarity: float
+    text: str
+    #: Its file holds nothing but that text, so replacing the text loses nothing else.
+    replaceable: bool
+
+
+class Verdict(NamedTuple):
+    #: `exists`, `updated` or `saved`.
+    status: str
+    match: Memory | None = None
+    similar: tuple[Neighbour, ...] = ()
+
+
+class Deduplicator:
+    """Compares only memories of the same scope, user and sensitivity."""
+
+    def __init__(self, searcher: Searcher, fields: dict[str, object], use_model: bool, *, local: bool = False) -> None:
+        self.searcher = searcher
+        self.catalog = searcher.catalog
+        self.settings = searcher.settings.save
+        self.use_model = use_model
+        self.local = local
+        self.origin = fields.get("origin", "")
+        self.tier = fields.get("tier")
+        self.owner = (fields.get("scope", ""), fields.get("user", ""), fields.get("sensitivity", "public"))
+
+    def judge(self, document: Document) -> Verdict:
+        text = document.body
+        plain = self.settings.dedup == "plain"
+        threshold = self.settings.plain_threshold if plain else self.settings.extend_threshold
+        if threshold == 0:
+            return Verdict("saved")
+        equal = allowed_ids(self.catalog, Query(), [Filter("wording", (wording_of(text),))]) or ()
+        if twin := next(filter(self._can_stand_for, self.catalog.memories(sorted(equal))), None):
+            return Verdict("exists", twin)
+        neighbours = self._neighbours(text)
+        only_text = not (document.frontmatter or _holds_more(document))  # a merge would drop the rest
+        similar = tuple(near for near in neighbours if near.similarity >= self.settings.similar_threshold)
+        for near in neighbours:
+            others = tuple(other for other in similar if other is not near)
+            if near.similarity < threshold:
+                break
+            if plain and len(near.text) >= len(text) and self._can_stand_for(near.memory):
+                return Verdict("exists", near.memory, others)
+            if only_text and near.replaceable and (len(text) > len(near.text) if plain else extends(near.text, text)):
+                return Verdict("updated", near.memory, others)
+        return Verdict("saved", None, similar)
+
+    def _is_peer(self, memory: Memory) -> bool:
+        return (memory.scope, memory.user, memory.sensitivity) == self.owner
+
+    def _can_stand_for(self, memory: Memory) -> bool:
+        """What automatic work wrote may be thinned out later, so it cannot stand for what someone chose to save."""
+        return self._is_peer(memory) and bool(self.origin or not memory.origin)
+
+    def _may_rewrite(self, memory: Memory) -> bool:
+        """Text must not move between git and `.memtui/`, from automatic work to a person's, or into a standing rule."""
+        same_kind = memory.origin == self.origin and is_local(memory.path) == self.local
+        return same_kind and not memory.foreign and (memory.tier != "constitutional" or self.tier == memory.tier)
+
+    def _neighbours(self, text: str) -> list[Neighbour]:
+        if self.use_model and self.catalog.count():
+            try:
+                self.searcher.embedder.load()
+            except ModelUnavailable:
+                self.use_model = False
+        found = []
+        for memory in filter(self._is_peer, self.catalog.memories(self._candidates(text))):
+            try:
+                document = Document(decode(self.catalog.read(memory)).text)
+            except UnreadableFile:
+                continue
+            found.append((memory, document.body, self._may_rewrite(memory) and not _holds_more(document)))
+        similarities = self._similarities(text, [body for _, body, _ in found])
+        neighbours = (Neighbour(m, score, body, ok) for (m, body, ok), score in zip(found, similarities, strict=True))
+        return sorted(neighbours, key=lambda near: -near.similarity)
+
+    def _candidates(self, text: str) -> list[int]:
+        names = ("scope", "user", "sensitivity")
+        filters = [Filter(name, (f"={value}",)) for name, value in zip(names, self.owner, strict=True) if value]
+        allowed = allowed_ids(self.catalog, Query(), filters)
+        if not allowed:
+            return []
+        ids: list[int] = []
+        if self.catalog.store.has_fts:
+            scores = self.searcher.keywords.match(
+                content_words(text[:_COMPARED_CHARACTERS]), allowed, repair=False
+            ).scores
+            ids += sorted(scores, key=scores.__getitem__, reverse=True)[:_KEYWORD_NEIGHBOURS]
+        if self.use_model:
+            ids += self.searcher.similar_to(text).nearest(allowed, 0.5, _VECTOR_NEIGHBOURS)
+        return list(dict.fromkeys(ids))
+
+    def _similarities(self, text: str, others: list[str]) -> list[float]:
+        if not (self.use_model and others):
+            return [_word_cosine(text, other) for other in others]
+        vector, *vectors = (self.searcher.embedder.embed(each[:_COMPARED_CHARACTERS]) for each in (text, *others))
+        return [float(vector @ other) for other in vectors]
+
+
+def extends(old: str, new: str) -> bool:
+    """Whether `new` keeps every word of `old`, in order, and adds nothing that could reverse it."""
+    old_words, new_words = _tokens(old), _tokens(new)
+    remaining = iter(new_words)
+    if not old_words or len(new_words) <= len(old_words) or not all(word in remaining for word in old_words):
+        return False
+    added = Counter(new_words) - Counter(old_words)
+    return not any(re.search("n['’]t|!=|~~", token) or NEGATIONS.intersection(words_of(token)) for token in added)
+
+
+def _tokens(text: str) -> list[str]:
+    return [token.strip("()").rstrip(".,;:!?") or token for token in text.casefold().split()]
+
+
+def _holds_more(document: Document) -> bool:
+    return bool(document.stock or re.search(r"<!--(?! /?ANCHOR:)", document.text))
+
+
+def _word_cosine(left: str, right: str) -> float:
+    """Stands in for the model's cosine while there is no model."""
+    first, second = set(content_words(left)), set(content_words(right))
+    return len(first & second) / math.sqrt(len(first) * len(second) or 1)

@@ -1,0 +1,82 @@
+"""Check and normalise the fields that a person or an agent sets on a memory."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from memtui.engine.base.errors import InvalidInput, did_you_mean
+from memtui.engine.base.memory import SENSITIVITIES, TIERS, known_tier
+from memtui.engine.parsing.dates import parse_date
+from memtui.engine.parsing.metadata import MAX_DESCRIPTION, MAX_LABELS
+from memtui.engine.parsing.titles import MAX_TITLE
+
+TEXT_FIELDS = ("title", "description", "type", "category", "scope", "user", "channel", "session", "origin")
+LIST_FIELDS = ("tags", "triggers", "extracted_triggers", "concepts", "files")
+FIELDS = (*TEXT_FIELDS, *LIST_FIELDS, "tier", "importance", "trust", "sensitivity", "expires")
+
+
+def checked_fields(fields: Mapping[str, object]) -> dict[str, object]:
+    """Without those that are None, which means "leave as it is"."""
+    return {name: _checked(name, value) for name, value in fields.items() if value is not None}
+
+
+def clean_text(text: str) -> str:
+    """Text that can be written as UTF-8 and read back as a memory."""
+    if re.search("[\0\ud800-\udfff]", text):
+        raise InvalidInput("The text holds NUL or bytes that are not valid UTF-8.")
+    return text
+
+
+def _checked(name: str, value: object) -> object:
+    if name in TEXT_FIELDS:
+        return _line(name, value)
+    if name in LIST_FIELDS:
+        items = value if isinstance(value, Iterable) and not isinstance(value, str) else str(value).split(",")
+        labels = tuple(dict.fromkeys(_line(name, item) for item in items if str(item).strip()))
+        if len(labels) > MAX_LABELS:
+            raise InvalidInput(f"A memory can have at most {MAX_LABELS} {name}.")
+        return labels
+    if name == "tier":
+        return known_tier(str(value).strip()) or _one_of(name, value, TIERS)
+    if name == "sensitivity":
+        return _one_of(name, value, SENSITIVITIES)
+    if name in ("importance", "trust"):
+        return _fraction(name, value)
+    if name == "expires":
+        return _moment(value)
+    raise InvalidInput(f"A memory has no field {name!r}.{did_you_mean(name, FIELDS)}")
+
+
+def _line(name: str, value: object) -> str:
+    text = " ".join(clean_text(str(value)).split())
+    most = MAX_TITLE if name == "title" else MAX_DESCRIPTION
+    if len(text) > most:
+        raise InvalidInput(f"The {name} has {len(text):,} characters; the limit is {most}.")
+    if name == "title" and not text:
+        raise InvalidInput("The title cannot be empty.")
+    return text
+
+
+def _one_of(name: str, value: object, choices: tuple[str, ...]) -> str:
+    word = str(value).strip().lower()
+    if word not in choices:
+        raise InvalidInput(f"{value!r} is not a {name}: use {', '.join(choices)}.{did_you_mean(word, choices)}")
+    return word
+
+
+def _fraction(name: str, value: object) -> float:
+    try:
+        if 0 <= (number := float(str(value))) <= 1:
+            return number
+    except ValueError:
+        pass
+    raise InvalidInput(f"The {name} must be a number from 0 to 1, not {value!r}.")
+
+
+def _moment(value: object) -> datetime | str:
+    if isinstance(value, datetime):
+        return (value.astimezone() if value.tzinfo else value).replace(microsecond=0, tzinfo=None)
+    try:
+        return "never" if str(value).lower() in ("", "never") else parse_date(str(value))
+    except ValueError:
+        raise InvalidInput(f"The expiry {value!r} is not a date; write YYYY-MM-DD, or never.") from None

@@ -1,0 +1,221 @@
+"""Save a new memory, unless the store already says the same."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import Any
+
+from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput
+from memtui.engine.base.formatting import naming, short_size
+from memtui.engine.base.memory import TIERS, Memory
+from memtui.engine.base.text_files import decode
+from memtui.engine.editing.dedup import Deduplicator, Neighbour, Verdict
+from memtui.engine.editing.editor import Editor
+from memtui.engine.editing.fields import checked_fields, clean_text
+from memtui.engine.editing.frontmatter_patch import patch
+from memtui.engine.editing.key_phrases import extract_phrases
+from memtui.engine.editing.new_file import anchored, checked_folder, new_content, title_from
+from memtui.engine.embedding.queue import Embeddings
+from memtui.engine.journal.plan import FileWrite, Operation, Plan, RowWrite
+from memtui.engine.journal.write_targets import free_path
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.metadata import read_metadata
+from memtui.engine.parsing.parser import content_hash
+from memtui.engine.search.searcher import Searcher
+from memtui.engine.sources.active_folder import active_folder
+from memtui.engine.sources.sources import DEFAULT_FOLDER, LOCAL_FOLDER, SpecsSource, find_sources, is_local
+
+_MAX_TTL_DAYS = 36_500
+_OWNER_FIELDS = ("scope", "user", "sensitivity")
+# What a merge does not simply take over from the new text.
+_OWN_FIELDS = (*_OWNER_FIELDS, "title", "tier", "expires", "origin", "session", "channel")
+
+
+@dataclass
+class Saved:
+    #: `saved`, `updated` (an older memory was extended) or `exists` (the same text was there).
+    status: str
+    memory: Memory
+    similar: tuple[Neighbour, ...]
+    operation: Operation
+
+    def to_json(self) -> dict[str, Any]:
+        similar = [
+            {"id": near.memory.id, "path": near.memory.path, "title": near.memory.title}
+            | {"similarity": round(near.similarity, 3)}
+            for near in self.similar
+        ]
+        memory = {key: getattr(self.memory, key) for key in ("id", "path", "folder", "title")}
+        return {"status": self.status, **memory, "similar": similar, "operation": self.operation.id}
+
+
+class Saver:
+    def __init__(self, editor: Editor, searcher: Searcher, embeddings: Embeddings) -> None:
+        self.editor = editor
+        self.searcher = searcher
+        self.embeddings = embeddings
+        self.catalog = editor.catalog
+        self.journal = editor.journal
+        self.store = editor.store
+
+    def save(
+        self,
+        text: str,
+        *,
+        folder: str | None = None,
+        ttl_days: float | None = None,
+        local: bool = False,
+        dedup: bool = True,
+        use_model: bool = True,
+        **fields: object,
+    ) -> Saved:
+        """Write a memory and index it. It never overwrites a file, and never downloads the model.
+
+        `fields` are `title`, `tier`, `tags`, `importance` and the like. A `local` memory goes to
+        `.memtui/memory/`, out of git; private and secret ones always do.
+        """
+        values = checked_fields({"expires": self._expiry(ttl_days), **fields})
+        document = self._checked_document(text)
+        folder = checked_folder(folder.removeprefix(f"{self.store.project.root}/")) if folder else self.propose_folder()
+        values = self._own_ownership(document) | values
+        local = local or values.get("sensitivity", "public") != "public"
+        judge = Deduplicator(self.searcher, values, use_model, local=local).judge if dedup else _always_new
+        seen, verdict = self.catalog.version, judge(document)  # outside the lock: loading the model takes a while
+        with self.journal.writing():
+            while dedup and self._has_moved_on(seen, verdict):
+                seen, verdict = self.catalog.version, judge(document)
+            if verdict.match:
+                plan = self._merge(verdict, text, values)
+            else:
+                write = self.new_file(text, folder, values, local=local)
+                plan = Plan("save", f"Saved “{write.title}”", [write])
+            operation = self.journal.commit(plan)
+            memory = self._saved_memory(verdict, plan, folder)
+        if use_model and self.searcher.embedder.is_loaded:
+            with suppress(*EXPECTED_ERRORS):  # the memory is saved, and its vectors stay due
+                self.embeddings.catch_up(only=[memory.id])
+        return Saved(verdict.status, memory, verdict.similar, operation)
+
+    def propose_folder(self) -> str:
+        """The folder in `.spec-active`, else that of the latest memory, else `general`."""
+        recent = (folder for folder in self._folders_by_memory() if "z_archive" not in folder.split("/"))
+        for folder in filter(None, chain([active_folder(self.store.project, self.store.settings)], recent)):
+            with suppress(InvalidInput):
+                return checked_folder(folder)
+        return DEFAULT_FOLDER
+
+    def folders(self) -> list[str]:
+        """The folders that can be saved in, most recently used first."""
+        return list(dict.fromkeys(self._folders_by_memory()))
+
+    def new_file(
+        self, text: str, folder: str, fields: dict[str, object], *, local: bool, taken: frozenset[str] = frozenset()
+    ) -> FileWrite:
+        """The write that creates a memory from checked fields, under a name that is free and not in `taken`."""
+        document = Document(text)
+        now = datetime.fromtimestamp(self.store.clock())
+        written = read_metadata(document, "note.md", 0)[0].title if document.frontmatter else "Note"
+        title = str(fields.get("title") or (written if written != "Note" else title_from(text)))
+        extracted = {"extracted_triggers": extract_phrases(self.catalog, f"{title}.\n{document.body}")}
+        if document.frontmatter:
+            content = patch(anchored(text).encode(), {"title": title, **extracted, **fields})
+        else:
+            header = {"title": title, "date": now, "tier": "normal", **fields, **extracted} | fields
+            content = new_content(header, text)
+        home = self._home(folder, local or fields.get("sensitivity", "public") != "public")
+        return FileWrite(free_path(self.catalog, home, now, title, taken), content, None, title)
+
+    def _folders_by_memory(self) -> Iterator[str]:
+        """Latest first, and read only as far as they are wanted."""
+        query = "SELECT folder FROM memories JOIN details USING (id) WHERE source = 'specs' ORDER BY day DESC, id DESC"
+        with closing(self.store.index.execute(query)) as rows:
+            yield from (row[0] for row in rows)
+
+    def _checked_document(self, text: str) -> Document:
+        limit = self.store.settings.limits.file_bytes
+        if len(text) > limit:
+            raise InvalidInput(f"The text is over the limit of {short_size(limit)}.")
+        document = Document(clean_text(text))
+        if not document.body.strip():
+            raise InvalidInput("There is no text to save.")
+        if document.frontmatter and document.frontmatter.problem:
+            raise InvalidInput(f"The text's frontmatter is broken, {document.frontmatter.problem}.")
+        return document
+
+    def _own_ownership(self, document: Document) -> dict[str, object]:
+        """A text that brings its own frontmatter may say there whose it is."""
+        metadata = read_metadata(document, "note.md", 0)[0]
+        return {name: value for name in _OWNER_FIELDS if (value := getattr(metadata, name)) not in ("", "public")}
+
+    def _expiry(self, ttl_days: float | None) -> datetime | None:
+        if ttl_days is None:
+            return None
+        if not 0 < ttl_days <= _MAX_TTL_DAYS:
+            raise InvalidInput(f"A time to live must be above 0 and at most {_MAX_TTL_DAYS:,} days, not {ttl_days}.")
+        return datetime.fromtimestamp(self.store.clock()) + timedelta(days=ttl_days)
+
+    def _has_moved_on(self, seen: object, verdict: Verdict) -> bool:
+        """Saying `exists` of a file that has just been deleted would lose the text."""
+        if verdict.match:
+            self.journal.refresh([verdict.match.path])
+        return self.catalog.version != seen
+
+    def _saved_memory(self, verdict: Verdict, plan: Plan, folder: str) -> Memory:
+        """From the index or, where that lags behind on a full disk, from what was written."""
+        if verdict.match:
+            return next(iter(self.catalog.memories([verdict.match.id])), verdict.match)
+        write = plan.files[0]
+        memory_id = self.catalog.identify(write.path)[0]
+        for memory in self.catalog.memories([memory_id]):
+            return memory
+        assert isinstance(write.content, bytes)
+        metadata = read_metadata(Document(write.content.decode()), write.path, self.store.clock())[0]
+        source, digest = "local" if is_local(write.path) else "specs", content_hash(write.content)
+        return Memory(
+            **vars(metadata), id=memory_id, path=write.path, folder=folder, source=source, foreign=False, hash=digest
+        )
+
+    def _merge(self, verdict: Verdict, text: str, fields: dict[str, object]) -> Plan:
+        memory = verdict.match
+        assert memory is not None
+        merged = _merged_fields(memory, fields)
+        refreshed = RowWrite.usage(memory.id, refreshed=self.store.clock())
+        if verdict.status == "exists":
+            plan = Plan("save", f"Saved {naming([memory])} again", rows=[refreshed])
+            self.editor.plan_change(plan, memory, merged)
+            return plan
+        old_text = Document(decode(self.catalog.read(memory)).text).body
+        title = fields.get("title") or (title_from(text) if memory.title == title_from(old_text) else memory.title)
+        plan = Plan("merge", f"Extended {naming([memory])}", rows=[refreshed])
+        self.editor.plan_change(plan, memory, {**merged, "title": title}, Document(text).body)
+        return plan
+
+    def _home(self, folder: str, local: bool) -> str:
+        if local:
+            return f"{LOCAL_FOLDER}/{folder}"
+        project = self.store.project
+        bases = [s.base for s in find_sources(project, self.store.settings) if isinstance(s, SpecsSource)]
+        existing = (base for below in (folder, "") for base in bases if (project.root / base / below).is_dir())
+        return f"{next(existing, 'specs')}/{folder}/memory"
+
+
+def _always_new(_document: Document) -> Verdict:
+    return Verdict("saved")
+
+
+def _merged_fields(memory: Memory, fields: dict[str, object]) -> dict[str, object]:
+    """Saving a text again adds to its memory. It never lowers the tier or shortens the life."""
+    merged: dict[str, object] = {}
+    if memory.expires and memory.origin == fields.get("origin", ""):
+        expires = fields.get("expires", "never")
+        merged["expires"] = max(expires, memory.expires) if isinstance(expires, datetime) else expires
+    if fields.get("origin"):
+        return merged
+    if (tier := fields.get("tier", "normal")) in TIERS[: TIERS.index(memory.tier)]:
+        merged["tier"] = tier
+    for name, value in fields.items():
+        if name not in _OWN_FIELDS:
+            merged[name] = tuple(dict.fromkeys((*getattr(memory, name), *value))) if isinstance(value, tuple) else value
+    return merged

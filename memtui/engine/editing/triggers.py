@@ -1,0 +1,122 @@
+"""List and edit trigger phrases."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from memtui.engine.base.errors import InvalidInput, NotFound
+from memtui.engine.base.formatting import counted, naming
+from memtui.engine.base.memory import Memory, Ref
+from memtui.engine.base.words import content_words, phrase_key
+from memtui.engine.editing.editor import Editor, Target
+from memtui.engine.editing.fields import checked_fields
+from memtui.engine.journal.plan import Operation, Plan, RowWrite
+from memtui.engine.search.trigger_matching import MIN_PHRASE, ORIGINS
+
+
+class TriggerUse(NamedTuple):
+    id: int
+    title: str
+    #: `authored`, `learned` or `extracted`.
+    origin: str
+    #: The search that taught a learned phrase.
+    query: str = ""
+
+
+@dataclass
+class TriggerPhrase:
+    phrase: str
+    memories: list[TriggerUse] = field(default_factory=list)
+
+    @property
+    def origins(self) -> list[str]:
+        return [origin for origin in ORIGINS if any(use.origin == origin for use in self.memories)]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"phrase": self.phrase, "origins": self.origins, "memories": [use._asdict() for use in self.memories]}
+
+
+class Triggers:
+    def __init__(self, editor: Editor) -> None:
+        self.editor = editor
+        self.catalog = editor.catalog
+        self.journal = editor.journal
+        self.store = editor.store
+
+    def phrases(self, containing: str = "", ref: Ref | None = None) -> list[TriggerPhrase]:
+        """Learned phrases first, then authored, then extracted."""
+        only = None if ref is None else self.catalog.get(ref).id
+        standings = self.catalog.standings()
+        learned = self.store.state.execute("SELECT phrase, memory_id, 'learned', query FROM learned")
+        written = self.store.index.execute(
+            """SELECT id, json_extract(metadata, '$.triggers', '$.extracted_triggers')
+               FROM details WHERE id = coalesce(?, id)""",
+            (only,),
+        )
+        uses: list[tuple[str, int, str, str]] = [tuple(row) for row in learned if only in (None, row[1])]
+        for memory_id, lists in written:
+            for origin, texts in zip(("authored", "extracted"), json.loads(lists), strict=True):
+                uses += [(text, memory_id, origin, "") for text in texts]
+        wanted = phrase_key(containing)
+        phrases: dict[str, TriggerPhrase] = {}
+        for text, memory_id, origin, query in uses:
+            if memory_id in standings and wanted in (key := phrase_key(text)):
+                use = TriggerUse(memory_id, standings[memory_id].title, origin, query)
+                phrases.setdefault(key, TriggerPhrase(text)).memories.append(use)
+        rank = {"learned": 0, "authored": 1, "extracted": 2}
+        return [
+            phrases[key]
+            for key in sorted(phrases, key=lambda key: (min(map(rank.__getitem__, phrases[key].origins)), key))
+        ]
+
+    def add(self, target: Target, *phrases: str) -> Operation | None:
+        """Write authored phrases into the memory's frontmatter. Returns None if it had them all."""
+        for phrase in phrases:
+            if len(phrase_key(phrase)) < MIN_PHRASE or not content_words(phrase):
+                raise InvalidInput(f"{phrase!r} would match nearly any prompt. Use a more telling phrase.")
+        with self.journal.writing():
+            (memory,) = self.editor.resolve([target])
+            unique = {phrase_key(phrase): phrase for phrase in phrases}
+            new = [text for key, text in unique.items() if key not in map(phrase_key, memory.triggers)]
+            if not new:
+                return None
+            plan = Plan("triggers", f"Added the trigger “{', '.join(new)}” to {naming([memory])}")
+            self.editor.plan_change(plan, memory, checked_fields({"triggers": [*memory.triggers, *new]}))
+            return self.journal.commit(plan)
+
+    def remove(self, phrase: str, target: Target | None = None) -> Operation:
+        """Take a phrase, whatever its origin, from one memory or from all that have it."""
+        key = phrase_key(phrase)
+        with self.journal.writing():
+            holders = [
+                use.id for entry in self.phrases(phrase) if phrase_key(entry.phrase) == key for use in entry.memories
+            ]
+            memories = (
+                self.catalog.memories(dict.fromkeys(holders)) if target is None else self.editor.resolve([target])
+            )
+            if not any(memory.id in holders for memory in memories):
+                raise NotFound(f"{'No memory has the' if target is None else 'That memory has no'} trigger {phrase!r}.")
+            plan = Plan("triggers", f"Removed the trigger “{phrase}” from {naming(memories)}")
+            for memory in memories:
+                self._plan_removal(plan, memory, key)
+            return self.journal.commit(plan)
+
+    def clear_learned(self, ref: Ref | None = None) -> Operation | None:
+        """Of one memory, or of all. Returns None if nothing had been learned."""
+        with self.journal.writing():
+            only = None if ref is None else self.catalog.get(ref).id
+            query = "SELECT memory_id, phrase FROM learned WHERE memory_id = coalesce(?, memory_id)"
+            keys = [dict(row) for row in self.store.state.execute(query, (only,))]
+            rows = [RowWrite("learned", key, None) for key in keys]
+            summary = f"Cleared {counted(len(rows), 'learned trigger')}"
+            return self.journal.commit(Plan("triggers", summary, rows=rows)) if rows else None
+
+    def _plan_removal(self, plan: Plan, memory: Memory, key: str) -> None:
+        learned = {"memory_id": memory.id, "phrase": key}
+        if self.journal.read_row("learned", learned):
+            plan.rows.append(RowWrite("learned", learned, None))
+        fields = {
+            name: tuple(text for text in getattr(memory, name) if phrase_key(text) != key)
+            for name in ("triggers", "extracted_triggers")
+        }
+        self.editor.plan_change(plan, memory, fields)

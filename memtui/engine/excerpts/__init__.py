@@ -1,0 +1,1 @@
+"""The part of a memory that is handed over."""

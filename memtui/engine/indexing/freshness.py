@@ -1,0 +1,83 @@
+"""Compare the files with the index. This runs before every command, so it only stats."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from memtui.engine.sources.discovery import FoundFile, list_files, stamp_of
+from memtui.engine.sources.sources import find_sources
+from memtui.engine.storage.database import read_meta
+from memtui.engine.storage.store import Store
+
+#: Raise it when the parser gives another result for the same file; every index is then rebuilt.
+READER_VERSION = 2
+#: Spoils the stamp of a file that had only just changed when it was read.
+RACY = ":racy"
+
+
+@dataclass
+class Drift:
+    """How the index differs from the files."""
+
+    #: Files that are new or whose stamp has moved.
+    suspects: dict[str, FoundFile] = field(default_factory=dict)
+    #: Paths that the index knows and the disk no longer has.
+    gone: list[str] = field(default_factory=list)
+    #: Why each path is passed over, for those not on record yet.
+    skipped: dict[str, str] = field(default_factory=dict)
+    #: The index was built for another state, or with other settings.
+    outdated: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.suspects or self.gone or self.skipped or self.outdated)
+
+
+@dataclass
+class RefreshReport:
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    #: New problems with single files, by path.
+    warnings: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.added or self.updated or self.removed or self.warnings)
+
+
+def index_signature(store: Store) -> str:
+    settings = store.settings
+    shape = (settings.index.chunk_characters, settings.index.template_files, settings.limits.file_bytes)
+    return f"{store.id} {read_meta(store.state, 'restored')} {READER_VERSION} {shape}"
+
+
+def find_drift(store: Store, paths: Iterable[str] | None = None) -> Drift:
+    """For all files, or only for `paths`."""
+    wanted = None if paths is None else set(paths)
+    listing = list_files(store.project, find_sources(store.project, store.settings), wanted)
+    if read_meta(store.index, "signature") != index_signature(store):
+        return Drift(listing.files, [], listing.skipped, outdated=True)
+    known = _stamps(store, "warnings", wanted) | _stamps(store, "memories", wanted)
+    unreachable = tuple(listing.unreachable)
+    return Drift(
+        {path: file for path, file in listing.files.items() if known.get(path) != file.stamp},
+        [
+            path
+            for path in known.keys() - listing.files.keys() - listing.skipped.keys()
+            if not path.startswith(unreachable)
+        ],
+        # For a skipped path, the reason stands in for the stamp.
+        {path: reason for path, reason in listing.skipped.items() if known.get(path) != reason},
+    )
+
+
+def has_stamp(status: os.stat_result, stamp: str) -> bool:
+    """Whether a file is still what the index read. A stamp that was spoiled fits no file."""
+    return stamp.startswith(stamp_of(status, "")) and not stamp.endswith(RACY)
+
+
+def _stamps(store: Store, table: str, paths: set[str] | None) -> dict[str, str]:
+    query = f"SELECT path, stamp FROM {table}"
+    if paths is None:
+        return dict(store.index.execute(query))
+    return dict(row for path in paths for row in store.index.execute(query + " WHERE path = ?", (path,)))

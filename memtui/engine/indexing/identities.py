@@ -1,0 +1,93 @@
+"""Decide which known memory a file is, so that its id survives edits, renames and moves."""
+
+import sqlite3
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from memtui.engine.parsing.parser import ParsedMemory
+
+# As in git, a file that is half the same as a vanished one is that file, renamed.
+_RENAME_OVERLAP = 0.5
+_MAX_RENAME_PAIRS = 250_000
+
+
+class IdentityMatcher:
+    """Pairs files with the identities that no unchanged file holds, strongest evidence first."""
+
+    def __init__(self, state: sqlite3.Connection, hashes: dict[str, str], vacated: Iterable[str]) -> None:
+        self.hashes = hashes
+        self.ids: dict[str, int] = {}
+        rows = state.execute("SELECT * FROM identities WHERE status != 'present'").fetchall()
+        for path in {*hashes, *vacated}:
+            rows += state.execute("SELECT * FROM identities WHERE path = ? AND status = 'present'", (path,))
+        rows.sort(key=lambda row: (row["status"] != "present", -row["seen"], row["id"]))
+        self.free = {row["id"]: row for row in rows}
+
+    def match(self, parse: "Callable[[str], ParsedMemory | None]", line_keys: Callable[[int], bytes]) -> dict[str, int]:
+        """The id for each path that has one. `line_keys` gives the lines last indexed under an id."""
+        self._pair(lambda row: (row["path"], row["hash"]), lambda path: (path, self.hashes[path]))
+        self._pair(lambda row: row["status"] == "present" and row["hash"], self.hashes.get)
+        # A new file in a forgotten memory's place is another memory, and must not take its history.
+        self._pair(lambda row: row["status"] != "forgotten" and row["path"], lambda path: path)
+        self._pair(lambda row: row["hash"], self.hashes.get)
+        self.free = {key: row for key, row in self.free.items() if row["status"] != "forgotten"}
+        self._pair(lambda row: row["essence"], lambda path: (parsed := parse(path)) and parsed.essence)
+        self._pair_by_dated_name()
+        self._pair_by_overlap(parse, line_keys)
+        return self.ids
+
+    def vanished(self) -> list[int]:
+        return [key for key, row in self.free.items() if row["status"] == "present"]
+
+    def _unmatched(self) -> list[str]:
+        return [path for path in self.hashes if path not in self.ids] if self.free else []
+
+    def _pair(self, of_row: Callable[[sqlite3.Row], object], of_path: Callable[[str], object]) -> None:
+        candidates: dict[object, list[sqlite3.Row]] = {}
+        for row in self.free.values():
+            if key := of_row(row):
+                candidates.setdefault(key, []).append(row)
+        for path in self._unmatched() if candidates else ():
+            if rows := candidates.get(of_path(path)):
+                # Identical twins that moved together keep their own ids.
+                row = next((row for row in rows[:100] if _name(row["path"]) == _name(path)), rows[0])
+                rows.remove(row)
+                self.ids[path] = self.free.pop(row["id"])["id"]
+
+    def _pair_by_dated_name(self) -> None:
+        """`notes.md` could be anything, but a name with a date and time is one memory wherever it goes."""
+        names = Counter(_name(path) for path in self._unmatched())
+        self._pair(
+            lambda row: "__" in _name(row["path"]) and _name(row["path"]),
+            lambda path: names[_name(path)] == 1 and _name(path),
+        )
+
+    def _pair_by_overlap(
+        self, parse: "Callable[[str], ParsedMemory | None]", line_keys: Callable[[int], bytes]
+    ) -> None:
+        paths, vanished = self._unmatched(), self.vanished()
+        if not 0 < len(paths) * len(vanished) <= _MAX_RENAME_PAIRS:
+            return
+        old = {key: frozenset(array("q", line_keys(key))) for key in vanished}
+        overlaps = []
+        for path in paths:
+            if (parsed := parse(path)) and parsed.line_keys:
+                for key, lines in old.items():
+                    shared = len(lines & parsed.line_keys)
+                    overlaps.append((shared / (len(lines) + len(parsed.line_keys) - shared), path, key))
+        for overlap, path, key in sorted(overlaps, reverse=True):
+            if overlap >= _RENAME_OVERLAP and path not in self.ids and key in self.free:
+                self.ids[path] = self.free.pop(key)["id"]
+
+
+def missing_memories(state: sqlite3.Connection, since: float = 0.0) -> dict[int, str]:
+    """The last path of each memory that has gone without being forgotten, by id."""
+    absent = state.execute("SELECT id, path, status FROM identities WHERE status != 'present' AND seen >= ?", (since,))
+    return {memory_id: path for memory_id, path, status in absent if status == "missing"}
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]

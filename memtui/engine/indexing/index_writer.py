@@ -1,0 +1,153 @@
+"""Put memories into the index and take them out. The caller holds a write transaction."""
+
+import json
+import os
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+
+from memtui.engine.base.clock import day_number
+from memtui.engine.base.formatting import displayable
+from memtui.engine.base.memory import Metadata
+from memtui.engine.base.words import fold, phrase_key, segmented
+from memtui.engine.parsing.dates import split_dated_name
+from memtui.engine.parsing.parser import ParsedMemory
+from memtui.engine.sources.discovery import FoundFile
+from memtui.engine.storage.chunk_ids import chunk_id, id_range, summary_id
+from memtui.engine.storage.database import read_meta, write_meta
+from memtui.engine.storage.store import Store
+
+_SINGLE_LABELS = ("tier", "type", "category", "user", "scope", "channel", "session", "sensitivity", "origin")
+_FTS_COLUMNS = "head, body, template"
+
+
+class IndexWriter:
+    """One batch of changes. Call `finish` before committing."""
+
+    def __init__(self, store: Store) -> None:
+        self.index = store.index
+        self.template_files = store.settings.index.template_files
+        self.fts_tables = ("stems", "words") if store.has_fts else ()
+        self.revision = int(read_meta(self.index, "revision") or 0) + 1
+        self.line_changes: Counter[int] = Counter()
+        self.new_chunks: list[tuple[int, int, str, str, str, str]] = []
+
+    def put(self, memory_id: int, path: str, file: FoundFile, digest: str, parsed: ParsedMemory) -> None:
+        for (other,) in self.index.execute(
+            "SELECT id FROM memories WHERE id = ? OR path = ?", (memory_id, path)
+        ).fetchall():
+            self.remove(other)
+        metadata, source = parsed.metadata, file.source
+        folder = source.folder_of(source.below(path) or "")
+        standing = (day_number(metadata.date), metadata.tier, metadata.importance, metadata.trust)
+        self.index.execute(
+            "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (memory_id, path, file.stamp, self.revision, folder, metadata.title, *standing, len(parsed.chunks) + 1),
+        )
+        content = (parsed.essence, json.dumps(metadata.to_json()), array("q", parsed.line_keys).tobytes())
+        self.index.execute(
+            "INSERT INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (memory_id, digest, source.name, source.foreign, file.is_link, *content),
+        )
+        labels = {*_labels(metadata), ("folder", fold(folder)), ("source", fold(source.name))}
+        labels.add(("wording", parsed.wording))
+        self.index.executemany(
+            "INSERT INTO labels VALUES (?, ?, ?)", [(memory_id, *label) for label in labels if label[1]]
+        )
+        self.new_chunks += _chunk_rows(memory_id, path, parsed)
+        self.line_changes.update(parsed.line_keys)
+        self.warn(path, file.stamp, "; ".join(parsed.warnings))
+
+    def remove(self, memory_id: int) -> None:
+        row = self.index.execute(
+            "SELECT path, line_keys FROM memories JOIN details USING (id) WHERE id = ?", (memory_id,)
+        ).fetchone()
+        if row is None:
+            return
+        self.line_changes.subtract(array("q", row["line_keys"]))
+        for table in self.fts_tables:
+            self.index.execute(
+                f"INSERT INTO {table} ({table}, rowid, {_FTS_COLUMNS}) "
+                f"SELECT 'delete', id, {_FTS_COLUMNS} FROM chunks WHERE id BETWEEN ? AND ?",
+                id_range(memory_id),
+            )
+        self.index.execute("DELETE FROM chunks WHERE id BETWEEN ? AND ?", id_range(memory_id))
+        for table in ("memories", "details"):
+            self.index.execute(f"DELETE FROM {table} WHERE id = ?", (memory_id,))
+        for table in ("labels", "embeddings", "passages"):
+            self.index.execute(f"DELETE FROM {table} WHERE memory_id = ?", (memory_id,))
+        self.warn(row["path"], "", "")
+
+    def warn(self, path: str, stamp: str, message: str) -> None:
+        if message:
+            self.index.execute("REPLACE INTO warnings VALUES (?, ?, ?)", (path, stamp, displayable(message)))
+        else:
+            self.index.execute("DELETE FROM warnings WHERE path = ?", (path,))
+
+    def clear(self) -> None:
+        """Empty the index but for its vectors, which are keyed by their text and so stay true."""
+        for table in self.fts_tables:
+            self.index.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
+        derived = ("memories", "details", "labels", "chunks", "line_counts", "warnings", "embeddings", "passages")
+        for table in derived:
+            self.index.execute(f"DELETE FROM {table}")
+
+    def finish(self) -> None:
+        # FTS5 starts a new segment whenever a rowid is lower than the last, so insert them in order.
+        self.new_chunks.sort()
+        self.index.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", self.new_chunks)
+        for table in self.fts_tables:
+            self.index.executemany(
+                f"INSERT INTO {table} (rowid, {_FTS_COLUMNS}) VALUES (?, ?, ?, ?)",
+                ((row[0], *row[3:]) for row in self.new_chunks),
+            )
+        self._count_lines()
+        write_meta(self.index, "revision", self.revision)
+
+    def _count_lines(self) -> None:
+        changes = sorted((key, change) for key, change in self.line_changes.items() if change)
+        self.index.executemany(
+            "INSERT INTO line_counts VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET files = files + excluded.files",
+            changes,
+        )
+        if self.index.execute("SELECT 1 FROM embeddings").fetchone():
+            self._requeue_holders({key for key, change in changes if self._crossed_threshold(key, change)})
+        self.index.executemany(
+            "DELETE FROM line_counts WHERE key = ? AND files <= 0", ((key,) for key, change in changes if change < 0)
+        )
+
+    def _crossed_threshold(self, key: int, change: int) -> bool:
+        files: int = self.index.execute("SELECT files FROM line_counts WHERE key = ?", (key,)).fetchone()[0]
+        return (files >= self.template_files) != (files - change >= self.template_files)
+
+    def _requeue_holders(self, keys: set[int]) -> None:
+        """Lines that became template, or stopped being so, change what their memories embed."""
+        if keys:
+            rows = self.index.execute("SELECT id, line_keys FROM details")
+            holders = [(row[0],) for row in rows if not keys.isdisjoint(array("q", row[1]))]
+            self.index.executemany("UPDATE embeddings SET stage = min(stage, 1) WHERE memory_id = ?", holders)
+
+
+def _labels(metadata: Metadata) -> Iterator[tuple[str, str]]:
+    yield from ((kind, fold(getattr(metadata, kind))) for kind in _SINGLE_LABELS)
+    for kind, values in (("tag", metadata.tags), ("concept", metadata.concepts), ("file", metadata.files)):
+        yield from ((kind, fold(value)) for value in values)
+    phrases = {"trigger": metadata.triggers, "extracted": metadata.extracted_triggers, "topic": metadata.topics}
+    for kind, values in phrases.items():
+        yield from ((kind, phrase_key(value)) for value in values)
+
+
+def _chunk_rows(memory_id: int, path: str, parsed: ParsedMemory) -> Iterator[tuple[int, int, str, str, str, str]]:
+    metadata = parsed.metadata
+    slug = split_dated_name(os.path.splitext(path.rpartition("/")[2])[0])[1]
+    head = "\n".join((metadata.title, ", ".join((*metadata.tags, *metadata.triggers)), slug))
+    yield summary_id(memory_id), 0, "", _indexable(head), _indexable(metadata.description), ""
+    for position, chunk in enumerate(parsed.chunks, 1):
+        text = _indexable(chunk.text)
+        body, template = ("", text) if chunk.template else (text, "")
+        yield chunk_id(memory_id, position, chunk.template), chunk.line, chunk.section, "", body, template
+
+
+def _indexable(text: str) -> str:
+    """Without control characters, which snippets use as markers."""
+    return segmented(text if text.replace("\n", "").isprintable() else displayable(text))

@@ -1,0 +1,251 @@
+"""Apply a drift, so that the index equals what a rebuild would give."""
+
+import json
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.memory import metadata_arguments
+from memtui.engine.base.text_files import read_bytes
+from memtui.engine.indexing.freshness import RACY, Drift, RefreshReport, index_signature
+from memtui.engine.indexing.identities import IdentityMatcher
+from memtui.engine.indexing.index_writer import IndexWriter
+from memtui.engine.indexing.parse_worker import FileToParse, Lookahead
+from memtui.engine.parsing.parser import ParsedMemory, content_hash, parse_memory
+from memtui.engine.sources.discovery import FoundFile
+from memtui.engine.storage.database import transaction, write_meta
+from memtui.engine.storage.store import Store
+
+#: Told how many files are done and how many there are. Raising from it stops the work, resumably.
+Progress = Callable[[int, int], None]
+
+_BATCH_SECONDS = 0.1
+# Readers keep the old index while it is rebuilt. After this long, other writers must get their turn.
+_ONE_TRANSACTION_SECONDS = 10.0
+# A file written again within one tick of the file system's clock keeps its stamp.
+_RACY_SECONDS = 2.0
+
+
+def apply_drift(store: Store, drift: Drift, progress: Progress | None, *, whole: bool) -> RefreshReport:
+    """The caller holds the store's lock. `whole` says that the drift covers every file."""
+    return _Indexer(store, drift, progress).run(whole)
+
+
+class _Read(NamedTuple):
+    path: str
+    digest: str
+    parsed: ParsedMemory
+
+
+class _Indexer:
+    """The state always commits before the index: an id must be safe before the index shows it to anyone."""
+
+    def __init__(self, store: Store, drift: Drift, progress: Progress | None) -> None:
+        self.store = store
+        self.drift = drift
+        self.progress = progress
+        self.report = RefreshReport()
+        self.hashes: dict[str, str] = {}
+        self.ids: dict[str, int] = {}
+        self.unreadable = {path: (reason, reason) for path, reason in drift.skipped.items()}
+
+    def run(self, whole: bool) -> RefreshReport:
+        self._hash_suspects()
+        dropped = [*self.drift.gone, *self.unreadable]
+        if not (self.hashes or dropped or self.drift.outdated):
+            return self.report
+        self._identify(dropped, whole)
+        before = self._indexed_ids(dropped)
+        waiting = sorted(self.hashes, reverse=True)
+        with self._look_ahead(waiting) as ahead:
+            if self.drift.outdated:
+                with transaction(self.store.index):
+                    self._clear()
+                    self._drop(dropped)
+                    self._index(waiting, ahead, _ONE_TRANSACTION_SECONDS if before else 0)
+            else:
+                self._drop(dropped)
+            self._index(waiting, ahead, math.inf)
+        now = {memory_id for path, memory_id in self.ids.items() if path not in self.unreadable}
+        self.report.added, self.report.updated, self.report.removed = map(
+            len, (now - before, now & before, before - now)
+        )
+        return self.report
+
+    def _hash_suspects(self) -> None:
+        """Sort suspects into changed, unreadable, and merely touched."""
+        touched = []
+        for path, file in sorted(self.drift.suspects.items()):
+            try:
+                digest = content_hash(self._read(path))
+            except UnreadableFile as error:
+                self.unreadable[path] = (_trusted(file).stamp, str(error))
+                continue
+            if not self.drift.outdated and self._is_unchanged(path, file, digest):
+                touched.append((_trusted(file).stamp, path))
+            else:
+                self.hashes[path] = digest
+        if touched:
+            with transaction(self.store.index):
+                self.store.index.executemany("UPDATE memories SET stamp = ? WHERE path = ?", touched)
+
+    def _is_unchanged(self, path: str, file: FoundFile, digest: str) -> bool:
+        row = self.store.index.execute(
+            "SELECT id, stamp, hash, source, metadata FROM memories JOIN details USING (id) WHERE path = ?", (path,)
+        ).fetchone()
+        if row is None or not row["stamp"] or (row["hash"], row["source"]) != (digest, file.source.name):
+            return False
+        present = "SELECT 1 FROM identities WHERE id = ? AND path = ? AND status = 'present'"
+        if not self.store.state.execute(present, (row["id"], path)).fetchone():
+            return False
+        same_mtime = row["stamp"].split(":")[1] == file.stamp.split(":")[1]
+        return same_mtime or not json.loads(row["metadata"])["dated_by_mtime"]
+
+    def _identify(self, dropped: list[str], whole: bool) -> None:
+        """Moves go on record at once: if the indexing is interrupted, nothing else remembers the old paths."""
+        state = self.store.state
+        matcher = IdentityMatcher(state, self.hashes, [*dropped, *self._also_vacated(whole)])
+        self.ids = matcher.match(lru_cache(maxsize=1024)(self._parse_or_none), self._indexed_lines)
+        with transaction(state):
+            state.executemany(
+                "UPDATE identities SET status = 'missing', seen = ? WHERE id = ?",
+                [(self.store.clock(), memory_id) for memory_id in matcher.vanished()],
+            )
+            state.executemany("UPDATE identities SET path = ?1 WHERE id = ?2 AND path != ?1", list(self.ids.items()))
+
+    def _also_vacated(self, whole: bool) -> list[str]:
+        """Paths that files may have left although the drift does not say so."""
+        state = self.store.state
+        present = "SELECT path, hash FROM identities WHERE status = 'present'"
+        if self.drift.outdated:
+            return [row[0] for row in state.execute(present)]
+        if whole:
+            return []
+        new = [path for path in self.hashes if not state.execute(present + " AND path = ?", (path,)).fetchone()]
+        signs = {sign for path in new for sign in (self.hashes[path], os.path.basename(path))}
+        return [
+            path
+            for path, digest in (state.execute(present) if new else ())
+            if signs & {digest, os.path.basename(path)} and not os.path.lexists(self.store.project.absolute(path))
+        ]
+
+    def _indexed_ids(self, dropped: list[str]) -> set[int]:
+        """The memories that this run may replace or remove."""
+        index = self.store.index
+        if self.drift.outdated:
+            return {row[0] for row in index.execute("SELECT id FROM memories")}
+        query = "SELECT id FROM memories WHERE path = ? OR id = ?"
+        return {row[0] for path in (*dropped, *self.hashes) for row in index.execute(query, (path, self.ids.get(path)))}
+
+    def _clear(self) -> None:
+        writer = IndexWriter(self.store)
+        writer.clear()
+        writer.finish()
+        write_meta(self.store.index, "signature", index_signature(self.store))
+
+    def _drop(self, paths: list[str]) -> None:
+        if not paths:
+            return
+        with transaction(self.store.index):
+            writer = IndexWriter(self.store)
+            for path in paths:
+                if row := self.store.index.execute("SELECT id FROM memories WHERE path = ?", (path,)).fetchone():
+                    writer.remove(row[0])
+                self._warn(writer, path, *self.unreadable.get(path, ("", "")))
+            writer.finish()
+
+    def _look_ahead(self, waiting: list[str]) -> Lookahead:
+        settings, absolute = self.store.settings, self.store.project.absolute
+        files = [FileToParse(path, str(absolute(path)), self.drift.suspects[path].mtime) for path in reversed(waiting)]
+        return Lookahead(files, settings.index.chunk_characters, settings.limits.file_bytes)
+
+    def _index(self, waiting: list[str], ahead: Lookahead, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while waiting and time.monotonic() < deadline:
+            batch = self._read_batch(waiting, ahead)
+            with transaction(self.store.state):
+                for read in batch:
+                    self._record_identity(read)
+            with transaction(self.store.index):
+                writer = IndexWriter(self.store)
+                for read in batch:
+                    self._put(writer, read)
+                writer.finish()
+            if self.progress:
+                self.progress(len(self.hashes) - len(waiting), len(self.hashes))
+
+    def _read_batch(self, waiting: list[str], ahead: Lookahead) -> list[_Read]:
+        """Outside any transaction on the state, so that other writers find it free most of the time."""
+        deadline = time.monotonic() + _BATCH_SECONDS
+        batch, failed = [], []
+        while waiting:
+            path = waiting.pop()
+            try:
+                data = self._read(path)
+                batch.append(_Read(path, content_hash(data), self._parse(path, data, ahead.take(path, data))))
+            except UnreadableFile as error:
+                self.unreadable[path] = (_trusted(self.drift.suspects[path]).stamp, str(error))
+                failed.append(path)
+            if time.monotonic() >= deadline:
+                break
+        self._drop(failed)
+        return batch
+
+    def _record_identity(self, read: _Read) -> None:
+        memory_id = self.store.state.execute(
+            "REPLACE INTO identities VALUES (?, ?, ?, ?, 'present', ?)",
+            (self.ids.get(read.path), read.path, read.digest, read.parsed.essence, self.store.clock()),
+        ).lastrowid
+        assert memory_id is not None
+        self.ids[read.path] = memory_id
+
+    def _put(self, writer: IndexWriter, read: _Read) -> None:
+        path, digest, parsed = read
+        memory_id = self.ids[path]
+        if row := self.store.state.execute("SELECT fields FROM overrides WHERE memory_id = ?", (memory_id,)).fetchone():
+            parsed.metadata = replace(parsed.metadata, **metadata_arguments(json.loads(row[0])))
+        writer.put(memory_id, path, _trusted(self.drift.suspects[path]), digest, parsed)
+        if parsed.warnings:
+            self.report.warnings[path] = "; ".join(parsed.warnings)
+
+    def _warn(self, writer: IndexWriter, path: str, stamp: str, problem: str) -> None:
+        message = problem and f"skipped: {problem}"
+        on_record = self.store.index.execute("SELECT message FROM warnings WHERE path = ?", (path,)).fetchone()
+        writer.warn(path, stamp, message)
+        if message and not (on_record and on_record[0] == message):
+            self.report.warnings[path] = message
+
+    def _read(self, path: str) -> bytes:
+        return read_bytes(self.store.project.absolute(path), self.store.settings.limits.file_bytes)
+
+    def _parse(self, path: str, data: bytes, ready: ParsedMemory | None = None) -> ParsedMemory:
+        file, chunk_size = self.drift.suspects[path], self.store.settings.index.chunk_characters
+        try:
+            parsed = ready or parse_memory(data, path, file.mtime, chunk_size)
+            file.source.annotate(parsed.metadata, path, data)
+            return parsed
+        except UnreadableFile:
+            raise
+        except Exception as error:  # a fault in the parser must not keep the other files out
+            raise UnreadableFile(f"could not be parsed ({error!r})") from error
+
+    def _parse_or_none(self, path: str) -> ParsedMemory | None:
+        try:
+            return self._parse(path, self._read(path))
+        except UnreadableFile:
+            return None
+
+    def _indexed_lines(self, memory_id: int) -> bytes:
+        row = self.store.index.execute("SELECT line_keys FROM details WHERE id = ?", (memory_id,)).fetchone()
+        return row[0] if row else b""
+
+
+def _trusted(file: FoundFile) -> FoundFile:
+    """Spoil the stamp of a file that has only just changed, so that the next check reads it again."""
+    racy = abs(time.time() - file.ctime) < _RACY_SECONDS
+    return file._replace(stamp=file.stamp + RACY) if racy else file

@@ -1,0 +1,76 @@
+"""Keep the index equal to the files, and replace it when it is corrupt."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from memtui.engine.config.loading import follow_sources
+from memtui.engine.indexing.freshness import RefreshReport, find_drift
+from memtui.engine.sources.sources import is_local
+from memtui.engine.storage.database import change_count, integrity_problems, is_corruption, write_meta
+from memtui.engine.storage.store import Store
+
+if TYPE_CHECKING:
+    from memtui.engine.indexing.indexer import Progress
+
+T = TypeVar("T")
+
+
+def refresh(
+    store: Store, paths: list[str] | None = None, progress: "Progress | None" = None, wait: float | None = None
+) -> RefreshReport:
+    """With nothing to do, it neither locks nor writes."""
+    if store.reopen_if_replaced() | follow_sources(store.project, store.settings):
+        paths = None
+    seen = store.generation, change_count(store.index)
+    drift = find_drift(store, paths)
+    if paths is None:
+        store.ensure_recovery_copy()
+    if not drift and not _was_interrupted(store):
+        return RefreshReport()
+    from memtui.engine.indexing.indexer import apply_drift
+
+    with store.lock(wait):
+        store.reopen_if_replaced()
+        if interrupted := _was_interrupted(store):
+            from memtui.engine.storage.intents import settle_interrupted
+
+            settle_interrupted(store)
+        whole = paths is None or drift.outdated or interrupted
+        if interrupted or drift.outdated or (store.generation, change_count(store.index)) != seen:
+            drift = find_drift(store, None if whole else paths)
+        if drift.outdated and not whole:
+            drift, whole = find_drift(store, None), True
+        report = apply_drift(store, drift, progress, whole=whole)
+        # A private memory that was written by hand has no other copy.
+        if report.changed and any(map(is_local, drift.suspects)):
+            store.refresh_recovery_copy(only_if_behind=True)
+    store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
+    return report
+
+
+def rebuild(store: Store, progress: "Progress | None") -> RefreshReport:
+    with store.lock():
+        store.reopen_if_replaced()
+        if problems := integrity_problems(store.index):
+            store.replace_index(problems[0])
+        write_meta(store.index, "signature", "")
+        return refresh(store, None, progress)
+
+
+def healing(store: Store, work: Callable[[], T]) -> T:
+    """If the index turns out to be corrupt, rebuild it from the files and try once more."""
+    try:
+        return work()
+    except sqlite3.DatabaseError as error:
+        if not is_corruption(error):
+            raise
+        if integrity_problems(store.state):
+            raise store.damaged_state(error) from error
+        store.replace_index(str(error))
+    refresh(store)
+    return work()
+
+
+def _was_interrupted(store: Store) -> bool:
+    return not store.read_only and bool(store.state.execute("SELECT 1 FROM intents").fetchone())

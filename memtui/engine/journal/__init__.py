@@ -1,0 +1,1 @@
+"""The one write path: every change is an operation that can be undone."""

@@ -1,0 +1,240 @@
+"""The one write path. Old bytes are stored first, then the intent, then the files, then the record.
+
+A crash before the record leaves an intent, which the next start takes back.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from memtui.engine.base.atomic_write import sync
+from memtui.engine.base.errors import EXPECTED_ERRORS, Conflict, InvalidInput, UnreadableFile, describe_error
+from memtui.engine.base.formatting import short_size
+from memtui.engine.base.text_files import decode
+from memtui.engine.journal.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, Row, RowChange, RowWrite
+from memtui.engine.journal.write_targets import is_place_for_memory
+from memtui.engine.parsing.metadata import is_confidential
+from memtui.engine.parsing.parser import content_hash
+from memtui.engine.sources.discovery import stays_inside
+from memtui.engine.sources.sources import SUFFIXES, find_sources, is_local
+from memtui.engine.storage import intents
+from memtui.engine.storage.database import tables_of, transaction
+from memtui.engine.storage.file_swap import FileState, Swap, observe
+from memtui.engine.storage.store import Store
+
+_OWNER_ONLY = 0o600
+
+
+class Journal:
+    def __init__(self, store: Store, actor: str, refresh: Callable[[Iterable[str] | None], object]) -> None:
+        self.store = store
+        self.actor = actor
+        self.refresh = refresh
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the lock from reading to committing, so that a plan rests on what is really there."""
+        self.store.require_writable()
+        with self.store.lock():
+            if self.store.reopen_if_replaced() or intents.pending(self.store):
+                self.refresh(None)  # which first settles whatever a crash has left
+            yield
+
+    def commit(self, plan: Plan) -> Operation:
+        """Carry out a plan. Raises `Conflict`, and changes nothing, if a file is not as the plan expects."""
+        with self.writing():
+            changes = self._prepare(plan.files)
+            overridden = self._spoil_stamps(plan)
+            swaps = self._swaps(changes)
+            intent = intents.declare(self.store, plan.kind, swaps) if swaps else None
+            try:
+                self._swap_files(swaps)
+                operation = self._record(plan, changes, intent)
+            except BaseException:
+                with suppress(*EXPECTED_ERRORS):  # the intent stays, and the next start tries again
+                    intents.settle_interrupted(self.store, announce=False)
+                raise
+            self._tidy_up(changes, swaps, intent, overridden)
+        return operation
+
+    def read_row(self, table: str, key: Row) -> Row | None:
+        where = " AND ".join(f"{column} = :{column}" for column in ROW_KEYS[table])
+        row = self.store.state.execute(f"SELECT * FROM {table} WHERE {where}", key).fetchone()
+        return {column: value for column, value in dict(row).items() if column not in key} if row else None
+
+    def _prepare(self, writes: list[FileWrite]) -> list[FileChange]:
+        """Check every file, and put its old and new content safely among the objects."""
+        project = self.store.project
+        sources = find_sources(project, self.store.settings)
+        changes: list[FileChange] = []
+        written = {project.absolute(write.path) for write in writes if write.content is not None}
+
+        def contents() -> Iterator[bytes]:
+            for write in writes:
+                path = project.absolute(write.path)
+                # Removing a link touches only the folder that it is in.
+                reach = path.parent if write.content is None else path
+                if not (is_place_for_memory(project, sources, write.path) and stays_inside(project, sources, reach)):
+                    raise InvalidInput(f"{write.path} is outside the memory sources, so it was not written.")
+                before, data = observe(path)
+                if (before.hash if before else None) != write.expected:
+                    happened = "has changed" if before and write.expected else "exists" if before else "is gone"
+                    raise Conflict(f"{write.path} {happened} since it was shown, so nothing was written.")
+                after = self._after(write, before, data)
+                if after and after.hash and _would_dangle(path, before, after, written):
+                    after = after._replace(link=None)
+                changes.append(FileChange(write.memory_id, write.path, write.title, before, after))
+                if before and before.hash:
+                    yield data
+                if isinstance(write.content, bytes):
+                    yield write.content
+
+        self.store.objects.put(contents())
+        return changes
+
+    def _after(self, write: FileWrite, before: FileState | None, old: bytes) -> FileState | None:
+        if not isinstance(write.content, bytes):
+            return write.content
+        limit = self.store.settings.limits.file_bytes
+        if len(write.content) > limit:
+            raise InvalidInput(
+                f"The memory would be {short_size(len(write.content))}; the limit is {short_size(limit)}."
+            )
+        digest = content_hash(write.content)
+        private = _is_private(write.content) and not _is_private(old)
+        if not before:
+            return FileState(digest, _OWNER_ONLY if private or is_local(write.path) else None)
+        mode = _OWNER_ONLY if private else before.mode
+        return before._replace(hash=digest, mode=mode, mtime_ns=before.mtime_ns if write.keep_mtime else None)
+
+    def _swaps(self, changes: list[FileChange]) -> list[Swap]:
+        tag = os.urandom(4).hex()
+        swaps: dict[Path, Swap] = {}
+        for number, (_, stored_path, _, before, after) in enumerate(changes):
+            path = self.store.project.absolute(stored_path)
+            target = Path(os.path.realpath(path.parent), path.name)
+            if before and after and before.link and before.link == after.link:  # write through the link
+                target = Path(os.path.realpath(path))
+                before, after = (side._replace(link=None) if side.hash else None for side in (before, after))
+            swap = swaps.setdefault(target, Swap(target, before, after, f"{tag}-{number}"))
+            if (swap.after and swap.after.hash) != (after and after.hash):
+                raise Conflict(f"{stored_path} is the same file as another memory in this change.")
+            if not target.name.lower().endswith(SUFFIXES):
+                raise InvalidInput(f"{target} is not a Markdown file, so it was not written.")
+        return [swap for swap in swaps.values() if swap.before or swap.after]
+
+    def _swap_files(self, swaps: list[Swap]) -> None:
+        read = self.store.objects.get
+        sync([path for swap in swaps for path in swap.stage(read)])
+        for swap in swaps:
+            swap.perform()
+        sync(swap.target.parent for swap in swaps)
+        for swap in swaps:
+            swap.confirm()
+
+    def _record(self, plan: Plan, changes: list[FileChange], intent: int | None) -> Operation:
+        state, now = self.store.state, self.store.clock()
+        with transaction(state):
+            operation_id = state.execute(
+                "INSERT INTO operations VALUES (NULL, ?, ?, ?, ?, ?)",
+                (now, plan.kind, self.actor, plan.summary, plan.undoes),
+            ).lastrowid
+            assert operation_id is not None
+            parts = [part for change in changes for part in self._by_memory(change)]
+            for change in sorted(parts, key=lambda change: change.after is not None):  # removals free ids
+                values = (self._settle_identity(change, now), change.path, change.title)
+                state.execute(
+                    "INSERT INTO file_changes VALUES (?, ?, ?, ?, ?, ?)",
+                    (operation_id, *values, _dump(change.before), _dump(change.after)),
+                )
+            for row in map(self._write_row, plan.rows):
+                state.execute(
+                    "INSERT INTO row_changes VALUES (?, ?, ?, ?, ?, ?)",
+                    (operation_id, row.memory_id, row.table, _dump(row.key), _dump(row.before), _dump(row.after)),
+                )
+            state.execute("UPDATE intents SET committed = 1 WHERE id = ?", (intent,))
+        return Operation(operation_id, now, plan.kind, self.actor, plan.summary, plan.undoes)
+
+    def _by_memory(self, change: FileChange) -> list[FileChange]:
+        """A write over another memory's file removes that memory, whose history the old bytes belong to."""
+        query = "SELECT id FROM identities WHERE path = ? AND status = 'present' ORDER BY id IS NOT ?"
+        holder = self.store.state.execute(query, (change.path, change.memory_id)).fetchone()
+        if not (change.before and holder) or holder["id"] == change.memory_id:
+            return [change]
+        indexed = self.store.index.execute("SELECT title FROM memories WHERE id = ?", (holder["id"],)).fetchone()
+        removal = FileChange(holder["id"], change.path, indexed["title"] if indexed else "", change.before, None)
+        return [removal, change._replace(before=None)] if change.after else [removal]
+
+    def _settle_identity(self, change: FileChange, now: float) -> int | None:
+        state, memory_id = self.store.state, change.memory_id
+        if not change.after:
+            state.execute("UPDATE identities SET status = 'forgotten', seen = ? WHERE id = ?", (now, memory_id))
+            return memory_id
+        elsewhere = "SELECT 1 FROM identities WHERE id = ? AND status = 'present' AND path != ?"
+        if state.execute(elsewhere, (memory_id, change.path)).fetchone():
+            memory_id = None  # the memory lives on under another path, so this is a copy
+        return state.execute(
+            "REPLACE INTO identities VALUES (?, ?, ?, '', 'present', ?)",
+            (memory_id, change.path, change.after.hash, now),
+        ).lastrowid
+
+    def _write_row(self, write: RowWrite) -> RowChange:
+        table = tables_of(self.store.state).table(write.table)
+        key = [write.key[column] for column in ROW_KEYS[write.table]]
+        if write.table == "usage":  # so that an undo resets these columns, and leaves later loads alone
+            self.store.state.execute("INSERT OR IGNORE INTO usage (memory_id) VALUES (?)", key)
+        before = self.read_row(write.table, write.key)
+        memory_id = (write.key | (before or {}) | (write.values or {})).get("memory_id")
+        if write.values is None:
+            if before is not None:
+                table.delete(key)
+        elif before is None:
+            try:
+                table.insert(write.key | write.values)
+            except sqlite3.IntegrityError as error:
+                raise Conflict(f"Something else has taken its place among the {write.table} ({error}).") from error
+        else:
+            table.update(key, write.values)
+            before = {column: before[column] for column in write.values}
+        return RowChange(memory_id, write.table, write.key, before, write.values)
+
+    def _tidy_up(self, changes: list[FileChange], swaps: list[Swap], intent: int | None, overridden: list[str]) -> None:
+        """The operation stands whatever happens here, so a failure must not be reported as its own."""
+        project = self.store.project
+        paths = [change.path for change in changes] + [project.relative(swap.target) for swap in swaps]
+        states = (state for change in changes for state in (change.before, change.after))
+        try:
+            intents.finish(self.store, intent, swaps, [state.hash for state in states if state and state.hash])
+            self.refresh([*paths, *overridden])
+        except EXPECTED_ERRORS as error:
+            self.store.notices.append(f"The change is saved, but the index lags behind: {describe_error(error)}")
+
+    def _spoil_stamps(self, plan: Plan) -> list[str]:
+        """An override changes what is indexed for a file that has not changed, also after a crash."""
+        ids = [(row.key["memory_id"],) for row in plan.rows if row.table == "overrides"]
+        self.store.index.executemany("UPDATE memories SET stamp = '' WHERE id = ?", ids)
+        return [
+            row[0] for key in ids for row in self.store.index.execute("SELECT path FROM memories WHERE id = ?", key)
+        ]
+
+
+def _is_private(data: bytes) -> bool:
+    try:
+        return is_confidential(decode(data).text)
+    except UnreadableFile:
+        return False
+
+
+def _would_dangle(path: Path, before: FileState | None, after: FileState, written: set[Path]) -> bool:
+    """A link whose target is gone comes back as a plain file, or its text would not come back at all."""
+    if not after.link or (before and before.link == after.link):
+        return False
+    target = Path(os.path.normpath(path.parent / after.link))
+    return target not in written and not os.path.exists(path.parent / after.link)
+
+
+def _dump(value: object) -> str | None:
+    return None if value is None else json.dumps(value)

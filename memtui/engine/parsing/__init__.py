@@ -1,0 +1,1 @@
+"""From a file's text to its metadata, sections and chunks. Nothing here writes."""

@@ -1,0 +1,85 @@
+"""A memory's text with its structure worked out."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from memtui.engine.base.text_files import split_lines, stream_safe
+from memtui.engine.parsing.frontmatter import find_frontmatter
+from memtui.engine.parsing.outline import Section, scan
+from memtui.engine.parsing.template import is_placeholder, plain_heading, stock_sections
+
+
+class Block(NamedTuple):
+    """A run of lines from one main heading to the next. Together, the blocks cover the file."""
+
+    title: str
+    start: int
+    end: int
+    template: bool
+
+
+class Document:
+    """Line numbers count from 0 and are the same in `lines`, `visible` and every section."""
+
+    def __init__(self, text: str, *, track_fences: bool = True) -> None:
+        self.text = text
+        self.lines = split_lines(text)
+        self.frontmatter = find_frontmatter(self.lines)
+        safe = stream_safe(text)
+        self.outline = scan(
+            self.lines if safe == text else split_lines(safe), self.frontmatter, track_fences=track_fences
+        )
+        #: The lines without frontmatter, comments and link targets.
+        self.visible = self.outline.visible
+
+    @cached_property
+    def stock(self) -> list[Section]:
+        return stock_sections(self.outline)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        cuts = {0: ("", False)}
+        cuts |= {section.end: ("", False) for section in self.stock}
+        for heading in self.outline.headings:
+            if heading.level <= 2 and not self.is_template(heading.start):
+                cuts[heading.start] = (plain_heading(heading.name), False)
+        cuts |= {section.start: (section.name, True) for section in self.stock}
+        starts = sorted(start for start in cuts if start < len(self.lines))
+        ends = [*starts[1:], len(self.lines)]
+        return [Block(cuts[s][0], s, e, cuts[s][1]) for s, e in zip(starts, ends, strict=True)]
+
+    @cached_property
+    def _template_lines(self) -> frozenset[int]:
+        return frozenset(number for section in self.stock for number in range(section.start, section.end))
+
+    def is_template(self, line: int) -> bool:
+        return line in self._template_lines
+
+    @cached_property
+    def own_lines(self) -> list[str]:
+        """The visible lines outside the generator's sections and stock sentences."""
+        blocks = (self.visible[block.start : block.end] for block in self.blocks if not block.template)
+        lines = [line for block in blocks for line in block]
+        return [line for line in lines if not (line and is_placeholder(line))] if self.stock else lines
+
+    @cached_property
+    def body(self) -> str:
+        """What is worth handing to an agent: the memory without its template."""
+        return tidy(self.own_lines) or tidy(self.visible)
+
+    def excerpt(self, start: int, end: int) -> str:
+        return tidy(self.visible[start:end])
+
+
+def tidy(lines: Iterable[str]) -> str:
+    """Close the gaps, and drop the rules, that removed comments and sections leave behind."""
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
+    paragraphs: list[str] = []
+    for paragraph in text.split("\n\n"):
+        if paragraph.strip() != "---" or (paragraphs and paragraphs[-1].strip() != "---"):
+            paragraphs.append(paragraph)
+    if paragraphs and paragraphs[-1].strip() == "---":
+        paragraphs.pop()
+    return "\n\n".join(paragraphs).rstrip()

@@ -1,0 +1,61 @@
+"""Everything that the index keeps about one file."""
+
+import hashlib
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from memtui.engine.base.memory import Metadata
+from memtui.engine.base.text_files import decode
+from memtui.engine.parsing.chunks import Chunk, cut_into_chunks
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.metadata import read_metadata
+from memtui.engine.parsing.template import line_key
+
+# Lines in which a generator stamps the moment of saving.
+_STAMP = re.compile(r"\*\*Timestamp\*\*:|> \*\*(?:User|Assistant)\*\* \| \d{4}-")
+
+
+@dataclass
+class ParsedMemory:
+    metadata: Metadata
+    chunks: list[Chunk]
+    #: Equal for two files that say the same apart from frontmatter, template and spacing.
+    essence: str
+    #: Equal for two texts that differ only in case, spacing and final punctuation.
+    wording: str
+    #: `line_key` of each line outside the template.
+    line_keys: frozenset[int]
+    warnings: list[str]
+
+
+def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> ParsedMemory:
+    """Raises `UnreadableFile` for binary data; any text gives a memory."""
+    decoded = decode(data)
+    document = Document(decoded.text)
+    metadata, warnings = read_metadata(document, path, mtime)
+    if decoded.looks_garbled:
+        warnings.append("it seems to be in an encoding other than Unicode or Windows-1252; save it as UTF-8")
+    elif decoded.lossy:
+        warnings.append(f"some bytes are not valid {decoded.encoding} and are shown as \ufffd")
+    chunks = cut_into_chunks(document, chunk_size)
+    own_lines = set("\n".join(chunk.text for chunk in chunks if not chunk.template).split("\n")) - {""}
+    return ParsedMemory(
+        metadata, chunks, essence_of(document), wording_of(document.body), frozenset(map(line_key, own_lines)), warnings
+    )
+
+
+def essence_of(document: Document) -> str:
+    lines = (line.rstrip() for line in document.own_lines if line.strip() not in ("", "---"))
+    text = "\n".join(line for line in lines if not (document.stock and _STAMP.match(line)))
+    return content_hash(unicodedata.normalize("NFC", text).encode())[:32] if text else ""
+
+
+def wording_of(text: str) -> str:
+    # No more than this is ignored: `x > 5` is not `x < 5`, and `C++` is not `C`.
+    normalised = " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".!?。 ")
+    return content_hash(normalised.encode())[:20]
+
+
+def content_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

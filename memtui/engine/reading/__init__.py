@@ -1,1 +1,0 @@
-"""From files on disk to parsed memories. Nothing here writes."""

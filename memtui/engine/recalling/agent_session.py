@@ -1,0 +1,175 @@
+"""What one agent reads and changes, all of it through its gate."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from memtui.engine.base.credentials import MASK, mask_credentials
+from memtui.engine.base.errors import Conflict, InvalidInput, NotFound, SectionNotFound
+from memtui.engine.base.memory import Memory
+from memtui.engine.cleanup.candidates import Candidate, CandidateFinder
+from memtui.engine.editing.fields import checked_fields, clean_text
+from memtui.engine.editing.saver import Saved
+from memtui.engine.excerpts.loading import excerpt_of, record_load
+from memtui.engine.journal.plan import Operation
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.metadata import read_metadata
+from memtui.engine.parsing.sections import list_sections
+from memtui.engine.recalling.gate import Gate, View, screened
+from memtui.engine.recalling.instructions import REDACTED
+from memtui.engine.search.query import Filter
+from memtui.engine.search.results import SearchResults
+from memtui.engine.upkeep import Fact, Facts
+from memtui.engine.upkeep.facts import checked_fact
+
+_MOST_SECTIONS = 40
+
+
+class Page(NamedTuple):
+    """A memory or section, cut to a budget."""
+
+    section: str
+    text: str
+    #: If it was cut: the character at which the rest starts, and the sections that can be asked for instead.
+    next_offset: int | None
+    sections: list[str]
+
+
+class Desk:
+    """It lasts as long as the agent's connection, and remembers what the agent has been shown."""
+
+    def __init__(self, gate: Gate, *, count_loads: bool = True) -> None:
+        self.gate = gate
+        self.library = gate.library
+        self.count_loads = count_loads
+        self._last_search: tuple[str, set[int]] = ("", set())
+        self._loaded: dict[int, str] = {}
+        # Files are indexed as they appear, so "new" and "updated" can only mean: since the agent last heard.
+        self._reported: dict[int, str] = dict(self.library.store.index.execute("SELECT id, hash FROM details"))
+
+    def search(self, query: str, *filters: Filter, **options: Any) -> SearchResults:
+        results = self.gate.search(query, *filters, **options)
+        if results.problems:
+            raise InvalidInput(" ".join(results.problems))
+        self._last_search = query, {hit.memory.id for hit in results.hits}
+        return results
+
+    def newest_in(self, folder: str) -> View:
+        for value in (f"={folder}", folder):
+            for hit in self.gate.search("", Filter("folder", (value,)), mode="keyword", limit=1).hits:
+                return self.gate.get(hit.memory.id)
+        raise NotFound(f"There are no memories in the folder {folder!r}. memory_stats lists the largest folders.")
+
+    def neighbours(self, memory: Memory) -> list[int]:
+        """The memories just before and after it in its folder."""
+        standings = self.library.catalog.standings()
+        ids = sorted(self.gate.ids(Filter("folder", (f"={memory.folder}",))), key=lambda key: (standings[key].day, key))
+        place = ids.index(memory.id) if memory.id in ids else 0
+        return [key for key in ids[max(0, place - 1) : place + 2] if key != memory.id]
+
+    def load(self, view: View, section: str = "", *, tokens: int | None = None, offset: int = 0) -> Page:
+        settings = self.library.settings
+        entries = [entry for entry in list_sections(view.document) if not entry.template]
+        names = [view.quote(e.name) for e in entries if e.level <= 2 or len(entries) <= _MOST_SECTIONS][:_MOST_SECTIONS]
+        try:
+            excerpt = excerpt_of(view.memory, view.document, section, template=settings.load.template)
+        except SectionNotFound:
+            choice = f"Use one of: {', '.join(names)}." if names else "Leave out anchorId to load all of it."
+            raise SectionNotFound(f"Memory {view.id} has nothing under {section!r}. {choice}", names) from None
+        rest = screened(excerpt.text)[offset:]
+        text = rest.encode()[: (tokens or settings.agents.load_tokens) * 4].decode(errors="ignore")
+        if text != rest and "\n" in text[len(text) // 2 :]:
+            text = text[: text.rindex("\n") + 1]
+        self._loaded[view.id] = view.memory.hash
+        if self.count_loads and not offset and not self.library.store.read_only:
+            query, found = self._last_search
+            record_load(self.library.catalog, view.memory, mask_credentials(query) if view.id in found else "")
+        title = view.quote(excerpt.section_title)
+        return Page(title, text, None, []) if text == rest else Page(title, text, offset + len(text), names)
+
+    def updated(self, memory: Memory) -> datetime:
+        """When its file last changed, or its text was last saved again."""
+        with suppress(OSError, OverflowError, ValueError):
+            written = self.library.store.project.absolute(memory.path).stat().st_mtime
+            return max(memory.date, datetime.fromtimestamp(max(written, memory.refreshed or 0)))
+        return memory.date
+
+    def embed_now(self, memory_id: int) -> bool:
+        """Whether it could be done at once. If not, the background or a later search does it."""
+        if not self.library.searcher.embedder.is_loaded:
+            return False
+        self.library.embeddings.catch_up(only=[memory_id])
+        return memory_id not in self.library.embeddings.due()
+
+    def embedding_states(self) -> Counter[str]:
+        states = dict.fromkeys(self.library.embeddings.due(), "pending")
+        states |= {failure.id: failure.status for failure in self.library.embeddings.failures()}
+        return Counter(states.get(memory_id, "success") for memory_id in self.gate.ids())
+
+    def cleanup_candidates(self) -> list[Candidate]:
+        """Judged among what the agent can see, so that no withheld memory is named as a twin."""
+        finder = CandidateFinder(self.library.catalog, among=self.gate.ids())
+        candidates = finder.find(lookalikes=True)
+        return [c for c in candidates if finder.loads_are_meaningful or set(c.reasons) != {"stale"}]
+
+    def news(self, memories: Iterable[Memory]) -> dict[int, str]:
+        """For each memory: `indexed`, `updated` or `unchanged` since the agent connected or was last told."""
+        news = {}
+        for memory in memories:
+            known, self._reported[memory.id] = self._reported.get(memory.id), memory.hash
+            news[memory.id] = "unchanged" if known == memory.hash else "updated" if known else "indexed"
+        return news
+
+    def save(self, text: str, *, folder: str = "", ttl_days: float | None = None, **fields: object) -> Saved:
+        """Into the gate's scope. An agent may save what it may not read, but is then told of nothing like it."""
+        written = read_metadata(Document(clean_text(text[: self.library.settings.limits.file_bytes])), "note.md", 0)[0]
+        owner = checked_fields(
+            {"scope": self.gate.scope, "sensitivity": fields.get("sensitivity") or written.sensitivity}
+        )
+        values: dict[str, Any] = fields | owner
+        if owner["sensitivity"] == written.sensitivity == "public":
+            del values["sensitivity"]
+        saved = self.library.saver.save(
+            text,
+            folder=folder or self.gate.folder_to_save_in(),
+            ttl_days=ttl_days,
+            dedup=owner["sensitivity"] in self.gate.sensitivities,
+            **values,
+        )
+        self._reported[saved.memory.id] = self._loaded[saved.memory.id] = saved.memory.hash
+        return saved
+
+    def update(self, view: View, *, text: str | None = None, **fields: Any) -> Operation | None:
+        if text is not None:
+            if self._loaded.get(view.id, view.memory.hash) != view.memory.hash:
+                raise Conflict(f"Memory {view.id} has changed since you loaded it. Load it again, then update it.")
+            if any(mark in text and mark not in view.stored_text for mark in (MASK, REDACTED)):
+                raise InvalidInput(
+                    "The text holds a masked or redacted passage, and saving it would destroy the original. "
+                    "Save a new memory instead, or ask the user to edit this one."
+                )
+            if Document(text).frontmatter:
+                raise InvalidInput("Give the text without frontmatter, and set fields through the other arguments.")
+        is_current = self._loaded.get(view.id) == view.memory.hash
+        operation = self.library.editor.set([view.memory], text=text, **fields)
+        if is_current:
+            self._loaded[view.id] = self.library.get(view.id).hash
+        self.news(self.library.memories([view.id]))
+        return operation
+
+    def facts(self, subject: str | None = None, predicate: str | None = None, object: str | None = None) -> list[Fact]:
+        """A fact is withheld with the memory that it was drawn from."""
+        facts = list(filter(self.gate.admits, Facts(self.library).query(subject, predicate, object)))
+        sources = self.gate.known_ids({fact.memory_id for fact in facts if fact.memory_id})
+        return [fact for fact in facts if not fact.memory_id or fact.memory_id in sources]
+
+    def store_fact(self, subject: str, predicate: str, object: str, confidence: float, source: int | None) -> int:
+        """Returns its id. Repeating a withheld fact leaves that as it is."""
+        facts, origin = Facts(self.library), source and self.gate.get(source).id
+        key = checked_fact(subject, predicate, object, confidence, self.gate.scope, "public", 0).key
+        twins = {fact.id for fact in facts.query(subject, predicate, object) if fact.key == key}
+        if withheld := twins - {fact.id for fact in self.facts(subject, predicate, object)}:
+            return min(withheld)
+        return facts.add(subject, predicate, object, confidence=confidence, source=origin, scope=self.gate.scope).id

@@ -1,0 +1,71 @@
+"""Work out which memories a query's filters let through, before anything is ranked."""
+
+from collections.abc import Iterable, Set
+
+from memtui.engine.base.words import fold, phrase_key, unsegmented, words_of
+from memtui.engine.search.query import Filter, Query
+from memtui.engine.search.terms import quoted
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.chunk_ids import MEMORY_SHIFT
+
+_MATCHED_IN_PART = ("folder", "file")
+# Real files have no tags, so `tag:` also finds a word among their trigger phrases and topics.
+_PHRASE_KINDS = {"tag": ("trigger", "extracted", "topic"), "trigger": ("trigger", "extracted")}
+
+
+def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) -> set[int] | None:
+    """None when every memory is allowed."""
+    tests = [(_remembered(catalog, entry), entry.negated) for entry in (*query.filters, *extra)]
+    tests += [(_containing(catalog, "words", phrase), False) for phrase in query.phrases]
+    tests += [(_containing(catalog, "stems", word), True) for word in query.excluded]
+    if not tests:
+        return None
+    fewest, *others = sorted((ids for ids, negated in tests if not negated), key=len) or [catalog.standings().keys()]
+    allowed = set(fewest)
+    for ids in others:
+        allowed.intersection_update(ids)
+    return allowed.difference(*(ids for ids, negated in tests if negated))
+
+
+def _remembered(catalog: Catalog, entry: Filter) -> Set[int]:
+    """Filters stay the same while someone types."""
+    if entry.name == "trigger":  # learned ones are not in the index, whose version would not show a change
+        return _matching(catalog, entry)
+    return catalog.remember(entry._replace(negated=False), lambda: _matching(catalog, entry))
+
+
+def _matching(catalog: Catalog, entry: Filter) -> set[int]:
+    if entry.name == "date":
+        return set().union(*(catalog.integers("id", "memories WHERE day >= ? AND day < ?", s) for s in entry.spans))
+    return set().union(*(_with_value(catalog, entry.name, value) for value in entry.values))
+
+
+def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
+    def labelled(kind: str, test: str, parameter: str) -> set[int]:
+        return set(catalog.integers("memory_id", f"labels WHERE kind = ? AND {test}", (kind, parameter)))
+
+    if name == "symbol":  # emoji and the like, which the full-text index does not hold
+        in_text = "chunks WHERE instr(head, ?) OR instr(body, ?)"
+        return set(catalog.integers(f"id >> {MEMORY_SHIFT}", in_text, (value, value)))
+    if value.startswith("="):
+        return labelled(name, "value = ?", fold(value[1:]))
+    value = fold(value)
+    if name in _MATCHED_IN_PART:
+        return labelled(name, "instr(value, ?)", value.removeprefix("./").rstrip("/"))
+    ids = labelled(name, "value = ?", value.lstrip("#") if name == "tag" else value)
+    phrase = phrase_key(value)
+    for kind in _PHRASE_KINDS.get(name, ()):
+        ids |= labelled(kind, "instr(' ' || value || ' ', ?)", f" {phrase} ")
+    if name == "trigger":
+        learned = catalog.store.state.execute("SELECT memory_id FROM learned WHERE phrase = ?", (phrase,))
+        ids |= {row[0] for row in learned} & catalog.standings().keys()
+    return ids
+
+
+def _containing(catalog: Catalog, table: str, text: str) -> Set[int]:
+    index = catalog.store.index
+    if catalog.store.has_fts:
+        return set(catalog.integers(f"rowid >> {MEMORY_SHIFT}", f"{table} WHERE {table} MATCH ?", (quoted(text),)))
+    wanted = f" {' '.join(words_of(text))} "
+    rows = index.execute("SELECT id, head || ' ' || body || ' ' || template FROM chunks")
+    return {row[0] >> MEMORY_SHIFT for row in rows if wanted in f" {' '.join(words_of(unsegmented(row[1])))} "}

@@ -1,0 +1,81 @@
+"""The matching memories in order, and how each becomes a hit."""
+
+from collections.abc import Callable, Iterable, Set
+from typing import Any, Protocol
+
+from memtui.engine.base.memory import Memory
+from memtui.engine.search.ranking import Profile
+from memtui.engine.search.results import Hit, ScorePart
+from memtui.engine.search.snippets import plain_snippet, snippet_for
+from memtui.engine.storage.catalog import UNUSED, Catalog
+
+# Results are weak when none of this many at the top is convincing.
+_JUDGED_HITS = 5
+# What a weak first result can show at most.
+_WEAK_CEILING = 0.4
+
+
+class Order(Protocol):
+    ids: list[int]
+    #: Further matches, which come after `ids` and have not been scored.
+    unranked: Set[int]
+    is_weak: bool
+
+    def hit(self, memory: Memory, *, snippet: bool, explain: bool) -> Hit: ...
+
+
+class Listing:
+    """Memories that passed the filters, with no words to rank them by."""
+
+    is_weak = False
+    unranked: Set[int] = frozenset()
+
+    def __init__(self, ids: list[int]) -> None:
+        self.ids = ids
+
+    def hit(self, memory: Memory, *, snippet: bool, explain: bool) -> Hit:
+        return Hit(memory, snippet=plain_snippet(memory.description))
+
+
+class RankedOrder:
+    def __init__(self, catalog: Catalog, profile: Profile) -> None:
+        self.catalog = catalog
+        self.profile = profile
+        self.evidence = profile.evidence
+        self.scores = profile.scores()
+        self.ids = best_first(self.scores)
+        self.unranked = self.evidence.unranked
+        top = self.ids[:_JUDGED_HITS]
+        self.is_weak = bool(top) and not any(map(self.evidence.is_convincing, top))
+        self.best_score = self.scores[top[0]] if top else 0.0
+        self.best_strength = min(self.evidence.strength(top[0]), _WEAK_CEILING if self.is_weak else 1) if top else 0.0
+
+    def hit(self, memory: Memory, *, snippet: bool, explain: bool) -> Hit:
+        score = self.scores[memory.id]
+        shown = self.best_strength * score / (self.best_score or 1)
+        hit = Hit(memory, shown, similarity=self.evidence.cosine(memory.id), coverage=self.evidence.coverage(memory.id))
+        if snippet:
+            hit.snippet = snippet_for(self.catalog, memory.id, self.evidence)
+        if explain:
+            detail = f"the first result matches {self.best_strength:.0%}, and scores {self.best_score:.3g}"
+            totals = [
+                ScorePart("score", "=", score, "what results are ordered by"),
+                ScorePart("shown", "=", shown, detail),
+            ]
+            hit.explanation = self.profile.explain(memory.id) + totals
+        return hit
+
+
+def best_first(scores: dict[int, float]) -> list[int]:
+    """Ties go to the lower id, so that pages never overlap."""
+    return sorted(sorted(scores), key=scores.__getitem__, reverse=True)
+
+
+def sort_ids(catalog: Catalog, ids: Iterable[int], sort: str) -> list[int]:
+    standings, usage = catalog.standings(), catalog.usage()
+    keys: dict[str, Callable[[int], Any]] = {
+        "date": lambda key: (-standings[key].day, -key),
+        "loads": lambda key: -usage.get(key, UNUSED).loads,
+        "title": lambda key: standings[key].title.casefold(),
+    }
+    return sorted(ids, key=keys[sort])

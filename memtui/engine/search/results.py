@@ -1,0 +1,122 @@
+"""What a search takes and what it gives back."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from memtui.engine.base.memory import Memory
+from memtui.engine.search.query import Filter
+
+
+@dataclass(kw_only=True)
+class SearchOptions:
+    #: `hybrid`, `keyword`, `vector` or `anchor`. The best available by default.
+    mode: str | None = None
+    #: `balanced`, `classic` or `weighted`. The configured one by default.
+    profile: str | None = None
+    limit: int | None = None
+    page: int = 1
+    #: Turn to the page that holds this memory, if it is among the results.
+    focus: int | None = None
+    #: Part of a folder's path, like `folder:`.
+    folder: str = ""
+    #: Applied on top of the query's own, which cannot lift them.
+    filters: tuple[Filter, ...] = ()
+    cluster: bool = False
+    explain: bool = False
+    #: Whether age lowers a score. As configured by default.
+    decay: bool | None = None
+    #: Complete and correct words that the index has never seen.
+    repair: bool = True
+    #: False answers by keyword when the model is not in memory yet.
+    wait_for_model: bool = True
+
+
+class Snippet(NamedTuple):
+    text: str = ""
+    #: The spans of `text` that matched.
+    highlights: tuple[tuple[int, int], ...] = ()
+    #: Where the match is in the file, counted from 0.
+    line: int = 0
+    section: str = ""
+    #: The words of the memory that matched, as it spells them.
+    words: tuple[str, ...] = ()
+
+
+class ScorePart(NamedTuple):
+    name: str
+    #: `+` or `×` for a step of the formula, `=` for a result, empty for a figure that feeds another.
+    operator: str
+    value: float
+    detail: str
+
+
+@dataclass
+class Hit:
+    memory: Memory
+    #: From 0 to 1: how well the first result matches, scaled down by this one's distance from it.
+    #: 0 in a plain listing.
+    score: float = 0.0
+    snippet: Snippet = field(default_factory=Snippet)
+    #: Cosine of the nearest passage, if meaning took part.
+    similarity: float | None = None
+    #: The share of the query's terms that the memory holds, rare ones counting for more.
+    coverage: float = 0.0
+    explanation: list[ScorePart] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        memory = self.memory.to_json()
+        keys = ("id", "path", "folder", "title", "date", "tier", "type", "tags", "source", "archived", "tokens")
+        values = {key: memory[key] for key in keys}
+        values |= {"score": round(self.score, 4), "snippet": self.snippet.text, "line": self.snippet.line + 1}
+        if self.explanation:
+            values["explain"] = [part._asdict() | {"value": round(part.value, 5)} for part in self.explanation]
+        return values
+
+
+class Cluster(NamedTuple):
+    folder: str
+    total: int
+    #: The folder's best few, without snippets.
+    hits: list[Hit]
+
+
+@dataclass(kw_only=True)
+class SearchResults:
+    query: str
+    #: The mode that answered, which is not always the one asked for; `notices` then says why.
+    mode: str
+    profile: str
+    hits: list[Hit] = field(default_factory=list)
+    total: int = 0
+    folders: int = 0
+    page: int = 1
+    limit: int = 10
+    #: False for a listing: the query had no words to rank by.
+    ranked: bool = False
+    weak: bool = False
+    clusters: list[Cluster] | None = None
+    #: What was searched for in place of each unknown word.
+    repairs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Parts of the query that were ignored.
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+
+    @property
+    def pages(self) -> int:
+        return max(1, math.ceil(self.total / self.limit))
+
+    @property
+    def first_rank(self) -> int:
+        return (self.page - 1) * self.limit + 1
+
+    def to_json(self) -> dict[str, Any]:
+        keys = ("query", "mode", "profile", "total", "page", "pages", "weak", "repairs", "problems", "notices")
+        values = {key: getattr(self, key) for key in keys} | {"results": [hit.to_json() for hit in self.hits]}
+        if self.clusters is not None:
+            values["clusters"] = [
+                {"folder": cluster.folder, "count": cluster.total, "ids": [hit.memory.id for hit in cluster.hits]}
+                for cluster in self.clusters
+            ]
+        return values

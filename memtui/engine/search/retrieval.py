@@ -1,0 +1,110 @@
+"""Ask the channels about a query, and settle which memories are ranked."""
+
+from collections import Counter
+from collections.abc import Set
+from typing import TYPE_CHECKING, NamedTuple
+
+from memtui.engine.base.words import content_words, phrase_key
+from memtui.engine.search.fusion import ConceptEvidence, Evidence
+from memtui.engine.search.keywords import KeywordMatches
+from memtui.engine.search.query import Query
+from memtui.engine.search.terms import SHORT_QUERY
+
+if TYPE_CHECKING:
+    from memtui.engine.embedding.encoding import Encoding
+    from memtui.engine.search.searcher import Searcher
+    from memtui.engine.search.vectors import Similarities
+
+# A few of the nearest memories are shown even from below the floor, and flagged as weak if they are.
+_ALWAYS_NEAREST = 10
+_NEAREST_FLOOR_SHARE = 2 / 3
+# A shortlist saves little until the matches outnumber it this many times.
+_SHORTLIST_GAIN = 4
+_MAX_LEARNED_WORDS = 100
+
+
+class _Answers(NamedTuple):
+    """From the channels, for one concept. One that did not take part gives None."""
+
+    keywords: KeywordMatches | None
+    encoding: "Encoding | None"
+    similarities: "Similarities | None"
+
+
+class Gathering:
+    def __init__(self, searcher: "Searcher", query: Query, allowed: Set[int] | None, mode: str, repair: bool) -> None:
+        self.searcher = searcher
+        self.settings = searcher.settings
+        self.allowed = allowed
+        #: What was searched for in place of each unknown word.
+        self.repairs: dict[str, tuple[str, ...]] = {}
+        self.answers = [self._ask(words, mode, repair) for words in query.concepts]
+        self.learned = self._learned(query)
+
+    def evidence(self, *, shortlist: bool) -> Evidence:
+        """With `shortlist`, only the likeliest of very many matches are scored."""
+        if len(self.answers) > 1:
+            firm = set.intersection(*map(self._firm_matches, self.answers))
+            return Evidence([self._scored(answers, firm, firm) for answers in self.answers], self.learned)
+        keywords, _encoding, similarities = self.answers[0]
+        search = self.settings.search
+        by_words = self._allowed(keywords.holding_any_term()) if keywords else set()
+        by_meaning = similarities.nearest(self.allowed, search.vector_floor) if similarities else {}
+        matches = by_words.union(by_meaning)
+        candidates = matches
+        if shortlist and len(matches) > search.shortlist * _SHORTLIST_GAIN:
+            candidates = keywords.fullest(by_words, search.shortlist) if keywords else set()
+            candidates.update(list(by_meaning)[: search.shortlist])
+        candidates = candidates | self.learned.keys()
+        if similarities:
+            floor = search.vector_floor * _NEAREST_FLOOR_SHARE
+            candidates.update(similarities.nearest(self.allowed, floor, _ALWAYS_NEAREST))
+        return Evidence([self._scored(self.answers[0], self.allowed, candidates)], self.learned, matches - candidates)
+
+    def _ask(self, words: list[str], mode: str, repair: bool) -> _Answers:
+        # A lone slip would mean nothing to the model. In a sentence, the word is more likely just unusual.
+        as_typed = mode != "keyword" and len(words) > SHORT_QUERY
+        encoding = self.searcher.encode_query(" ".join(words)) if as_typed else None
+        sound = _whole_words(encoding) - {phrase_key(words[-1])} if encoding else set()  # the last may be unfinished
+        keywords = None if mode == "vector" else self.searcher.keywords.find(words, repair=repair, sound=sound)
+        if keywords:
+            self.repairs |= {term.text: term.repairs for term in keywords.terms if term.repairs}
+        if mode == "keyword":
+            return _Answers(keywords, None, None)
+        if encoding is None:
+            encoding = self.searcher.encode_query(" ".join(self.repairs.get(word, (word,))[0] for word in words))
+        return _Answers(keywords, encoding, self.searcher.vectors.compare(encoding.vector))
+
+    def _firm_matches(self, answers: _Answers) -> set[int]:
+        """The memories that match as a concept must: by all its words, or by meaning."""
+        firm = self._allowed(answers.keywords.holding_every_term()) if answers.keywords else set()
+        if answers.similarities:
+            firm.update(answers.similarities.nearest(self.allowed, self.settings.search.concept_floor))
+        return firm
+
+    def _scored(self, answers: _Answers, allowed: Set[int] | None, candidates: Set[int]) -> ConceptEvidence:
+        keywords = answers.keywords and self.searcher.keywords.scored(answers.keywords, candidates)
+        judge = None
+        if answers.encoding and answers.similarities and self.settings.ranking.wording_weight:
+            from memtui.engine.search.rerank import WordingJudge
+
+            judge = WordingJudge(self.searcher.store, answers.encoding, answers.similarities, keywords)
+        return ConceptEvidence(self.settings, allowed, candidates, keywords, answers.similarities, judge)
+
+    def _allowed(self, ids: set[int]) -> set[int]:
+        return ids if self.allowed is None else ids & self.allowed
+
+    def _learned(self, query: Query) -> dict[int, float]:
+        words = list(dict.fromkeys(content_words(query.text)))[:_MAX_LEARNED_WORDS]
+        rows = self.searcher.store.state.execute(
+            f"SELECT memory_id FROM learned WHERE phrase IN ({', '.join('?' * len(words))})", words
+        )
+        visible = self.searcher.catalog.standings() if self.allowed is None else self.allowed
+        enough = max(1, min(len(words), self.settings.triggers.learned_words))
+        counts = Counter(row[0] for row in rows if row[0] in visible)
+        return {memory_id: min(1.0, count / enough) for memory_id, count in counts.items()}
+
+
+def _whole_words(encoding: "Encoding") -> set[str]:
+    """Those that the model has one token for. They are real words, even if no memory holds them."""
+    return {word for word, tokens in Counter(encoding.words).items() if tokens == 1}

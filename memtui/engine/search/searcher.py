@@ -1,0 +1,225 @@
+"""Run a search from end to end: parse, filter, pick a mode, rank, and cut a page."""
+
+import time
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from memtui.engine.base.clock import day_number_at
+from memtui.engine.base.errors import InvalidInput, ModelUnavailable, did_you_mean
+from memtui.engine.base.memory import Memory
+from memtui.engine.base.words import content_words
+from memtui.engine.config.search_settings import MODES, PROFILES
+from memtui.engine.embedding.model import Embedder
+from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.keywords import KeywordIndex
+from memtui.engine.search.orders import Listing, Order, RankedOrder, sort_ids
+from memtui.engine.search.query import Filter, Query, check_length, parse_query
+from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
+from memtui.engine.search.results import Cluster, Hit, SearchOptions, SearchResults
+from memtui.engine.search.retrieval import Gathering
+from memtui.engine.search.terms import MAX_TERMS
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.database import transaction
+
+if TYPE_CHECKING:
+    from memtui.engine.embedding.encoding import Encoding
+    from memtui.engine.search.vectors import Similarities, VectorIndex
+
+CLUSTER_HITS = 5
+
+
+class Searcher:
+    """Keeps what can be reused between searches, and drops it when the index changes."""
+
+    def __init__(self, catalog: Catalog, embedder: Embedder) -> None:
+        self.catalog = catalog
+        self.store = catalog.store
+        self.settings = catalog.store.settings
+        self.embedder = embedder
+        self._vectors: VectorIndex | None = None
+        # The argument of each is only a version: a new one evicts the old value.
+        self._keyword_index = lru_cache(maxsize=1)(lambda _version: KeywordIndex(catalog))
+        self._priors = lru_cache(maxsize=1)(lambda _version, decay: Priors(catalog, decay))
+        self._encoded = lru_cache(maxsize=32)(self._encode)
+
+    @property
+    def keywords(self) -> KeywordIndex:
+        return self._keyword_index(self.catalog.version)
+
+    @property
+    def vectors(self) -> "VectorIndex":
+        from memtui.engine.search.vectors import VectorIndex
+
+        model = self.embedder.key
+        if self._vectors is None or (self._vectors.generation, self._vectors.model) != (self.store.generation, model):
+            self._vectors = VectorIndex(self.store, model)
+        return self._vectors
+
+    def encode_query(self, text: str) -> "Encoding":
+        return self._encoded(self.embedder.key, text)
+
+    def search(self, text: str, options: SearchOptions) -> SearchResults:
+        started = time.perf_counter()
+        self._validate(text, options)
+        query = parse_query(text, day_number_at(self.store.clock()))
+        mode, why_not = self.choose_mode(options.mode, load=bool(query.concepts), wait=options.wait_for_model)
+        try:
+            results = self._answer(text, query, mode, why_not, options)
+        except ModelUnavailable as error:
+            results = self._answer(text, query, *self._fallback(str(error), options.mode), options)
+        results.seconds = time.perf_counter() - started
+        return results
+
+    def choose_mode(self, wanted: str | None, *, load: bool = False, wait: bool = True) -> tuple[str, str]:
+        """The best mode that can answer now, and why it is not the one wanted.
+
+        Without `load`, a model that is on the disk is taken on trust. Without `wait`, it must be in memory.
+        """
+        search = self.settings.search
+        has_keywords = self._has_keywords(wanted)
+        if wanted == "anchor":
+            return "anchor", ""
+        if has_keywords and (wanted == "keyword" or (wanted is None and not search.hybrid)):
+            return "keyword", ""
+        obstacle = self._vector_obstacle(load, wait) if search.hybrid or wanted else "Hybrid search is turned off."
+        if not obstacle:
+            mode = "hybrid" if has_keywords and wanted != "vector" else "vector"
+            by_choice = self.store.has_fts or wanted == "vector"
+            return mode, "" if by_choice else "This SQLite lacks FTS5. Searching by meaning only."
+        return self._fallback(obstacle, wanted)
+
+    def similar_to(self, text: str) -> "Similarities":
+        """Compare a text with every memory, as one memory with another. Raises `ModelUnavailable`."""
+        return self.vectors.compare(self.embedder.embed(text))
+
+    def related(self, memory: Memory, limit: int, filters: tuple[Filter, ...] = ()) -> list[Hit]:
+        """By meaning where the memory has a vector, else by the words of its title and labels."""
+        vector = self.vectors.summary_of(memory.id) if self._has_vectors() else None
+        if vector is None:
+            words = content_words(" ".join((memory.title, *memory.tags, *memory.triggers)))[:MAX_TERMS]
+            if not words:
+                return []
+            options = SearchOptions(mode="keyword", limit=limit + 1, repair=False, filters=filters)
+            return [hit for hit in self.search(" ".join(words), options).hits if hit.memory.id != memory.id][:limit]
+        allowed = allowed_ids(self.catalog, Query(), filters)
+        near = self.vectors.compare(vector).nearest(allowed, self.settings.search.vector_floor, limit + 1)
+        near.pop(memory.id, None)
+        listing = Listing(list(near))
+        hits = [listing.hit(other, snippet=True, explain=False) for other in self.catalog.memories(near)]
+        for hit in hits:
+            hit.score = hit.similarity = min(1.0, near[hit.memory.id])
+        return hits[:limit]
+
+    def _encode(self, _model: str, text: str) -> "Encoding":
+        from memtui.engine.embedding.encoding import encode
+
+        try:
+            return encode(self.embedder, text, query=True)
+        except ModelUnavailable:
+            raise
+        except Exception as error:  # onnxruntime and tokenizers raise their own kinds
+            raise ModelUnavailable(f"The model could not read the query ({error}).") from error
+
+    def _validate(self, text: str, options: SearchOptions) -> None:
+        check_length(text, self.settings.limits.query_characters)
+        for name, value, known in (("mode", options.mode, MODES), ("profile", options.profile, PROFILES)):
+            if value is not None and value not in known:
+                raise InvalidInput(f"Unknown {name} {value!r}: use {', '.join(known)}.{did_you_mean(value, known)}")
+        if options.page < 1 or (options.limit is not None and options.limit < 1):
+            raise InvalidInput("The page and the limit must be 1 or more.")
+
+    def _fallback(self, obstacle: str, wanted: str | None) -> tuple[str, str]:
+        if self._has_keywords(wanted):
+            return "keyword", f"{obstacle} Searching by keyword."
+        return "anchor", f"{obstacle} There is no keyword index either, so the files are read directly."
+
+    def _has_keywords(self, wanted: str | None) -> bool:
+        return self.store.has_fts and (self.settings.search.keyword or wanted in ("keyword", "hybrid"))
+
+    def _has_vectors(self) -> bool:
+        query = "SELECT 1 FROM embeddings WHERE model = ? AND stage > 0"
+        return bool(self.store.index.execute(query, (self.embedder.key,)).fetchone())
+
+    def _vector_obstacle(self, load: bool, wait: bool) -> str:
+        if not self._has_vectors():
+            return "There are no vectors yet; `memtui index` builds them."
+        if not wait:
+            return "" if self.embedder.is_loaded else "The model is not loaded yet."
+        try:
+            self.embedder.check()
+            if load:
+                self.embedder.load()
+        except ModelUnavailable as error:
+            return str(error)
+        return ""
+
+    def _answer(self, text: str, query: Query, mode: str, why_not: str, options: SearchOptions) -> SearchResults:
+        results = SearchResults(
+            query=text,
+            mode=mode,
+            profile=options.profile or self.settings.ranking.profile,
+            limit=options.limit or self.settings.search.page_size,
+            ranked=bool(query.concepts),
+            problems=query.problems,
+            notices=[*query.hints, *([why_not] if why_not and query.concepts else [])],
+        )
+        with transaction(self.store.index, write=False):  # one snapshot, whatever is being indexed
+            folder = [Filter("folder", (options.folder,))] if options.folder else []
+            allowed = allowed_ids(self.catalog, query, [*options.filters, *folder])
+            order = self._order(query, allowed, results, options)
+            ids = order.ids if query.sort == "relevance" else sort_ids(self.catalog, order.ids, query.sort)
+            self._fill(results, order, ids, options)
+            # The caller's own filters may be there to hide memories, whose labels must then not be suggested.
+            if allowed == set() and not options.filters:
+                from memtui.engine.search.completion import slips_in
+
+                results.notices += slips_in(self.catalog, query)
+        return results
+
+    def _order(self, query: Query, allowed: set[int] | None, results: SearchResults, options: SearchOptions) -> Order:
+        if not query.concepts:
+            newest = self.catalog.newest_first()
+            return Listing(list(newest) if allowed is None else [key for key in newest if key in allowed])
+        decay = self.settings.ranking.decay if options.decay is None else options.decay
+        hour = self.store.clock() // 3600
+        priors = self._priors((self.catalog.version, self.catalog.usage_version, hour), decay)
+        if results.mode == "anchor":
+            from memtui.engine.search.file_scan import AnchorOrder
+            from memtui.engine.sources.active_folder import active_folder
+
+            near = options.folder or active_folder(self.store.project, self.settings) or ""
+            return AnchorOrder(self.catalog, priors, query.concepts, near, allowed)
+        gathering = Gathering(self, query, allowed, results.mode, options.repair)
+        results.repairs = gathering.repairs
+        profile = PROFILE_CLASSES[results.profile]
+        first = RankedOrder(self.catalog, profile(gathering.evidence(shortlist=not profile.has_floor), priors))
+        beyond = options.page * results.limit > len(first.ids) or options.focus in first.unranked
+        if not (first.unranked and (beyond or options.cluster or query.sort != "relevance")):
+            return first
+        whole = RankedOrder(self.catalog, profile(gathering.evidence(shortlist=False), priors))
+        # The shortlist keeps its place at the front, so that pages never overlap.
+        whole.ids = first.ids + [key for key in whole.ids if key in first.unranked]
+        return whole
+
+    def _fill(self, results: SearchResults, order: Order, ids: list[int], options: SearchOptions) -> None:
+        results.total = len(ids) + len(order.unranked)
+        if results.ranked or results.total < self.catalog.count():
+            results.folders = self.catalog.count_folders(ids, order.unranked)
+        else:  # the app's first screen, which need not wait for every memory's standing
+            results.folders = self.catalog.count_all_folders()
+        results.weak = order.is_weak
+        results.page = ids.index(options.focus) // results.limit + 1 if options.focus in ids else options.page
+        page = self.catalog.memories(ids[results.first_rank - 1 : results.first_rank - 1 + results.limit])
+        results.hits = [order.hit(memory, snippet=True, explain=options.explain) for memory in page]
+        if options.cluster:
+            standings = self.catalog.standings()
+            members: dict[str, list[int]] = {}
+            for key in ids:
+                members.setdefault(standings[key].folder, []).append(key)
+            results.clusters = [
+                Cluster(folder, len(keys), self._bare_hits(order, keys[:CLUSTER_HITS]))
+                for folder, keys in members.items()
+            ]
+
+    def _bare_hits(self, order: Order, ids: list[int]) -> list[Hit]:
+        return [order.hit(memory, snippet=False, explain=False) for memory in self.catalog.memories(ids)]

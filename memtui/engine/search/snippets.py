@@ -1,0 +1,144 @@
+"""Choose the line of a memory that shows best why it matched."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memtui.engine.base.words import unsegmented
+from memtui.engine.parsing.template import has_substance, line_key
+from memtui.engine.search.fusion import Evidence
+from memtui.engine.search.results import Snippet
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, id_range, summary_id
+
+SNIPPET_LENGTH = 200
+
+_OPEN, _CLOSE = "\x01", "\x02"
+_MARKED = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}?")
+_MARKDOWN = re.compile(r"^(?:[#>*+|-]+ |\d+\. |\[[ x]\] )+|\*\*|`+| \|$")
+_LEAD_IN = 24
+_CHUNKS_AT_ONCE = 4
+_MAX_CHUNKS = 40
+_PROSE_LENGTH = 60
+
+
+class _MarkedChunk(NamedTuple):
+    id: int
+    line: int
+    section: str
+    text: str
+
+
+class _Candidate(NamedTuple):
+    """Ordered so that the greatest is the one to show."""
+
+    own_text: bool
+    terms: int
+    is_prose: bool
+    earlier: int
+    marked: str
+    line: int
+    section: str
+
+
+def snippet_for(catalog: Catalog, memory_id: int, evidence: Evidence) -> Snippet:
+    candidates = list(_keyword_candidates(catalog, memory_id, evidence))
+    words = tuple(dict.fromkeys(unsegmented(w) for c in candidates for w in _MARKED.findall(c.marked)))
+    best = max(candidates, default=None)
+    if best and best.own_text:
+        # The description has no place in the file, so point at the best line that has.
+        placed = max((c for c in candidates if c.line >= 0 and c.own_text), default=best)
+        return marked_snippet(best.marked)._replace(line=max(placed.line, 0), section=placed.section, words=words)
+    nearest = next((c.similarities.best_chunk(memory_id) for c in evidence.concepts if c.similarities), None)
+    by_meaning = nearest is not None and evidence.coverage(memory_id) < 1
+    if best and not by_meaning and not _title_matches(memory_id, evidence):
+        return marked_snippet(best.marked)._replace(line=max(best.line, 0), section=best.section, words=words)
+    return _passage_snippet(catalog, nearest or summary_id(memory_id))._replace(words=words)
+
+
+def plain_snippet(text: str) -> Snippet:
+    return marked_snippet(text.replace(_OPEN, "").replace(_CLOSE, ""))
+
+
+def mark_words(text: str, pattern: re.Pattern[str]) -> str:
+    return pattern.sub(_OPEN + r"\g<0>" + _CLOSE, text.replace(_OPEN, "").replace(_CLOSE, ""))
+
+
+def marked_snippet(marked: str) -> Snippet:
+    """Cut a line down to the stretch with the most matches, and turn its markers into spans."""
+    marked = _MARKDOWN.sub("", unsegmented(marked))
+    starts = [match.start() for match in _MARKED.finditer(marked)]
+    focus = max(starts, key=lambda at: _distinct_terms(marked[at : at + SNIPPET_LENGTH // 2]), default=0)
+    if focus > _LEAD_IN * 1.5:
+        space = marked.find(" ", focus - _LEAD_IN, focus)
+        marked = "…" + marked[space + 1 if space >= 0 else focus - _LEAD_IN // 2 :]
+    if len(marked) > SNIPPET_LENGTH:
+        space = marked.rfind(" ", SNIPPET_LENGTH - 30, SNIPPET_LENGTH)
+        marked = marked[: space if space > 0 else SNIPPET_LENGTH] + "…"
+    text, spans = "", []
+    for position, piece in enumerate(_MARKED.split(marked)):
+        piece = piece.replace(_CLOSE, "")
+        if position % 2:
+            spans.append((len(text), len(text) + len(piece)))
+        text += piece
+    return Snippet(text, tuple(spans))
+
+
+def _keyword_candidates(catalog: Catalog, memory_id: int, evidence: Evidence) -> Iterator[_Candidate]:
+    matches = [concept.keywords for concept in evidence.concepts if concept.keywords]
+    expression = " OR ".join(spelling for m in matches for term in m.terms for spelling in term.spellings)
+    if not expression:
+        return
+    ids = catalog.integers("id", "chunks WHERE id BETWEEN ? AND ?", id_range(memory_id))
+    chunks = list(dict.fromkeys(chunk for m in matches for chunk in m.best_chunks(ids)))
+    for start in range(0, min(len(chunks), _MAX_CHUNKS), _CHUNKS_AT_ONCE):
+        marked = _marked_chunks(catalog, expression, chunks[start : start + _CHUNKS_AT_ONCE])
+        found = [line for chunk in marked for line in _lines(catalog, chunk, chunks.index(chunk.id))]
+        yield from found
+        if any(candidate.own_text for candidate in found):
+            return
+
+
+def _marked_chunks(catalog: Catalog, expression: str, ids: list[int]) -> list[_MarkedChunk]:
+    # Opening a full-text cursor is the dear part. The plus stops SQLite from opening one for each id.
+    rows = catalog.plain_rows(
+        f"""SELECT id, line, section, highlight(stems, 1 + (id & {TEMPLATE_BIT}), ?, ?)
+            FROM stems CROSS JOIN chunks ON id = stems.rowid
+            WHERE stems MATCH ? AND stems.rowid BETWEEN ? AND ? AND +stems.rowid IN ({", ".join("?" * len(ids))})""",
+        (_OPEN, _CLOSE, expression, min(ids), max(ids), *ids),
+    )
+    return sorted(map(_MarkedChunk._make, rows), key=lambda chunk: ids.index(chunk.id))
+
+
+def _lines(catalog: Catalog, chunk: _MarkedChunk, position: int) -> Iterator[_Candidate]:
+    is_summary = chunk.id == summary_id(chunk.id >> MEMORY_SHIFT)
+    for offset, marked in enumerate(chunk.text.split("\n")):
+        if _OPEN in marked:
+            plain = unsegmented(marked).replace(_OPEN, "").replace(_CLOSE, "")
+            own = not chunk.id & TEMPLATE_BIT and not catalog.is_recurring(line_key(plain))
+            if own and plain.startswith("# "):
+                continue  # the title is on show already
+            prose = len(plain) >= _PROSE_LENGTH and has_substance(plain) and "|" not in plain
+            # Chunks omit blank lines, so this is at or a little before the true line.
+            line = -1 if is_summary else chunk.line + offset
+            yield _Candidate(
+                own, _distinct_terms(marked), prose, -position * 1000 - offset, marked, line, chunk.section
+            )
+
+
+def _distinct_terms(marked: str) -> int:
+    return len({word[:4].lower() for match in _MARKED.findall(marked) for word in match.split()})
+
+
+def _title_matches(memory_id: int, evidence: Evidence) -> bool:
+    return any(c.keywords and summary_id(memory_id) in c.keywords.chunk_scores for c in evidence.concepts)
+
+
+def _passage_snippet(catalog: Catalog, chunk: int) -> Snippet:
+    row = catalog.store.index.execute("SELECT line, section, body FROM chunks WHERE id = ?", (chunk,)).fetchone()
+    if row is None:
+        return Snippet()
+    lines = [line for line in unsegmented(row["body"]).split("\n") if has_substance(line)]
+    own = [line for line in lines if not catalog.is_recurring(line_key(line))] or lines
+    text = " ".join(_MARKDOWN.sub("", line) for line in own)
+    return plain_snippet(text)._replace(line=row["line"], section=row["section"])

@@ -1,0 +1,88 @@
+"""Which memories a prompt's wording calls up. It needs no model."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from memtui.engine.base.memory import TIERS, Memory
+from memtui.engine.base.words import STOP_WORDS, words_of
+from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.query import Filter, Query
+from memtui.engine.search.terms import memories_holding
+from memtui.engine.storage.catalog import UNUSED, Catalog
+
+ORIGINS = ("authored", "learned", "extracted")
+MIN_PHRASE = 2
+MAX_PROMPT = 5000
+
+log = logging.getLogger("memtui.triggers")
+
+
+class TriggerMatch(NamedTuple):
+    memory: Memory
+    #: Each matched phrase, and its origin.
+    phrases: dict[str, str]
+
+    def to_json(self) -> dict[str, Any]:
+        memory = {key: getattr(self.memory, key) for key in ("id", "path", "folder", "title", "importance")}
+        return memory | {"phrases": list(self.phrases), "origins": self.phrases}
+
+
+def match_triggers(catalog: Catalog, prompt: str, limit: int, filters: tuple[Filter, ...] = ()) -> list[TriggerMatch]:
+    """Most phrases matched first, then authored before the rest, then by importance and tier."""
+    words = words_of(prompt[:MAX_PROMPT])
+    padded = f" {' '.join(words)} "
+    holders: dict[str, dict[int, str]] = defaultdict(dict)
+    for phrase, memory_id, origin in _starting_with_any(catalog, set(words)):
+        if f" {phrase} " in padded:
+            holders[phrase].setdefault(memory_id, origin)
+    standings, usage = catalog.standings(), catalog.usage()
+    allowed = allowed_ids(catalog, Query(), filters) if holders else None
+    matched: dict[int, dict[str, str]] = defaultdict(dict)
+    for phrase, origins in holders.items():
+        for memory_id, origin in _telling(catalog, phrase, origins).items():
+            if memory_id in (standings if allowed is None else allowed):
+                matched[memory_id][phrase] = origin
+
+    def rank(key: int) -> tuple[float, ...]:
+        standing, best_origin = standings[key], min(map(ORIGINS.index, matched[key].values()))
+        importance = usage.get(key, UNUSED).importance(standing.importance)
+        return -len(matched[key]), best_origin, -importance, TIERS.index(standing.tier), -standing.day
+
+    best = catalog.memories(sorted(matched, key=rank)[:limit])
+    log.debug("%d memories matched; surfacing %s", len(matched), [memory.id for memory in best])
+    return [TriggerMatch(memory, matched[memory.id]) for memory in best]
+
+
+def _starting_with_any(catalog: Catalog, words: set[str]) -> Iterator[tuple[str, int, str]]:
+    """Authored phrases first. `word!` sorts just after every phrase that starts with that word."""
+    labelled = "SELECT value, memory_id FROM labels WHERE kind = ? AND value >= ? AND value < ?"
+    index, state = catalog.store.index, catalog.store.state
+    for word in sorted(words):
+        found = {
+            "authored": index.execute(labelled, ("trigger", word, word + "!")),
+            "learned": state.execute("SELECT phrase, memory_id FROM learned WHERE phrase = ?", (word,)),
+            "extracted": index.execute(labelled, ("extracted", word, word + "!")),
+        }
+        yield from ((phrase, memory_id, origin) for origin, rows in found.items() for phrase, memory_id in rows)
+
+
+def _telling(catalog: Catalog, phrase: str, origins: dict[int, str]) -> dict[int, str]:
+    """The holders of a phrase for whom it means something."""
+    shared = catalog.store.settings.triggers.shared_files
+    if len(phrase) < MIN_PHRASE or STOP_WORDS.issuperset(phrase.split()):
+        log.debug("%r ignored: only common words", phrase)
+        return {}
+    # Nobody chose an extracted phrase, so it must also be rare in the memories' text.
+    if "extracted" in origins.values() and (
+        len(origins) > shared or memories_holding(catalog, phrase, shared + 1) > shared
+    ):
+        log.debug("%r ignored as an extracted phrase: more than %d memories hold it", phrase, shared)
+        origins = {memory_id: origin for memory_id, origin in origins.items() if origin != "extracted"}
+    if len(origins) > shared:
+        log.debug("%r ignored: %d memories share it", phrase, len(origins))
+        return {}
+    if origins:
+        log.debug("%r matched: %s", phrase, origins)
+    return origins

@@ -1,0 +1,1 @@
+"""Where memory files live."""

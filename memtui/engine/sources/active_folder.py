@@ -1,0 +1,38 @@
+"""What the project's own files say about the work in hand."""
+
+from contextlib import suppress
+
+from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.project import Project
+from memtui.engine.base.text_files import read_text
+from memtui.engine.config.settings import Settings
+from memtui.engine.sources.sources import SpecsSource, find_sources
+
+_MARKERS = (".spec-active", ".claude/.spec-active", ".opencode/.spec-active")
+_SMALL = 4096
+
+
+def active_folder(project: Project, settings: Settings) -> str | None:
+    """The folder that `.spec-active` names, if it still exists."""
+    specs = [source for source in find_sources(project, settings) if isinstance(source, SpecsSource)]
+    for marker in _MARKERS:
+        with suppress(UnreadableFile, ValueError):
+            written = read_text(project.root / marker, _SMALL).strip().partition("\n")[0].strip()
+            path = project.relative(written.replace("\\", "/"))
+            for source in specs:
+                folder = source.below(path) or path.removeprefix("specs/")
+                if written and not folder.startswith("/") and (project.root / source.base / folder).is_dir():
+                    return folder.removesuffix("/memory")
+    return None
+
+
+def git_branch(project: Project) -> str:
+    """The checked-out branch, a short commit id, or nothing. Reads files: a clone's config can run commands."""
+    for folder in (project.root, *project.root.parents):
+        git = folder / ".git"
+        with suppress(UnreadableFile):
+            if git.is_file():  # a worktree
+                git = folder / read_text(git, _SMALL).removeprefix("gitdir:").strip()
+            head = read_text(git / "HEAD", _SMALL).strip()
+            return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
+    return ""

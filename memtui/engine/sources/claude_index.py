@@ -1,0 +1,84 @@
+"""Claude Code's `MEMORY.md`: a list with one line, and one link, for each topic file beside it."""
+
+import os
+import re
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from memtui.engine.base.text_files import decode, split_keeping_ends
+
+#: Claude Code loads this much of it, whichever is reached first.
+LOADED_LINES = 200
+LOADED_BYTES = 25_000
+
+_LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\(\s*(<[^<>]+>|(?:[^()\"]|\([^()]*\))+)(?:\"[^\"]*\")?\)")
+_BULLET = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+|\|)")
+_LEADING_NAME = re.compile(r"[\s*`]*([\w./-]+\.md)\b[*`]*")
+_FENCE = re.compile(r"\s*(?:```|~~~)")
+# No line of an index is this long, and the patterns above would take long over one that is.
+_LONGEST_LINE = 5000
+
+
+class Link(NamedTuple):
+    #: Counted from 0.
+    line: int
+    #: The Markdown file that it names, from the index's folder. It starts with `..` if that is elsewhere.
+    target: str
+    span: tuple[int, int]
+    label: str
+
+
+class Budget(NamedTuple):
+    lines: int
+    size: int
+    #: The first line that is not loaded in full, counted from 1. None if all of it is.
+    cut_line: int | None
+
+
+def budget_of(data: bytes) -> Budget:
+    lines, size = data.rstrip().splitlines(keepends=True), 0
+    for number, line in enumerate(lines, 1):
+        size += len(line)
+        if number > LOADED_LINES or size > LOADED_BYTES:
+            return Budget(len(lines), len(data), number)
+    return Budget(len(lines), len(data), None)
+
+
+def links_in(lines: list[str], folder: Path) -> Iterator[Link]:
+    """Markdown links, and list items that open with a file's name. Examples in code blocks do not count."""
+    in_code = False
+    for number, line in enumerate(lines):
+        in_code ^= bool(_FENCE.match(line))
+        if in_code or len(line) > _LONGEST_LINE:
+            continue
+        bullet = _BULLET.match(line)
+        if bullet and (name := _LEADING_NAME.match(line, bullet.end())) and "/" not in name[1].removeprefix("./"):
+            yield Link(number, os.path.normpath(name[1]), name.span(), name.group())
+        for link in _LINK.finditer(line):
+            target = unquote(link[2].strip().strip("<>").partition("#")[0])
+            if target.lower().endswith(".md") and "://" not in target and target.isprintable():
+                yield Link(number, os.path.relpath(folder / os.path.expanduser(target), folder), link.span(), link[1])
+
+
+def without_entries(data: bytes, folder: Path, removed: Container[str]) -> bytes:
+    """The index without its entries for these files, and otherwise byte for byte.
+
+    A line that says more than that, by naming another file or by being prose, stays and loses only the link.
+    """
+    decoded = decode(data)
+    if decoded.lossy:
+        decoded = decoded._replace(text=data.decode("latin-1"), encoding="latin-1", mark=b"")
+    lines = split_keeping_ends(decoded.text)
+    by_line: dict[int, list[Link]] = {}
+    for link in links_in(lines, folder):
+        by_line.setdefault(link.line, []).append(link)
+    for number, links in by_line.items():
+        line, dead = lines[number], [link for link in links if link.target in removed]
+        if len(dead) == len(links) and (_BULLET.match(line) or not line[: links[0].span[0]].strip(" *")):
+            lines[number] = ""
+            continue
+        for link in reversed(dead):
+            lines[number] = lines[number][: link.span[0]] + link.label + lines[number][link.span[1] :]
+    return decoded.encode("".join(lines))

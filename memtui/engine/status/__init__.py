@@ -1,0 +1,1 @@
+"""The store's counts, health and warnings."""

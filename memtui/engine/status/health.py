@@ -1,0 +1,233 @@
+"""Report on a store. Checking never repairs, because a repair can lose data too."""
+
+import os
+import shlex
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memtui.engine.base.clock import DAY
+from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
+from memtui.engine.base.formatting import counted
+from memtui.engine.base.memory import TIERS
+from memtui.engine.config.loading import user_config_file
+from memtui.engine.embedding.queue import EmbeddingCounts, EmbeddingFailure, Embeddings
+from memtui.engine.indexing.identities import missing_memories
+from memtui.engine.parsing.parser import content_hash
+from memtui.engine.search.searcher import Searcher
+from memtui.engine.sources.sources import find_sources
+from memtui.engine.status.credential_scan import files_with_credentials
+from memtui.engine.status.source_warnings import source_warnings
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.database import integrity_problems
+from memtui.engine.storage.store import RECOVER_ADVICE, Store
+
+_REBUILD = "Run `memtui index --rebuild`."
+# A drop is reported for this many days, from this many memories and this share of all.
+_DROP_DAYS, _DROP_MEMORIES, _DROP_SHARE = 7, 5, 0.2
+
+
+class Finding(NamedTuple):
+    #: `degraded` or `error`.
+    level: str
+    cause: str
+    cure: str
+
+
+@dataclass
+class Status:
+    memories: int
+    #: `hybrid`, `keyword`, `vector` or `anchor`: what would answer a search now.
+    mode: str
+    model: str
+    findings: list[Finding]
+    embeddings: EmbeddingCounts
+    failures: list[EmbeddingFailure]
+    #: Problems with single files, by path.
+    warnings: dict[str, str]
+    #: When memtui last saved a memory, and the day of the newest one.
+    last_save: float | None
+    newest: date | None
+    #: Bytes, by part.
+    storage: dict[str, int]
+    paths: dict[str, str]
+    sources: list[str]
+    #: The files that hold credentials, by path, and the kinds that each holds. Agents get them masked.
+    credentials: dict[str, list[str]] = field(default_factory=dict)
+    by_month: dict[str, int] = field(default_factory=dict)
+    by_tier: dict[str, int] = field(default_factory=dict)
+    by_folder: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def health(self) -> str:
+        levels = {finding.level for finding in self.findings}
+        return "error" if "error" in levels else "degraded" if levels else "ok"
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "health": self.health,
+            "findings": [finding._asdict() for finding in self.findings],
+            "embeddings": self.embeddings._asdict(),
+            "failures": [failure._asdict() for failure in self.failures],
+            "newest": self.newest and self.newest.isoformat(),
+        }
+
+
+def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
+    catalog, store = searcher.catalog, searcher.store
+    standings = catalog.standings().values()
+    days = [date.fromordinal(int(standing.day)) for standing in standings]
+    tiers = Counter(standing.tier for standing in standings)
+    counts, warnings = embeddings.counts(), catalog.warnings()
+    return Status(
+        memories=len(standings),
+        mode=searcher.choose_mode(None)[0],
+        model=store.settings.embedding.model,
+        findings=[
+            *_state_findings(store),
+            *_search_findings(searcher, counts),
+            *_file_findings(warnings),
+            *_drop_findings(store, len(standings)),
+            *(Finding("degraded", warning.cause, warning.cure) for warning in source_warnings(store)),
+        ],
+        embeddings=counts,
+        failures=embeddings.failures(),
+        warnings=warnings,
+        last_save=store.state.execute("SELECT max(time) FROM operations WHERE kind IN ('save', 'merge')").fetchone()[0],
+        newest=max(days, default=None),
+        storage=_storage(store),
+        paths=_paths(searcher),
+        sources=[f"{source.base}/{source.pattern}" for source in find_sources(store.project, store.settings)],
+        credentials=files_with_credentials(store),
+        by_month=dict(sorted(Counter(day.isoformat()[:7] for day in days).items())),
+        by_tier={tier: tiers[tier] for tier in TIERS if tiers[tier]},
+        by_folder=dict(Counter(standing.folder.partition("/")[0] for standing in standings).most_common()),
+    )
+
+
+def verify(catalog: Catalog, embeddings: Embeddings) -> list[Finding]:
+    """Read everything: both databases, every memory file, and every stored object."""
+    store = catalog.store
+    with store.lock():
+        findings = [*_state_findings(store)]
+        findings += _object_findings(store) if not any(f.level == "error" for f in findings) else []
+        damage = [Finding("error", f"The index is damaged: {problem}", _REBUILD) for problem in _index_problems(store)]
+        if damage:
+            return findings + damage
+        for memory in catalog.memories():
+            with suppress(UnreadableFile):
+                if content_hash(catalog.read(memory)) != memory.hash:
+                    findings.append(Finding("error", f"The index is out of date for {memory.path}.", _REBUILD))
+    findings += [
+        Finding("degraded", f"{path}: {message}", "Mend the file, or move it out of the sources.")
+        for path, message in catalog.warnings().items()
+    ]
+    return findings + [
+        Finding("degraded", f"{failure.path} could not be embedded: {failure.error}", "Run `memtui index --retry`.")
+        for failure in embeddings.failures()
+        if failure.status == "failed"
+    ]
+
+
+def _state_findings(store: Store) -> Iterator[Finding]:
+    for problem in integrity_problems(store.state)[:1]:
+        yield Finding("error", f"{store.state_path} is damaged: {problem}", RECOVER_ADVICE)
+    if store.read_only:
+        yield Finding("degraded", "The project is read-only.", "Searching works. Make it writable to change memories.")
+
+
+def _search_findings(searcher: Searcher, counts: EmbeddingCounts) -> Iterator[Finding]:
+    if not searcher.store.has_fts:
+        yield Finding("degraded", "This Python's SQLite lacks FTS5.", "Use a build that has it, then delete the index.")
+    if not searcher.settings.search.hybrid or not counts.total:
+        return
+    try:
+        searcher.embedder.check()
+    except ModelUnavailable as error:
+        yield Finding("degraded", str(error), "Keyword search works meanwhile.")
+        return
+    if counts.pending and (unseen := counts.total - counts.summarised):
+        cause = f"{counted(unseen, 'memory')} cannot be found by meaning yet."
+        yield Finding("degraded", cause, "Run `memtui index`, or leave the app open.")
+    if counts.failed or counts.retry:
+        cause = f"{counted(counts.failed + counts.retry, 'memory')} could not be embedded."
+        yield Finding("degraded", cause, "See `memtui index --list-failed`, then run `memtui index --retry`.")
+
+
+def _file_findings(warnings: dict[str, str]) -> Iterator[Finding]:
+    if warnings:
+        yield Finding(
+            "degraded", f"{counted(len(warnings), 'file')} could not be read in full.", "See the file warnings."
+        )
+
+
+def _drop_findings(store: Store, present: int) -> Iterator[Finding]:
+    """Many files have gone at once, and a checkpoint from before may have them."""
+    since = store.clock() - _DROP_DAYS * DAY
+    missing = missing_memories(store.state, since).values()
+    gone = sum(not os.path.lexists(store.project.absolute(path)) for path in missing)  # not a source that was removed
+    if gone >= max(_DROP_MEMORIES, _DROP_SHARE * (gone + present)):
+        query = """SELECT name FROM checkpoints WHERE time <= (
+                       SELECT min(seen) FROM identities WHERE status = 'missing' AND seen >= ?
+                   ) ORDER BY id DESC"""
+        if row := store.state.execute(query, (since,)).fetchone():
+            cause = f"{gone:,} of {gone + present:,} memories were removed by something other than memtui."
+            yield Finding("degraded", cause, f"`memtui checkpoint diff {shlex.quote(row[0])}` lists them.")
+
+
+def _index_problems(store: Store) -> list[str]:
+    problems = integrity_problems(store.index)
+    for table in ("stems", "words") if store.has_fts and not problems else ():
+        try:
+            store.index.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('integrity-check', 1)")
+        except sqlite3.DatabaseError as error:
+            problems.append(f"the full-text table {table} does not match the text ({error})")
+    if not problems:
+        lost = store.index.execute("SELECT count(*) FROM passages WHERE vector_id NOT IN (SELECT id FROM vectors)")
+        problems += [f"{counted(count, 'vector')} missing" for (count,) in lost if count]
+    return problems
+
+
+def _object_findings(store: Store) -> Iterator[Finding]:
+    from memtui.engine.checkpoints.references import referenced_objects
+
+    objects = store.objects
+    for name, users in referenced_objects(store).users.items():
+        if objects.read_intact(name) is None:
+            spared = objects.spare and objects.spare.read_intact(name) is not None
+            cure = (
+                "Run `memtui recover`: the recovery copy has it."
+                if spared
+                else "Restore .memtui/objects from a backup."
+            )
+            yield Finding("error", f"The stored copy {name[:12]} is damaged. It affects {'; '.join(users)}.", cure)
+
+
+def _storage(store: Store) -> dict[str, int]:
+    def size(*paths: Path) -> int:
+        total = 0
+        for path in paths:
+            with suppress(OSError):
+                total += os.path.getsize(path)
+        return total
+
+    stamps = store.index.execute("SELECT total(CAST(stamp AS INTEGER)) FROM memories")  # a stamp starts with the size
+    return {
+        "memories": int(stamps.fetchone()[0]),
+        "index": size(store.index_path, Path(f"{store.index_path}-wal")),
+        "history": size(store.state_path) + store.objects.size(),
+    }
+
+
+def _paths(searcher: Searcher) -> dict[str, str]:
+    store = searcher.store
+    paths = {"root": store.project.root, "index": store.index_path, "state": store.state_path}
+    paths |= {"recovery": store.recovery.folder, "config": user_config_file()}
+    if cache := getattr(searcher.embedder, "cache", None):
+        paths["models"] = cache
+    return {name: str(path) for name, path in paths.items()}

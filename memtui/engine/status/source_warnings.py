@@ -1,0 +1,92 @@
+"""What is wrong with the stores in use: one that cannot be reached, or a `MEMORY.md` that has drifted."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.formatting import counted, short_size
+from memtui.engine.base.text_files import decode, read_bytes, split_lines
+from memtui.engine.sources.claude_index import LOADED_BYTES, LOADED_LINES, budget_of, links_in
+from memtui.engine.sources.discovery import list_files
+from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
+from memtui.engine.sources.sources import Source, find_sources
+from memtui.engine.storage.store import Store
+
+_NAMED_IN_MESSAGE = 5
+
+
+class SourceWarning(NamedTuple):
+    #: `unreachable`, `too-long`, `dead-links` or `unlisted`.
+    kind: str
+    #: The store's folder, or its `MEMORY.md`.
+    path: str
+    cause: str
+    cure: str
+    #: Every dead link or unlisted file, from the store's folder.
+    files: tuple[str, ...] = ()
+    #: The first line that is not loaded, or the first with a dead link. Counted from 1.
+    line: int | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"files": list(self.files)}
+
+
+def source_warnings(store: Store) -> list[SourceWarning]:
+    warnings = []
+    for source in {(s.base, s.pattern): s for s in find_sources(store.project, store.settings)}.values():
+        if problem := source.expected and why_unreachable(store, source):
+            cause = f"The source {source.base} cannot be read: {problem}. Its memories are kept meanwhile."
+            cure = "Bring it back, or drop it with `memtui sources remove`."
+            warnings.append(SourceWarning("unreachable", source.base, cause, cure))
+        elif source.kind in INDEXED_KINDS:
+            warnings += _index_warnings(store, source)
+    return warnings
+
+
+def why_unreachable(store: Store, source: Source) -> str:
+    try:
+        os.scandir(store.project.absolute(source.base)).close()
+    except OSError as error:
+        return (error.strerror or "unknown error").lower()
+    return ""
+
+
+def _index_warnings(store: Store, source: Source) -> Iterator[SourceWarning]:
+    folder, path = store.project.absolute(source.base), f"{source.base}/{INDEX_FILE}"
+    found = list_files(store.project, [source]).files
+    try:
+        data = read_bytes(folder / INDEX_FILE, store.settings.limits.file_bytes) if path in found else b""
+        text = decode(data).text
+    except UnreadableFile:
+        return  # it is among the file warnings
+
+    budget = budget_of(data)
+    if budget.cut_line:
+        cause = (
+            f"{path} has {budget.lines:,} of {LOADED_LINES} lines and {short_size(budget.size)} of "
+            f"{LOADED_BYTES // 1000} KB. Claude Code does not load it from line {budget.cut_line} on."
+        )
+        cure = "Shorten its lines, or forget the topics that are no longer needed."
+        yield SourceWarning("too-long", path, cause, cure, line=budget.cut_line)
+
+    # What lies outside the store may be on another machine or branch: "cannot check" is not "missing".
+    links = [link for link in links_in(split_lines(text), folder) if not link.target.startswith("../")]
+    if dead := [link for link in links if not os.path.exists(folder / link.target)]:
+        names = [f"{link.target} (line {link.line + 1})" for link in dead]
+        cause = f"{path} has {counted(len(dead), 'dead link')}: {_some(names)}."
+        files = tuple(link.target for link in dead)
+        yield SourceWarning("dead-links", path, cause, "Remove those lines.", files, dead[0].line + 1)
+
+    listed = {INDEX_FILE, *(link.target for link in links), *re.findall(r"(?<![\w./-])[\w./-]{1,250}\.md\b", text)}
+    listed |= {f"{name}.md" for name in re.findall(r"\[\[([^\[\]|#]+)", text)}
+    if unlisted := sorted(set(filter(None, map(source.below, found))) - listed):
+        cause = f"{path} does not list {counted(len(unlisted), 'file')}: {_some(unlisted)}."
+        cure = "Claude Code will not know of them. Add a line for each, or forget them."
+        yield SourceWarning("unlisted", path, cause, cure, tuple(unlisted))
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _NAMED_IN_MESSAGE
+    return ", ".join(names[:_NAMED_IN_MESSAGE]) + (f" and {more} more" if more > 0 else "")

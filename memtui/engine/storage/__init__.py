@@ -1,0 +1,1 @@
+"""The databases and objects in `.memtui/`, and their recovery copy."""

@@ -1,0 +1,246 @@
+"""Look memories up: whole records for a few, and a cached line each for all."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from typing import Any, NamedTuple, TypeVar
+
+from memtui.engine.base.errors import NotFound, UnreadableFile
+from memtui.engine.base.memory import Memory, Ref, metadata_arguments
+from memtui.engine.base.text_files import read_bytes
+from memtui.engine.storage.database import change_count, read_meta, transaction
+from memtui.engine.storage.store import Store
+
+_MAX_ID = 2**62
+_REMEMBERED = 16
+
+T = TypeVar("T")
+
+
+class Standing(NamedTuple):
+    """What ranking and grouping need to know about a memory."""
+
+    folder: str
+    title: str
+    day: float
+    tier: str
+    importance: float
+    trust: float
+    chunks: int
+
+
+class Usage(NamedTuple):
+    loads: int = 0
+    last_loaded: float | None = None
+    confidence: float = 0.5
+    votes: int = 0
+    refreshed: float | None = None
+    kept_until: float | None = None
+    #: What maintenance has added to, or taken from, the importance in the file.
+    importance_shift: float = 0.0
+
+    def importance(self, written: float) -> float:
+        return round(min(1.0, max(0.0, written + self.importance_shift)), 4)
+
+
+UNUSED = Usage()
+
+
+class Catalog:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._standings: dict[int, Standing] = {}
+        self._standings_version = (0, 0)
+        self._usage: dict[int, Usage] = {}
+        self._usage_version: object = None
+        self._remembered: dict[Hashable, Any] = {}
+
+    @property
+    def version(self) -> tuple[int, int]:
+        """Differs whenever any indexed memory has changed."""
+        return self.store.generation, int(read_meta(self.store.index, "revision") or 0)
+
+    @property
+    def usage_version(self) -> object:
+        return self.store.generation, change_count(self.store.state)
+
+    def standings(self) -> dict[int, Standing]:
+        """Every memory, by id. After a change, only the changed rows are read again."""
+        index = self.store.index
+        with transaction(index, write=False):
+            version = self.version
+            if version != self._standings_version:
+                generation, revision = self._standings_version
+                if generation != version[0]:
+                    self._standings, revision = {}, 0
+                columns = ", ".join(Standing._fields)
+                rows = self.plain_rows(f"SELECT id, {columns} FROM memories WHERE revision > ?", (revision,))
+                self._standings.update({row[0]: Standing._make(row[1:]) for row in rows})
+                if len(self._standings) != self.count():
+                    ids = self.integers("id", "memories")
+                    self._standings = {memory_id: self._standings[memory_id] for memory_id in ids}
+                self._standings_version = version
+        return self._standings
+
+    def usage(self) -> dict[int, Usage]:
+        """By id, for the memories that have been used at all."""
+        version = self.usage_version
+        if version != self._usage_version:
+            rows = self.store.state.execute(f"SELECT memory_id, {', '.join(Usage._fields)} FROM usage")
+            self._usage = {row[0]: Usage._make(row[1:]) for row in rows}
+            self._usage_version = version
+        return self._usage
+
+    def remember(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """A value that depends only on the indexed memories. The last few are kept until one of those changes."""
+        key = self.version, key
+        value: T = self._remembered.pop(key) if key in self._remembered else work_out()
+        self._remembered[key] = value
+        if len(self._remembered) > _REMEMBERED:
+            del self._remembered[next(iter(self._remembered))]
+        return value
+
+    def count(self) -> int:
+        return int(self.store.index.execute("SELECT count(*) FROM memories").fetchone()[0])
+
+    def newest_first(self) -> Sequence[int]:
+        query = "SELECT id FROM memories ORDER BY day DESC, id DESC"
+        return self.remember(query, lambda: [row[0] for row in self.plain_rows(query)])
+
+    def count_all_folders(self) -> int:
+        query = "SELECT count(DISTINCT folder) FROM memories"
+        return self.remember(query, lambda: int(self.store.index.execute(query).fetchone()[0]))
+
+    def count_folders(self, few: Iterable[int], many: Set[int]) -> int:
+        """How many folders these memories are in. For the many, each folder is asked whether it has one."""
+        standings = self.standings()
+        folders = {standings[key].folder for key in few}
+        if many:
+            members = self.remember("folders", self._by_folder)
+            folders.update(folder for folder, ids in members.items() if not many.isdisjoint(ids))
+        return len(folders)
+
+    def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
+        """These memories in this order, leaving out any that are gone; or all, by id."""
+        query = "SELECT id, path, folder, hash, source, is_foreign, metadata FROM memories JOIN details USING (id)"
+        index, usage = self.store.index, self.usage()
+        rows: Iterable[sqlite3.Row]
+        if ids is None:
+            rows = index.execute(query + " ORDER BY id")
+        else:
+            possible = (key for key in ids if 0 < key < _MAX_ID)
+            rows = (row for key in possible for row in index.execute(query + " WHERE id = ?", (key,)))
+        return [_memory(row, usage.get(row["id"], UNUSED)) for row in rows]
+
+    def get(self, ref: Ref) -> Memory:
+        """By id, or by path: from the root, from the current folder, or absolute."""
+        for memory in self.memories(self._candidate_ids(ref)):
+            return memory
+        if (last := self.last_known(ref)) is not None:
+            raise NotFound(f"Memory {last[0]} ({last[1]}) is gone. `memtui history {last[0]}` shows what is on record.")
+        raise NotFound(f"There is no memory {ref}. Give an id or a path, as `memtui search` prints them.")
+
+    def last_known(self, ref: Ref) -> tuple[int, str] | None:
+        """The id and path of a memory, even one that has been forgotten or deleted."""
+        for spelling in self._spellings(ref):
+            column = "id" if isinstance(spelling, int) else "path"
+            query = f"SELECT id, path FROM identities WHERE {column} = ? ORDER BY status != 'present', seen DESC"
+            if row := self.store.state.execute(query, (spelling,)).fetchone():
+                return row[0], row[1]
+        return None
+
+    def identify(self, ref: Ref) -> tuple[int, str]:
+        known = self.last_known(ref)
+        if known is None:
+            raise NotFound(f"There is no memory {ref}, now or in the history.")
+        return known
+
+    def read(self, memory: Memory) -> bytes:
+        try:
+            return read_bytes(self.store.project.absolute(memory.path), self.store.settings.limits.file_bytes)
+        except UnreadableFile as error:
+            raise UnreadableFile(f"{memory.path}: {error}") from error
+
+    def label_counts(self, *kinds: str) -> dict[str, int]:
+        """The values of these kinds of label, commonest first, with how many memories carry each."""
+        return dict(
+            self.plain_rows(
+                f"""SELECT value, count(DISTINCT memory_id) AS n FROM labels
+                    WHERE kind IN ({", ".join("?" * len(kinds))}) GROUP BY value ORDER BY n DESC, value""",
+                kinds,
+            )
+        )
+
+    def is_recurring(self, line_key: int) -> bool:
+        """Whether so many files hold this line that it must be template."""
+        row = self.store.index.execute("SELECT files FROM line_counts WHERE key = ?", (line_key,)).fetchone()
+        return bool(row and row[0] >= self.store.settings.index.template_files)
+
+    def recurring_lines(self) -> set[int]:
+        query = "SELECT key FROM line_counts WHERE files >= ?"
+        return {row[0] for row in self.store.index.execute(query, (self.store.settings.index.template_files,))}
+
+    def ids_at(self, path: str) -> list[int]:
+        return [row[0] for row in self.store.index.execute("SELECT id FROM memories WHERE path = ?", (path,))]
+
+    def warnings(self) -> dict[str, str]:
+        return dict(self.store.index.execute("SELECT path, message FROM warnings ORDER BY path"))
+
+    def plain_rows(self, query: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
+        """Rows of the index as tuples, which are quicker where there are thousands."""
+        cursor = self.store.index.cursor()
+        cursor.row_factory = None
+        return cursor.execute(query, parameters)
+
+    def integers(self, column: str, source: str, parameters: Sequence[object] = ()) -> list[int]:
+        """`SELECT column FROM source`. One string of them all comes out several times faster than a row for each."""
+        (joined,) = self.store.index.execute(f"SELECT group_concat({column}) FROM {source}", parameters).fetchone()
+        return split_integers(joined)
+
+    def _by_folder(self) -> dict[str, list[int]]:
+        members: dict[str, list[int]] = {}
+        for memory_id, standing in self.standings().items():
+            members.setdefault(standing.folder, []).append(memory_id)
+        return members
+
+    def _candidate_ids(self, ref: Ref) -> Iterable[int]:
+        for spelling in self._spellings(ref):
+            if isinstance(spelling, int):
+                yield spelling
+            else:
+                yield from self.ids_at(spelling)
+
+    def _spellings(self, ref: Ref) -> list[Ref]:
+        text = str(ref).encode(errors="replace").decode().replace("\0", "")
+        number = text.removeprefix("#")
+        if number.isdecimal() and len(number) < 18:
+            return [int(number)]
+        path = os.path.expanduser(text)
+        from_here = os.path.join(os.path.realpath(os.path.dirname(path) or "."), os.path.basename(path))
+        return [self.store.project.relative(path), self.store.project.relative(from_here)]
+
+
+def split_integers(joined: str | None) -> list[int]:
+    """The reverse of SQL's `group_concat`."""
+    numbers: list[int] = json.loads(f"[{joined or ''}]")
+    return numbers
+
+
+def _memory(row: sqlite3.Row, usage: Usage) -> Memory:
+    metadata = metadata_arguments(json.loads(row["metadata"]))
+    metadata["importance"] = usage.importance(metadata["importance"])
+    return Memory(
+        **metadata,
+        id=row["id"],
+        path=row["path"],
+        folder=row["folder"],
+        source=row["source"],
+        foreign=bool(row["is_foreign"]),
+        hash=row["hash"],
+        loads=usage.loads,
+        last_loaded=usage.last_loaded,
+        confidence=usage.confidence,
+        votes=usage.votes,
+        refreshed=usage.refreshed,
+    )

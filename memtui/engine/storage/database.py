@@ -1,0 +1,124 @@
+"""Open an SQLite file, make sure that it is ours, and run transactions on it."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from memtui.engine.base.errors import DamagedDatabase, StoreError
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+BUSY_SECONDS = 30.0
+
+
+class Format(NamedTuple):
+    """What marks a file as one of our databases."""
+
+    name: str
+    application_id: int
+    #: The number of migrations in `schema.py`.
+    version: int
+
+
+INDEX = Format("index", 0x6D746978, 1)
+STATE = Format("state", 0x6D747374, 1)
+
+
+def connect(path: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
+    if not os.path.exists(path):
+        path.touch(mode=0o600)  # SQLite gives its side files the same mode
+    connection = sqlite3.connect(path, timeout=timeout, isolation_level=None)
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+def stored_version(connection: sqlite3.Connection, path: Path, expected: Format) -> int:
+    """The file's format version, 0 if it is empty. Refuses any file that must be left untouched."""
+    try:
+        owner, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+    except sqlite3.DatabaseError as error:
+        if is_corruption(error):
+            raise DamagedDatabase(f"{path} is damaged ({error}).") from error
+        raise
+    if owner != expected.application_id and (owner or tables):
+        raise StoreError(f"{path} is not a memtui {expected.name} database. It was left untouched; move it away.")
+    if version > expected.version:
+        raise StoreError(
+            f"{path} was written by a newer memtui (format {version}; this one reads up to "
+            f"{expected.version}). It was left untouched; upgrade memtui."
+        )
+    return int(version)
+
+
+def is_corruption(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "vtable constructor" in str(error)
+
+
+def integrity_problems(connection: sqlite3.Connection) -> list[str]:
+    try:
+        return [row[0] for row in connection.execute("PRAGMA quick_check(5)") if row[0] != "ok"]
+    except sqlite3.DatabaseError as error:
+        return [str(error)]
+
+
+def enable_wal(connection: sqlite3.Connection) -> None:
+    """This pragma ignores the busy timeout, so two cold starts can make it fail."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def remove_database(path: Path) -> None:
+    """Only for a corrupt file that can be made again."""
+    for suffix in ("-wal", "-shm", "-journal", ""):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
+    """A write locks at once: a read that is upgraded later fails without waiting. Nesting joins the outer."""
+    if connection.in_transaction:
+        yield
+        return
+    connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    try:
+        yield
+        connection.commit()
+    except BaseException:
+        connection.rollback()
+        raise
+
+
+def tables_of(connection: sqlite3.Connection) -> "Database":
+    """The connection through sqlite-utils, which is too slow to import for a search."""
+    from sqlite_utils import Database
+
+    return Database(connection, execute_plugins=False, recursive_triggers=False)
+
+
+def read_meta(connection: sqlite3.Connection, key: str) -> str:
+    row = connection.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return str(row[0]) if row else ""
+
+
+def write_meta(connection: sqlite3.Connection, key: str, value: object) -> None:
+    connection.execute("REPLACE INTO meta VALUES (?, ?)", (key, str(value)))
+
+
+def change_count(connection: sqlite3.Connection) -> tuple[int, int]:
+    """Differs after any write, by this connection or another."""
+    return connection.execute("PRAGMA data_version").fetchone()[0], connection.total_changes

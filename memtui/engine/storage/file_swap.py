@@ -1,0 +1,184 @@
+"""The only code that writes users' files.
+
+A swap stages the new content beside its target and keeps the displaced file under another name until the
+journal has committed. Taking a swap back is then a rename, which needs no free space and keeps even what
+another program appended at the last moment.
+"""
+
+import errno
+import os
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from memtui.engine.base.atomic_write import make_folder, sync, write_new
+from memtui.engine.base.errors import Conflict
+from memtui.engine.parsing.parser import content_hash
+
+_NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.ENOSYS)
+_KEPT_NAME_BYTES = 220
+
+
+class FileState(NamedTuple):
+    """Enough to bring a file back as it was."""
+
+    #: The name of its content among the objects. Empty for a link that leads nowhere.
+    hash: str
+    mode: int | None = None
+    mtime_ns: int | None = None
+    #: Where the path points, if it is a symbolic link.
+    link: str | None = None
+
+
+def observe(path: Path) -> tuple[FileState | None, bytes]:
+    """What is at a path now, and its content."""
+    link = os.readlink(path) if os.path.islink(path) else None
+    if not os.path.exists(path):
+        return (FileState("", link=link) if link else None), b""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise Conflict(f"{path} is not a regular file.")
+    data = path.read_bytes()
+    return FileState(content_hash(data), stat.S_IMODE(status.st_mode), status.st_mtime_ns, link), data
+
+
+@dataclass
+class Swap:
+    """Replace what is at `target`, which is never followed if it is a link."""
+
+    target: Path
+    before: FileState | None
+    after: FileState | None
+    #: Makes the names of the two side files unique.
+    tag: str
+
+    @property
+    def staged(self) -> Path:
+        return self.target.with_name(f".memtui-{self.tag}.new")
+
+    @property
+    def displaced(self) -> Path:
+        return self.target.with_name(f".memtui-{self.tag}.old")
+
+    def stage(self, read: Callable[[str], bytes]) -> list[Path]:
+        """Returns what must be synced before the swap is performed."""
+        if not self.after:
+            return []
+        folders = make_folder(self.target.parent)
+        _create(self.staged, self.after, read, owned_like=self.target)
+        return folders if self.after.link else [*folders, self.staged]
+
+    def perform(self) -> None:
+        try:
+            if not self.after:
+                os.rename(self.target, self.displaced)
+            elif self.before:
+                self._replace()
+            elif not _link(self.staged, self.target):  # unlike a rename, a link never overwrites
+                if os.path.lexists(self.target):
+                    raise FileExistsError
+                os.rename(self.staged, self.target)
+        except (FileExistsError, FileNotFoundError):
+            raise Conflict(f"{self.target} was changed by another program just now, so nothing was written.") from None
+
+    def confirm(self) -> None:
+        """Agents ignore our lock, so check that what was displaced is what was expected."""
+        if self.before and not _holds(self.displaced, self.before):
+            raise Conflict(f"{self.target} was changed by another program just now, so nothing was written.")
+
+    def take_back(self, read: Callable[[str], bytes]) -> Path | None:
+        """Undo whatever part of the swap happened; safe to repeat.
+
+        If another program has written to the target since, both versions stay, and the path of the older
+        one is returned.
+        """
+        ours = _holds(self.target, self.after)
+        swapped = os.path.lexists(self.displaced) and not os.path.lexists(self.staged)
+        kept = None
+        if not self.before:
+            if ours:
+                self.target.unlink()
+        elif swapped and (ours or not os.path.lexists(self.target)):
+            os.replace(self.displaced, self.target)
+        elif swapped:
+            kept = self._keep_displaced()
+        elif ours and not _holds(self.target, self.before):  # the side file is gone, to `git clean` perhaps
+            self._discard_side_files()
+            make_folder(self.target.parent)
+            _create(self.staged, self.before, read, owned_like=self.target)
+            sync([] if self.before.link else [self.staged])
+            os.replace(self.staged, self.target)
+        self._discard_side_files()
+        return kept
+
+    def finish(self) -> Path | None:
+        """Drop the side files. If a program that had the old file open has written to it, that is kept."""
+        late_write = os.path.lexists(self.displaced) and not _holds(self.displaced, self.before)
+        kept = self._keep_displaced() if late_write else None
+        self._discard_side_files()
+        return kept
+
+    def _replace(self) -> None:
+        if not _link(self.target, self.displaced):
+            old, data = observe(self.target)
+            if old is None:
+                raise FileNotFoundError
+            _create(self.displaced, old, lambda _name: data, owned_like=self.target)
+        os.replace(self.staged, self.target)
+
+    def _keep_displaced(self) -> Path:
+        name = self.target.name.encode()[:_KEPT_NAME_BYTES].decode(errors="ignore")
+        kept = self.target.with_name(f"{name}.before-{self.tag}")
+        os.replace(self.displaced, kept)
+        return kept
+
+    def _discard_side_files(self) -> None:
+        # In this order: a displaced file without a staged one means that the swap took place.
+        for path in (self.displaced, self.staged):
+            if os.path.lexists(path):
+                path.unlink()
+
+
+def erase(path: Path) -> None:
+    """Remove a file for good. Only a purge does this."""
+    path.unlink(missing_ok=True)
+
+
+def _holds(path: Path, expected: FileState | None) -> bool:
+    if os.path.exists(path) and not path.is_file():
+        return False
+    found = observe(path)[0]
+    if not found or not expected:
+        return found is expected
+    return found.link == expected.link and bool(found.link or found.hash == expected.hash)
+
+
+def _create(path: Path, state: FileState, read: Callable[[str], bytes], *, owned_like: Path) -> None:
+    if state.link:
+        path.symlink_to(state.link)
+        return
+    write_new(path, read(state.hash), 0o666 if state.mode is None else 0o600)
+    with suppress(OSError):  # there is no old file, or only root could give the new one away
+        old = owned_like.stat()
+        os.chown(path, old.st_uid, old.st_gid)
+    if state.mode is not None and stat.S_IMODE(path.stat().st_mode) != state.mode:
+        path.chmod(state.mode)
+    if state.mtime_ns is not None:
+        os.utime(path, ns=(state.mtime_ns, state.mtime_ns))
+
+
+def _link(source: Path, name: Path) -> bool:
+    """Give a file a second name. Returns False on a file system without hard links."""
+    if source.is_symlink():
+        name.symlink_to(os.readlink(source))
+        return True
+    try:
+        os.link(source, name)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        return False
+    return True

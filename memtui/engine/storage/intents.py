@@ -1,0 +1,64 @@
+"""What an operation in flight is about to do to files. An intent that outlives its process means a crash."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from memtui.engine.base.atomic_write import sync
+from memtui.engine.sources.discovery import stays_inside
+from memtui.engine.sources.sources import SUFFIXES, find_sources
+from memtui.engine.storage.file_swap import FileState, Swap
+from memtui.engine.storage.store import Store
+
+
+def declare(store: Store, kind: str, swaps: list[Swap], *, committed: bool = False) -> int | None:
+    entries = [(store.project.relative(swap.target), swap.before, swap.after, swap.tag) for swap in swaps]
+    query = "INSERT INTO intents VALUES (NULL, ?, ?, ?)"
+    return store.state.execute(query, (kind, json.dumps(entries), committed)).lastrowid
+
+
+def pending(store: Store) -> bool:
+    return bool(store.state.execute("SELECT 1 FROM intents").fetchone())
+
+
+def finish(store: Store, intent: int | None, swaps: list[Swap], new_objects: Iterable[str] | None = None) -> None:
+    """What is left to do once an operation is on record."""
+    for swap in swaps:
+        if kept := swap.finish():
+            store.notices.append(f"Another program wrote to {swap.target} just now; its version is in {kept}.")
+    store.refresh_recovery_copy(new_objects)
+    _close(store, intent, swaps)
+
+
+def settle_interrupted(store: Store, *, announce: bool = True) -> None:
+    """Finish or take back whatever was cut short. The caller holds the lock."""
+    for intent in store.state.execute("SELECT * FROM intents").fetchall():
+        swaps = list(_declared_swaps(store, intent["plan"]))
+        if intent["committed"]:
+            finish(store, intent["id"], swaps)
+            continue
+        for swap in reversed(swaps):
+            if kept := swap.take_back(store.objects.get):
+                store.notices.append(f"{swap.target} was edited meanwhile; its earlier text is in {kept}.")
+        _close(store, intent["id"], swaps)
+        if announce:
+            store.notices.append(f"An interrupted {intent['kind']} was taken back; nothing was lost.")
+
+
+def _close(store: Store, intent: int | None, swaps: list[Swap]) -> None:
+    sync(swap.target.parent for swap in swaps if swap.target.parent.is_dir())
+    if intent is not None:
+        store.state.execute("DELETE FROM intents WHERE id = ?", (intent,))
+
+
+def _declared_swaps(store: Store, declared: str) -> Iterator[Swap]:
+    """A state can arrive with a clone, so its paths are checked again."""
+    sources = find_sources(store.project, store.settings)
+    for path, before, after, tag in json.loads(declared):
+        swap = Swap(store.project.absolute(path), before and FileState(*before), after and FileState(*after), tag)
+        if path.lower().endswith(SUFFIXES) and stays_inside(store.project, sources, swap.target.parent):
+            yield swap
+        else:
+            store.notices.append(
+                f"An interrupted change to {path} was left as it is, since that is outside the sources. "
+                f"If the file was replaced, its earlier text is beside it, in {swap.displaced.name}."
+            )

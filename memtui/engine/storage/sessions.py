@@ -1,0 +1,145 @@
+"""Search sessions, and other notes that are cheap to write and no loss if they go."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from memtui.engine.base.clock import DAY
+from memtui.engine.base.errors import DamagedDatabase, NotFound
+from memtui.engine.base.formatting import time_ago
+from memtui.engine.storage import database
+from memtui.engine.storage.database import Format
+from memtui.engine.storage.store import Store
+
+SESSIONS = Format("sessions", 0x6D747365, 1)
+
+_SCHEMA = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, updated REAL NOT NULL, state TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, expires REAL NOT NULL, value TEXT NOT NULL);
+    PRAGMA application_id = {SESSIONS.application_id};
+    PRAGMA user_version = {SESSIONS.version};
+    COMMIT;
+"""
+# An expired session lingers this long, so that resuming it can say that it expired.
+_LINGER_SECONDS = 7 * DAY
+
+
+@dataclass
+class Session:
+    """Where a search was left. Memories are named by id, so it holds when files change."""
+
+    id: str = field(default_factory=lambda: os.urandom(3).hex())
+    #: Filters are part of the query.
+    query: str = ""
+    mode: str | None = None
+    profile: str | None = None
+    page: int = 1
+    selected: int | None = None
+    #: `list`, `clusters` or `preview`.
+    view: str = "list"
+    #: The query that Back returns to after drilling into a folder, for each level.
+    trail: list[str] = field(default_factory=list)
+    unfolded: list[str] = field(default_factory=list)
+    selected_folder: str | None = None
+    marked: list[int] = field(default_factory=list)
+    #: A memory's id and a section's name, which is empty for the whole memory.
+    basket: list[tuple[int, str]] = field(default_factory=list)
+    updated: float = 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Sessions:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.path = store.folder / "sessions.sqlite"
+        self._connection: sqlite3.Connection | None = None
+
+    def save(self, session: Session) -> None:
+        session.updated = self.store.clock()
+        self._run("REPLACE INTO sessions VALUES (?, ?, ?)", (session.id, session.updated, json.dumps(asdict(session))))
+        self._run("DELETE FROM sessions WHERE updated < ?", (self._oldest_live() - _LINGER_SECONDS,))
+
+    def live(self) -> list[Session]:
+        """The sessions that can be resumed, latest first."""
+        query = "SELECT state FROM sessions WHERE updated >= ? ORDER BY updated DESC"
+        return [_session(row[0]) for row in self._run(query, (self._oldest_live(),))]
+
+    def get(self, session_id: str | None = None) -> Session:
+        """That session, or the latest."""
+        rows = self._run(
+            "SELECT state FROM sessions WHERE id = coalesce(?, id) ORDER BY updated DESC LIMIT 1", (session_id,)
+        )
+        if not rows:
+            missing = f"no session {session_id}" if session_id else "no search to resume"
+            raise NotFound(f"There is {missing}. `memtui sessions` lists them.")
+        session = _session(rows[0][0])
+        if session.updated < self._oldest_live():
+            raise NotFound(
+                f"Session {session.id} ({session.query!r}) has expired: it was last used "
+                f"{time_ago(self.store.clock() - session.updated)}, and sessions are kept for "
+                f"{self.store.settings.session_minutes:g} minutes."
+            )
+        return session
+
+    def note(self, key: str) -> Any:
+        """The JSON value kept under `key`, or None."""
+        rows = self._run("SELECT value FROM notes WHERE key = ? AND expires > ?", (key, self.store.clock()))
+        return json.loads(rows[0][0]) if rows else None
+
+    def keep_note(self, key: str, value: object, seconds: float) -> None:
+        now = self.store.clock()
+        self._run("REPLACE INTO notes VALUES (?, ?, ?)", (key, now + seconds, json.dumps(value)))
+        self._run("DELETE FROM notes WHERE expires <= ?", (now,))
+
+    def erase(self) -> None:
+        """Leave no trace of any query or note on the disk."""
+        for statement in ("DELETE FROM sessions", "DELETE FROM notes", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+            self._run(statement)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _oldest_live(self) -> float:
+        return self.store.clock() - self.store.settings.session_minutes * 60
+
+    def _run(self, statement: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
+        try:
+            return self._connect().execute(statement, parameters).fetchall()
+        except (DamagedDatabase, sqlite3.DatabaseError) as error:
+            if isinstance(error, sqlite3.DatabaseError) and not database.is_corruption(error):
+                raise
+        self.close()
+        database.remove_database(self.path)
+        return self._connect().execute(statement, parameters).fetchall()
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self.path.exists():
+            self.close()
+            self.store.reopen_if_replaced()
+        if self._connection is None:
+            connection = database.connect(self.path)
+            try:
+                if not database.stored_version(connection, self.path, SESSIONS):
+                    database.enable_wal(connection)
+                    connection.executescript(_SCHEMA)
+                connection.execute("PRAGMA synchronous = OFF")
+            except BaseException:
+                connection.close()
+                raise
+            self._connection = connection
+        return self._connection
+
+
+def _session(state: str) -> Session:
+    known = {field.name for field in fields(Session)}
+    session = Session(**{key: value for key, value in json.loads(state).items() if key in known})
+    session.basket = [(memory_id, section) for memory_id, section in session.basket]
+    return session

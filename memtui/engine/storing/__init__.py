@@ -1,1 +1,0 @@
-"""The databases and objects in `.memtui/`, and keeping the index equal to the files."""

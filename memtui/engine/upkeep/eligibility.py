@@ -1,0 +1,80 @@
+"""Decide what automatic work may touch. When in doubt, it may not."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from memtui.engine.base.clock import DAY, day_number, day_number_at
+from memtui.engine.base.memory import PROTECTED_TIERS, Memory
+from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.query import Filter, Query
+from memtui.engine.sources.sources import is_local
+from memtui.engine.storage.catalog import UNUSED, Usage
+from memtui.engine.upkeep.records import records_by_memory
+
+if TYPE_CHECKING:
+    from memtui.engine.library import Library
+
+# A summary is automatic too, but summaries of summaries would wear the text away.
+_MERGEABLE_ORIGINS = ("capture", "autosave")
+
+
+class Survey:
+    """The memories within some filters, at one moment."""
+
+    def __init__(self, library: "Library", filters: Iterable[Filter]) -> None:
+        self.store = library.store
+        self.now = library.now()
+        self.today = day_number_at(self.now)
+        allowed = allowed_ids(library.catalog, Query(), filters)
+        self.memories = sorted(library.memories(allowed), key=lambda memory: (memory.date, memory.id))
+        self._usage = library.catalog.usage()
+        self._records = records_by_memory(self.store.state)
+
+    def usage(self, memory: Memory) -> Usage:
+        return self._usage.get(memory.id, UNUSED)
+
+    def idle_days(self, memory: Memory) -> int:
+        """Calendar days since it was written, loaded, saved again or changed on purpose."""
+        changes = (r.time for r in self._records[memory.id] if r.kind in ("maintain", "merge") or r.is_choice)
+        moments = filter(None, (memory.last_loaded, memory.refreshed, *changes))
+        return int(self.today) - int(max([day_number(memory.date), *map(day_number_at, moments)]))
+
+    def has_expired(self, memory: Memory) -> bool:
+        return memory.expires is not None and day_number(memory.expires) <= self.today
+
+    def is_kept(self, memory: Memory) -> bool:
+        """Someone chose to keep it in a cleanup review."""
+        return (self.usage(memory).kept_until or 0) > self.now
+
+    def obstacle(self, memory: Memory) -> str:
+        """Why only a person may remove it, if that is so."""
+        if memory.tier in PROTECTED_TIERS:
+            return f"its tier is {memory.tier}"
+        if memory.foreign:
+            return f"it belongs to {memory.source}"
+        # Otherwise the next session's end would take back the user's undo.
+        recent = self.now - self.store.settings.cleanup.keep_days * DAY
+        returns = (r for r in self._records[memory.id] if r.kind in ("undo", "restore") and r.after and not r.before)
+        if any(record.time > recent for record in returns):
+            return "it was brought back"
+        return "" if os.path.exists(self.store.project.absolute(memory.path)) else "its file cannot be reached"
+
+    def mergeable(self, idle_days: float) -> list[Memory]:
+        """What automatic work wrote and nobody has taken up, oldest first. One with a time to live leaves by itself."""
+        return [
+            memory
+            for memory in self.memories
+            if self._is_automatic(memory)
+            and self.idle_days(memory) >= idle_days
+            and not (memory.expires or memory.votes or self.is_kept(memory) or self.obstacle(memory))
+        ]
+
+    def _is_automatic(self, memory: Memory) -> bool:
+        """Anyone's note can have a field called `origin`, and anyone can edit a captured one."""
+        if memory.origin not in _MERGEABLE_ORIGINS or not is_local(memory.path):
+            return False
+        records = self._records[memory.id]
+        taken_up = any(record.is_choice or record.kind == "import" for record in records)
+        edited_outside = bool(records) and records[-1].after != memory.hash
+        return not (taken_up or edited_outside)

@@ -1,0 +1,1 @@
+"""The base app and its services, which screens and widgets build on."""

@@ -1,0 +1,98 @@
+"""Keys take turns, so that typing ahead is safe: `webhook`, Enter, `l`, `q` works at any speed.
+
+An action that waits for the engine holds the turn, and later keys queue up behind it while the screen
+goes on drawing. While the action waits for the user instead, it lends the turn out.
+"""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+from textual.events import Event, Key
+from textual.widget import Widget
+
+from memtui.tui.core.keys import character_of
+
+if TYPE_CHECKING:
+    from memtui.tui.app import MemtuiApp
+
+
+class _HasApp(Protocol):
+    @property
+    def app(self) -> "MemtuiApp": ...
+
+
+_WORD_KEYS = ("backspace", "left", "right")
+
+P = ParamSpec("P")
+Owner = TypeVar("Owner", bound=_HasApp)
+
+
+class Turns:
+    def __init__(self) -> None:
+        self._events: asyncio.Queue[Event] = asyncio.Queue()
+        self._undelivered = 0
+        self._holders = 0
+        self._free = asyncio.Event()
+
+    @property
+    def all_taken(self) -> bool:
+        """Every key so far has had its turn."""
+        return not self._holders and not self._undelivered
+
+    def hold(self) -> None:
+        self._holders += 1
+
+    def release(self) -> None:
+        self._holders -= 1
+        self._free.set()
+
+    def queue(self, event: Event) -> None:
+        if isinstance(event, Key) and "alt+" in event.key and event.key.rpartition("+")[2] not in _WORD_KEYS:
+            # To a terminal, Esc with another key hard on its heels is Alt and that key.
+            self.queue(Key("escape", None))
+            key = re.sub(r"^shift\+([a-z])$", lambda match: match[1].upper(), event.key.replace("alt+", ""))
+            event = Key(key, character_of(key) or None)
+        if isinstance(event, Key) and event.key == "ctrl+j":  # Enter, if typed before the app had the terminal
+            event = Key("enter", "\r")
+        self._undelivered += 1
+        self._events.put_nowait(event)
+
+    async def wait_until_free(self, at_most: float | None = None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(at_most):
+                while self._holders:
+                    self._free.clear()
+                    await self._free.wait()
+
+    async def serve(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
+        while True:
+            event = await self._events.get()
+            await self.wait_until_free()
+            await deliver(event)
+            self._undelivered -= 1
+
+
+async def handled_by(target: Widget | None, event: Event) -> None:
+    """Wait until a text box has acted on a key. An editing key only acts once it has bubbled up to the app."""
+    if target and target.check_consume_key("a", "a"):
+        for node in [target] if getattr(event, "is_printable", True) else target.ancestors_with_self:
+            handled = asyncio.Event()
+            if node.call_later(handled.set):
+                with suppress(TimeoutError):  # the box may be on its way out
+                    await asyncio.wait_for(handled.wait(), 2)
+
+
+def in_turn(
+    method: Callable[Concatenate[Owner, P], Coroutine[Any, Any, object]],
+) -> Callable[Concatenate[Owner, P], None]:
+    """Make a coroutine an action: it holds the turn until it ends, and its errors are shown to the user."""
+
+    @wraps(method)
+    def start(owner: Owner, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        owner.app.run_in_turn(method(owner, *args, **kwargs))
+
+    return start

@@ -1,0 +1,1 @@
+"""From memories and text to what is drawn."""

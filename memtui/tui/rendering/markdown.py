@@ -1,0 +1,200 @@
+"""Render a memory to terminal lines, a piece at a time. Runs on a thread."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from rich import box
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import CodeBlock, Heading, ImageItem, Markdown, TableElement
+from rich.padding import Padding
+from rich.segment import Segment
+from rich.style import Style
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+from rich.theme import Theme
+from textual.strip import Strip
+
+from memtui.engine import Document
+from memtui.engine.base.formatting import displayable
+from memtui.tui.rendering.text import BOLD, block, line, to_strip, wrapped
+from memtui.tui.rendering.themes import Palette
+
+# With HTML on, Rich would drop the `<String>` of `List<String>`.
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+_PIECE_LINES = 40
+# Markdown takes too long on a stretch this large, so it is shown as it is.
+_PLAIN_CHARACTERS = 20_000
+_LONGEST_LINE = 50_000
+
+
+class Piece(NamedTuple):
+    """A run of source lines that can be rendered by itself."""
+
+    start: int
+    end: int
+    #: `markdown`, `source`, or `fold`, which stands for the template sections in `title`.
+    kind: str
+    title: str = ""
+
+
+class Row(NamedTuple):
+    strip: Strip
+    #: The source line of the paragraph that it belongs to.
+    source: int
+
+
+def cut_into_pieces(document: Document, *, source: bool, unfolded: bool) -> list[Piece]:
+    total = len(document.lines)
+    if source:
+        return [Piece(start, min(total, start + _PIECE_LINES), "source") for start in range(0, total, _PIECE_LINES)]
+    fenced = {number for fence in document.outline.fences for number in range(fence.start, fence.end)}
+    filled = [b for b in document.blocks if any(text.strip("- ") for text in document.visible[b.start : b.end])]
+    pieces = []
+    for folded, group in groupby(filled, lambda block: block.template and not unfolded):
+        blocks = list(group)
+        if folded:
+            titles = ", ".join(block.title.capitalize() for block in blocks)
+            pieces.append(Piece(blocks[0].start, blocks[-1].end, "fold", titles))
+        else:
+            pieces += [piece for b in blocks for piece in _cut_block(document, b.start, b.end, fenced)]
+    return pieces
+
+
+def _cut_block(document: Document, start: int, end: int, fenced: set[int]) -> Iterator[Piece]:
+    for number in range(start + 1, end):
+        starts_afresh = not document.visible[number - 1].strip() and document.visible[number][:1].strip()
+        length = number - start
+        if (length >= _PIECE_LINES and starts_afresh and number not in fenced) or length >= _PIECE_LINES * 15:
+            yield Piece(start, number, "markdown")
+            start = number
+    yield Piece(start, end, "markdown")
+
+
+class Renderer:
+    """For one document at one width and theme. It remembers what it has rendered."""
+
+    def __init__(self, document: Document, title: str, width: int, palette: Palette) -> None:
+        self.document = document
+        self.title = title
+        self.width = max(width, 12)
+        self.palette = palette
+        self.console = Console(width=self.width, theme=_rich_theme(palette), color_system="truecolor", emoji=False)
+        # Reused, because making one builds a parser.
+        self._markdown_view = _Markdown("", code_theme="ansi_dark" if palette.dark else "ansi_light", hyperlinks=False)
+        self._rendered: dict[Piece, list[Row]] = {}
+
+    def rows(self, piece: Piece) -> list[Row]:
+        if piece not in self._rendered:
+            draw = {"markdown": self._markdown, "source": self._source, "fold": self._fold}[piece.kind]
+            self._rendered[piece] = list(draw(piece))
+        return self._rendered[piece]
+
+    def _fold(self, piece: Piece) -> Iterator[Row]:
+        text = line(f"▸ Template: {piece.title}", self.palette.muted + Style(italic=True))
+        text.truncate(self.width, overflow="ellipsis")
+        yield from (Row(to_strip(text), piece.start), Row(Strip([]), piece.start))
+
+    def _source(self, piece: Piece) -> Iterator[Row]:
+        digits = len(str(len(self.document.lines)))
+        for number in range(piece.start, piece.end):
+            for part, strip in enumerate(self._plain(self.document.lines[number], self.width - digits - 1)):
+                gutter = Segment(f"{'' if part else number + 1:>{digits}} ", self.palette.muted)
+                yield Row(Strip([gutter, *strip]), number)
+
+    def _plain(self, text: str, width: int) -> list[Strip]:
+        cut = f" … ({len(text) - _LONGEST_LINE:,} more characters)" if len(text) > _LONGEST_LINE else ""
+        return wrapped(block(text[:_LONGEST_LINE] + cut), width)
+
+    def _markdown(self, piece: Piece) -> Iterator[Row]:
+        source = self.document.visible[piece.start : piece.end]
+        if sum(map(len, source)) > _PLAIN_CHARACTERS:
+            numbered = enumerate(source, piece.start)
+            yield from (Row(strip, number) for number, text in numbered for strip in self._plain(text, self.width))
+            return
+        for tokens in _top_level_blocks(_PARSER.parse(displayable("\n".join(source)))):
+            repeats_title = tokens[0].tag == "h1" and tokens[1].content == self.title
+            if tokens[0].type != "hr" and not repeats_title:
+                number = piece.start + (tokens[0].map or [0])[0]
+                yield from (Row(strip, number) for strip in self._render(tokens))
+                if tokens[0].type != "heading_open":
+                    yield Row(Strip([]), number)
+
+    def _render(self, tokens: list[Token]) -> list[Strip]:
+        self._markdown_view.parsed = tokens
+        rendered = self.console.render_lines(self._markdown_view, pad=False)
+        strips = [Strip(map(_made_safe, segments)) for segments in rendered]
+        filled = [number for number, strip in enumerate(strips) if strip.text.strip()]
+        return strips[filled[0] : filled[-1] + 1] if filled else []
+
+
+def _made_safe(segment: Segment) -> Segment:
+    """Markdown's entities can spell a control character that the source did not hold."""
+    return Segment(displayable(segment.text, one_line=True), segment.style)
+
+
+def _top_level_blocks(tokens: list[Token]) -> Iterator[list[Token]]:
+    start = 0
+    for position, token in enumerate(tokens):
+        _keep_field_lines(token)
+        if token.level == 0 and token.nesting <= 0:
+            yield tokens[start : position + 1]
+            start = position + 1
+
+
+def _keep_field_lines(token: Token) -> None:
+    """Agents write `**Date:** …` on consecutive lines and mean them as lines."""
+    if token.children and re.search(r"\n\s*\*\*", token.content):
+        for child in token.children:
+            if child.type == "softbreak":
+                child.type = "hardbreak"
+
+
+def _rich_theme(palette: Palette) -> Theme:
+    styles = {"h1": palette.primary + BOLD, "h2": palette.primary + BOLD, "h3": BOLD + palette.accent}
+    styles |= dict.fromkeys(("h4", "h5", "h6", "table.header"), BOLD)
+    styles |= dict.fromkeys(("block_quote", "item.bullet", "item.number", "link_url"), palette.muted)
+    styles |= {"code": palette.accent, "link": palette.accent, "table.border": palette.border, "code_block": Style()}
+    return Theme({f"markdown.{name}": style for name, style in styles.items()})
+
+
+class _LeftHeading(Heading):
+    LEVEL_ALIGN = {}
+
+
+class _IndentedCode(CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        code = Syntax(str(self.text).rstrip(), self.lexer_name, theme=self.theme, word_wrap=True)
+        yield Padding(code, (0, 0, 0, 2), expand=False)
+
+
+class _FoldingTable(TableElement):
+    """Rich clips a long word in a cell, and here that is usually a path."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            assert isinstance(table, Table)
+            table.box, table.show_edge, table.border_style = box.SIMPLE_HEAD, False, "markdown.table.border"
+            table.style, table.collapse_padding = "none", False
+            for column in table.columns:
+                column.overflow = "fold"
+            yield table
+
+
+class _NamedImage(ImageItem):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text(f"[image: {self.text.plain or self.destination}] ", end="")
+
+
+class _Markdown(Markdown):
+    elements = Markdown.elements | {
+        "heading_open": _LeftHeading,
+        "fence": _IndentedCode,
+        "code_block": _IndentedCode,
+        "table_open": _FoldingTable,
+        "image": _NamedImage,
+    }

@@ -1,0 +1,135 @@
+from datetime import datetime, timedelta
+
+import pytest
+
+from memtui.engine import Settings
+from memtui.engine.base.words import estimate_tokens
+from memtui.engine.recalling import Gate, Recall
+from memtui.engine.recalling.strong_matches import prompt_words
+from memtui.engine.recalling.timescales import age_in_words, timescale_of
+from tests.agents.harness import hook
+
+NOW = datetime(2026, 3, 31, 0, 30)
+
+
+def recall(project):
+    return Recall(Gate(project.open()))
+
+
+def titles(briefing):
+    return [recalled.memory.title for recalled in briefing.memories]
+
+
+@pytest.mark.parametrize(
+    ("hours", "words"),
+    [
+        (-48, "today"),
+        (0, "today"),
+        (1, "yesterday"),
+        (72, "3 days ago"),
+        (24 * 15, "2 weeks ago"),
+        (24 * 45, "1 month ago"),
+    ],
+)
+def test_age_is_in_calendar_days(hours, words):
+    assert age_in_words(NOW - timedelta(hours=hours), NOW) == words
+
+
+def test_timescales_change_at_5_30_and_120_minutes():
+    scales = [timescale_of(NOW - timedelta(minutes=m), NOW, Settings().agents) for m in (4, 5, 29, 30, 119, 120)]
+    assert scales == ["immediate", "task", "task", "session", "session", "project"]
+
+
+def test_the_users_memories_take_up_to_half_and_then_come_the_relevant_ones(project):
+    for name, importance, days in (("old", 0.9, 9), ("new", 0.9, 3), ("minor", 0.2, 0)):
+        project.note(name, f"Ann's {name} habit", title=name, user="ann", importance=importance, days_old=days)
+    project.note("both", "Ann glazes the kiln shelves", title="both", user="ann", importance=1)
+    project.note("topic", "Kiln shelves crack when wet", title="topic")
+    project.note("other", "Bob's habit", title="other", user="bob", importance=1)
+    briefing = recall(project).for_prompt("kiln shelves", user="ann", limit=6)
+    assert titles(briefing) == ["both", "new", "old", "topic"]
+    assert f"- [#{briefing.ids[1]}, importance 0.9, 3 days ago] new: Ann's new habit" in briefing.text
+
+
+def test_the_limit_is_15_and_rules_come_first(project):
+    for number in range(20):
+        project.note(f"n{number}", f"Kiln firing log number {number}")
+    project.note("rule", "Money is integer pence.", tier="constitutional", title="rule", days_old=400)
+    result = project.run("recall", "kiln firing log", "--json").json
+    assert result["count"] == 15
+    assert result["results"][0]["reason"] == "constitutional"
+    assert result["context"] + "\n" == project.run("recall", "kiln firing log").out
+
+
+def test_rules_keep_to_their_budget_and_short_ones_stay_whole(project):
+    project.note("long", "Review every migration with care. " * 400, tier="constitutional", importance=1)
+    project.note("short", "Money is integer pence.", tier="constitutional")
+    briefing = recall(project).constitutional()
+    assert "Money is integer pence." in briefing.text and "Review every migration" in briefing.text
+    assert 400 < sum(estimate_tokens(recalled.line) for recalled in briefing.memories) <= 500
+    for number in range(40):
+        project.note(f"r{number}", f"Rule {number} is about this long. " * 6, tier="constitutional")
+    briefing = recall(project).constitutional()
+    assert briefing.tokens < 600
+    assert f"No room for {42 - len(briefing.ids)} more" in briefing.text
+
+
+def test_expired_and_deprecated_memories_are_not_volunteered(project):
+    project.note("expired", "Kiln glaze is blue", expires="2020-01-01", triggers=["kiln glaze"])
+    project.note("deprecated", "Kiln glaze is red", tier="deprecated", triggers=["kiln glaze"])
+    project.note("current", "Kiln glaze is green", title="current")
+    assert (
+        titles(recall(project).for_prompt("kiln glaze"))
+        == titles(recall(project).on_prompt("kiln glaze"))
+        == ["current"]
+    )
+
+
+def test_balance_draws_on_all_four_timescales(project):
+    for number in range(8):
+        project.note(f"old{number}", f"Kiln firing, kiln firing {number}", title="Kiln firing", days_old=9)
+    for minutes in (1, 10, 12, 60):
+        project.note(f"m{minutes}", f"A remark on the kiln and its firing, one of {minutes}", days_old=minutes / 1440)
+
+    def scales(**options):
+        return sorted(r.timescale for r in recall(project).for_prompt("kiln firing", limit=5, **options).memories)
+
+    assert scales() == ["project"] * 5
+    assert scales(balance=True) == ["immediate", "project", "session", "task", "task"]
+
+
+def test_recall_finds_by_meaning_but_leaves_out_the_weak_matches_that_search_shows(project, real_model):
+    project.note("cat", "The office cat is fed at nine every morning.", title="cat")
+    project.note("db", "Database backups run nightly and are kept for a month.", title="db")
+    library = project.open()
+    library.embeddings.run()
+    assert titles(recall(project).for_prompt("who gives the kitten its breakfast?")) == ["cat"]
+    weak = "is the morning train to Leeds cancelled"
+    assert library.search(weak).hits
+    assert project.run("recall", weak)[:2] == (1, "")
+    library.settings.agents.recall_floor = 0.0
+    assert "cat" in titles(Recall(Gate(library)).for_prompt(weak))
+
+
+@pytest.mark.parametrize("prompt", ["kiln -glaze tier:bogus", '"kiln & glaze', "date:>soon kiln glaze " + "x" * 20_000])
+def test_a_prompt_is_words_and_never_a_query(project, prompt):
+    project.note("kiln", "Kiln glaze: the bogus tier and its date come soon", title="Kiln glaze")
+    assert titles(recall(project).for_prompt(prompt)) == ["Kiln glaze"]
+
+
+def test_a_prompts_words_are_spelled_as_in_the_index():
+    assert prompt_words("U\u0308berpru\u0308fung ＡＰＩ") == ["Überprüfung", "API"]
+
+
+def test_a_prompt_without_spaces_finds_its_memory(project):
+    project.note("cache", "部署之前清空缓存目录", title="cache")
+    assert titles(recall(project).on_prompt("部署之前清空缓存吗")) == ["cache"]
+
+
+def test_the_preview_is_exactly_what_the_agent_gets_and_changes_nothing(demo, agent):
+    prompt = "why are payment webhooks delivered twice?"
+    source = recall(demo)
+    assert source.for_prompt(prompt).text == agent("memory_recall", query=prompt)["context"] != ""
+    assert source.constitutional().text == hook(demo, "SessionStart") != ""
+    assert demo.run("recall", "--hook", prompt).out == hook(demo, "UserPromptSubmit", prompt=prompt) + "\n"
+    assert not any(memory.loads for memory in demo.open().memories())

@@ -1,0 +1,88 @@
+"""Totals, pages and clusters, also when only a shortlist is scored."""
+
+import pytest
+
+from memtui.engine import PROFILES, Filter
+from tests.engine.search.helpers import embedded, names, settings_with
+from tests.support import FakeEmbedder
+
+QUERY = "deploy canary"
+
+
+@pytest.fixture
+def crowded(project):
+    for number in range(60):
+        text = "Deploy it. " * (1 + number % 5) + ("Watch the canary. " if number % 20 == 0 else "")
+        project.note(f"n{number}", text, folder=f"team-{number % 3}", days_old=number)
+    project.note("unrelated", "Lunch is at noon.", folder="canteen")
+    return project
+
+
+@pytest.fixture(params=[250, 5], ids=["all scored", "shortlist"])
+def store(request, crowded):
+    return embedded(crowded, FakeEmbedder(size=512), settings=settings_with(search__shortlist=request.param))
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("mode", ["keyword", "hybrid"])
+def test_pages_cover_every_match_once(store, mode, profile):
+    first = store.search(QUERY, mode=mode, profile=profile, limit=4)
+    pages = [store.search(QUERY, mode=mode, profile=profile, limit=4, page=n) for n in range(1, first.pages + 1)]
+    walked = [name for page in pages for name in names(page)]
+    assert walked == names(store.search(QUERY, mode=mode, profile=profile, limit=1000))
+    assert {page.total for page in pages} == {len(set(walked))}
+
+
+def test_counts_are_exact_and_the_fullest_matches_lead(store):
+    results = store.search(QUERY, limit=3)
+    assert (results.total, results.folders, results.pages) == (60, 3, 20)
+    assert set(names(results)) == {"n0", "n20", "n40"}
+
+
+def test_filters_apply_before_ranking_and_counting(store):
+    results = store.search(f"{QUERY} folder:team-1 -canary", limit=2)
+    assert results.total == 19
+    assert {hit.memory.folder for hit in results.hits} == {"team-1"}
+
+
+def test_a_callers_filter_cannot_be_lifted_by_the_query(store):
+    assert store.search("deploy folder:team-1,team-2", filters=(Filter("folder", ("team-2",)),)).total == 20
+
+
+def test_sorting_and_clusters_see_every_match(store):
+    assert names(store.search(f"{QUERY} sort:date", limit=3)) == ["n0", "n1", "n2"]
+    clusters = store.search(QUERY, limit=2, cluster=True).clusters
+    assert sorted((c.folder, c.total, len(c.hits)) for c in clusters) == [(f"team-{n}", 20, 5) for n in range(3)]
+
+
+def test_focus_turns_to_the_page_of_a_memory(store):
+    last = store.search(QUERY, limit=1000).hits[-1].memory.id
+    results = store.search(QUERY, limit=4, focus=last)
+    assert (results.page, results.hits[-1].memory.id) == (15, last)
+
+
+def test_a_page_past_the_end_is_empty_but_keeps_the_total(store):
+    results = store.search(QUERY, page=99)
+    assert (results.hits, results.total) == ([], 60)
+
+
+def test_scoring_only_the_wanted_memories_gives_the_same_scores(crowded, monkeypatch):
+    def scores():
+        return [(hit.memory.id, hit.score) for hit in crowded.open().search(f"{QUERY} folder:team-0").hits]
+
+    expected = scores()
+    monkeypatch.setattr("memtui.engine.search.keywords._FEW_CHUNKS", 0)
+    assert scores() == expected
+
+
+def test_a_warm_engine_answers_like_a_fresh_one_after_changes(crowded):
+    def answer(library):
+        return [(hit.memory.path, round(hit.score, 5)) for hit in library.search(QUERY, limit=1000).hits]
+
+    warm = embedded(crowded, FakeEmbedder())
+    before = answer(warm)
+    (crowded.root / before[0][0]).unlink()
+    crowded.write(before[1][0], "Nothing about that now.")
+    crowded.note("late", "Deploy the canary first.")
+    embedded(crowded, FakeEmbedder())  # another connection does the work
+    assert answer(warm) == answer(crowded.open(embedder=FakeEmbedder())) != before
