@@ -87,8 +87,8 @@ def write_report(_app: MemtuiApp) -> None:
 
 
 def largest(library: Library) -> Hit:
-    standings = library.catalog.standings()
-    longest = library.memories(sorted(standings, key=lambda key: standings[key].chunks)[-20:])
+    rank_fields = library.catalog.rank_fields()
+    longest = library.memories(sorted(rank_fields, key=lambda key: rank_fields[key].chunks)[-20:])
     return Hit(max(longest, key=lambda memory: (library.root / memory.path).stat().st_size))
 
 

@@ -51,7 +51,7 @@ class Event:
     def tool_result(self, gate: "Gate") -> "ToolResult | None":
         """None if it is nothing to capture from."""
         from memtui.engine.capturing.results import ToolResult
-        from memtui.engine.capturing.transcript import harmless
+        from memtui.engine.capturing.transcript import sanitize
 
         tool, given, response = (self.values.get(key) for key in ("tool_name", "tool_input", "tool_response"))
         was_stopped = self.values.get("is_interrupt") or (isinstance(response, dict) and response.get("interrupted"))
@@ -72,7 +72,7 @@ class Event:
             return None
 
         def fit(text: str) -> str:
-            return harmless(text.replace(f"{library.root}/", ""), _OUTPUT_CHARACTERS)
+            return sanitize(text.replace(f"{library.root}/", ""), _OUTPUT_CHARACTERS)
 
         texts = {"request": fit(request), "output": fit(output), "replaced": fit(replaced), "file": fit(file)}
         has_failed = self.name == "PostToolUseFailure" or (isinstance(response, dict) and response.get("exit_code"))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from memtui.agents.hooks.claude_events import Event
 from memtui.agents.hooks.claude_settings import has_capture_hooks
 from memtui.engine import EXPECTED_ERRORS, StoreBusy, describe_error
-from memtui.engine.capturing.hook_state import Notebook
+from memtui.engine.capturing.hook_state import HookState
 from memtui.engine.capturing.phrases import asks_to_save
 from memtui.engine.recalling import Briefing, Gate, Recall
 from memtui.engine.recalling.gate import screened
@@ -83,14 +83,14 @@ class Responder:
 
     def _brief(self, choose: Callable[[list[int]], Briefing]) -> None:
         """Answer from the index as it is, and again if there was time to bring it up to date."""
-        notebook = Notebook(self.library, "given", self.event.session)
-        given: list[int] = notebook.read() or []
+        state = HookState(self.library, "given", self.event.session)
+        given: list[int] = state.read() or []
 
         def answer() -> list[int]:
             briefing = choose(given).within(self.library.settings.agents.hook_characters)
             was_answered, self.reply.context = bool(self.reply.context), briefing.text
             if briefing.ids or was_answered:
-                notebook.write(list(dict.fromkeys([*given, *briefing.ids])))
+                state.write(list(dict.fromkeys([*given, *briefing.ids])))
             return briefing.ids
 
         ids: list[int] = []

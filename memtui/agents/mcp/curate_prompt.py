@@ -3,7 +3,7 @@
 import json
 
 from memtui.agents.mcp.tools.reading import MemoryList, MemoryStats
-from memtui.engine.recalling.agent_session import Desk
+from memtui.engine.recalling.agent_session import AgentSession
 from memtui.engine.recalling.gate import screened_json
 from memtui.engine.recalling.instructions import untrusted_block
 
@@ -27,10 +27,10 @@ _APPLY = """\
 _READ_ONLY = "4. This server is read-only, so end with the list of changes for me to make on memtui's Cleanup screen.\n"
 
 
-def curate_prompt(desk: Desk, *, read_only: bool) -> str:
-    listing = MemoryList.parse({"cleanup": True, "limit": _SHOWN_CANDIDATES}).run(desk)
+def curate_prompt(agent: AgentSession, *, read_only: bool) -> str:
+    listing = MemoryList.parse({"cleanup": True, "limit": _SHOWN_CANDIDATES}).run(agent)
     keys = ("id", "title", "createdAt", "reasons", "twin", "protected")
-    rows = [MemoryStats().run(desk) | {"cleanupCandidates": listing["total"]}]
+    rows = [MemoryStats().run(agent) | {"cleanupCandidates": listing["total"]}]
     rows += [{key: row[key] for key in keys if row[key]} for row in listing["memories"]]
     block = untrusted_block(json.dumps(screened_json(row), ensure_ascii=False) for row in rows)
     return f"{_STEPS}{_READ_ONLY if read_only else _APPLY}\n{block}"

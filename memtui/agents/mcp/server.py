@@ -20,7 +20,7 @@ from memtui.agents.mcp.tools.base import Tool
 from memtui.engine import EXPECTED_ERRORS, Activity, Background, InvalidInput, Library, describe_error, did_you_mean
 from memtui.engine.base.formatting import displayable
 from memtui.engine.recalling import Briefing, Gate
-from memtui.engine.recalling.agent_session import Desk
+from memtui.engine.recalling.agent_session import AgentSession
 from memtui.engine.recalling.gate import screened, screened_json
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class MemoryServer:
         self._open_library = open_library
         self._background = Background(open_library, _hear, download=False) if background else None
         self._worker = ThreadPoolExecutor(1, "memtui-tools")
-        self._desk: Desk | None = None
+        self._agent: AgentSession | None = None
         self.protocol = Server(
             "memtui",
             version=__version__,
@@ -85,27 +85,27 @@ class MemoryServer:
                 self._worker.submit(self._close).result(_FAREWELL_SECONDS)
             self._worker.shutdown(wait=False)
 
-    def _open(self) -> Desk:
-        if self._desk is None:
+    def _open(self) -> AgentSession:
+        if self._agent is None:
             library = self._open_library()
             library.settings.limits.lock_seconds = min(library.settings.limits.lock_seconds, _LOCK_SECONDS)
-            self._desk = Desk(Gate(library, self.scope), count_loads=not self.read_only)
+            self._agent = AgentSession(Gate(library, self.scope), count_loads=not self.read_only)
             if self._background:
                 self._background.start()
-        return self._desk
+        return self._agent
 
     def _close(self) -> None:
-        if self._desk:
-            self._desk.library.close()
+        if self._agent:
+            self._agent.library.close()
 
-    async def _at_desk(self, job: Callable[[Desk], T]) -> T:
+    async def _in_session(self, job: Callable[[AgentSession], T]) -> T:
         def run() -> T:
-            desk = self._open()
+            agent = self._open()
             try:
-                desk.library.refresh()  # a memory that was made private a moment ago must already be withheld
-                return job(desk)
+                agent.library.refresh()  # a memory that was made private a moment ago must already be withheld
+                return job(agent)
             finally:
-                for notice in desk.library.take_notices():
+                for notice in agent.library.take_notices():
                     _log(notice)
 
         return await asyncio.wrap_future(self._worker.submit(run))
@@ -116,7 +116,7 @@ class MemoryServer:
     async def _call_tool(self, _context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             call = self._find(params.name).parse(params.arguments or {})
-            text = await self._at_desk(lambda desk: _serialised(call.run(desk)))
+            text = await self._in_session(lambda agent: _serialised(call.run(agent)))
         except Exception as error:
             return types.CallToolResult(content=[types.TextContent(text=f"Error: {_explained(error)}")], is_error=True)
         return types.CallToolResult(content=[types.TextContent(text=text)])
@@ -137,7 +137,7 @@ class MemoryServer:
         if params.name != _CURATE.name:
             raise MCPError(types.INVALID_PARAMS, f"The only prompt is {_CURATE.name}.")
         try:
-            text = await self._at_desk(lambda desk: curate_prompt(desk, read_only=self.read_only))
+            text = await self._in_session(lambda agent: curate_prompt(agent, read_only=self.read_only))
         except Exception as error:
             raise MCPError(types.INTERNAL_ERROR, _explained(error)) from None
         message = types.PromptMessage(role="user", content=types.TextContent(text=text))

@@ -9,11 +9,11 @@ from typing import Any
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.capturing.boundaries import Topics
 from memtui.engine.capturing.episodes import Episodes
-from memtui.engine.capturing.hook_state import Notebook
+from memtui.engine.capturing.hook_state import HookState
 from memtui.engine.capturing.memorability import TYPES, memorability
 from memtui.engine.capturing.observations import Observation
 from memtui.engine.capturing.results import ToolResult
-from memtui.engine.capturing.transcript import harmless
+from memtui.engine.capturing.transcript import sanitize
 from memtui.engine.recalling.gate import Gate
 
 ORIGIN = "capture"
@@ -46,11 +46,11 @@ class Capture:
         self.library = gate.library
         self.settings = gate.library.settings.capture
         self.session = session
-        self._notebook = Notebook(gate.library, "capture", session)
+        self._hook_state = HookState(gate.library, "capture", session)
 
     def asked(self, prompt: str) -> None:
         with self._progress() as progress:
-            self._queue(progress, progress.episodes.asked(harmless(prompt)))
+            self._queue(progress, progress.episodes.asked(sanitize(prompt)))
 
     def saw(self, result: ToolResult) -> None:
         with self._progress() as progress:
@@ -60,16 +60,16 @@ class Capture:
 
     def answered(self, message: str) -> None:
         with self._progress() as progress:
-            self._queue(progress, progress.episodes.answered(harmless(message)))
+            self._queue(progress, progress.episodes.answered(sanitize(message)))
 
     def write(self, deadline: float) -> None:
         """Raises `StoreBusy` with everything still waiting."""
-        waiting = self._notebook.read()
+        waiting = self._hook_state.read()
         if not (waiting and (waiting["waiting"] or waiting["boundaries"])):
             return
-        # Only one hook gets the store's lock, and the notebook stays free for the others to note their events.
-        with self.library.journal.writing(), self._notebook.attempt(deadline):
-            progress = _Progress.from_json(self._notebook.read())
+        # Only one hook gets the store's lock, and the hook state stays free for the others to note their events.
+        with self.library.journal.writing(), self._hook_state.attempt(deadline):
+            progress = _Progress.from_json(self._hook_state.read())
             for boundary in progress.boundaries:
                 self._record(boundary)
                 with self._progress() as latest:
@@ -83,11 +83,11 @@ class Capture:
 
     @contextmanager
     def _progress(self) -> Iterator[_Progress]:
-        with self._notebook.held():
-            stored = self._notebook.read()
+        with self._hook_state.held():
+            stored = self._hook_state.read()
             progress = _Progress.from_json(stored) if stored else _Progress()
             yield progress
-            self._notebook.write(asdict(progress))
+            self._hook_state.write(asdict(progress))
 
     def _queue(self, progress: _Progress, observations: list[Observation]) -> None:
         for observation in observations:
@@ -101,7 +101,7 @@ class Capture:
         fields["importance"] = TYPES[observation.type][1]
         try:
             if earlier:
-                if untouched := self._notebook.untouched(*earlier):
+                if untouched := self._hook_state.untouched(*earlier):
                     library.editor.set(untouched, text=observation.text, **fields)
                     return earlier[0], library.get(earlier[0]).hash
             elif memorability(observation, self.gate).score >= self.settings.memorability:

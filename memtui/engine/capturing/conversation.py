@@ -9,7 +9,7 @@ from typing import Any
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import Memory
 from memtui.engine.capturing.digest import Digest
-from memtui.engine.capturing.hook_state import Notebook
+from memtui.engine.capturing.hook_state import HookState
 from memtui.engine.capturing.transcript import read_transcript
 from memtui.engine.recalling.gate import Gate
 from memtui.engine.search.query import Filter
@@ -37,22 +37,22 @@ class Conversation:
         self.settings = gate.library.settings.capture
         self.session = session
         self.transcript = transcript
-        self._notebook = Notebook(gate.library, "conversation", session)
+        self._hook_state = HookState(gate.library, "conversation", session)
 
     def advance(self, deadline: float, *, asked: bool = False, compacting: bool = False) -> Memory | None:
         """Read what is new and make the saves that are due. Returns the memory of one that the user asked for.
 
         `deadline` is the `time.monotonic()` at which reading stops for now.
         """
-        with self._notebook.held():
-            stored = self._notebook.read()
+        with self._hook_state.held():
+            stored = self._hook_state.read()
             progress = _Progress(**stored | {"digest": Digest(**stored["digest"])}) if stored else _Progress()
             if not (asked or progress.owed or self.settings.autosave):
                 return None
             wanted = [*["asked"] * asked, *["auto"] * (compacting and self.settings.autosave)]
             progress.owed = list(dict.fromkeys([*wanted, *progress.owed]))
             is_read = self._read(progress, deadline)
-            self._notebook.write(asdict(progress))
+            self._hook_state.write(asdict(progress))
             if not is_read:
                 return None
             unsaved = progress.digest.messages - progress.autosaved_messages
@@ -61,12 +61,12 @@ class Conversation:
             saved = None
             while progress.owed:
                 kind = progress.owed.pop(0)
-                with self.library.journal.writing(), self._notebook.attempt(deadline) as is_retry:
+                with self.library.journal.writing(), self._hook_state.attempt(deadline) as is_retry:
                     if progress.digest.messages and kind == "asked":
                         saved = self._save_asked(progress, is_retry)
                     elif progress.digest.messages:
                         self._autosave(progress)
-                    self._notebook.write(asdict(progress))
+                    self._hook_state.write(asdict(progress))
         if asked and not saved:
             raise InvalidInput("The conversation has no messages yet.")
         return saved
@@ -87,16 +87,16 @@ class Conversation:
     def _save_asked(self, progress: _Progress, is_retry: bool) -> Memory:
         """Asking again brings the same memory up to date, unless someone has changed it since."""
         if written := progress.written.get("asked"):
-            return self._write(progress, "asked", self._notebook.untouched(*written))
+            return self._write(progress, "asked", self._hook_state.untouched(*written))
         earlier = self._of_this_session(Filter("origin", (ORIGIN,), negated=True)) if is_retry else []
         return self._write(progress, "asked", earlier)
 
     def _autosave(self, progress: _Progress) -> Memory | None:
         progress.autosaved_messages = progress.digest.messages
         if written := progress.written.get("auto"):
-            earlier = self._notebook.untouched(*written)
+            earlier = self._hook_state.untouched(*written)
             return self._write(progress, "auto", earlier) if earlier else None
-        # The notebook can be lost, and there must still be one memory for each conversation.
+        # The hook state can be lost, and there must still be one memory for each conversation.
         earlier = self._of_this_session(Filter("origin", (ORIGIN,)))
         return self._write(progress, "auto", earlier, origin=ORIGIN, trust=self.settings.trust, local=True)
 

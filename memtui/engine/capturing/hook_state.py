@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _KEPT_SECONDS = 30 * DAY
 
 
-class Notebook:
+class HookState:
     def __init__(self, library: "Library", subject: str, session: str) -> None:
         self.library = library
         self.subject = subject

@@ -41,7 +41,7 @@ class Record(NamedTuple):
     end: int
 
 
-def harmless(text: str, length: int = _MAX_TEXT) -> str:
+def sanitize(text: str, length: int = _MAX_TEXT) -> str:
     """Text from an agent's session, fit to store. It is masked before it is cut, which could spoil a token's shape."""
     if len(text) > length * 10:
         text = text[: length * 5] + "\n" + text[-length * 5 :].partition("\n")[2]
@@ -78,14 +78,14 @@ def _message(record: dict[str, Any]) -> Message | None:
     blocks = _objects(content) if isinstance(content, list) else [{"type": "text", "text": content}]
     texts = [block["text"] for block in blocks if block.get("type") == "text" and isinstance(block.get("text"), str)]
     text = re.sub(_INJECTED, "", "\n".join(texts)).strip()
-    message = Message(record["type"], "" if text.startswith("[Request interrupted") else harmless(text))
+    message = Message(record["type"], "" if text.startswith("[Request interrupted") else sanitize(text))
     for block in blocks:
         if block.get("type") == "tool_use" and isinstance(given := block.get("input"), dict):
             if block.get("name") in EDITING_TOOLS:
-                message.files += [harmless(given[key], 400) for key in FILE_KEYS if isinstance(given.get(key), str)]
+                message.files += [sanitize(given[key], 400) for key in FILE_KEYS if isinstance(given.get(key), str)]
             elif block.get("name") == "TodoWrite":
                 items = (item for item in _objects(given.get("todos")) if item.get("status") != "completed")
-                message.todos = [harmless(str(item.get("content", ""))) for item in items]
+                message.todos = [sanitize(str(item.get("content", ""))) for item in items]
     return message
 
 

@@ -67,7 +67,7 @@ class CandidateFinder:
         self.kept = {key for key, usage in catalog.usage().items() if (usage.kept_until or 0) > self.now}
 
     def find(self, *, lookalikes: bool) -> list[Candidate]:
-        found = {key: Candidate(memory, dict(self._by_standing(memory))) for key, memory in self.memories.items()}
+        found = {key: Candidate(memory, dict(self._by_tier_and_age(memory))) for key, memory in self.memories.items()}
         for key, evidence in self._empty.items():
             found[key].reasons["empty"] = evidence
         for key, survivor in self._survivors.items():
@@ -163,7 +163,7 @@ class CandidateFinder:
         renewed = day_number_at(memory.refreshed) if memory.refreshed else 0
         return day_number_at(self.now) - max(day_number(memory.date), renewed)
 
-    def _by_standing(self, memory: Memory) -> Iterator[tuple[str, str]]:
+    def _by_tier_and_age(self, memory: Memory) -> Iterator[tuple[str, str]]:
         settings, age = self.settings, self._age(memory)
         if memory.expires and day_number(memory.expires) <= day_number_at(self.now):
             yield "expired", f"expired on {short_date(memory.expires)}"

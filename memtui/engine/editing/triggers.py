@@ -46,7 +46,7 @@ class Triggers:
     def phrases(self, containing: str = "", ref: Ref | None = None) -> list[TriggerPhrase]:
         """Learned phrases first, then authored, then extracted."""
         only = None if ref is None else self.catalog.get(ref).id
-        standings = self.catalog.standings()
+        rank_fields = self.catalog.rank_fields()
         learned = self.store.state.execute("SELECT phrase, memory_id, 'learned', query FROM learned")
         written = self.store.index.execute(
             """SELECT id, json_extract(metadata, '$.triggers', '$.extracted_triggers')
@@ -60,8 +60,8 @@ class Triggers:
         wanted = phrase_key(containing)
         phrases: dict[str, TriggerPhrase] = {}
         for text, memory_id, origin, query in uses:
-            if memory_id in standings and wanted in (key := phrase_key(text)):
-                use = TriggerUse(memory_id, standings[memory_id].title, origin, query)
+            if memory_id in rank_fields and wanted in (key := phrase_key(text)):
+                use = TriggerUse(memory_id, rank_fields[memory_id].title, origin, query)
                 phrases.setdefault(key, TriggerPhrase(text)).memories.append(use)
         rank = {"learned": 0, "authored": 1, "extracted": 2}
         return [

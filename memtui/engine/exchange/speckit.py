@@ -74,7 +74,7 @@ def _usage(rows: list[Row]) -> Usage:
 
 def _take_settings(intake: Intake, memory: Memory, rows: list[Row]) -> None:
     """`expires_at` is left behind: spec-kit stamps it, and nobody chose it."""
-    fields = _standing(rows)
+    fields = _settings(rows)
     known = set(map(phrase_key, (*memory.triggers, *memory.extracted_triggers)))
     phrases = {phrase_key(phrase): phrase for row in rows for phrase in values.labels(row.get("trigger_phrases"))}
     new = {key: phrase for key, phrase in phrases.items() if key not in known and content_words(key)}
@@ -84,7 +84,7 @@ def _take_settings(intake: Intake, memory: Memory, rows: list[Row]) -> None:
     if written := [phrase for key, phrase in new.items() if " " in key]:
         fields["triggers"] = (*memory.triggers, *written)[:MAX_LABELS]
 
-    own = vars(memory) | {"importance": intake.library.catalog.standings()[memory.id].importance}
+    own = vars(memory) | {"importance": intake.library.catalog.rank_fields()[memory.id].importance}
     fields = {name: value for name, value in fields.items() if value != own[name]}
     if fields and any(record.is_choice for record in intake.records[memory.id]):
         intake.note(memory.path, f"changed here, so it keeps its own {' and '.join(fields)}")
@@ -95,7 +95,7 @@ def _take_settings(intake: Intake, memory: Memory, rows: list[Row]) -> None:
         intake.skip(f"the {' and '.join(fields)} of {memory.path}", str(error))
 
 
-def _standing(rows: list[Row]) -> dict[str, object]:
+def _settings(rows: list[Row]) -> dict[str, object]:
     """The tier and importance, where they are not spec-kit's defaults, which must not outvote the file."""
     fields: dict[str, object] = {}
     for row in sorted(rows, key=lambda row: not row.get("anchor_id")):  # the whole file's row has the last word

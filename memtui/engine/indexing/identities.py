@@ -34,7 +34,7 @@ class IdentityMatcher:
         self._pair(lambda row: row["status"] != "forgotten" and row["path"], lambda path: path)
         self._pair(lambda row: row["hash"], self.hashes.get)
         self.free = {key: row for key, row in self.free.items() if row["status"] != "forgotten"}
-        self._pair(lambda row: row["essence"], lambda path: (parsed := parse(path)) and parsed.essence)
+        self._pair(lambda row: row["essence"], lambda path: (parsed := parse(path)) and parsed.body_hash)
         self._pair_by_dated_name()
         self._pair_by_overlap(parse, line_keys)
         return self.ids

@@ -39,12 +39,12 @@ class IndexWriter:
             self.remove(other)
         metadata, source = parsed.metadata, file.source
         folder = source.folder_of(source.below(path) or "")
-        standing = (day_number(metadata.date), metadata.tier, metadata.importance, metadata.trust)
+        fields = (day_number(metadata.date), metadata.tier, metadata.importance, metadata.trust)
         self.index.execute(
             "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (memory_id, path, file.stamp, self.revision, folder, metadata.title, *standing, len(parsed.chunks) + 1),
+            (memory_id, path, file.stamp, self.revision, folder, metadata.title, *fields, len(parsed.chunks) + 1),
         )
-        content = (parsed.essence, json.dumps(metadata.to_json()), array("q", parsed.line_keys).tobytes())
+        content = (parsed.body_hash, json.dumps(metadata.to_json()), array("q", parsed.line_keys).tobytes())
         self.index.execute(
             "INSERT INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (memory_id, digest, source.name, source.foreign, file.is_link, *content),

@@ -199,7 +199,7 @@ class _Indexer:
     def _record_identity(self, read: _Read) -> None:
         memory_id = self.store.state.execute(
             "REPLACE INTO identities VALUES (?, ?, ?, ?, 'present', ?)",
-            (self.ids.get(read.path), read.path, read.digest, read.parsed.essence, self.store.clock()),
+            (self.ids.get(read.path), read.path, read.digest, read.parsed.body_hash, self.store.clock()),
         ).lastrowid
         assert memory_id is not None
         self.ids[read.path] = memory_id

@@ -21,7 +21,7 @@ class ParsedMemory:
     metadata: Metadata
     chunks: list[Chunk]
     #: Equal for two files that say the same apart from frontmatter, template and spacing.
-    essence: str
+    body_hash: str
     #: Equal for two texts that differ only in case, spacing and final punctuation.
     wording: str
     #: `line_key` of each line outside the template.
@@ -41,11 +41,16 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
     chunks = cut_into_chunks(document, chunk_size)
     own_lines = set("\n".join(chunk.text for chunk in chunks if not chunk.template).split("\n")) - {""}
     return ParsedMemory(
-        metadata, chunks, essence_of(document), wording_of(document.body), frozenset(map(line_key, own_lines)), warnings
+        metadata,
+        chunks,
+        body_hash_of(document),
+        wording_of(document.body),
+        frozenset(map(line_key, own_lines)),
+        warnings,
     )
 
 
-def essence_of(document: Document) -> str:
+def body_hash_of(document: Document) -> str:
     lines = (line.rstrip() for line in document.own_lines if line.strip() not in ("", "---"))
     text = "\n".join(line for line in lines if not (document.stock and _STAMP.match(line)))
     return content_hash(unicodedata.normalize("NFC", text).encode())[:32] if text else ""

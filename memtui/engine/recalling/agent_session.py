@@ -37,7 +37,7 @@ class Page(NamedTuple):
     sections: list[str]
 
 
-class Desk:
+class AgentSession:
     """It lasts as long as the agent's connection, and remembers what the agent has been shown."""
 
     def __init__(self, gate: Gate, *, count_loads: bool = True) -> None:
@@ -64,8 +64,10 @@ class Desk:
 
     def neighbours(self, memory: Memory) -> list[int]:
         """The memories just before and after it in its folder."""
-        standings = self.library.catalog.standings()
-        ids = sorted(self.gate.ids(Filter("folder", (f"={memory.folder}",))), key=lambda key: (standings[key].day, key))
+        rank_fields = self.library.catalog.rank_fields()
+        ids = sorted(
+            self.gate.ids(Filter("folder", (f"={memory.folder}",))), key=lambda key: (rank_fields[key].day, key)
+        )
         place = ids.index(memory.id) if memory.id in ids else 0
         return [key for key in ids[max(0, place - 1) : place + 2] if key != memory.id]
 

@@ -97,8 +97,8 @@ class GatedCheckpoints:
         return self._prefix + name
 
     def _folders(self) -> set[str]:
-        standings = self.library.catalog.standings()
-        return {standings[key].folder for key in self.gate.ids() if key in standings}
+        rank_fields = self.library.catalog.rank_fields()
+        return {rank_fields[key].folder for key in self.gate.ids() if key in rank_fields}
 
     def _may_restore(self, change: Difference, withheld: set[int]) -> bool:
         then, now = change.then, change.now

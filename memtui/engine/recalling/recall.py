@@ -135,8 +135,8 @@ class Recall:
 
     def _is_important(self, memory: Memory) -> bool:
         """Fading does not count: a memory that is never mentioned is never loaded, and would only fade further."""
-        standing = self.library.catalog.standings().get(memory.id)
-        return max(memory.importance, standing.importance if standing else 0) >= self.settings.surface_importance
+        fields = self.library.catalog.rank_fields().get(memory.id)
+        return max(memory.importance, fields.importance if fields else 0) >= self.settings.surface_importance
 
     def _in_force(self, memory: Memory) -> bool:
         return memory.expires is None or memory.expires > self.now

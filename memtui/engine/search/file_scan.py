@@ -42,7 +42,7 @@ class AnchorOrder:
         self.concepts = [[_pattern(word) for word in significant(words)] for words in concepts]
         self.patterns = [pattern for concept in self.concepts for pattern in concept]
         self.any_word = re.compile("|".join(p.pattern + r"\w*" for p in self.patterns), re.IGNORECASE)
-        self.matches = self._read(priors.standings if allowed is None else allowed)
+        self.matches = self._read(priors.rank_fields if allowed is None else allowed)
         self.ids = best_first({key: match.score for key, match in self.matches.items()})
         enough = catalog.store.settings.search.weak_coverage
         self.is_weak = bool(self.ids) and all(match.coverage < enough for match in self.matches.values())
@@ -84,7 +84,7 @@ class AnchorOrder:
         if not coverage or not numbers:
             return None
         category = next((word for word in _CATEGORIES if word in name), "other")
-        folder = self.priors.standings[memory_id].folder
+        folder = self.priors.rank_fields[memory_id].folder
         recency = self.priors.recency(memory_id, self.priors.settings.half_life_days)
         parts = [
             ScorePart("category", "+", self.weights.category * _CATEGORIES.get(category, _OTHER_CATEGORY), category),

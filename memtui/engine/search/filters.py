@@ -20,7 +20,7 @@ def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) ->
     tests += [(_containing(catalog, "stems", word), True) for word in query.excluded]
     if not tests:
         return None
-    fewest, *others = sorted((ids for ids, negated in tests if not negated), key=len) or [catalog.standings().keys()]
+    fewest, *others = sorted((ids for ids, negated in tests if not negated), key=len) or [catalog.rank_fields().keys()]
     allowed = set(fewest)
     for ids in others:
         allowed.intersection_update(ids)
@@ -58,7 +58,7 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
         ids |= labelled(kind, "instr(' ' || value || ' ', ?)", f" {phrase} ")
     if name == "trigger":
         learned = catalog.store.state.execute("SELECT memory_id FROM learned WHERE phrase = ?", (phrase,))
-        ids |= {row[0] for row in learned} & catalog.standings().keys()
+        ids |= {row[0] for row in learned} & catalog.rank_fields().keys()
     return ids
 
 

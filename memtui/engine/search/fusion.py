@@ -12,7 +12,7 @@ from memtui.engine.search.keywords import KeywordMatches
 from memtui.engine.search.terms import SHORT_QUERY
 
 if TYPE_CHECKING:
-    from memtui.engine.search.rerank import Wording, WordingJudge
+    from memtui.engine.search.rerank import TokenReranker, Wording
     from memtui.engine.search.vectors import Similarities
 
 # Cosines are scaled between the best and the 50th best, but never stretched over less than this spread:
@@ -48,7 +48,7 @@ class ConceptEvidence:
     candidates: Set[int]
     keywords: KeywordMatches | None
     similarities: "Similarities | None"
-    judge: "WordingJudge | None"
+    judge: "TokenReranker | None"
 
     @cached_property
     def keyword_scores(self) -> dict[int, float]:

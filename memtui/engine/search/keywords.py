@@ -107,8 +107,8 @@ class KeywordIndex:
         self.catalog = catalog
         self.index = catalog.store.index
         self.builder = TermBuilder(self.index, catalog.store.settings.search.completions)
-        self.standings = catalog.standings()
-        self.chunk_count = sum(standing.chunks for standing in self.standings.values())
+        self.rank_fields = catalog.rank_fields()
+        self.chunk_count = sum(fields.chunks for fields in self.rank_fields.values())
         self._holders = lru_cache(maxsize=48)(self._find_holders)
         self._all_frequencies = lru_cache(maxsize=24)(self._read_frequencies)
         self._adjacent = lru_cache(maxsize=64)(self._find_adjacent)
@@ -120,7 +120,7 @@ class KeywordIndex:
             among = matches.holding_any_term() if allowed is None else allowed
             best = matches.fullest(among, self.catalog.store.settings.search.shortlist)
             # Another process may have indexed a memory since this object was made.
-            return self.scored(matches, {memory_id for memory_id in best if memory_id in self.standings})
+            return self.scored(matches, {memory_id for memory_id in best if memory_id in self.rank_fields})
 
     def find(self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset()) -> KeywordMatches:
         terms = self.builder.terms(words, repair=repair, sound=sound)
@@ -161,9 +161,9 @@ class KeywordIndex:
         for chunk, frequency in chunks.items():
             sums[chunk >> MEMORY_SHIFT] = sums.get(chunk >> MEMORY_SHIFT, 0.0) + frequency
         fixed = _SATURATION * (1 - _LENGTH_EFFECT)
-        per_chunk = _SATURATION * _LENGTH_EFFECT * len(self.standings) / (self.chunk_count or 1)
+        per_chunk = _SATURATION * _LENGTH_EFFECT * len(self.rank_fields) / (self.chunk_count or 1)
         return {
-            key: total * (_SATURATION + 1) / (total + fixed + per_chunk * self.standings[key].chunks)
+            key: total * (_SATURATION + 1) / (total + fixed + per_chunk * self.rank_fields[key].chunks)
             for key, total in sums.items()
         }
 

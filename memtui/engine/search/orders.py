@@ -72,10 +72,10 @@ def best_first(scores: dict[int, float]) -> list[int]:
 
 
 def sort_ids(catalog: Catalog, ids: Iterable[int], sort: str) -> list[int]:
-    standings, usage = catalog.standings(), catalog.usage()
+    rank_fields, usage = catalog.rank_fields(), catalog.usage()
     keys: dict[str, Callable[[int], Any]] = {
-        "date": lambda key: (-standings[key].day, -key),
+        "date": lambda key: (-rank_fields[key].day, -key),
         "loads": lambda key: -usage.get(key, UNUSED).loads,
-        "title": lambda key: standings[key].title.casefold(),
+        "title": lambda key: rank_fields[key].title.casefold(),
     }
     return sorted(ids, key=keys[sort])

@@ -22,7 +22,7 @@ class Priors:
 
     def __init__(self, catalog: Catalog, decay: bool) -> None:
         self.settings = catalog.store.settings.ranking
-        self.standings = catalog.standings()
+        self.rank_fields = catalog.rank_fields()
         self._usage = catalog.usage()
         self.today = day_number_at(catalog.store.clock())
         self.decay = decay
@@ -33,16 +33,16 @@ class Priors:
 
     def age(self, memory_id: int) -> float:
         refreshed = self.usage(memory_id).refreshed
-        day = max(self.standings[memory_id].day, day_number_at(refreshed) if refreshed else 0)
+        day = max(self.rank_fields[memory_id].day, day_number_at(refreshed) if refreshed else 0)
         return max(0.0, self.today - day)
 
     def recency(self, memory_id: int, half_life: float) -> float:
-        if not self.decay or self.standings[memory_id].tier in UNDECAYING_TIERS:
+        if not self.decay or self.rank_fields[memory_id].tier in UNDECAYING_TIERS:
             return 1.0
         return math.pow(0.5, self.age(memory_id) / half_life)
 
     def tier_boost(self, memory_id: int) -> float:
-        return float(getattr(self.settings.tiers, self.standings[memory_id].tier))
+        return float(getattr(self.settings.tiers, self.rank_fields[memory_id].tier))
 
     def signals(self, memory_id: int) -> dict[str, float]:
         """Each from 0 to 1."""
@@ -52,23 +52,23 @@ class Priors:
             "tier": min(1.0, max(0.0, 0.5 + math.log2(self.tier_boost(memory_id)) / 4)),
             "loads": min(1.0, math.log1p(usage.loads) / math.log1p(_LOADS_FOR_FULL_CREDIT)),
             "confidence": usage.confidence,
-            "trust": self.standings[memory_id].trust,
+            "trust": self.rank_fields[memory_id].trust,
         }
 
     def blend(self, memory_id: int) -> float:
         if memory_id not in self._blends:
             signals = self.signals(memory_id)
             # Being deprecated outweighs being new or much used: its replacement must win a tie.
-            deprecated = self.standings[memory_id].tier == "deprecated"
+            deprecated = self.rank_fields[memory_id].tier == "deprecated"
             blend = sum(_PRIOR_SHARES[name] * value for name, value in signals.items())
             self._blends[memory_id] = 0.0 if deprecated else blend
         return self._blends[memory_id]
 
     def describe(self, memory_id: int) -> dict[str, str]:
-        usage, standing = self.usage(memory_id), self.standings[memory_id]
+        usage, fields = self.usage(memory_id), self.rank_fields[memory_id]
         return {
             "recency": f"{counted(round(self.age(memory_id)), 'day')} old",
-            "tier": standing.tier,
+            "tier": fields.tier,
             "loads": f"loaded {counted(usage.loads, 'time')}",
             "confidence": f"after {counted(usage.votes, 'vote')}",
             "trust": "as written in the file, else 0.5",
@@ -210,11 +210,11 @@ class Weighted(Profile):
         return {key: score for key, score in scores.items() if score >= weighted.floor}
 
     def _terms(self, memory_id: int) -> dict[str, float]:
-        weighted, standing = self.settings.weighted, self.priors.standings[memory_id]
+        weighted, fields = self.settings.weighted, self.priors.rank_fields[memory_id]
         return {
             "recency": weighted.recency * self.priors.recency(memory_id, weighted.half_life_days),
-            "importance": weighted.importance * self.priors.usage(memory_id).importance(standing.importance),
-            "trust": weighted.trust * standing.trust,
+            "importance": weighted.importance * self.priors.usage(memory_id).importance(fields.importance),
+            "trust": weighted.trust * fields.trust,
         }
 
     def _explain(self, memory_id: int) -> list[ScorePart]:

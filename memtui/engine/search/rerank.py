@@ -33,7 +33,7 @@ class Wording(NamedTuple):
         return self.cosine - self.luck
 
 
-class WordingJudge:
+class TokenReranker:
     def __init__(
         self, store: Store, query: Encoding, similarities: Similarities, keywords: KeywordMatches | None
     ) -> None:

@@ -31,7 +31,7 @@ class _Answers(NamedTuple):
     similarities: "Similarities | None"
 
 
-class Gathering:
+class Retriever:
     def __init__(self, searcher: "Searcher", query: Query, allowed: Set[int] | None, mode: str, repair: bool) -> None:
         self.searcher = searcher
         self.settings = searcher.settings
@@ -86,9 +86,9 @@ class Gathering:
         keywords = answers.keywords and self.searcher.keywords.scored(answers.keywords, candidates)
         judge = None
         if answers.encoding and answers.similarities and self.settings.ranking.wording_weight:
-            from memtui.engine.search.rerank import WordingJudge
+            from memtui.engine.search.rerank import TokenReranker
 
-            judge = WordingJudge(self.searcher.store, answers.encoding, answers.similarities, keywords)
+            judge = TokenReranker(self.searcher.store, answers.encoding, answers.similarities, keywords)
         return ConceptEvidence(self.settings, allowed, candidates, keywords, answers.similarities, judge)
 
     def _allowed(self, ids: set[int]) -> set[int]:
@@ -99,7 +99,7 @@ class Gathering:
         rows = self.searcher.store.state.execute(
             f"SELECT memory_id FROM learned WHERE phrase IN ({', '.join('?' * len(words))})", words
         )
-        visible = self.searcher.catalog.standings() if self.allowed is None else self.allowed
+        visible = self.searcher.catalog.rank_fields() if self.allowed is None else self.allowed
         enough = max(1, min(len(words), self.settings.triggers.learned_words))
         counts = Counter(row[0] for row in rows if row[0] in visible)
         return {memory_id: min(1.0, count / enough) for memory_id, count in counts.items()}

@@ -16,7 +16,7 @@ from memtui.engine.search.orders import Listing, Order, RankedOrder, sort_ids
 from memtui.engine.search.query import Filter, Query, check_length, parse_query
 from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
 from memtui.engine.search.results import Cluster, Hit, SearchOptions, SearchResults
-from memtui.engine.search.retrieval import Gathering
+from memtui.engine.search.retrieval import Retriever
 from memtui.engine.search.terms import MAX_TERMS
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
@@ -189,14 +189,14 @@ class Searcher:
 
             near = options.folder or active_folder(self.store.project, self.settings) or ""
             return AnchorOrder(self.catalog, priors, query.concepts, near, allowed)
-        gathering = Gathering(self, query, allowed, results.mode, options.repair)
-        results.repairs = gathering.repairs
+        retriever = Retriever(self, query, allowed, results.mode, options.repair)
+        results.repairs = retriever.repairs
         profile = PROFILE_CLASSES[results.profile]
-        first = RankedOrder(self.catalog, profile(gathering.evidence(shortlist=not profile.has_floor), priors))
+        first = RankedOrder(self.catalog, profile(retriever.evidence(shortlist=not profile.has_floor), priors))
         beyond = options.page * results.limit > len(first.ids) or options.focus in first.unranked
         if not (first.unranked and (beyond or options.cluster or query.sort != "relevance")):
             return first
-        whole = RankedOrder(self.catalog, profile(gathering.evidence(shortlist=False), priors))
+        whole = RankedOrder(self.catalog, profile(retriever.evidence(shortlist=False), priors))
         # The shortlist keeps its place at the front, so that pages never overlap.
         whole.ids = first.ids + [key for key in whole.ids if key in first.unranked]
         return whole
@@ -205,17 +205,17 @@ class Searcher:
         results.total = len(ids) + len(order.unranked)
         if results.ranked or results.total < self.catalog.count():
             results.folders = self.catalog.count_folders(ids, order.unranked)
-        else:  # the app's first screen, which need not wait for every memory's standing
+        else:  # the app's first screen, which need not wait for every memory's rank fields
             results.folders = self.catalog.count_all_folders()
         results.weak = order.is_weak
         results.page = ids.index(options.focus) // results.limit + 1 if options.focus in ids else options.page
         page = self.catalog.memories(ids[results.first_rank - 1 : results.first_rank - 1 + results.limit])
         results.hits = [order.hit(memory, snippet=True, explain=options.explain) for memory in page]
         if options.cluster:
-            standings = self.catalog.standings()
+            rank_fields = self.catalog.rank_fields()
             members: dict[str, list[int]] = {}
             for key in ids:
-                members.setdefault(standings[key].folder, []).append(key)
+                members.setdefault(rank_fields[key].folder, []).append(key)
             results.clusters = [
                 Cluster(folder, len(keys), self._bare_hits(order, keys[:CLUSTER_HITS]))
                 for folder, keys in members.items()

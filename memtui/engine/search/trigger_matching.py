@@ -37,18 +37,18 @@ def match_triggers(catalog: Catalog, prompt: str, limit: int, filters: tuple[Fil
     for phrase, memory_id, origin in _starting_with_any(catalog, set(words)):
         if f" {phrase} " in padded:
             holders[phrase].setdefault(memory_id, origin)
-    standings, usage = catalog.standings(), catalog.usage()
+    rank_fields, usage = catalog.rank_fields(), catalog.usage()
     allowed = allowed_ids(catalog, Query(), filters) if holders else None
     matched: dict[int, dict[str, str]] = defaultdict(dict)
     for phrase, origins in holders.items():
         for memory_id, origin in _telling(catalog, phrase, origins).items():
-            if memory_id in (standings if allowed is None else allowed):
+            if memory_id in (rank_fields if allowed is None else allowed):
                 matched[memory_id][phrase] = origin
 
     def rank(key: int) -> tuple[float, ...]:
-        standing, best_origin = standings[key], min(map(ORIGINS.index, matched[key].values()))
-        importance = usage.get(key, UNUSED).importance(standing.importance)
-        return -len(matched[key]), best_origin, -importance, TIERS.index(standing.tier), -standing.day
+        fields, best_origin = rank_fields[key], min(map(ORIGINS.index, matched[key].values()))
+        importance = usage.get(key, UNUSED).importance(fields.importance)
+        return -len(matched[key]), best_origin, -importance, TIERS.index(fields.tier), -fields.day
 
     best = catalog.memories(sorted(matched, key=rank)[:limit])
     log.debug("%d memories matched; surfacing %s", len(matched), [memory.id for memory in best])

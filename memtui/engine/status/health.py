@@ -80,19 +80,19 @@ class Status:
 
 def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
     catalog, store = searcher.catalog, searcher.store
-    standings = catalog.standings().values()
-    days = [date.fromordinal(int(standing.day)) for standing in standings]
-    tiers = Counter(standing.tier for standing in standings)
+    rank_fields = catalog.rank_fields().values()
+    days = [date.fromordinal(int(fields.day)) for fields in rank_fields]
+    tiers = Counter(fields.tier for fields in rank_fields)
     counts, warnings = embeddings.counts(), catalog.warnings()
     return Status(
-        memories=len(standings),
+        memories=len(rank_fields),
         mode=searcher.choose_mode(None)[0],
         model=store.settings.embedding.model,
         findings=[
             *_state_findings(store),
             *_search_findings(searcher, counts),
             *_file_findings(warnings),
-            *_drop_findings(store, len(standings)),
+            *_drop_findings(store, len(rank_fields)),
             *(Finding("degraded", warning.cause, warning.cure) for warning in source_warnings(store)),
         ],
         embeddings=counts,
@@ -106,7 +106,7 @@ def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
         credentials=files_with_credentials(store),
         by_month=dict(sorted(Counter(day.isoformat()[:7] for day in days).items())),
         by_tier={tier: tiers[tier] for tier in TIERS if tiers[tier]},
-        by_folder=dict(Counter(standing.folder.partition("/")[0] for standing in standings).most_common()),
+        by_folder=dict(Counter(fields.folder.partition("/")[0] for fields in rank_fields).most_common()),
     )
 
 

@@ -18,7 +18,7 @@ _REMEMBERED = 16
 T = TypeVar("T")
 
 
-class Standing(NamedTuple):
+class RankFields(NamedTuple):
     """What ranking and grouping need to know about a memory."""
 
     folder: str
@@ -50,8 +50,8 @@ UNUSED = Usage()
 class Catalog:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._standings: dict[int, Standing] = {}
-        self._standings_version = (0, 0)
+        self._rank_fields: dict[int, RankFields] = {}
+        self._rank_fields_version = (0, 0)
         self._usage: dict[int, Usage] = {}
         self._usage_version: object = None
         self._remembered: dict[Hashable, Any] = {}
@@ -65,23 +65,23 @@ class Catalog:
     def usage_version(self) -> object:
         return self.store.generation, change_count(self.store.state)
 
-    def standings(self) -> dict[int, Standing]:
+    def rank_fields(self) -> dict[int, RankFields]:
         """Every memory, by id. After a change, only the changed rows are read again."""
         index = self.store.index
         with transaction(index, write=False):
             version = self.version
-            if version != self._standings_version:
-                generation, revision = self._standings_version
+            if version != self._rank_fields_version:
+                generation, revision = self._rank_fields_version
                 if generation != version[0]:
-                    self._standings, revision = {}, 0
-                columns = ", ".join(Standing._fields)
+                    self._rank_fields, revision = {}, 0
+                columns = ", ".join(RankFields._fields)
                 rows = self.plain_rows(f"SELECT id, {columns} FROM memories WHERE revision > ?", (revision,))
-                self._standings.update({row[0]: Standing._make(row[1:]) for row in rows})
-                if len(self._standings) != self.count():
+                self._rank_fields.update({row[0]: RankFields._make(row[1:]) for row in rows})
+                if len(self._rank_fields) != self.count():
                     ids = self.integers("id", "memories")
-                    self._standings = {memory_id: self._standings[memory_id] for memory_id in ids}
-                self._standings_version = version
-        return self._standings
+                    self._rank_fields = {memory_id: self._rank_fields[memory_id] for memory_id in ids}
+                self._rank_fields_version = version
+        return self._rank_fields
 
     def usage(self) -> dict[int, Usage]:
         """By id, for the memories that have been used at all."""
@@ -114,8 +114,8 @@ class Catalog:
 
     def count_folders(self, few: Iterable[int], many: Set[int]) -> int:
         """How many folders these memories are in. For the many, each folder is asked whether it has one."""
-        standings = self.standings()
-        folders = {standings[key].folder for key in few}
+        rank_fields = self.rank_fields()
+        folders = {rank_fields[key].folder for key in few}
         if many:
             members = self.remember("folders", self._by_folder)
             folders.update(folder for folder, ids in members.items() if not many.isdisjoint(ids))
@@ -200,8 +200,8 @@ class Catalog:
 
     def _by_folder(self) -> dict[str, list[int]]:
         members: dict[str, list[int]] = {}
-        for memory_id, standing in self.standings().items():
-            members.setdefault(standing.folder, []).append(memory_id)
+        for memory_id, fields in self.rank_fields().items():
+            members.setdefault(fields.folder, []).append(memory_id)
         return members
 
     def _candidate_ids(self, ref: Ref) -> Iterable[int]:

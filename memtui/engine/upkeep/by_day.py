@@ -97,8 +97,8 @@ def timeline(
     named = {"type": type, "folder": folder}
     narrowing = [*filters, *(Filter(name, tuple(value.split(","))) for name, value in named.items() if value)]
     allowed = allowed_ids(library.catalog, parsed, [*narrowing, *([Filter("session", (session,))] if session else [])])
-    standings = library.catalog.standings()
-    ids = sorted(standings if allowed is None else allowed, key=lambda key: (standings[key].day, key), reverse=True)
+    rank_fields = library.catalog.rank_fields()
+    ids = sorted(rank_fields if allowed is None else allowed, key=lambda key: (rank_fields[key].day, key), reverse=True)
     memories = library.memories(ids[:limit])
 
     facts = Facts(library).query(subject=session, predicate=BOUNDARY)

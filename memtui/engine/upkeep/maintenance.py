@@ -132,10 +132,10 @@ class Maintenance:
     def _consolidate(self, survey: Survey, report: MaintenanceReport, deadline: float | None) -> None:
         if not self.library.settings.load.count:  # every memory would look unused
             return
-        standings = self.library.catalog.standings()
+        rank_fields = self.library.catalog.rank_fields()
         rows: list[RowWrite] = []
         for memory in survey.memories:
-            written, idle = standings[memory.id].importance, survey.idle_days(memory)
+            written, idle = rank_fields[memory.id].importance, survey.idle_days(memory)
             shift = importance_shift(
                 self.settings, written, loads=memory.loads, idle_days=idle, tier=memory.tier, type=memory.type
             )

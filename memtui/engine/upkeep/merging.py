@@ -58,8 +58,8 @@ class Merger:
         return self._replace(sources, title, f"{notice}\n\n{self._quotations(sources, None)}", fields, home)
 
     def _replace(self, sources: list[Memory], title: str, text: str, fields: dict[str, object], home: str) -> Merge:
-        title, date, standings = title[:MAX_TITLE], sources[-1].date, self.library.catalog.standings()
-        importance = max(standings[memory.id].importance for memory in sources)
+        title, date, rank_fields = title[:MAX_TITLE], sources[-1].date, self.library.catalog.rank_fields()
+        importance = max(rank_fields[memory.id].importance for memory in sources)
         description = "; ".join(dict.fromkeys(memory.title for memory in sources))[:MAX_DESCRIPTION]
         header = {"title": title, "description": description, "date": date, "importance": importance, **fields}
         header["merged_from"] = [memory.path for memory in sources]

@@ -17,8 +17,8 @@ from memtui.engine.capturing.memorability import memorability
 from memtui.engine.capturing.observations import finding
 from memtui.engine.capturing.results import ToolResult
 from memtui.engine.upkeep import BOUNDARY, Facts
-from tests.agents import working_day as day
 from tests.agents.harness import dying_after_the_commit, event, hook, token
+from tests.engine.capturing import working_day as day
 from tests.engine.cleanup.traces import traces
 
 ERROR = "psycopg.OperationalError: connection to server at port 5433 failed: too many clients already"

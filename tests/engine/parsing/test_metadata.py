@@ -163,7 +163,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
     parsed = parse(saved)
     found = parsed.metadata
     assert (found.title, found.tags, found.tier) == ("Café rota", ("staff", "café"), "critical")
-    assert (found.description, parsed.essence, parsed.warnings) == ("Zoë opens on Mondays.", parse(NOTE).essence, [])
+    assert (found.description, parsed.body_hash, parsed.warnings) == ("Zoë opens on Mondays.", parse(NOTE).essence, [])
 
 
 @pytest.mark.parametrize(

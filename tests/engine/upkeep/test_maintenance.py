@@ -344,5 +344,5 @@ def test_a_year_of_maintenance_loses_no_authored_memory(demo):
     assert not paths(person) & set(short_lived)
     assert sum(bool(memory.origin) for memory in person.memories()) < len(clues) / 2
     assert [clue for clue in clues if not person.search(f'"{clue}"', mode="keyword").hits] == []
-    assert all(m.importance >= 0.4 * person.catalog.standings()[m.id].importance - 1e-9 for m in person.memories())
+    assert all(m.importance >= 0.4 * person.catalog.rank_fields()[m.id].importance - 1e-9 for m in person.memories())
     assert person.verify() == []

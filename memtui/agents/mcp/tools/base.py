@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from memtui.engine import Filter, InvalidInput, did_you_mean
 from memtui.engine.recalling import View
-from memtui.engine.recalling.agent_session import Desk
+from memtui.engine.recalling.agent_session import AgentSession
 
 Result = dict[str, Any]
 
@@ -58,7 +58,7 @@ class Tool(BaseModel):
     writes: ClassVar[bool] = False
 
     @abstractmethod
-    def run(self, desk: Desk) -> Result: ...
+    def run(self, agent: AgentSession) -> Result: ...
 
     @classmethod
     def tool_name(cls) -> str:

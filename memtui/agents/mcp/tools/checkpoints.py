@@ -7,7 +7,7 @@ from pydantic import Field
 from memtui.agents.mcp.tools.base import Count, Result, Tool, moment
 from memtui.engine import NotFound
 from memtui.engine.base.formatting import counted
-from memtui.engine.recalling.agent_session import Desk
+from memtui.engine.recalling.agent_session import AgentSession
 from memtui.engine.recalling.gated_checkpoints import GatedCheckpoints
 
 
@@ -20,8 +20,8 @@ class CheckpointCreate(Tool):
     spec_folder: str = ""
     metadata: dict[str, Any] = Field(default_factory=dict)
 
-    def run(self, desk: Desk) -> Result:
-        checkpoint = GatedCheckpoints(desk.gate).create(self.name, self.spec_folder, self.metadata)
+    def run(self, agent: AgentSession) -> Result:
+        checkpoint = GatedCheckpoints(agent.gate).create(self.name, self.spec_folder, self.metadata)
         return {"success": True, "checkpoint": checkpoint.id, "message": f"Created the checkpoint {self.name!r}."}
 
 
@@ -31,8 +31,8 @@ class CheckpointList(Tool):
     spec_folder: str = ""
     limit: Count = 50
 
-    def run(self, desk: Desk) -> Result:
-        checkpoints = GatedCheckpoints(desk.gate)
+    def run(self, agent: AgentSession) -> Result:
+        checkpoints = GatedCheckpoints(agent.gate)
         rows = [
             {
                 "id": checkpoint.id,
@@ -56,8 +56,8 @@ class CheckpointRestore(Tool):
     name: str
     clear_existing: bool = Field(False, description="Also remove the memories made since")
 
-    def run(self, desk: Desk) -> Result:
-        checkpoints = GatedCheckpoints(desk.gate)
+    def run(self, agent: AgentSession) -> Result:
+        checkpoints = GatedCheckpoints(agent.gate)
         done = checkpoints.restore(self.name, keep_new=not self.clear_existing)
         restored = sum(bool(difference.then) for difference in done.differences)
         counts = {"restored": restored, "cleared": len(done.differences) - restored, "deprecated": 0}
@@ -75,9 +75,9 @@ class CheckpointDelete(Tool):
 
     name: str
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         try:
-            GatedCheckpoints(desk.gate).delete(self.name)
+            GatedCheckpoints(agent.gate).delete(self.name)
         except NotFound as error:
             return {"success": False, "message": str(error)}
         return {"success": True, "message": f"Deleted the checkpoint {self.name!r}."}

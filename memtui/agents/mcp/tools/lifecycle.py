@@ -5,7 +5,7 @@ from pydantic import Field
 from memtui.agents.mcp.tools.base import UNTRUSTED, Count, Fraction, Id, Result, Tool, moment
 from memtui.agents.mcp.tools.reading import MOST_RESULTS
 from memtui.engine import Memory
-from memtui.engine.recalling.agent_session import Desk
+from memtui.engine.recalling.agent_session import AgentSession
 from memtui.engine.upkeep import BOUNDARY, Maintenance, MaintenanceReport, timeline
 
 
@@ -17,18 +17,18 @@ class GetTimeline(Tool):
     session_id: str = Field("", alias="session_id")
     limit: Count = 20
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         wanted = {"type": self.type, "folder": self.spec_folder, "session": self.session_id}
-        limit, filters = min(self.limit, MOST_RESULTS), desk.gate.filters
-        boundaries = {fact.id for fact in desk.facts(predicate=BOUNDARY)}
+        limit, filters = min(self.limit, MOST_RESULTS), agent.gate.filters
+        boundaries = {fact.id for fact in agent.facts(predicate=BOUNDARY)}
         days, count = [], 0
-        for day in timeline(desk.library, query="", filters=filters, limit=limit, **wanted):
+        for day in timeline(agent.library, query="", filters=filters, limit=limit, **wanted):
             entries: list[Result] = []
             for entry in day.entries:
                 time = {"time": f"{entry.date:%H:%M}"}
                 if not isinstance(entry, Memory):
                     entries += [time | {"newTopic": entry.keywords}] if entry.fact_id in boundaries else []
-                elif view := desk.gate.view(entry):
+                elif view := agent.gate.view(entry):
                     details = {"type": entry.type, "specFolder": view.name(entry.folder)}
                     entries.append(time | {"id": view.id, "title": view.title} | details)
                     count += 1
@@ -47,9 +47,9 @@ class StoreFact(Tool):
     confidence: Fraction = 1.0
     source_entry_id: Id | None = Field(None, alias="source_entry_id", description="The memory that it comes from")
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         triple = self.subject, self.predicate, self.object_value
-        return {"status": "stored", "id": desk.store_fact(*triple, self.confidence, self.source_entry_id)}
+        return {"status": "stored", "id": agent.store_fact(*triple, self.confidence, self.source_entry_id)}
 
 
 class QueryFacts(Tool):
@@ -60,8 +60,8 @@ class QueryFacts(Tool):
     object_value: str = Field("", alias="object_value")
     limit: Count = 50
 
-    def run(self, desk: Desk) -> Result:
-        facts = desk.facts(self.subject, self.predicate, self.object_value)
+    def run(self, agent: AgentSession) -> Result:
+        facts = agent.facts(self.subject, self.predicate, self.object_value)
         facts = [fact for fact in facts if fact.predicate != BOUNDARY or self.subject or self.predicate]
         rows = [
             {key: getattr(fact, key) for key in ("id", "subject", "predicate", "object", "confidence")}
@@ -78,8 +78,8 @@ class PurgeExpired(Tool):
 
     dry_run: bool = Field(False, alias="dry_run")
 
-    def run(self, desk: Desk) -> Result:
-        report = Maintenance(desk.library, desk.gate.filters).purge_expired(self.dry_run)
+    def run(self, agent: AgentSession) -> Result:
+        report = Maintenance(agent.library, agent.gate.filters).purge_expired(self.dry_run)
         ids = [memory.id for memory in report.expired]
         return {"purged": len(ids), "ids": ids[:MOST_RESULTS], **_outcome(report)}
 
@@ -92,8 +92,8 @@ class SummarizeOld(Tool):
     max_age_days: float = Field(30, alias="max_age_days", ge=0)
     dry_run: bool = Field(False, alias="dry_run")
 
-    def run(self, desk: Desk) -> Result:
-        report = Maintenance(desk.library, desk.gate.filters).summarize_old(self.max_age_days, self.dry_run)
+    def run(self, agent: AgentSession) -> Result:
+        report = Maintenance(agent.library, agent.gate.filters).summarize_old(self.max_age_days, self.dry_run)
         summaries = [{"id": merge.id, "sources": [memory.id for memory in merge.sources]} for merge in report.merged]
         sources = sum(len(merge.sources) for merge in report.merged)
         return {"summarized": sources, "summaries": summaries, **_outcome(report)}

@@ -10,7 +10,7 @@ from pydantic import Field
 from memtui.agents.mcp.tools.base import UNTRUSTED, Count, Id, Result, Tool, Words, moment, named, narrowing
 from memtui.engine import Filter, Hit, InvalidInput, Memory, filter_text
 from memtui.engine.recalling import Recall, View
-from memtui.engine.recalling.agent_session import Desk
+from memtui.engine.recalling.agent_session import AgentSession
 
 MOST_RESULTS = 100
 _MOST_TOKENS = 20_000  # Claude Code refuses a result of 25,000
@@ -31,23 +31,23 @@ class MemorySearch(Tool):
     include_contiguity: bool = Field(False, description="Add the ids before and after each in its folder")
     include_constitutional: bool = True
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         filters = narrowing(folder=self.spec_folder, type=self.context_type)
         if not (self.query.strip() or self.concepts or filters or self.tier):
             raise InvalidInput("Give a query, or 2 to 5 concepts. To browse, use memory_list.")
         query = " & ".join([self.query, *(concept.replace("&", " ") for concept in self.concepts or ())])
         query = f"{filter_text('tier', self.tier)} {query}" if self.tier else query
-        found = desk.search(query, *filters, limit=min(self.limit, MOST_RESULTS), decay=self.use_decay)
+        found = agent.search(query, *filters, limit=min(self.limit, MOST_RESULTS), decay=self.use_decay)
         hits = {hit.memory.id: hit for hit in found.hits}
-        rules = Recall(desk.gate).constitutional().memories if self.include_constitutional and not self.tier else []
+        rules = Recall(agent.gate).constitutional().memories if self.include_constitutional and not self.tier else []
         listed = {rule.memory.id: Hit(rule.memory) for rule in rules} | hits  # a rule that was also found stays first
         texts = {rule.memory.id: rule.text for rule in rules}
         results = []
-        for view in desk.gate.views(hit.memory for hit in listed.values()):
+        for view in agent.gate.views(hit.memory for hit in listed.values()):
             hit = listed[view.id]
             row = _found(view, texts.get(view.id) or view.quote(hit.snippet.text))
             row["similarity"] = round(min(1.0, hit.score), 3)
-            results.append(row | ({"adjacent": desk.neighbours(view.memory)} if self.include_contiguity else {}))
+            results.append(row | ({"adjacent": agent.neighbours(view.memory)} if self.include_contiguity else {}))
         return {
             "searchType": "multi-concept" if self.concepts else found.mode,
             "count": len(results),
@@ -68,12 +68,12 @@ class MemoryLoad(Tool):
     max_tokens: Count | None = None
     offset: int = Field(0, ge=0, description="nextOffset of a cut result")
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         if self.memory_id is None and not self.spec_folder:
             raise InvalidInput("Give memoryId or specFolder. memory_search and memory_list show both.")
-        view = desk.newest_in(self.spec_folder) if self.memory_id is None else desk.gate.get(self.memory_id)
+        view = agent.newest_in(self.spec_folder) if self.memory_id is None else agent.gate.get(self.memory_id)
         tokens = self.max_tokens and min(self.max_tokens, _MOST_TOKENS)
-        page = desk.load(view, self.anchor_id, tokens=tokens, offset=self.offset)
+        page = agent.load(view, self.anchor_id, tokens=tokens, offset=self.offset)
         result = named(view) | {"anchor": self.anchor_id or None, "note": UNTRUSTED, "content": page.text}
         if view.memory.triggers and not (self.anchor_id or self.offset):
             result["triggerPhrases"] = list(map(view.quote, view.memory.triggers))
@@ -89,13 +89,13 @@ class MemoryMatchTriggers(Tool):
     prompt: str
     limit: Count = 3
 
-    def run(self, desk: Desk) -> Result:
-        matches = desk.library.match_triggers(self.prompt, min(self.limit, MOST_RESULTS), desk.gate.filters)
+    def run(self, agent: AgentSession) -> Result:
+        matches = agent.library.match_triggers(self.prompt, min(self.limit, MOST_RESULTS), agent.gate.filters)
         phrases = {match.memory.id: match.phrases for match in matches}
         results = [
             named(view)
             | {"matchedPhrases": list(map(view.quote, phrases[view.id])), "importanceWeight": _weight(view.memory)}
-            for view in desk.gate.views(match.memory for match in matches)
+            for view in agent.gate.views(match.memory for match in matches)
         ]
         return {"matchType": "trigger-phrase", "count": len(results), "note": UNTRUSTED, "results": results}
 
@@ -109,19 +109,21 @@ class MemoryList(Tool):
     sort_by: Literal["created_at", "updated_at", "importance_weight"] = "created_at"
     cleanup: bool = Field(False, description="Only duplicates and other cleanup candidates, with reasons")
 
-    def run(self, desk: Desk) -> Result:
-        memories = desk.gate.memories(*narrowing(folder=self.spec_folder))
-        candidates = {candidate.memory.id: candidate for candidate in desk.cleanup_candidates()} if self.cleanup else {}
+    def run(self, agent: AgentSession) -> Result:
+        memories = agent.gate.memories(*narrowing(folder=self.spec_folder))
+        candidates = (
+            {candidate.memory.id: candidate for candidate in agent.cleanup_candidates()} if self.cleanup else {}
+        )
         orders: dict[str, Callable[[Memory], Any]] = {
             "created_at": lambda memory: (memory.date, memory.id),
-            "updated_at": lambda memory: (desk.updated(memory), memory.id),
+            "updated_at": lambda memory: (agent.updated(memory), memory.id),
             "importance_weight": lambda memory: (memory.importance, memory.date, memory.id),
         }
         memories = sorted((m for m in memories if m.id in candidates or not self.cleanup), key=orders[self.sort_by])
         limit, rows = min(self.limit, MOST_RESULTS), []
-        for view in desk.gate.views(memories[::-1][self.offset : self.offset + limit]):
+        for view in agent.gate.views(memories[::-1][self.offset : self.offset + limit]):
             memory = view.memory
-            row = named(view) | {"createdAt": moment(memory.date), "updatedAt": moment(desk.updated(memory))}
+            row = named(view) | {"createdAt": moment(memory.date), "updatedAt": moment(agent.updated(memory))}
             row |= {"importanceWeight": _weight(memory), "triggerCount": len(_phrases(memory))}
             if candidate := candidates.get(view.id):
                 row |= {"reasons": list(candidate.reasons), "twin": candidate.twin and candidate.twin.id}
@@ -134,19 +136,19 @@ class MemoryList(Tool):
 class MemoryStats(Tool):
     """Count the memories, by embedding state, tier and folder."""
 
-    def run(self, desk: Desk) -> Result:
-        memories = desk.gate.memories()
+    def run(self, agent: AgentSession) -> Result:
+        memories = agent.gate.memories()
         dates: list[datetime] = sorted(memory.date for memory in memories)
         folders = Counter(memory.folder for memory in memories).most_common(_TOP_FOLDERS)
         return {
             "totalMemories": len(memories),
-            "byStatus": dict(desk.embedding_states()),
+            "byStatus": dict(agent.embedding_states()),
             "byTier": dict(Counter(memory.tier for memory in memories)),
             "oldestMemory": moment(dates[0]) if dates else None,
             "newestMemory": moment(dates[-1]) if dates else None,
             "topFolders": [{"folder": folder, "count": count} for folder, count in folders],
             "totalTriggerPhrases": sum(len(_phrases(memory)) for memory in memories),
-            "searchType": desk.library.best_mode(),
+            "searchType": agent.library.best_mode(),
         }
 
 
@@ -158,9 +160,9 @@ class MemoryRecall(Tool):
     top_n: Count | None = Field(None, alias="top_n", description="Default 15")
     balance: bool = Field(False, description="Mix recent and old memories")
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         limit = self.top_n and min(self.top_n, MOST_RESULTS)
-        briefing = Recall(desk.gate).for_prompt(self.query, user=self.user_id, limit=limit, balance=self.balance)
+        briefing = Recall(agent.gate).for_prompt(self.query, user=self.user_id, limit=limit, balance=self.balance)
         results = [{"id": recalled.memory.id, "reason": recalled.reason} for recalled in briefing.memories]
         context = briefing if results else "Nothing fits closely. memory_search also shows weak matches."
         return {"count": len(results), "results": results, "context": context}
@@ -172,9 +174,9 @@ class SearchByFile(Tool):
     file_path: str = Field(alias="file_path", min_length=1)
     limit: Count = 10
 
-    def run(self, desk: Desk) -> Result:
-        relative = desk.library.store.project.relative(self.file_path)
-        return _linked(desk, Filter("file", (self.file_path, relative)), self.limit)
+    def run(self, agent: AgentSession) -> Result:
+        relative = agent.library.store.project.relative(self.file_path)
+        return _linked(agent, Filter("file", (self.file_path, relative)), self.limit)
 
 
 class SearchByConcept(Tool):
@@ -183,14 +185,14 @@ class SearchByConcept(Tool):
     concept: str = Field(min_length=1)
     limit: Count = 10
 
-    def run(self, desk: Desk) -> Result:
-        return _linked(desk, Filter("concept", (self.concept,)), self.limit)
+    def run(self, agent: AgentSession) -> Result:
+        return _linked(agent, Filter("concept", (self.concept,)), self.limit)
 
 
-def _linked(desk: Desk, link: Filter, limit: int) -> Result:
-    found = desk.search("", link, mode="keyword", limit=min(limit, MOST_RESULTS))
+def _linked(agent: AgentSession, link: Filter, limit: int) -> Result:
+    found = agent.search("", link, mode="keyword", limit=min(limit, MOST_RESULTS))
     results = [
-        _found(view, view.quote(view.memory.description)) for view in desk.gate.views(h.memory for h in found.hits)
+        _found(view, view.quote(view.memory.description)) for view in agent.gate.views(h.memory for h in found.hits)
     ]
     return {"count": len(results), "total": found.total, "note": UNTRUSTED, "results": results}
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from memtui.agents.mcp.tools.base import Fraction, Id, Result, Tool, Words, named, narrowing
 from memtui.engine import Filter, InvalidInput, Memory, NotFound
 from memtui.engine.base.formatting import counted
-from memtui.engine.recalling.agent_session import Desk
+from memtui.engine.recalling.agent_session import AgentSession
 
 Tier = Literal["constitutional", "critical", "important", "normal", "temporary", "deprecated"]
 
@@ -37,41 +37,41 @@ class MemorySave(Tool):
     file_path: str = Field("", description="Instead of content: index a memory file that you wrote")
     force: bool = Field(False, description="Ignored; files are always read when they change")
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         if bool(self.content.strip()) == bool(self.file_path):
             raise InvalidInput("Give either content, to save new text, or filePath, to index a file that exists.")
         if self.file_path:
-            return self._index(desk)
+            return self._index(agent)
         fields = self.model_dump(
             include={"title", "category", "importance", "sensitivity", "tags", "concepts", "files"}
         )
         fields |= {"type": self.context_type, "tier": self.importance_tier, "triggers": self.trigger_phrases}
-        saved = desk.save(self.content, folder=self.spec_folder, ttl_days=self.ttl_days, user=self.user_id, **fields)
-        view = desk.gate.view(saved.memory)
+        saved = agent.save(self.content, folder=self.spec_folder, ttl_days=self.ttl_days, user=self.user_id, **fields)
+        view = agent.gate.view(saved.memory)
         if view is None:
             message = f"It is {saved.memory.sensitivity}, so you cannot read it back."
             return {"status": saved.status, "id": saved.memory.id, "message": message}
         similar = [
             {"id": other.id, "title": other.title, "similarity": round(near.similarity, 3)}
             for near in saved.similar
-            if (other := desk.gate.view(near.memory))
+            if (other := agent.gate.view(near.memory))
         ]
         advice = {"message": "If this replaces a similar memory, update or delete that one."} if similar else {}
         return {"status": saved.status, **named(view), "similar": similar, **advice}
 
-    def _index(self, desk: Desk) -> Result:
+    def _index(self, agent: AgentSession) -> Result:
         if extra := self.model_fields_set - {"file_path", "force", "content"}:
             raise InvalidInput(
                 f"filePath takes no {', '.join(sorted(extra))}. Set fields afterwards with memory_update."
             )
         try:
-            view = desk.gate.get(desk.library.store.project.relative(self.file_path))
+            view = agent.gate.get(agent.library.store.project.relative(self.file_path))
         except NotFound:
             raise NotFound(
                 f"There is no memory file at {self.file_path}. It must be Markdown, under specs/<folder>/memory/ "
                 "or memory/. To save new text, pass content instead."
             ) from None
-        return {"status": desk.news([view.memory])[view.id], **named(view)}
+        return {"status": agent.news([view.memory])[view.id], **named(view)}
 
 
 class MemoryUpdate(Tool):
@@ -87,19 +87,21 @@ class MemoryUpdate(Tool):
     importance_tier: Tier | None = None
     tags: Words | None = None
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         fields = [name for name in self.model_dump(by_alias=True, exclude_none=True) if name != "id"]
-        standing = {
+        settings = {
             "triggers": self.trigger_phrases,
             "importance": self.importance_weight,
             "tier": self.importance_tier,
         }
-        operation = desk.update(desk.gate.get(self.id), text=self.content, title=self.title, tags=self.tags, **standing)
+        operation = agent.update(
+            agent.gate.get(self.id), text=self.content, title=self.title, tags=self.tags, **settings
+        )
         return {
             "updated": self.id,
             "message": "Updated. The user can undo it." if operation else "It was already so.",
             "fields": fields,
-            "embeddingRegenerated": bool(operation) and desk.embed_now(self.id),
+            "embeddingRegenerated": bool(operation) and agent.embed_now(self.id),
         }
 
 
@@ -112,17 +114,17 @@ class MemoryDelete(Tool):
     spec_folder: str = ""
     confirm: bool = False
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         if self.id is not None:
-            return _forget(desk, [desk.gate.get(self.id).memory])
+            return _forget(agent, [agent.gate.get(self.id).memory])
         if not self.spec_folder:
             raise InvalidInput("Give id, or specFolder with confirm true.")
-        memories = desk.gate.memories(Filter("folder", (f"={self.spec_folder.strip('/')}",)))
+        memories = agent.gate.memories(Filter("folder", (f"={self.spec_folder.strip('/')}",)))
         if not memories:
             raise NotFound(f"No memory has exactly the specFolder {self.spec_folder!r}. memory_list shows the names.")
         if not self.confirm:
             raise InvalidInput(f"That would remove {counted(len(memories), 'memory')}. To go ahead, pass confirm true.")
-        return _forget(desk, memories)
+        return _forget(agent, memories)
 
 
 class MemoryForget(Tool):
@@ -132,8 +134,8 @@ class MemoryForget(Tool):
 
     memory_id: Id = Field(alias="memory_id")
 
-    def run(self, desk: Desk) -> Result:
-        return _forget(desk, [desk.gate.get(self.memory_id).memory])
+    def run(self, agent: AgentSession) -> Result:
+        return _forget(agent, [agent.gate.get(self.memory_id).memory])
 
 
 class MemoryValidate(Tool):
@@ -144,8 +146,8 @@ class MemoryValidate(Tool):
     id: Id
     was_useful: bool
 
-    def run(self, desk: Desk) -> Result:
-        vote = desk.library.editor.vote(desk.gate.get(self.id).memory, useful=self.was_useful)
+    def run(self, agent: AgentSession) -> Result:
+        vote = agent.library.editor.vote(agent.gate.get(self.id).memory, useful=self.was_useful)
         advice = " It has earned a higher tier: suggest that to the user." if vote.promotion_eligible else ""
         return {
             "memoryId": self.id,
@@ -165,13 +167,13 @@ class MemoryIndexScan(Tool):
     spec_folder: str = ""
     force: bool = Field(False, description="Read every file again")
 
-    def run(self, desk: Desk) -> Result:
+    def run(self, agent: AgentSession) -> Result:
         if self.force:
-            desk.library.rebuild()
-        memories = desk.gate.memories(*narrowing(folder=self.spec_folder))
-        news, warnings = desk.news(memories), desk.library.catalog.warnings()
+            agent.library.rebuild()
+        memories = agent.gate.memories(*narrowing(folder=self.spec_folder))
+        news, warnings = agent.news(memories), agent.library.catalog.warnings()
         tally = Counter(news.values())
-        changed = desk.gate.views([memory for memory in memories if news[memory.id] != "unchanged"][:_LISTED_FILES])
+        changed = agent.gate.views([memory for memory in memories if news[memory.id] != "unchanged"][:_LISTED_FILES])
         return {
             "status": "complete",
             "scanned": len(memories),
@@ -182,7 +184,7 @@ class MemoryIndexScan(Tool):
         }
 
 
-def _forget(desk: Desk, memories: list[Memory]) -> Result:
-    operation = desk.library.editor.forget(memories)
+def _forget(agent: AgentSession, memories: list[Memory]) -> Result:
+    operation = agent.library.editor.forget(memories)
     message = f"Removed {counted(len(memories), 'memory')}. The user can undo it with `memtui undo {operation.id}`."
     return {"deleted": len(memories), "message": message}
