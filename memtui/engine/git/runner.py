@@ -1,0 +1,142 @@
+"""Run git's reading commands with a time limit, so that nothing in a repository can make them start a program."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from memtui.engine.base.errors import MemtuiError
+from memtui.engine.git.repository import Repository
+
+TIME_LIMIT = 30.0
+
+Command = Literal[
+    "blame", "cat-file", "check-ignore", "config", "diff-index", "diff-tree", "grep",
+    "log", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse", "status",
+]  # fmt: skip
+Failure = Literal["not-installed", "timed-out", "failed"]
+
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
+#: Options that keep a command from starting a program, or from changing its output as the config says.
+_OPTIONS: dict[Command, tuple[str, ...]] = {
+    "blame": ("--no-textconv", "--no-ignore-revs-file"),
+    "diff-index": (*_PLAIN_DIFF, "--ignore-submodules=dirty"),
+    "diff-tree": _PLAIN_DIFF,
+    "grep": ("--no-textconv", "--no-color"),
+    "log": (*_PLAIN_DIFF, "--no-show-signature"),
+    "status": ("--ignore-submodules=dirty",),
+}
+#: These may pass a file of the working tree through a filter.
+_FILTERING: frozenset[Command] = frozenset({"blame", "diff-index", "ls-files", "status"})
+_SETTINGS = (
+    "core.fsmonitor=",
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=false",
+    "diff.relative=false",
+    f"diff.orderFile={os.devnull}",
+    "diff.submodule=short",
+    "format.pretty=medium",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.follow=false",
+    "log.showRoot=true",
+    "submodule.recurse=false",
+)
+#: The user's own choices. Every other GIT_ variable may describe another repository, as inside a git hook.
+_INHERITED = frozenset({"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"})
+
+
+class GitError(MemtuiError):
+    """Git gave no answer. Nothing has changed, so a caller can go on without it."""
+
+    def __init__(self, message: str, reason: Failure, output: bytes = b"") -> None:
+        super().__init__(message)
+        self.reason = reason
+        #: What git wrote before it stopped, for example at a missing object. It may end within a record.
+        self.output = output
+
+
+def run_git(
+    repository: Repository,
+    command: Command,
+    *arguments: str,
+    paths: Sequence[str] = (),
+    stdin: bytes = b"",
+    ok: Sequence[int] = (0,),
+    timeout: float = TIME_LIMIT,
+) -> bytes:
+    """Run a command at the repository's top and return its output. Raises `GitError` unless its exit code is in `ok`.
+
+    `paths` are literal, never options or globs. A revision from a user goes through `resolve_commit` first.
+    """
+    settings = [*_SETTINGS, *(_without_filters(repository, timeout) if command in _FILTERING else ())]
+    line = ["git", "-C", str(repository.top), "--no-pager"]
+    for setting in settings:
+        line += ["-c", setting]
+    if command != "check-ignore":  # which refuses the option, and takes no globs anyway
+        line.append("--literal-pathspecs")
+    line += [command, *_OPTIONS.get(command, ()), *arguments]
+    if paths:
+        line += ["--", *paths]
+    try:
+        done = subprocess.run(line, input=stdin, capture_output=True, timeout=timeout, env=_environment(repository))
+    except FileNotFoundError:
+        raise GitError("git is not installed, or is not on the PATH.", "not-installed") from None
+    except subprocess.TimeoutExpired as late:
+        message = f"git {command} took more than {timeout:g} seconds in {repository.top}."
+        raise GitError(message, "timed-out", late.stdout or b"") from None
+    except (OSError, ValueError) as error:
+        raise GitError(f"git {command} could not be started: {error}", "failed") from None
+    if done.returncode not in ok:
+        raise GitError(f"git {command} failed in {repository.top}: {_cause(done.stderr)}", "failed", done.stdout)
+    return done.stdout
+
+
+def resolve_commit(repository: Repository, revision: str) -> str | None:
+    """The id of the commit that a revision names, if there is one."""
+    if revision.startswith(("-", "^")):
+        return None
+    output = run_git(repository, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}", ok=(0, 1))
+    commit = output.decode().strip()
+    return commit if commit.isalnum() else None  # a range prints two
+
+
+def head_commit(repository: Repository) -> str | None:
+    """The commit that is checked out. Starts git only where the files do not tell."""
+    return repository.head().commit or resolve_commit(repository, "HEAD")
+
+
+def split_nul(output: bytes) -> list[str]:
+    """The fields of `-z` output, decoded as file names are. A last field that was cut short is dropped."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def join_nul(fields: Iterable[str]) -> bytes:
+    """The input for `--stdin -z`."""
+    return os.fsencode("".join(f"{field}\0" for field in fields))
+
+
+def _without_filters(repository: Repository, timeout: float) -> list[str]:
+    """Settings that turn off each filter by name, since git has no switch for all of them."""
+    listing = ("-z", "--name-only", "--get-regexp", r"^filter\.")
+    keys = split_nul(run_git(repository, "config", *listing, ok=(0, 1), timeout=timeout))
+    if any("=" in key for key in keys):  # `-c` would end the key there
+        raise GitError(f"The git config of {repository.top} names a filter that cannot be turned off.", "failed")
+    return [f"{key}=" for key in keys]
+
+
+def _environment(repository: Repository) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _INHERITED}
+    return inherited | {
+        "GIT_CEILING_DIRECTORIES": str(repository.top.parent),
+        "GIT_NO_LAZY_FETCH": "1",
+        "GIT_ALLOW_PROTOCOL": "",  # stops that fetch in versions before 2.39.4
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_FLUSH": "0",
+        "LC_ALL": "C",
+    }
+
+
+def _cause(stderr: bytes) -> str:
+    lines = stderr.decode(errors="replace").splitlines() or ["it gave no reason"]
+    return next((line.removeprefix("fatal: ") for line in lines if line.startswith("fatal: ")), lines[0])
