@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from memtui.engine.base.assigned_secrets import assigned_secrets
+
 MASK = "[masked]"
 #: Raise it when the shapes change, so that remembered scans are repeated.
-SHAPES_VERSION = 2
+SHAPES_VERSION = 3
 
 
 class _Shape(NamedTuple):
@@ -25,10 +27,6 @@ class Credential(NamedTuple):
 
 _EDGE = r"(?<![A-Za-z0-9])"
 _HAS_DIGIT = r"(?=[\w+/.~-]{0,200}\d)"
-_PASSWORD_NAMES = ("password", "passwd", "passphrase")
-_KEY_NAMES = (*_PASSWORD_NAMES, "secret", "token", "api_key", "api-key", "apikey", "access_key", "accountkey")
-# Only as variables, in capitals: `render_pass` is no password, and neither is the path in `OLD_PWD`.
-_VARIABLE_ENDS = r"_PASS|_PWD(?!=[\"']?/)"
 _SHAPES = (
     _Shape(
         "private key",
@@ -46,6 +44,8 @@ _SHAPES = (
     _Shape("Stripe key", ("k_live_", "k_test_", "whsec_"), _EDGE + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
     _Shape("Slack token", ("xox", "xapp-"), _EDGE + r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
     _Shape("Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/([\w/]{20,})"),
+    _Shape("Discord webhook", ("/api/webhooks/",), r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})"),
+    _Shape("signed URL", ("sig=", "signature="), r"[?&](?:sig|X-(?:Amz|Goog)-Signature)=([\w%+/=-]{20,})"),
     _Shape("Google key", ("aiza", "ya29.", "gocspx-"), _EDGE + r"(?:AIza|ya29\.|GOCSPX-)[\w-]{24,}"),
     _Shape("registry token", ("npm_", "hf_", "pypi-a"), _EDGE + r"(?:(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-A[\w-]{40,})"),
     _Shape("SendGrid key", ("sg.",), _EDGE + r"SG\.[\w-]{16,80}\.[\w-]{16,}"),
@@ -57,15 +57,11 @@ _SHAPES = (
         r"curl (?:\\\n|[^\n|;&]){0,300}?(?<=\s)(?:-u ?|--user[ =])"
         r"[\"']?[\w.@-]{1,100}:(?![$<{*\[])([^\s\"'`]+)",
     ),
-    _Shape("bearer token", ("bearer ",), rf"(?i:bearer) +{_HAS_DIGIT}([\w+/.~-]{{20,}}=*)"),
-    _Shape("basic authorisation", ("basic ",), r"(?i:authorization)[\"': =]{1,5}(?i:basic) +([A-Za-z0-9+/]{12,}=*)"),
     _Shape(
-        "assigned secret",
-        (*_KEY_NAMES, "_pass", "_pwd"),
-        rf"(?:(?i:{'|'.join(_KEY_NAMES)})|{_VARIABLE_ENDS})"
-        rf"(?i:_key)?[\"'`*]{{0,2}} ?[:=] ?[\"'`]?{_HAS_DIGIT}(?=[\d+/-]{{0,200}}[A-Za-z])"
-        r"(?![\w-]{0,200}[.(\[][A-Za-z_)\"'])([\w+/-][\w+/!@#%^~-]{11,}=*)",
+        "password for MySQL", ("mysql",), r"mysql\w{0,10} [^\n|;&]{0,200}?(?<= )-p[\"']?(?![$<{*\[])([^\s\"'`]{4,})"
     ),
+    _Shape("bearer token", ("bearer ",), rf"(?i:bearer) +`?{_HAS_DIGIT}([\w+/.~-]{{20,}}=*)"),
+    _Shape("basic authorisation", ("basic ",), r"(?i:authorization)[\"'`*: =>]{1,8}(?i:basic) +([A-Za-z0-9+/]{12,}=*)"),
 )
 _MIN_PIECE = 6
 # Passwords of examples and local databases. They are masked where they stand, but elsewhere they are only words.
@@ -114,3 +110,4 @@ def _matches(text: str) -> Iterator[Credential]:
             for match in re.finditer(pattern, text):
                 if MASK not in match[match.lastindex or 0]:
                     yield Credential(kind, *match.span(match.lastindex or 0))
+    yield from (Credential("assigned secret", start, end) for start, end in assigned_secrets(text))

@@ -1,5 +1,7 @@
 """Credentials and lines that instruct, as text."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -41,9 +43,72 @@ def test_a_credential_is_masked(text, secret):
     assert mask_credentials(masked) == masked
 
 
+ASSIGNMENTS = """
+**api_key:** X
+**API key**: `X`
+- __Password:__ X
+- **Token** (staging): **X**
+| Client secret | X | rotated monthly |
+| `DB_PASSWORD`   | `X` |
+The admin password is X.
+api_key   = "X"
+API_KEY: str = "X"
+const TOKEN: &str = "X";
+apiKey := "X"
+var password string = "X"
+'password' => 'X',
+:secret_key => "X"
+token <- "X"
+SECRET_KEY_BASE=X
+export STRIPE_KEY='X'
+API_TOKEN ?= X
+$env:API_KEY = 'X'
+os.environ["OPENAI_API_KEY"] = "X"
+os.getenv("SECRET_KEY", "X")
+define('DB_PASSWORD', 'X');
+#define API_KEY "X"
+ENV ACCESS_TOKEN X
+<password>X</password>
+<add key="ApiKey" value="X" />
+- name: DB_PASSWORD\\n  value: X
+{\\"clientSecret\\": \\"X\\"}
+Server=db;Uid=app;Pwd=X;Database=shop
+https://example.com/feed?access_token=X&page=2
+deploy --token X --force
+mysql -u app -pX shop
+密码 password：X
+"""
+
+
+@pytest.mark.parametrize("form", ASSIGNMENTS.strip().split("\n"))
+@pytest.mark.parametrize("secret", [BODY, "k$9Tz!q2Lm#8Vw4Rb7Xp", "$9fQ2xLm8Vw4Rb7Zp1Kd", "qZxWvKpLmNbVcRtYhGfD"])
+def test_an_assigned_secret_is_masked_whole_and_nothing_else_is(form, secret):
+    before, _, after = form.replace("\\n", "\n").rpartition("X")
+    if not (secret.startswith("$") and before.startswith("mysql")):  # there, it is the shell's variable
+        assert mask_credentials(before + secret + after) == before + MASK + after
+
+
+@pytest.mark.parametrize("text", ["password: hunter2", "password = 'swordfish'", 'passphrase: "my old red boat"'])
+def test_a_password_need_not_look_random(text):
+    assert re.fullmatch(r"pass\w+ ?[:=] .?\[masked\].?", mask_credentials(text))
+
+
+@pytest.mark.parametrize("piece", ["token", "token=", "password: '", "api_key   ", "secret_a1", "token | ", "pwd>a"])
+def test_a_long_run_of_names_is_not_quadratic(piece):
+    assert mask_credentials(piece * 20_000 + f"\nDB_PASS={BODY}").endswith(f"DB_PASS={MASK}")
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        "**Password:** required, and **token**: see 1Password",
+        "| Token | Description | and | max_tokens | 128000 |",
+        "GH_TOKEN: ${{ secrets.BOT_PAT2 }} and TOKEN=$GITHUB_TOKEN and $token = $env:TOKEN_V2",
+        "token_url = 'https://example.com/oauth2/token' and SECRET_NAME=prod-db-2024-eu1",
+        "password = hashlib.sha256(raw).hexdigest() and api_key: your-api-key-123",
+        "token = SecureRandom.urlsafe_base64(32)",
+        "tokenizer: cl100k_base_v2 and CACHE_KEY=user-profile-v2-2024",
+        "The token expires-after-3600s, and the password is bcrypt-hashed.",
         "Reset the password from the account page; the token: is in the vault.",
         "postgres://app:${DB_PASSWORD}@db/shop and https://example.com:8080/a@b",
         "token = request.headers['x-token-2024']",

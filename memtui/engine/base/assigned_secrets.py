@@ -1,0 +1,101 @@
+"""Find secrets that have no shape of their own, by the name that they are assigned to."""
+
+import re
+from collections.abc import Iterator
+
+# Every name holds one of these. Looking for them alone is ten times as quick as trying the whole pattern everywhere.
+_CLUE = "pass|Pass|PASS|pwd|Pwd|PWD|secret|Secret|SECRET|token|Token|TOKEN|key|Key|KEY|credential|Credential|CREDENTIAL"
+_PASSWORD = r"(?i:pass(?:word|wd|phrase|code))|(?<=_)(?:PASS|PWD)|(?<=db_)pass|(?<![\w-])(?:[Pp]wd|pass(?=[\"']))"
+_KEY_KIND = (
+    r"(?i)(?:api|access|account|secret|private|signing|encryption|master|licen[sc]e|auth|app|service|subscription)"
+    r"[ _-]?$"
+)
+# As in `SECRET_KEY_BASE`, `apiKeyProd` and `password2`, but not `tokenizer`.
+_NAME = (
+    rf"(?:(?P<password>{_PASSWORD})|(?i:(?P<key>key)|secret|token|credentials?))"
+    r"(?P<suffix>(?:[_-][A-Za-z0-9]{1,20}+|[A-Z][a-z]{1,20}+|\d){0,3})"
+)
+_NAME_END = r"(?:\\?[\"'`*\]]|_(?!\w)){0,5}+(?: \([\w ]{1,20}\)\**)?"
+_SEPARATORS = (
+    r" ?: ?&?(?:'static )?[\w\[\]]{3,20} = | string = ",  # with a type
+    r"[ \t]{0,40}+(?:=>|:=|\?=|\|\|=|<-|=(?![=~])|[:：](?!:))",
+    r"[ \t]{0,80}+\|(?=[^|\n]{1,300}\|)",  # the next cell of a table
+    r">(?=[^<\s]{1,300}</)",  # an XML element
+    r"\s{1,40}+value ?[:=]",  # `name: DB_PASSWORD` above `value: …`, and XML attributes
+    r"(?<=[\"'])(?:,|\) (?:or|\|\||\?\?))(?= ?[\"'])",  # `setenv("TOKEN", "…")`, and defaults
+    r"(?P<spaced>(?: is:?| was| to)?[ \t])",  # prose, flags, `ENV` and `#define`
+)
+_VALUE = (
+    r"(?:[*_]{1,2}(?= ))?[ \t]{0,80}+(?:\*\*)?"
+    r"(?:(?:[bru@]|\\)?(?P<quote>[\"'`])(?P<quoted>(?:(?!(?P=quote))[^\n\\]|\\(?!(?P=quote)).){1,500}+)\\?(?P=quote)"
+    r"|[\"'`]?(?P<bare>(?:(?!</|\\n|[&;,]\w{1,30}=)[^\s\"'`|]){1,2000}+))"
+)
+_ASSIGNMENT = f"{_NAME}{_NAME_END}(?:{'|'.join(_SEPARATORS)}){_VALUE}"
+
+# `token_url` and `SECRET_NAME` hold something about a secret, not the secret.
+_ABOUT_A_SECRET = (
+    r"(?i)(?:ur[li]|endpoint|path|file|dir|name|ref|arn|id|type|count|limit|budget|usage|size|length|ttl|at|expir\w+"
+    r"|env|var|header|field|prefix|pattern|regex|policy|algorithm|version|label|error|message|reset|scanning)$"
+)
+_STANDS_FOR_A_SECRET = (
+    r"\$(?:[({]|env:|[A-Z_][A-Z_]*\d?\b|[a-z_][A-Za-z_]*\b(?!\$))|[<{\[(*]|%\w+%|#\{"  # a variable or a blank to fill
+    r"|(?i:your|my[_-]|.*(?:xxxx|\.\.\.|…|[_-]here$))"
+    r"|[A-Z]+(?:_[A-Z]+\d?)+$"  # a constant
+    r"|[A-Za-z_][A-Za-z_]*\d{0,3}(?:(?:\??\.|::|->)[A-Za-z_]+(?:\d{1,3}[A-Za-z_]*)?)*[(\[<](?![^)\]>]*\d[^)\]>]*$)"
+    r"|[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,3})+(?:$|[(\[])"  # a call, or an attribute
+    r"|[a-z][a-z0-9+]*://|arn:|~/|\.\.?/|/[a-z]+/|[\w./-]+\.(?:md|json|ya?ml|txt|pem|key|env|py|[jt]s|sh)$"
+    r"|\d{4}-\d\d-\d\d|[\d.,]+[-/]?[A-Za-z/]+$"  # a date, or an amount
+)
+_SHORTEST_PASSWORD = 6
+_SHORTEST_KEY = 10
+_SHORTEST_GENERATED = 16
+_LONGEST_NAME = 60
+
+
+def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
+    """Where each value starts and ends."""
+    position = 0
+    for clue in re.finditer(_CLUE, text):
+        if clue.start() < position or not (match := re.compile(_ASSIGNMENT).match(text, clue.start())):
+            continue
+        group = "quoted" if match["quoted"] else "bare"
+        value = match["quoted"] or match["bare"].rstrip(".,;:)]}*")
+        if _is_secret(value, match):
+            position = match.start(group) + len(value)
+            yield match.start(group), position
+        elif group == "bare":  # its end may be the next name, but reading all of it again would be quadratic
+            position = match.end() - _LONGEST_NAME
+
+
+def _is_secret(value: str, match: re.Match[str]) -> bool:
+    if len(value) < _SHORTEST_PASSWORD or re.search(_ABOUT_A_SECRET, match["suffix"]):
+        return False
+    before = match.string[max(0, match.start() - _LONGEST_NAME) : match.start()]
+    if match["key"] and not re.search(_KEY_KIND, before):  # `STRIPE_KEY` may be one, but `CACHE_KEY` is not
+        return bool(re.search("[A-Z]_$", before)) and _is_generated(value)
+    if re.match(_STANDS_FOR_A_SECRET, value):
+        return False
+    is_literal = match["quote"] in ('"', "'") and not match["spaced"]
+    if " " in value:
+        return is_literal and match[0].lower().startswith("passphrase")
+    if match["password"]:
+        return _is_mixed(value) or (is_literal and "pass" not in value.lower() and value.isascii())
+    if match["spaced"]:  # any word can follow "token" in a sentence
+        return _is_generated(value)
+    return len(value) >= _SHORTEST_KEY and _is_mixed(value)
+
+
+def _is_generated(value: str) -> bool:
+    return len(value) >= _SHORTEST_GENERATED and _is_random(value) and not re.match(_STANDS_FOR_A_SECRET, value)
+
+
+def _is_mixed(value: str) -> bool:
+    """Whether it has letters with digits or symbols among them, as no word or plain name has."""
+    has_letters = re.search("[A-Za-z]", value)
+    return bool(has_letters and re.search(r"\d|\w[$@#%^&!]+\w", value)) or _is_random(value)
+
+
+def _is_random(value: str) -> bool:
+    """Whether it keeps changing between digits, capitals and small letters."""
+    changes = len(re.findall(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])", value))
+    return changes >= min(8, max(3, len(value) / 4))
