@@ -1,6 +1,7 @@
 """Bytes to text, and back again in the same encoding."""
 
 import codecs
+import json
 import os
 import re
 import stat
@@ -11,16 +12,12 @@ from typing import NamedTuple
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.formatting import short_size
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
+#: The more single-byte encodings there are to choose from, the more often a short text is misread.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp932", "gb18030", "cp949"),
 )
-# Western letters, punctuation and emoji, which other encodings seldom spell by chance.
-_DAMAGE_PER_SIGN = 4
-_SIGNS_OF_UTF_8 = "[\u00a0-\u00ff\u2000-\u2bff\U0001f000-\U0001faff]"
+_MARK = "\ufeff"
 _LINE_END = re.compile(r"\r\n|\r|\n")
 # Fifty symbols. With the first spelt out apart, ASCII is skipped several times faster.
 _SYMBOL_RUN = re.compile(r"[^\0-\x7f](?<!\w)[^\0-\x7f\w]{49}")
@@ -32,19 +29,13 @@ class Decoded(NamedTuple):
     text: str
     encoding: str = "utf-8"
     mark: bytes = b""
-    #: Some bytes fit no encoding and were replaced, so writing `text` back would change them.
+    #: `text` does not encode back to the file's bytes, so writing it would change them.
     lossy: bool = False
 
     @property
     def newline(self) -> str:
         first = _LINE_END.search(self.text)
         return first.group() if first else "\n"
-
-    @property
-    def looks_garbled(self) -> bool:
-        """No Western word is all accents, as Cyrillic, Greek or Chinese words are when read as Windows-1252."""
-        runs = re.findall(r"[^\0-\x7f]{5,}", self.text) if self.encoding == "cp1252" else []
-        return any(sum(map(str.isalpha, run)) >= 5 for run in runs)
 
     def encode(self, text: str) -> bytes:
         return self.mark + text.encode(self.encoding)
@@ -69,19 +60,35 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    return decode(read_bytes(path, limit)).text
+    """A settings file as text. JSON and YAML are Unicode by definition, so there is nothing to guess."""
+    data = read_bytes(path, limit)
+    return decode(data, json.detect_encoding(data)).text
 
 
-def decode(data: bytes) -> Decoded:
-    """UTF-8, UTF-16 or UTF-32 with or without a mark, else Windows-1252."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            marks = mark * 2 if data.startswith(mark * 2) else mark  # some tools add one without looking
-            return _decode_as(data[len(marks) :], encoding, marks)
-    if b"\0" in data[:4096]:
-        return _decode_with_nuls(data)
-    as_utf8 = _decode_as(data, "utf-8")
-    return as_utf8 if not as_utf8.lossy or _is_damaged_utf_8(as_utf8.text) else _decode_as(data, "cp1252")
+def decode(data: bytes, encoding: str = "") -> Decoded:
+    """Bytes as text, in the encoding given or else the one that chardet finds."""
+    codec = _exact_codec(encoding or _detect(data), data)
+    marked = data.decode(codec, "replace")
+    text = marked.lstrip(_MARK)
+    mark = marked[: len(marked) - len(text)].encode(codec)
+    return Decoded(text, codec, mark, lossy=marked.encode(codec, "replace") != data)
+
+
+def _detect(data: bytes) -> str:
+    import chardet  # slow to import, and not needed for a file whose encoding the index knows
+
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False)
+    # chardet also names no encoding for text that starts like a binary format, as "BM25" starts like a bitmap.
+    if not found["encoding"] and b"\0" in data:
+        raise UnreadableFile("binary data, not text")
+    return found["encoding"] or "utf-8"
+
+
+def _exact_codec(encoding: str, data: bytes) -> str:
+    """The codec to write with: one that keeps the byte order, adds no mark, and lets ASCII take any new text."""
+    if encoding in ("utf-16", "utf-32"):
+        return encoding + ("-le" if data.startswith(codecs.BOM_LE) else "-be")
+    return "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding
 
 
 def split_lines(text: str) -> list[str]:
@@ -98,28 +105,3 @@ def stream_safe(text: str) -> str:
 
 def split_keeping_ends(text: str) -> list[str]:
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
-
-
-def _is_damaged_utf_8(text: str) -> bool:
-    """One sound character may be chance: in Windows-1252, the end of „Gruß“ is valid UTF-8, for a letter of N'Ko."""
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    damage = text.count("\ufffd")
-    return damage * 2 <= beyond_ascii or damage <= _DAMAGE_PER_SIGN * len(re.findall(_SIGNS_OF_UTF_8, text))
-
-
-def _decode_with_nuls(data: bytes) -> Decoded:
-    sample = data[:4096]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) / 8 and min(even, odd) < max(even, odd) / 8:
-        return _decode_as(data, "utf-16-le" if odd > even else "utf-16-be")
-    decoded = _decode_as(data, "utf-8")
-    if decoded.lossy or even + odd > len(sample) / 10:
-        raise UnreadableFile("binary data, not text")
-    return decoded
-
-
-def _decode_as(data: bytes, encoding: str, mark: bytes = b"") -> Decoded:
-    try:
-        return Decoded(data.decode(encoding), encoding, mark)
-    except UnicodeDecodeError:
-        return Decoded(data.decode(encoding, "replace"), encoding, mark, lossy=True)

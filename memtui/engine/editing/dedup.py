@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.base.memory import Memory
-from memtui.engine.base.text_files import decode
 from memtui.engine.base.words import content_words, words_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.parser import wording_of
@@ -102,7 +101,7 @@ class Deduplicator:
         found = []
         for memory in filter(self._is_peer, self.catalog.memories(self._candidates(text))):
             try:
-                document = Document(decode(self.catalog.read(memory)).text)
+                document = Document(self.catalog.read_text(memory))
             except UnreadableFile:
                 continue
             found.append((memory, document.body, self._may_rewrite(memory) and not _holds_more(document)))

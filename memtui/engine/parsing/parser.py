@@ -34,9 +34,8 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
     decoded = decode(data)
     document = Document(decoded.text)
     metadata, warnings = read_metadata(document, path, mtime)
-    if decoded.looks_garbled:
-        warnings.append("it seems to be in an encoding other than Unicode or Windows-1252; save it as UTF-8")
-    elif decoded.lossy:
+    metadata.encoding = decoded.encoding
+    if decoded.lossy:
         warnings.append(f"some bytes are not valid {decoded.encoding} and are shown as \ufffd")
     chunks = cut_into_chunks(document, chunk_size)
     own_lines = set("\n".join(chunk.text for chunk in chunks if not chunk.template).split("\n")) - {""}

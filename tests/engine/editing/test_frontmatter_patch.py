@@ -43,7 +43,7 @@ def test_a_file_without_frontmatter_gets_one_after_its_mark():
         (b"---\n  title: indented\n---\nText", "cannot be patched"),
         (b'---\n{"title": "x"}\n---\nText', "cannot be patched"),
         (b"---\ntags: &t [a]\nconcepts: *t\n---\nText", "cannot be patched"),
-        ("Zoë".encode() + b"\xff", "would destroy"),
+        ("Zoë → →".encode()[:-1], "would destroy"),
     ],
 )
 def test_what_cannot_be_patched_safely_is_refused(content, message):

@@ -4,7 +4,6 @@ from datetime import datetime
 
 import pytest
 
-from memtui.engine import UnreadableFile
 from memtui.engine.parsing.dates import split_dated_name
 from memtui.engine.parsing.parser import parse_memory
 from tests.engine.parsing.generations import FRONTMATTER_ADDED, GENERATIONS, PLAIN_ANCHORS, SUFFIXED_ANCHORS
@@ -51,8 +50,8 @@ def test_what_the_generator_stamps_into_every_file_is_not_taken_at_its_word():
 
 
 def test_files_that_differ_only_in_template_have_one_essence():
-    assert parse(SUFFIXED_ANCHORS).essence == parse(PLAIN_ANCHORS).essence == parse(FRONTMATTER_ADDED).essence
-    assert parse(PLAIN_ANCHORS.replace("penny", "pound")).essence != parse(PLAIN_ANCHORS).essence
+    assert parse(SUFFIXED_ANCHORS).body_hash == parse(PLAIN_ANCHORS).body_hash == parse(FRONTMATTER_ADDED).body_hash
+    assert parse(PLAIN_ANCHORS.replace("penny", "pound")).body_hash != parse(PLAIN_ANCHORS).body_hash
 
 
 def test_a_migrated_note_lends_its_own_frontmatter():
@@ -163,7 +162,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
     parsed = parse(saved)
     found = parsed.metadata
     assert (found.title, found.tags, found.tier) == ("Café rota", ("staff", "café"), "critical")
-    assert (found.description, parsed.body_hash, parsed.warnings) == ("Zoë opens on Mondays.", parse(NOTE).essence, [])
+    assert (found.description, parsed.body_hash, parsed.warnings) == (
+        "Zoë opens on Mondays.",
+        parse(NOTE).body_hash,
+        [],
+    )
 
 
 @pytest.mark.parametrize(
@@ -261,24 +264,3 @@ def test_an_unknown_sensitivity_is_secret(value):
 )
 def test_text_between_two_rules_stays_searchable(text):
     assert "Keep this" in searchable(text)
-
-
-def test_binary_data_is_refused_and_damaged_text_is_flagged():
-    with pytest.raises(UnreadableFile, match="binary"):
-        parse(bytes(range(256)) * 4)
-    assert "not valid utf-8" in parse("Zoë".encode() + b"\xff").warnings[0]
-
-
-def test_utf_8_with_more_cut_characters_than_sound_ones_is_still_utf_8():
-    parsed = parse("# Café rota\n\n".encode() + b"cut: \xe2\x80 and \xf0\x9f here.")
-    assert (parsed.metadata.title, "not valid utf-8" in parsed.warnings[0]) == ("Café rota", True)
-
-
-def test_windows_1252_is_not_taken_for_damaged_utf_8():
-    parsed = parse("# Ein „Gruß“ für Zoë".encode("cp1252"))
-    assert (parsed.metadata.title, parsed.warnings) == ("Ein „Gruß“ für Zoë", [])
-
-
-@pytest.mark.parametrize(("text", "encoding"), [("Очистить кэш", "cp1251"), ("部署之前清空缓存目录", "gbk")])
-def test_another_legacy_encoding_is_named_as_the_cause(text, encoding):
-    assert "save it as UTF-8" in parse(text.encode(encoding)).warnings[0]

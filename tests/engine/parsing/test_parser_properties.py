@@ -57,4 +57,6 @@ def test_any_text_gives_a_memory_whose_blocks_cover_it(text):
 @quick
 @given(documents, st.sampled_from(["utf-8-sig", "utf-16", "utf-32"]), st.sampled_from(["\n", "\r\n", "\r"]))
 def test_encoding_and_line_endings_change_nothing(text, encoding, newline):
-    assert parse(text.replace("\n", newline).encode(encoding)) == parse(text.encode())
+    saved = parse(text.replace("\n", newline).encode(encoding))
+    saved.metadata.encoding = "utf-8"
+    assert saved == parse(text.encode())

@@ -1,0 +1,76 @@
+import subprocess
+import sys
+
+import pytest
+
+from memtui.engine import ConfigError, UnreadableFile
+from memtui.engine.base.text_files import decode
+from memtui.engine.editing.frontmatter_patch import patch
+from memtui.engine.parsing.parser import parse_memory
+
+SAVED = [
+    ("Ein „Gruß“ für Zoë", "cp1252"),
+    ("Wdrożenie wymaga wyczyszczenia pamięci podręcznej", "cp1250"),
+    ("Очистить кэш перед выкладкой", "cp1251"),
+    ("部署之前清空缓存目录", "gbk"),
+    ("デプロイの前にキャッシュを消す", "shift_jis"),
+    ("배포 전에 캐시를 비우세요", "cp949"),
+    ("Clear the café's cache", "utf-16-be"),
+]
+
+
+@pytest.mark.parametrize(("text", "encoding"), SAVED)
+def test_other_encodings_are_read_and_kept(text, encoding):
+    data = f"# {text}\n".encode(encoding)
+    parsed = parse_memory(data, "note.md", 0, 800)
+    assert (parsed.metadata.title, parsed.warnings) == (text, [])
+    assert patch(data, {"tier": "critical"}) == "---\nimportance_tier: critical\n---\n".encode(encoding) + data
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_the_mark_and_the_byte_order_are_kept(encoding):
+    decoded = decode("\ufeffZoë".encode(encoding))
+    assert (decoded.text, decoded.encode("Ann")) == ("Zoë", "\ufeffAnn".encode(encoding))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "é", "£5", "寿司", "🦉", "BM25 ranks it", "ID3 tags", "\x1b[31mred\x1b[0m", "a" * 300_000 + "é"],
+    ids=len,
+)
+def test_utf_8_is_never_taken_for_something_else(text):
+    assert decode(text.encode())[:2] == (text, "utf-8")
+
+
+def test_binary_data_is_refused_and_a_cut_character_is_flagged():
+    with pytest.raises(UnreadableFile, match="binary"):
+        decode(bytes(range(256)) * 4)
+    parsed = parse_memory("# Café rota\n\nOpen →".encode()[:-1], "note.md", 0, 800)
+    assert (parsed.metadata.title, "not valid utf-8" in parsed.warnings[0]) == ("Café rota", True)
+
+
+@pytest.mark.parametrize("command", [["search", "--mode", "keyword", "cache"], ["load", "1"], ["recall", "cache"]])
+def test_reading_what_is_indexed_detects_nothing(project, command):
+    project.write("memtui.yaml", "# Zoë's\nsearch: {page_size: 7}\n")
+    project.write("memory/a.md", "---\ntier: constitutional\n---\nThe cache: Ein „Gruß“ für Zoë".encode("cp1252"))
+    project.open().close()
+    script = "import sys; from memtui.cli.main import main; main(sys.argv[1:]); print('chardet' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, "--root", project.root, *command], capture_output=True)
+    assert "für Zoë".encode() in done.stdout, done.stderr
+    assert done.stdout.endswith(b"False\n")
+
+
+def test_a_file_that_changed_since_it_was_indexed_is_detected_again(project):
+    project.write("memory/a.md", "Ein „Gruß“ für Zoë".encode("cp1252"))
+    library = project.open()
+    memory = library.get(1)
+    project.write("memory/a.md", "Zoë")
+    assert library.catalog.read_text(memory) == "Zoë"
+
+
+def test_a_config_in_a_legacy_encoding_is_refused_only_if_a_value_would_be_misread(project):
+    project.write("memtui.yaml", "search: {page_size: 7}  # für Zoë\n".encode("cp1252"))
+    assert project.open().settings.search.page_size == 7
+    project.write("memtui.yaml", "sources: [café]\n".encode("cp1252"))
+    with pytest.raises(ConfigError, match="line 1: this is not UTF-8"):
+        project.open()
