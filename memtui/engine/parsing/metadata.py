@@ -110,7 +110,8 @@ class _Reader:
         self.layers = [self.top, self.block, _Layer(_summary_table(document)), self.pasted]
 
     def read(self, stem: str, mtime: float) -> Metadata:
-        date = split_dated_name(stem)[0] or self._written_date()
+        named_date = split_dated_name(stem)[0]
+        date = named_date or self._written_date()
         tier, importance = self._tier_and_importance()
         titles = (self.top.text("title"), self.top.text("name"), self.pasted.text("title"))
         triggers = (self.pasted if self.top.get("triggers") is None else self.top).items("triggers")
@@ -120,6 +121,7 @@ class _Reader:
             title=_clean(choose_title(self.document, stem, *titles)),
             date=date or datetime.fromtimestamp(int(min(max(mtime, 0), 2**35))),
             dated_by_mtime=date is None,
+            date_from="name" if named_date else "text" if date else "file",
             description=self._description(),
             tier=tier,
             type=self._text("type").lower() or "general",
