@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 from memtui.engine.base.clock import Clock
 from memtui.engine.base.memory import Memory, Ref
 from memtui.engine.base.project import Project
-from memtui.engine.base.text_files import decode
 from memtui.engine.config.loading import load_settings
 from memtui.engine.config.settings import Settings
 from memtui.engine.embedding.model import Embedder, FastEmbedder
@@ -211,7 +210,7 @@ class Library:
         """The file's text as it is now, with its sections. Reading it does not count as a load."""
         from memtui.engine.parsing.document import Document
 
-        return Document(decode(self.catalog.read(self.get(ref))).text)
+        return Document(self.catalog.read_text(self.get(ref)))
 
     def excerpt(self, ref: Ref, section: str = "", *, template: bool | None = None) -> "Excerpt":
         """What `load` would hand over, without counting it. Raises `SectionNotFound`."""

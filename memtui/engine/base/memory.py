@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 TIERS = ("constitutional", "critical", "important", "normal", "temporary", "deprecated")
 UNDECAYING_TIERS = frozenset(TIERS[:2])
@@ -13,6 +13,8 @@ _TIER_ALIASES = {"high": "important", "medium": "normal", "low": "normal"}
 
 #: A memory's id, or its path.
 Ref = int | str
+#: Where a date was found. With `none` the memory is undated, and its date is only the file's time.
+DateSource = Literal["name", "text", "git", "file", "none"]
 
 
 def known_tier(text: str) -> str | None:
@@ -28,6 +30,7 @@ class Metadata:
     title: str
     date: datetime
     dated_by_mtime: bool = False
+    date_from: DateSource = "text"
     description: str = ""
     tier: str = "normal"
     type: str = "general"
@@ -45,10 +48,14 @@ class Metadata:
     channel: str = ""
     session: str = ""
     sensitivity: str = "public"
+    #: Why its sensitivity or scope is uncertain. No agent gets such a memory, and its fields cannot be set.
+    withheld: str = ""
     expires: datetime | None = None
     #: The automatic work that wrote the file, such as `capture`. Empty when someone chose to save it.
     origin: str = ""
     tokens: int = 0
+    #: The codec that its bytes were found to be in.
+    encoding: str = ""
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}

@@ -137,7 +137,7 @@ class Checkpoints:
     def texts(self, difference: Difference) -> tuple[str | None, str | None]:
         """A memory's text in the checkpoint, and now."""
         then = difference.then and decode(self.store.objects.get(difference.then.state.hash)).text
-        now = difference.now and decode(self.catalog.read(difference.now)).text
+        now = difference.now and self.catalog.read_text(difference.now)
         return then or None, now or None
 
     def plan_restore(

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import Memory
-from memtui.engine.base.text_files import decode
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.metadata import SPELLINGS, plain_key
 from memtui.engine.parsing.template import is_placeholder, plain_heading
@@ -72,7 +71,7 @@ def _is_filler(line: str) -> bool:
 def _is_blank(catalog: Catalog, memory: Memory) -> bool:
     """A title, any other field, or a comment can be the whole memory."""
     try:
-        document = Document(decode(catalog.read(memory)).text)
+        document = Document(catalog.read_text(memory))
     except UnreadableFile:
         return False
     lines, top = document.lines, document.frontmatter

@@ -87,6 +87,9 @@ def read_yaml_file(path: Path) -> dict[str, Any]:
         text = read_text(path, _MAX_CONFIG_BYTES)
     except UnreadableFile as error:
         raise ConfigError(f"{path}: {error}") from None
+    for number, line in enumerate(text.split("\n"), 1):
+        if "\ufffd" in line.partition("#")[0]:
+            raise ConfigError(f"{path}, line {number}: this is not UTF-8; save the file as UTF-8")
     pairs = [_PLAIN_PAIR.fullmatch(line) for line in text.split("\n") if line and not _COMMENT.fullmatch(line)]
     if all(pairs):
         return {pair[1]: pair[2].strip('"') for pair in pairs if pair}

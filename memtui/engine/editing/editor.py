@@ -144,6 +144,8 @@ class Editor:
             for name, value in fields.items()
             if getattr(memory, name) != value or (shifted and name == "importance")
         }
+        if memory.withheld:
+            raise InvalidInput(f"{memory.path} was not changed: {memory.withheld}. Mend that in an editor first.")
         if memory.foreign and fields:
             plan.rows.append(self._override(memory, fields))
             fields = {}

@@ -10,7 +10,6 @@ from typing import Any
 from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput
 from memtui.engine.base.formatting import naming, short_size
 from memtui.engine.base.memory import TIERS, Memory
-from memtui.engine.base.text_files import decode
 from memtui.engine.editing.dedup import Deduplicator, Neighbour, Verdict
 from memtui.engine.editing.editor import Editor
 from memtui.engine.editing.fields import checked_fields, clean_text
@@ -186,7 +185,7 @@ class Saver:
             plan = Plan("save", f"Saved {naming([memory])} again", rows=[refreshed])
             self.editor.plan_change(plan, memory, merged)
             return plan
-        old_text = Document(decode(self.catalog.read(memory)).text).body
+        old_text = Document(self.catalog.read_text(memory)).body
         title = fields.get("title") or (title_from(text) if memory.title == title_from(old_text) else memory.title)
         plan = Plan("merge", f"Extended {naming([memory])}", rows=[refreshed])
         self.editor.plan_change(plan, memory, {**merged, "title": title}, Document(text).body)

@@ -130,6 +130,7 @@ class IndexWriter:
 
 def _labels(metadata: Metadata) -> Iterator[tuple[str, str]]:
     yield from ((kind, fold(getattr(metadata, kind))) for kind in _SINGLE_LABELS)
+    yield "withheld", "yes" if metadata.withheld else ""
     for kind, values in (("tag", metadata.tags), ("concept", metadata.concepts), ("file", metadata.files)):
         yield from ((kind, fold(value)) for value in values)
     phrases = {"trigger": metadata.triggers, "extracted": metadata.extracted_triggers, "topic": metadata.topics}

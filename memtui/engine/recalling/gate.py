@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from memtui.engine.base.credentials import mask_credentials, mask_pieces, secrets_in
 from memtui.engine.base.errors import NotFound, StoreError, UnreadableFile
 from memtui.engine.base.formatting import displayable
-from memtui.engine.base.memory import Memory, Ref
+from memtui.engine.base.memory import Memory, Metadata, Ref
 from memtui.engine.base.text_files import decode
 from memtui.engine.base.words import fold, words_of
 from memtui.engine.recalling.instructions import REDACTED, instructing_lines, redact_instructions, without_tags
@@ -110,10 +110,13 @@ class Gate:
         scopes = [self.scope] if self.scope else self.library.catalog.label_counts("scope")
         return (
             Filter("sensitivity", self.sensitivities),
+            Filter("withheld", ("yes",), negated=True),
             Filter("scope", tuple(f"={scope}" for scope in scopes), negated=not self.scope),
         )
 
     def admits(self, item: Owned) -> bool:
+        if isinstance(item, Metadata) and item.withheld:
+            return False
         return item.sensitivity in self.sensitivities and fold(item.scope) == fold(self.scope)
 
     def ids(self, *filters: Filter) -> set[int]:
@@ -136,7 +139,7 @@ class Gate:
             return None
         try:
             data = self.library.catalog.read(memory)
-            return View(memory, decode(data).text) if content_hash(data) == memory.hash else None
+            return View(memory, decode(data, memory.encoding).text) if content_hash(data) == memory.hash else None
         except UnreadableFile:
             return None
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import Memory
-from memtui.engine.base.text_files import decode
 from memtui.engine.base.words import fold, words_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.outline import Section
@@ -60,7 +59,7 @@ class AnchorOrder:
         matches = {}
         for memory in self.catalog.memories(ids):
             try:
-                text = decode(self.catalog.read(memory)).text
+                text = self.catalog.read_text(memory)
             except UnreadableFile:
                 continue
             if self._qualifies(fold(text)):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from memtui.engine.base.errors import NotFound, UnreadableFile
 from memtui.engine.base.memory import Memory, Ref, metadata_arguments
-from memtui.engine.base.text_files import read_bytes
+from memtui.engine.base.text_files import decode, read_bytes
 from memtui.engine.storage.database import change_count, read_meta, transaction
 from memtui.engine.storage.store import Store
 
@@ -161,6 +161,13 @@ class Catalog:
             return read_bytes(self.store.project.absolute(memory.path), self.store.settings.limits.file_bytes)
         except UnreadableFile as error:
             raise UnreadableFile(f"{memory.path}: {error}") from error
+
+    def read_text(self, memory: Memory) -> str:
+        """Its file as text. The encoding is detected again only if the file has changed since it was indexed."""
+        import hashlib  # a search that reads no file is spared it
+
+        data = self.read(memory)
+        return decode(data, memory.encoding if hashlib.sha256(data).hexdigest() == memory.hash else "").text
 
     def label_counts(self, *kinds: str) -> dict[str, int]:
         """The values of these kinds of label, commonest first, with how many memories carry each."""

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import TIERS, Memory
-from memtui.engine.base.text_files import decode
 from memtui.engine.editing.new_file import new_content
 from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
 from memtui.engine.journal.write_targets import free_path
@@ -88,7 +87,7 @@ class Merger:
         said: set[str] = set()
         sections = []
         for memory in sources:
-            body = Document(decode(self.library.catalog.read(memory)).text).body
+            body = Document(self.library.catalog.read_text(memory)).body
             if memory.description.rstrip("…") not in " ".join(body.split()):  # it was written in the frontmatter
                 body = f"{memory.description}\n\n{body}"
             fresh = [block for block in _blocks(body) if block not in said and block != f"# {memory.title}"]
