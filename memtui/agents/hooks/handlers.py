@@ -14,9 +14,9 @@ from memtui.agents.hooks.claude_settings import has_capture_hooks
 from memtui.engine import EXPECTED_ERRORS, StoreBusy, describe_error
 from memtui.engine.capturing.hook_state import HookState
 from memtui.engine.capturing.phrases import asks_to_save
+from memtui.engine.indexing.timed_refresh import catch_up
 from memtui.engine.recalling import Briefing, Gate, Recall
 from memtui.engine.recalling.gate import screened
-from memtui.engine.recalling.timed_refresh import catch_up
 
 if TYPE_CHECKING:
     from memtui.engine.capturing.capture import Capture

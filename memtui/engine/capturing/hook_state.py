@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.errors import StoreBusy
-from memtui.engine.recalling.timed_refresh import catch_up
+from memtui.engine.indexing.timed_refresh import catch_up
 
 if TYPE_CHECKING:
     from memtui.engine.base.memory import Memory

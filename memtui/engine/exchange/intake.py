@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
+from memtui.engine.journal.records import records_by_memory, unused_ids
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.storage.catalog import UNUSED, Usage
 from memtui.engine.storage.database import read_meta, write_meta
 from memtui.engine.upkeep.facts import Fact, Facts
-from memtui.engine.upkeep.records import records_by_memory, unused_ids
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library

@@ -14,11 +14,11 @@ from memtui.engine.base.memory import metadata_arguments
 from memtui.engine.base.text_files import read_bytes
 from memtui.engine.indexing.freshness import RACY, Drift, RefreshReport, index_signature
 from memtui.engine.indexing.identities import IdentityMatcher
-from memtui.engine.indexing.index_writer import IndexWriter
 from memtui.engine.indexing.parse_worker import FileToParse, Lookahead
 from memtui.engine.parsing.parser import ParsedMemory, content_hash, parse_memory
 from memtui.engine.sources.discovery import FoundFile
 from memtui.engine.storage.database import transaction, write_meta
+from memtui.engine.storage.index_writer import IndexWriter
 from memtui.engine.storage.store import Store
 
 #: Told how many files are done and how many there are. Raising from it stops the work, resumably.

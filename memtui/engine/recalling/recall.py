@@ -10,9 +10,9 @@ from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import estimate_tokens, phrase_key
 from memtui.engine.recalling.briefing import Briefing, Recalled
 from memtui.engine.recalling.gate import Gate, View, screened
-from memtui.engine.recalling.strong_matches import prompt_words, strong_matches
 from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
 from memtui.engine.search.query import Filter
+from memtui.engine.search.strong_matches import prompt_words, strong_matches
 
 _GIST_CHARACTERS = 400
 _MIN_RULE_CHARACTERS = 160

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.clock import DAY, day_number, day_number_at
 from memtui.engine.base.memory import PROTECTED_TIERS, Memory
+from memtui.engine.journal.records import records_by_memory
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.sources.sources import is_local
 from memtui.engine.storage.catalog import UNUSED, Usage
-from memtui.engine.upkeep.records import records_by_memory
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library

@@ -8,7 +8,7 @@ from memtui.engine.base.memory import SENSITIVITIES, Ref
 from memtui.engine.base.words import fold
 from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
-from memtui.engine.upkeep.records import unused_ids
+from memtui.engine.journal.records import unused_ids
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library

@@ -9,6 +9,7 @@ from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import TIERS, Memory
 from memtui.engine.editing.new_file import new_content
 from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
+from memtui.engine.journal.records import unused_ids
 from memtui.engine.journal.write_targets import free_path
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.metadata import MAX_DESCRIPTION, MAX_LABELS
@@ -16,7 +17,6 @@ from memtui.engine.parsing.titles import MAX_TITLE
 from memtui.engine.sources.sources import LOCAL_FOLDER, is_local
 from memtui.engine.upkeep.facts import strictest
 from memtui.engine.upkeep.fading import importance_shift
-from memtui.engine.upkeep.records import unused_ids
 from memtui.engine.upkeep.report import Merge
 
 if TYPE_CHECKING:

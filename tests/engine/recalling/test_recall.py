@@ -5,8 +5,8 @@ import pytest
 from memtui.engine import Settings
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.recalling import Gate, Recall
-from memtui.engine.recalling.strong_matches import prompt_words
 from memtui.engine.recalling.timescales import age_in_words, timescale_of
+from memtui.engine.search.strong_matches import prompt_words
 from tests.agents.harness import hook
 
 NOW = datetime(2026, 3, 31, 0, 30)

@@ -42,7 +42,7 @@ def catch_up(library: "Library", deadline: float) -> bool:
 
 def _start_afresh(store: Store, *, in_slices: bool) -> None:
     """An outdated index is otherwise rebuilt in one transaction, which running out of time would take back."""
-    from memtui.engine.indexing.index_writer import IndexWriter
+    from memtui.engine.storage.index_writer import IndexWriter
 
     with store.lock(_LOCK_SECONDS), transaction(store.index):
         if read_meta(store.index, "signature") != index_signature(store):  # unless another process has just done it
