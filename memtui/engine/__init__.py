@@ -23,7 +23,7 @@ _EXPORTS = {
     "editing.save_input": "save_arguments",
     "editing.saver": "Saved",
     "editing.triggers": "TriggerPhrase",
-    "embedding.model": "Embedder",
+    "embedding.embedder": "Embedder",
     "embedding.queue": "EmbeddingProgress",
     "base.errors": "EXPECTED_ERRORS ConfigError Conflict DamagedDatabase InvalidInput MemtuiError ModelUnavailable "
     "LaterWork NotFound SectionNotFound StoreBusy StoreError UnreadableFile describe_error did_you_mean",
@@ -73,7 +73,7 @@ if TYPE_CHECKING:
     from memtui.engine.editing.save_input import save_arguments
     from memtui.engine.editing.saver import Saved
     from memtui.engine.editing.triggers import TriggerPhrase
-    from memtui.engine.embedding.model import Embedder
+    from memtui.engine.embedding.embedder import Embedder
     from memtui.engine.embedding.queue import EmbeddingProgress
     from memtui.engine.excerpts.loading import Excerpt, handover
     from memtui.engine.indexing.freshness import RefreshReport

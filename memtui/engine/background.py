@@ -111,7 +111,7 @@ class Background:
         self._report(Activity("indexing", done, total))
 
     def _watch(self, library: Library) -> None:
-        seen = self._version(library)
+        seen = library.version()
         last_sweep = patience = 0.0
         for tick, paths in enumerate(self._hints(library)):
             if self._rebuild_wanted.is_set():
@@ -128,19 +128,13 @@ class Background:
                 library.refresh(paths, self._indexing)
             for notice in library.take_notices():
                 self._report(Activity("notice", message=notice))
-            if (version := self._version(library)) != seen:
+            if (version := library.version()) != seen:
                 seen = version
                 self._report(Activity("changed"))
                 self._work_waiting.set()
             if tick == 0:
                 self._report(Activity("indexed"))
                 self._work_waiting.set()
-
-    @staticmethod
-    def _version(library: Library) -> object:
-        library.store.reopen_if_replaced()
-        latest = "SELECT (SELECT max(id) FROM operations), (SELECT max(id) FROM checkpoints)"
-        return library.catalog.version, tuple(library.store.state.execute(latest).fetchone())
 
     def _hints(self, library: Library) -> Iterator[list[str] | None]:
         """At every tick: the files that may have changed, or None if anything may have."""
@@ -173,7 +167,7 @@ class Background:
     @staticmethod
     def _folders(library: Library) -> list[str]:
         # Watching the root would take in node_modules and the index itself.
-        bases = {source.base for source in find_sources(library.store.project, library.settings)} - {"."}
+        bases = {source.base for source in find_sources(library.project, library.settings)} - {"."}
         return sorted(str(folder) for base in bases if os.path.isdir(folder := library.root / base))
 
     def _embed(self, library: Library) -> None:
@@ -181,8 +175,7 @@ class Background:
         complaint = ""
         while not self._stop.is_set():
             self._work_waiting.clear()
-            library.store.reopen_if_replaced()
-            if library.settings.search.hybrid and library.count():
+            if library.count() and library.settings.search.hybrid:
                 try:
                     self._embed_what_is_due(library)
                 except ModelUnavailable as error:

@@ -1,7 +1,8 @@
 """The way into the engine."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
@@ -11,15 +12,20 @@ from memtui.engine.base.memory import Memory, Ref
 from memtui.engine.base.project import Project
 from memtui.engine.config.loading import load_settings
 from memtui.engine.config.settings import Settings
-from memtui.engine.embedding.model import Embedder, FastEmbedder
+from memtui.engine.embedding.embedder import Embedder
+from memtui.engine.embedding.model import FastEmbedder
 from memtui.engine.embedding.queue import Embeddings
-from memtui.engine.indexing import refresh
+from memtui.engine.indexing import refresh as indexing
 from memtui.engine.indexing.freshness import RefreshReport
-from memtui.engine.search.query import Filter
+from memtui.engine.indexing.timed_refresh import catch_up
+from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.results import Hit, SearchOptions, SearchResults
 from memtui.engine.search.searcher import Searcher
-from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.catalog import Catalog, IndexedFile, RankFields
+from memtui.engine.storage.database import last_ids
 from memtui.engine.storage.store import RecoveryOffer, Store
+from memtui.engine.storage.usage import LearnedPhrase, Usage, learned_phrases, overrides_of
 
 # A search must start in a tenth of a second, so whatever it does not need is imported on first use.
 if TYPE_CHECKING:
@@ -33,6 +39,8 @@ if TYPE_CHECKING:
     from memtui.engine.indexing.indexer import Progress
     from memtui.engine.journal.history import History
     from memtui.engine.journal.journal import Journal
+    from memtui.engine.journal.plan import Operation, Plan
+    from memtui.engine.journal.records import Records
     from memtui.engine.parsing.document import Document
     from memtui.engine.search.completion import Completion
     from memtui.engine.search.trigger_matching import TriggerMatch
@@ -50,7 +58,7 @@ def _healing(method: Callable[Concatenate["Library", P], T]) -> Callable[Concate
     def call(library: "Library", /, *args: P.args, **kwargs: P.kwargs) -> T:
         if library.store.reopen_if_replaced():
             library.refresh()
-        return refresh.healing(library.store, lambda: method(library, *args, **kwargs))
+        return indexing.healing(library.store, lambda: method(library, *args, **kwargs))
 
     return call
 
@@ -115,11 +123,27 @@ class Library:
         return self.store.project.root
 
     @property
+    def project(self) -> Project:
+        return self.store.project
+
+    @property
+    def folder(self) -> Path:
+        """Where the store is: `.memtui/`, or a folder in the cache for a read-only project."""
+        return self.store.folder
+
+    @property
+    def read_only(self) -> bool:
+        return self.store.read_only
+
+    @property
     def settings(self) -> Settings:
         return self.store.settings
 
     def now(self) -> float:
         return self.store.clock()
+
+    def notify(self, notice: str) -> None:
+        self.store.notices.append(notice)
 
     def take_notices(self) -> list[str]:
         """What the user should be told since the last call: ignored settings, bad files, repairs."""
@@ -137,11 +161,24 @@ class Library:
         Raises `StoreBusy` if there is work to do and another writer holds out for `wait` seconds.
         """
         stored = None if paths is None else list(map(self.store.project.relative, paths))
-        return refresh.healing(self.store, lambda: refresh.refresh(self.store, stored, progress, wait))
+        return indexing.healing(self.store, lambda: indexing.refresh(self.store, stored, progress, wait))
+
+    def refresh_until(self, deadline: float) -> bool:
+        """Index until `time.monotonic()` passes the deadline, keeping what is done. Returns whether any was."""
+        return indexing.healing(self.store, lambda: catch_up(self.catalog, deadline))
+
+    @_healing
+    def version(self) -> object:
+        """Differs whenever a memory, the journal or the checkpoints have changed."""
+        return self.catalog.version, last_ids(self.store.state)
+
+    def warnings(self) -> dict[str, str]:
+        """Problems with single files, by path."""
+        return self.catalog.warnings()
 
     def rebuild(self, progress: "Progress | None" = None) -> RefreshReport:
         """Read every file again. Ids, counts, history and the vectors of unchanged text are kept."""
-        return refresh.healing(self.store, lambda: refresh.rebuild(self.store, progress))
+        return indexing.healing(self.store, lambda: indexing.rebuild(self.store, progress))
 
     @_healing
     def status(self) -> "Status":
@@ -196,7 +233,33 @@ class Library:
         """All memories, or those of `ids` that still exist."""
         return self.catalog.memories(ids)
 
+    def matching(self, filters: Iterable[Filter], query: Query | None = None) -> set[int]:
+        """The ids that pass the filters, and the filters and phrases of a parsed query."""
+        allowed = allowed_ids(self.catalog, query or Query(), tuple(filters))
+        return self.catalog.ids() if allowed is None else set(allowed)
+
+    def labels(self, kind: str) -> dict[str, int]:
+        """The values of a field such as `tag` or `scope`, folded, with the number of memories that have each."""
+        return self.catalog.label_counts(kind)
+
+    def strong_matches(self, words: list[str], among: set[int]) -> set[int]:
+        """The memories in which one passage holds most of the words, and not by chance."""
+        from memtui.engine.search.strong_matches import strong_matches
+
+        return strong_matches(self.catalog, words, among)
+
+    def rank_fields(self) -> dict[int, RankFields]:
+        """A few fields of every memory, by id. Far quicker than `memories`."""
+        return self.catalog.rank_fields()
+
+    def files(self) -> Iterator[IndexedFile]:
+        return self.catalog.files()
+
     # Reading
+
+    def read(self, memory: Memory) -> bytes:
+        """The bytes of its file. Raises `UnreadableFile`."""
+        return self.catalog.read(memory)
 
     @_healing
     def get(self, ref: Ref) -> Memory:
@@ -205,6 +268,13 @@ class Library:
     def identify(self, ref: Ref) -> tuple[int, str]:
         """The id and path of a memory, even a forgotten one."""
         return self.catalog.identify(ref)
+
+    def is_memory(self, path: str) -> bool:
+        return bool(self.catalog.ids_at(path))
+
+    def last_known(self, ref: Ref) -> tuple[int, str] | None:
+        """Like `identify`, with None for a memory that was never seen."""
+        return self.catalog.last_known(ref)
 
     def document(self, ref: Ref) -> "Document":
         """The file's text as it is now, with its sections. Reading it does not count as a load."""
@@ -221,13 +291,28 @@ class Library:
 
     def load(self, ref: Ref, section: str = "", *, query: str = "", template: bool | None = None) -> "Excerpt":
         """A memory without its template, or one section. It counts as an access, and learns from `query`."""
-        from memtui.engine.excerpts.loading import record_load
-
         excerpt = self.excerpt(ref, section, template=template)
-        if not self.store.read_only:
-            record_load(self.catalog, excerpt.memory, query)
+        if not self.read_only:
+            self.count_load(excerpt.memory, query)
             excerpt.memory = self.get(ref)
         return excerpt
+
+    def count_load(self, memory: Memory, query: str = "") -> None:
+        """Count an access, and learn from the search that led to it."""
+        from memtui.engine.search.learning import record_load
+
+        record_load(self.catalog, memory, query)
+
+    def usage(self) -> dict[int, Usage]:
+        """Counts and votes by id, for the memories that have any."""
+        return self.catalog.usage()
+
+    def overrides(self, memory_id: int) -> dict[str, Any]:
+        """The settings that the state keeps for another program's file."""
+        return overrides_of(self.store.state, memory_id)
+
+    def learned(self, memory_id: int | None = None) -> list[LearnedPhrase]:
+        return learned_phrases(self.store.state, memory_id)
 
     @cached_property
     def sessions(self) -> "Sessions":
@@ -237,11 +322,27 @@ class Library:
 
     # Changing
 
+    def locked(self) -> AbstractContextManager[None]:
+        """Keep writers out, for a reader that needs one consistent state."""
+        return self.store.lock()
+
+    def writing(self, wait: float | None = None) -> AbstractContextManager[None]:
+        """Keep other writers out, from reading to `commit`, so that a plan rests on what is really there."""
+        return self.journal.writing(wait)
+
+    def commit(self, plan: "Plan") -> "Operation":
+        """Carry out a plan as one operation, which can be undone."""
+        return self.journal.commit(plan)
+
+    @property
+    def records(self) -> "Records":
+        return self.journal.records
+
     @cached_property
     def journal(self) -> "Journal":
         from memtui.engine.journal.journal import Journal
 
-        return Journal(self.store, self.actor, self.refresh)
+        return Journal(self.catalog, self.actor, self.refresh)
 
     @cached_property
     def editor(self) -> "Editor":

@@ -59,7 +59,7 @@ class Event:
             return None
         library = gate.library
         path = _string(given, "file_path", "notebook_path", "path").replace("\0", "")
-        file = path and library.store.project.relative(os.path.realpath(library.root / path))
+        file = path and library.project.relative(os.path.realpath(library.root / path))
         request, output = _string(given, "command", "url", "query", "pattern"), self.text("error") or _texts(response)
         replaced = ""
         if _KINDS[tool] == "edit":
@@ -68,7 +68,7 @@ class Event:
             replaced = "\n".join(_string(edit, "old_string") for edit in edits)
         # Whatever is outside the project is none of its memory's business.
         is_foreign = os.path.isabs(file) or os.path.basename(file).startswith(".env")
-        if is_foreign or library.catalog.ids_at(file) or _shows_memories(file, request, output):
+        if is_foreign or library.is_memory(file) or _shows_memories(file, request, output):
             return None
 
         def fit(text: str) -> str:

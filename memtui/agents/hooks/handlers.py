@@ -14,7 +14,6 @@ from memtui.agents.hooks.claude_settings import has_capture_hooks
 from memtui.engine import EXPECTED_ERRORS, StoreBusy, describe_error
 from memtui.engine.capturing.hook_state import HookState
 from memtui.engine.capturing.phrases import asks_to_save
-from memtui.engine.indexing.timed_refresh import catch_up
 from memtui.engine.recalling import Briefing, Gate, Recall
 from memtui.engine.recalling.gate import screened
 
@@ -96,7 +95,7 @@ class Responder:
         ids: list[int] = []
         with self._carrying_on():  # a corrupt index is replaced below
             ids = answer()
-        if catch_up(self.library, self._pause_at()):
+        if self.library.refresh_until(self._pause_at()):
             self.reply.notes.append("indexed")
             ids = answer()
         self.reply.notes += [f"gave {ids}"] if ids else []
@@ -130,7 +129,7 @@ class Responder:
         if self.library.settings.maintenance.at_session_end:
             from memtui.engine.upkeep import Maintenance
 
-            catch_up(self.library, self._pause_at())
+            self.library.refresh_until(self._pause_at())
             report = Maintenance(self.library).run(deadline=self._pause_at())
             self.reply.notes.append(
                 f"maintenance: {report.summary or 'nothing to do'}{'' if report.complete else ' so far'}"

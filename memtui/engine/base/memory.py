@@ -4,6 +4,8 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal
 
+from memtui.engine.base.clock import day_number, day_number_at
+
 TIERS = ("constitutional", "critical", "important", "normal", "temporary", "deprecated")
 UNDECAYING_TIERS = frozenset(TIERS[:2])
 PROTECTED_TIERS = frozenset(TIERS[:3])
@@ -79,6 +81,14 @@ class Memory(Metadata):
     votes: int = 0
     #: When the same text was last saved again.
     refreshed: float | None = None
+
+    @property
+    def protected(self) -> bool:
+        """Only a person who picks it may remove it: no bulk action or maintenance does."""
+        return self.tier in PROTECTED_TIERS or self.foreign
+
+    def has_expired(self, now: float) -> bool:
+        return self.expires is not None and day_number(self.expires) <= day_number_at(now)
 
     @property
     def archived(self) -> bool:

@@ -68,7 +68,7 @@ class Capture:
         if not (waiting and (waiting["waiting"] or waiting["boundaries"])):
             return
         # Only one hook gets the store's lock, and the hook state stays free for the others to note their events.
-        with self.library.journal.writing(), self._hook_state.attempt(deadline):
+        with self.library.writing(), self._hook_state.attempt(deadline):
             progress = _Progress.from_json(self._hook_state.read())
             for boundary in progress.boundaries:
                 self._record(boundary)
@@ -114,7 +114,7 @@ class Capture:
                 memory = library.saver.save(observation.text, dedup=False, use_model=False, **place, **fields).memory
                 return memory.id, memory.hash
         except InvalidInput as error:  # it must not hold up those behind it for ever
-            library.store.notices.append(f"An observation was dropped: {error}")
+            library.notify(f"An observation was dropped: {error}")
         return None
 
     def _record(self, boundary: dict[str, Any]) -> None:

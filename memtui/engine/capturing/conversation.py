@@ -61,7 +61,7 @@ class Conversation:
             saved = None
             while progress.owed:
                 kind = progress.owed.pop(0)
-                with self.library.journal.writing(), self._hook_state.attempt(deadline) as is_retry:
+                with self.library.writing(), self._hook_state.attempt(deadline) as is_retry:
                     if progress.digest.messages and kind == "asked":
                         saved = self._save_asked(progress, is_retry)
                     elif progress.digest.messages:
@@ -76,7 +76,7 @@ class Conversation:
             progress.offset, progress.digest, progress.autosaved_messages = 0, Digest(), 0
         for message, end in read_transcript(self.transcript, progress.offset):
             if message:
-                paths = map(self.library.store.project.relative, message.files)
+                paths = map(self.library.project.relative, message.files)
                 message.files = [path for path in paths if not os.path.isabs(path)]
                 progress.digest.add(message)
             progress.offset = end

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.errors import StoreBusy
-from memtui.engine.indexing.timed_refresh import catch_up
 
 if TYPE_CHECKING:
     from memtui.engine.base.memory import Memory
@@ -42,7 +41,7 @@ class HookState:
         """
         marker = f"{self.key}:writing"
         was_cut_short = bool(self.library.sessions.note(marker))
-        if was_cut_short and catch_up(self.library, deadline) and time.monotonic() > deadline:
+        if was_cut_short and self.library.refresh_until(deadline) and time.monotonic() > deadline:
             raise StoreBusy("The index is still catching up.")
         self.library.sessions.keep_note(marker, True, _KEPT_SECONDS)
         yield was_cut_short
@@ -55,7 +54,7 @@ class HookState:
         The store's own lock will not do: indexing holds it for longer than a hook may wait. Nor will filelock,
         which is slow to import.
         """
-        descriptor = os.open(self.library.store.folder / f"{self.subject}.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = os.open(self.library.folder / f"{self.subject}.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield

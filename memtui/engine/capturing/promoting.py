@@ -29,7 +29,7 @@ def promote(library: "Library", targets: "Iterable[Target]", folder: str | None 
     from memtui.engine.editing.new_file import checked_folder
     from memtui.engine.journal.plan import FileWrite, Plan
 
-    with library.journal.writing():
+    with library.writing():
         memories = library.editor.resolve(targets)
         plan = Plan("promote", f"Promoted {naming(memories)}")
         for memory in memories:
@@ -38,11 +38,11 @@ def promote(library: "Library", targets: "Iterable[Target]", folder: str | None 
             if not can_promote(memory):
                 raise InvalidInput(f"Memory {memory.id} is {memory.sensitivity}, so it stays out of the repository.")
             adopted = {"origin": "", "trust": max(memory.trust, Metadata.trust)} if memory.origin else {}
-            content = patch(library.catalog.read(memory), adopted)
+            content = patch(library.read(memory), adopted)
             taken = {write.path for write in plan.files}
             path = _new_path(library, memory, checked_folder(folder or memory.folder), taken)
             plan.files += [FileWrite.replacing(memory, None), FileWrite(path, content, None, memory.title, memory.id)]
-        return library.journal.commit(plan)
+        return library.commit(plan)
 
 
 def _new_path(library: "Library", memory: Memory, folder: str, taken: set[str]) -> str:

@@ -26,11 +26,11 @@ from memtui.engine.checkpoints.references import needed_objects
 from memtui.engine.checkpoints.restore_plan import differences_from, sparing_new, within_sources, writes_for
 from memtui.engine.checkpoints.snapshots import store_files
 from memtui.engine.editing.fields import clean_text
-from memtui.engine.indexing.identities import missing_memories
 from memtui.engine.journal.claude_entries import ClaudeEntries
 from memtui.engine.journal.journal import Journal
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
 from memtui.engine.sources.active_folder import git_branch
+from memtui.engine.storage import identities
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import tables_of, transaction
 from memtui.engine.storage.file_swap import FileState
@@ -80,6 +80,9 @@ class Checkpoints:
     def all(self) -> list[Checkpoint]:
         """Latest first."""
         return list(map(_checkpoint, self.store.state.execute("SELECT * FROM checkpoints ORDER BY id DESC")))
+
+    def entries(self, checkpoint: Checkpoint) -> list[Entry]:
+        return list(Manifest.load(self.store.objects, checkpoint.manifest).entries)
 
     def get(self, name: str) -> Checkpoint:
         checkpoints = {checkpoint.name: checkpoint for checkpoint in self.all()}
@@ -190,7 +193,7 @@ class Checkpoints:
 
     def _without_last_copies(self, oldest: list[Checkpoint]) -> list[Checkpoint]:
         """A memory that was removed behind memtui's back is in no history, so the last checkpoint with it stays."""
-        unsaved = set(missing_memories(self.store.state)) if oldest else set()
+        unsaved = {row["id"] for row in identities.missing(self.store.state)} if oldest else set()
         surplus = []
         for checkpoint in sorted(self.all(), key=oldest.__contains__):
             held = unsaved & self._ids_in(checkpoint) if unsaved else set()
@@ -214,7 +217,7 @@ class Checkpoints:
             store.objects.keep_only(needed)
 
     def _take(self, name: str, description: str, folder: str, automatic: bool, metadata: dict[str, Any]) -> Checkpoint:
-        entries, size = store_files(self.store, folder)
+        entries, size = store_files(self.catalog, folder)
         if folder and not entries:
             raise NotFound(f"There are no memories in the folder {folder!r}.")
         manifest = Manifest.of(entries, self.store.state).save(self.store.objects)

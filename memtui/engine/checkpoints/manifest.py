@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.journal.plan import ROW_KEYS, Row, RowWrite
-from memtui.engine.storage.catalog import UNUSED
 from memtui.engine.storage.file_swap import FileState
 from memtui.engine.storage.objects import Objects
+from memtui.engine.storage.usage import UNUSED
 
 _TABLES = ("usage", "overrides", "learned", "facts")
 

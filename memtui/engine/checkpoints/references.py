@@ -53,6 +53,11 @@ def stored_manifests(store: Store) -> set[tuple[str, str]]:
     return {(name, manifest) for name, manifest in rows if manifest}
 
 
+def latest_checkpoint_before(store: Store, time: float) -> str:
+    row = store.state.execute("SELECT name FROM checkpoints WHERE time <= ? ORDER BY id DESC", (time,)).fetchone()
+    return row[0] if row else ""
+
+
 def _in_journal(store: Store) -> Iterator[tuple[str, str]]:
     for operation, path, *states in store.state.execute("SELECT operation_id, path, before, after FROM file_changes"):
         names = (json.loads(state)[0] for state in states if state)

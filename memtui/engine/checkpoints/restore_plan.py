@@ -18,8 +18,7 @@ def differences_from(catalog: Catalog, manifest: Manifest, covered: str) -> list
     """`covered` is the checkpoint's folder. Only the memories that differ are looked up in full."""
     unsettled = {entry.id: entry for entry in manifest.entries}
     present = []
-    query = "SELECT id, path, hash, folder FROM memories JOIN details USING (id) ORDER BY id"
-    for memory_id, path, digest, folder in catalog.plain_rows(query):
+    for memory_id, path, folder, _title, _stamp, digest in catalog.files():
         entry = unsettled.get(memory_id)
         if entry and entry.path != path and _is_respelling(catalog, entry.path, path):
             entry = unsettled[memory_id] = entry._replace(path=path)

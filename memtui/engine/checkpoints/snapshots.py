@@ -6,21 +6,21 @@ from collections.abc import Iterator
 
 from memtui.engine.checkpoints.manifest import Entry, in_folder
 from memtui.engine.indexing.freshness import has_stamp
+from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.file_swap import FileState, observe
 from memtui.engine.storage.objects import Objects
-from memtui.engine.storage.store import Store
 
 
-def store_files(store: Store, folder: str) -> tuple[list[Entry], int]:
+def store_files(catalog: Catalog, folder: str) -> tuple[list[Entry], int]:
     """An entry for each memory in a folder, or for all, and their size in bytes. The caller holds the lock."""
+    store = catalog.store
     objects, root = store.objects, str(store.project.root)
-    query = "SELECT id, path, folder, title, stamp, hash FROM memories JOIN details USING (id) ORDER BY id"
     entries: list[Entry] = []
     size = 0
 
     def new_contents() -> Iterator[bytes]:
         nonlocal size
-        for memory_id, path, home, title, stamp, digest in store.index.execute(query):
+        for memory_id, path, home, title, stamp, digest in catalog.files():
             if in_folder(home, folder):
                 stored = _already_stored(objects, os.path.join(root, path), stamp, digest)
                 state, data = stored or observe(store.project.absolute(path))

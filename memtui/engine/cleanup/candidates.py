@@ -10,7 +10,7 @@ from typing import Any
 
 from memtui.engine.base.clock import DAY, day_number, day_number_at
 from memtui.engine.base.formatting import counted, short_date
-from memtui.engine.base.memory import PROTECTED_TIERS, TIERS, Memory
+from memtui.engine.base.memory import TIERS, Memory
 from memtui.engine.cleanup.emptiness import find_empty, notes_in_template
 from memtui.engine.cleanup.topics import Topic, find_topics, keywords_of, own_text
 from memtui.engine.sources.sources import is_local
@@ -41,7 +41,7 @@ class Candidate:
     @property
     def protected(self) -> bool:
         """It can be removed only on its own, in a review."""
-        return self.memory.tier in PROTECTED_TIERS or self.memory.foreign
+        return self.memory.protected
 
     @property
     def review_only(self) -> bool:
@@ -63,7 +63,7 @@ class CandidateFinder:
         self.now = self.store.clock()
         self.counting_since = float(read_meta(self.store.state, "counting_since"))
         self.memories = {memory.id: memory for memory in catalog.memories(among)}
-        self.links = {row[0] for row in self.store.index.execute("SELECT id FROM details WHERE is_link")}
+        self.links = catalog.symlinks()
         self.kept = {key for key, usage in catalog.usage().items() if (usage.kept_until or 0) > self.now}
 
     def find(self, *, lookalikes: bool) -> list[Candidate]:
@@ -84,7 +84,7 @@ class CandidateFinder:
         settings = self.store.settings.maintenance
 
         def is_eligible(memory: Memory) -> bool:
-            left_alone = memory.tier in PROTECTED_TIERS or memory.foreign or memory.id in self.kept
+            left_alone = memory.protected or memory.id in self.kept
             is_automatic = memory.origin and is_local(memory.path)
             return not (left_alone or is_automatic) and self._age(memory) >= settings.merge_after_days
 
@@ -98,12 +98,10 @@ class CandidateFinder:
     def duplicate_groups(self, excluding: Container[int] = ()) -> list[list[Memory]]:
         """Each group of equal texts, the one to keep first. A link is never a copy of its target."""
         groups: dict[tuple[str, ...], list[Memory]] = defaultdict(list)
-        repeated = """SELECT id, essence FROM details WHERE essence IN (
-                          SELECT essence FROM details WHERE essence != '' GROUP BY essence HAVING count(*) > 1)"""
-        for key, essence in self.store.index.execute(repeated):
+        for key, body_hash in self.catalog.repeated_bodies():
             if key in self.memories and key not in excluding and key not in self.links:
                 memory = self.memories[key]
-                groups[essence, memory.scope, memory.user, memory.sensitivity].append(memory)
+                groups[body_hash, memory.scope, memory.user, memory.sensitivity].append(memory)
         linked = {self._real_path(self.memories[key]) for key in self.links & self.memories.keys()}
 
         def dispensability(memory: Memory) -> tuple[object, ...]:
@@ -165,11 +163,11 @@ class CandidateFinder:
 
     def _by_tier_and_age(self, memory: Memory) -> Iterator[tuple[str, str]]:
         settings, age = self.settings, self._age(memory)
-        if memory.expires and day_number(memory.expires) <= day_number_at(self.now):
+        if memory.expires and memory.has_expired(self.now):
             yield "expired", f"expired on {short_date(memory.expires)}"
         if memory.tier == "deprecated":
             yield "deprecated", "its tier is deprecated"
-        if memory.tier in PROTECTED_TIERS or memory.foreign:
+        if memory.protected:
             return
         if memory.tier == "temporary" and age > settings.temporary_days:
             yield "temporary", f"meant to be short-lived, and {counted(int(age), 'day')} old"

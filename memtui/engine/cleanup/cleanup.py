@@ -10,6 +10,7 @@ from memtui.engine.base.errors import InvalidInput, did_you_mean
 from memtui.engine.base.memory import PROTECTED_TIERS
 from memtui.engine.checkpoints.checkpoints import Checkpoint, Checkpoints
 from memtui.engine.cleanup.candidates import REASONS, Candidate, CandidateFinder
+from memtui.engine.cleanup.topics import own_text
 from memtui.engine.editing.editor import Editor
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
 from memtui.engine.storage.sessions import Sessions
@@ -98,6 +99,13 @@ class Cleanup:
         """Changes nothing. `lookalikes=False` skips the reason `similar`, which takes the longest."""
         finder = CandidateFinder(self.catalog)
         return Proposal(finder.find(lookalikes=lookalikes), finder.counting_since, finder.loads_are_meaningful)
+
+    def finder(self, among: Iterable[int] | None = None) -> CandidateFinder:
+        """Judges these memories as if there were no others."""
+        return CandidateFinder(self.catalog, among)
+
+    def own_text(self, memory_id: int) -> str:
+        return own_text(self.catalog, memory_id)
 
     def apply(self, review: Review) -> CleanupResult:
         """Take a checkpoint, then carry out every decision as one operation."""

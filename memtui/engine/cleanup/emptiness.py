@@ -13,7 +13,6 @@ from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.metadata import SPELLINGS, plain_key
 from memtui.engine.parsing.template import is_placeholder, plain_heading
 from memtui.engine.storage.catalog import Catalog
-from memtui.engine.storage.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, id_range
 
 _FILLER = re.compile(
     r"[-=*_>|: ]*"
@@ -38,23 +37,19 @@ _ANCHOR = re.compile(r"<!--\s*/?anchor\w*:[^>]*-->", re.IGNORECASE)
 
 def find_empty(catalog: Catalog, memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
     """The id of each, and the evidence."""
-    index = catalog.store.index
-    for key in catalog.integers("id", "memories WHERE chunks = 1"):
+    for key in catalog.without_text():
         if key in memories and _is_blank(catalog, memories[key]):
             yield key, "the file has no text"
-    generated = f"SELECT DISTINCT id >> {MEMORY_SHIFT} FROM chunks WHERE id & {TEMPLATE_BIT}"
-    for (key,) in index.execute(generated).fetchall():
-        rows = index.execute("SELECT body FROM chunks WHERE id > ? AND id <= ?", id_range(key)).fetchall()
-        is_filler = all(_is_filler(line) for row in rows for line in row[0].split("\n"))
+    for key in catalog.with_template():
+        is_filler = all(map(_is_filler, catalog.lines(key, "body")))
         if key in memories and is_filler and not notes_in_template(catalog, key):
             yield key, "only the generator's sections and stock sentences"
 
 
 def notes_in_template(catalog: Catalog, memory_id: int) -> tuple[str, ...]:
     """What someone wrote into the generator's own sections. In some files that is all they wrote."""
-    rows = catalog.store.index.execute("SELECT template FROM chunks WHERE id > ? AND id <= ?", id_range(memory_id))
     notes, is_listing = [], False
-    for line in (line for row in rows if row[0] for line in row[0].split("\n")):
+    for line in catalog.lines(memory_id, "template"):
         if not line.startswith("- "):
             is_listing = bool(_OPEN_LIST.fullmatch(line))
         elif is_listing and not _NOTHING_TO_LIST.match(line):

@@ -10,7 +10,6 @@ from memtui.engine.base.words import STOP_WORDS, words_of
 from memtui.engine.config.upkeep_settings import MaintenanceSettings
 from memtui.engine.parsing.template import line_key
 from memtui.engine.storage.catalog import Catalog
-from memtui.engine.storage.chunk_ids import id_range
 
 #: More than this would make one memory too long to hand to an agent.
 MAX_GROUP = 25
@@ -28,8 +27,7 @@ class Topic(NamedTuple):
 
 def own_text(catalog: Catalog, memory_id: int, recurring: Container[int] = ()) -> str:
     """A memory's indexed text without template sections, and without the `recurring` lines."""
-    rows = catalog.store.index.execute("SELECT body FROM chunks WHERE id > ? AND id <= ?", id_range(memory_id))
-    lines = (line for row in rows for line in row[0].split("\n") if line)
+    lines = filter(None, catalog.lines(memory_id, "body"))
     return "\n".join(line for line in lines if not (recurring and line_key(line) in recurring))
 
 

@@ -21,7 +21,8 @@ from memtui.engine.journal.claude_entries import ClaudeEntries
 from memtui.engine.journal.journal import Journal
 from memtui.engine.journal.plan import FileWrite, Operation, Plan, RowWrite
 from memtui.engine.parsing.parser import content_hash
-from memtui.engine.storage.catalog import UNUSED, Catalog
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.usage import UNUSED
 
 #: A `Memory` stands for the version that was shown: if the file has changed since, the write is refused.
 Target = Ref | Memory
@@ -167,7 +168,7 @@ class Editor:
 
     def _override(self, memory: Memory, fields: Mapping[str, object]) -> RowWrite:
         key = {"memory_id": memory.id}
-        stored = self.journal.read_row("overrides", key)
+        stored = self.journal.records.current_row("overrides", key)
         merged = (json.loads(stored["fields"]) if stored else {}) | dict(fields)
         if merged.get("expires") == "never":
             merged["expires"] = None

@@ -1,10 +1,11 @@
 """Save a new memory, unless the store already says the same."""
 
-from collections.abc import Iterator
-from contextlib import closing, suppress
+import os
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput
@@ -15,10 +16,9 @@ from memtui.engine.editing.editor import Editor
 from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.editing.frontmatter_patch import patch
 from memtui.engine.editing.key_phrases import extract_phrases
-from memtui.engine.editing.new_file import anchored, checked_folder, new_content, title_from
+from memtui.engine.editing.new_file import anchored, checked_folder, file_name, new_content, title_from
 from memtui.engine.embedding.queue import Embeddings
 from memtui.engine.journal.plan import FileWrite, Operation, Plan, RowWrite
-from memtui.engine.journal.write_targets import free_path
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.metadata import read_metadata
 from memtui.engine.parsing.parser import content_hash
@@ -99,7 +99,7 @@ class Saver:
 
     def propose_folder(self) -> str:
         """The folder in `.spec-active`, else that of the latest memory, else `general`."""
-        recent = (folder for folder in self._folders_by_memory() if "z_archive" not in folder.split("/"))
+        recent = (folder for folder in self.catalog.latest_folders("specs") if "z_archive" not in folder.split("/"))
         for folder in filter(None, chain([active_folder(self.store.project, self.store.settings)], recent)):
             with suppress(InvalidInput):
                 return checked_folder(folder)
@@ -107,7 +107,7 @@ class Saver:
 
     def folders(self) -> list[str]:
         """The folders that can be saved in, most recently used first."""
-        return list(dict.fromkeys(self._folders_by_memory()))
+        return list(dict.fromkeys(self.catalog.latest_folders("specs")))
 
     def new_file(
         self, text: str, folder: str, fields: dict[str, object], *, local: bool, taken: frozenset[str] = frozenset()
@@ -124,13 +124,13 @@ class Saver:
             header = {"title": title, "date": now, "tier": "normal", **fields, **extracted} | fields
             content = new_content(header, text)
         home = self._home(folder, local or fields.get("sensitivity", "public") != "public")
-        return FileWrite(free_path(self.catalog, home, now, title, taken), content, None, title)
+        return FileWrite(self.free_path(home, now, title, taken), content, None, title)
 
-    def _folders_by_memory(self) -> Iterator[str]:
-        """Latest first, and read only as far as they are wanted."""
-        query = "SELECT folder FROM memories JOIN details USING (id) WHERE source = 'specs' ORDER BY day DESC, id DESC"
-        with closing(self.store.index.execute(query)) as rows:
-            yield from (row[0] for row in rows)
+    def free_path(self, home: str, moment: datetime, title: str, taken: Container[str]) -> str:
+        """For a new memory in the folder `home`. A forgotten memory keeps its claim, so that it can come back."""
+        paths = (os.path.join(home, file_name(moment, title, attempt)) for attempt in count(1))
+        unclaimed = (path for path in paths if path not in taken and self.catalog.last_known(path) is None)
+        return next(path for path in unclaimed if not os.path.lexists(self.store.project.absolute(path)))
 
     def _checked_document(self, text: str) -> Document:
         limit = self.store.settings.limits.file_bytes

@@ -1,6 +1,5 @@
 """List and edit trigger phrases."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from memtui.engine.editing.editor import Editor, Target
 from memtui.engine.editing.fields import checked_fields
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
 from memtui.engine.search.trigger_matching import MIN_PHRASE, ORIGINS
+from memtui.engine.storage.usage import learned_phrases
 
 
 class TriggerUse(NamedTuple):
@@ -47,15 +47,9 @@ class Triggers:
         """Learned phrases first, then authored, then extracted."""
         only = None if ref is None else self.catalog.get(ref).id
         rank_fields = self.catalog.rank_fields()
-        learned = self.store.state.execute("SELECT phrase, memory_id, 'learned', query FROM learned")
-        written = self.store.index.execute(
-            """SELECT id, json_extract(metadata, '$.triggers', '$.extracted_triggers')
-               FROM details WHERE id = coalesce(?, id)""",
-            (only,),
-        )
-        uses: list[tuple[str, int, str, str]] = [tuple(row) for row in learned if only in (None, row[1])]
-        for memory_id, lists in written:
-            for origin, texts in zip(("authored", "extracted"), json.loads(lists), strict=True):
+        uses = [(row.phrase, row.memory_id, "learned", row.query) for row in learned_phrases(self.store.state, only)]
+        for memory_id, authored, extracted in self.catalog.written_triggers(only):
+            for origin, texts in (("authored", authored), ("extracted", extracted)):
                 uses += [(text, memory_id, origin, "") for text in texts]
         wanted = phrase_key(containing)
         phrases: dict[str, TriggerPhrase] = {}
@@ -105,15 +99,14 @@ class Triggers:
         """Of one memory, or of all. Returns None if nothing had been learned."""
         with self.journal.writing():
             only = None if ref is None else self.catalog.get(ref).id
-            query = "SELECT memory_id, phrase FROM learned WHERE memory_id = coalesce(?, memory_id)"
-            keys = [dict(row) for row in self.store.state.execute(query, (only,))]
-            rows = [RowWrite("learned", key, None) for key in keys]
+            learned = learned_phrases(self.store.state, only)
+            rows = [RowWrite("learned", {"memory_id": row.memory_id, "phrase": row.phrase}, None) for row in learned]
             summary = f"Cleared {counted(len(rows), 'learned trigger')}"
             return self.journal.commit(Plan("triggers", summary, rows=rows)) if rows else None
 
     def _plan_removal(self, plan: Plan, memory: Memory, key: str) -> None:
         learned = {"memory_id": memory.id, "phrase": key}
-        if self.journal.read_row("learned", learned):
+        if self.journal.records.current_row("learned", learned):
             plan.rows.append(RowWrite("learned", learned, None))
         fields = {
             name: tuple(text for text in getattr(memory, name) if phrase_key(text) != key)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memtui.engine.base.errors import ModelUnavailable
-from memtui.engine.embedding.model import repository_folder
+from memtui.engine.embedding.embedder import repository_folder
 
 _TOKENIZER_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
 _PROBE_SECONDS = 10

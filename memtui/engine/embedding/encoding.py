@@ -8,7 +8,7 @@ import numpy as np
 from memtui.engine.base.words import STOP_WORDS
 
 if TYPE_CHECKING:
-    from memtui.engine.embedding.model import Embedder, Vector
+    from memtui.engine.embedding.embedder import Embedder, Vector
 
 
 class Encoding(NamedTuple):

@@ -6,19 +6,16 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtui.engine.base.errors import ModelUnavailable, did_you_mean
 from memtui.engine.base.project import user_cache_folder
 from memtui.engine.config.search_settings import DEFAULT_MODEL, EmbeddingSettings
+from memtui.engine.embedding.embedder import repository_folder
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
+    from memtui.engine.embedding.embedder import Vector
     from memtui.engine.embedding.encoding import Encoding
-
-    Vector = NDArray[np.float32]
 
 _PRESETS = {"nomic": "nomic-ai/nomic-embed-text-v1.5", "minilm": DEFAULT_MODEL}
 _DEFAULT_FILE = "onnx/model_quantized.onnx"
@@ -30,28 +27,6 @@ _MAX_CHARACTERS = 4000
 
 _loaded: dict[tuple[str, Path], Any] = {}
 _loading = threading.Lock()
-
-
-class Embedder(Protocol):
-    """Turns text into unit vectors."""
-
-    @property
-    def key(self) -> str:
-        """Differs between any two embedders whose vectors must not be compared."""
-
-    @property
-    def is_loaded(self) -> bool: ...
-
-    def check(self) -> None:
-        """Raise `ModelUnavailable` if the model is plainly absent or damaged. Usually much quicker than `load`."""
-
-    def load(self) -> None:
-        """Raises `ModelUnavailable`."""
-
-    def download(self, progress: Callable[[int], None]) -> None:
-        """Fetch or mend the model, reporting bytes so far. Raising from `progress` stops it."""
-
-    def embed(self, text: str, *, query: bool = False) -> "Vector": ...
 
 
 class HubFiles(NamedTuple):
@@ -174,10 +149,6 @@ class FastEmbedder:
     def _is_cached(self, hub: HubFiles) -> bool:
         snapshots = repository_folder(self.cache, hub.repository).glob("snapshots/*")
         return any(os.path.isfile(snapshot / hub.files[0]) for snapshot in snapshots)
-
-
-def repository_folder(cache: Path, repository: str) -> Path:
-    return cache / f"models--{repository.replace('/', '--')}"
 
 
 def _text_embedding() -> Any:

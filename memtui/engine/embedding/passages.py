@@ -5,7 +5,7 @@ from typing import NamedTuple
 from memtui.engine.base.words import unsegmented
 from memtui.engine.parsing.template import has_substance, line_key
 from memtui.engine.storage.catalog import Catalog
-from memtui.engine.storage.chunk_ids import id_range, summary_id
+from memtui.engine.storage.chunk_ids import summary_id
 
 # Bounds the time that one huge file can take. Keyword search still covers all of it.
 MAX_PASSAGES = 400
@@ -18,11 +18,7 @@ class Passage(NamedTuple):
 
 def passages_of(catalog: Catalog, memory_id: int, *, summary_only: bool) -> list[Passage]:
     """The summary, then each chunk without the lines that many files share, under the memory's title."""
-    first, last = id_range(memory_id)
-    rows = catalog.store.index.execute(
-        "SELECT id, head, body FROM chunks WHERE id BETWEEN ? AND ? AND template = '' ORDER BY id LIMIT ?",
-        (first, first if summary_only else last, MAX_PASSAGES),
-    ).fetchall()
+    rows = catalog.passages(memory_id, 1 if summary_only else MAX_PASSAGES)
     if not rows:
         return []
     title, labels, _slug = unsegmented(rows[0]["head"]).split("\n")

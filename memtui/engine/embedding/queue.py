@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from memtui.engine.base.clock import OutOfTime, stopping_at
 from memtui.engine.base.errors import ModelUnavailable
-from memtui.engine.embedding.model import Embedder
+from memtui.engine.base.formatting import counted
+from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.embedding.passages import Passage, passages_of
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
+from memtui.engine.storage.store import Store
 
 SUMMARY, COMPLETE = 1, 2
 
@@ -252,3 +254,8 @@ def _digest(passage: Passage) -> bytes:
 
 def _ignore(_progress: EmbeddingProgress) -> None:
     pass
+
+
+def vector_problems(store: Store) -> list[str]:
+    lost = store.index.execute("SELECT count(*) FROM passages WHERE vector_id NOT IN (SELECT id FROM vectors)")
+    return [f"{counted(count, 'vector')} missing" for (count,) in lost if count]

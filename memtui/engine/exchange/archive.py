@@ -14,7 +14,7 @@ from memtui.engine.exchange import values
 from memtui.engine.exchange.exporting import MANIFEST, VERSION
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.sources.sources import LOCAL_FOLDER, PASSED_OVER, SUFFIXES
-from memtui.engine.storage.catalog import Usage
+from memtui.engine.storage.usage import Usage
 
 # Parsed JSON takes many times its size in memory.
 _MANIFEST_SHARE = 10

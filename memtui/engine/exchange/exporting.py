@@ -15,7 +15,7 @@ from memtui.engine.base.memory import Memory
 from memtui.engine.exchange.intake import Remark
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.sources.sources import SUFFIXES
-from memtui.engine.storage.catalog import UNUSED
+from memtui.engine.storage.usage import UNUSED
 from memtui.engine.upkeep.facts import Facts
 
 if TYPE_CHECKING:
@@ -45,14 +45,14 @@ def export_to(library: "Library", path: str | Path, *, overwrite: bool = False) 
     target = Path(os.path.realpath(os.path.expanduser(path)))
     if target.is_dir() or not target.parent.is_dir():
         raise InvalidInput(f"{path} is not a file in an existing folder. Give a name such as memories.zip.")
-    if target.name.lower().endswith(SUFFIXES) or target.is_relative_to(library.store.folder):
+    if target.name.lower().endswith(SUFFIXES) or target.is_relative_to(library.folder):
         raise InvalidInput(f"An archive at {path} could replace a memory or memtui's own files. Choose another name.")
     if target.exists() and not (overwrite and target.is_file()):
         raise Conflict(f"{path} exists already.")
     report = ExportReport(str(target))
     staged = target.with_name(f".memtui-{os.urandom(4).hex()}.tmp")
     try:
-        with library.store.lock(), open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with library.locked(), open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             library.refresh()
             _write(library, file, report)
         sync([staged])
@@ -65,35 +65,34 @@ def export_to(library: "Library", path: str | Path, *, overwrite: bool = False) 
 
 
 def _write(library: "Library", file: BinaryIO, report: ExportReport) -> None:
-    state, usage = library.store.state, library.catalog.usage()
-    overrides = {key: json.loads(fields) for key, fields in state.execute("SELECT memory_id, fields FROM overrides")}
+    usage = library.usage()
     learned = defaultdict(list)
-    for memory_id, phrase, query, time in state.execute("SELECT memory_id, phrase, query, time FROM learned"):
+    for memory_id, phrase, query, time in library.learned():
         learned[memory_id].append({"phrase": phrase, "query": query, "time": time})
     memories, entries = library.memories(), []
     with zipfile.ZipFile(file, "w") as archive:
         for memory in memories:
             if entry := _write_memory(library, archive, memory, report):
                 entry |= {"usage": usage.get(memory.id, UNUSED)._asdict(), "learned": learned[memory.id]}
-                entries.append(entry | {"settings": overrides.get(memory.id, {})})
+                entries.append(entry | {"settings": library.overrides(memory.id)})
         facts = [fact.to_json() for fact in sorted(Facts(library).query(), key=lambda fact: fact.id)]
         manifest = {"version": VERSION, "created": library.now(), "memories": entries, "facts": facts}
         archive.writestr(_member(MANIFEST), json.dumps(manifest, indent=1))
     report.facts = len(facts)
     indexed = {memory.path for memory in memories}
-    unread = ((path, message) for path, message in library.catalog.warnings().items() if path not in indexed)
+    unread = ((path, message) for path, message in library.warnings().items() if path not in indexed)
     report.skipped += [Remark(path, message.removeprefix("skipped: ")) for path, message in unread]
 
 
 def _write_memory(
     library: "Library", archive: zipfile.ZipFile, memory: Memory, report: ExportReport
 ) -> dict[str, Any] | None:
-    project = library.store.project
+    project = library.project
     if os.path.isabs(memory.path):
         report.skipped.append(Remark(memory.path, "outside the project"))
         return None
     try:
-        data = library.catalog.read(memory)
+        data = library.read(memory)
     except UnreadableFile as error:
         report.skipped.append(Remark(memory.path, str(error)))
         return None

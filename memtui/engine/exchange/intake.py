@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
-from memtui.engine.journal.records import records_by_memory, unused_ids
 from memtui.engine.parsing.parser import content_hash
-from memtui.engine.storage.catalog import UNUSED, Usage
-from memtui.engine.storage.database import read_meta, write_meta
+from memtui.engine.storage.usage import UNUSED, Usage
 from memtui.engine.upkeep.facts import Fact, Facts
 
 if TYPE_CHECKING:
@@ -53,21 +51,20 @@ class ImportReport:
 
 
 class Intake:
-    """Unless it is a dry run, the caller is inside `journal.writing()`."""
+    """Unless it is a dry run, the caller is inside `library.writing()`."""
 
     def __init__(self, library: "Library", report: ImportReport) -> None:
         self.library = library
-        self.store = library.store
         self.report = report
         self.plan = Plan("import", "")
         self.memories = {memory.id: memory for memory in library.memories()}
-        self.records = records_by_memory(self.store.state)
-        self._usage = library.catalog.usage()
-        self._next_id = next(unused_ids(self.store.state, "identities"))
-        self._fact_ids = unused_ids(self.store.state, "facts")
+        self.records = library.records.by_memory()
+        self._usage = library.usage()
+        self._next_id = next(self.library.records.unused_ids("identities"))
+        self._fact_ids = self.library.records.unused_ids("facts")
         self._known_facts = {fact.key for fact in Facts(library).query()}
-        self._removed_facts = self._facts_removed_here()
-        self._marks = set(json.loads(read_meta(self.store.state, _MARKS) or "[]"))
+        self._removed_facts = {Fact(id=0, **row).key for row in library.records.removed_facts()}
+        self._marks = library.records.strings(_MARKS)
         self._counted = (0, 0)
 
     def skip(self, subject: str, reason: str) -> None:
@@ -124,7 +121,7 @@ class Intake:
 
     def learn(self, memory_id: int, phrase: str, query: str, time: float) -> None:
         key = {"memory_id": memory_id, "phrase": phrase}
-        if self.library.journal.read_row("learned", key) is None:
+        if self.library.records.current_row("learned", key) is None:
             self.plan.rows.append(RowWrite("learned", key, {"query": query, "time": time}))
 
     def add_fact(self, fact: Fact, subject: str) -> None:
@@ -141,15 +138,8 @@ class Intake:
     def commit(self, name: str) -> None:
         if self.plan.files or self.plan.rows:
             self.plan.summary = f"Imported {name}: {self.report.summary}"
-            self.report.operation = self.library.journal.commit(self.plan).id
-            write_meta(self.store.state, _MARKS, json.dumps(sorted(self._marks)))
-
-    def _facts_removed_here(self) -> set[tuple[str, ...]]:
-        rows = self.store.state.execute(
-            """SELECT before FROM row_changes JOIN operations ON id = operation_id
-               WHERE table_name = 'facts' AND kind = 'fact' AND after IS NULL AND before IS NOT NULL"""
-        )
-        return {Fact(id=0, **json.loads(before)).key for (before,) in rows}
+            self.report.operation = self.library.commit(self.plan).id
+            self.library.records.add_strings(_MARKS, self._marks)
 
 
 def mark_of(*names: str) -> str:

@@ -11,7 +11,7 @@ from memtui.engine.exchange import values
 from memtui.engine.exchange.databases import Row
 from memtui.engine.exchange.intake import Intake
 from memtui.engine.parsing.metadata import MAX_LABELS
-from memtui.engine.storage.catalog import Usage
+from memtui.engine.storage.usage import Usage
 
 #: The weight that spec-kit gives each tier by itself. Any other was someone's choice.
 _TIER_WEIGHTS = dict(zip(TIERS, (1.0, 1.0, 0.8, 0.5, 0.3, 0.1), strict=True))
@@ -80,11 +80,11 @@ def _take_settings(intake: Intake, memory: Memory, rows: list[Row]) -> None:
     new = {key: phrase for key, phrase in phrases.items() if key not in known and content_words(key)}
     # spec-kit learns single words, and keeps them in one column with the phrases that people wrote.
     for word in (key for key in new if " " not in key):
-        intake.learn(memory.id, word, _LEARNED_FROM, intake.store.clock())
+        intake.learn(memory.id, word, _LEARNED_FROM, intake.library.now())
     if written := [phrase for key, phrase in new.items() if " " in key]:
         fields["triggers"] = (*memory.triggers, *written)[:MAX_LABELS]
 
-    own = vars(memory) | {"importance": intake.library.catalog.rank_fields()[memory.id].importance}
+    own = vars(memory) | {"importance": intake.library.rank_fields()[memory.id].importance}
     fields = {name: value for name, value in fields.items() if value != own[name]}
     if fields and any(record.is_choice for record in intake.records[memory.id]):
         intake.note(memory.path, f"changed here, so it keeps its own {' and '.join(fields)}")

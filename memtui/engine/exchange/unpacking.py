@@ -28,8 +28,8 @@ class Unpacker:
     def __init__(self, intake: Intake, archive: Archive) -> None:
         self.intake = intake
         self.archive = archive
-        self.project = intake.store.project
-        self.sources = find_sources(self.project, intake.store.settings)
+        self.project = intake.library.project
+        self.sources = find_sources(self.project, intake.library.settings)
         self.written: list[Item] = []
         #: For each id in the archive, the memory here and its path. None if it was skipped.
         self.placed: dict[int, tuple[int, str] | None] = {}
@@ -63,7 +63,7 @@ class Unpacker:
 
     def prepare(self) -> None:
         """Store the files that the plan names. They go through the objects one by one, never all in memory."""
-        self.intake.store.objects.put(map(self.archive.read, self.written))
+        self.intake.library.history.keep(map(self.archive.read, self.written))
 
     def _take(self, item: Item) -> tuple[int, str]:
         intake, home = self.intake, self._home(item.path)
@@ -81,7 +81,7 @@ class Unpacker:
         intake.merge_usage(memory_id, item.usage)
         for row in item.learned:
             if phrase := phrase_key(values.line(row.get("phrase"))):
-                time = values.timestamp(row.get("time")) or intake.store.clock()
+                time = values.timestamp(row.get("time")) or intake.library.now()
                 intake.learn(memory_id, phrase, values.text(row.get("query")), time)
         self._take_settings(item, memory_id)
         intake.count(path, is_new=memory_id not in intake.memories)
@@ -107,7 +107,7 @@ class Unpacker:
         home = self._home(item.path)
         if intake.was_imported(mark) and home not in self.once_at:
             raise UnreadableFile("purged here earlier")
-        known = intake.library.catalog.last_known(path)
+        known = intake.library.last_known(path)
         is_own_place = known and known[0] not in intake.memories and not intake.was_removed_here(known[0])
         memory_id = known[0] if known and is_own_place else intake.new_id(item.id)
         state = FileState(item.hash, 0o600 if is_local(path) else item.mode, item.mtime_ns)
@@ -144,8 +144,7 @@ class Unpacker:
     def _take_settings(self, item: Item, memory_id: int) -> None:
         """Those of another program's file, which are kept in the state. A field that is set here stays."""
         key = {"memory_id": memory_id}
-        stored = self.intake.library.journal.read_row("overrides", key)
-        ours = json.loads(stored["fields"]) if stored else {}
+        ours = self.intake.library.overrides(memory_id)
         try:
             theirs = checked_fields(item.settings)
         except InvalidInput as error:
@@ -164,7 +163,7 @@ class Unpacker:
             return
         subject, predicate, stated = (values.text(row.get(part)) for part in ("subject", "predicate", "object"))
         scope, sensitivity = values.line(row.get("scope")), values.line(row.get("sensitivity")) or "public"
-        created = values.timestamp(row.get("created")) or self.intake.store.clock()
+        created = values.timestamp(row.get("created")) or self.intake.library.now()
         confidence = values.number(row.get("confidence"), 1.0)
         try:
             fact = checked_fact(subject, predicate, stated, confidence, scope, sensitivity, created)

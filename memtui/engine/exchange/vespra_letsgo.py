@@ -16,7 +16,7 @@ from memtui.engine.journal.plan import FileWrite
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.parsing.titles import MAX_TITLE
 from memtui.engine.sources.sources import LOCAL_FOLDER
-from memtui.engine.storage.catalog import Usage
+from memtui.engine.storage.usage import Usage
 from memtui.engine.upkeep.facts import checked_fact
 
 _MARK_IN_NAME = re.compile(r"-([0-9a-f]{10})\.md$")
@@ -134,7 +134,7 @@ class TextImporter:
         return write.memory_id
 
     def _reason_to_skip(self, entry: Entry, write: FileWrite, mark: str) -> str:
-        intake, known, limit = self.intake, self.known.get(mark), self.intake.store.settings.limits.file_bytes
+        intake, known, limit = self.intake, self.known.get(mark), self.intake.library.settings.limits.file_bytes
         if entry.gone:
             return entry.gone + (f", but still here as memory {known}" if known in intake.memories else "")
         if not entry.text.strip():
@@ -166,7 +166,7 @@ class TextImporter:
         owner = entries[source].fields if source in entries else {"sensitivity": "private" if source else "public"}
         subject, predicate, stated = (values.text(row.get(part)) for part in ("subject", "predicate", "object"))
         confidence = values.number(row.get("confidence"), 1.0)
-        created = values.timestamp(row.get("created_at")) or self.intake.store.clock()
+        created = values.timestamp(row.get("created_at")) or self.intake.library.now()
         scope, sensitivity = str(owner.get("scope", "")), str(owner["sensitivity"])
         try:
             fact = checked_fact(subject, predicate, stated, confidence, scope, sensitivity, created)

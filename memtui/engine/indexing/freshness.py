@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from memtui.engine.sources.discovery import FoundFile, list_files, stamp_of
 from memtui.engine.sources.sources import find_sources
+from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta
 from memtui.engine.storage.store import Store
 
 #: Raise it when the parser gives another result for the same file; every index is then rebuilt.
 READER_VERSION = 3
-#: Spoils the stamp of a file that had only just changed when it was read.
+#: Added to the stamp of a file that had only just changed when it was read, so that the next refresh reads it again.
 RACY = ":racy"
 
 
@@ -57,7 +58,7 @@ def find_drift(store: Store, paths: Iterable[str] | None = None) -> Drift:
     listing = list_files(store.project, find_sources(store.project, store.settings), wanted)
     if read_meta(store.index, "signature") != index_signature(store):
         return Drift(listing.files, [], listing.skipped, outdated=True)
-    known = _stamps(store, "warnings", wanted) | _stamps(store, "memories", wanted)
+    known = Catalog(store).stamps(wanted)
     unreachable = tuple(listing.unreachable)
     return Drift(
         {path: file for path, file in listing.files.items() if known.get(path) != file.stamp},
@@ -72,12 +73,5 @@ def find_drift(store: Store, paths: Iterable[str] | None = None) -> Drift:
 
 
 def has_stamp(status: os.stat_result, stamp: str) -> bool:
-    """Whether a file is still what the index read. A stamp that was spoiled fits no file."""
+    """Whether a file is still what the index read. A stamp marked `RACY` fits no file."""
     return stamp.startswith(stamp_of(status, "")) and not stamp.endswith(RACY)
-
-
-def _stamps(store: Store, table: str, paths: set[str] | None) -> dict[str, str]:
-    query = f"SELECT path, stamp FROM {table}"
-    if paths is None:
-        return dict(store.index.execute(query))
-    return dict(row for path in paths for row in store.index.execute(query + " WHERE path = ?", (path,)))

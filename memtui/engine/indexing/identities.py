@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from memtui.engine.storage import identities
+
 if TYPE_CHECKING:
     from memtui.engine.parsing.parser import ParsedMemory
 
@@ -20,9 +22,9 @@ class IdentityMatcher:
     def __init__(self, state: sqlite3.Connection, hashes: dict[str, str], vacated: Iterable[str]) -> None:
         self.hashes = hashes
         self.ids: dict[str, int] = {}
-        rows = state.execute("SELECT * FROM identities WHERE status != 'present'").fetchall()
+        rows = identities.absent(state)
         for path in {*hashes, *vacated}:
-            rows += state.execute("SELECT * FROM identities WHERE path = ? AND status = 'present'", (path,))
+            rows += identities.present_at(state, path)
         rows.sort(key=lambda row: (row["status"] != "present", -row["seen"], row["id"]))
         self.free = {row["id"]: row for row in rows}
 
@@ -81,12 +83,6 @@ class IdentityMatcher:
         for overlap, path, key in sorted(overlaps, reverse=True):
             if overlap >= _RENAME_OVERLAP and path not in self.ids and key in self.free:
                 self.ids[path] = self.free.pop(key)["id"]
-
-
-def missing_memories(state: sqlite3.Connection, since: float = 0.0) -> dict[int, str]:
-    """The last path of each memory that has gone without being forgotten, by id."""
-    absent = state.execute("SELECT id, path, status FROM identities WHERE status != 'present' AND seen >= ?", (since,))
-    return {memory_id: path for memory_id, path, status in absent if status == "missing"}
 
 
 def _name(path: str) -> str:

@@ -17,9 +17,12 @@ from memtui.engine.indexing.identities import IdentityMatcher
 from memtui.engine.indexing.parse_worker import FileToParse, Lookahead
 from memtui.engine.parsing.parser import ParsedMemory, content_hash, parse_memory
 from memtui.engine.sources.discovery import FoundFile
+from memtui.engine.storage import identities
+from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction, write_meta
-from memtui.engine.storage.index_writer import IndexWriter
+from memtui.engine.storage.index_writer import IndexWriter, restamp
 from memtui.engine.storage.store import Store
+from memtui.engine.storage.usage import overrides_of
 
 #: Told how many files are done and how many there are. Raising from it stops the work, resumably.
 Progress = Callable[[int, int], None]
@@ -47,6 +50,7 @@ class _Indexer:
 
     def __init__(self, store: Store, drift: Drift, progress: Progress | None) -> None:
         self.store = store
+        self.catalog = Catalog(store)
         self.drift = drift
         self.progress = progress
         self.report = RefreshReport()
@@ -79,7 +83,7 @@ class _Indexer:
 
     def _hash_suspects(self) -> None:
         """Sort suspects into changed, unreadable, and merely touched."""
-        touched = []
+        touched = {}
         for path, file in sorted(self.drift.suspects.items()):
             try:
                 digest = content_hash(self._read(path))
@@ -87,21 +91,18 @@ class _Indexer:
                 self.unreadable[path] = (_trusted(file).stamp, str(error))
                 continue
             if not self.drift.outdated and self._is_unchanged(path, file, digest):
-                touched.append((_trusted(file).stamp, path))
+                touched[path] = _trusted(file).stamp
             else:
                 self.hashes[path] = digest
         if touched:
             with transaction(self.store.index):
-                self.store.index.executemany("UPDATE memories SET stamp = ? WHERE path = ?", touched)
+                restamp(self.store.index, touched)
 
     def _is_unchanged(self, path: str, file: FoundFile, digest: str) -> bool:
-        row = self.store.index.execute(
-            "SELECT id, stamp, hash, source, metadata FROM memories JOIN details USING (id) WHERE path = ?", (path,)
-        ).fetchone()
+        row = self.catalog.entry_at(path)
         if row is None or not row["stamp"] or (row["hash"], row["source"]) != (digest, file.source.name):
             return False
-        present = "SELECT 1 FROM identities WHERE id = ? AND path = ? AND status = 'present'"
-        if not self.store.state.execute(present, (row["id"], path)).fetchone():
+        if all(identity["id"] != row["id"] for identity in identities.present_at(self.store.state, path)):
             return False
         same_mtime = row["stamp"].split(":")[1] == file.stamp.split(":")[1]
         return same_mtime or not json.loads(row["metadata"])["dated_by_mtime"]
@@ -110,37 +111,32 @@ class _Indexer:
         """Moves go on record at once: if the indexing is interrupted, nothing else remembers the old paths."""
         state = self.store.state
         matcher = IdentityMatcher(state, self.hashes, [*dropped, *self._also_vacated(whole)])
-        self.ids = matcher.match(lru_cache(maxsize=1024)(self._parse_or_none), self._indexed_lines)
+        self.ids = matcher.match(lru_cache(maxsize=1024)(self._parse_or_none), self.catalog.line_keys)
         with transaction(state):
-            state.executemany(
-                "UPDATE identities SET status = 'missing', seen = ? WHERE id = ?",
-                [(self.store.clock(), memory_id) for memory_id in matcher.vanished()],
-            )
-            state.executemany("UPDATE identities SET path = ?1 WHERE id = ?2 AND path != ?1", list(self.ids.items()))
+            identities.mark(state, matcher.vanished(), "missing", self.store.clock())
+            identities.move(state, self.ids)
 
     def _also_vacated(self, whole: bool) -> list[str]:
         """Paths that files may have left although the drift does not say so."""
         state = self.store.state
-        present = "SELECT path, hash FROM identities WHERE status = 'present'"
         if self.drift.outdated:
-            return [row[0] for row in state.execute(present)]
+            return [row[0] for row in identities.present(state)]
         if whole:
             return []
-        new = [path for path in self.hashes if not state.execute(present + " AND path = ?", (path,)).fetchone()]
+        new = [path for path in self.hashes if not identities.present_at(state, path)]
         signs = {sign for path in new for sign in (self.hashes[path], os.path.basename(path))}
         return [
             path
-            for path, digest in (state.execute(present) if new else ())
+            for path, digest in (identities.present(state) if new else ())
             if signs & {digest, os.path.basename(path)} and not os.path.lexists(self.store.project.absolute(path))
         ]
 
     def _indexed_ids(self, dropped: list[str]) -> set[int]:
         """The memories that this run may replace or remove."""
-        index = self.store.index
         if self.drift.outdated:
-            return {row[0] for row in index.execute("SELECT id FROM memories")}
-        query = "SELECT id FROM memories WHERE path = ? OR id = ?"
-        return {row[0] for path in (*dropped, *self.hashes) for row in index.execute(query, (path, self.ids.get(path)))}
+            return self.catalog.ids()
+        in_place = {key for path in (*dropped, *self.hashes) for key in self.catalog.ids_at(path)}
+        return in_place | {memory.id for memory in self.catalog.memories(set(self.ids.values()) - in_place)}
 
     def _clear(self) -> None:
         writer = IndexWriter(self.store)
@@ -154,8 +150,8 @@ class _Indexer:
         with transaction(self.store.index):
             writer = IndexWriter(self.store)
             for path in paths:
-                if row := self.store.index.execute("SELECT id FROM memories WHERE path = ?", (path,)).fetchone():
-                    writer.remove(row[0])
+                for memory_id in self.catalog.ids_at(path):
+                    writer.remove(memory_id)
                 self._warn(writer, path, *self.unreadable.get(path, ("", "")))
             writer.finish()
 
@@ -197,27 +193,25 @@ class _Indexer:
         return batch
 
     def _record_identity(self, read: _Read) -> None:
-        memory_id = self.store.state.execute(
-            "REPLACE INTO identities VALUES (?, ?, ?, ?, 'present', ?)",
-            (self.ids.get(read.path), read.path, read.digest, read.parsed.body_hash, self.store.clock()),
-        ).lastrowid
-        assert memory_id is not None
-        self.ids[read.path] = memory_id
+        known, now = self.ids.get(read.path), self.store.clock()
+        self.ids[read.path] = identities.record(
+            self.store.state, known, read.path, read.digest, read.parsed.body_hash, now
+        )
 
     def _put(self, writer: IndexWriter, read: _Read) -> None:
         path, digest, parsed = read
         memory_id = self.ids[path]
-        if row := self.store.state.execute("SELECT fields FROM overrides WHERE memory_id = ?", (memory_id,)).fetchone():
-            parsed.metadata = replace(parsed.metadata, **metadata_arguments(json.loads(row[0])))
+        if overrides := overrides_of(self.store.state, memory_id):
+            parsed.metadata = replace(parsed.metadata, **metadata_arguments(overrides))
         writer.put(memory_id, path, _trusted(self.drift.suspects[path]), digest, parsed)
         if parsed.warnings:
             self.report.warnings[path] = "; ".join(parsed.warnings)
 
     def _warn(self, writer: IndexWriter, path: str, stamp: str, problem: str) -> None:
         message = problem and f"skipped: {problem}"
-        on_record = self.store.index.execute("SELECT message FROM warnings WHERE path = ?", (path,)).fetchone()
+        is_new = message and message != writer.warning(path)
         writer.warn(path, stamp, message)
-        if message and not (on_record and on_record[0] == message):
+        if is_new:
             self.report.warnings[path] = message
 
     def _read(self, path: str) -> bytes:
@@ -240,12 +234,8 @@ class _Indexer:
         except UnreadableFile:
             return None
 
-    def _indexed_lines(self, memory_id: int) -> bytes:
-        row = self.store.index.execute("SELECT line_keys FROM details WHERE id = ?", (memory_id,)).fetchone()
-        return row[0] if row else b""
-
 
 def _trusted(file: FoundFile) -> FoundFile:
-    """Spoil the stamp of a file that has only just changed, so that the next check reads it again."""
+    """Mark the stamp of a file that has only just changed, so that the next check reads it again."""
     racy = abs(time.time() - file.ctime) < _RACY_SECONDS
     return file._replace(stamp=file.stamp + RACY) if racy else file

@@ -1,16 +1,14 @@
 """Index what has changed, for a caller that has only a moment."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from memtui.engine.base.clock import OutOfTime, stopping_at
 from memtui.engine.base.errors import StoreBusy
 from memtui.engine.indexing.freshness import find_drift, index_signature
+from memtui.engine.indexing.refresh import refresh
+from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta, transaction, write_meta
 from memtui.engine.storage.store import Store
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
 
 # A whole refresh hashes every changed file before it commits any, which past this many could take all the time.
 _WHOLE = 1000
@@ -19,25 +17,26 @@ _AT_ONCE = 20
 _LOCK_SECONDS = 0.1
 
 
-def catch_up(library: "Library", deadline: float) -> bool:
+def catch_up(catalog: Catalog, deadline: float) -> bool:
     """Index until `time.monotonic()` passes the deadline, and keep what is done. Returns whether anything changed."""
-    drift = find_drift(library.store)
+    store = catalog.store
+    drift = find_drift(store)
     if not drift:
         return False
-    before = library.catalog.version
+    before = catalog.version
     check_time = stopping_at(deadline)
     with suppress(OutOfTime, StoreBusy):
         if drift.outdated and len(drift.suspects) > _AT_ONCE:
-            _start_afresh(library.store, in_slices=len(drift.suspects) > _WHOLE)
+            _start_afresh(store, in_slices=len(drift.suspects) > _WHOLE)
         if len(drift.suspects) <= _WHOLE:
-            library.refresh(progress=check_time, wait=_LOCK_SECONDS)
+            refresh(store, None, check_time, _LOCK_SECONDS)
         else:
             paths = [*drift.gone, *drift.suspects]  # the gone first, so that a moved file finds its id free
             for start in range(0, len(paths), _SLICE):
-                library.refresh(paths[start : start + _SLICE], check_time, _LOCK_SECONDS)
-                if library.catalog.version != before:  # files that were only touched are no progress
+                refresh(store, paths[start : start + _SLICE], check_time, _LOCK_SECONDS)
+                if catalog.version != before:  # files that were only touched are no progress
                     check_time()
-    return library.catalog.version != before
+    return catalog.version != before
 
 
 def _start_afresh(store: Store, *, in_slices: bool) -> None:

@@ -1,6 +1,7 @@
 """Read the journal, and undo what is in it."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -72,7 +73,14 @@ class History:
         return "\n".join([*parts, *map(_describe_row, self.row_changes(operation_id))])
 
     def text_of(self, state: FileState | None) -> str | None:
-        return decode(self.store.objects.get(state.hash)).text if state and state.hash else None
+        return self.stored_text(state.hash) if state and state.hash else None
+
+    def keep(self, contents: Iterable[bytes]) -> None:
+        """Store contents ahead of a plan that names them by hash."""
+        self.store.objects.put(contents)
+
+    def stored_text(self, digest: str) -> str:
+        return decode(self.store.objects.get(digest)).text
 
     def latest_undoable(self) -> Operation:
         """Repeated undos walk back through the journal, so this passes over the undos themselves."""
@@ -199,7 +207,7 @@ class History:
         return FileWrite(path, before, current, change.title, change.memory_id)
 
     def _reverse_row(self, change: RowChange, force: bool) -> RowWrite:
-        now = self.journal.read_row(change.table, change.key)
+        now = self.journal.records.current_row(change.table, change.key)
         before, after = change.before, change.after
         if now and before and after:
             if "loads" in after:  # loads are not journalled, and those made since still count

@@ -14,31 +14,36 @@ from memtui.engine.base.atomic_write import sync
 from memtui.engine.base.errors import EXPECTED_ERRORS, Conflict, InvalidInput, UnreadableFile, describe_error
 from memtui.engine.base.formatting import short_size
 from memtui.engine.base.text_files import decode
-from memtui.engine.journal.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, Row, RowChange, RowWrite
+from memtui.engine.journal.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, RowChange, RowWrite
+from memtui.engine.journal.records import Records
 from memtui.engine.journal.write_targets import is_place_for_memory
 from memtui.engine.parsing.metadata import is_confidential
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.sources.discovery import stays_inside
 from memtui.engine.sources.sources import SUFFIXES, find_sources, is_local
-from memtui.engine.storage import intents
+from memtui.engine.storage import identities, intents
+from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import tables_of, transaction
 from memtui.engine.storage.file_swap import FileState, Swap, observe
-from memtui.engine.storage.store import Store
+from memtui.engine.storage.index_writer import restamp
+from memtui.engine.storage.usage import ensure_usage
 
 _OWNER_ONLY = 0o600
 
 
 class Journal:
-    def __init__(self, store: Store, actor: str, refresh: Callable[[Iterable[str] | None], object]) -> None:
-        self.store = store
+    def __init__(self, catalog: Catalog, actor: str, refresh: Callable[[Iterable[str] | None], object]) -> None:
+        self.catalog = catalog
+        self.store = catalog.store
+        self.records = Records(self.store)
         self.actor = actor
         self.refresh = refresh
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, wait: float | None = None) -> Iterator[None]:
         """Hold the lock from reading to committing, so that a plan rests on what is really there."""
         self.store.require_writable()
-        with self.store.lock():
+        with self.store.lock(wait):
             if self.store.reopen_if_replaced() or intents.pending(self.store):
                 self.refresh(None)  # which first settles whatever a crash has left
             yield
@@ -47,7 +52,7 @@ class Journal:
         """Carry out a plan. Raises `Conflict`, and changes nothing, if a file is not as the plan expects."""
         with self.writing():
             changes = self._prepare(plan.files)
-            overridden = self._spoil_stamps(plan)
+            overridden = self._invalidate_overridden(plan)
             swaps = self._swaps(changes)
             intent = intents.declare(self.store, plan.kind, swaps) if swaps else None
             try:
@@ -59,11 +64,6 @@ class Journal:
                 raise
             self._tidy_up(changes, swaps, intent, overridden)
         return operation
-
-    def read_row(self, table: str, key: Row) -> Row | None:
-        where = " AND ".join(f"{column} = :{column}" for column in ROW_KEYS[table])
-        row = self.store.state.execute(f"SELECT * FROM {table} WHERE {where}", key).fetchone()
-        return {column: value for column, value in dict(row).items() if column not in key} if row else None
 
     def _prepare(self, writes: list[FileWrite]) -> list[FileChange]:
         """Check every file, and put its old and new content safely among the objects."""
@@ -160,33 +160,29 @@ class Journal:
 
     def _by_memory(self, change: FileChange) -> list[FileChange]:
         """A write over another memory's file removes that memory, whose history the old bytes belong to."""
-        query = "SELECT id FROM identities WHERE path = ? AND status = 'present' ORDER BY id IS NOT ?"
-        holder = self.store.state.execute(query, (change.path, change.memory_id)).fetchone()
-        if not (change.before and holder) or holder["id"] == change.memory_id:
+        holders = [row["id"] for row in identities.present_at(self.store.state, change.path)]
+        if not (change.before and holders) or change.memory_id in holders:
             return [change]
-        indexed = self.store.index.execute("SELECT title FROM memories WHERE id = ?", (holder["id"],)).fetchone()
-        removal = FileChange(holder["id"], change.path, indexed["title"] if indexed else "", change.before, None)
+        titles = [memory.title for memory in self.catalog.memories(holders[:1])]
+        removal = FileChange(holders[0], change.path, "".join(titles), change.before, None)
         return [removal, change._replace(before=None)] if change.after else [removal]
 
     def _settle_identity(self, change: FileChange, now: float) -> int | None:
         state, memory_id = self.store.state, change.memory_id
         if not change.after:
-            state.execute("UPDATE identities SET status = 'forgotten', seen = ? WHERE id = ?", (now, memory_id))
+            identities.mark(state, [memory_id], "forgotten", now)
             return memory_id
-        elsewhere = "SELECT 1 FROM identities WHERE id = ? AND status = 'present' AND path != ?"
-        if state.execute(elsewhere, (memory_id, change.path)).fetchone():
+        known = identities.find(state, memory_id) if memory_id else None
+        if known and known["status"] == "present" and known["path"] != change.path:
             memory_id = None  # the memory lives on under another path, so this is a copy
-        return state.execute(
-            "REPLACE INTO identities VALUES (?, ?, ?, '', 'present', ?)",
-            (memory_id, change.path, change.after.hash, now),
-        ).lastrowid
+        return identities.record(state, memory_id, change.path, change.after.hash, "", now)
 
     def _write_row(self, write: RowWrite) -> RowChange:
         table = tables_of(self.store.state).table(write.table)
         key = [write.key[column] for column in ROW_KEYS[write.table]]
         if write.table == "usage":  # so that an undo resets these columns, and leaves later loads alone
-            self.store.state.execute("INSERT OR IGNORE INTO usage (memory_id) VALUES (?)", key)
-        before = self.read_row(write.table, write.key)
+            ensure_usage(self.store.state, *key)
+        before = self.records.current_row(write.table, write.key)
         memory_id = (write.key | (before or {}) | (write.values or {})).get("memory_id")
         if write.values is None:
             if before is not None:
@@ -212,13 +208,11 @@ class Journal:
         except EXPECTED_ERRORS as error:
             self.store.notices.append(f"The change is saved, but the index lags behind: {describe_error(error)}")
 
-    def _spoil_stamps(self, plan: Plan) -> list[str]:
-        """An override changes what is indexed for a file that has not changed, also after a crash."""
-        ids = [(row.key["memory_id"],) for row in plan.rows if row.table == "overrides"]
-        self.store.index.executemany("UPDATE memories SET stamp = '' WHERE id = ?", ids)
-        return [
-            row[0] for key in ids for row in self.store.index.execute("SELECT path FROM memories WHERE id = ?", key)
-        ]
+    def _invalidate_overridden(self, plan: Plan) -> list[str]:
+        """Have the files whose overrides change read again, also after a crash. Returns their paths."""
+        memories = self.catalog.memories(row.key["memory_id"] for row in plan.rows if row.table == "overrides")
+        restamp(self.store.index, {memory.path: "" for memory in memories})
+        return [memory.path for memory in memories]
 
 
 def _is_private(data: bytes) -> bool:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from memtui.engine.base.credentials import MASK, mask_credentials
 from memtui.engine.base.errors import Conflict, InvalidInput, NotFound, SectionNotFound
 from memtui.engine.base.memory import Memory
-from memtui.engine.cleanup.candidates import Candidate, CandidateFinder
+from memtui.engine.cleanup.candidates import Candidate
 from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.editing.saver import Saved
-from memtui.engine.excerpts.loading import excerpt_of, record_load
+from memtui.engine.excerpts.loading import excerpt_of
 from memtui.engine.journal.plan import Operation
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.metadata import read_metadata
@@ -47,7 +47,7 @@ class AgentSession:
         self._last_search: tuple[str, set[int]] = ("", set())
         self._loaded: dict[int, str] = {}
         # Files are indexed as they appear, so "new" and "updated" can only mean: since the agent last heard.
-        self._reported: dict[int, str] = dict(self.library.store.index.execute("SELECT id, hash FROM details"))
+        self._reported: dict[int, str] = {file.id: file.hash for file in self.library.files()}
 
     def search(self, query: str, *filters: Filter, **options: Any) -> SearchResults:
         results = self.gate.search(query, *filters, **options)
@@ -64,7 +64,7 @@ class AgentSession:
 
     def neighbours(self, memory: Memory) -> list[int]:
         """The memories just before and after it in its folder."""
-        rank_fields = self.library.catalog.rank_fields()
+        rank_fields = self.library.rank_fields()
         ids = sorted(
             self.gate.ids(Filter("folder", (f"={memory.folder}",))), key=lambda key: (rank_fields[key].day, key)
         )
@@ -85,22 +85,22 @@ class AgentSession:
         if text != rest and "\n" in text[len(text) // 2 :]:
             text = text[: text.rindex("\n") + 1]
         self._loaded[view.id] = view.memory.hash
-        if self.count_loads and not offset and not self.library.store.read_only:
+        if self.count_loads and not offset and not self.library.read_only:
             query, found = self._last_search
-            record_load(self.library.catalog, view.memory, mask_credentials(query) if view.id in found else "")
+            self.library.count_load(view.memory, mask_credentials(query) if view.id in found else "")
         title = view.quote(excerpt.section_title)
         return Page(title, text, None, []) if text == rest else Page(title, text, offset + len(text), names)
 
     def updated(self, memory: Memory) -> datetime:
         """When its file last changed, or its text was last saved again."""
         with suppress(OSError, OverflowError, ValueError):
-            written = self.library.store.project.absolute(memory.path).stat().st_mtime
+            written = self.library.project.absolute(memory.path).stat().st_mtime
             return max(memory.date, datetime.fromtimestamp(max(written, memory.refreshed or 0)))
         return memory.date
 
     def embed_now(self, memory_id: int) -> bool:
         """Whether it could be done at once. If not, the background or a later search does it."""
-        if not self.library.searcher.embedder.is_loaded:
+        if not self.library.embeddings.embedder.is_loaded:
             return False
         self.library.embeddings.catch_up(only=[memory_id])
         return memory_id not in self.library.embeddings.due()
@@ -112,7 +112,7 @@ class AgentSession:
 
     def cleanup_candidates(self) -> list[Candidate]:
         """Judged among what the agent can see, so that no withheld memory is named as a twin."""
-        finder = CandidateFinder(self.library.catalog, among=self.gate.ids())
+        finder = self.library.cleanup.finder(among=self.gate.ids())
         candidates = finder.find(lookalikes=True)
         return [c for c in candidates if finder.loads_are_meaningful or set(c.reasons) != {"stale"}]
 

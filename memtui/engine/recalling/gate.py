@@ -1,6 +1,5 @@
 """The one place that decides what an agent may see."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,8 +13,7 @@ from memtui.engine.base.memory import Memory, Metadata, Ref
 from memtui.engine.base.text_files import decode
 from memtui.engine.base.words import fold, words_of
 from memtui.engine.recalling.instructions import REDACTED, instructing_lines, redact_instructions, without_tags
-from memtui.engine.search.filters import allowed_ids
-from memtui.engine.search.query import Filter, Query
+from memtui.engine.search.query import Filter
 from memtui.engine.search.results import SearchOptions, SearchResults
 from memtui.engine.sources.sources import DEFAULT_FOLDER
 
@@ -107,7 +105,7 @@ class Gate:
     @property
     def filters(self) -> tuple[Filter, ...]:
         """For a search, so that what is withheld takes no part in ranking or counting."""
-        scopes = [self.scope] if self.scope else self.library.catalog.label_counts("scope")
+        scopes = [self.scope] if self.scope else self.library.labels("scope")
         return (
             Filter("sensitivity", self.sensitivities),
             Filter("withheld", ("yes",), negated=True),
@@ -120,7 +118,7 @@ class Gate:
         return item.sensitivity in self.sensitivities and fold(item.scope) == fold(self.scope)
 
     def ids(self, *filters: Filter) -> set[int]:
-        return set(allowed_ids(self.library.catalog, Query(), (*self.filters, *filters)) or ())
+        return self.library.matching((*self.filters, *filters))
 
     def memories(self, *filters: Filter) -> list[Memory]:
         return list(filter(self.admits, self.library.memories(sorted(self.ids(*filters)))))
@@ -138,7 +136,7 @@ class Gate:
         if not self.admits(memory):
             return None
         try:
-            data = self.library.catalog.read(memory)
+            data = self.library.read(memory)
             return View(memory, decode(data, memory.encoding).text) if content_hash(data) == memory.hash else None
         except UnreadableFile:
             return None
@@ -162,7 +160,7 @@ class Gate:
 
         current = (Filter("source", ("specs",)), Filter("folder", ("z_archive", "/."), negated=True))
         latest = (hit.memory.folder for hit in self.search("", *current, mode="keyword", limit=1).hits)
-        active = active_folder(self.library.store.project, self.library.settings)
+        active = active_folder(self.library.project, self.library.settings)
         return active or next((folder for folder in latest if not folder.startswith(".")), DEFAULT_FOLDER)
 
     def admits_stored(self, memory_id: int, path: str, content: str) -> bool:
@@ -171,11 +169,10 @@ class Gate:
         from memtui.engine.parsing.metadata import read_metadata
 
         try:
-            metadata = read_metadata(Document(decode(self.library.store.objects.get(content)).text), path, 0)[0]
+            metadata = read_metadata(Document(self.library.history.stored_text(content)), path, 0)[0]
         except (StoreError, UnreadableFile):
             return False
-        row = self.library.journal.read_row("overrides", {"memory_id": memory_id})
-        overrides = json.loads(row["fields"]) if row else {}
+        overrides = self.library.overrides(memory_id)
         return self.admits(replace(metadata, **{k: overrides[k] for k in ("scope", "sensitivity") if k in overrides}))
 
     def known_ids(self, among: set[int]) -> set[int]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memtui.engine.base.errors import Conflict, InvalidInput, NotFound, StoreError
 from memtui.engine.base.words import fold
 from memtui.engine.checkpoints.checkpoints import Checkpoint, Restoration
-from memtui.engine.checkpoints.manifest import Difference, Manifest, in_folder
+from memtui.engine.checkpoints.manifest import Difference, in_folder
 from memtui.engine.journal.plan import Row, RowWrite
 from memtui.engine.recalling.gate import Gate
 
@@ -52,7 +52,7 @@ class GatedCheckpoints:
     def count(self, checkpoint: Checkpoint) -> int:
         """How many of its memories the agent knows of."""
         try:
-            entries = Manifest.load(self.library.store.objects, checkpoint.manifest).entries
+            entries = self._checkpoints.entries(checkpoint)
         except StoreError:
             return 0
         return len(self.gate.known_ids({entry.id for entry in entries}))
@@ -74,7 +74,7 @@ class GatedCheckpoints:
 
     def restore(self, name: str, *, keep_new: bool) -> Restoration:
         """Only the memories that the agent could see then and can see now."""
-        with self.library.journal.writing():
+        with self.library.writing():
             stored = self._stored_name(name)
             try:
                 whole = self._checkpoints.plan_restore(stored, keep_new=keep_new)
@@ -97,7 +97,7 @@ class GatedCheckpoints:
         return self._prefix + name
 
     def _folders(self) -> set[str]:
-        rank_fields = self.library.catalog.rank_fields()
+        rank_fields = self.library.rank_fields()
         return {rank_fields[key].folder for key in self.gate.ids() if key in rank_fields}
 
     def _may_restore(self, change: Difference, withheld: set[int]) -> bool:
@@ -107,7 +107,7 @@ class GatedCheckpoints:
 
     def _allowed_rows(self, rows: list[RowWrite], held_back: set[int]) -> list[RowWrite]:
         sides = [
-            (row, [s for s in (self.library.journal.read_row(row.table, row.key), row.values) if s]) for row in rows
+            (row, [s for s in (self.library.records.current_row(row.table, row.key), row.values) if s]) for row in rows
         ]
         named = {key for row, values in sides for side in (row.key, *values) if (key := side.get("memory_id"))}
         known = self.gate.known_ids(named) - held_back

@@ -12,7 +12,7 @@ from memtui.engine.recalling.briefing import Briefing, Recalled
 from memtui.engine.recalling.gate import Gate, View, screened
 from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
 from memtui.engine.search.query import Filter
-from memtui.engine.search.strong_matches import prompt_words, strong_matches
+from memtui.engine.search.strong_matches import prompt_words
 
 _GIST_CHARACTERS = 400
 _MIN_RULE_CHARACTERS = 160
@@ -81,7 +81,8 @@ class Recall:
 
     def constitutional(self) -> Briefing:
         """What an agent is given as its session starts. Short rules stay whole, and long ones share what is left."""
-        views = self.gate.views(filter(self._in_force, self._by_importance(Filter("tier", ("constitutional",)))))
+        rules = self._by_importance(Filter("tier", ("constitutional",)))
+        views = self.gate.views(rule for rule in rules if not rule.has_expired(self.library.now()))
         room = self.settings.constitutional_tokens * 4
         whole = [self._entry(view, "constitutional", _gist(view, "", room)) for view in views]
         share = _fair_share([len(recalled.line.encode()) for recalled in whole], room)
@@ -108,7 +109,7 @@ class Recall:
 
     def _strong(self, prompt: str, limit: int) -> Iterator[_Choice]:
         words = prompt_words(prompt)
-        if strong := strong_matches(self.library.catalog, words, self.gate.ids()):
+        if strong := self.library.strong_matches(words, self.gate.ids()):
             hits = self.gate.search(" ".join(words), _NOT_DEPRECATED, mode="keyword", repair=False, limit=limit).hits
             yield from (_Choice(hit.memory, "relevant", hit.snippet.text) for hit in hits if hit.memory.id in strong)
 
@@ -116,7 +117,7 @@ class Recall:
         words = prompt_words(prompt)
         if not words:
             return
-        strong = strong_matches(self.library.catalog, words, self.gate.ids())
+        strong = self.library.strong_matches(words, self.gate.ids())
         # The model does better with the whole sentence, and keyword search drops its stop words anyway.
         sentence = phrase_key(prompt) if len(prompt) < 300 and prompt.isascii() else " ".join(words)
         for hit in self.gate.search(sentence, _NOT_DEPRECATED, limit=limit, wait_for_model=wait_for_model).hits:
@@ -127,7 +128,11 @@ class Recall:
     def _recalled(self, choices: Iterable[_Choice], given: Collection[int]) -> Iterator[Recalled]:
         seen, texts = set(given), set()
         for memory, reason, snippet in choices:
-            if memory.id not in seen and self._in_force(memory) and (view := self.gate.view(memory)):
+            if (
+                memory.id not in seen
+                and not memory.has_expired(self.library.now())
+                and (view := self.gate.view(memory))
+            ):
                 seen.add(memory.id)
                 if (text := _gist(view, snippet, _GIST_CHARACTERS)) not in texts:  # a copy adds nothing
                     texts.add(text)
@@ -135,11 +140,8 @@ class Recall:
 
     def _is_important(self, memory: Memory) -> bool:
         """Fading does not count: a memory that is never mentioned is never loaded, and would only fade further."""
-        fields = self.library.catalog.rank_fields().get(memory.id)
+        fields = self.library.rank_fields().get(memory.id)
         return max(memory.importance, fields.importance if fields else 0) >= self.settings.surface_importance
-
-    def _in_force(self, memory: Memory) -> bool:
-        return memory.expires is None or memory.expires > self.now
 
     def _entry(self, view: View, reason: str, text: str) -> Recalled:
         date = view.memory.date

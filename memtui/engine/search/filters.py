@@ -7,6 +7,7 @@ from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.terms import quoted
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT
+from memtui.engine.storage.usage import learners_of
 
 _MATCHED_IN_PART = ("folder", "file")
 # Real files have no tags, so `tag:` also finds a word among their trigger phrases and topics.
@@ -57,8 +58,7 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
     for kind in _PHRASE_KINDS.get(name, ()):
         ids |= labelled(kind, "instr(' ' || value || ' ', ?)", f" {phrase} ")
     if name == "trigger":
-        learned = catalog.store.state.execute("SELECT memory_id FROM learned WHERE phrase = ?", (phrase,))
-        ids |= {row[0] for row in learned} & catalog.rank_fields().keys()
+        ids |= set(learners_of(catalog.store.state, [phrase])) & catalog.rank_fields().keys()
     return ids
 
 

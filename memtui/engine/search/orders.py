@@ -7,7 +7,8 @@ from memtui.engine.base.memory import Memory
 from memtui.engine.search.ranking import Profile
 from memtui.engine.search.results import Hit, ScorePart
 from memtui.engine.search.snippets import plain_snippet, snippet_for
-from memtui.engine.storage.catalog import UNUSED, Catalog
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.usage import UNUSED
 
 # Results are weak when none of this many at the top is convincing.
 _JUDGED_HITS = 5

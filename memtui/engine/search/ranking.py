@@ -10,7 +10,8 @@ from memtui.engine.base.memory import UNDECAYING_TIERS
 from memtui.engine.config.search_settings import RankingSettings
 from memtui.engine.search.fusion import Evidence
 from memtui.engine.search.results import ScorePart
-from memtui.engine.storage.catalog import UNUSED, Catalog, Usage
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.usage import UNUSED, Usage
 
 # How the balanced profile's few percent are shared out.
 _PRIOR_SHARES = {"recency": 0.3, "tier": 0.35, "loads": 0.15, "confidence": 0.1, "trust": 0.1}

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Set
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from memtui.engine.base.words import content_words, phrase_key
 from memtui.engine.search.fusion import ConceptEvidence, Evidence
-from memtui.engine.search.keywords import KeywordMatches
+from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
 from memtui.engine.search.query import Query
 from memtui.engine.search.terms import SHORT_QUERY
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.usage import learners_of
 
 if TYPE_CHECKING:
     from memtui.engine.embedding.encoding import Encoding
-    from memtui.engine.search.searcher import Searcher
-    from memtui.engine.search.vectors import Similarities
+    from memtui.engine.search.vectors import Similarities, VectorIndex
 
 # A few of the nearest memories are shown even from below the floor, and flagged as weak if they are.
 _ALWAYS_NEAREST = 10
@@ -21,6 +22,18 @@ _NEAREST_FLOOR_SHARE = 2 / 3
 # A shortlist saves little until the matches outnumber it this many times.
 _SHORTLIST_GAIN = 4
 _MAX_LEARNED_WORDS = 100
+
+
+class Channels(Protocol):
+    catalog: Catalog
+
+    @property
+    def keywords(self) -> KeywordIndex: ...
+
+    @property
+    def vectors(self) -> "VectorIndex": ...
+
+    def encode_query(self, text: str) -> "Encoding": ...
 
 
 class _Answers(NamedTuple):
@@ -32,9 +45,9 @@ class _Answers(NamedTuple):
 
 
 class Retriever:
-    def __init__(self, searcher: "Searcher", query: Query, allowed: Set[int] | None, mode: str, repair: bool) -> None:
-        self.searcher = searcher
-        self.settings = searcher.settings
+    def __init__(self, channels: Channels, query: Query, allowed: Set[int] | None, mode: str, repair: bool) -> None:
+        self.channels = channels
+        self.settings = channels.catalog.store.settings
         self.allowed = allowed
         #: What was searched for in place of each unknown word.
         self.repairs: dict[str, tuple[str, ...]] = {}
@@ -64,16 +77,16 @@ class Retriever:
     def _ask(self, words: list[str], mode: str, repair: bool) -> _Answers:
         # A lone slip would mean nothing to the model. In a sentence, the word is more likely just unusual.
         as_typed = mode != "keyword" and len(words) > SHORT_QUERY
-        encoding = self.searcher.encode_query(" ".join(words)) if as_typed else None
+        encoding = self.channels.encode_query(" ".join(words)) if as_typed else None
         sound = _whole_words(encoding) - {phrase_key(words[-1])} if encoding else set()  # the last may be unfinished
-        keywords = None if mode == "vector" else self.searcher.keywords.find(words, repair=repair, sound=sound)
+        keywords = None if mode == "vector" else self.channels.keywords.find(words, repair=repair, sound=sound)
         if keywords:
             self.repairs |= {term.text: term.repairs for term in keywords.terms if term.repairs}
         if mode == "keyword":
             return _Answers(keywords, None, None)
         if encoding is None:
-            encoding = self.searcher.encode_query(" ".join(self.repairs.get(word, (word,))[0] for word in words))
-        return _Answers(keywords, encoding, self.searcher.vectors.compare(encoding.vector))
+            encoding = self.channels.encode_query(" ".join(self.repairs.get(word, (word,))[0] for word in words))
+        return _Answers(keywords, encoding, self.channels.vectors.compare(encoding.vector))
 
     def _firm_matches(self, answers: _Answers) -> set[int]:
         """The memories that match as a concept must: by all its words, or by meaning."""
@@ -83,12 +96,12 @@ class Retriever:
         return firm
 
     def _scored(self, answers: _Answers, allowed: Set[int] | None, candidates: Set[int]) -> ConceptEvidence:
-        keywords = answers.keywords and self.searcher.keywords.scored(answers.keywords, candidates)
+        keywords = answers.keywords and self.channels.keywords.scored(answers.keywords, candidates)
         judge = None
         if answers.encoding and answers.similarities and self.settings.ranking.wording_weight:
             from memtui.engine.search.rerank import TokenReranker
 
-            judge = TokenReranker(self.searcher.store, answers.encoding, answers.similarities, keywords)
+            judge = TokenReranker(self.channels.catalog.store, answers.encoding, answers.similarities, keywords)
         return ConceptEvidence(self.settings, allowed, candidates, keywords, answers.similarities, judge)
 
     def _allowed(self, ids: set[int]) -> set[int]:
@@ -96,12 +109,10 @@ class Retriever:
 
     def _learned(self, query: Query) -> dict[int, float]:
         words = list(dict.fromkeys(content_words(query.text)))[:_MAX_LEARNED_WORDS]
-        rows = self.searcher.store.state.execute(
-            f"SELECT memory_id FROM learned WHERE phrase IN ({', '.join('?' * len(words))})", words
-        )
-        visible = self.searcher.catalog.rank_fields() if self.allowed is None else self.allowed
+        learners = learners_of(self.channels.catalog.store.state, words)
+        visible = self.channels.catalog.rank_fields() if self.allowed is None else self.allowed
         enough = max(1, min(len(words), self.settings.triggers.learned_words))
-        counts = Counter(row[0] for row in rows if row[0] in visible)
+        counts = Counter(key for key in learners if key in visible)
         return {memory_id: min(1.0, count / enough) for memory_id, count in counts.items()}
 
 

@@ -9,7 +9,7 @@ from memtui.engine.base.errors import InvalidInput, ModelUnavailable, did_you_me
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import content_words
 from memtui.engine.config.search_settings import MODES, PROFILES
-from memtui.engine.embedding.model import Embedder
+from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.keywords import KeywordIndex
 from memtui.engine.search.orders import Listing, Order, RankedOrder, sort_ids

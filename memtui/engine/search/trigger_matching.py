@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from memtui.engine.base.memory import TIERS, Memory
@@ -10,7 +10,8 @@ from memtui.engine.base.words import STOP_WORDS, words_of
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.terms import memories_holding
-from memtui.engine.storage.catalog import UNUSED, Catalog
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.usage import UNUSED, learners_of
 
 ORIGINS = ("authored", "learned", "extracted")
 MIN_PHRASE = 2
@@ -60,9 +61,9 @@ def _starting_with_any(catalog: Catalog, words: set[str]) -> Iterator[tuple[str,
     labelled = "SELECT value, memory_id FROM labels WHERE kind = ? AND value >= ? AND value < ?"
     index, state = catalog.store.index, catalog.store.state
     for word in sorted(words):
-        found = {
+        found: dict[str, Iterable[tuple[str, int]]] = {
             "authored": index.execute(labelled, ("trigger", word, word + "!")),
-            "learned": state.execute("SELECT phrase, memory_id FROM learned WHERE phrase = ?", (word,)),
+            "learned": [(word, key) for key in learners_of(state, [word])],
             "extracted": index.execute(labelled, ("extracted", word, word + "!")),
         }
         yield from ((phrase, memory_id, origin) for origin, rows in found.items() for phrase, memory_id in rows)

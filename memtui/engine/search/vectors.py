@@ -12,7 +12,7 @@ from memtui.engine.storage.store import Store
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from memtui.engine.embedding.model import Vector
+    from memtui.engine.embedding.embedder import Vector
 
 _NO_VECTOR = -2.0  # below any cosine
 _FETCH_ROWS = 2048

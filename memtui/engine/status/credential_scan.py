@@ -7,17 +7,17 @@ from memtui.engine.base.clock import DAY
 from memtui.engine.base.credentials import SHAPES_VERSION, find_credentials
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.text_files import decode, read_bytes
+from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.sessions import Sessions
-from memtui.engine.storage.store import Store
 
 _NOTE = f"credentials-{SHAPES_VERSION}"
 _KEPT_SECONDS = 365 * DAY
 
 
-def files_with_credentials(store: Store) -> dict[str, list[str]]:
+def files_with_credentials(catalog: Catalog) -> dict[str, list[str]]:
     """The kinds of credential in each file that has any. A file's content is scanned only once."""
-    rows = store.index.execute("SELECT path, substr(hash, 1, 12) FROM memories JOIN details USING (id) ORDER BY path")
-    digests: dict[str, str] = dict(rows)
+    store = catalog.store
+    digests = dict(sorted((file.path, file.hash[:12]) for file in catalog.files()))
     with closing(Sessions(store)) as notes:
         remembered: dict[str, list[str]] = {}
         with suppress(sqlite3.OperationalError):  # a full disk is when Status is needed most

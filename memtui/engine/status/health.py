@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,16 +14,19 @@ from memtui.engine.base.clock import DAY
 from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import TIERS
+from memtui.engine.checkpoints.references import latest_checkpoint_before, referenced_objects
 from memtui.engine.config.loading import user_config_file
-from memtui.engine.embedding.queue import EmbeddingCounts, EmbeddingFailure, Embeddings
-from memtui.engine.indexing.identities import missing_memories
+from memtui.engine.embedding.queue import EmbeddingCounts, EmbeddingFailure, Embeddings, vector_problems
+from memtui.engine.journal.records import Records
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.search.searcher import Searcher
 from memtui.engine.sources.sources import find_sources
 from memtui.engine.status.credential_scan import files_with_credentials
 from memtui.engine.status.source_warnings import source_warnings
+from memtui.engine.storage import identities
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import integrity_problems
+from memtui.engine.storage.index_writer import fulltext_problems
 from memtui.engine.storage.store import RECOVER_ADVICE, Store
 
 _REBUILD = "Run `memtui index --rebuild`."
@@ -93,17 +95,20 @@ def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
             *_search_findings(searcher, counts),
             *_file_findings(warnings),
             *_drop_findings(store, len(rank_fields)),
-            *(Finding("degraded", warning.cause, warning.cure) for warning in source_warnings(store)),
+            *(
+                Finding("degraded", warning.cause, warning.cure)
+                for warning in source_warnings(store.project, store.settings)
+            ),
         ],
         embeddings=counts,
         failures=embeddings.failures(),
         warnings=warnings,
-        last_save=store.state.execute("SELECT max(time) FROM operations WHERE kind IN ('save', 'merge')").fetchone()[0],
+        last_save=Records(store).last_save(),
         newest=max(days, default=None),
-        storage=_storage(store),
+        storage=_storage(catalog),
         paths=_paths(searcher),
         sources=[f"{source.base}/{source.pattern}" for source in find_sources(store.project, store.settings)],
-        credentials=files_with_credentials(store),
+        credentials=files_with_credentials(catalog),
         by_month=dict(sorted(Counter(day.isoformat()[:7] for day in days).items())),
         by_tier={tier: tiers[tier] for tier in TIERS if tiers[tier]},
         by_folder=dict(Counter(fields.folder.partition("/")[0] for fields in rank_fields).most_common()),
@@ -116,7 +121,8 @@ def verify(catalog: Catalog, embeddings: Embeddings) -> list[Finding]:
     with store.lock():
         findings = [*_state_findings(store)]
         findings += _object_findings(store) if not any(f.level == "error" for f in findings) else []
-        damage = [Finding("error", f"The index is damaged: {problem}", _REBUILD) for problem in _index_problems(store)]
+        problems = integrity_problems(store.index) or fulltext_problems(store) or vector_problems(store)
+        damage = [Finding("error", f"The index is damaged: {problem}", _REBUILD) for problem in problems]
         if damage:
             return findings + damage
         for memory in catalog.memories():
@@ -169,33 +175,16 @@ def _file_findings(warnings: dict[str, str]) -> Iterator[Finding]:
 def _drop_findings(store: Store, present: int) -> Iterator[Finding]:
     """Many files have gone at once, and a checkpoint from before may have them."""
     since = store.clock() - _DROP_DAYS * DAY
-    missing = missing_memories(store.state, since).values()
-    gone = sum(not os.path.lexists(store.project.absolute(path)) for path in missing)  # not a source that was removed
-    if gone >= max(_DROP_MEMORIES, _DROP_SHARE * (gone + present)):
-        query = """SELECT name FROM checkpoints WHERE time <= (
-                       SELECT min(seen) FROM identities WHERE status = 'missing' AND seen >= ?
-                   ) ORDER BY id DESC"""
-        if row := store.state.execute(query, (since,)).fetchone():
-            cause = f"{gone:,} of {gone + present:,} memories were removed by something other than memtui."
-            yield Finding("degraded", cause, f"`memtui checkpoint diff {shlex.quote(row[0])}` lists them.")
-
-
-def _index_problems(store: Store) -> list[str]:
-    problems = integrity_problems(store.index)
-    for table in ("stems", "words") if store.has_fts and not problems else ():
-        try:
-            store.index.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('integrity-check', 1)")
-        except sqlite3.DatabaseError as error:
-            problems.append(f"the full-text table {table} does not match the text ({error})")
-    if not problems:
-        lost = store.index.execute("SELECT count(*) FROM passages WHERE vector_id NOT IN (SELECT id FROM vectors)")
-        problems += [f"{counted(count, 'vector')} missing" for (count,) in lost if count]
-    return problems
+    missing = identities.missing(store.state, since)
+    gone = sum(not os.path.lexists(store.project.absolute(row["path"])) for row in missing)  # not a removed source
+    if gone < max(_DROP_MEMORIES, _DROP_SHARE * (gone + present)):
+        return
+    if name := latest_checkpoint_before(store, min(row["seen"] for row in missing)):
+        cause = f"{gone:,} of {gone + present:,} memories were removed by something other than memtui."
+        yield Finding("degraded", cause, f"`memtui checkpoint diff {shlex.quote(name)}` lists them.")
 
 
 def _object_findings(store: Store) -> Iterator[Finding]:
-    from memtui.engine.checkpoints.references import referenced_objects
-
     objects = store.objects
     for name, users in referenced_objects(store).users.items():
         if objects.read_intact(name) is None:
@@ -208,7 +197,7 @@ def _object_findings(store: Store) -> Iterator[Finding]:
             yield Finding("error", f"The stored copy {name[:12]} is damaged. It affects {'; '.join(users)}.", cure)
 
 
-def _storage(store: Store) -> dict[str, int]:
+def _storage(catalog: Catalog) -> dict[str, int]:
     def size(*paths: Path) -> int:
         total = 0
         for path in paths:
@@ -216,9 +205,9 @@ def _storage(store: Store) -> dict[str, int]:
                 total += os.path.getsize(path)
         return total
 
-    stamps = store.index.execute("SELECT total(CAST(stamp AS INTEGER)) FROM memories")  # a stamp starts with the size
+    store = catalog.store
     return {
-        "memories": int(stamps.fetchone()[0]),
+        "memories": catalog.total_bytes(),
         "index": size(store.index_path, Path(f"{store.index_path}-wal")),
         "history": size(store.state_path) + store.objects.size(),
     }

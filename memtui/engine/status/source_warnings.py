@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.formatting import counted, short_size
+from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import decode, read_bytes, split_lines
+from memtui.engine.config.settings import Settings
 from memtui.engine.sources.claude_index import LOADED_BYTES, LOADED_LINES, budget_of, links_in
 from memtui.engine.sources.discovery import list_files
 from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
 from memtui.engine.sources.sources import Source, find_sources
-from memtui.engine.storage.store import Store
 
 _NAMED_IN_MESSAGE = 5
 
@@ -33,31 +34,31 @@ class SourceWarning(NamedTuple):
         return self._asdict() | {"files": list(self.files)}
 
 
-def source_warnings(store: Store) -> list[SourceWarning]:
+def source_warnings(project: Project, settings: Settings) -> list[SourceWarning]:
     warnings = []
-    for source in {(s.base, s.pattern): s for s in find_sources(store.project, store.settings)}.values():
-        if problem := source.expected and why_unreachable(store, source):
+    for source in {(s.base, s.pattern): s for s in find_sources(project, settings)}.values():
+        if problem := source.expected and why_unreachable(project, source):
             cause = f"The source {source.base} cannot be read: {problem}. Its memories are kept meanwhile."
             cure = "Bring it back, or drop it with `memtui sources remove`."
             warnings.append(SourceWarning("unreachable", source.base, cause, cure))
         elif source.kind in INDEXED_KINDS:
-            warnings += _index_warnings(store, source)
+            warnings += _index_warnings(project, settings, source)
     return warnings
 
 
-def why_unreachable(store: Store, source: Source) -> str:
+def why_unreachable(project: Project, source: Source) -> str:
     try:
-        os.scandir(store.project.absolute(source.base)).close()
+        os.scandir(project.absolute(source.base)).close()
     except OSError as error:
         return (error.strerror or "unknown error").lower()
     return ""
 
 
-def _index_warnings(store: Store, source: Source) -> Iterator[SourceWarning]:
-    folder, path = store.project.absolute(source.base), f"{source.base}/{INDEX_FILE}"
-    found = list_files(store.project, [source]).files
+def _index_warnings(project: Project, settings: Settings, source: Source) -> Iterator[SourceWarning]:
+    folder, path = project.absolute(source.base), f"{source.base}/{INDEX_FILE}"
+    found = list_files(project, [source]).files
     try:
-        data = read_bytes(folder / INDEX_FILE, store.settings.limits.file_bytes) if path in found else b""
+        data = read_bytes(folder / INDEX_FILE, settings.limits.file_bytes) if path in found else b""
         text = decode(data).text
     except UnreadableFile:
         return  # it is among the file warnings

@@ -3,14 +3,18 @@
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Hashable, Iterable, Sequence, Set
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from contextlib import closing
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from memtui.engine.base.errors import NotFound, UnreadableFile
 from memtui.engine.base.memory import Memory, Ref, metadata_arguments
 from memtui.engine.base.text_files import decode, read_bytes
+from memtui.engine.storage import identities
+from memtui.engine.storage.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, id_range
 from memtui.engine.storage.database import change_count, read_meta, transaction
 from memtui.engine.storage.store import Store
+from memtui.engine.storage.usage import UNUSED, Usage, read_usage
 
 _MAX_ID = 2**62
 _REMEMBERED = 16
@@ -30,21 +34,14 @@ class RankFields(NamedTuple):
     chunks: int
 
 
-class Usage(NamedTuple):
-    loads: int = 0
-    last_loaded: float | None = None
-    confidence: float = 0.5
-    votes: int = 0
-    refreshed: float | None = None
-    kept_until: float | None = None
-    #: What maintenance has added to, or taken from, the importance in the file.
-    importance_shift: float = 0.0
-
-    def importance(self, written: float) -> float:
-        return round(min(1.0, max(0.0, written + self.importance_shift)), 4)
-
-
-UNUSED = Usage()
+class IndexedFile(NamedTuple):
+    id: int
+    path: str
+    folder: str
+    title: str
+    #: Its size and times when it was indexed.
+    stamp: str
+    hash: str
 
 
 class Catalog:
@@ -78,8 +75,7 @@ class Catalog:
                 rows = self.plain_rows(f"SELECT id, {columns} FROM memories WHERE revision > ?", (revision,))
                 self._rank_fields.update({row[0]: RankFields._make(row[1:]) for row in rows})
                 if len(self._rank_fields) != self.count():
-                    ids = self.integers("id", "memories")
-                    self._rank_fields = {memory_id: self._rank_fields[memory_id] for memory_id in ids}
+                    self._rank_fields = {memory_id: self._rank_fields[memory_id] for memory_id in self.ids()}
                 self._rank_fields_version = version
         return self._rank_fields
 
@@ -87,8 +83,7 @@ class Catalog:
         """By id, for the memories that have been used at all."""
         version = self.usage_version
         if version != self._usage_version:
-            rows = self.store.state.execute(f"SELECT memory_id, {', '.join(Usage._fields)} FROM usage")
-            self._usage = {row[0]: Usage._make(row[1:]) for row in rows}
+            self._usage = read_usage(self.store.state)
             self._usage_version = version
         return self._usage
 
@@ -144,10 +139,8 @@ class Catalog:
     def last_known(self, ref: Ref) -> tuple[int, str] | None:
         """The id and path of a memory, even one that has been forgotten or deleted."""
         for spelling in self._spellings(ref):
-            column = "id" if isinstance(spelling, int) else "path"
-            query = f"SELECT id, path FROM identities WHERE {column} = ? ORDER BY status != 'present', seen DESC"
-            if row := self.store.state.execute(query, (spelling,)).fetchone():
-                return row[0], row[1]
+            if row := identities.find(self.store.state, spelling):
+                return row["id"], row["path"]
         return None
 
     def identify(self, ref: Ref) -> tuple[int, str]:
@@ -187,6 +180,69 @@ class Catalog:
     def recurring_lines(self) -> set[int]:
         query = "SELECT key FROM line_counts WHERE files >= ?"
         return {row[0] for row in self.store.index.execute(query, (self.store.settings.index.template_files,))}
+
+    def files(self) -> Iterator[IndexedFile]:
+        """Every memory's file, by id."""
+        query = f"SELECT {', '.join(IndexedFile._fields)} FROM memories JOIN details USING (id) ORDER BY id"
+        return map(IndexedFile._make, self.plain_rows(query))
+
+    def stamps(self, paths: Set[str] | None) -> dict[str, str]:
+        """For these paths or for all, including those of files that were skipped."""
+        query = "SELECT path, stamp FROM warnings{0} UNION ALL SELECT path, stamp FROM memories{0}"
+        if paths is None:
+            return dict(self.plain_rows(query.format("")))
+        return dict(row for path in paths for row in self.plain_rows(query.format(" WHERE path = ?1"), (path,)))
+
+    def entry_at(self, path: str) -> sqlite3.Row | None:
+        query = "SELECT id, stamp, hash, source, metadata FROM memories JOIN details USING (id) WHERE path = ?"
+        row: sqlite3.Row | None = self.store.index.execute(query, (path,)).fetchone()
+        return row
+
+    def line_keys(self, memory_id: int) -> bytes:
+        return b"".join(row[0] for row in self.plain_rows("SELECT line_keys FROM details WHERE id = ?", (memory_id,)))
+
+    def ids(self) -> set[int]:
+        return set(self.integers("id", "memories"))
+
+    def total_bytes(self) -> int:
+        query = "SELECT total(CAST(stamp AS INTEGER)) FROM memories"  # a stamp starts with the size
+        return int(self.store.index.execute(query).fetchone()[0])
+
+    def latest_folders(self, source: str) -> Iterator[str]:
+        """The folder of each memory in a source, latest first, and read only as far as they are wanted."""
+        query = "SELECT folder FROM memories JOIN details USING (id) WHERE source = ? ORDER BY day DESC, id DESC"
+        with closing(self.plain_rows(query, (source,))) as rows:
+            yield from (row[0] for row in rows)
+
+    def written_triggers(self, memory_id: int | None) -> Iterator[tuple[int, list[str], list[str]]]:
+        """The id, authored phrases and extracted phrases of one memory, or of each."""
+        query = """SELECT id, json_extract(metadata, '$.triggers', '$.extracted_triggers')
+                   FROM details WHERE id = coalesce(?, id)"""
+        return ((key, *json.loads(lists)) for key, lists in self.plain_rows(query, (memory_id,)))
+
+    def symlinks(self) -> set[int]:
+        return set(self.integers("id", "details WHERE is_link"))
+
+    def repeated_bodies(self) -> Iterable[tuple[int, str]]:
+        """The id and body hash of each memory that shares that hash with another."""
+        return self.plain_rows("""SELECT id, essence FROM details WHERE essence IN (
+            SELECT essence FROM details WHERE essence != '' GROUP BY essence HAVING count(*) > 1)""")
+
+    def without_text(self) -> list[int]:
+        return self.integers("id", "memories WHERE chunks = 1")
+
+    def with_template(self) -> list[int]:
+        return self.integers(f"DISTINCT id >> {MEMORY_SHIFT}", f"chunks WHERE id & {TEMPLATE_BIT}")
+
+    def lines(self, memory_id: int, part: Literal["body", "template"]) -> list[str]:
+        """The indexed lines of a memory's own text, or of its template."""
+        rows = self.plain_rows(f"SELECT {part} FROM chunks WHERE id > ? AND id <= ?", id_range(memory_id))
+        return [line for (text,) in rows if text for line in text.split("\n")]
+
+    def passages(self, memory_id: int, limit: int) -> list[sqlite3.Row]:
+        """The summary, then the chunks of a memory's own text."""
+        query = "SELECT id, head, body FROM chunks WHERE id BETWEEN ? AND ? AND template = '' ORDER BY id LIMIT ?"
+        return self.store.index.execute(query, (*id_range(memory_id), limit)).fetchall()
 
     def ids_at(self, path: str) -> list[int]:
         return [row[0] for row in self.store.index.execute("SELECT id FROM memories WHERE path = ?", (path,))]

@@ -122,3 +122,8 @@ def write_meta(connection: sqlite3.Connection, key: str, value: object) -> None:
 def change_count(connection: sqlite3.Connection) -> tuple[int, int]:
     """Differs after any write, by this connection or another."""
     return connection.execute("PRAGMA data_version").fetchone()[0], connection.total_changes
+
+
+def last_ids(connection: sqlite3.Connection) -> dict[str, int]:
+    """The highest id that each table has ever given out."""
+    return dict(connection.execute("SELECT name, seq FROM sqlite_sequence"))

@@ -2,9 +2,10 @@
 
 import json
 import os
+import sqlite3
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from memtui.engine.base.clock import day_number
 from memtui.engine.base.formatting import displayable
@@ -78,6 +79,9 @@ class IndexWriter:
             self.index.execute(f"DELETE FROM {table} WHERE memory_id = ?", (memory_id,))
         self.warn(row["path"], "", "")
 
+    def warning(self, path: str) -> str:
+        return "".join(row[0] for row in self.index.execute("SELECT message FROM warnings WHERE path = ?", (path,)))
+
     def warn(self, path: str, stamp: str, message: str) -> None:
         if message:
             self.index.execute("REPLACE INTO warnings VALUES (?, ?, ?)", (path, stamp, displayable(message)))
@@ -126,6 +130,21 @@ class IndexWriter:
             rows = self.index.execute("SELECT id, line_keys FROM details")
             holders = [(row[0],) for row in rows if not keys.isdisjoint(array("q", row[1]))]
             self.index.executemany("UPDATE embeddings SET stage = min(stage, 1) WHERE memory_id = ?", holders)
+
+
+def restamp(index: sqlite3.Connection, stamps: Mapping[str, str]) -> None:
+    """Set the stamps of some paths. An empty stamp makes the next refresh read that file again."""
+    index.executemany("UPDATE memories SET stamp = ?2 WHERE path = ?1", list(stamps.items()))
+
+
+def fulltext_problems(store: Store) -> list[str]:
+    problems = []
+    for table in ("stems", "words") if store.has_fts else ():
+        try:
+            store.index.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('integrity-check', 1)")
+        except sqlite3.DatabaseError as error:
+            problems.append(f"the full-text table {table} does not match the text ({error})")
+    return problems
 
 
 def _labels(metadata: Metadata) -> Iterator[tuple[str, str]]:

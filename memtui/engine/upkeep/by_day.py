@@ -13,7 +13,6 @@ from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import fold
 from memtui.engine.parsing.dates import parse_date
-from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, check_length, parse_query
 from memtui.engine.upkeep.facts import BOUNDARY, Fact, Facts
 
@@ -96,9 +95,9 @@ def timeline(
     parsed.phrases += [word for concept in parsed.concepts for word in concept]
     named = {"type": type, "folder": folder}
     narrowing = [*filters, *(Filter(name, tuple(value.split(","))) for name, value in named.items() if value)]
-    allowed = allowed_ids(library.catalog, parsed, [*narrowing, *([Filter("session", (session,))] if session else [])])
-    rank_fields = library.catalog.rank_fields()
-    ids = sorted(rank_fields if allowed is None else allowed, key=lambda key: (rank_fields[key].day, key), reverse=True)
+    allowed = library.matching([*narrowing, *([Filter("session", (session,))] if session else [])], parsed)
+    rank_fields = library.rank_fields()
+    ids = sorted(allowed, key=lambda key: (rank_fields[key].day, key), reverse=True)
     memories = library.memories(ids[:limit])
 
     facts = Facts(library).query(subject=session, predicate=BOUNDARY)
@@ -118,15 +117,13 @@ def _in_order(library: "Library", memories: list[Memory], boundaries: list[Bound
     def minute(entry: Memory | Boundary) -> datetime:
         return entry.date.replace(second=0, microsecond=0)
 
-    state, contested = library.store.state, set(map(minute, boundaries))
-    of_facts = "SELECT key, min(operation_id) FROM row_changes WHERE table_name = 'facts' GROUP BY key"
-    of_file = "SELECT min(operation_id) FROM file_changes WHERE memory_id = ?"
-    recorded = {json.loads(key)["id"]: first for key, first in state.execute(of_facts)} if boundaries else {}
+    contested = set(map(minute, boundaries))
+    recorded = library.records.first_operations_on_facts() if boundaries else {}
 
     def position(entry: Memory | Boundary) -> tuple[datetime, int, bool, int]:
         if isinstance(entry, Boundary):
             return minute(entry), recorded.get(entry.fact_id, 0), False, entry.fact_id
-        saved = minute(entry) in contested and state.execute(of_file, (entry.id,)).fetchone()[0]
+        saved = minute(entry) in contested and library.records.first_operation_on(entry.id)
         return minute(entry), saved or 0, True, entry.id
 
     entries: list[Memory | Boundary] = [*memories, *boundaries]

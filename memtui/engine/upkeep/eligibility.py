@@ -5,12 +5,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.clock import DAY, day_number, day_number_at
-from memtui.engine.base.memory import PROTECTED_TIERS, Memory
-from memtui.engine.journal.records import records_by_memory
-from memtui.engine.search.filters import allowed_ids
-from memtui.engine.search.query import Filter, Query
+from memtui.engine.base.memory import Memory
+from memtui.engine.search.query import Filter
 from memtui.engine.sources.sources import is_local
-from memtui.engine.storage.catalog import UNUSED, Usage
+from memtui.engine.storage.usage import UNUSED, Usage
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library
@@ -19,17 +17,16 @@ if TYPE_CHECKING:
 _MERGEABLE_ORIGINS = ("capture", "autosave")
 
 
-class Survey:
-    """The memories within some filters, at one moment."""
+class Eligibility:
+    """What automatic work may do with the memories within some filters, at one moment."""
 
     def __init__(self, library: "Library", filters: Iterable[Filter]) -> None:
-        self.store = library.store
+        self.library = library
         self.now = library.now()
         self.today = day_number_at(self.now)
-        allowed = allowed_ids(library.catalog, Query(), filters)
-        self.memories = sorted(library.memories(allowed), key=lambda memory: (memory.date, memory.id))
-        self._usage = library.catalog.usage()
-        self._records = records_by_memory(self.store.state)
+        self.memories = sorted(library.memories(library.matching(filters)), key=lambda memory: (memory.date, memory.id))
+        self._usage = library.usage()
+        self._records = library.records.by_memory()
 
     def usage(self, memory: Memory) -> Usage:
         return self._usage.get(memory.id, UNUSED)
@@ -40,25 +37,20 @@ class Survey:
         moments = filter(None, (memory.last_loaded, memory.refreshed, *changes))
         return int(self.today) - int(max([day_number(memory.date), *map(day_number_at, moments)]))
 
-    def has_expired(self, memory: Memory) -> bool:
-        return memory.expires is not None and day_number(memory.expires) <= self.today
-
     def is_kept(self, memory: Memory) -> bool:
         """Someone chose to keep it in a cleanup review."""
         return (self.usage(memory).kept_until or 0) > self.now
 
     def obstacle(self, memory: Memory) -> str:
         """Why only a person may remove it, if that is so."""
-        if memory.tier in PROTECTED_TIERS:
-            return f"its tier is {memory.tier}"
-        if memory.foreign:
-            return f"it belongs to {memory.source}"
+        if memory.protected:
+            return f"it belongs to {memory.source}" if memory.foreign else f"its tier is {memory.tier}"
         # Otherwise the next session's end would take back the user's undo.
-        recent = self.now - self.store.settings.cleanup.keep_days * DAY
+        recent = self.now - self.library.settings.cleanup.keep_days * DAY
         returns = (r for r in self._records[memory.id] if r.kind in ("undo", "restore") and r.after and not r.before)
         if any(record.time > recent for record in returns):
             return "it was brought back"
-        return "" if os.path.exists(self.store.project.absolute(memory.path)) else "its file cannot be reached"
+        return "" if os.path.exists(self.library.project.absolute(memory.path)) else "its file cannot be reached"
 
     def mergeable(self, idle_days: float) -> list[Memory]:
         """What automatic work wrote and nobody has taken up, oldest first. One with a time to live leaves by itself."""

@@ -8,7 +8,6 @@ from memtui.engine.base.memory import SENSITIVITIES, Ref
 from memtui.engine.base.words import fold
 from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
-from memtui.engine.journal.records import unused_ids
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library
@@ -53,7 +52,6 @@ class Fact:
 class Facts:
     def __init__(self, library: "Library") -> None:
         self.library = library
-        self.store = library.store
 
     def add(
         self,
@@ -70,12 +68,12 @@ class Facts:
 
         It takes the scope of its `source` memory unless given one, and is never less sensitive than that memory.
         """
-        with self.library.journal.writing():
+        with self.library.writing():
             plan = Plan("fact", "")
             details: dict[str, Any] = {"confidence": confidence, "scope": scope, "sensitivity": sensitivity}
             fact = self.plan_add(plan, subject, predicate, object, source=source, **details)
             plan.summary = f"Recorded the fact “{_short(fact.text)}”"
-            self.library.journal.commit(plan)
+            self.library.commit(plan)
         return fact
 
     def plan_add(
@@ -90,13 +88,13 @@ class Facts:
         scope: str = "",
         sensitivity: str = "public",
     ) -> Fact:
-        """Like `add`, as part of a larger operation. The caller is inside `journal.writing()`."""
-        fact = checked_fact(subject, predicate, object, confidence, scope, sensitivity, self.store.clock())
+        """Like `add`, as part of a larger operation. The caller is inside `library.writing()`."""
+        fact = checked_fact(subject, predicate, object, confidence, scope, sensitivity, self.library.now())
         if source is not None:
             memory = self.library.get(source)
             inherited = strictest(fact.sensitivity, memory.sensitivity)
             fact = replace(fact, memory_id=memory.id, scope=fact.scope or memory.scope, sensitivity=inherited)
-        if known := next((old for old in self._select("object = ?", fact.object) if old.key == fact.key), None):
+        if known := next((old for old in self._select(object=fact.object) if old.key == fact.key), None):
             fact = replace(
                 known,
                 confidence=fact.confidence,
@@ -106,7 +104,7 @@ class Facts:
             )
         else:
             planned = {row.key["id"] for row in plan.rows if row.table == "facts"}
-            fact = replace(fact, id=next(key for key in unused_ids(self.store.state, "facts") if key not in planned))
+            fact = replace(fact, id=next(key for key in self.library.records.unused_ids("facts") if key not in planned))
         plan.rows.append(fact.row())
         return fact
 
@@ -125,21 +123,20 @@ class Facts:
 
     def get(self, id: int | str) -> Fact:
         number = str(id).removeprefix("#")
-        found = self._select("id = ?", int(number)) if number.isdecimal() and len(number) < 18 else []
+        found = self._select(id=int(number)) if number.isdecimal() and len(number) < 18 else []
         if not found:
             raise NotFound(f"There is no fact {id}. `memtui fact query` lists them.")
         return self._as_sensitive_as_sources(found)[0]
 
     def remove(self, id: int | str) -> Operation:
-        with self.library.journal.writing():
+        with self.library.writing():
             fact = self.get(id)
             plan = Plan("fact", f"Removed the fact “{_short(fact.text)}”")
             plan.rows.append(RowWrite("facts", {"id": fact.id}, None))
-            return self.library.journal.commit(plan)
+            return self.library.commit(plan)
 
-    def _select(self, condition: str = "1", *values: object) -> list[Fact]:
-        query = f"SELECT * FROM facts WHERE {condition} ORDER BY updated DESC, id DESC"
-        return [Fact(**row) for row in self.store.state.execute(query, values)]
+    def _select(self, **columns: object) -> list[Fact]:
+        return [Fact(**row) for row in self.library.records.facts(**columns)]
 
     def _as_sensitive_as_sources(self, facts: list[Fact]) -> list[Fact]:
         """A memory can be made private after a fact was drawn from it."""

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING
 from memtui.engine.base.errors import InvalidInput, NotFound, StoreBusy
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import Memory
-from memtui.engine.cleanup.topics import MAX_GROUP, find_topics, keywords_of, own_text
+from memtui.engine.cleanup.topics import MAX_GROUP, find_topics, keywords_of
 from memtui.engine.editing.editor import Target
 from memtui.engine.editing.fields import checked_fields
 from memtui.engine.journal.plan import Plan, RowWrite
 from memtui.engine.search.query import Filter
-from memtui.engine.upkeep.eligibility import Survey
+from memtui.engine.upkeep.eligibility import Eligibility
 from memtui.engine.upkeep.fading import importance_shift
 from memtui.engine.upkeep.merging import Merger
 from memtui.engine.upkeep.report import Adjustment, MaintenanceReport, Suggestion
@@ -49,24 +49,24 @@ class Maintenance:
         """
         report = MaintenanceReport(dry_run)
         try:
-            with self._surveyed(dry_run, deadline) as survey:
-                self._consolidate(survey, report, deadline)
+            with self._eligibility(dry_run, deadline) as eligible:
+                self._consolidate(eligible, report, deadline)
                 with self._changing_files(report) as plan:
-                    self._expire(survey, plan, report, deadline)
-                    self._compress(survey, plan, report, deadline)
+                    self._expire(eligible, plan, report, deadline)
+                    self._compress(eligible, plan, report, deadline)
         except StoreBusy:
             if deadline is None:
                 raise
             return MaintenanceReport(dry_run, complete=False)
         if deadline is None:
-            report.proposed += self._mergeable_by_hand(survey, report)
+            report.proposed += self._mergeable_by_hand(eligible, report)
         return report
 
     def purge_expired(self, dry_run: bool = False) -> MaintenanceReport:
         """Remove what is past its time to live. One undo brings it all back."""
         report = MaintenanceReport(dry_run)
-        with self._surveyed(dry_run) as survey, self._changing_files(report) as plan:
-            self._expire(survey, plan, report, None)
+        with self._eligibility(dry_run) as eligible, self._changing_files(report) as plan:
+            self._expire(eligible, plan, report, None)
         return report
 
     def summarize_old(self, max_age_days: float = 30, dry_run: bool = False) -> MaintenanceReport:
@@ -74,9 +74,9 @@ class Maintenance:
         if not 0 <= max_age_days < math.inf:
             raise InvalidInput(f"The age must be a number of days from 0 up, not {max_age_days}.")
         report = MaintenanceReport(dry_run)
-        with self._surveyed(dry_run) as survey, self._changing_files(report) as plan:
+        with self._eligibility(dry_run) as eligible, self._changing_files(report) as plan:
             groups: dict[tuple[str, str, str], list[Memory]] = defaultdict(list)
-            for memory in survey.mergeable(max_age_days):
+            for memory in eligible.mergeable(max_age_days):
                 groups[memory.category or memory.type, memory.scope, memory.user].append(memory)
             merger = Merger(self.library, plan)
             for (category, _, _), group in groups.items():
@@ -90,9 +90,9 @@ class Maintenance:
     def merge(self, targets: Iterable[Target], title: str = "", dry_run: bool = False) -> MaintenanceReport:
         """Replace these memories, whoever wrote them, with one that holds all their text. This is never automatic."""
         report = MaintenanceReport(dry_run)
-        with self._surveyed(dry_run) as survey, self._changing_files(report, "merge") as plan:
+        with self._eligibility(dry_run) as eligible, self._changing_files(report, "merge") as plan:
             sources = sorted(self.library.editor.resolve(targets), key=lambda memory: (memory.date, memory.id))
-            visible = {memory.id for memory in survey.memories}
+            visible = {memory.id for memory in eligible.memories}
             for memory in sources:
                 if memory.id not in visible:
                     raise NotFound(f"There is no memory {memory.id}.")
@@ -107,15 +107,14 @@ class Maintenance:
         return report
 
     @contextmanager
-    def _surveyed(self, dry_run: bool, deadline: float | None = None) -> Iterator[Survey]:
+    def _eligibility(self, dry_run: bool, deadline: float | None = None) -> Iterator[Eligibility]:
         with ExitStack() as held:
             if not dry_run:
-                if deadline is not None:
-                    held.enter_context(self.library.store.lock(max(0.0, deadline - time.monotonic())))
-                held.enter_context(self.library.journal.writing())
+                wait = None if deadline is None else max(0.0, deadline - time.monotonic())
+                held.enter_context(self.library.writing(wait))
             if deadline is None:  # otherwise the journal's check of each file has to do
                 self.library.refresh()
-            yield Survey(self.library, self.filters)
+            yield Eligibility(self.library, self.filters)
 
     @contextmanager
     def _changing_files(self, report: MaintenanceReport, kind: str = "maintain") -> Iterator[Plan]:
@@ -127,19 +126,19 @@ class Maintenance:
         elif plan.files:
             what = report.summary_of_files
             plan.summary = f"Maintenance: {what}" if kind == "maintain" else what.capitalize()
-            report.operations.append(self.library.journal.commit(plan).id)
+            report.operations.append(self.library.commit(plan).id)
 
-    def _consolidate(self, survey: Survey, report: MaintenanceReport, deadline: float | None) -> None:
+    def _consolidate(self, eligible: Eligibility, report: MaintenanceReport, deadline: float | None) -> None:
         if not self.library.settings.load.count:  # every memory would look unused
             return
-        rank_fields = self.library.catalog.rank_fields()
+        rank_fields = self.library.rank_fields()
         rows: list[RowWrite] = []
-        for memory in survey.memories:
-            written, idle = rank_fields[memory.id].importance, survey.idle_days(memory)
+        for memory in eligible.memories:
+            written, idle = rank_fields[memory.id].importance, eligible.idle_days(memory)
             shift = importance_shift(
                 self.settings, written, loads=memory.loads, idle_days=idle, tier=memory.tier, type=memory.type
             )
-            if shift != survey.usage(memory).importance_shift:
+            if shift != eligible.usage(memory).importance_shift:
                 if not _may_go_on(report, deadline, len(rows) < _HURRIED_ROWS):
                     break
                 rows.append(RowWrite.usage(memory.id, importance_shift=shift))
@@ -147,36 +146,34 @@ class Maintenance:
         if rows and not report.dry_run:
             plan = Plan("consolidate", f"Maintenance: adjusted the importance of {counted(len(rows), 'memory')}")
             plan.rows = rows
-            report.operations.append(self.library.journal.commit(plan).id)
+            report.operations.append(self.library.commit(plan).id)
 
-    def _expire(self, survey: Survey, plan: Plan, report: MaintenanceReport, deadline: float | None) -> None:
-        for memory in survey.memories:
-            if not (memory.expires and survey.has_expired(memory)) or survey.is_kept(memory):
+    def _expire(self, eligible: Eligibility, plan: Plan, report: MaintenanceReport, deadline: float | None) -> None:
+        for memory in eligible.memories:
+            if not (memory.expires and memory.has_expired(eligible.now)) or eligible.is_kept(memory):
                 continue
-            if obstacle := survey.obstacle(memory):
+            if obstacle := eligible.obstacle(memory):
                 detail = f"expired on {short_date(memory.expires)}, but {obstacle}"
                 report.proposed.append(Suggestion([memory], "expired", detail))
             elif _may_go_on(report, deadline, len(report.expired) < _HURRIED_FILES):
                 report.expired.append(memory)
         self.library.editor.plan_removal(plan, report.expired)
 
-    def _compress(self, survey: Survey, plan: Plan, report: MaintenanceReport, deadline: float | None) -> None:
+    def _compress(self, eligible: Eligibility, plan: Plan, report: MaintenanceReport, deadline: float | None) -> None:
         entries = []
-        mergeable = survey.mergeable(self.settings.merge_after_days)
+        mergeable = eligible.mergeable(self.settings.merge_after_days)
         for memory in mergeable if deadline is None else mergeable[-_HURRIED_COMPARISONS:]:
             if not _may_go_on(report, deadline):
                 return
-            entries.append((memory, keywords_of(own_text(self.library.catalog, memory.id))))
+            entries.append((memory, keywords_of(self.library.cleanup.own_text(memory.id))))
         merger = Merger(self.library, plan)
         for topic in find_topics(entries, self.settings):
             if _may_go_on(report, deadline, len(plan.files) < _HURRIED_FILES):
                 report.merged.append(merger.summarize(topic.memories, ", ".join(topic.words)))
 
-    def _mergeable_by_hand(self, survey: Survey, report: MaintenanceReport) -> Iterator[Suggestion]:
-        from memtui.engine.cleanup.candidates import CandidateFinder
-
+    def _mergeable_by_hand(self, eligible: Eligibility, report: MaintenanceReport) -> Iterator[Suggestion]:
         gone = {memory.id for memory in (*report.expired, *(m for merge in report.merged for m in merge.sources))}
-        finder = CandidateFinder(self.library.catalog, among={memory.id for memory in survey.memories} - gone)
+        finder = self.library.cleanup.finder(among={memory.id for memory in eligible.memories} - gone)
         for topic in finder.topics():
             yield Suggestion(topic.memories, "similar", f"old memories on {', '.join(topic.words)}")
 

@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import TIERS, Memory
 from memtui.engine.editing.new_file import new_content
-from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
-from memtui.engine.journal.records import unused_ids
-from memtui.engine.journal.write_targets import free_path
-from memtui.engine.parsing.document import Document
+from memtui.engine.journal.plan import FileWrite, Plan, Row, RowWrite
 from memtui.engine.parsing.metadata import MAX_DESCRIPTION, MAX_LABELS
 from memtui.engine.parsing.titles import MAX_TITLE
 from memtui.engine.sources.sources import LOCAL_FOLDER, is_local
@@ -27,13 +24,12 @@ _HEADING = re.compile(r"#{1,6} +(.*\S)\s*")
 
 
 class Merger:
-    """Adds merges to one plan. The caller is inside `journal.writing()`."""
+    """Adds merges to one plan. The caller is inside `library.writing()`."""
 
     def __init__(self, library: "Library", plan: Plan) -> None:
         self.library = library
-        self.store = library.store
         self.plan = plan
-        self.ids = unused_ids(self.store.state, "identities")
+        self.ids = self.library.records.unused_ids("identities")
 
     def summarize(self, sources: list[Memory], subject: str) -> Merge:
         """Automatic work's merge: excerpts, in a memory that stays out of git like its sources."""
@@ -43,7 +39,7 @@ class Merger:
             f"An extractive summary of {counted(len(sources), 'memory')}, {_period(sources)}. It quotes each one, "
             "without what an earlier one said; no language model wrote it. `memtui history ID --diff` shows each."
         )
-        text = self._quotations(sources, self.store.settings.maintenance.excerpt_characters)
+        text = self._quotations(sources, self.library.settings.maintenance.excerpt_characters)
         return self._replace(sources, title, f"{notice}\n\n{text}", fields, os.path.dirname(sources[-1].path))
 
     def join(self, sources: list[Memory], title: str) -> Merge:
@@ -57,13 +53,13 @@ class Merger:
         return self._replace(sources, title, f"{notice}\n\n{self._quotations(sources, None)}", fields, home)
 
     def _replace(self, sources: list[Memory], title: str, text: str, fields: dict[str, object], home: str) -> Merge:
-        title, date, rank_fields = title[:MAX_TITLE], sources[-1].date, self.library.catalog.rank_fields()
+        title, date, rank_fields = title[:MAX_TITLE], sources[-1].date, self.library.rank_fields()
         importance = max(rank_fields[memory.id].importance for memory in sources)
         description = "; ".join(dict.fromkeys(memory.title for memory in sources))[:MAX_DESCRIPTION]
         header = {"title": title, "description": description, "date": date, "importance": importance, **fields}
         header["merged_from"] = [memory.path for memory in sources]
         planned = {write.path for write in self.plan.files}
-        memory_id, path = next(self.ids), free_path(self.library.catalog, home, date, title, planned)
+        memory_id, path = next(self.ids), self.library.saver.free_path(home, date, title, planned)
         self.library.editor.plan_removal(self.plan, sources)
         self.plan.files.append(FileWrite(path, new_content(header, text), None, title, memory_id))
         self._hand_down_state(sources, memory_id, importance)
@@ -71,23 +67,22 @@ class Merger:
 
     def _hand_down_state(self, sources: list[Memory], heir: int, importance: float) -> None:
         if loads := sum(memory.loads for memory in sources):
-            settings = self.store.settings.maintenance
+            settings = self.library.settings.maintenance
             shift = importance_shift(settings, importance, loads=loads, idle_days=0, tier="normal", type="")
             last = max(memory.last_loaded or 0 for memory in sources) or None
             self.plan.rows.append(RowWrite.usage(heir, loads=loads, last_loaded=last, importance_shift=shift))
-        learned = {}
+        learned: dict[str, Row] = {}
         for memory in sources:
-            for (fact_id,) in self.store.state.execute("SELECT id FROM facts WHERE memory_id = ?", (memory.id,)):
-                self.plan.rows.append(RowWrite("facts", {"id": fact_id}, {"memory_id": heir}))
-            for row in self.store.state.execute("SELECT * FROM learned WHERE memory_id = ?", (memory.id,)):
-                learned[row["phrase"]] = {"query": row["query"], "time": row["time"]}
+            for fact in self.library.records.facts(memory_id=memory.id):
+                self.plan.rows.append(RowWrite("facts", {"id": fact["id"]}, {"memory_id": heir}))
+            learned |= {row.phrase: {"query": row.query, "time": row.time} for row in self.library.learned(memory.id)}
         self.plan.rows += [RowWrite("learned", {"memory_id": heir, "phrase": key}, row) for key, row in learned.items()]
 
     def _quotations(self, sources: list[Memory], limit: int | None) -> str:
         said: set[str] = set()
         sections = []
         for memory in sources:
-            body = Document(self.library.catalog.read_text(memory)).body
+            body = self.library.document(memory.id).body
             if memory.description.rstrip("…") not in " ".join(body.split()):  # it was written in the frontmatter
                 body = f"{memory.description}\n\n{body}"
             fresh = [block for block in _blocks(body) if block not in said and block != f"# {memory.title}"]

@@ -1,6 +1,5 @@
 """List the stores of memories that there are, and choose which ones a project uses."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -26,7 +25,6 @@ from memtui.engine.sources.sources import (
     stored_form,
 )
 from memtui.engine.status.source_warnings import SourceWarning, source_warnings, why_unreachable
-from memtui.engine.storage.database import read_meta, write_meta
 
 if TYPE_CHECKING:
     from memtui.engine.indexing.indexer import Progress
@@ -68,8 +66,7 @@ class StoreEntry:
 class Sources:
     def __init__(self, library: "Library") -> None:
         self.library = library
-        self.store = library.store
-        self.project = library.store.project
+        self.project = library.project
 
     def all(self) -> list[StoreEntry]:
         """Those in use, then those that could be added, then those left behind by a project that has moved."""
@@ -84,30 +81,30 @@ class Sources:
         return list(entries.values())
 
     def in_use(self) -> list[StoreEntry]:
-        sources = find_sources(self.project, self.store.settings)
+        sources = find_sources(self.project, self.library.settings)
         own = [s for s in sources if s.name in OWN_NAMES and os.path.isdir(self.project.absolute(s.base))]
         parts = {source.base: [source] for source in own}
         for entry in (*map(_literal, self._inside()), *self._entries()):
             wanted = {(s.base, s.pattern) for s in sources_of(self.project, entry)}
             if used := [s for s in sources if (s.base, s.pattern) in wanted and s.name not in OWN_NAMES]:
                 parts.setdefault(stored_form(self.project, entry), used)
-        homes = (locate(sources, path) for (path,) in self.store.index.execute("SELECT path FROM memories"))
+        homes = (locate(sources, file.path) for file in self.library.files())
         counts = Counter((home[0].base, home[0].pattern) for home in homes if home)
         entries = []
         for path, group in parts.items():
             count = sum(counts[place] for place in {(source.base, source.pattern) for source in group})
-            problem = why_unreachable(self.store, group[-1])
+            problem = why_unreachable(self.project, group[-1])
             entries.append(_entry(group[-1], path, "unreachable" if problem else "active", count, problem))
         return entries
 
     def warnings(self) -> list[SourceWarning]:
         """Stores that cannot be reached, and what is wrong with each `MEMORY.md` of Claude Code."""
-        return source_warnings(self.store)
+        return source_warnings(self.project, self.library.settings)
 
     def offer(self) -> list[StoreEntry]:
         """The stores that the user has not been asked about. While this is empty, no offer is due."""
         answered = {stored_form(self.project, entry.removeprefix(EXCLUSION)) for entry in self._entries()}
-        answered.update(self._offered(), (source.base for source in find_sources(self.project, self.store.settings)))
+        answered.update(self._offered(), (source.base for source in find_sources(self.project, self.library.settings)))
         places = ((self.project.relative(folder), note) for folder, note in known_places(self.project.root).items())
         return list(filter(None, (self._unused(p, "available", note) for p, note in places if p not in answered)))
 
@@ -121,9 +118,8 @@ class Sources:
         One inside the project goes into `memtui.yaml`. One outside goes into the user's own config, for this
         project only.
         """
-        self.store.require_writable()
         path = self._addable(str(target))
-        with self.store.lock():
+        with self.library.writing():
             for file, keys in self._lists():
                 self._drop(file, keys, path, EXCLUSION)
             if path in self._excluded():
@@ -131,7 +127,7 @@ class Sources:
             if not self._used(path):
                 file, keys = self._personal_list() if os.path.isabs(path) else self._shared_list()
                 add_item(file, keys, _literal(path))
-                self.store.settings.sources += (_literal(path),)
+                self.library.settings.sources += (_literal(path),)
             self.library.refresh(progress=progress)
         added = self._used(path)
         assert added is not None
@@ -139,19 +135,18 @@ class Sources:
 
     def remove(self, target: str | Path) -> StoreEntry:
         """Stop using a store. Its files stay, and adding it again brings back its memories' ids and counts."""
-        self.store.require_writable()
         entry = self._pick(str(target), self.in_use())
         if entry is None:
             names = [entry.name for entry in self.in_use()]
             raise NotFound(f"{target} is not a source in use.{did_you_mean(str(target), names)} See `memtui sources`.")
         if entry.built_in:
             raise InvalidInput(f"{entry.path} is one of the places that every project has, so it cannot be removed.")
-        with self.store.lock():
+        with self.library.writing():
             for file, keys in self._lists():
                 self._drop(file, keys, entry.path)
             if self._used(entry.path):  # it needs no config, or is set for every project
                 add_item(*self._personal_list(), EXCLUSION + entry.path)
-                self.store.settings.sources += (EXCLUSION + entry.path,)
+                self.library.settings.sources += (EXCLUSION + entry.path,)
             self._count_as_offered([entry.path])
             self.library.refresh()
         return replace(entry, status="available")
@@ -215,16 +210,16 @@ class Sources:
         yield from ((self.project.relative(folder), note) for folder in orphaned_folders())
 
     def _entries(self) -> tuple[str, ...]:
-        return self.store.settings.sources
+        return self.library.settings.sources
 
     def _excluded(self) -> set[str]:
         return {stored_form(self.project, entry[1:]) for entry in self._entries() if entry.startswith(EXCLUSION)}
 
     def _offered(self) -> list[str]:
-        return list(json.loads(read_meta(self.store.state, _OFFERED) or "[]"))
+        return sorted(self.library.records.strings(_OFFERED))
 
     def _count_as_offered(self, paths: list[str]) -> None:
-        write_meta(self.store.state, _OFFERED, json.dumps(sorted({*self._offered(), *paths})))
+        self.library.records.add_strings(_OFFERED, paths)
 
     def _projects(self) -> dict[str, Any]:
         projects = read_yaml_file(user_config_file()).get("projects") if user_config_file().exists() else None
@@ -251,7 +246,7 @@ class Sources:
                 for _ in range(min(list_in(file, keys).count(entry), remaining.count(entry))):
                     remaining.remove(entry)
                 remove_item(file, keys, entry)
-                self.store.settings.sources = tuple(remaining)
+                self.library.settings.sources = tuple(remaining)
 
 
 def _literal(path: str) -> str:

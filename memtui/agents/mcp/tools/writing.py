@@ -65,7 +65,7 @@ class MemorySave(Tool):
                 f"filePath takes no {', '.join(sorted(extra))}. Set fields afterwards with memory_update."
             )
         try:
-            view = agent.gate.get(agent.library.store.project.relative(self.file_path))
+            view = agent.gate.get(agent.library.project.relative(self.file_path))
         except NotFound:
             raise NotFound(
                 f"There is no memory file at {self.file_path}. It must be Markdown, under specs/<folder>/memory/ "
@@ -171,7 +171,7 @@ class MemoryIndexScan(Tool):
         if self.force:
             agent.library.rebuild()
         memories = agent.gate.memories(*narrowing(folder=self.spec_folder))
-        news, warnings = agent.news(memories), agent.library.catalog.warnings()
+        news, warnings = agent.news(memories), agent.library.warnings()
         tally = Counter(news.values())
         changed = agent.gate.views([memory for memory in memories if news[memory.id] != "unchanged"][:_LISTED_FILES])
         return {
