@@ -1,0 +1,1 @@
+"""Links between notes: where each one leads, and which lead to a note."""

@@ -1,0 +1,43 @@
+"""The places in a note that a link's `#anchor` can name."""
+
+import re
+import unicodedata
+
+from memtui.engine.parsing.document import Document
+
+_EXPLICIT = re.compile(r"""<\w+\s(?:[^<>]{0,200}\s)?(?:id|name)=["']([^"'<>]++)["']|\{#([\w-]++)\}|\s(\^[\w-]++)\s*$""")
+# What a heading loses when it is rendered: the targets of its links, its tags, and underscores that emphasise.
+_MARKUP = re.compile(r"(`[^`]*`)|(?<=\])\([^()]*\)|</?[a-zA-Z][^<>]*>|\b_+(?=[^\W_])|(?<=[^\W_])_+\b")
+
+
+def slug_of(heading: str) -> str:
+    """The anchor that GitHub gives a heading."""
+    text = unicodedata.normalize("NFC", _MARKUP.sub(r"\1", heading)).strip().lower()
+    kept = (char for char in text if char in " -_" or unicodedata.category(char)[0] in "LNM")
+    return "".join(kept).replace(" ", "-")
+
+
+def heading_anchors(document: Document) -> dict[str, int]:
+    """The line of each heading, by its anchor. As on GitHub, a repeat of `notes` is `notes-1`, then `notes-2`."""
+    anchors: dict[str, int] = {}
+    repeats: dict[str, int] = {}
+    for heading in document.outline.headings:
+        anchor = slug = slug_of(heading.name)
+        while anchor in anchors:
+            repeats[slug] = repeats.get(slug, 0) + 1
+            anchor = f"{slug}-{repeats[slug]}"
+        anchors[anchor] = heading.start
+    return anchors
+
+
+def anchor_line(document: Document, anchor: str) -> int | None:
+    """The line, counted from 0, that an anchor leads to. Wiki links spell out the heading, or name a `^block`."""
+    wanted = unicodedata.normalize("NFC", anchor.rpartition("#")[2]).lower()
+    headings = heading_anchors(document)
+    if wanted in headings:
+        return headings[wanted]
+    for number, line in enumerate(document.lines):
+        if any(match[match.lastindex or 0].lower() == wanted for match in _EXPLICIT.finditer(line)):
+            return number
+    marked = {section.name.lower(): section.start for section in document.outline.anchors}
+    return ({"": 0, "top": 0} | marked).get(wanted, headings.get(slug_of(wanted)))
