@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from memtui.cli.commands import Handler
 from memtui.cli.console import open_library, print_result
 from memtui.cli.parser import add_json
-from memtui.engine import handover, list_sections
+from memtui.engine import Document, Library, handover, list_sections
 
 
 def define_show(parser: ArgumentParser) -> Handler:
@@ -29,11 +29,16 @@ def _add_target(parser: ArgumentParser) -> None:
 def show(options: Namespace) -> int:
     with open_library(options, may_lag=True) as library:
         excerpt, document = library.excerpt(options.ref, options.section), library.document(options.ref)
+        links = _links_of(library, excerpt.memory.id, document) if options.json else {}
     if not options.section:
         excerpt.text = document.text
     sections = [entry.name for entry in list_sections(document)]
     text = excerpt.text if options.section else "\n".join(document.lines)
-    return print_result(options, excerpt.to_json() | {"sections": sections}, text)
+    return print_result(options, excerpt.to_json() | {"sections": sections} | links, text)
+
+
+def _links_of(library: Library, memory_id: int, document: Document) -> dict[str, list[int]]:
+    return {"links": library.links.targets(memory_id, document), "backlinks": library.links.backlinks(memory_id)}
 
 
 def load(options: Namespace) -> int:

@@ -29,6 +29,8 @@ _EXPORTS = {
     "LaterWork NotFound SectionNotFound StoreBusy StoreError UnreadableFile describe_error did_you_mean",
     "status.health": "Finding Status",
     "library": "Library",
+    "links.anchors": "anchor_line",
+    "links.graph": "ResolvedLink",
     "excerpts.loading": "Excerpt handover",
     "base.memory": "SENSITIVITIES TIERS Memory Ref",
     "parsing.document": "Block Document",
@@ -81,6 +83,8 @@ if TYPE_CHECKING:
     from memtui.engine.journal.history import ForgottenMemory
     from memtui.engine.journal.plan import Operation
     from memtui.engine.library import Library
+    from memtui.engine.links.anchors import anchor_line
+    from memtui.engine.links.graph import ResolvedLink
     from memtui.engine.parsing.document import Block, Document
     from memtui.engine.parsing.sections import SectionEntry, list_sections
     from memtui.engine.search.completion import Completion

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from memtui.engine.journal.journal import Journal
     from memtui.engine.journal.plan import Operation, Plan
     from memtui.engine.journal.records import Records
+    from memtui.engine.links.graph import Links
     from memtui.engine.parsing.document import Document
     from memtui.engine.search.completion import Completion
     from memtui.engine.search.trigger_matching import TriggerMatch
@@ -313,6 +314,12 @@ class Library:
 
     def learned(self, memory_id: int | None = None) -> list[LearnedPhrase]:
         return learned_phrases(self.store.state, memory_id)
+
+    @cached_property
+    def links(self) -> "Links":
+        from memtui.engine.links.graph import Links
+
+        return Links(self.catalog)
 
     @cached_property
     def sessions(self) -> "Sessions":

@@ -25,6 +25,10 @@ def known_tier(text: str) -> str | None:
     return name if name in TIERS else None
 
 
+def is_archived(path: str) -> bool:
+    return any(part == "z_archive" or part.startswith(".archive") for part in path.split("/"))
+
+
 @dataclass(kw_only=True)
 class Metadata:
     """What a memory file says about itself."""
@@ -92,7 +96,7 @@ class Memory(Metadata):
 
     @property
     def archived(self) -> bool:
-        return any(part == "z_archive" or part.startswith(".archive") for part in self.path.split("/"))
+        return is_archived(self.path)
 
     def to_json(self) -> dict[str, Any]:
         where = {"id": self.id, "path": self.path, "folder": self.folder}

@@ -9,6 +9,7 @@ from memtui.engine.base.memory import Metadata
 from memtui.engine.base.text_files import decode
 from memtui.engine.parsing.chunks import Chunk, cut_into_chunks
 from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.link_labels import link_labels
 from memtui.engine.parsing.metadata import read_metadata
 from memtui.engine.parsing.template import line_key
 
@@ -27,6 +28,8 @@ class ParsedMemory:
     #: `line_key` of each line outside the template.
     line_keys: frozenset[int]
     warnings: list[str]
+    #: The names that it answers to, and the targets of its links.
+    link_labels: set[tuple[str, str]]
 
 
 def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> ParsedMemory:
@@ -46,6 +49,7 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
         wording_of(document.body),
         frozenset(map(line_key, own_lines)),
         warnings,
+        link_labels(document, path, metadata.title),
     )
 
 

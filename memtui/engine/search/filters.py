@@ -9,6 +9,7 @@ from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT
 from memtui.engine.storage.usage import learners_of
 
+_ACCESS_FILTERS = ("sensitivity", "scope", "user")
 _MATCHED_IN_PART = ("folder", "file")
 # Real files have no tags, so `tag:` also finds a word among their trigger phrases and topics.
 _PHRASE_KINDS = {"tag": ("trigger", "extracted", "topic"), "trigger": ("trigger", "extracted")}
@@ -16,7 +17,11 @@ _PHRASE_KINDS = {"tag": ("trigger", "extracted", "topic"), "trigger": ("trigger"
 
 def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) -> set[int] | None:
     """None when every memory is allowed."""
-    tests = [(_remembered(catalog, entry), entry.negated) for entry in (*query.filters, *extra)]
+    extra = tuple(extra)
+    tests = [
+        (_linking(catalog, entry, extra) if entry.name == "links" else _remembered(catalog, entry), entry.negated)
+        for entry in (*query.filters, *extra)
+    ]
     tests += [(_containing(catalog, "words", phrase), False) for phrase in query.phrases]
     tests += [(_containing(catalog, "stems", word), True) for word in query.excluded]
     if not tests:
@@ -26,6 +31,16 @@ def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) ->
     for ids in others:
         allowed.intersection_update(ids)
     return allowed.difference(*(ids for ids, negated in tests if negated))
+
+
+def _linking(catalog: Catalog, entry: Filter, extra: Iterable[Filter]) -> Set[int]:
+    """Nothing links to a memory that the caller may not see, or the answer would show that it exists."""
+    from memtui.engine.links.graph import Links
+
+    links = Links(catalog)
+    visible = allowed_ids(catalog, Query(), [other for other in extra if other.name in _ACCESS_FILTERS])
+    targets = (key for value in entry.values for key in links.identify(value))
+    return {source for key in targets if visible is None or key in visible for source in links.backlinks(key)}
 
 
 def _remembered(catalog: Catalog, entry: Filter) -> Set[int]:

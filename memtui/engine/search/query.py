@@ -28,10 +28,12 @@ FILTERS = {
     "session": "id",
     "source": "specs",
     "sensitivity": "private",
+    "links": "notes/kiln.md",
+    "is": "archived",
     "sort": "date",
 }
 SORTS = ("relevance", "date", "loads", "title")
-CHOICES = {"tier": TIERS, "sort": SORTS, "sensitivity": SENSITIVITIES}
+CHOICES = {"tier": TIERS, "sort": SORTS, "sensitivity": SENSITIVITIES, "is": ("archived",)}
 MAX_CONCEPTS = 5
 
 _TOKEN = re.compile(r'(-?)(?:([A-Za-z]+):((?:"[^"]*"|\S)*)|"([^"]*)")|\S+')
@@ -130,7 +132,8 @@ def _add_filter(query: Query, name: str, written: str, negated: bool, today: flo
         query.problems.append(f"{name}: needs a value, as in {name}:{FILTERS[name]}")
     elif wrong:
         options = ", ".join(f"{name}:{option}" for option in CHOICES[name])
-        query.problems.append(f"{wrong[0]!r} is not a {name}.{did_you_mean(wrong[0], CHOICES[name])} Use {options}")
+        noun = "state" if name == "is" else name
+        query.problems.append(f"{wrong[0]!r} is not a {noun}.{did_you_mean(wrong[0], CHOICES[name])} Use {options}")
     elif name == "sort":
         query.sort = values[0]
     elif name == "date":

@@ -5,20 +5,17 @@ import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from memtui.engine.base.text_files import decode, split_keeping_ends
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.links import find_links
 
 #: Claude Code loads this much of it, whichever is reached first.
 LOADED_LINES = 200
 LOADED_BYTES = 25_000
 
-_LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\(\s*(<[^<>]+>|(?:[^()\"]|\([^()]*\))+)(?:\"[^\"]*\")?\)")
 _BULLET = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+|\|)")
 _LEADING_NAME = re.compile(r"[\s*`]*([\w./-]+\.md)\b[*`]*")
-_FENCE = re.compile(r"\s*(?:```|~~~)")
-# No line of an index is this long, and the patterns above would take long over one that is.
-_LONGEST_LINE = 5000
 
 
 class Link(NamedTuple):
@@ -46,20 +43,25 @@ def budget_of(data: bytes) -> Budget:
     return Budget(len(lines), len(data), None)
 
 
-def links_in(lines: list[str], folder: Path) -> Iterator[Link]:
-    """Markdown links, and list items that open with a file's name. Examples in code blocks do not count."""
-    in_code = False
-    for number, line in enumerate(lines):
-        in_code ^= bool(_FENCE.match(line))
-        if in_code or len(line) > _LONGEST_LINE:
-            continue
-        bullet = _BULLET.match(line)
+def links_in(lines: list[str], folder: Path) -> list[Link]:
+    """Markdown links, and list items that open with a file's name. Examples in code do not count."""
+    document = Document("\n".join(line.rstrip("\r\n") for line in lines))
+    links = list(named_items(document))
+    for link in find_links(document):
+        names_a_note = link.target.lower().endswith(".md") and link.target.isprintable() and not link.external
+        if link.kind == "inline" and names_a_note:
+            target = os.path.relpath(folder / os.path.expanduser(link.target), folder)
+            links.append(Link(link.line, target, link.span, link.label))
+    return sorted(links, key=lambda link: (link.line, link.span))
+
+
+def named_items(document: Document) -> Iterator[Link]:
+    """The entries that are no link, as in `- topic.md: what it holds`."""
+    fenced = {number for fence in document.outline.fences for number in range(fence.start, fence.end)}
+    for number, line in enumerate(document.lines):
+        bullet = _BULLET.match(line) if number not in fenced else None
         if bullet and (name := _LEADING_NAME.match(line, bullet.end())) and "/" not in name[1].removeprefix("./"):
             yield Link(number, os.path.normpath(name[1]), name.span(), name.group())
-        for link in _LINK.finditer(line):
-            target = unquote(link[2].strip().strip("<>").partition("#")[0])
-            if target.lower().endswith(".md") and "://" not in target and target.isprintable():
-                yield Link(number, os.path.relpath(folder / os.path.expanduser(target), folder), link.span(), link[1])
 
 
 def without_entries(data: bytes, folder: Path, removed: Container[str]) -> bytes:

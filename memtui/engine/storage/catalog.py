@@ -172,6 +172,16 @@ class Catalog:
             )
         )
 
+    def labels_of(self, memory_id: int, kinds: Sequence[str]) -> list[str]:
+        rows = self.plain_rows("SELECT kind, value FROM labels WHERE memory_id = ?", (memory_id,))
+        return [value for kind, value in rows if kind in kinds]
+
+    def labelled_between(self, kinds: Sequence[str], first: str, last: str) -> list[tuple[int, str, str, str]]:
+        """The id, path, kind and value of each label of these kinds whose value is from `first` to `last`."""
+        query = f"""SELECT id, path, kind, value FROM labels JOIN memories ON id = memory_id
+                    WHERE kind IN ({", ".join("?" * len(kinds))}) AND value BETWEEN ? AND ?"""
+        return self.plain_rows(query, (*kinds, first, last)).fetchall()
+
     def is_recurring(self, line_key: int) -> bool:
         """Whether so many files hold this line that it must be template."""
         row = self.store.index.execute("SELECT files FROM line_counts WHERE key = ?", (line_key,)).fetchone()

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 from memtui.engine.base.clock import day_number
 from memtui.engine.base.formatting import displayable
-from memtui.engine.base.memory import Metadata
+from memtui.engine.base.memory import Metadata, is_archived
 from memtui.engine.base.words import fold, phrase_key, segmented
 from memtui.engine.parsing.dates import split_dated_name
 from memtui.engine.parsing.parser import ParsedMemory
@@ -51,7 +51,9 @@ class IndexWriter:
             (memory_id, digest, source.name, source.foreign, file.is_link, *content),
         )
         labels = {*_labels(metadata), ("folder", fold(folder)), ("source", fold(source.name))}
-        labels.add(("wording", parsed.wording))
+        labels |= {("wording", parsed.wording), *parsed.link_labels}
+        if is_archived(path):
+            labels.add(("is", "archived"))
         self.index.executemany(
             "INSERT INTO labels VALUES (?, ?, ?)", [(memory_id, *label) for label in labels if label[1]]
         )
