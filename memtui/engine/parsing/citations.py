@@ -1,0 +1,234 @@
+"""What a note cites of the code: files, folders, names and commands.
+
+This goes by the look of the text alone. Whether a citation ever meant something is for the checks to say.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from memtui.engine.parsing.commands import RUNNERS, SCRIPT, SUBCOMMAND
+from memtui.engine.parsing.document import Document
+
+CitationKind = Literal["path", "name", "command"]
+#: Where on its line a citation stands: between backticks, in a code block, as a link's target, or in plain text.
+Setting = Literal["span", "block", "link", "text"]
+
+#: Longer lines are data, not writing, and are passed over. So is whatever follows this many citations.
+MAX_LINE = 5000
+MAX_CITATIONS = 5000
+_MAX_PATH = 300
+_MIN_NAME = 6
+
+# A word with no slash is a file only by its extension: `self.store` and `example.com` are not.
+_EXTENSIONS = frozenset(
+    re.findall(
+        r"\w+",
+        """adoc astro bash bat bazel bicep bzl c cc cfg cjs clj cljs cmake cmd conf cpp cr cs csproj css csv cts cu cue
+        cxx dart el elm erb erl ex exs fish fs gd gemspec gleam go gql gradle graphql groovy h haml hbs hcl heex hh hpp
+        hrl hs htm html ini ipynb j2 java jinja jl js json json5 jsonc jsonl jsx kt kts less lock lua m markdown md mdc
+        mdx mjs mk ml mli mm mod mts nim nix php pl plist pm png prisma properties proto ps1 psd1 psm1 py pyi pyx r
+        rake rb rego rs rst sass sbt scala scss sh slim sln sol sql svelte svg swift tcss tex tf tfvars tmpl toml tpl ts
+        tsx twig txt vb vim vue xaml xml yaml yml zig zsh""",
+    )
+)
+# In plain text `src/sync` is a folder, and `read/write` is not.
+_USUAL_FOLDERS = re.compile(r"(?:src|lib|apps?|bin|cmd|pkg|internal|packages|crates|scripts|tests?|spec|docs)/")
+_FILE_WITHOUT_EXTENSION = re.compile(r"[A-Z][a-z]+file(?:\.[\w.]+)?|\.[a-z][\w.-]{3,}")
+
+# Thai, Chinese, Japanese and Korean put no space between a path and the words beside it.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_SPAN = re.compile(r"(`(?<!``)`*+)(.+?)(?<!`)\1(?!`)")
+_ADDRESS = re.compile(r"\b[a-z]{2,10}+://[^\s<>`)\]]*+|\bgit@\S++")
+_LINK_TARGET = re.compile(r"\]\(\s*+(?:<([^<>#]++)|((?:[^\s()#?]|\([^\s()]*+\))++))")
+_ROUTE_FOLDER = r"(?<=/)(?:\[{1,2}[\w.-]++\]{1,2}|\([\w-]++\)(?=/))"
+_PATH_WORD = re.compile(
+    rf"(?<![\w@+~$-])[\w@+~$-]*+(?:(?=/|\.[\w./]|\\\w)|(?<=[a-z]file))(?:[\w@+~$./-]++|\\(?=[\w.])|{_ROUTE_FOLDER})*+"
+)
+_EXTENSION = re.compile(r"\.[^\W\d]")
+_LINE_NUMBER = re.compile(r"(?::\d[\d,:–-]*|#L\d[\dL-]*)$")
+_SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
+
+_IDENTIFIER = re.compile(r"(?<![\w$/\\-])\$?([^\W\d]\w++)(?![/\\]|-\w)")
+_TWO_PARTS = re.compile(r"[^\W_]_+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
+# Outside backticks, `GitHub` and `macOS` are words.
+_NAME_IN_PROSE = re.compile(r"[^\W_]+(?:_+[^\W_]+)+|[a-z]{2,}(?:[A-Z][a-z\d]+)+")
+
+_SHELLS = ("sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh")
+
+
+class Citation(NamedTuple):
+    kind: CitationKind
+    #: As written: the text from `start` to `end` of the line.
+    text: str
+    #: In its plain form: a path with forward slashes and no `./`, or a command without its options.
+    target: str
+    #: Counted from 0.
+    line: int
+    start: int
+    end: int
+    setting: Setting
+
+
+def citations_in(document: Document, *, names: bool = True) -> list[Citation]:
+    """In the order of the text, frontmatter included. A generator's template and comments cite nothing."""
+    found: list[Citation] = []
+    for number, line, language in _lines(document):
+        if language is None:
+            if names or "`" in line or "run " in line or "make " in line or _may_hold_path(line):
+                found += _in_prose(line, number, names)
+        else:
+            found += _in_code(line, number, 0, "block", commands=language in _SHELLS)
+        if len(found) >= MAX_CITATIONS:
+            break
+    whole = (citation for citation in found if "\0" not in citation.text)
+    return sorted(whole, key=lambda citation: (citation.line, citation.start))[:MAX_CITATIONS]
+
+
+def cited_targets(document: Document) -> set[str]:
+    """The files, folders and commands by which the index finds a note."""
+    targets = (citation.target for citation in citations_in(document, names=False))
+    return {re.sub(r"^(?:\.\./)+", "", target).rstrip("/") for target in targets}
+
+
+def _lines(document: Document) -> Iterator[tuple[int, str, str | None]]:
+    """Each line that may cite something, with the language of its code block, if it is in one."""
+    languages = {
+        number: fence.language for fence in document.outline.fences for number in range(fence.start, fence.end)
+    }
+    header = document.frontmatter
+    in_header = range(header.opening + 1, header.closing) if header else range(0)
+    own = (range(block.start, block.end) for block in document.blocks if not block.template)
+    for number in chain.from_iterable(own):
+        line, visible = document.lines[number], document.visible[number]
+        if not (visible or number in in_header) or len(line) > MAX_LINE:
+            continue
+        if number in in_header:
+            line = re.sub(r"^[\s-]*[\w-]+\s*[:=]", _blank, line)
+        elif visible != line and "<!--" in line:
+            line = re.sub(r"<!--.*?(?:-->|$)", _blank, line)
+        yield number, line, languages.get(number)
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Filler in place of a match, so that positions hold."""
+    return "\0" * len(match.group())
+
+
+def _in_prose(line: str, number: int, names: bool) -> Iterator[Citation]:
+    if "`" in line:
+        for span in _SPAN.finditer(line):
+            if names or " " in span[2] or _may_hold_path(span[2]):
+                yield from _in_span(span[2], number, span.start(2), names)
+        line = _SPAN.sub(_blank, line)
+    if "://" in line or "git@" in line:
+        line = _ADDRESS.sub(_blank, line)
+    if "](" in line:
+        for link in _LINK_TARGET.finditer(line):
+            written = link[1] or link[2]
+            if ":" not in (path := _LINE_NUMBER.sub("", written)) and path.strip("./") and len(path) <= _MAX_PATH:
+                start = link.end() - len(written)
+                yield Citation("path", path, _plain(unquote(path)), number, start, start + len(path), "link")
+        line = _LINK_TARGET.sub(_blank, line)
+    if not line.isascii():
+        line = _UNSPACED.sub(" ", line)
+    paths = list(_paths(line, number, 0, "text"))
+    yield from paths
+    if "run " in line or "make " in line:
+        yield from _scripts(line, number, 0, "text")
+    if names:
+        yield from _names(line, number, 0, "text", paths)
+
+
+def _in_span(code: str, number: int, offset: int, names: bool) -> Iterator[Citation]:
+    if " " in code and _SPACED_PATH.fullmatch(code) and not re.search(r"\.\w+ | [-.]", code):
+        yield Citation("path", code, _plain(code), number, offset, offset + len(code), "span")
+    found = list(_in_code(code, number, offset, "span", commands=True))
+    yield from found
+    if names and "://" not in code:
+        yield from _names(code, number, offset, "span", found)
+
+
+def _in_code(code: str, number: int, offset: int, setting: Setting, *, commands: bool) -> Iterator[Citation]:
+    if "://" in code or "git@" in code:
+        code = _ADDRESS.sub(_blank, code)
+    yield from _paths(code, number, offset, setting)
+    if " " not in code:
+        return
+    scripts = [] if RUNNERS.isdisjoint(code.split()) else list(_scripts(code, number, offset, setting))
+    yield from scripts
+    if commands and not scripts and (match := SUBCOMMAND.match(code)):
+        yield Citation("command", match[1], match[1], number, offset + match.start(1), offset + match.end(1), setting)
+
+
+def _paths(text: str, number: int, offset: int, setting: Setting) -> Iterator[Citation]:
+    if not _may_hold_path(text):
+        return
+    for match in _PATH_WORD.finditer(text):
+        word = match.group()
+        if len(word) > _MAX_PATH:
+            continue
+        start, end = match.span()
+        before, after = text[start - 1 : start], text[end : end + 2]
+        if before in ("*", "}", ">") and word[0] in "./-_" and not text.endswith("**", 0, start):
+            continue  # the tail of a pattern, as in `<name>/index.ts`
+        if after[:1] in ("*", "{", "<") and not (setting == "text" and word[-1] not in "/-_"):
+            word = word[: word.rfind("/") + 1]  # a pattern cites its folder
+        if word.startswith("@") and "." in word:  # an import in an instruction file
+            word, start = word[1:], start + 1
+        word = word.rstrip(".-")
+        if _is_path(target := _plain(word), setting, has_folder=target != word):
+            yield Citation("path", word, target, number, offset + start, offset + start + len(word), setting)
+
+
+def _may_hold_path(text: str) -> bool:
+    return "/" in text or "file" in text or _EXTENSION.search(text) is not None
+
+
+def _plain(path: str) -> str:
+    return path.replace("\\", "/").removeprefix("./")
+
+
+def _is_path(path: str, setting: Setting, *, has_folder: bool) -> bool:
+    folder, slash, name = path.rpartition("/")
+    stem, _, extension = name.rpartition(".")
+    if stem and extension.lower() in _EXTENSIONS:
+        return bool(slash) or setting == "span" or extension.islower()
+    if not (slash or has_folder):
+        return bool(_FILE_WITHOUT_EXTENSION.fullmatch(name)) and setting != "block"
+    if "//" in path or not any(map(str.isalpha, path)) or (slash and not folder):
+        return False
+    if setting == "span" or has_folder or not name or path[0] == ".":
+        return True
+    return bool(_USUAL_FOLDERS.match(path) or (stem and extension.isalpha()))
+
+
+def _scripts(text: str, number: int, offset: int, setting: Setting) -> Iterator[Citation]:
+    for match in SCRIPT.finditer(text):
+        runner, script = match["runner"], match["script"]
+        before = text[: match.start()].rstrip()
+        if " " in runner:
+            is_command = True
+        elif setting == "text":  # "make sure" and "just now" are English
+            is_command = before.lower().endswith("run") or (runner == "make" and bool(re.search("[_-]", script)))
+        else:
+            is_command = not before or bool(re.search(r"(?:[$;&|(]|run:|\w=\S*|sudo|exec)$", before))
+        if is_command:
+            span = offset + match.start(), offset + match.end()
+            yield Citation("command", match.group(), f"{runner} {script}", number, *span, setting)
+
+
+def _names(text: str, number: int, offset: int, setting: Setting, taken: list[Citation]) -> Iterator[Citation]:
+    if not _TWO_PARTS.search(text):
+        return
+    for match in _IDENTIFIER.finditer(text):
+        name, start, end = match[1], offset + match.start(1), offset + match.end(1)
+        is_prefix = name.endswith("_") and not name.startswith("_")
+        if len(name) < _MIN_NAME or is_prefix or not _TWO_PARTS.search(name):
+            continue
+        if setting == "text" and not (_NAME_IN_PROSE.fullmatch(name) or text.startswith("()", match.end())):
+            continue
+        if not any(other.kind == "path" and other.start <= start < other.end for other in taken):
+            yield Citation("name", name, name, number, start, end, setting)
