@@ -30,6 +30,7 @@ from memtui.engine.storage.usage import LearnedPhrase, Usage, learned_phrases, o
 # A search must start in a tenth of a second, so whatever it does not need is imported on first use.
 if TYPE_CHECKING:
     from memtui.engine.checkpoints.checkpoints import Checkpoints
+    from memtui.engine.checks.checks import Checks
     from memtui.engine.cleanup.cleanup import Cleanup
     from memtui.engine.cleanup.purge import Purged
     from memtui.engine.editing.editor import Editor
@@ -380,6 +381,12 @@ class Library:
         from memtui.engine.checkpoints.checkpoints import Checkpoints
 
         return Checkpoints(self.catalog, self.journal)
+
+    @cached_property
+    def checks(self) -> "Checks":
+        from memtui.engine.checks.checks import Checks
+
+        return Checks(self.catalog)
 
     @cached_property
     def cleanup(self) -> "Cleanup":

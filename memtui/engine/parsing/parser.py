@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from memtui.engine.base.memory import Metadata
 from memtui.engine.base.text_files import decode
 from memtui.engine.parsing.chunks import Chunk, cut_into_chunks
+from memtui.engine.parsing.citations import cited_targets
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.link_labels import link_labels
 from memtui.engine.parsing.metadata import read_metadata
+from memtui.engine.parsing.supersession import replacement_notice
 from memtui.engine.parsing.template import line_key
 
 # Lines in which a generator stamps the moment of saving.
@@ -25,6 +27,10 @@ class ParsedMemory:
     body_hash: str
     #: Equal for two texts that differ only in case, spacing and final punctuation.
     wording: str
+    #: The files, folders and commands that it cites.
+    cites: set[str]
+    #: It says that it has been replaced.
+    superseded: bool
     #: `line_key` of each line outside the template.
     line_keys: frozenset[int]
     warnings: list[str]
@@ -47,6 +53,8 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
         chunks,
         body_hash_of(document),
         wording_of(document.body),
+        cited_targets(document),
+        replacement_notice(document) is not None,
         frozenset(map(line_key, own_lines)),
         warnings,
         link_labels(document, path, metadata.title),

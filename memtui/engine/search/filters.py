@@ -66,6 +66,8 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
     if value.startswith("="):
         return labelled(name, "value = ?", fold(value[1:]))
     value = fold(value)
+    if name == "cites":  # whole parts of a path, so that a folder finds the files in it
+        return labelled(name, "instr('/' || value || '/', ?)", f"/{value.removeprefix('./').strip('/')}/")
     if name in _MATCHED_IN_PART:
         return labelled(name, "instr(value, ?)", value.removeprefix("./").rstrip("/"))
     ids = labelled(name, "value = ?", value.lstrip("#") if name == "tag" else value)

@@ -20,6 +20,7 @@ FILTERS = {
     "type": "decision",
     "trigger": "webhook",
     "file": "src/app.py",
+    "cites": "src/app.py",
     "concept": "gotcha",
     "category": "general",
     "user": "name",

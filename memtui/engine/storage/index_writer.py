@@ -52,8 +52,9 @@ class IndexWriter:
         )
         labels = {*_labels(metadata), ("folder", fold(folder)), ("source", fold(source.name))}
         labels |= {("wording", parsed.wording), *parsed.link_labels}
-        if is_archived(path):
-            labels.add(("is", "archived"))
+        labels.update(("cites", fold(target)) for target in parsed.cites)
+        states = {"archived": is_archived(path), "superseded": parsed.superseded}
+        labels.update(("is", state) for state, holds in states.items() if holds)
         self.index.executemany(
             "INSERT INTO labels VALUES (?, ?, ?)", [(memory_id, *label) for label in labels if label[1]]
         )
