@@ -12,6 +12,7 @@ import time
 
 import pyte
 
+PATIENCE = int(os.environ.get("PATIENCE", 60))
 # Gives the child the pty as its controlling terminal, without running Python between fork and exec.
 _LOGIN = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
 
@@ -77,7 +78,7 @@ class Terminal:
             self.raw += data
             self.stream.feed(data)
 
-    def until(self, condition, patience=60):
+    def until(self, condition, patience=PATIENCE):
         deadline = time.monotonic() + patience
         while not condition():
             assert time.monotonic() < deadline, f"gave up waiting; the terminal shows:\n{self.text}"

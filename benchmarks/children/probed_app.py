@@ -14,9 +14,9 @@ from textual.events import Key
 from memtui.cli.main import run
 from memtui.engine import Hit, Library, library
 from memtui.tui.app import MemtuiApp
-from memtui.tui.core.input_queue import Turns
-from memtui.tui.screens.results import ResultsScreen
+from memtui.tui.core.input_queue import InputQueue
 from memtui.tui.widgets import document_view
+from memtui.tui.widgets.browser import Browser
 
 TICK = 0.005
 
@@ -61,17 +61,17 @@ def watch_the_loop(app: MemtuiApp) -> None:
     app.run_worker(watch(), group="probe")
 
 
-@after(Turns, "queue")
-def note_key(_turns: Turns, event: Key) -> None:
+@after(InputQueue, "put")
+def note_key(_queue: InputQueue, event: Key) -> None:
     if event.key == "f12":
         apps[0].spawn(show_largest(apps[0]))
     elif event.is_printable:
         began.setdefault("key", time.monotonic())
 
 
-@after(ResultsScreen, "show_rows")
-def note_results(screen: ResultsScreen) -> None:
-    if screen.results and screen.results.query == screen.box.input.value:
+@after(Browser, "show_rows")
+def note_results(browser: Browser) -> None:
+    if browser.results and browser.results.query == browser.box.input.value:
         stop_when_drawn("key")
 
 
@@ -94,10 +94,10 @@ def largest(library: Library) -> Hit:
 
 async def show_largest(app: Any) -> None:
     hit = await app.read(largest)
-    await app.screen.show_in_pane(None)
+    await app.screen.pane.show_hit(None)
     document_view._renderer.cache_clear()
     began["preview"] = time.monotonic()
-    await app.screen.show_in_pane(hit)
+    await app.screen.pane.show_hit(hit)
 
 
 def random_embedder(_settings: object) -> object:

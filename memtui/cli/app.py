@@ -46,7 +46,8 @@ def launch(root: str | None, **start: Any) -> int:
     from memtui.tui.core.terminal import on_the_terminal
 
     with on_the_terminal():
-        from memtui.tui.app import MemtuiApp, Start
+        from memtui.tui.app import MemtuiApp
+        from memtui.tui.core.base_app import Start
 
         app = MemtuiApp(project, settings, Start(notices=notices, **start))
         basket = app.run()

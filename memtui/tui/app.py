@@ -1,54 +1,38 @@
-"""The app: what all screens share. That is the engine's threads, the session and the basket."""
+"""The app: its start and end, the delivery of keys, and the way from screen to screen."""
 
 import asyncio
+import math
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from copy import deepcopy
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
 
+from textual import events
 from textual.app import ScreenStackError
 from textual.binding import Binding
-from textual.message import Message
 from textual.screen import Screen
 
-from memtui.engine import Activity, Background, Library, Session, Settings
+from memtui.engine import Hit, Library, Settings
 from memtui.tui import dialogs
-from memtui.tui.background_events import Follower
+from memtui.tui.background_events import BackgroundEvents
 from memtui.tui.core import gc_tuning
-from memtui.tui.core.base_app import ActingApp
-from memtui.tui.core.basket import Basket
-from memtui.tui.core.engine_thread import EngineThread
-from memtui.tui.core.keys import TABS, checked_keymap
-from memtui.tui.core.store_status import Pulse
-from memtui.tui.core.terminal import copy_with_command, end_on_signals
+from memtui.tui.core.base_app import ActivityReported, BaseApp, Start
+from memtui.tui.core.input_queue import handled_by
+from memtui.tui.core.keys import TABS
+from memtui.tui.core.terminal import end_on_signals
 from memtui.tui.screens.base import TALL, WIDE, BaseScreen
-from memtui.tui.widgets.bars import Bar
+from memtui.tui.screens.reader import ReaderScreen
 from memtui.tui.widgets.safe_input import SafeInput
-
-T = TypeVar("T")
 
 CANCELLED = 130
 
 # The longest that the terminal stays blank for the sake of a first frame with results.
 _BLANK_SECONDS = 0.15
-_PROGRESS_TICK = 0.25
-
-
-@dataclass
-class Start:
-    """Where the app opens."""
-
-    query: str = ""
-    session: Session | None = None
-    screen: str = "search"
-    cleanup_reasons: list[str] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+_IMMEDIATE_KEYS = ("ctrl+q", "ctrl+c", "ctrl+z")
+_TOAST_GRACE = 0.7
 
 
 def _screen_for(tab: str) -> Screen[None]:
@@ -57,7 +41,7 @@ def _screen_for(tab: str) -> Screen[None]:
     return screen
 
 
-class MemtuiApp(ActingApp):
+class MemtuiApp(BaseApp):
     """Its result is the text of the basket."""
 
     TITLE = "memtui"
@@ -72,29 +56,14 @@ class MemtuiApp(ActingApp):
         Binding("ctrl+z", "suspend_process", priority=True),
     ]
 
-    @dataclass
-    class Happened(Message):
-        activity: Activity
-
     def __init__(
         self, root: Path, settings: Settings, start: Start, open_library: Callable[[], Library] | None = None
     ) -> None:
         # Starting in this mode spares Textual a blank screen, and the pause with which it masks a switch.
         self.DEFAULT_MODE = start.screen  # type: ignore[misc]
-        super().__init__(root, settings)
-        self.start = start
-        self.session = start.session or Session(query=start.query)
-        self.basket = Basket()
-        self.pulse = Pulse()
-        self.keymap, key_problems = checked_keymap(settings.keys)
-        self.follower = Follower(self, [*start.notices, *self.theme_problems, *key_problems])
         opener = open_library or partial(Library.open, root, refresh=False, actor="app", settings=settings)
-        #: For what must answer at once; for changes; for reports that take a while; and for what nobody waits for.
-        self.read, self.write, self.survey, self.chore = (
-            EngineThread(name, opener, lambda notice: self._report(Activity("notice", message=notice)))
-            for name in ("read", "write", "survey", "chore")
-        )
-        self.background = Background(opener, self._report, download=True)
+        super().__init__(root, settings, start, opener)
+        self.background_events = BackgroundEvents(self)
 
     async def on_mount(self) -> None:
         self.animation_level = "none"
@@ -104,11 +73,13 @@ class MemtuiApp(ActingApp):
         if not self.is_headless:
             loop = asyncio.get_running_loop()
             end_on_signals(lambda code: loop.call_soon_threadsafe(partial(self.exit, return_code=code)))
-        self.run_in_turn(self._fill_first_screen())
-        self.take_input()
+        self.run_blocking(self._fill_first_screen())
+        self.store_signal.subscribe(self, self.background_events.count_waiting, immediate=True)
+        self.run_worker(self.input_queue.serve(self._deliver), group="input")
+        self._lull = self.set_interval(gc_tuning.LULL_SECONDS, gc_tuning.collect_the_old)
         if self.start.screen == "search" and not self.start.session:
             # Nothing is drawn until this method ends. A frame without results would only delay the one with them.
-            await self.turns.wait_until_free(_BLANK_SECONDS)
+            await self.input_queue.wait_until_free(_BLANK_SECONDS)
 
     async def _fill_first_screen(self) -> None:
         try:
@@ -120,8 +91,8 @@ class MemtuiApp(ActingApp):
     def _after_first_frame(self) -> None:
         gc_tuning.collect_only_the_young()
         self.background.start()
-        self.follower.show_notices()
-        self.spawn(self.follower.warm_up())
+        self.background_events.show_notices()
+        self.spawn(self.background_events.warm_up())
 
     def clear_selection(self) -> None:
         """A text box calls this as it is made or mounted, which for the first screen is before there is a screen."""
@@ -130,94 +101,56 @@ class MemtuiApp(ActingApp):
 
     def on_unmount(self) -> None:
         self.background.stop(wait=2 if self.is_headless else 0)
-        for thread in (self.read, self.write, self.survey, self.chore):
+        for thread in (self.read, self.write, self.report_thread, self.idle_thread):
             thread.close()
 
     def action_finish(self) -> None:
         if any(isinstance(screen, dialogs.Dialog) and screen.has_unsaved_text for screen in self.screen_stack):
-            self.tell("Save what you typed first, or discard it with Esc.", "warning")
+            self.toast("Save what you typed first, or discard it with Esc.", "warning")
         else:
             self.exit(self.basket.text)
 
     def action_cancel(self) -> None:
         self.exit(return_code=CANCELLED)
 
-    def redraw_bars(self) -> None:
-        for screen in self.screen_stack:
-            screen.query(Bar).refresh()
+    def on_activity_reported(self, event: ActivityReported) -> None:
+        self.background_events.handle(event.activity)
 
-    # The store
+    async def on_event(self, event: events.Event) -> None:
+        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if typed and getattr(event, "key", "") not in _IMMEDIATE_KEYS:
+            self.input_queue.put(event)
+        else:
+            await super().on_event(event)
 
-    async def change(self, job: Callable[[Library], T], doing: str = "working") -> T:
-        """Run a change, then bring the screen up to date."""
-        try:
-            with self.working(doing):
-                return await self.write(job)
-        finally:
-            await self.follower.store_changed()
-
-    @contextmanager
-    def working(self, doing: str) -> Iterator[None]:
-        """If this takes long enough to notice, the top bar says so."""
-        started = time.monotonic()
-
-        def show() -> None:
-            self.pulse.working, self.pulse.waited = doing, time.monotonic() - started
-            self.redraw_bars()
-
-        timer = self.set_interval(_PROGRESS_TICK, show)
-        try:
-            yield
-        finally:
-            timer.stop()
-            self.pulse.working = ""
-            self.redraw_bars()
-
-    def _report(self, activity: Activity) -> None:
-        self.post_message(self.Happened(activity))
-
-    def on_memtui_app_happened(self, event: Happened) -> None:
-        self.follower.hear(event.activity)
+    async def _deliver(self, event: events.Event) -> None:
+        if time.monotonic() - self._toasted_at > _TOAST_GRACE:  # a toast gets out of the way of the next key
+            self._toasted_at = math.inf
+            self.clear_notifications()
+        self._lull.reset()
+        target = self.focused
+        await super().on_event(event)
+        await handled_by(target, event)
 
     # Moving between screens
-
-    def go_to(self, tab: str) -> None:
-        self.run_in_turn(self.show_tab(tab))
 
     async def show_tab(self, tab: str) -> None:
         while isinstance(self.screen, BaseScreen) and len(self.screen_stack) > 1:
             await self.screen.close()
         if tab != self.current_mode:
             await self.switch_mode(tab)
-            self.redraw_bars()
+            self.refresh_bars()
             if isinstance(self.screen, BaseScreen):
                 await self.screen.arrive()
 
-    async def open_screen(self, screen: BaseScreen) -> None:
+    async def open_screen(self, screen: Screen[None]) -> None:
         await self.push_screen(screen)
-        await screen.arrive()
+        if isinstance(screen, BaseScreen):
+            await screen.arrive()
+
+    async def open_reader(self, hit: Hit, query: str = "") -> None:
+        await self.open_screen(ReaderScreen(hit, query))
 
     async def search_for(self, query: str) -> None:
         await self.show_tab("search")
         self.screen.query_one(SafeInput).set_text(query)
-
-    # The session and the basket
-
-    def save_session(self) -> None:
-        session = self.session
-        if session.updated or session != Session(id=session.id, selected=session.selected):  # not merely opened
-            session.updated = session.updated or 1
-            snapshot = deepcopy(session)
-            self.spawn(self.read(lambda library: library.sessions.save(snapshot)))
-
-    def basket_changed(self) -> None:
-        self.session.basket = self.basket.entries
-        self.save_session()
-        self.redraw_bars()
-
-    async def copy_basket(self) -> str:
-        """Returns what to tell the user. A terminal never says whether it took the text, so that is only "sent"."""
-        if await asyncio.to_thread(copy_with_command, self.settings.clipboard, self.basket.text):
-            return "Copied to the clipboard."
-        self.copy_to_clipboard(self.basket.text)
-        return "Sent to the clipboard."

@@ -1,14 +1,9 @@
 """Keep the screens in step with what happens in the background: files changing, vectors arriving."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from memtui.engine import Activity, Library
-from memtui.tui.core.basket import read_entries
-from memtui.tui.screens.base import BaseScreen
-
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
+from memtui.tui.core.base_app import BaseApp, StoreChange
 
 _IN_PROGRESS = ("indexing", "download", "summaries", "chunks")
 _MOST_NOTICES = 3
@@ -18,85 +13,60 @@ _COUNT_DELAY = 1.5
 _COUNT_UP_TO = 2000
 
 
-class Follower:
-    def __init__(self, app: "MemtuiApp", notices: list[str]) -> None:
+class BackgroundEvents:
+    def __init__(self, app: BaseApp) -> None:
         self.app = app
-        self.notices = notices
 
-    def hear(self, activity: Activity) -> None:
-        app, pulse, kind = self.app, self.app.pulse, activity.kind
+    def handle(self, activity: Activity) -> None:
+        app, status, kind = self.app, self.app.store_status, activity.kind
         if kind == "notice":
-            self.notices.append(activity.message)
+            self.app.notices.append(activity.message)
             app.set_timer(0.3, self.show_notices)
             return
-        previous = pulse.activity.kind if pulse.activity else ""
-        pulse.activity = activity if kind in _IN_PROGRESS else None
-        if kind == "indexed" and not pulse.indexed:
-            pulse.indexed = True
+        previous = status.activity.kind if status.activity else ""
+        status.activity = activity if kind in _IN_PROGRESS else None
+        if kind == "indexed" and not status.indexed:
+            status.indexed = True
             app.spawn(self._offer_sources())
         elif kind == "download" and previous != "download":
-            app.tell(f"Downloading {app.settings.embedding.model} from Hugging Face. Keyword search already works.")
+            app.toast(f"Downloading {app.settings.embedding.model} from Hugging Face. Keyword search already works.")
         elif kind in ("model", "no-model"):
-            pulse.no_model = activity.message
+            status.no_model = activity.message
             if activity.message:
-                app.tell(f"{activity.message} Searching by keyword.", "warning")
+                app.toast(f"{activity.message} Searching by keyword.", "warning")
         if kind in ("changed", "indexed", "indexing"):
-            app.spawn(self.store_changed(), "reload")
+            app.spawn(app.store_changed(), "reload")
         elif kind in ("model", "embedded") or (previous, kind) == ("summaries", "chunks"):
             app.spawn(self._vectors_changed(), "vectors")
-        app.redraw_bars()
+        app.refresh_bars()
 
     def show_notices(self) -> None:
-        notices, self.notices = list(dict.fromkeys(self.notices)), []
+        notices, self.app.notices = list(dict.fromkeys(self.app.notices)), []
         if len(notices) > _MOST_NOTICES:
             notices[_MOST_NOTICES:] = [f"And {len(notices) - _MOST_NOTICES} more. Status lists every file warning."]
         if notices:
-            self.app.tell("\n".join(notices), "warning")
+            self.app.toast("\n".join(notices), "warning")
 
     async def warm_up(self) -> None:
         """The first search reads a line for each memory, and every vector. The first key should not wait for that."""
-        if self.app.pulse.mode not in ("", "anchor"):
+        if self.app.store_status.mode not in ("", "anchor"):
             await self.app.read(lambda library: library.search("warm up", limit=1, repair=False, wait_for_model=False))
 
-    async def store_changed(self) -> None:
-        self.app.spawn(self._count_outdated(), "outdated")
-        await self._take_pulse()
-        await self._reread_basket()
-        for screen in self._screens():
-            await screen.reload()
-
-    async def _reread_basket(self) -> None:
-        """What is handed over must be what the files say now."""
-        basket = self.app.basket
-        if entries := basket.entries:
-            excerpts = await self.app.read(lambda library: read_entries(library, entries))
-            if basket.entries == entries:
-                basket.excerpts = excerpts
-                self.app.basket_changed()
-
-    def _screens(self) -> list[BaseScreen]:
-        return [screen for screen in reversed(self.app.screen_stack) if isinstance(screen, BaseScreen)]
-
-    async def _take_pulse(self) -> None:
-        pulse, wanted = self.app.pulse, self.app.session.mode
-        pulse.memories, pulse.mode = await self.app.read(
-            lambda library: (library.count(), library.best_mode(wanted, wait_for_model=False))
-        )
-        self.app.redraw_bars()
+    def count_waiting(self, change: StoreChange) -> None:
+        """Work out the numbers on the tabs."""
+        if not change.vectors_only:
+            self.app.spawn(self._count_outdated(), "outdated")
 
     async def _vectors_changed(self) -> None:
-        await self._take_pulse()
-        for screen in self._screens():
-            if screen.FOLLOWS_VECTORS:
-                await screen.reload()
+        await self.app.store_changed(vectors_only=True)
         await self.warm_up()
 
     async def _count_outdated(self) -> None:
         app = self.app
         await asyncio.sleep(_COUNT_DELAY)
-        if (app.pulse.memories or 0) <= _COUNT_UP_TO and app.current_mode != "cleanup":
-            app.pulse.outdated = await app.chore(lambda library: len(library.cleanup.propose().select()))
-            app.redraw_bars()
+        if (app.store_status.memories or 0) <= _COUNT_UP_TO and app.current_mode != "cleanup":
+            app.store_status.outdated = await app.idle_thread(lambda library: len(library.cleanup.propose().select()))
+            app.refresh_bars()
 
     async def _offer_sources(self) -> None:
         def unasked(library: Library) -> list[str]:
@@ -104,7 +74,7 @@ class Follower:
 
             return [f"{store.label} ({store.memories})" for store in Sources(library).offer()]
 
-        if stores := await self.app.chore(unasked):
-            self.app.tell(
+        if stores := await self.app.idle_thread(unasked):
+            self.app.toast(
                 f"Found outside this project: {', '.join(stores)}. The Sources screen can add them.", "warning"
             )

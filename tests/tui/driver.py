@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import os
 import time
 from contextlib import asynccontextmanager
 from functools import partial, wraps
@@ -11,9 +10,9 @@ from textual import events
 from textual.keys import _character_to_key
 
 from memtui.engine import Library
-from memtui.tui.app import MemtuiApp, Start
-
-PATIENCE = int(os.environ.get("PATIENCE", 60))
+from memtui.tui.app import MemtuiApp
+from memtui.tui.core.base_app import Start
+from tests.terminal import PATIENCE
 
 
 def app_test(test):
@@ -61,7 +60,7 @@ class User:
         arrived = asyncio.Event()
         self.app.call_later(arrived.set)
         await asyncio.wait_for(arrived.wait(), PATIENCE)
-        await self.until(lambda: self.app._exit or self.app.turns.all_taken)
+        await self.until(lambda: self.app._exit or self.app.input_queue.is_idle)
 
     async def until(self, condition):
         deadline = time.monotonic() + PATIENCE
@@ -108,7 +107,7 @@ async def running(project, *, size=(140, 40), hybrid=False, toasts=False, expect
     app = RecordingApp(project.root, settings, Start(notices=notices, **start), opener)
     async with app.run_test(size=size, notifications=toasts) as pilot:
         user = User(app, pilot)
-        await user.until(lambda: app.pulse.indexed)
+        await user.until(lambda: app.store_status.indexed)
         await user.settle()
         yield user
     assert expect_bugs or "a bug" not in user.messages, (project.root / ".memtui/app.log").read_text()

@@ -96,7 +96,7 @@ async def test_a_typed_row_number_wins_over_marks(demo):
     async with running(demo, query="webhooks") as user:
         await user.press("enter", "space", "space")
         await user.command("l4")
-        assert user.app.basket.entries == [(user.app.screen.results.hits[3].memory.id, "")]
+        assert user.app.basket.entries == [(user.app.screen.browser.results.hits[3].memory.id, "")]
 
 
 @app_test
@@ -155,7 +155,7 @@ async def test_reloads_in_the_background_never_take_a_key_back(demo):
         reloading = asyncio.create_task(keep_reloading())
         await user.press("enter", "down", "n", "n", "down", "down", "n", "down")
         reloading.cancel()
-        assert (screen.results.page, screen.rows.index) == (4, 1)
+        assert (screen.browser.results.page, screen.rows.index) == (4, 1)
 
 
 @app_test
@@ -224,7 +224,7 @@ async def test_clusters_fold_drill_down_and_come_back(demo):
         await user.sees("▸ 012-billing ")
         await user.press("enter")
         await user.sees("in 1 folder · page 1/1")
-        assert {hit.memory.folder for hit in user.app.screen.results.hits} == {"012-billing"}
+        assert {hit.memory.folder for hit in user.app.screen.browser.results.hits} == {"012-billing"}
         await user.press("b")
         await user.sees("▸ 012-billing/003-mail")
         assert user.app.session.query == "idempotent webhooks"

@@ -56,7 +56,7 @@ async def test_the_screen_looks_as_it_did(shop, name):
     async with running(shop, size=size) as user:
         await user.press(*keys)
         if os.environ.get("UPDATE_SNAPSHOTS"):
-            await user.until(lambda: user.app.pulse.outdated)
+            await user.until(lambda: user.app.store_status.outdated)
             await user.pilot.pause(1)
             file.write_text(steady(user.text))
         await user.until(lambda: steady(user.text) == file.read_text())

@@ -1,63 +1,118 @@
-"""The part of the app that runs actions: in the order typed, with their questions and their messages."""
+"""What screens, dialogs and widgets may use of the app: the engine's threads, the session, actions and signals."""
 
 import asyncio
 import math
+import os
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from textual import events
+from textual.app import App
 from textual.dom import DOMNode
+from textual.message import Message
 from textual.notifications import SeverityLevel
+from textual.screen import Screen
+from textual.signal import Signal
 from textual.worker import Worker
 
-from memtui.engine import EXPECTED_ERRORS, Settings, describe_error
+from memtui.engine import EXPECTED_ERRORS, Activity, Background, Hit, Library, Session, Settings, describe_error
 from memtui.engine.base.formatting import displayable
-from memtui.tui.core import gc_tuning
+from memtui.tui.core.basket import Basket, read_entries
 from memtui.tui.core.crash_log import log_bug
-from memtui.tui.core.input_queue import Turns, handled_by
-from memtui.tui.themed_app import ThemedApp
+from memtui.tui.core.engine_thread import EngineThread
+from memtui.tui.core.input_queue import InputQueue
+from memtui.tui.core.keys import checked_keymap, key_names
+from memtui.tui.core.store_status import StoreStatus
+from memtui.tui.core.terminal import copy_with_command
+from memtui.tui.rendering.themes import load_themes, starting_theme
 
 if TYPE_CHECKING:
-    from memtui.tui.dialogs.base import Dialog
+    from memtui.engine import Operation
 
 T = TypeVar("T")
 
-_IMMEDIATE_KEYS = ("ctrl+q", "ctrl+c", "ctrl+z")
-_MESSAGE_GRACE = 0.7
+_PROGRESS_TICK = 0.25
 
 
-class ActingApp(ThemedApp):
-    def __init__(self, root: Path, settings: Settings) -> None:
-        super().__init__(settings.theme)
-        self.root, self.settings = root, settings
-        self.turns = Turns()
-        self._told_at, self._last_told = math.inf, ("", "")
+@dataclass
+class Start:
+    """Where the app opens."""
 
-    def take_input(self) -> None:
-        self.run_worker(self.turns.serve(self._deliver), group="input")
-        self._lull = self.set_interval(gc_tuning.LULL_SECONDS, gc_tuning.collect_the_old)
+    query: str = ""
+    session: Session | None = None
+    screen: str = "search"
+    cleanup_reasons: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
-    async def on_event(self, event: events.Event) -> None:
-        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
-        if typed and getattr(event, "key", "") not in _IMMEDIATE_KEYS:
-            self.turns.queue(event)
-        else:
-            await super().on_event(event)
 
-    async def _deliver(self, event: events.Event) -> None:
-        if time.monotonic() - self._told_at > _MESSAGE_GRACE:  # a message gets out of the way of the next key
-            self._told_at = math.inf
-            self.clear_notifications()
-        self._lull.reset()
-        target = self.focused
-        await super().on_event(event)
-        await handled_by(target, event)
+@dataclass
+class StoreChange:
+    """Subscribers add their reloads, which the publisher awaits so that the next key acts on fresh rows."""
 
-    def run_in_turn(self, action: Coroutine[Any, Any, object]) -> None:
-        self.turns.hold()
-        self.spawn(action, then=self.turns.release)
+    vectors_only: bool = False
+    reloads: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+
+
+@dataclass
+class ActivityReported(Message):
+    activity: Activity
+
+
+class BaseApp(App[str]):
+    def __init__(self, root: Path, settings: Settings, start: Start, opener: Callable[[], Library]) -> None:
+        # Textual settles how to honour NO_COLOR before it knows the theme, and would turn "default" into black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        self.root, self.settings, self.start = root, settings, start
+        self.session = start.session or Session(query=start.query)
+        self.basket, self.store_status, self.input_queue = Basket(), StoreStatus(), InputQueue()
+        self.store_signal = Signal[StoreChange](self, "store")
+        self.palette_signal, self.bars_signal = Signal[None](self, "palette"), Signal[None](self, "bars")
+        #: For what must answer at once; for changes; for reports that take a while; and for what nobody waits for.
+        self.read, self.write, self.report_thread, self.idle_thread = (
+            EngineThread(name, opener, lambda notice: self._report(Activity("notice", message=notice)))
+            for name in ("read", "write", "report", "idle")
+        )
+        self.background = Background(opener, self._report, download=True)
+        self.keymap, key_problems = checked_keymap(settings.keys)
+        self.themes, theme_problems = load_themes()
+        for theme in self.themes.values():
+            self.register_theme(theme.for_textual())
+        name = "terminal" if self.no_color else starting_theme(settings.theme, self.themes, theme_problems)
+        self.palette = self.themes[name].palette()
+        self.theme = self._styled_for = name
+        self.stylesheet.set_variables(self.get_css_variables())
+        #: Warnings that have not been shown yet.
+        self.notices = [*start.notices, *theme_problems, *key_problems]
+        self._toasted_at, self._last_toast = math.inf, ("", "")
+
+    # Navigation, which only the full app can do, since it knows the screens
+
+    async def show_tab(self, tab: str) -> None:
+        raise NotImplementedError
+
+    async def open_screen(self, screen: Screen[None]) -> None:
+        raise NotImplementedError
+
+    async def open_reader(self, hit: Hit, query: str = "") -> None:
+        """`query` is the search that a load from there should teach."""
+        raise NotImplementedError
+
+    async def search_for(self, query: str) -> None:
+        raise NotImplementedError
+
+    def go_to(self, tab: str) -> None:
+        self.run_blocking(self.show_tab(tab))
+
+    # Actions
+
+    def run_blocking(self, action: Coroutine[Any, Any, object]) -> None:
+        """Run an action, and hold back later keys until it ends."""
+        self.input_queue.hold()
+        self.spawn(action, then=self.input_queue.release)
 
     def spawn(
         self,
@@ -72,9 +127,9 @@ class ActingApp(ThemedApp):
             try:
                 await work
             except EXPECTED_ERRORS as error:
-                self.tell(describe_error(error), "error")
+                self.toast(describe_error(error), "error")
             except Exception as error:  # ending the app would cost the user the basket and any open form
-                self.tell(f"That is a bug in memtui: {error!r}{log_bug(self.root)}", "error")
+                self.toast(f"That is a bug in memtui: {error!r}{log_bug(self.root)}", "error")
             finally:
                 if then:
                     then()
@@ -89,20 +144,109 @@ class ActingApp(ThemedApp):
         if self.call_after_refresh(drawn.set):
             await drawn.wait()
 
-    async def ask(self, dialog: "Dialog[T]") -> T | None:
-        """Show a dialog and wait for its answer. Only for actions that hold the turn."""
-        await self.push_screen(dialog)
+    async def ask(self, dialog: Screen[T | None]) -> T | None:
+        """Show a dialog and return its result, with keys delivered meanwhile. Only for blocking actions."""
+        result: asyncio.Queue[T | None] = asyncio.Queue()
+        await self.push_screen(dialog, result.put_nowait)
         if dialog.AUTO_FOCUS != "" and not dialog.focused:
             dialog.set_focus(next(iter(w for w in dialog.query(dialog.AUTO_FOCUS or "*") if w.focusable), None))
-        self.turns.release()
-        answer = await dialog.answer
-        await self.pop_screen()
-        return answer
+        self.input_queue.release()
+        return await result.get()
 
-    def tell(self, message: str, severity: SeverityLevel = "information") -> None:
-        if severity == "information" == self._last_told[1] or (message, severity) == self._last_told:
+    def toast(self, message: str, severity: SeverityLevel = "information") -> None:
+        if severity == "information" == self._last_toast[1] or (message, severity) == self._last_toast:
             self.clear_notifications()
-        self._told_at, self._last_told = time.monotonic(), (message, severity)
+        self._toasted_at, self._last_toast = time.monotonic(), (message, severity)
         self.notify(
             displayable(message), severity=severity, markup=False, timeout=3 if severity == "information" else 8
         )
+
+    def toast_operation(self, operation: "Operation | None", otherwise: str = "") -> None:
+        undo = key_names("undo", self.keymap)[0]
+        self.toast(f"{operation.summary}. Undo with {undo}." if operation else otherwise or "Nothing needed changing.")
+
+    # Looks
+
+    def refresh_bars(self) -> None:
+        self.bars_signal.publish(None)
+
+    def use_theme(self, name: str) -> None:
+        self.palette, self.theme = self.themes[name].palette(), name
+        self.palette_signal.publish(None)
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Textual asks for this three times at the start, and each parses every stylesheet again."""
+        if self.theme != self._styled_for:
+            self._styled_for = self.theme
+            super().refresh_css(animate)
+
+    # The store
+
+    async def change(self, job: Callable[[Library], T], doing: str = "") -> T:
+        """Run a change, then bring the screens up to date."""
+        try:
+            with self.working(doing or "working"):
+                return await self.write(job)
+        finally:
+            await self.store_changed()
+
+    async def apply(self, job: Callable[[Library], "Operation | None"], doing: str = "", otherwise: str = "") -> None:
+        """Run a change, and say what it did and how to undo it."""
+        self.toast_operation(await self.change(job, doing), otherwise)
+
+    async def store_changed(self, *, vectors_only: bool = False) -> None:
+        status, wanted = self.store_status, self.session.mode
+        status.memories, status.mode = await self.read(
+            lambda library: (library.count(), library.best_mode(wanted, wait_for_model=False))
+        )
+        self.refresh_bars()
+        if (entries := self.basket.entries) and not vectors_only:  # it must hand over what the files say now
+            excerpts = await self.read(lambda library: read_entries(library, entries))
+            if self.basket.entries == entries:
+                self.basket.excerpts = excerpts
+                self.basket_changed()
+        change = StoreChange(vectors_only)
+        self.store_signal.publish(change)
+        for reload in reversed(change.reloads):  # the top screen first
+            await reload()
+
+    @contextmanager
+    def working(self, doing: str) -> Iterator[None]:
+        """If this takes long enough to notice, the top bar says so."""
+        started = time.monotonic()
+
+        def show() -> None:
+            self.store_status.working, self.store_status.waited = doing, time.monotonic() - started
+            self.refresh_bars()
+
+        timer = self.set_interval(_PROGRESS_TICK, show)
+        try:
+            yield
+        finally:
+            timer.stop()
+            self.store_status.working = ""
+            self.refresh_bars()
+
+    def _report(self, activity: Activity) -> None:
+        self.post_message(ActivityReported(activity))
+
+    # The session and the basket
+
+    def save_session(self) -> None:
+        session = self.session
+        if session.updated or session != Session(id=session.id, selected=session.selected):  # not merely opened
+            session.updated = session.updated or 1
+            snapshot = deepcopy(session)
+            self.spawn(self.read(lambda library: library.sessions.save(snapshot)))
+
+    def basket_changed(self) -> None:
+        self.session.basket = self.basket.entries
+        self.save_session()
+        self.refresh_bars()
+
+    async def copy_basket(self) -> str:
+        """Returns what to tell the user. A terminal never says whether it took the text, so that is only "sent"."""
+        if await asyncio.to_thread(copy_with_command, self.settings.clipboard, self.basket.text):
+            return "Copied to the clipboard."
+        self.copy_to_clipboard(self.basket.text)
+        return "Sent to the clipboard."

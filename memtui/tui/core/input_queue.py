@@ -1,7 +1,7 @@
-"""Keys take turns, so that typing ahead is safe: `webhook`, Enter, `l`, `q` works at any speed.
+"""Deliver keys in order, so that typing ahead is safe: `webhook`, Enter, `l`, `q` works at any speed.
 
-An action that waits for the engine holds the turn, and later keys queue up behind it while the screen
-goes on drawing. While the action waits for the user instead, it lends the turn out.
+While a blocking action waits for the engine, later keys queue up and the screen goes on drawing.
+Queued keys are delivered while a dialog waits for input.
 """
 
 import asyncio
@@ -9,20 +9,21 @@ import re
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from textual.events import Event, Key
 from textual.widget import Widget
 
 from memtui.tui.core.keys import character_of
 
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
+
+class _RunsActions(Protocol):
+    def run_blocking(self, action: Coroutine[Any, Any, object]) -> None: ...
 
 
 class _HasApp(Protocol):
     @property
-    def app(self) -> "MemtuiApp": ...
+    def app(self) -> _RunsActions: ...
 
 
 _WORD_KEYS = ("backspace", "left", "right")
@@ -31,7 +32,7 @@ P = ParamSpec("P")
 Owner = TypeVar("Owner", bound=_HasApp)
 
 
-class Turns:
+class InputQueue:
     def __init__(self) -> None:
         self._events: asyncio.Queue[Event] = asyncio.Queue()
         self._undelivered = 0
@@ -39,8 +40,8 @@ class Turns:
         self._free = asyncio.Event()
 
     @property
-    def all_taken(self) -> bool:
-        """Every key so far has had its turn."""
+    def is_idle(self) -> bool:
+        """Every key so far has been handled."""
         return not self._holders and not self._undelivered
 
     def hold(self) -> None:
@@ -50,10 +51,10 @@ class Turns:
         self._holders -= 1
         self._free.set()
 
-    def queue(self, event: Event) -> None:
+    def put(self, event: Event) -> None:
         if isinstance(event, Key) and "alt+" in event.key and event.key.rpartition("+")[2] not in _WORD_KEYS:
             # To a terminal, Esc with another key hard on its heels is Alt and that key.
-            self.queue(Key("escape", None))
+            self.put(Key("escape", None))
             key = re.sub(r"^shift\+([a-z])$", lambda match: match[1].upper(), event.key.replace("alt+", ""))
             event = Key(key, character_of(key) or None)
         if isinstance(event, Key) and event.key == "ctrl+j":  # Enter, if typed before the app had the terminal
@@ -86,13 +87,13 @@ async def handled_by(target: Widget | None, event: Event) -> None:
                     await asyncio.wait_for(handled.wait(), 2)
 
 
-def in_turn(
+def blocking_action(
     method: Callable[Concatenate[Owner, P], Coroutine[Any, Any, object]],
 ) -> Callable[Concatenate[Owner, P], None]:
-    """Make a coroutine an action: it holds the turn until it ends, and its errors are shown to the user."""
+    """Make a coroutine an action: later keys wait until it ends, and its errors are shown to the user."""
 
     @wraps(method)
     def start(owner: Owner, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        owner.app.run_in_turn(method(owner, *args, **kwargs))
+        owner.app.run_blocking(method(owner, *args, **kwargs))
 
     return start

@@ -94,8 +94,7 @@ _NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "up": "↑", "d
 
 def bind(*names: str) -> list[BindingType]:
     """With priority, so that they run in the order typed. A focused text box still gets its characters."""
-    actions = {name: f"go({name[3:]!r})" if name.startswith("go_") else name for name in names}
-    return [Binding(ACTIONS[name].keys, action, id=name, priority=True) for name, action in actions.items()]
+    return [Binding(ACTIONS[name].keys, f"perform({name!r})", id=name, priority=True) for name in names]
 
 
 def prompt_keys(**actions: str) -> list[BindingType]:

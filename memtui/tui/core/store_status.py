@@ -7,7 +7,7 @@ from memtui.engine.base.formatting import counted, short_size
 
 
 @dataclass
-class Pulse:
+class StoreStatus:
     memories: int | None = None
     #: The mode that answered the latest search.
     mode: str = ""

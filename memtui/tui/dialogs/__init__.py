@@ -7,11 +7,21 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.lazy import lazy_exports
 
+_EXPORTS = {
+    "agent_view": "AgentView",
+    "base": "Dialog",
+    "basket": "BasketDialog",
+    "memory_actions": "edit_memory save_new_memory",
+    "picker": "Choice Picker",
+    "simple": "CommandLine Confirm Prompt Reading",
+}
+
 if TYPE_CHECKING:
+    from memtui.tui.dialogs.agent_view import AgentView
     from memtui.tui.dialogs.base import Dialog
+    from memtui.tui.dialogs.basket import BasketDialog
+    from memtui.tui.dialogs.memory_actions import edit_memory, save_new_memory
     from memtui.tui.dialogs.picker import Choice, Picker
     from memtui.tui.dialogs.simple import CommandLine, Confirm, Prompt, Reading
 else:
-    __all__, __getattr__ = lazy_exports(
-        __name__, {"base": "Dialog", "picker": "Choice Picker", "simple": "CommandLine Confirm Prompt Reading"}
-    )
+    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)

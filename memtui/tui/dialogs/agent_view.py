@@ -45,7 +45,7 @@ class AgentView(Dialog[None]):
         await asyncio.sleep(0.05)
         palette = self.app.palette
         rows: list[Text | str] = []
-        for title, briefing in (await self.app.survey(lambda library: _briefings(library, prompt))).items():
+        for title, briefing in (await self.app.report_thread(lambda library: _briefings(library, prompt))).items():
             heading = joined(line(title, palette.primary + BOLD), short_tokens(briefing.tokens), style=palette.muted)
             rows += [heading, block(briefing.text) if briefing.text else line("Nothing.", palette.muted), ""]
         self.view.show(lines(*rows))

@@ -1,34 +1,30 @@
-"""What every dialog has: a frame, a bar of keys, and an answer to wait for."""
+"""What every dialog has: a frame, a bar of keys, and a result."""
 
-import asyncio
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
+from memtui.tui.core.base_app import BaseApp
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.rendering.text import line
 from memtui.tui.widgets.bars import Hint, KeyBar
-
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
 
 T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
-    """Await it through `app.ask`. Cancelling answers None."""
+    """Await it through `app.ask`. Cancelling returns None."""
 
     BINDINGS = prompt_keys(cancel="escape")
 
-    app: "MemtuiApp"
+    app: BaseApp
 
     def __init__(self, title: str) -> None:
         super().__init__()
         self.heading = title
-        self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
 
     @property
     def has_unsaved_text(self) -> bool:
@@ -46,10 +42,10 @@ class Dialog(ModalScreen[T | None]):
             yield from self.body()
             yield KeyBar(self.hints, with_basket=False)
 
-    def finish(self, answer: T | None) -> None:
-        if not self.answer.done():
-            self.app.turns.hold()  # for the action that waits in `app.ask`
-            self.answer.set_result(answer)
+    def finish(self, result: T | None) -> None:
+        if self.is_active:
+            self.app.input_queue.hold()  # for the action that waits in `app.ask`
+            self.dismiss(result)
 
     def action_cancel(self) -> None:
         self.finish(None)

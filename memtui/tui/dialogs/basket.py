@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 
 from memtui.engine import Excerpt
 from memtui.engine.base.formatting import short_tokens
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.dialogs.simple import Prompt
@@ -46,17 +46,17 @@ class BasketDialog(Dialog[None]):
     def action_empty(self) -> None:
         self._keep([])
 
-    @in_turn
+    @blocking_action
     async def action_copy(self) -> None:
         if self.app.basket.excerpts:
-            self.app.tell(await self.app.copy_basket())
+            self.app.toast(await self.app.copy_basket())
 
-    @in_turn
+    @blocking_action
     async def action_write(self) -> None:
         async def write(name: str) -> None:
             path = Path(os.path.expanduser(name)).absolute()
             await asyncio.to_thread(_write_new, path, self.app.basket.text)
-            self.app.tell(f"Wrote {path}")
+            self.app.toast(f"Wrote {path}")
 
         await self.app.ask(Prompt("Write the basket to a new file", value="context.md", act=write))
 

@@ -1,19 +1,17 @@
 """The two uses of the memory form."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memtui.engine import Conflict, Library, Memory
 from memtui.engine.base.formatting import displayable
+from memtui.tui.core.base_app import BaseApp
 from memtui.tui.dialogs.memory_form import FormValues, MemoryForm
 from memtui.tui.dialogs.simple import Confirm
-
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
 
 _OUTCOMES = {"saved": "Saved", "updated": "Extended an earlier memory,", "exists": "Already there as"}
 
 
-async def save_new_memory(app: "MemtuiApp") -> None:
+async def save_new_memory(app: BaseApp) -> None:
     async def submit(values: FormValues) -> str:
         given: dict[str, Any] = {name: value for name, value in values._asdict().items() if value or name == "text"}
         saved = await app.change(lambda library: library.saver.save(**given), "saving")
@@ -22,10 +20,10 @@ async def save_new_memory(app: "MemtuiApp") -> None:
 
     proposed, folders = await app.read(lambda library: (library.saver.propose_folder(), library.saver.folders()))
     if outcome := await app.ask(MemoryForm("New memory", FormValues(folder=proposed), submit, folders)):
-        app.tell(outcome)
+        app.toast(outcome)
 
 
-async def edit_memory(app: "MemtuiApp", memory: Memory) -> None:
+async def edit_memory(app: BaseApp, memory: Memory) -> None:
     """Only the fields that the user touched are written."""
 
     async def submit(values: FormValues) -> str:
@@ -53,4 +51,4 @@ async def edit_memory(app: "MemtuiApp", memory: Memory) -> None:
     values = FormValues(text, memory.title, None, memory.tier, ", ".join(memory.tags), f"{memory.importance:g}")
     form = MemoryForm(f"Edit #{memory.id}", values, submit, [])
     if outcome := await app.ask(form):
-        app.tell(outcome)
+        app.toast(outcome)

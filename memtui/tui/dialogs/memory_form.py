@@ -10,7 +10,7 @@ from textual.widgets import Label, Static, TextArea
 
 from memtui.engine import EXPECTED_ERRORS, TIERS, describe_error
 from memtui.engine.base.formatting import displayable
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.dialogs.picker import Choice, Picker
@@ -86,14 +86,14 @@ class MemoryForm(Dialog[str]):
     def on_input_submitted(self) -> None:
         self.action_submit()
 
-    @in_turn
+    @blocking_action
     async def action_submit(self) -> None:
         try:
             self.finish(await self.submit(self.values))
         except EXPECTED_ERRORS as error:
             self.problem.update(block(describe_error(error)))
 
-    @in_turn
+    @blocking_action
     async def action_folders(self) -> None:
         if box := self.inputs.get("folder"):
             choices = [Choice(folder, folder) for folder in self.folders]
@@ -103,7 +103,7 @@ class MemoryForm(Dialog[str]):
     def action_cancel(self) -> None:
         self._cancel_unless_edited()
 
-    @in_turn
+    @blocking_action
     async def _cancel_unless_edited(self) -> None:
         if not self.has_unsaved_text or await self.app.ask(Confirm("Discard", "Discard what you typed?", "Discard")):
             self.finish(None)

@@ -8,7 +8,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Static
 
 from memtui.engine import EXPECTED_ERRORS, describe_error
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.rendering.text import block, line
@@ -82,7 +82,7 @@ class Prompt(Dialog[str]):
     def hints(self) -> list[Hint]:
         return [Hint("enter", "ok", "submit"), *super().hints()]
 
-    @in_turn
+    @blocking_action
     async def action_submit(self) -> None:
         typed = self.input.value.strip()
         try:

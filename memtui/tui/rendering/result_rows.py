@@ -17,10 +17,10 @@ from memtui.tui.rendering.text import (
     joined,
     line,
     lines,
+    location_line,
     snippet_line,
     spread,
     tier_label,
-    whereabouts,
 )
 from memtui.tui.rendering.themes import Palette
 
@@ -69,7 +69,7 @@ def draw_row(row: ResultRow, marks: RowMarks, width: int, palette: Palette) -> l
         return [spread(Text.assemble(number, "  ", title), date, width)]
     return [
         spread(Text.assemble(number, title), badges, width),
-        Text.assemble("   ", whereabouts(memory, palette, width - 3)),
+        Text.assemble("   ", location_line(memory, palette, width - 3)),
         Text.assemble("   ", snippet_line(row.hit.snippet, palette, width - 3)),
     ]
 

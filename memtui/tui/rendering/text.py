@@ -94,7 +94,7 @@ def tier_label(memory: Memory, palette: Palette) -> Text:
     return joined(tier, line(memory.sensitivity, palette.error) if memory.sensitivity != "public" else None)
 
 
-def whereabouts(memory: Memory, palette: Palette, width: int) -> Text:
+def location_line(memory: Memory, palette: Palette, width: int) -> Text:
     """Folder, date and labels. The folder gives way, so that the date always shows."""
     source = memory.origin or (memory.source if memory.source not in ("specs", "memory") else "")
     rest = [short_date(memory.date), "archived" * memory.archived, source * (not memory.folder.startswith(source))]
@@ -113,7 +113,7 @@ def folder_path(folder: str, palette: Palette, width: int) -> Text:
     return Text.assemble(line(above, palette.muted), line(name, palette.accent))
 
 
-def standing(memory: Memory, palette: Palette) -> Text:
+def memory_facts(memory: Memory, palette: Palette) -> Text:
     loads = f"loaded {counted(memory.loads, 'time')}" if memory.loads else ""
     votes = f"confidence {memory.confidence:.2f}" if memory.votes else ""
     importance = f"importance {memory.importance:g}" if memory.importance != 0.5 else ""

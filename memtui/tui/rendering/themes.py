@@ -94,11 +94,14 @@ def load_themes() -> tuple[dict[str, ThemeFile], list[str]]:
     return themes, problems
 
 
-def remembered_theme(configured: str) -> str:
-    """The theme last chosen in the app, unless the config has named another since."""
+def starting_theme(configured: str, themes: dict[str, ThemeFile], problems: list[str]) -> str:
+    """The theme last chosen in the app, unless the config has named another since. Adds to `problems`."""
+    name = configured
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return str(json.loads(_choice_file().read_text())[configured])
-    return configured
+        name = str(json.loads(_choice_file().read_text())[configured])
+    if name not in themes:
+        problems.append(f"There is no theme {name!r}.{did_you_mean(name, themes)}")
+    return name if name in themes else DEFAULT_THEME
 
 
 def remember_theme(name: str, configured: str) -> None:

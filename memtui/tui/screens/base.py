@@ -9,21 +9,19 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Input
 
-from memtui.engine import Hit, InvalidInput, LaterWork, Library, did_you_mean
+from memtui.engine import Hit, InvalidInput, LaterWork, Library, Memory, NotFound, did_you_mean
 from memtui.tui import dialogs
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.base_app import BaseApp, StoreChange
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import ACTIONS, TABS, bind, key_names
 from memtui.tui.core.typed_commands import parse_command
 from memtui.tui.rendering.text import BOLD, block, line, lines
 from memtui.tui.rendering.themes import Palette, remember_theme
 from memtui.tui.widgets.bars import Hint, KeyBar, TabBar
-from memtui.tui.widgets.themed import Themed
+from memtui.tui.widgets.lines import LineView
 
 if TYPE_CHECKING:
     from memtui.engine import Operation
-    from memtui.tui.app import MemtuiApp
-    from memtui.tui.screens.reader import ReaderScreen
-    from memtui.tui.widgets.lines import LineView
 
 #: The columns from which there is room for a second pane, and the rows from which there is room for frames.
 WIDE, TALL = 100, 30
@@ -38,6 +36,7 @@ _MOVES = ("up", "down", "open", "switch_focus", "palette")
 
 class BaseScreen(Screen[None]):
     BINDINGS = bind(*_EVERYWHERE)
+    ACTION_GROUPS: tuple[type["ActionGroup"], ...] = ()
     #: The paragraph above the keys in the help.
     HELP = ""
     #: Whether what it shows changes as vectors arrive.
@@ -45,7 +44,7 @@ class BaseScreen(Screen[None]):
     #: Whether the bar of keys can spare the room.
     SHOWS_BASKET = True
 
-    app: "MemtuiApp"
+    app: BaseApp
 
     def __init__(self) -> None:
         # Textual would add these after the first layout, and then style and lay out everything again.
@@ -61,7 +60,7 @@ class BaseScreen(Screen[None]):
         return isinstance(self.focused, Input)
 
     @property
-    def view(self) -> "LineView":
+    def view(self) -> LineView:
         """The text that scrolls. The arrows and paging keys move it too, unless the screen has a list."""
         raise NotImplementedError
 
@@ -75,9 +74,7 @@ class BaseScreen(Screen[None]):
         """Show the store as it is now, keeping the user's place."""
 
     async def arrive(self) -> None:
-        """The user has come to this screen. The store and the theme may have changed since the last time."""
-        for widget in self.query(Themed):
-            widget.redraw()
+        """The user has come to this screen. The store may have changed since the last time."""
         await self.reload()
 
     async def uncovered(self) -> None:
@@ -91,6 +88,30 @@ class BaseScreen(Screen[None]):
         """`alone` drops the marks, so that the next action is on this row only."""
         raise InvalidInput("This screen has no numbered rows.")
 
+    async def selected(self) -> Hit | None:
+        """The memory under the cursor, once any search in flight has answered."""
+        return None
+
+    async def marked_memories(self) -> list[Memory]:
+        return []
+
+    async def current(self) -> Hit:
+        hit = await self.selected()
+        if hit is None:
+            raise NotFound("No memory is selected.")
+        return hit
+
+    async def targets(self) -> list[Memory]:
+        """The marked memories, or else the one under the cursor."""
+        return await self.marked_memories() or [(await self.current()).memory]
+
+    def learning_query(self) -> str:
+        """The search that a load from here should teach."""
+        return ""
+
+    async def after_load(self) -> None:
+        await self.reload()
+
     def compose(self) -> ComposeResult:
         yield TabBar()
         yield from self.body()
@@ -101,8 +122,15 @@ class BaseScreen(Screen[None]):
         if not self.app._batch_count:
             super()._compositor_refresh()
 
+    def on_mount(self) -> None:
+        self.app.store_signal.subscribe(self, self._store_changed, immediate=True)
+
+    def _store_changed(self, change: StoreChange) -> None:
+        if self in self.app.screen_stack and (self.FOLLOWS_VECTORS or not change.vectors_only):
+            change.reloads.append(self.reload)
+
     def on_descendant_focus(self) -> None:
-        self.app.redraw_bars()
+        self.app.refresh_bars()
 
     def spawn(self, work: Coroutine[Any, Any, object], group: str) -> None:
         """Work that ends with this screen, and that only this screen's later work supersedes."""
@@ -121,10 +149,6 @@ class BaseScreen(Screen[None]):
         bound = {binding.id for _, binding in self._bindings}
         return [name for name in ACTIONS if name in bound]
 
-    def report(self, operation: "Operation | None", otherwise: str = "Nothing needed changing.") -> None:
-        undo = key_names("undo", self.app.keymap)[0]
-        self.app.tell(f"{operation.summary}. Undo with {undo}." if operation else otherwise)
-
     async def undo(self, choose: Callable[[Library], "Operation"]) -> None:
         target = await self.app.write(choose)
         try:
@@ -134,42 +158,31 @@ class BaseScreen(Screen[None]):
             if not await self.app.ask(dialogs.Confirm("Later work", question, "Overwrite")):
                 return
             done = await self.app.change(lambda library: library.history.undo(target.id, force=True), "undoing")
-        self.app.tell(done.summary)
-
-    def learning_query(self) -> str:
-        """The search that a load from here should teach."""
-        return ""
-
-    async def open_reader(self, hit: Hit) -> "ReaderScreen":
-        from memtui.tui.screens.reader import ReaderScreen
-
-        reader = ReaderScreen(hit, self.learning_query())
-        await self.app.open_screen(reader)
-        return reader
+        self.app.toast(done.summary)
 
     async def purge(self, memory_id: int, title: str) -> None:
         warning = f"This erases “{title}” from the files, the history and every checkpoint. It cannot be undone."
         if await self.app.ask(dialogs.Prompt("Purge", f"{warning}\n\nType purge to go ahead.")) != "purge":
-            self.app.tell("Nothing was purged.")
+            self.app.toast("Nothing was purged.")
             return
         purged = await self.app.change(lambda library: library.purge(memory_id), "purging")
         places = "".join(f"\nIt may remain in {place}." for place in purged.remaining)
-        self.app.tell(f"Purged memory {memory_id}.{places}", "warning")
+        self.app.toast(f"Purged memory {memory_id}.{places}", "warning")
 
-    @in_turn
+    @blocking_action
     async def action_undo(self) -> None:
         await self.undo(lambda library: library.history.latest_undoable())
 
-    @in_turn
+    @blocking_action
     async def action_redo(self) -> None:
         await self.undo(lambda library: library.history.latest_undo())
 
-    @in_turn
+    @blocking_action
     async def action_query(self) -> None:
         await self.app.show_tab("search")
         self.app.screen.set_focus(self.app.screen.query_one(Input))
 
-    @in_turn
+    @blocking_action
     async def action_back(self) -> None:
         if len(self.app.screen_stack) == 1:
             await self.app.show_tab("search")
@@ -196,8 +209,9 @@ class BaseScreen(Screen[None]):
     def action_scroll_detail_up(self) -> None:
         self.view.scroll_pages(-0.5)
 
-    def action_quit(self) -> None:
-        self.app.action_finish()
+    @blocking_action
+    async def action_quit(self) -> None:
+        await self.app.run_action("finish")
 
     def action_next_tab(self) -> None:
         self.app.go_to(TABS[(TABS.index(self.app.current_mode) + 1) % len(TABS)])
@@ -205,29 +219,20 @@ class BaseScreen(Screen[None]):
     def action_previous_tab(self) -> None:
         self.app.go_to(TABS[TABS.index(self.app.current_mode) - 1])
 
-    def action_go(self, tab: str) -> None:
-        self.app.go_to(tab)
-
-    @in_turn
+    @blocking_action
     async def action_save(self) -> None:
-        from memtui.tui.dialogs.memory_actions import save_new_memory
+        await dialogs.save_new_memory(self.app)
 
-        await save_new_memory(self.app)
-
-    @in_turn
+    @blocking_action
     async def action_basket(self) -> None:
-        from memtui.tui.dialogs.basket import BasketDialog
-
-        await self.app.ask(BasketDialog())
+        await self.app.ask(dialogs.BasketDialog())
         await self.reload()
 
-    @in_turn
+    @blocking_action
     async def action_agent_view(self, prompt: str = "") -> None:
-        from memtui.tui.dialogs.agent_view import AgentView
+        await self.app.ask(dialogs.AgentView(prompt or self.app.session.query))
 
-        await self.app.ask(AgentView(prompt or self.app.session.query))
-
-    @in_turn
+    @blocking_action
     async def action_theme(self, name: str = "") -> None:
         app, before = self.app, self.palette.name
         if name and name not in app.themes:
@@ -239,7 +244,7 @@ class BaseScreen(Screen[None]):
         if chosen:
             await asyncio.to_thread(remember_theme, chosen, app.settings.theme)
 
-    @in_turn
+    @blocking_action
     async def action_palette(self) -> None:
         names = (name for name in self.available_actions() if name not in _MOVES)
         choices = [
@@ -249,7 +254,7 @@ class BaseScreen(Screen[None]):
         if name := await self.app.ask(dialogs.Picker("Commands", choices)):
             self.action_perform(name)
 
-    @in_turn
+    @blocking_action
     async def action_command(self) -> None:
         if typed := await self.app.ask(dialogs.CommandLine()):
             command = parse_command(typed)
@@ -259,7 +264,7 @@ class BaseScreen(Screen[None]):
                 await self.go_to_row(command.row, alone=command.action != "mark")
             self.action_perform(command.action, *command.arguments)
 
-    @in_turn
+    @blocking_action
     async def action_help(self) -> None:
         own = [name for name in self.available_actions() if name not in _EVERYWHERE]
         parts: list[Text | str] = [
@@ -274,9 +279,10 @@ class BaseScreen(Screen[None]):
 
     def action_perform(self, name: str, *arguments: str) -> None:
         if name.startswith("go_"):
-            self.action_go(name.removeprefix("go_"))
+            self.app.go_to(name.removeprefix("go_"))
         else:
-            getattr(self, f"action_{name}")(*arguments)
+            owner = next((group(self) for group in self.ACTION_GROUPS if name in group.names()), self)
+            getattr(owner, f"action_{name}")(*arguments)
 
     def _key_table(self, title: str, names: "list[str] | tuple[str, ...]") -> list[Text]:
         rows = (self._key_row("  ".join(key_names(name, self.app.keymap)), ACTIONS[name].description) for name in names)
@@ -284,3 +290,14 @@ class BaseScreen(Screen[None]):
 
     def _key_row(self, keys: str, description: str) -> Text:
         return Text.assemble(line(f"  {keys:<14}", self.palette.primary), line(description))
+
+
+class ActionGroup:
+    """Actions that several screens share. Each method `action_NAME` answers the keys of that name."""
+
+    def __init__(self, screen: BaseScreen) -> None:
+        self.screen, self.app = screen, screen.app
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [name.removeprefix("action_") for name in vars(cls) if name.startswith("action_")]

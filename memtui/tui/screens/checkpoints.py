@@ -6,7 +6,7 @@ from rich.text import Text
 
 from memtui.engine import Checkpoint, Conflict, Library
 from memtui.engine.base.formatting import counted, short_size, short_time
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Confirm, Prompt
 from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
@@ -62,7 +62,7 @@ class CheckpointsScreen(ListScreen[Checkpoint]):
     async def open(self, item: Checkpoint) -> None:
         await self.app.open_screen(DifferencesScreen(item.name))
 
-    @in_turn
+    @blocking_action
     async def action_add(self) -> None:
         async def check(typed: str) -> None:
             if any(checkpoint.name == typed for checkpoint in self.rows.items):
@@ -75,18 +75,18 @@ class CheckpointsScreen(ListScreen[Checkpoint]):
                 lambda library: library.checkpoints.create(name or None, description), "checkpointing"
             )
             self.rows.move_to(0)
-            self.app.tell(f"Created “{made.name}” with {counted(made.memories, 'memory')}.")
+            self.app.toast(f"Created “{made.name}” with {counted(made.memories, 'memory')}.")
 
-    @in_turn
+    @blocking_action
     async def action_restore(self) -> None:
         await restore(self, (await self.current_row()).name)
 
-    @in_turn
+    @blocking_action
     async def action_filter(self, folder: str = "") -> None:
         await restore_folder(self, (await self.current_row()).name, folder)
 
-    @in_turn
+    @blocking_action
     async def action_delete(self) -> None:
         name = (await self.current_row()).name
         if await self.app.ask(Confirm("Delete the checkpoint?", name, "Delete")):
-            self.report(await self.app.change(lambda library: library.checkpoints.delete(name)))
+            await self.app.apply(lambda library: library.checkpoints.delete(name))

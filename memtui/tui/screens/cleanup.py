@@ -10,7 +10,7 @@ from textual.widgets import Static
 
 from memtui.engine import REASONS, Candidate, Library, NotFound, Proposal, Review
 from memtui.engine.base.formatting import counted, short_date
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
 from memtui.tui.screens.listing import ListScreen
@@ -76,7 +76,7 @@ class CleanupScreen(ListScreen[Group]):
     async def reload(self) -> None:
         await super().reload()
         palette, proposal = self.palette, self.proposal
-        self.app.pulse.outdated = count = len(proposal.select())
+        self.app.store_status.outdated = count = len(proposal.select())
         title = line(f"{counted(count, 'memory')} may be outdated" if count else "Nothing looks outdated", BOLD)
         if review := self.left_review:
             progress = f"{len(review.decisions)} of {len(review.candidates)} decided"
@@ -85,7 +85,7 @@ class CleanupScreen(ListScreen[Group]):
         if not proposal.stale_is_meaningful and proposal.select(["stale"]):
             note += ", so “everything” omits stale ones."
         self.headline.update(lines(title, line(note, palette.muted)))
-        self.app.redraw_bars()
+        self.app.refresh_bars()
 
     def draw(self, item: Group, width: int) -> Sequence[Text]:
         meaning = REASONS.get(item.name, "").partition(";")[0]
@@ -115,12 +115,12 @@ class CleanupScreen(ListScreen[Group]):
         return lines(*rows, *[f"… and {more:,} more"] * (more > 0))
 
     def on_row_list_moved(self) -> None:
-        self.app.redraw_bars()
+        self.app.refresh_bars()
 
     async def open(self, item: Group) -> None:
         self.action_review()
 
-    @in_turn
+    @blocking_action
     async def action_remove_all(self) -> None:
         group = await self.current_row()
         if not group.in_bulk:
@@ -129,15 +129,15 @@ class CleanupScreen(ListScreen[Group]):
         note = f"{left} more can only be removed in a review, and stay." * bool(left)
         await confirm_and_apply(self, Review.deciding_all(group.in_bulk, "remove", group.reasons), note)
 
-    @in_turn
+    @blocking_action
     async def action_keep_all(self) -> None:
         group = await self.current_row()
         review = Review.deciding_all(group.candidates, "keep", group.reasons)
         await self.app.change(lambda library: library.cleanup.apply(review))
         kept, days = counted(len(group.candidates), "memory"), self.app.settings.cleanup.keep_days
-        self.app.tell(f"Kept {kept}, not to be offered again for {days:g} days. Undo with {self.key('undo')}.")
+        self.app.toast(f"Kept {kept}, not to be offered again for {days:g} days. Undo with {self.key('undo')}.")
 
-    @in_turn
+    @blocking_action
     async def action_review(self) -> None:
         group, left = await self.current_row(), self.left_review
         review = left if left and left.reasons == group.reasons else Review(group.candidates, group.reasons)

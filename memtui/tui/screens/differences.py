@@ -7,7 +7,7 @@ from rich.text import Text
 
 from memtui.engine import Difference, Library, NotFound, text_diff
 from memtui.engine.base.formatting import counted
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.picker import Choice, Picker
 from memtui.tui.dialogs.simple import Confirm
@@ -42,11 +42,11 @@ async def restore(screen: BaseScreen, name: str, *, ids: Sequence[int] = (), fol
     rows += ["Counts, votes, learned triggers and facts are set back too."] * bool(plan.rows)
     message = lines(*rows, "", block("The present is checkpointed first, and one undo takes this back.", palette.muted))
     if await app.ask(Confirm(f"Restore “{name}”?", message, "Restore")):
-        screen.report(await app.change(lambda library: library.checkpoints.restore(plan), "restoring"))
+        await screen.app.apply(lambda library: library.checkpoints.restore(plan), "restoring")
 
 
 async def restore_folder(screen: BaseScreen, name: str, folder: str) -> None:
-    folders = Counter(d.folder for d in await screen.app.survey(lambda library: library.checkpoints.diff(name)))
+    folders = Counter(d.folder for d in await screen.app.report_thread(lambda library: library.checkpoints.diff(name)))
     if not folders:
         raise NotFound("No folder has changed since that checkpoint.")
     choices = [Choice(path, path, counted(count, "difference")) for path, count in folders.items()]
@@ -96,17 +96,17 @@ class DifferencesScreen(ListScreen[Difference]):
     async def open(self, item: Difference) -> None:
         self.action_restore()
 
-    @in_turn
+    @blocking_action
     async def action_mark(self) -> None:
         self.marked ^= {(await self.current_row()).id}
         self.rows.redraw()
         self.step(1)
 
-    @in_turn
+    @blocking_action
     async def action_restore(self) -> None:
         marked = [difference.id for difference in self.rows.items if difference.id in self.marked]
         await restore(self, self.checkpoint, ids=marked or [(await self.current_row()).id])
 
-    @in_turn
+    @blocking_action
     async def action_filter(self, folder: str = "") -> None:
         await restore_folder(self, self.checkpoint, folder)

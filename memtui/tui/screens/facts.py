@@ -9,7 +9,7 @@ from rich.text import Text
 from memtui.engine import Hit, InvalidInput, Library, NotFound
 from memtui.engine.base.formatting import counted, short_time
 from memtui.engine.upkeep import Fact, Facts
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Prompt
 from memtui.tui.rendering.text import BOLD, joined, labelled, line, lines, spread
@@ -29,12 +29,8 @@ class FactsScreen(ListScreen[Fact]):
     def hints(self) -> list[Hint]:
         if self.is_typing:
             return [Hint("↑↓", "move", ""), self.hint("open", "list")]
-        return [
-            self.hint("add"),
-            self.hint("delete", "remove"),
-            self.hint("query", "find"),
-            self.hint("open", "source"),
-        ]
+        removing, finding = self.hint("delete", "remove"), self.hint("query", "find")
+        return [self.hint("add"), removing, finding, self.hint("open", "source")]
 
     def fetch(self, library: Library, typed: str) -> Sequence[Fact]:
         return Facts(library).search(typed)
@@ -63,14 +59,14 @@ class FactsScreen(ListScreen[Fact]):
     async def open(self, item: Fact) -> None:
         if not item.memory_id:
             raise NotFound("This fact names no memory as its source.")
-        await self.open_reader(Hit(await self.app.read(lambda library: library.get(item.memory_id or 0))))
+        await self.app.open_reader(Hit(await self.app.read(lambda library: library.get(item.memory_id or 0))))
 
-    @in_turn
+    @blocking_action
     async def action_add(self) -> None:
         async def add(typed: str) -> None:
             parts, details = _read_fact(typed)
             fact = await self.app.change(lambda library: Facts(library).add(*parts, **details))
-            self.app.tell(f"Recorded “{fact.text}”.")
+            self.app.toast(f"Recorded “{fact.text}”.")
 
         message = (
             "Subject, predicate and object. Quote a subject or predicate that has spaces.\n"
@@ -78,10 +74,10 @@ class FactsScreen(ListScreen[Fact]):
         )
         await self.app.ask(Prompt("Add a fact", message, example="api listens-on 8080", act=add))
 
-    @in_turn
+    @blocking_action
     async def action_delete(self) -> None:
         fact = await self.current_row()
-        self.report(await self.app.change(lambda library: Facts(library).remove(fact.id)))
+        await self.app.apply(lambda library: Facts(library).remove(fact.id))
 
 
 def _read_fact(typed: str) -> tuple[tuple[str, str, str], dict[str, Any]]:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from memtui.engine import Document, ForgottenMemory, InvalidInput, Library, Operation
 from memtui.engine.base.formatting import counted, short_time
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Confirm
 from memtui.tui.rendering.text import BOLD, PLAIN, block, diff_text, joined, line, lines
@@ -94,21 +94,21 @@ class HistoryScreen(ListScreen[Entry]):
         if await self.app.ask(question):
             self.action_restore()
 
-    @in_turn
+    @blocking_action
     async def action_restore(self) -> None:
         item = await self.current_row()
         if isinstance(item, ForgottenMemory):
-            self.report(await self.app.change(lambda library: library.history.bring_back(item.id), "restoring"))
+            await self.app.apply(lambda library: library.history.bring_back(item.id), "restoring")
         else:
             await self.undo(lambda library: library.history.get(item.id))
 
-    @in_turn
+    @blocking_action
     async def action_forgotten(self) -> None:
         self.showing_forgotten = not self.showing_forgotten
         self.rows.show([])
         await self.reload()
 
-    @in_turn
+    @blocking_action
     async def action_purge(self) -> None:
         item = await self.current_row()
         if not isinstance(item, ForgottenMemory):

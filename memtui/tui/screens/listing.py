@@ -10,14 +10,13 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 
 from memtui.engine import Library, NotFound
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.rendering.text import block
 from memtui.tui.screens.base import BaseScreen
-from memtui.tui.widgets.entry import Entry
 from memtui.tui.widgets.lines import LineView, TextView
 from memtui.tui.widgets.rows import RowList
-from memtui.tui.widgets.safe_input import SafeInput
+from memtui.tui.widgets.safe_input import Entry, SafeInput
 
 T = TypeVar("T")
 
@@ -92,7 +91,7 @@ class ListScreen(BaseScreen, Generic[T]):
     async def reload(self) -> None:
         typed = self.filter.value
         with self.app.working("reading"):
-            items = await self.app.survey(lambda library: self.fetch(library, typed))
+            items = await self.app.report_thread(lambda library: self.fetch(library, typed))
         selected = self.rows.selected if typed == self._filtered_by else None
         wanted = None if selected is None else self.identity(selected)
         otherwise = 0 if selected is None else self.rows.index
@@ -102,7 +101,7 @@ class ListScreen(BaseScreen, Generic[T]):
         self.rows.border_title = self.caption()
         self.set_class(not items, "-empty")
         self.follow_selection()
-        self.app.redraw_bars()
+        self.app.refresh_bars()
 
     async def settle(self) -> None:
         """Make sure that the rows answer what has been typed."""
@@ -120,7 +119,7 @@ class ListScreen(BaseScreen, Generic[T]):
 
     async def show_detail(self) -> None:
         if (item := self.rows.selected) is not None:
-            text = await self.app.survey(lambda library: self.describe(library, item))
+            text = await self.app.report_thread(lambda library: self.describe(library, item))
             self.detail.show(text, keep_place=self._described == self.identity(item))
             self._described = self.identity(item)
 
@@ -145,7 +144,7 @@ class ListScreen(BaseScreen, Generic[T]):
     def step(self, rows: int) -> None:
         self.rows.move_to(self.rows.index + rows)
 
-    @in_turn
+    @blocking_action
     async def _move(self, rows: int) -> None:
         await self.settle()
         self.step(rows)
@@ -171,7 +170,7 @@ class ListScreen(BaseScreen, Generic[T]):
     def action_switch_focus(self) -> None:
         self.focus_next()
 
-    @in_turn
+    @blocking_action
     async def action_open(self) -> None:
         if self.is_typing:
             self.set_focus(self.rows)

@@ -7,19 +7,28 @@ from textual.app import ComposeResult
 from memtui.engine import Hit
 from memtui.tui.core.keys import bind
 from memtui.tui.rendering.text import line
-from memtui.tui.screens.memory_screen import MemoryScreen
+from memtui.tui.screens.actions import MEMORY_ACTIONS, MEMORY_BINDINGS
+from memtui.tui.screens.base import BaseScreen
 from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.lines import LineView
+from memtui.tui.widgets.memory_pane import MemoryPane
 
 
-class ReaderScreen(MemoryScreen):
-    BINDINGS = bind("up", "down", "first", "last", "next_page", "previous_page", "view")
+class ReaderScreen(BaseScreen):
+    ACTION_GROUPS = MEMORY_ACTIONS
+    BINDINGS = [*MEMORY_BINDINGS, *bind("up", "down", "first", "last", "next_page", "previous_page", "view")]
     HELP = "Reading does not count as a load. Template sections are folded away, and left out of what is loaded."
 
     def __init__(self, hit: Hit, query: str) -> None:
         super().__init__()
         self.hit = hit
         self.query_text = query
+        self.pane = MemoryPane()
         self._gone = False
+
+    @property
+    def view(self) -> LineView:
+        return self.pane.view
 
     def body(self) -> ComposeResult:
         yield self.pane
@@ -46,16 +55,16 @@ class ReaderScreen(MemoryScreen):
         found = await self.app.read(lambda library: library.memories([self.hit.memory.id]))
         if found:
             self.hit = replace(self.hit, memory=found[0])
-            await self.show_in_pane(self.hit)
+            await self.pane.show_hit(self.hit)
         elif self.app.screen is self:
-            self.app.tell("That memory is gone.")
+            self.app.toast("That memory is gone.")
             await self.close()
         else:
             self._gone = True
 
     def on_screen_resume(self) -> None:
         if self._gone:  # while a dialog was open
-            self.app.run_in_turn(self.reload())
+            self.app.run_blocking(self.reload())
 
     async def close(self) -> None:
         self._note_in_session("")
@@ -71,7 +80,7 @@ class ReaderScreen(MemoryScreen):
         self.action_back()
 
     def action_query(self) -> None:
-        self.action_find()
+        self.action_perform("find")
 
     def action_first(self) -> None:
         self.pane.view.go_to_line(-1)

@@ -11,24 +11,26 @@ from textual.widgets import Static
 
 from memtui.engine import DECISIONS, Candidate, Hit, Memory, Review
 from memtui.engine.base.formatting import counted, short_date, short_folder
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind, prompt_keys
 from memtui.tui.dialogs.simple import Confirm
 from memtui.tui.rendering.text import BOLD, bar, block, joined, line, lines
 from memtui.tui.rendering.themes import Palette
 from memtui.tui.screens.base import BaseScreen
-from memtui.tui.screens.memory_screen import document_if_there
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.comparison import Comparison
 from memtui.tui.widgets.lines import LineView
-from memtui.tui.widgets.memory_pane import MemoryPane
+from memtui.tui.widgets.memory_pane import MemoryPane, document_if_there
+
+# On screen, "promote" only ever means moving a memory into the repository.
+_LABELS = {name: name for name in DECISIONS} | {"promote": "raise"}
 
 
 async def confirm_and_apply(screen: BaseScreen, review: Review, note: str, key: str = "y") -> bool:
     counts, palette = review.counts(), screen.palette
     rows = [
-        Text.assemble(line(f"{decision.title():<10}", _style_of(decision, palette) + BOLD), counted(count, "memory"))
-        for decision, count in counts.items()
+        Text.assemble(line(f"{_LABELS[name].title():<10}", _style_of(name, palette) + BOLD), counted(count, "memory"))
+        for name, count in counts.items()
     ]
     safety = "A checkpoint is taken first, and one undo brings it all back." * ("remove" in counts)
     message = lines(*rows, "", block(f"{safety}\n{note}".strip(), palette.muted))
@@ -36,9 +38,9 @@ async def confirm_and_apply(screen: BaseScreen, review: Review, note: str, key: 
     if not await screen.app.ask(Confirm("Apply the cleanup?", message, verb, key)):
         return False
     result = await screen.app.change(lambda library: library.cleanup.apply(review), "cleaning up")
-    screen.report(result.operation)
+    screen.app.toast_operation(result.operation)
     if result.spared:
-        screen.app.tell(f"{counted(len(result.spared), 'memory')} stayed, as the last copy of a text.", "warning")
+        screen.app.toast(f"{counted(len(result.spared), 'memory')} stayed, as the last copy of a text.", "warning")
     return True
 
 
@@ -51,7 +53,7 @@ class ReviewScreen(BaseScreen):
     ]
     SHOWS_BASKET = False
     HELP = (
-        "y removes, n keeps (it is not offered again for a while), d deprecates, p promotes to important, s skips and "
+        "y removes, n keeps (it is not offered again for a while), d deprecates, p raises to important, s skips and "
         "b steps back. f finishes with what is decided so far. Esc leaves, and the review can be resumed later."
     )
 
@@ -78,7 +80,7 @@ class ReviewScreen(BaseScreen):
         yield Horizontal(self.pane, self.comparison, id="columns")
 
     def hints(self) -> list[Hint]:
-        decisions = [Hint(key, name, f"decide({name!r})") for name, key in zip(DECISIONS, "yndp", strict=True)]
+        decisions = [Hint(key, _LABELS[name], f"decide({name!r})") for name, key in zip(DECISIONS, "yndp", strict=True)]
         moves = [Hint("s", "skip", "skip"), Hint("b", "back", "step_back")]
         return [*decisions, *moves, self.hint("view"), Hint("f", "finish", "finish"), Hint("esc", "leave", "back")]
 
@@ -91,11 +93,11 @@ class ReviewScreen(BaseScreen):
 
     def _show(self) -> None:
         palette, review, candidate = self.palette, self.review, self.candidate
-        tally = [line(f"{name} {count}", _style_of(name, palette)) for name, count in review.counts().items()]
+        tally = [line(f"{_LABELS[name]} {n}", _style_of(name, palette)) for name, n in review.counts().items()]
         position = line(f"{review.position + 1}/{len(review.candidates)} ", BOLD)
         progress = Text.assemble(position, bar((review.position + 1) / len(review.candidates), 20, palette))
         decision = review.decisions.get(candidate.memory.id)
-        decided = decision and line(f"to {decision}", _style_of(decision, palette) + Style(reverse=True))
+        decided = decision and line(f"to {_LABELS[decision]}", _style_of(decision, palette) + Style(reverse=True))
         evidence = (
             Text.assemble(line(f"{name}: ", palette.warning), line(why)) for name, why in candidate.reasons.items()
         )
@@ -113,7 +115,7 @@ class ReviewScreen(BaseScreen):
         if twin:
             other = await self.app.read(lambda library: document_if_there(library, twin))
             headings = (self._heading("This one", memory), self._heading("The other", twin))
-            self.comparison.show(headings, (document.body, other.body))
+            self.comparison.compare(headings, (document.body, other.body))
         else:
             self.pane.show(memory, document)
 
@@ -135,20 +137,20 @@ class ReviewScreen(BaseScreen):
         if position == len(self.review.candidates):
             self.action_finish()
 
-    @in_turn
+    @blocking_action
     async def action_decide(self, decision: str) -> None:
         self.review.decisions[self.candidate.memory.id] = decision
         await self._move(1)
 
-    @in_turn
+    @blocking_action
     async def action_skip(self) -> None:
         await self._move(1)
 
-    @in_turn
+    @blocking_action
     async def action_step_back(self) -> None:
         await self._move(-1)
 
-    @in_turn
+    @blocking_action
     async def action_finish(self) -> None:
         undecided = len(self.review.candidates) - len(self.review.decisions)
         note = f"{undecided} undecided stay as they are." * bool(undecided)
@@ -157,9 +159,9 @@ class ReviewScreen(BaseScreen):
             self.review = replace(self.review, decisions={}, position=0)
             self.action_back()
 
-    @in_turn
+    @blocking_action
     async def action_view(self) -> None:
-        await self.open_reader(Hit(self.candidate.memory))
+        await self.app.open_reader(Hit(self.candidate.memory))
 
     def action_page(self, pages: int) -> None:
         self.view.scroll_pages(pages)

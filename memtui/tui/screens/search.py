@@ -1,21 +1,29 @@
 """The Search screen: what its keys do."""
 
+from textual.app import ComposeResult
 from textual.binding import Binding
 
-from memtui.engine import FILTERS, MODES, PROFILES, InvalidInput, NotFound, did_you_mean, filter_text
+from memtui.engine import FILTERS, MODES, PROFILES, Hit, InvalidInput, Memory, NotFound, did_you_mean, filter_text
 from memtui.engine.base.formatting import counted, time_ago
 from memtui.tui import dialogs
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
-from memtui.tui.screens.results import ResultsScreen
+from memtui.tui.screens.actions import MEMORY_ACTIONS, MEMORY_BINDINGS
+from memtui.tui.screens.base import BaseScreen
 from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.browser import Browser
+from memtui.tui.widgets.lines import LineView
 
 _MODE_NOTES = ("words and meaning", "words only", "meaning only", "read the files, without the index")
 _FIRST_FILTERS = ("folder", "date", "tag", "tier", "type", "sort")
 
 
-class SearchScreen(ResultsScreen):
+class SearchScreen(BaseScreen):
+    AUTO_FOCUS = "Input"
+    FOLLOWS_VECTORS = True
+    ACTION_GROUPS = MEMORY_ACTIONS
     BINDINGS = [
+        *MEMORY_BINDINGS,
         *bind("up", "down", "first", "last", "next_page", "previous_page", "scroll_detail_down", "scroll_detail_up"),
         *bind("open", "switch_focus", "view", "filter", "cluster", "mark", "explain", "ranking", "mode", "sessions"),
         *(Binding(str(digit), f"row({digit or 10})", priority=True) for digit in range(10)),
@@ -31,12 +39,56 @@ class SearchScreen(ResultsScreen):
         "  date:7d  date:>2025-12-01    also tier: type: file: sort: and more"
     )
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.browser = Browser()
+        self.box, self.rows, self.pane = self.browser.box, self.browser.rows, self.browser.pane
+
+    @property
+    def view(self) -> LineView:
+        return self.pane.view
+
+    def body(self) -> ComposeResult:
+        yield self.browser
+
+    async def arrive(self) -> None:
+        if self.browser.results:
+            await self.reload()
+        elif self.app.start.session:
+            await self.browser.resume(self.app.session)
+        else:
+            await self.browser.start()
+
+    async def reload(self) -> None:
+        await self.browser.reload()
+
+    async def uncovered(self) -> None:
+        await self.browser.refresh_selected()
+
+    async def after_load(self) -> None:
+        """Not a new search: a load changes the ranking, and the list must not shift under the cursor."""
+        self.browser.pinned, self.app.session.marked = True, []
+        await self.browser.refresh_selected()
+
+    async def go_to_row(self, number: int, *, alone: bool = False) -> None:
+        await self.browser.go_to_row(number, alone=alone)
+
+    async def selected(self) -> Hit | None:
+        return await self.browser.selected()
+
+    async def marked_memories(self) -> list[Memory]:
+        ids = list(self.app.session.marked)
+        return await self.app.read(lambda library: library.memories(ids))
+
+    def learning_query(self) -> str:
+        return self.browser.learning_query()
+
     def hints(self) -> list[Hint]:
         if self.is_typing:
             return [Hint("↑↓", "move", ""), self.hint("open", "list"), *map(self.hint, ("load", "ranking", "palette"))]
         if not self.rows.items:
             return list(map(self.hint, ("query", "save", "back", "quit")))
-        if self.clustered:
+        if self.browser.clustered:
             return [
                 self.hint("open", "drill down"),
                 self.hint("mark", "fold"),
@@ -63,37 +115,37 @@ class SearchScreen(ResultsScreen):
     def action_down(self) -> None:
         self._step(1)
 
-    @in_turn
+    @blocking_action
     async def _step(self, direction: int) -> None:
-        await self.settle()
+        await self.browser.settle()
         if self.box.menu.display:
             self.box.step(direction)
         elif 0 <= self.rows.index + direction < len(self.rows.items):
             self.rows.move_to(self.rows.index + direction)
-        elif not self.clustered:
-            await self._turn_to(self.session.page + direction, index=-1 if direction < 0 else 0)
+        elif not self.browser.clustered:
+            await self._turn_to(self.app.session.page + direction, index=-1 if direction < 0 else 0)
 
-    @in_turn
+    @blocking_action
     async def action_next_page(self, number: str = "") -> None:
         if number and not number.isdecimal():
             raise InvalidInput(f"{number!r} is not a page number.")
         await self._page(1, int(number[:9]) if number else None)
 
-    @in_turn
+    @blocking_action
     async def action_previous_page(self) -> None:
         await self._page(-1)
 
     async def _page(self, direction: int, number: int | None = None) -> None:
-        await self.settle()
-        if self.clustered:
+        await self.browser.settle()
+        if self.browser.clustered:
             self.rows.move_to(self.rows.index + direction * self.rows.rows_in_view)
         else:
-            await self._turn_to(self.session.page + direction if number is None else number)
+            await self._turn_to(self.app.session.page + direction if number is None else number)
 
     async def _turn_to(self, page: int, index: int = 0) -> None:
-        if self.results and 1 <= page <= self.results.pages:
-            self.session.page, self.pinned = page, True
-            await self.search(index=index)
+        if self.browser.results and 1 <= page <= self.browser.results.pages:
+            self.app.session.page, self.browser.pinned = page, True
+            await self.browser.search(index=index)
 
     def action_first(self) -> None:
         self.rows.move_to(0)
@@ -101,19 +153,19 @@ class SearchScreen(ResultsScreen):
     def action_last(self) -> None:
         self.rows.move_to(len(self.rows.items) - 1)
 
-    @in_turn
+    @blocking_action
     async def action_row(self, number: int) -> None:
         await self.go_to_row(number)
 
-    @in_turn
+    @blocking_action
     async def action_switch_focus(self) -> None:
-        await self.settle()
+        await self.browser.settle()
         if not self.box.accept():
             self.set_focus(self.rows if self.is_typing else self.box.input)
 
-    @in_turn
+    @blocking_action
     async def action_open(self) -> None:
-        await self.settle()
+        await self.browser.settle()
         row = self.rows.selected
         if self.is_typing:
             if not (self.box.menu_used and self.box.accept()):
@@ -124,37 +176,37 @@ class SearchScreen(ResultsScreen):
         elif row:
             self.action_view()
 
-    @in_turn
+    @blocking_action
     async def action_view(self) -> None:
         hit = await self.current()
-        self.session.selected, self.pinned = hit.memory.id, True
-        await self.open_reader(hit)
+        self.app.session.selected, self.browser.pinned = hit.memory.id, True
+        await self.app.open_reader(hit, self.learning_query())
 
-    @in_turn
+    @blocking_action
     async def action_back(self) -> None:
         """Leave one thing at a time, innermost first."""
-        session = self.session
+        session = self.app.session
         if self.box.menu.display:
             self.box.offer([])
         elif self.is_typing:
             self.set_focus(self.rows)
         elif session.marked:
             session.marked = []
-            self.show_rows()
-        elif self.clustered:
+            self.browser.show_rows()
+        elif self.browser.clustered:
             self.action_cluster()
         elif session.trail:
             folder = self.rows.selected.hit.memory.folder if self.rows.selected else ""
             session.query, session.selected, session.selected_folder = session.trail.pop(), None, folder
             session.view = "clusters"
             self.box.input.set_text(session.query)
-            await self.search(keep_selection=True)
+            await self.browser.search(keep_selection=True)
         else:
             self.set_focus(self.box.input)
 
     # Narrowing and grouping
 
-    @in_turn
+    @blocking_action
     async def action_filter(self, typed: str = "") -> None:
         names = [*_FIRST_FILTERS, *(name for name in FILTERS if name not in _FIRST_FILTERS)]
         choices = [dialogs.Choice(f"{name}:", name, f"{name}:{FILTERS[name]}") for name in names]
@@ -163,21 +215,21 @@ class SearchScreen(ResultsScreen):
             unfinished = text.endswith(":")
             self.box.input.set_text(f"{self.box.input.value.strip()} {text}".strip())
             self.set_focus(self.box.input if unfinished else self.rows)
-            await self.settle()
+            await self.browser.settle()
 
-    @in_turn
+    @blocking_action
     async def action_cluster(self) -> None:
-        hit, session = await self.selected(), self.session
+        hit, session = await self.selected(), self.app.session
         folder = hit.memory.folder if hit else ""
-        session.view, session.selected_folder = ("list", None) if self.clustered else ("clusters", folder)
+        session.view, session.selected_folder = ("list", None) if self.browser.clustered else ("clusters", folder)
         session.selected, session.unfolded = (
-            (None, [folder]) if self.clustered else (hit.memory.id if hit else None, [])
+            (None, [folder]) if self.browser.clustered else (hit.memory.id if hit else None, [])
         )
-        self.pinned = True
-        await self.search(keep_selection=True)
+        self.browser.pinned = True
+        await self.browser.search(keep_selection=True)
 
     async def _drill_into(self, folder: str) -> None:
-        session = self.session
+        session = self.app.session
         session.trail.append(session.query)
         session.view, session.selected_folder = "list", None
         name = folder.rpartition("/")[2]
@@ -188,10 +240,10 @@ class SearchScreen(ResultsScreen):
         ]
         narrowed = filter_text("folder", name if len(namesakes) == 1 else f"={folder}")
         self.box.input.set_text(f"{session.query.strip()} {narrowed}".strip())
-        await self.search()
+        await self.browser.search()
 
     def action_fold(self, folded: bool) -> None:
-        row, session = self.rows.selected, self.session
+        row, session = self.rows.selected, self.app.session
         if row and row.cluster and not self.is_typing:
             others = [folder for folder in session.unfolded if folder != row.cluster.folder]
             session.unfolded = others if folded else [*others, row.cluster.folder]
@@ -199,51 +251,52 @@ class SearchScreen(ResultsScreen):
                 row.cluster.folder,
                 None if folded or row.kind != "member" else row.hit.memory.id,
             )
-            self.show_rows()
+            self.browser.show_rows()
             self.app.save_session()
 
-    @in_turn
+    @blocking_action
     async def action_mark(self) -> None:
-        memory, row, session = (await self.current()).memory, self.rows.selected, self.session
+        memory, row, session = (await self.current()).memory, self.rows.selected, self.app.session
         if row and row.kind in ("folder", "more"):
             self.action_fold(memory.folder in session.unfolded)
             return
         others = [key for key in session.marked if key != memory.id]
         session.marked = others if memory.id in session.marked else [*others, memory.id]
-        self.show_rows(keep_selection=False, index=self.rows.index + 1)
-        self.pinned = True
+        self.browser.show_rows(keep_selection=False, index=self.rows.index + 1)
+        self.browser.pinned = True
         self.app.save_session()
 
     # How it searches
 
-    @in_turn
+    @blocking_action
     async def action_explain(self) -> None:
-        self.explanation.display = not self.explanation.display
-        await self.search(keep_selection=True)
+        self.browser.explanation.display = not self.browser.explanation.display
+        await self.browser.search(keep_selection=True)
 
-    @in_turn
+    @blocking_action
     async def action_ranking(self, name: str = "") -> None:
         if name and name not in PROFILES:
             raise InvalidInput(f"There is no ranking {name!r}.{did_you_mean(name, PROFILES)}")
-        current = self.session.profile or self.app.settings.ranking.profile
-        self.session.profile = name or PROFILES[(PROFILES.index(current) + 1) % len(PROFILES)]
-        self.session.page, self.pinned = 1, False
-        await self.search()
-        self.app.tell(f"Ranking: {self.session.profile}")
+        current = self.app.session.profile or self.app.settings.ranking.profile
+        self.app.session.profile = name or PROFILES[(PROFILES.index(current) + 1) % len(PROFILES)]
+        self.app.session.page, self.browser.pinned = 1, False
+        await self.browser.search()
+        self.app.toast(f"Ranking: {self.app.session.profile}")
 
-    @in_turn
+    @blocking_action
     async def action_mode(self, name: str = "") -> None:
         if name and name not in MODES:
             raise InvalidInput(f"There is no mode {name!r}.{did_you_mean(name, MODES)}")
         choices = [dialogs.Choice(mode, mode, note) for mode, note in zip(MODES, _MODE_NOTES, strict=True)]
-        if mode := name or await self.app.ask(dialogs.Picker("Search mode", choices, current=self.app.pulse.mode)):
-            self.session.mode, self.session.page, self.pinned = mode, 1, False
-            await self.search()
-            if self.app.pulse.mode != mode:
-                why = self.app.pulse.no_model or "The vectors are not ready yet."
-                self.app.tell(f"{why} Searching in {self.app.pulse.mode} mode until then.", "warning")
+        status = self.app.store_status
+        if mode := name or await self.app.ask(dialogs.Picker("Search mode", choices, current=status.mode)):
+            self.app.session.mode, self.app.session.page, self.browser.pinned = mode, 1, False
+            await self.browser.search()
+            if status.mode != mode:
+                why = status.no_model or "The vectors are not ready yet."
+                self.app.toast(f"{why} Searching in {status.mode} mode until then.", "warning")
 
-    @in_turn
+    @blocking_action
     async def action_sessions(self) -> None:
         live, now = await self.app.read(lambda library: (library.sessions.live(), library.now()))
         choices = [
@@ -253,9 +306,9 @@ class SearchScreen(ResultsScreen):
                 f"{counted(len(s.basket), 'load')} · page {s.page} · {time_ago(now - s.updated)}",
             )
             for s in live
-            if s.id != self.session.id
+            if s.id != self.app.session.id
         ]
         if not choices:
             raise NotFound(f"There is no other search from the last {self.app.settings.session_minutes:g} minutes.")
         if chosen := await self.app.ask(dialogs.Picker("Resume a search", choices)):
-            await self.resume(chosen)
+            await self.browser.resume(chosen)

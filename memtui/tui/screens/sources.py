@@ -7,7 +7,7 @@ from rich.text import Text
 from memtui.engine import Library, filter_text
 from memtui.engine.base.formatting import counted
 from memtui.engine.upkeep import Sources, StoreEntry
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Confirm, Prompt
 from memtui.tui.rendering.text import BOLD, block, labelled, line, lines, spread
@@ -65,7 +65,7 @@ class SourcesScreen(ListScreen[StoreEntry]):
         return lines(*rows)
 
     def on_row_list_moved(self) -> None:
-        self.app.redraw_bars()
+        self.app.refresh_bars()
 
     async def open(self, item: StoreEntry) -> None:
         if item.in_use:
@@ -73,11 +73,11 @@ class SourcesScreen(ListScreen[StoreEntry]):
         else:
             await self._add(item.path)
 
-    @in_turn
+    @blocking_action
     async def action_add(self) -> None:
         await self.app.ask(Prompt("Add a folder of Markdown", example="docs/decisions  or  ~/notes", act=self._add))
 
-    @in_turn
+    @blocking_action
     async def action_delete(self) -> None:
         entry = await self.current_row()
         if await self.app.ask(
@@ -87,4 +87,4 @@ class SourcesScreen(ListScreen[StoreEntry]):
 
     async def _add(self, path: str) -> None:
         added = await self.app.change(lambda library: Sources(library).add(path), "indexing")
-        self.app.tell(f"Added {counted(added.memories, 'memory')} from {added.path}.")
+        self.app.toast(f"Added {counted(added.memories, 'memory')} from {added.path}.")

@@ -57,12 +57,12 @@ class StatusScreen(BaseScreen):
         await super().arrive()
 
     async def reload(self) -> None:
-        self.status = await self.app.survey(Library.status)
-        self.app.pulse.memories = self.status.memories
+        self.status = await self.app.report_thread(Library.status)
+        self.app.store_status.memories = self.status.memories
         self._show()
 
     def _follow_progress(self) -> None:
-        if self.app.screen is self and self.app.pulse.activity:
+        if self.app.screen is self and self.app.store_status.activity:
             self.spawn(self.reload(), "status")
 
     def _show(self) -> None:
@@ -76,7 +76,7 @@ class StatusScreen(BaseScreen):
 
     def action_rebuild(self) -> None:
         self.app.background.rebuild()
-        self.app.tell("Rebuilding the index in the background.")
+        self.app.toast("Rebuilding the index in the background.")
 
 
 def _summary(status: Status, palette: Palette) -> Iterator[Text]:

@@ -9,25 +9,29 @@ from textual.widget import Widget
 from memtui.engine import Hit, InvalidInput, Library, Memory
 from memtui.engine.base.formatting import counted, short_folder
 from memtui.engine.upkeep import Boundary, Day, timeline
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.rendering.text import BOLD, joined, line, spread
+from memtui.tui.screens.actions import MEMORY_ACTIONS, MEMORY_BINDINGS
 from memtui.tui.screens.listing import ListScreen
-from memtui.tui.screens.memory_screen import MemoryScreen
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.lines import LineView
+from memtui.tui.widgets.memory_pane import MemoryPane
 
 Moment = Day | Memory | Boundary
 
 _MOST_MEMORIES = 5000
 
 
-class TimelineScreen(ListScreen[Moment], MemoryScreen):
-    BINDINGS = bind("view")
+class TimelineScreen(ListScreen[Moment]):
+    ACTION_GROUPS = MEMORY_ACTIONS
+    BINDINGS = [*MEMORY_BINDINGS, *bind("view")]
     FILTER = "Narrow by type:  folder:  session:  file:  concept:  or words"
     HELP = "Memories by day, latest first. A dotted line marks where an agent's session turned to another topic."
 
-    _problem = ""
+    def __init__(self) -> None:
+        super().__init__()
+        self.pane, self._problem = MemoryPane(), ""
 
     @property
     def view(self) -> LineView:
@@ -90,11 +94,11 @@ class TimelineScreen(ListScreen[Moment], MemoryScreen):
         return Hit(self.rows.selected) if isinstance(self.rows.selected, Memory) else None
 
     async def show_detail(self) -> None:
-        await self.show_in_pane(await self.selected())
+        await self.pane.show_hit(await self.selected())
 
     async def open(self, item: Moment) -> None:
         self.action_view()
 
-    @in_turn
+    @blocking_action
     async def action_view(self) -> None:
-        await self.open_reader(await self.current())
+        await self.app.open_reader(await self.current())

@@ -8,15 +8,14 @@ from textual.containers import Horizontal
 
 from memtui.engine import Hit, Library, TriggerPhrase
 from memtui.engine.base.formatting import counted, short_folder
-from memtui.tui.core.input_queue import in_turn
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.picker import Choice, Picker
 from memtui.tui.dialogs.simple import Confirm, Prompt
 from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
 from memtui.tui.screens.listing import ListScreen
 from memtui.tui.widgets.bars import Hint
-from memtui.tui.widgets.entry import Entry
-from memtui.tui.widgets.safe_input import SafeInput
+from memtui.tui.widgets.safe_input import Entry, SafeInput
 
 _EVERY_HOLDER = -1
 _PICKABLE_MEMORIES = 5000
@@ -108,32 +107,34 @@ class TriggersScreen(ListScreen[TriggerPhrase]):
 
     async def open(self, item: TriggerPhrase) -> None:
         if memory_id := await self._choose_holder(item, "View which memory?"):
-            await self.open_reader(Hit(await self.app.read(lambda library: library.get(memory_id))))
+            await self.app.open_reader(Hit(await self.app.read(lambda library: library.get(memory_id))))
 
-    @in_turn
+    @blocking_action
     async def action_add(self) -> None:
         phrase = await self.app.ask(Prompt("Add a trigger phrase", example="payment retry"))
         if not phrase:
             return
-        memories = await self.app.survey(lambda library: _likely_first(library, phrase))
+        memories = await self.app.report_thread(lambda library: _likely_first(library, phrase))
         if memory_id := await self.app.ask(Picker(f"Which memory should “{phrase}” surface?", memories)):
-            operation = await self.app.change(lambda library: library.triggers.add(memory_id, phrase))
-            self.report(operation, "It has that trigger already.")
+            await self.app.apply(
+                lambda library: library.triggers.add(memory_id, phrase), otherwise="It has that trigger already."
+            )
 
-    @in_turn
+    @blocking_action
     async def action_delete(self) -> None:
         item = await self.current_row()
         everyone = Choice(_EVERY_HOLDER, f"All {len(item.memories)}")
         if chosen := await self._choose_holder(item, f"Remove “{item.phrase}” from which memory?", everyone):
             target = None if chosen == _EVERY_HOLDER else chosen
-            self.report(await self.app.change(lambda library: library.triggers.remove(item.phrase, target)))
+            await self.app.apply(lambda library: library.triggers.remove(item.phrase, target))
 
-    @in_turn
+    @blocking_action
     async def action_clear(self) -> None:
         question = "Every phrase that was learned from a search is removed. Authored and extracted ones stay."
         if await self.app.ask(Confirm("Clear the learned triggers?", question, "Clear")):
-            operation = await self.app.change(lambda library: library.triggers.clear_learned())
-            self.report(operation, "Nothing has been learned yet.")
+            await self.app.apply(
+                lambda library: library.triggers.clear_learned(), otherwise="Nothing has been learned yet."
+            )
 
     async def _choose_holder(self, item: TriggerPhrase, title: str, *more: Choice[int]) -> int | None:
         choices = list({use.id: Choice(use.id, use.title, use.origin) for use in item.memories}.values())

@@ -43,6 +43,9 @@ def window(parts: list[Part], keep: int, width: int, more: Style) -> list[Part]:
 
 
 class Bar(Themed):
+    def on_mount(self) -> None:
+        self.app.bars_signal.subscribe(self, lambda _: self.screen.is_current and self.refresh(), immediate=True)
+
     def parts(self, width: int) -> list[Part]:
         raise NotImplementedError
 
@@ -52,7 +55,7 @@ class Bar(Themed):
         return filled(to_strip(text), self.size.width, self.base_style)
 
     def on_click(self, event: events.Click) -> None:
-        if event.chain > 1 or not self.app.turns.all_taken:  # a double click must not undo two things
+        if event.chain > 1 or not self.app.input_queue.is_idle:  # a double click must not undo two things
             return
         x = event.x - self.styles.padding.left
         for part in self.parts(self.size.width):
@@ -76,22 +79,22 @@ class TabBar(Bar):
         # The room for the status is fixed, so that the tabs do not jump while it changes.
         room = width - cells(brand) - (34 if roomy else 17)
         tabs = window([self._tab(name) for name in TABS], TABS.index(self.active), room, palette.muted)
-        status = line(self.app.pulse.describe(brief=not roomy) + " ", palette.muted)
+        status = line(self.app.store_status.describe(brief=not roomy) + " ", palette.muted)
         if status.cell_len + _PROGRESS_WIDTH + 2 <= width - cells(brand) - cells(tabs):
             status = Text.assemble(self._progress(), " ", status)
         return self.justified([*brand, *tabs], [Part(status, partial(self.app.go_to, "status"))], width)
 
     def _progress(self) -> Text:
-        pulse = self.app.pulse
-        if pulse.working:
-            return moving_bar(pulse.waited, _PROGRESS_WIDTH, self.palette)
-        return Text() if pulse.share_done is None else bar(pulse.share_done, _PROGRESS_WIDTH, self.palette)
+        status = self.app.store_status
+        if status.working:
+            return moving_bar(status.waited, _PROGRESS_WIDTH, self.palette)
+        return Text() if status.share_done is None else bar(status.share_done, _PROGRESS_WIDTH, self.palette)
 
     def _tab(self, name: str) -> Part:
         style = BOLD + Style(reverse=True) + self.palette.primary if name == self.active else self.palette.muted
         text = line(f" {name.title()} ", style)
-        if name == "cleanup" and self.app.pulse.outdated:
-            text.append(f"{self.app.pulse.outdated} ", style if name == self.active else self.palette.warning)
+        if name == "cleanup" and self.app.store_status.outdated:
+            text.append(f"{self.app.store_status.outdated} ", style if name == self.active else self.palette.warning)
         return Part(text, partial(self.app.go_to, name))
 
 
@@ -120,4 +123,4 @@ class KeyBar(Bar):
         return Part(text, partial(self._run, hint.action) if hint.action else None)
 
     def _run(self, action: str) -> None:
-        self.app.run_in_turn(self.screen.run_action(action))
+        self.app.run_blocking(self.screen.run_action(action))

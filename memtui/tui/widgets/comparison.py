@@ -1,6 +1,5 @@
 """Two texts side by side, in step, with the words that differ highlighted."""
 
-import asyncio
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
@@ -12,38 +11,26 @@ from textual.strip import Strip
 from memtui.engine import differing_spans
 from memtui.tui.rendering.text import block, line, marked, wrapped
 from memtui.tui.rendering.themes import Palette
-from memtui.tui.widgets.lines import LineView
+from memtui.tui.widgets.lines import TextView
 
 _CONTEXT_LINES = 2
 _MOST_LINES = 1500
 
 
-class Comparison(LineView):
-    def __init__(self) -> None:
-        super().__init__()
-        self.headings = (Text(), Text())
-        self.texts = ("", "")
+class Comparison(TextView):
+    headings, texts = (Text(), Text()), ("", "")
 
-    def show(self, headings: tuple[Text, Text], texts: tuple[str, str]) -> None:
+    def compare(self, headings: tuple[Text, Text], texts: tuple[str, str]) -> None:
         self.headings, self.texts = headings, texts
         self.lay_out()
 
-    def lay_out(self) -> None:
-        if self.text_width > 0:
-            self.run_worker(self._compare, group="layout", exclusive=True)  # type: ignore[arg-type]
-
-    async def _compare(self) -> None:
-        arguments = (self.headings, self.texts, self.text_width, self.palette)
-        self.set_strips(await asyncio.to_thread(_side_by_side, *arguments))
-
-
-def _side_by_side(headings: tuple[Text, Text], texts: tuple[str, str], width: int, palette: Palette) -> list[Strip]:
-    half, divider = (width - 3) // 2, Segment(" │ ", palette.border)
-    strips = []
-    for pair in [headings, (Text(), Text()), *_pairs(*texts, palette)]:
-        for left, right in zip_longest(*(wrapped(side, half) for side in pair), fillvalue=Strip([])):
-            strips.append(Strip([*left.adjust_cell_length(half), divider, *right]))
-    return strips
+    def wrap(self, width: int) -> list[Strip]:
+        half, divider = (width - 3) // 2, Segment(" │ ", self.palette.border)
+        strips = []
+        for pair in [self.headings, (Text(), Text()), *_pairs(*self.texts, self.palette)]:
+            for left, right in zip_longest(*(wrapped(side, half) for side in pair), fillvalue=Strip([])):
+                strips.append(Strip([*left.adjust_cell_length(half), divider, *right]))
+        return strips
 
 
 def _pairs(left: str, right: str, palette: Palette) -> list[tuple[Text, Text]]:

@@ -75,5 +75,9 @@ class TextView(LineView):
         if self.text_width > 0:
             self.run_worker(self._wrap, group="layout", exclusive=True)  # type: ignore[arg-type]
 
+    def wrap(self, width: int) -> list[Strip]:
+        """Runs on a thread."""
+        return wrapped(self.text, width)
+
     async def _wrap(self) -> None:
-        self.set_strips(await asyncio.to_thread(wrapped, self.text, self.text_width), self._top)
+        self.set_strips(await asyncio.to_thread(self.wrap, self.text_width), self._top)

@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.strip import Strip
 
-from memtui.engine import Block, Document, Memory
-from memtui.tui.rendering.text import BOLD, filled, line, standing, to_strip, whereabouts, wrapped
+from memtui.engine import Block, Document, Hit, Library, Memory, MemtuiError, Snippet
+from memtui.tui.rendering.text import BOLD, filled, line, location_line, memory_facts, to_strip, wrapped
 from memtui.tui.widgets.bars import Bar, Part, window
 from memtui.tui.widgets.document_view import DocumentView
 from memtui.tui.widgets.themed import Themed
@@ -19,13 +19,14 @@ from memtui.tui.widgets.themed import Themed
 _NEIGHBOURS = 30
 
 
-class MemoryPane(Vertical):
+class MemoryPane(Vertical, Themed):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id, classes="pane")
         self.memory: Memory | None = None
         self.view = DocumentView()
         self._heading = _Heading(self)
         self._sections = _SectionBar(self)
+        self._shown: tuple[int, str, Snippet] | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._heading, self._sections, self.view)
@@ -34,6 +35,18 @@ class MemoryPane(Vertical):
         self.memory = memory
         self.view.show(document, memory.title if memory else "", line, words)
         self._redraw_header()
+
+    async def show_hit(self, hit: Hit | None) -> None:
+        """The same text at the same match is left where the reader has scrolled it."""
+        if hit is None:
+            self._shown = None
+            self.show(None, None)
+        elif self._shown == (hit.memory.id, hit.memory.hash, hit.snippet):
+            self.update_facts(hit.memory)
+        else:
+            document = await self.app.read(lambda library: document_if_there(library, hit.memory))
+            self._shown = (hit.memory.id, hit.memory.hash, hit.snippet)
+            self.show(hit.memory, document, hit.snippet.line, hit.snippet.words)
 
     def update_facts(self, memory: Memory) -> None:
         """For a change that leaves the text alone, such as a load or a vote."""
@@ -58,7 +71,7 @@ class MemoryPane(Vertical):
         self._sections.refresh()
 
     def _redraw_header(self) -> None:
-        self.border_title = standing(self.memory, self._heading.palette) if self.memory else None
+        self.border_title = memory_facts(self.memory, self.palette) if self.memory else None
         self._heading.refresh()
         self._sections.refresh()
 
@@ -74,7 +87,7 @@ class _Heading(Themed):
         memory, width = self.pane.memory, self.size.width
         rows: list[Strip] = []
         if memory:
-            where = whereabouts(memory, self.palette, width)
+            where = location_line(memory, self.palette, width)
             where.truncate(width, overflow="ellipsis")
             rows = [*wrapped(line(memory.title, BOLD), width)[:2], to_strip(where)]
         return filled(rows[y] if y < len(rows) else [], width, self.base_style)
@@ -95,3 +108,11 @@ class _SectionBar(Bar):
             title.truncate(24, overflow="ellipsis")
             parts.append(Part(Text.assemble(title, "  "), partial(self.pane.view.go_to_line, block.start)))
         return window(parts, max(0, current - first), width, palette.muted)
+
+
+def document_if_there(library: Library, memory: Memory) -> Document:
+    """A file can go between being listed and being read; the list catches up by itself."""
+    try:
+        return library.document(memory.id)
+    except MemtuiError as error:
+        return Document(str(error))

@@ -10,9 +10,8 @@ from textual.widgets import Static
 
 from memtui.engine import FILTERS, Completion
 from memtui.tui.rendering.text import line, spread
-from memtui.tui.widgets.entry import Entry
 from memtui.tui.widgets.rows import RowList
-from memtui.tui.widgets.safe_input import SafeInput
+from memtui.tui.widgets.safe_input import Entry, SafeInput
 from memtui.tui.widgets.themed import Themed
 
 _SYNTAX = re.compile(rf"(?<!\S)(?:-?(?:{'|'.join(FILTERS)}):|&(?!\S)|-(?=\w))", re.IGNORECASE)

@@ -1,10 +1,12 @@
 """A one-line text box that is safe to show whatever is put into it."""
 
 from rich.highlighter import Highlighter
+from textual.app import ComposeResult
+from textual.containers import Horizontal
 from textual.geometry import Size
 from textual.reactive import Reactive
 from textual.suggester import Suggester
-from textual.widgets import Input
+from textual.widgets import Input, Static
 
 from memtui.engine.base.formatting import displayable
 from memtui.tui.core.keys import character_of
@@ -44,3 +46,14 @@ class SafeInput(Input):
     def set_text(self, text: str, cursor: int | None = None) -> None:
         self.value = displayable(text, one_line=True)
         self.cursor_position = len(self.value) if cursor is None else cursor
+
+
+class Entry(Horizontal):
+    """The box in a frame."""
+
+    def __init__(self, input: SafeInput) -> None:
+        super().__init__(classes="entry")
+        self.input = input
+
+    def compose(self) -> ComposeResult:
+        yield from (Static("❯", classes="chevron"), self.input)

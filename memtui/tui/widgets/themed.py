@@ -1,25 +1,27 @@
 """For whatever draws with the theme's palette."""
 
-from typing import TYPE_CHECKING
-
 from rich.style import Style
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from memtui.tui.core.base_app import BaseApp
 from memtui.tui.rendering.themes import Palette
-
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
 
 
 class Themed(Widget):
-    app: "MemtuiApp"
+    app: BaseApp
     base_style = Style()
 
     @property
     def palette(self) -> Palette:
         return self.app.palette
+
+    def on_mount(self) -> None:
+        self.app.palette_signal.subscribe(self, lambda _: self.redraw(), immediate=True)
+
+    def on_unmount(self) -> None:
+        self.app.palette_signal.unsubscribe(self)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self.base_style = self.rich_style  # too slow to work out for every line

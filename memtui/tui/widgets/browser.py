@@ -1,4 +1,4 @@
-"""The state of a search: the query, its results and the preview, kept in step with each other and the session."""
+"""The query, its results and the preview, kept in step with each other and with the session."""
 
 import asyncio
 import time
@@ -10,16 +10,17 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input, Static
 
-from memtui.engine import Completion, Hit, InvalidInput, Library, Memory, SearchOptions, SearchResults, Session
+from memtui.engine import Completion, Hit, InvalidInput, Library, SearchOptions, SearchResults, Session
 from memtui.engine.base.formatting import time_ago
 from memtui.tui.core.basket import read_entries
 from memtui.tui.core.keys import key_names
 from memtui.tui.rendering import result_rows
 from memtui.tui.rendering.result_rows import ResultRow, RowMarks
 from memtui.tui.rendering.text import joined, line
-from memtui.tui.screens.memory_screen import MemoryScreen
+from memtui.tui.widgets.memory_pane import MemoryPane
 from memtui.tui.widgets.query_box import QueryBox
 from memtui.tui.widgets.rows import RowList
+from memtui.tui.widgets.themed import Themed
 
 # Enough for a pasted burst to run one search. A search that is still waiting is dropped for the next.
 _DEBOUNCE = 0.002
@@ -29,14 +30,12 @@ _PAUSE = 0.2
 _OFFERED_QUERY = 34
 
 
-class ResultsScreen(MemoryScreen):
-    AUTO_FOCUS = "Input"
-    FOLLOWS_VECTORS = True
-
+class Browser(Vertical, Themed):
     def __init__(self) -> None:
         super().__init__()
         self.box = QueryBox(self.app.session.query)
         self.rows: RowList[ResultRow] = RowList(self._draw, 3, id="results")
+        self.pane = MemoryPane()
         self.explanation = Static(id="explanation", classes="pane")
         self.explanation.display = False
         self.results: SearchResults | None = None
@@ -56,26 +55,18 @@ class ResultsScreen(MemoryScreen):
     def clustered(self) -> bool:
         return self.session.selected_folder is not None
 
-    def body(self) -> ComposeResult:
+    def compose(self) -> ComposeResult:
         self.rows.add_class("pane")
         self.explanation.border_title = "Score"
         yield self.box
         yield Horizontal(Vertical(self.rows, self.explanation, id="left"), self.pane, id="columns")
-
-    async def arrive(self) -> None:
-        if self.results:
-            await super().arrive()
-        elif self.app.start.session:
-            await self.resume(self.session)
-        else:
-            await self._start_afresh()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._follow_selection)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         if event.value != self.session.query:
-            self.spawn(self._search_soon(), "search")
+            self.app.spawn(self._search_soon(), "search", owner=self)
 
     def on_row_list_moved(self) -> None:
         """Also called ahead of the message, by whatever must not act on an older selection."""
@@ -88,12 +79,8 @@ class ResultsScreen(MemoryScreen):
         await self.settle()
         return self.rows.selected.hit if self.rows.selected else None
 
-    async def marked(self) -> list[Memory]:
-        ids = list(self.session.marked)
-        return await self.app.read(lambda library: library.memories(ids))
-
     def learning_query(self) -> str:
-        """With slips corrected: nobody will type the same one again."""
+        """With typos corrected: nobody will type the same one again."""
         repairs = self.results.repairs if self.results else {}
         return " ".join(repairs[word][0] if word in repairs else word for word in self.session.query.split())
 
@@ -102,15 +89,7 @@ class ResultsScreen(MemoryScreen):
         self.on_row_list_moved()
         await self.search(keep_selection=self.pinned)
 
-    async def uncovered(self) -> None:
-        await self._refresh_selected()
-
-    async def after_load(self) -> None:
-        """Not a new search: a load changes the ranking, and the list must not shift under the cursor."""
-        self.pinned, self.session.marked = True, []
-        await self._refresh_selected()
-
-    async def _refresh_selected(self) -> None:
+    async def refresh_selected(self) -> None:
         if self.rows.selected:
             hit = self.rows.selected.hit
             found = await self.app.read(lambda library: library.memories([hit.memory.id]))
@@ -145,13 +124,13 @@ class ResultsScreen(MemoryScreen):
         self.pinned = True
         await self.search(keep_selection=True)
         self.box.offer([])
-        self.set_focus(self.rows)
+        self.screen.set_focus(self.rows)
         if lost:
-            app.tell(f"{lost} of the basket's entries no longer exist.", "warning")
+            app.toast(f"{lost} of the basket's entries no longer exist.", "warning")
         app.basket_changed()
         if view == "preview" and wanted and (found := await app.read(lambda library: library.memories([wanted]))):
             hit = await self.selected()
-            await self.open_reader(hit if hit and hit.memory.id == wanted else Hit(found[0]))
+            await app.open_reader(hit if hit and hit.memory.id == wanted else Hit(found[0]), self.learning_query())
 
     async def search(self, *, keep_selection: bool = False, index: int = 0) -> None:
         """Run the query as it stands. A new query starts from the top."""
@@ -162,7 +141,7 @@ class ResultsScreen(MemoryScreen):
         options = SearchOptions(mode=session.mode, profile=session.profile, page=session.page, wait_for_model=False)
         options.focus = session.selected if keep_selection else None
         options.cluster, options.explain = self.clustered, bool(self.explanation.display)
-        cursor = self.box.input.cursor_position if self.is_typing else 0
+        cursor = self.box.input.cursor_position if self.box.input is self.screen.focused else 0
         self._searches += 1
         number, row_before = self._searches, self.rows.index
         self._answered.clear()
@@ -177,9 +156,9 @@ class ResultsScreen(MemoryScreen):
             self.on_row_list_moved()
             keep_selection, index = True, self.rows.index
         if not self.results or self.results.query != query:
-            self.box.offer(completions if self.is_typing else [])
+            self.box.offer(completions if self.box.input is self.screen.focused else [])
         self.results, session.page = results, results.page
-        self.app.pulse.memories, self.app.pulse.mode = count, results.mode
+        self.app.store_status.memories, self.app.store_status.mode = count, results.mode
         self.show_rows(keep_selection=keep_selection, index=index)
         self.app.save_session()
 
@@ -197,15 +176,15 @@ class ResultsScreen(MemoryScreen):
         self.box.remark(result_rows.remarks(results, self.palette) if results.query else self._offer)
         self.set_class(not rows, "-empty")
         self._follow_selection()
-        self.app.redraw_bars()
+        self.app.refresh_bars()
 
-    async def _start_afresh(self) -> None:
-        self.set_focus(self.box.input)
+    async def start(self) -> None:
+        self.screen.set_focus(self.box.input)
         await self.search()
         live, now = await self.app.read(lambda library: (library.sessions.live(), library.now()))
         if others := [session for session in live if session.id != self.session.id]:
             latest, more = others[0], f"{len(others) - 1} more" * (len(others) > 1)
-            key = line(self.key("sessions") + " ", self.palette.primary)
+            key = line(key_names("sessions", self.app.keymap)[0] + " ", self.palette.primary)
             query = line(latest.query)
             query.truncate(_OFFERED_QUERY, overflow="ellipsis")
             offer = joined(f"resume “{query.plain}”", time_ago(now - latest.updated), more, style=self.palette.muted)
@@ -233,7 +212,7 @@ class ResultsScreen(MemoryScreen):
         if self.explanation.display:
             self.explanation.update(result_rows.explanation(row and row.hit, self.palette))
         if self.pane.display:
-            self.spawn(self._preview_soon(row and row.hit), "preview")
+            self.app.spawn(self._preview_soon(row and row.hit), "preview", owner=self)
 
     async def _preview_soon(self, hit: Hit | None) -> None:
         now = time.monotonic()
@@ -241,15 +220,15 @@ class ResultsScreen(MemoryScreen):
         if in_a_hurry and self.pane.memory:
             await asyncio.sleep(_PAUSE)
         await self.app.next_frame()  # the list comes first
-        await self.show_in_pane(hit)
+        await self.pane.show_hit(hit)
 
     def _when_empty(self) -> Text:
-        if self.app.pulse.memories:
+        if self.app.store_status.memories:
             return line("Nothing matches. Try fewer words, or take a filter away.", self.palette.muted)
-        if not self.app.pulse.indexed:
+        if not self.app.store_status.indexed:
             return line("Reading the files…", self.palette.muted)
-        save = key_names("save", self.app.keymap)[0]
-        return result_rows.empty_project(self.app.root, self.palette, save, self.key("go_sources"))
+        save, sources = (key_names(name, self.app.keymap)[0] for name in ("save", "go_sources"))
+        return result_rows.empty_project(self.app.root, self.palette, save, sources)
 
     def _draw(self, row: ResultRow, width: int) -> list[Text]:
         memory = row.hit.memory
