@@ -35,7 +35,7 @@ class EngineThread:
     def _run(self, job: Callable[[Library], T]) -> T:
         if self._library is None:
             self._library = self._open_library()
-        self._library.store.reopen_if_replaced()
+        self._library.version()  # reopens a store that has been replaced
         try:
             return job(self._library)
         finally:
