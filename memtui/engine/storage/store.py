@@ -1,6 +1,7 @@
 """The open `.memtui/` folder of one project."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -188,11 +189,14 @@ class Store:
 
     def _read_id(self) -> str:
         try:
-            return read_meta(self.state, "store_id")
+            store_id = read_meta(self.state, "store_id")
         except sqlite3.DatabaseError as error:
             if database.is_corruption(error):
                 raise self.damaged_state(error) from error
             raise
+        if not re.fullmatch("[0-9a-f]{16}", store_id):  # it names a folder
+            raise DamagedDatabase(f"{self.state_path} has an id that memtui did not make. {RECOVER_ADVICE}")
+        return store_id
 
     def _provide_state(self, offer_recovery: RecoveryOffer) -> None:
         from memtui.engine.storage import backup, schema
