@@ -14,9 +14,6 @@ from memtui.engine.base.text_files import read_text
 from memtui.engine.config.rules import convert
 from memtui.engine.config.settings import Settings
 
-# A file of only such lines, as a theme is, needs no YAML parser, whose import would delay the app's first frame.
-_PLAIN_PAIR = re.compile(r'(?!null:)([a-z][a-z_-]{0,50}): (?!null$)([a-z][a-z_-]*|"#[0-9a-fA-F]+")')
-_COMMENT = re.compile("#[ -~]*")
 _MAX_CONFIG_BYTES = 1_000_000
 _PROJECTS = "projects"
 _NAMED_VARIABLES = {
@@ -90,9 +87,6 @@ def read_yaml_file(path: Path) -> dict[str, Any]:
     for number, line in enumerate(text.split("\n"), 1):
         if "\ufffd" in line.partition("#")[0]:
             raise ConfigError(f"{path}, line {number}: this is not UTF-8; save the file as UTF-8")
-    pairs = [_PLAIN_PAIR.fullmatch(line) for line in text.split("\n") if line and not _COMMENT.fullmatch(line)]
-    if all(pairs):
-        return {pair[1]: pair[2].strip('"') for pair in pairs if pair}
     from memtui.engine.base.yaml_text import YamlError, load_mapping
 
     try:

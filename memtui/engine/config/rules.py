@@ -1,21 +1,12 @@
-"""How settings are declared: their sections, the fields that attach a rule, and the conversion that enforces it."""
+"""How settings are declared: the fields that attach a rule, and the conversion that enforces it."""
 
 import math
-from dataclasses import Field, dataclass, field, fields
-from typing import Any, TypeVar, dataclass_transform, get_args, get_origin
+from dataclasses import Field, field
+from typing import Any, TypeVar, get_args, get_origin
 
 T = TypeVar("T")
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
-
-
-@dataclass_transform(field_specifiers=(field,))
-def section(cls: type[T]) -> type[T]:
-    """Like `dataclass`, which would compile a `__repr__` and an `__eq__` for each section at every start."""
-    for name, method in (("__repr__", _describe), ("__eq__", _equals), ("__hash__", None)):
-        setattr(cls, name, method)
-    cls.__doc__ = cls.__doc__ or cls.__name__  # or one is worked out from the signature
-    return dataclass(cls, repr=False, eq=False)
 
 
 def fraction(default: float) -> float:
@@ -87,13 +78,3 @@ def _number(text: str, setting: Field[Any], *, whole: bool) -> float:
     if not 0 <= number <= most:
         raise ValueError(f"must be from 0 to {most:g}, not {text}")
     return number
-
-
-def _describe(self: Any) -> str:
-    shown = (f"{setting.name}={getattr(self, setting.name)!r}" for setting in fields(self) if setting.repr)
-    return f"{type(self).__name__}({', '.join(shown)})"
-
-
-def _equals(self: Any, other: object) -> bool:
-    names = (setting.name for setting in fields(self) if setting.compare)
-    return type(other) is type(self) and all(getattr(self, name) == getattr(other, name) for name in names)

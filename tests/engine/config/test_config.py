@@ -150,7 +150,7 @@ WORDS = ("theme", "dark", "null", "no", "ansi_red", "high-contrast", '"#14151f"'
 
 @given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(WORDS)), max_size=3))
 @settings(derandomize=True, database=None, deadline=None, max_examples=400)
-def test_plain_lines_read_as_the_yaml_parser_would_read_them(tmp_path_factory, pairs):
+def test_any_lines_read_as_yaml_or_give_a_config_error(tmp_path_factory, pairs):
     path, text = tmp_path_factory.getbasetemp() / "plain.yaml", "".join(f"{key}: {value}\n" for key, value in pairs)
     path.write_text(text)
     try:
