@@ -1,13 +1,12 @@
 """Writes that survive a power cut: beside the target, synced, then renamed."""
 
-import errno
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 
-# From this many files on, one sync of the whole system is quicker than one for each.
-_BULK = 200
+from memtui.engine.base.platform import sync
 
 
 def make_folder(path: Path, mode: int = 0o777) -> list[Path]:
@@ -28,21 +27,27 @@ def write_new(path: str | Path, data: bytes, mode: int = 0o600) -> None:
         file.write(data)
 
 
-def sync(paths: Iterable[str | Path]) -> None:
-    """Flush these files and folders to the disk."""
-    unique = set(paths)
-    if len(unique) >= _BULK:
-        os.sync()
-        return
-    for path in unique:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems cannot sync a folder
-                raise
-        finally:
-            os.close(descriptor)
+@contextmanager
+def replacing(target: Path, mode: int = 0o600) -> Iterator[Path]:
+    """Yield a new, empty file, which takes the target's place if the block succeeds."""
+    staged = target.with_name(f".memtui-{os.urandom(4).hex()}.tmp")
+    try:
+        write_new(staged, b"", mode)
+        yield staged
+        sync([staged])
+        os.replace(staged, target)
+        sync([target.parent])
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def rewrite(target: Path, data: bytes) -> None:
+    """Replace a config file, and keep its permissions."""
+    make_folder(target.parent)
+    with replacing(target, 0o666) as staged:
+        if target.exists():  # before any content, which may hold the user's keys
+            staged.chmod(target.stat().st_mode)
+        staged.write_bytes(data)
 
 
 def replace_files(contents: Iterable[tuple[Path, bytes]]) -> None:

@@ -2,14 +2,13 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from memtui.engine.base.atomic_write import sync, write_new
+from memtui.engine.base.atomic_write import rewrite
 from memtui.engine.base.errors import ConfigError
 from memtui.engine.base.text_files import Decoded, decode
 from memtui.engine.base.yaml_text import YamlError, load_mapping
@@ -50,16 +49,7 @@ def _rewrite(path: Path, keys: Keys, items: list[str], item: str) -> None:
             f"{path} is written in a style that cannot be changed safely, so it was left as it is. "
             f"Set {' > '.join(keys)} to {_flow(items)} by hand."
         )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staged = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        write_new(staged, data, 0o666)
-        if target.exists():
-            shutil.copymode(target, staged)
-        sync([staged])
-        os.replace(staged, target)
-    finally:
-        staged.unlink(missing_ok=True)
+    rewrite(target, data)
 
 
 class _Text:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from memtui.engine.base.atomic_write import sync
+from memtui.engine.base.atomic_write import replacing
 from memtui.engine.base.errors import Conflict, InvalidInput, UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.exchange.intake import Remark
@@ -50,16 +50,9 @@ def export_to(library: "Library", path: str | Path, *, overwrite: bool = False) 
     if target.exists() and not (overwrite and target.is_file()):
         raise Conflict(f"{path} exists already.")
     report = ExportReport(str(target))
-    staged = target.with_name(f".memtui-{os.urandom(4).hex()}.tmp")
-    try:
-        with library.locked(), open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            library.refresh()
-            _write(library, file, report)
-        sync([staged])
-        os.replace(staged, target)
-        sync([target.parent])
-    finally:
-        staged.unlink(missing_ok=True)
+    with replacing(target) as staged, library.locked(), open(staged, "wb") as file:
+        library.refresh()
+        _write(library, file, report)
     report.size = target.stat().st_size
     return report
 

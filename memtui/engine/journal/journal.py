@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from memtui.engine.base.atomic_write import sync
 from memtui.engine.base.errors import EXPECTED_ERRORS, Conflict, InvalidInput, UnreadableFile, describe_error
 from memtui.engine.base.formatting import short_size
+from memtui.engine.base.platform import sync
 from memtui.engine.base.text_files import decode
 from memtui.engine.journal.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, RowChange, RowWrite
 from memtui.engine.journal.records import Records

@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from memtui.engine.base.atomic_write import make_private_folder, replace_files, sync
+from memtui.engine.base.atomic_write import make_private_folder, replace_files, replacing
 from memtui.engine.base.project import user_data_folder
 from memtui.engine.storage.database import connect, integrity_problems
 from memtui.engine.storage.objects import Objects
@@ -94,20 +94,13 @@ class RecoveryCopy:
 
 def copy_database(source: sqlite3.Connection, target: Path) -> None:
     """Wholly or not at all, and never a damaged database over a sound one."""
-    temporary = target.with_name(target.name + ".tmp")
-    temporary.unlink(missing_ok=True)
-    try:
-        with closing(connect(temporary)) as copy:
+    with replacing(target) as staged:
+        with closing(connect(staged)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
             source.backup(copy)
             if problems := integrity_problems(copy):
                 raise sqlite3.DatabaseError(f"the state is damaged ({problems[0]})")
-        sync([temporary])
         Path(f"{target}-journal").unlink(missing_ok=True)  # it would be played back into the wrong file
-        os.replace(temporary, target)
-        sync([target.parent])
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _mirror(source: Path, target: Path, *, remove_others: bool) -> None:

@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from memtui.engine.base.atomic_write import make_folder, sync, write_new
+from memtui.engine.base.atomic_write import make_folder, write_new
 from memtui.engine.base.errors import Conflict
+from memtui.engine.base.platform import sync
 from memtui.engine.parsing.parser import content_hash
 
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.ENOSYS)

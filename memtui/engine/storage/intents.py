@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from memtui.engine.base.atomic_write import sync
+from memtui.engine.base.platform import sync
 from memtui.engine.sources.discovery import stays_inside
 from memtui.engine.sources.sources import SUFFIXES, find_sources
 from memtui.engine.storage.file_swap import FileState, Swap

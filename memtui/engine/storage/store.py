@@ -13,6 +13,7 @@ from memtui.engine.base.atomic_write import make_private_folder
 from memtui.engine.base.clock import Clock
 from memtui.engine.base.errors import DamagedDatabase, StoreBusy, StoreError, describe_error, is_disk_full
 from memtui.engine.base.formatting import short_time
+from memtui.engine.base.platform import file_lock
 from memtui.engine.base.project import Project
 from memtui.engine.config.settings import Settings
 from memtui.engine.storage import database
@@ -89,13 +90,11 @@ class Store:
     @contextmanager
     def lock(self, timeout: float | None = None) -> Iterator[None]:
         """Exclude every other writer, in this process or another. It can be taken again while held."""
-        import filelock
-
         wait = self.settings.limits.lock_seconds if timeout is None else timeout
         self._prepare_folder()
         try:
             self._lock.acquire(timeout=wait, poll_interval=0.02)
-        except filelock.Timeout:
+        except TimeoutError:
             raise StoreBusy(f"Another memtui process has been writing for {wait:g} s. Try again.") from None
         try:
             yield
@@ -140,9 +139,7 @@ class Store:
 
     @cached_property
     def _lock(self) -> "BaseFileLock":
-        import filelock
-
-        return filelock.FileLock(self.folder / "lock")
+        return file_lock(self.folder / "lock")
 
     def _prepare_folder(self) -> None:
         ignore = self.folder / ".gitignore"
