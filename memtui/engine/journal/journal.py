@@ -44,7 +44,7 @@ class Journal:
         """Hold the lock from reading to committing, so that a plan rests on what is really there."""
         self.store.require_writable()
         with self.store.lock(wait):
-            if self.store.reopen_if_replaced() or intents.pending(self.store):
+            if self.store.reopened or intents.pending(self.store):
                 self.refresh(None)  # which first settles whatever a crash has left
             yield
 

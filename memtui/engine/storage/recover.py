@@ -21,7 +21,7 @@ def recover_store(root: str | Path | None = None, *, fresh: bool = False) -> lis
     project = Project.find(root)
     store = Store(project, load_settings(project)[0], time.time, [])
     store.require_writable()
-    with store.lock(), closing(store):
+    with store._locked(), closing(store):
         copy = RecoveryCopy.newest_for(project.root)
         if store.state_path.exists() and _is_damaged(store.state_path):
             if copy is None and not fresh:

@@ -50,6 +50,8 @@ class Store:
         self.index_path = project.root / custom_index if custom_index else self.folder / "index.sqlite"
         #: Goes up whenever the connections are replaced, so that caches can tell.
         self.generation = 0
+        #: Set when the databases were replaced under this process, until every file has been checked again.
+        self.reopened = False
         self._copy_checked = 0
         self._connections = ExitStack()
 
@@ -72,16 +74,15 @@ class Store:
     def close(self) -> None:
         self._connections.close()
 
-    def reopen_if_replaced(self) -> bool:
+    def reopen_if_replaced(self) -> None:
         """A long-lived process must notice `git clean`, a replaced index, or a full disk that has room again."""
-        replaced = self._file_identities() != self._files or (self._is_alone and _has_room(self.index_path))
-        if replaced:
+        if self._file_identities() != self._files or (self._is_alone and _has_room(self.index_path)):
             self.open(lambda _time: True)
-        return replaced
+            self.reopened = True
 
     def replace_index(self, reason: str) -> None:
         """Drop a corrupt index. The next refresh rebuilds it from the files."""
-        with self.lock():
+        with self._locked():
             if self._file_identities() == self._files:
                 self.close()
                 self._discard_index(reason)
@@ -90,6 +91,12 @@ class Store:
     @contextmanager
     def lock(self, timeout: float | None = None) -> Iterator[None]:
         """Exclude every other writer, in this process or another. It can be taken again while held."""
+        with self._locked(timeout):
+            self.reopen_if_replaced()
+            yield
+
+    @contextmanager
+    def _locked(self, timeout: float | None = None) -> Iterator[None]:
         wait = self.settings.limits.lock_seconds if timeout is None else timeout
         self._prepare_folder()
         try:
@@ -133,7 +140,7 @@ class Store:
         if self._copy_checked != self.generation and not self.read_only:
             history = self.state.execute("SELECT 1 FROM operations UNION ALL SELECT 1 FROM checkpoints LIMIT 1")
             if history.fetchone() and not self.recovery.exists:
-                with suppress(StoreBusy), self.lock(0):
+                with suppress(StoreBusy), self._locked(0):
                     self.refresh_recovery_copy()
         self._copy_checked = self.generation
 
@@ -160,10 +167,10 @@ class Store:
         if self.read_only:
             from memtui.engine.storage.read_only import follow_original
 
-            with self.lock():
+            with self._locked():
                 follow_original(self.project.store_folder, self.folder)
         if not self.state_path.exists():
-            with self.lock():
+            with self._locked():
                 if not self.state_path.exists():
                     self._provide_state(offer_recovery)
         state = self._connections.enter_context(closing(connect(self.state_path)))
@@ -178,7 +185,7 @@ class Store:
         if version < STATE.version:
             from memtui.engine.storage import backup, schema
 
-            with self.lock():
+            with self._locked():
                 if stored_version(state, self.state_path, STATE) == version:  # no other process came first
                     backup.copy_database(state, self.folder / f"state.format-{version}.sqlite")
                     schema.migrate(state, STATE)
@@ -224,7 +231,7 @@ class Store:
             self._is_alone = True
             return self._connect_index()
         except DamagedDatabase:
-            with self.lock():
+            with self._locked():
                 try:
                     return self._connect_index()  # another process may have mended it meanwhile
                 except DamagedDatabase as error:
@@ -239,7 +246,7 @@ class Store:
             if stored_version(index, self.index_path, INDEX) < INDEX.version:
                 from memtui.engine.storage import schema
 
-                with self.lock():
+                with self._locked():
                     database.enable_wal(index)
                     schema.migrate(index, INDEX)
             index.execute("PRAGMA synchronous = NORMAL")
