@@ -58,9 +58,7 @@ def _healing(method: Callable[Concatenate["Library", P], T]) -> Callable[Concate
 
     @wraps(method)
     def call(library: "Library", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if library.store.reopen_if_replaced():
-            library.refresh()
-        return indexing.healing(library.store, lambda: method(library, *args, **kwargs))
+        return indexing.healing(library.store, lambda: method(library, *args, **kwargs), reading=True)
 
     return call
 

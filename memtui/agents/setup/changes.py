@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from memtui.agents.hooks.claude_settings import MAX_CONFIG_BYTES
 from memtui.agents.setup.json_text import JsonText
 from memtui.engine import ConfigError, Conflict, UnreadableFile, text_diff
+from memtui.engine.base.atomic_write import rewrite
 from memtui.engine.base.text_files import Decoded, decode, read_bytes
 
 
@@ -75,7 +75,7 @@ def apply_changes(changes: list[Change]) -> None:
                 for folder in Path(change.path).parents[:-1]:
                     (change.root / folder).rmdir()
         else:
-            _replace(Path(os.path.realpath(path)), (change.before or Decoded("")).encode(change.after))
+            rewrite(Path(os.path.realpath(path)), (change.before or Decoded("")).encode(change.after))
 
 
 def _read(root: Path, path: str) -> Decoded | None:
@@ -91,18 +91,3 @@ def _read(root: Path, path: str) -> Decoded | None:
     if decoded.lossy:
         raise ConfigError(f"{path} has bytes that are not valid {decoded.encoding}. Nothing was changed.")
     return decoded
-
-
-def _replace(target: Path, data: bytes) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staged = target.with_name(f"{target.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        with staged.open("xb") as file:
-            if target.exists():  # before any content, since it may hold the user's keys
-                shutil.copymode(target, staged)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        staged.replace(target)
-    finally:
-        staged.unlink(missing_ok=True)

@@ -1,14 +1,13 @@
 """What one hook call leaves for the next in the same agent session."""
 
-import fcntl
-import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.errors import StoreBusy
+from memtui.engine.base.platform import file_lock
 
 if TYPE_CHECKING:
     from memtui.engine.base.memory import Memory
@@ -47,16 +46,9 @@ class HookState:
         yield was_cut_short
         self.library.sessions.keep_note(marker, False, 0)
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """An agent runs tools side by side, and their hooks with them.
+    def held(self) -> AbstractContextManager[object]:
+        """Exclude the hooks of tools that an agent runs side by side.
 
-        The store's own lock will not do: indexing holds it for longer than a hook may wait. Nor will filelock,
-        which is slow to import.
+        The store's own lock will not do: indexing holds it for longer than a hook may wait.
         """
-        descriptor = os.open(self.library.folder / f"{self.subject}.lock", os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+        return file_lock(self.library.folder / f"{self.subject}.lock")

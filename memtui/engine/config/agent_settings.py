@@ -1,9 +1,11 @@
 """Settings for what agents see, and for what is captured from their work."""
 
-from memtui.engine.config.rules import fraction, positive, section, user_only
+from dataclasses import dataclass
+
+from memtui.engine.config.rules import fraction, positive, user_only
 
 
-@section
+@dataclass
 class AgentSettings:
     allow_private: bool = user_only(False)
     allow_secret: bool = user_only(False)
@@ -22,7 +24,7 @@ class AgentSettings:
     session_minutes: float = 120.0
 
 
-@section
+@dataclass
 class CaptureSettings:
     enabled: bool = False
     memorability: float = fraction(0.3)

@@ -1,15 +1,15 @@
 """Settings for indexing, embedding and ranking."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from memtui.engine.config.rules import choice, fraction, positive, section, user_only
+from memtui.engine.config.rules import choice, fraction, positive, user_only
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 PROFILES = ("balanced", "classic", "weighted")
 MODES = ("hybrid", "keyword", "vector", "anchor")
 
 
-@section
+@dataclass
 class SearchSettings:
     hybrid: bool = True
     keyword: bool = True
@@ -22,7 +22,7 @@ class SearchSettings:
     weak_coverage: float = fraction(0.6)
 
 
-@section
+@dataclass
 class ClassicSettings:
     keyword_weight: float = fraction(0.4)
     rank_constant: int = positive(60)
@@ -30,7 +30,7 @@ class ClassicSettings:
     load_boost: float = 0.1
 
 
-@section
+@dataclass
 class WeightedSettings:
     match: float = 0.55
     recency: float = 0.20
@@ -40,7 +40,7 @@ class WeightedSettings:
     floor: float = 0.35
 
 
-@section
+@dataclass
 class AnchorSettings:
     category: float = 0.35
     words: float = 0.30
@@ -50,7 +50,7 @@ class AnchorSettings:
     other_folder: float = fraction(0.3)
 
 
-@section
+@dataclass
 class TierBoosts:
     constitutional: float = positive(3.0)
     critical: float = positive(2.0)
@@ -60,7 +60,7 @@ class TierBoosts:
     deprecated: float = positive(0.25)
 
 
-@section
+@dataclass
 class RankingSettings:
     profile: str = choice(PROFILES)
     decay: bool = True
@@ -75,7 +75,7 @@ class RankingSettings:
     anchor: AnchorSettings = field(default_factory=AnchorSettings)
 
 
-@section
+@dataclass
 class EmbeddingSettings:
     model: str = DEFAULT_MODEL
     cache: str = user_only("")
@@ -84,7 +84,7 @@ class EmbeddingSettings:
     retry_minutes: tuple[float, ...] = (1.0, 5.0, 15.0)
 
 
-@section
+@dataclass
 class IndexSettings:
     path: str = user_only("")
     chunk_characters: int = positive(800)

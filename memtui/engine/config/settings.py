@@ -1,20 +1,20 @@
 """Every setting and its default. `docs/configuration.md` describes them."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from memtui.engine.config.agent_settings import AgentSettings, CaptureSettings
-from memtui.engine.config.rules import choice, fraction, positive, section, user_only
+from memtui.engine.config.rules import choice, fraction, positive, user_only
 from memtui.engine.config.search_settings import EmbeddingSettings, IndexSettings, RankingSettings, SearchSettings
 from memtui.engine.config.upkeep_settings import MaintenanceSettings
 
 
-@section
+@dataclass
 class LoadSettings:
     count: bool = True
     template: bool = False
 
 
-@section
+@dataclass
 class TriggerSettings:
     learn: bool = True
     learned_words: int = 3
@@ -24,7 +24,7 @@ class TriggerSettings:
     debug: bool = False
 
 
-@section
+@dataclass
 class SaveSettings:
     dedup: str = choice(("careful", "plain"))
     extend_threshold: float = fraction(0.7)
@@ -32,13 +32,13 @@ class SaveSettings:
     similar_threshold: float = fraction(0.75)
 
 
-@section
+@dataclass
 class VoteSettings:
     up: float = fraction(0.10)
     down: float = fraction(0.05)
 
 
-@section
+@dataclass
 class CleanupSettings:
     stale_days: float = 90.0
     stale_loads: int = 3
@@ -49,7 +49,7 @@ class CleanupSettings:
     automatic_checkpoints: int = positive(10)
 
 
-@section
+@dataclass
 class LimitSettings:
     file_bytes: int = user_only(5_000_000)
     query_characters: int = user_only(10_000)
@@ -57,7 +57,7 @@ class LimitSettings:
     lock_seconds: float = user_only(120.0)
 
 
-@section
+@dataclass
 class Settings:
     sources: tuple[str, ...] = ()
     theme: str = "dark"

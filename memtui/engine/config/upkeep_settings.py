@@ -1,9 +1,11 @@
 """Settings for the maintenance that runs by itself."""
 
-from memtui.engine.config.rules import fraction, positive, section
+from dataclasses import dataclass
+
+from memtui.engine.config.rules import fraction, positive
 
 
-@section
+@dataclass
 class MaintenanceSettings:
     at_session_end: bool = True
     load_boost: float = fraction(0.03)

@@ -20,8 +20,8 @@ def refresh(
     store: Store, paths: list[str] | None = None, progress: "Progress | None" = None, wait: float | None = None
 ) -> RefreshReport:
     """With nothing to do, it neither locks nor writes."""
-    if store.reopen_if_replaced() | follow_sources(store.project, store.settings):
-        paths = None
+    if follow_sources(store.project, store.settings) or store.reopened:
+        paths, store.reopened = None, False
     seen = store.generation, change_count(store.index)
     drift = find_drift(store, paths)
     if paths is None:
@@ -31,7 +31,6 @@ def refresh(
     from memtui.engine.indexing.indexer import apply_drift
 
     with store.lock(wait):
-        store.reopen_if_replaced()
         if interrupted := _was_interrupted(store):
             from memtui.engine.storage.intents import settle_interrupted
 
@@ -51,16 +50,18 @@ def refresh(
 
 def rebuild(store: Store, progress: "Progress | None") -> RefreshReport:
     with store.lock():
-        store.reopen_if_replaced()
         if problems := integrity_problems(store.index):
             store.replace_index(problems[0])
         write_meta(store.index, "signature", "")
         return refresh(store, None, progress)
 
 
-def healing(store: Store, work: Callable[[], T]) -> T:
-    """If the index turns out to be corrupt, rebuild it from the files and try once more."""
+def healing(store: Store, work: Callable[[], T], *, reading: bool = False) -> T:
+    """Follow a replaced store. If the index turns out to be corrupt, rebuild it and try once more."""
+    store.reopen_if_replaced()
     try:
+        if reading and store.reopened:
+            refresh(store)
         return work()
     except sqlite3.DatabaseError as error:
         if not is_corruption(error):
