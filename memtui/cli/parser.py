@@ -30,19 +30,8 @@ class Parser(argparse.ArgumentParser):
             self.error(f"{value!r} is not one of {', '.join(choices)}.{did_you_mean(str(value), choices)}")
 
 
-def flags_of(parser: argparse.ArgumentParser) -> list[str]:
-    return [flag for action in parser._actions for flag in action.option_strings]
-
-
-def actions_of(parser: argparse.ArgumentParser) -> list[str]:
-    """The fixed words among a command's arguments, such as `create` and `list`."""
-    return [word for action in parser._actions if not action.option_strings for word in action.choices or ()]
-
-
-def choices_by_flag(parser: argparse.ArgumentParser) -> dict[str, list[str]]:
-    """For each flag that takes a value, the values that it allows, if they are fixed."""
-    valued = (action for action in parser._actions if action.nargs != 0)
-    return {flag: list(action.choices or ()) for action in valued for flag in action.option_strings}
+def arguments_of(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+    return parser._actions  # argparse has no public name for them
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -102,8 +91,8 @@ def build_parser(name: str | None) -> tuple[Parser, Handler]:
 
 def parse(name: str | None, arguments: list[str]) -> tuple[Handler, argparse.Namespace]:
     parser, handler = build_parser(name)
-    flags = flags_of(parser)
-    takes_text = any(action.dest == "text" and action.nargs == "*" for action in parser._actions)
+    flags = [flag for action in arguments_of(parser) for flag in action.option_strings]
+    takes_text = any(action.dest == "text" and action.nargs == "*" for action in arguments_of(parser))
     literal: list[str] = []
     if takes_text and "--" in arguments:
         arguments, literal = arguments[: arguments.index("--")], arguments[arguments.index("--") + 1 :]

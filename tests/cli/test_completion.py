@@ -24,7 +24,7 @@ def test_bash(project):
     cases = [*CASES, ("checkpoint --root re", []), ("show ", [])]
     tries = (
         f"COMP_WORDS=(memtui {' '.join(map(repr, line.split(' ')))}); COMP_CWORD={len(line.split(' '))}; "
-        '_memtui; echo "${COMPREPLY[*]}"'
+        '_shtab_memtui; echo "${COMPREPLY[*]}"'
         for line, _ in cases
     )
     lines = completed("bash", "\n".join([project.run("completion", "bash").out, *tries]))

@@ -1,13 +1,14 @@
 """What scripts rely on: exit codes, clean stdout, JSON keys and flags."""
 
 import json
+import re
 import shlex
 import subprocess
 
 import pytest
 
 from memtui.cli.commands import COMMANDS
-from memtui.cli.parser import build_parser, flags_of, parse, split_command
+from memtui.cli.parser import build_parser, parse, split_command
 from tests.support import MEMTUI
 
 WRITING = ("save", "set", "vote", "forget", "undo", "purge", "cleanup", "checkpoint", "triggers", "index", "recover")
@@ -111,7 +112,11 @@ def test_without_a_terminal_a_destructive_command_needs_yes(small, command):
 
 
 def test_every_writing_command_accepts_yes_and_json():
-    assert [name for name in WRITING if not {"--yes", "--json"} <= set(flags_of(build_parser(name)[0]))] == []
+    assert [
+        name
+        for name in WRITING
+        if not {"--yes", "--json"} <= set(re.findall(r"--\w+", build_parser(name)[0].format_help()))
+    ] == []
 
 
 @pytest.mark.parametrize(
