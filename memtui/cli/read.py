@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from memtui.cli.commands import Handler
 from memtui.cli.console import open_library, print_result
 from memtui.cli.parser import add_json
-from memtui.engine import Document, Library, handover, list_sections
+from memtui.engine import AgentUse, Document, Library, handover, list_sections
 
 
 def define_show(parser: ArgumentParser) -> Handler:
@@ -30,11 +30,12 @@ def show(options: Namespace) -> int:
     with open_library(options, may_lag=True) as library:
         excerpt, document = library.excerpt(options.ref, options.section), library.document(options.ref)
         links = _links_of(library, excerpt.memory.id, document) if options.json else {}
+        use = library.agent_use(excerpt.memory.id).get(excerpt.memory.id, AgentUse())
     if not options.section:
         excerpt.text = document.text
     sections = [entry.name for entry in list_sections(document)]
     text = excerpt.text if options.section else "\n".join(document.lines)
-    return print_result(options, excerpt.to_json() | {"sections": sections} | links, text)
+    return print_result(options, excerpt.to_json() | {"sections": sections, "agent_use": use.to_json()} | links, text)
 
 
 def _links_of(library: Library, memory_id: int, document: Document) -> dict[str, list[int]]:

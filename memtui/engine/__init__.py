@@ -40,6 +40,7 @@ _EXPORTS = {
     "search.results": "Cluster Hit ScorePart SearchOptions SearchResults Snippet",
     "search.trigger_matching": "TriggerMatch",
     "indexing.freshness": "RefreshReport",
+    "storage.agent_use": "AgentUse",
     "storage.recover": "recover_store",
     "storage.sessions": "Session",
 }
@@ -92,6 +93,7 @@ if TYPE_CHECKING:
     from memtui.engine.search.results import Cluster, Hit, ScorePart, SearchOptions, SearchResults, Snippet
     from memtui.engine.search.trigger_matching import TriggerMatch
     from memtui.engine.status.health import Finding, Status
+    from memtui.engine.storage.agent_use import AgentUse
     from memtui.engine.storage.recover import recover_store
     from memtui.engine.storage.sessions import Session
 else:

@@ -1,7 +1,7 @@
 """The way into the engine."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property, wraps
 from pathlib import Path
@@ -22,6 +22,7 @@ from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.results import Hit, SearchOptions, SearchResults
 from memtui.engine.search.searcher import Searcher
+from memtui.engine.storage.agent_use import AgentUse, UseKind, count_use, read_agent_use
 from memtui.engine.storage.catalog import Catalog, IndexedFile, RankFields
 from memtui.engine.storage.database import last_ids
 from memtui.engine.storage.store import RecoveryOffer, Store
@@ -306,6 +307,15 @@ class Library:
     def usage(self) -> dict[int, Usage]:
         """Counts and votes by id, for the memories that have any."""
         return self.catalog.usage()
+
+    def agent_use(self, memory_id: int | None = None) -> dict[int, AgentUse]:
+        """How often the hook gave each memory and agents read its file, by id, for those that have been used."""
+        return read_agent_use(self.store.state, memory_id)
+
+    def count_agent_use(self, kind: UseKind, phrases: Mapping[int, Iterable[str]]) -> None:
+        """`phrases` holds, for each memory's id, the trigger phrases that fired."""
+        if phrases and not self.read_only:
+            count_use(self.store.state, kind, phrases, self.now())
 
     def overrides(self, memory_id: int) -> dict[str, Any]:
         """The settings that the state keeps for another program's file."""

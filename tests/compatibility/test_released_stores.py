@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from memtui.engine.exchange import import_from
-from memtui.engine.storage.database import STATE
 from memtui.engine.upkeep import Facts
 from tests.compatibility.make_store import MADE_AT
 from tests.support import Project
@@ -15,7 +14,11 @@ WINDOWS_NOTE = b"\xef\xbb\xbf---\r\ntitle: Caf\xc3\xa9 hours\r\n---\r\nOpen at e
 TITLES = {1: "Progress", 2: "Café hours", 3: "Make webhooks idempotent", 5: "The staging door code changes monthly"}
 
 
-@pytest.fixture(params=range(1, STATE.version + 1))
+#: The formats of the state that a release has written. `make_store.py` makes the archive for a new one.
+RELEASED_FORMATS = (1,)
+
+
+@pytest.fixture(params=RELEASED_FORMATS)
 def released(request, project):
     shutil.unpack_archive(Path(__file__).with_name(f"store-{request.param}.zip"), project.root)
     project.clock.now = MADE_AT.timestamp()

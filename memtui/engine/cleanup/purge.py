@@ -109,7 +109,7 @@ def _erase_from_state(store: Store, memory_id: int, manifests: dict[str, tuple[s
         state.execute(
             "DELETE FROM learned WHERE query IN (SELECT query FROM learned WHERE memory_id = ?)", (memory_id,)
         )
-        for table in ("file_changes", "row_changes", "usage", "overrides", "learned", "facts"):
+        for table in ("file_changes", "row_changes", "usage", "agent_use", "overrides", "learned", "facts"):
             state.execute(f"DELETE FROM {table} WHERE memory_id = ?", (memory_id,))
 
 

@@ -26,7 +26,7 @@ class Format(NamedTuple):
 
 
 INDEX = Format("index", 0x6D746978, 1)
-STATE = Format("state", 0x6D747374, 1)
+STATE = Format("state", 0x6D747374, 2)
 
 
 def connect(path: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:

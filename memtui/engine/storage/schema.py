@@ -146,3 +146,14 @@ def create_state(db: Database) -> None:
             memories INTEGER NOT NULL, size INTEGER NOT NULL, manifest TEXT NOT NULL, metadata TEXT NOT NULL
         );
     """)
+
+
+@state_migrations()
+def state_format_2(db: Database) -> None:
+    db.executescript("""
+        -- kind: given or read. The row with no phrase counts the memory, and the others its trigger phrases.
+        CREATE TABLE agent_use (
+            memory_id INTEGER, kind TEXT, phrase TEXT, times INTEGER NOT NULL, last REAL NOT NULL,
+            PRIMARY KEY (memory_id, kind, phrase)
+        ) WITHOUT ROWID;
+    """)
