@@ -10,19 +10,24 @@ from memtui.engine import AgentUse, Document, Library, handover, list_sections
 
 def define_show(parser: ArgumentParser) -> Handler:
     _add_target(parser)
+    parser.add_argument("--section", metavar="NAME", default="", help="an anchor or heading, such as decisions")
     return show
 
 
 def define_load(parser: ArgumentParser) -> Handler:
     _add_target(parser)
-    parser.add_argument("--full", action="store_true", default=None, help="keep the template sections")
+    parser.add_argument(
+        "--section", metavar="NAME", action="append", default=[], help="an anchor or heading; repeat it for several"
+    )
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument("--full", action="store_true", default=None, help="keep the template sections")
+    length.add_argument("--condensed", action="store_true", help="give each statement once, with no filler")
     parser.add_argument("--query", default="", help="the search that led here, to learn triggers from")
     return load
 
 
 def _add_target(parser: ArgumentParser) -> None:
     parser.add_argument("ref", metavar="REF", help="an id or a path")
-    parser.add_argument("--section", metavar="NAME", default="", help="an anchor or heading, such as decisions")
     add_json(parser)
 
 
@@ -44,5 +49,7 @@ def _links_of(library: Library, memory_id: int, document: Document) -> dict[str,
 
 def load(options: Namespace) -> int:
     with open_library(options, may_lag=True) as library:
-        excerpt = library.load(options.ref, options.section, query=options.query, template=options.full)
+        excerpt = library.load(
+            options.ref, options.section, query=options.query, template=options.full, condensed=options.condensed
+        )
     return print_result(options, excerpt.to_json(), handover([excerpt]))

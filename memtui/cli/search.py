@@ -1,4 +1,4 @@
-"""`search` and `recent`."""
+"""`search`, `recent` and `context`."""
 
 import shutil
 import sys
@@ -6,7 +6,7 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from memtui.cli.commands import Handler
-from memtui.cli.console import Exit, notify, open_library, print_aside, print_json, styled
+from memtui.cli.console import Exit, notify, open_library, print_aside, print_json, print_result, styled
 from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, SearchOptions, SearchResults, Snippet
@@ -34,6 +34,14 @@ def define_recent(parser: ArgumentParser) -> Handler:
     return search
 
 
+def define_context(parser: ArgumentParser) -> Handler:
+    add_words(parser, "QUERY", "as for search")
+    parser.add_argument("--budget", metavar="TOKENS", type=at_least_one, default=1500, help="default: %(default)s")
+    parser.add_argument("--mode", choices=MODES, help="default: the best that is available")
+    add_json(parser)
+    return context
+
+
 def _add_paging(parser: ArgumentParser) -> None:
     parser.add_argument("--spec", metavar="FOLDER", default="", help="only folders whose path holds this")
     parser.add_argument("--limit", metavar="N", type=at_least_one, help="results a page (default: 10)")
@@ -58,7 +66,7 @@ def search(options: Namespace) -> int:
             return _answer_lines(library, wanted)
         if options.text:
             _catch_up(library, wanted)
-        results = _strict_search(library, options.text, wanted)
+        results = _strict(library.search(options.text, wanted))
         for notice in results.notices:
             notify(notice)
         if options.json:
@@ -70,9 +78,28 @@ def search(options: Namespace) -> int:
     return Exit.DONE if results.hits else Exit.NOTHING
 
 
-def _strict_search(library: Library, query: str, wanted: SearchOptions) -> SearchResults:
+def context(options: Namespace) -> int:
+    if not options.text.strip():
+        raise InvalidInput("Give a query, as in: memtui context 'webhook retries'")
+    with open_library(options, may_lag=True) as library:
+        _catch_up(library, SearchOptions(mode=options.mode))
+        answer = library.context(options.text, options.budget, mode=options.mode)
+        results = _strict(answer.results)
+        for notice in results.notices:
+            notify(notice)
+        if not results.hits:
+            notify(_empty_message(library, results))
+        elif not answer.passages:
+            notify(f"No passage fits in {counted(options.budget, 'token')}. Raise --budget.")
+        elif results.weak:
+            notify("These are weak matches.")
+    if options.json or answer.passages:
+        print_result(options, answer.to_json(), answer.text)
+    return Exit.DONE if answer.passages else Exit.NOTHING
+
+
+def _strict(results: SearchResults) -> SearchResults:
     """The app passes over a bad filter while it is being typed. A script must not get such results."""
-    results = library.search(query, wanted)
     if results.problems:
         raise InvalidInput(" ".join(results.problems))
     return results
@@ -92,7 +119,7 @@ def _answer_lines(library: Library, wanted: SearchOptions) -> int:
                 took = time.monotonic() - started
                 next_check = started + took * 10 if took > _QUICK_CHECK_SECONDS and not changed else 0.0
                 _catch_up(library, wanted)
-            print_json(_strict_search(library, query, wanted).to_json())
+            print_json(_strict(library.search(query, wanted)).to_json())
         except InvalidInput as error:  # one line out for each line in, whatever it was
             nothing = SearchResults(query=query[:200], mode=wanted.mode or "keyword", profile=wanted.profile or "")
             print_json(nothing.to_json() | {"error": str(error)})

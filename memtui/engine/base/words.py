@@ -44,6 +44,10 @@ def content_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in STOP_WORDS]
 
 
+def searchable_words(text: str) -> list[str]:
+    return words_of(text)
+
+
 def segmented(text: str) -> str:
     """Give letters their ordinary shape, and make each character of an unspaced script a token.
 

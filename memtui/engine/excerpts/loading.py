@@ -1,14 +1,16 @@
 """Hand a memory, or a section of it, to an agent."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import estimate_tokens
+from memtui.engine.excerpts.condense import condense
 from memtui.engine.parsing.document import Document, tidy
-from memtui.engine.parsing.sections import extract_section
+from memtui.engine.parsing.sections import Extract, extract_section
+from memtui.engine.storage.catalog import Catalog
 
 
 @dataclass
@@ -20,6 +22,8 @@ class Excerpt:
     text: str
     #: Where it starts in the file, counted from 0.
     line: int = 0
+    #: Whether repeats and filler were asked to be left out.
+    condensed: bool = False
 
     @property
     def tokens(self) -> int:
@@ -33,10 +37,23 @@ class Excerpt:
         }
 
 
-def excerpt_of(memory: Memory, document: Document, section: str, *, template: bool) -> Excerpt:
-    if section:
-        return Excerpt(memory, section, *extract_section(document, section))
-    return Excerpt(memory, "", "", tidy(document.visible) if template else document.body)
+def excerpt_of(memory: Memory, document: Document, section: str | Sequence[str], *, template: bool) -> Excerpt:
+    """Several sections come in the order of the file, and one that lies inside another comes once."""
+    names = [name for name in ([section] if isinstance(section, str) else section) if name]
+    if not names:
+        return Excerpt(memory, "", "", tidy(document.visible) if template else document.body)
+    found = {extract_section(document, name): name for name in names}
+    kept: list[Extract] = []
+    for extract in sorted(found, key=lambda extract: (extract.line, -len(extract.text))):
+        if not (kept and extract.text in kept[-1].text):
+            kept.append(extract)
+    asked, title = ", ".join(found[each] for each in kept), ", ".join(each.title for each in kept)
+    return Excerpt(memory, asked, title, "\n\n".join(each.text for each in kept), kept[0].line)
+
+
+def condensed_excerpt(catalog: Catalog, excerpt: Excerpt, document: Document) -> Excerpt:
+    text = condense(excerpt.text, catalog.is_recurring, generated=bool(document.stock))
+    return replace(excerpt, text=text, condensed=True)
 
 
 def handover(excerpts: Iterable[Excerpt]) -> str:

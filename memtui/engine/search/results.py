@@ -30,6 +30,8 @@ class SearchOptions:
     repair: bool = True
     #: False answers by keyword when the model is not in memory yet.
     wait_for_model: bool = True
+    #: Fill in `Hit.passages`.
+    passages: bool = False
 
 
 class Snippet(NamedTuple):
@@ -63,6 +65,8 @@ class Hit:
     #: The share of the query's terms that the memory holds, rare ones counting for more.
     coverage: float = 0.0
     explanation: list[ScorePart] = field(default_factory=list)
+    #: How well each indexed passage matches, from 0 to 1 within this memory, by its first line.
+    passages: dict[int, float] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         memory = self.memory.to_json()
@@ -98,6 +102,8 @@ class SearchResults:
     clusters: list[Cluster] | None = None
     #: What was searched for in place of each unknown word.
     repairs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The words that were searched for, and what finding each is worth.
+    weights: dict[str, float] = field(default_factory=dict)
     #: Parts of the query that were ignored.
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

@@ -54,6 +54,11 @@ class Retriever:
         self.answers = [self._ask(words, mode, repair) for words in query.concepts]
         self.learned = self._learned(query)
 
+    @property
+    def weights(self) -> dict[str, float]:
+        found = (found for answers in self.answers if answers.keywords for found in answers.keywords.occurrences)
+        return {word: each.weight for each in found for word in (*content_words(each.term.text), *each.term.repairs)}
+
     def evidence(self, *, shortlist: bool) -> Evidence:
         """With `shortlist`, only the likeliest of very many matches are scored."""
         if len(self.answers) > 1:

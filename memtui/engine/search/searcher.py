@@ -1,5 +1,6 @@
 """Run a search from end to end: parse, filter, pick a mode, rank, and cut a page."""
 
+import math
 import time
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from memtui.engine.search.query import Filter, Query, check_length, parse_query
 from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
 from memtui.engine.search.results import Cluster, Hit, SearchOptions, SearchResults
 from memtui.engine.search.retrieval import Retriever
+from memtui.engine.search.snippets import passage_scores
 from memtui.engine.search.terms import MAX_TERMS
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
@@ -26,6 +28,9 @@ if TYPE_CHECKING:
     from memtui.engine.search.vectors import Similarities, VectorIndex
 
 CLUSTER_HITS = 5
+# Two memories are on one subject from this cosine or, without vectors, this share of the title's and labels' words.
+_SAME_SUBJECT, _SAME_WORDS = 0.75, 0.8
+_NEWER_CANDIDATES = 5
 
 
 class Searcher:
@@ -110,6 +115,17 @@ class Searcher:
             hit.score = hit.similarity = min(1.0, near[hit.memory.id])
         return hits[:limit]
 
+    def newer_than(self, memory: Memory, filters: tuple[Filter, ...] = ()) -> Memory | None:
+        """The closest memory of a later day, if it is so close that it may have overtaken this one."""
+        if memory.date_from == "none":
+            return None
+        later = Filter("date", ("later",), spans=((memory.date.toordinal() + 1, math.inf),))
+        for hit in self.related(memory, _NEWER_CANDIDATES, (*filters, later, Filter("tier", ("deprecated",), True))):
+            is_close = hit.coverage >= _SAME_WORDS if hit.similarity is None else hit.similarity >= _SAME_SUBJECT
+            if is_close and hit.memory.date_from != "none":
+                return hit.memory
+        return None
+
     def _encode(self, _model: str, text: str) -> "Encoding":
         from memtui.engine.embedding.encoding import encode
 
@@ -190,7 +206,7 @@ class Searcher:
             near = options.folder or active_folder(self.store.project, self.settings) or ""
             return AnchorOrder(self.catalog, priors, query.concepts, near, allowed)
         retriever = Retriever(self, query, allowed, results.mode, options.repair)
-        results.repairs = retriever.repairs
+        results.repairs, results.weights = retriever.repairs, retriever.weights
         profile = PROFILE_CLASSES[results.profile]
         first = RankedOrder(self.catalog, profile(retriever.evidence(shortlist=not profile.has_floor), priors))
         beyond = options.page * results.limit > len(first.ids) or options.focus in first.unranked
@@ -211,6 +227,9 @@ class Searcher:
         results.page = ids.index(options.focus) // results.limit + 1 if options.focus in ids else options.page
         page = self.catalog.memories(ids[results.first_rank - 1 : results.first_rank - 1 + results.limit])
         results.hits = [order.hit(memory, snippet=True, explain=options.explain) for memory in page]
+        if options.passages and isinstance(order, RankedOrder):
+            for hit in results.hits:
+                hit.passages = passage_scores(self.catalog, hit.memory.id, order.evidence)
         if options.cluster:
             rank_fields = self.catalog.rank_fields()
             members: dict[str, list[int]] = {}

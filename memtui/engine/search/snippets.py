@@ -56,6 +56,19 @@ def snippet_for(catalog: Catalog, memory_id: int, evidence: Evidence) -> Snippet
     return _passage_snippet(catalog, nearest or summary_id(memory_id))._replace(words=words)
 
 
+def passage_scores(catalog: Catalog, memory_id: int, evidence: Evidence) -> dict[int, float]:
+    """By first line, from 0 to 1: the mean over the channels of a chunk's share of the memory's best."""
+    lines = dict(catalog.plain_rows("SELECT id, line FROM chunks WHERE id > ? AND id <= ?", id_range(memory_id)))
+    channels = [c.keywords.chunk_scores for c in evidence.concepts if c.keywords]
+    channels += [c.similarities.chunk_cosines(memory_id) for c in evidence.concepts if c.similarities]
+    bests = [max((channel.get(chunk, 0.0) for chunk in lines), default=0.0) for channel in channels]
+    scores: dict[int, float] = {}
+    for chunk, line in lines.items():
+        shares = (channel.get(chunk, 0.0) / best for channel, best in zip(channels, bests, strict=True) if best > 0)
+        scores[line] = max(scores.get(line, 0.0), sum(shares) / len(channels))
+    return scores
+
+
 def plain_snippet(text: str) -> Snippet:
     return marked_snippet(text.replace(_OPEN, "").replace(_CLOSE, ""))
 

@@ -55,9 +55,13 @@ class Similarities:
             passages.setdefault(chunk >> MEMORY_SHIFT, {})[chunk] = vector_id
         return passages
 
-    def best_chunk(self, memory_id: int) -> int | None:
+    def chunk_cosines(self, memory_id: int) -> dict[int, float]:
         rows = np.flatnonzero(self._memory_ids == memory_id)
-        return int(self._chunk_ids[rows[self._cosines[rows].argmax()]]) if len(rows) else None
+        return dict(zip(self._chunk_ids[rows].tolist(), self._cosines[rows].tolist(), strict=True))
+
+    def best_chunk(self, memory_id: int) -> int | None:
+        cosines = self.chunk_cosines(memory_id)
+        return max(cosines, key=cosines.__getitem__, default=None)
 
     def _among(self, allowed: Collection[int] | None) -> "NDArray[np.int64]":
         """A search asks several times about the same set, which may be large."""

@@ -1,0 +1,189 @@
+"""Reduce a memory to each of its statements once, in its order and under its heading."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from memtui.engine.excerpts import speckit_text
+from memtui.engine.excerpts.repeats import NEGATION, Sentence, find_repeats, key_of, split_sentences
+from memtui.engine.excerpts.statements import LIST_MARKER, Statement, statements_of
+from memtui.engine.parsing.document import Document, tidy
+from memtui.engine.parsing.template import line_key
+
+#: A generator's own section; a stock line; said elsewhere in the memory; a heading with nothing left under it.
+Reason = Literal["template", "filler", "repeat", "emptied"]
+#: Whether so many memories hold the line with this `line_key` that it must be template.
+IsRecurring = Callable[[int], bool]
+
+# A shorter sentence takes its meaning from its place, as "Enabled: yes" does.
+_MIN_REPEAT_WORDS = 5
+_NAME = re.compile(r"`([^`\n]+)`")
+_HEADING_MARK = re.compile(r"\s*#+\s+")
+_LOOSE_ITEM = re.compile(r"^(- `.*)\n\n(?=- )", re.MULTILINE)
+_VALUE = re.compile(r"\d|:\W*\w")
+
+
+class Cut(NamedTuple):
+    """Lines that condensing drops or shortens, counted from 0 and without `end`."""
+
+    start: int
+    end: int
+    reason: Reason
+    #: What remains of them, if only some of their sentences go.
+    remainder: str = ""
+
+
+def find_cuts(document: Document, is_recurring: IsRecurring) -> list[Cut]:
+    """What can go from a memory, in order and not overlapping."""
+    cuts = [Cut(block.start, block.end, "template") for block in document.blocks if block.template]
+    own = (number for number in range(len(document.visible)) if not document.is_template(number))
+    return sorted(cuts + _Condenser(statements_of(document, own), is_recurring, bool(document.stock)).cuts())
+
+
+def condense(text: str, is_recurring: IsRecurring, *, generated: bool) -> str:
+    """A loaded text without its cuts. It is unchanged if there is nothing to drop, or nothing would remain."""
+    document = Document(text)
+    cuts = _Condenser(statements_of(document, range(len(document.visible))), is_recurring, generated).cuts()
+    remaining = dict(enumerate(document.lines))
+    for cut in cuts:
+        for number in range(cut.start + bool(cut.remainder), cut.end):
+            del remaining[number]
+        if cut.remainder:
+            remaining[cut.start] = cut.remainder
+    condensed = tidy(remaining.values()) if cuts else text
+    return (_LOOSE_ITEM.sub(r"\1\n", condensed) if generated and cuts else condensed) or text
+
+
+class _Condenser:
+    """A generated memory is cut harder: its labels, numbering and cut-off lines are the generator's."""
+
+    def __init__(self, statements: list[Statement], is_recurring: IsRecurring, generated: bool) -> None:
+        self.statements = statements
+        self.is_recurring = is_recurring
+        self.generated = generated
+        self.dropped: dict[Statement, Reason] = {}
+        self.shortened: dict[Statement, str] = {}
+        #: Those that others were dropped in favour of.
+        self.holders: set[Statement] = set()
+
+    def cuts(self) -> list[Cut]:
+        self.dropped = {statement: "filler" for statement in self.statements if self._is_filler(statement)}
+        if self.generated:
+            self._drop_cut_off_decisions()
+        self._drop_repeats()
+        self._drop_repeated_blocks()
+        self._keep_names()
+        self._settle_parents()
+        cuts = [Cut(statement.start, statement.end, reason) for statement, reason in self.dropped.items()]
+        return cuts + [Cut(each.start, each.end, "repeat", text) for each, text in self.shortened.items()]
+
+    def _is_filler(self, statement: Statement) -> bool:
+        text = statement.text
+        if self.generated and speckit_text.is_stock(statement):
+            return True
+        if statement.kind not in ("item", "paragraph") or not self._is_shared(statement):
+            return False
+        if self.generated:
+            return not re.search(r"\d", LIST_MARKER.sub("", text, count=1))
+        # Many memories may share `Status: rejected` or a warning, and mean it each time.
+        return not (_VALUE.search(text) or NEGATION.search(text) or len(text.split()) < _MIN_REPEAT_WORDS)
+
+    def _is_shared(self, statement: Statement) -> bool:
+        return all(self.is_recurring(line_key(" ".join(line.split()))) for line in statement.text.split("\n"))
+
+    def _drop_repeats(self) -> None:
+        prose = [each for each in self.statements if self._is_prose(each) and each not in self.dropped]
+        # Of equals, a heading is the one to stay. A generator makes its lists from its paragraphs.
+        prose.sort(key=lambda each: (each.kind != "heading", self.generated and each.kind != "paragraph"))
+        split = {statement: self._split(statement) for statement in prose}
+        owners = [statement for statement in prose for _ in split[statement][1]]
+        repeats = find_repeats([each for _, some in split.values() for each in some], generated=self.generated)
+        position = 0
+        for statement, (prefix, sentences) in split.items():
+            said = {n: repeats[position + n] for n in range(len(sentences)) if position + n in repeats}
+            position += len(sentences)
+            if said and self._cut_sentences(statement, prefix, sentences, said):
+                self.holders.update(owners[holder] for holder in said.values())
+
+    def _drop_cut_off_decisions(self) -> None:
+        """A generator lists the start of each decision before it gives the whole."""
+        wholes = sorted(each.key for heading in self.statements for each in speckit_text.rejoined_decision(heading))
+        for statement in self.statements:
+            if statement.kind == "item" and statement.text.startswith("- "):
+                key = "".join(each.key for each in self._split(statement)[1]).rstrip()
+                at = bisect_left(wholes, key)
+                if len(key.split()) >= _MIN_REPEAT_WORDS and at < len(wholes) and wholes[at].startswith(key):
+                    self.dropped[statement] = "repeat"
+
+    def _is_prose(self, statement: Statement) -> bool:
+        is_file_row = self.generated and statement.kind == "row" and statement.text.startswith("| `")
+        return statement.kind in ("heading", "item", "paragraph") or (is_file_row and statement.parent is not None)
+
+    def _cut_sentences(
+        self, statement: Statement, prefix: str, sentences: list[Sentence], said: dict[int, int]
+    ) -> bool:
+        if not self.generated and (prefix.strip()[:1].isdigit() or statement.kind == "heading"):
+            return False  # a step may be taken twice
+        if len(said) == len(sentences):
+            is_long = sum(sentence.words for sentence in sentences) >= _MIN_REPEAT_WORDS
+            if is_long or (self.generated and ":" not in statement.text and not statement.text[-1].isdigit()):
+                self.dropped[statement] = "repeat"
+        elif statement.kind != "heading":
+            kept = [each.text for n, each in enumerate(sentences) if n not in said or each.words < _MIN_REPEAT_WORDS]
+            remainder = (prefix + "".join(kept)).rstrip(" |\n") + (" |" if statement.kind == "row" else "")
+            if len(kept) < len(sentences) and not any(remainder.count(mark) % 2 for mark in ("**", "`", '"')):
+                self.shortened[statement] = remainder
+        return statement in self.dropped or statement in self.shortened
+
+    def _split(self, statement: Statement) -> tuple[str, list[Sentence]]:
+        """The markers and label that a statement starts with, and its sentences."""
+        marker = (_HEADING_MARK if statement.kind == "heading" else LIST_MARKER).match(statement.text)
+        end = marker.end() if marker else 0
+        if not self.generated:
+            return statement.text[:end], [
+                Sentence(text, key_of(text)) for text in split_sentences(statement.text[end:])
+            ]
+        label = speckit_text.LABEL.match(statement.text, end)
+        end = label.end() if label else end
+        return statement.text[:end], speckit_text.generated_sentences(statement.text[end:])
+
+    def _drop_repeated_blocks(self) -> None:
+        """Code counts as written, and a row only under the same header."""
+        seen = set()
+        for statement in self.statements:
+            if statement.kind in ("code", "row") and key_of(statement.text).count(" ") >= _MIN_REPEAT_WORDS:
+                header = statement.parent.text if statement.kind == "row" and statement.parent else ""
+                if (header, statement.text) in seen:
+                    self.dropped[statement] = "repeat"
+                seen.add((header, statement.text))
+
+    def _keep_names(self) -> None:
+        """A statement stays if it alone has some name in backticks."""
+        kept = (self.shortened.get(each, each.text) for each in self.statements if each not in self.dropped)
+        names = {name for text in kept for name in _NAME.findall(text)}
+        for statement in self.statements:
+            if statement.kind != "code" and not names.issuperset(own := _NAME.findall(statement.text)):
+                self.dropped.pop(statement, None)
+                self.shortened.pop(statement, None)
+                names.update(own)
+                if self.generated and (name := speckit_text.without_stock_description(statement)):
+                    self.shortened[statement] = name
+
+    def _settle_parents(self) -> None:
+        """What others stand under stays while any of them does, and goes with the last unless it says something."""
+        for statement in reversed(self.statements):
+            if any(child not in self.dropped for child in statement.children):
+                self.dropped.pop(statement, None)
+            elif self._is_frame(statement) and (statement.children or self.generated):
+                self.dropped[statement] = "emptied"
+                self.shortened.pop(statement, None)
+
+    def _is_frame(self, statement: Statement) -> bool:
+        if statement.kind == "table":
+            return True
+        if statement.depth == 1 or not (statement.kind == "heading" or statement.is_lead_in):
+            return False
+        if not self.generated:  # a heading that someone chose tells what the repeat applied to
+            return False
+        return self._is_shared(statement) or (statement not in self.holders and len(statement.text.split()) < 5)

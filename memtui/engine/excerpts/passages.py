@@ -1,0 +1,151 @@
+"""Cut a memory into passages that can be quoted alone, and rank them for a query."""
+
+import re
+from bisect import bisect, bisect_left
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from memtui.engine.base.words import estimate_tokens, searchable_words
+from memtui.engine.excerpts.condense import IsRecurring, find_cuts
+from memtui.engine.excerpts.repeats import split_sentences
+from memtui.engine.excerpts.statements import Statement, statements_of
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.template import plain_heading
+
+_MAX_SECTION_NAME = 60
+# Words that start alike for this many letters, less their endings, are taken for forms of one word.
+_STEM_LETTERS = 6
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ie[sd]|e[sd]|[esy])$")
+# A passage's match is part the query's words that it holds, and part how the search ranked the text around it.
+_WORDS_SHARE = 0.5
+# A passage this short, in tokens, rarely says enough by itself.
+_FRAGMENT = 25
+
+
+class Span(NamedTuple):
+    """Text as it stands in the file, from `line` to `last`."""
+
+    line: int
+    last: int
+    section: str
+    text: str
+    #: What makes a part of a table or of a code block whole Markdown again.
+    before: str = ""
+    after: str = ""
+
+
+def spans_of(document: Document, is_recurring: IsRecurring, size: int) -> list[Span]:
+    """Runs of statements of about `size` tokens, without template, filler and repeats."""
+    cuts = (cut for cut in find_cuts(document, is_recurring) if not cut.remainder)
+    dropped = {number for cut in cuts for number in range(cut.start, cut.end)}
+    statements = statements_of(document, (n for n in range(len(document.visible)) if not document.is_template(n)))
+    spans: list[Span] = []
+    run: list[Statement] = []
+    tokens = 0
+    for statement in statements:
+        is_left_out = statement.start in dropped or statement.kind == "rule" or statement.depth == 1
+        length = estimate_tokens(statement.text)
+        if not is_left_out and length > size:
+            spans += [*_joined(document, run), *_pieces(statement, size)]
+            run, tokens = [], 0
+            continue
+        is_full = tokens + length > size and not all(each.children for each in run)
+        if is_left_out or is_full or (statement.kind == "heading" and tokens > _FRAGMENT):
+            # A heading or lead-in at the end belongs with what follows it.
+            opening = [run.pop()] if run and not is_left_out and statement.parent is run[-1] else []
+            spans += _joined(document, run)
+            run, tokens = opening, sum(estimate_tokens(each.text) for each in opening)
+        if not is_left_out:
+            run.append(statement)
+            tokens += length
+    return [*spans, *_joined(document, run)] or _title_or_description(document, size)
+
+
+def rank_spans(
+    spans: list[Span], weights: Mapping[str, float], chunks: Mapping[int, float]
+) -> list[tuple[float, Span]]:
+    """Best first, each with its match as a share of the best.
+
+    `weights` are those of the query's words, and `chunks` the scores of the index's chunks by their first line.
+    """
+    stems = {_stem(word): weight for word, weight in weights.items()}
+    starts = sorted(chunks)
+    held = [_weight_held(span, stems) for span in spans]
+    most = max(held, default=0.0) or 1.0
+    scored = []
+    for span, weight in zip(spans, held, strict=True):
+        first = bisect_left(starts, span.line)
+        first -= first > 0 and starts[first : first + 1] != [span.line]
+        around = max((chunks[start] for start in starts[first : bisect(starts, span.last)]), default=0.0)
+        match = _WORDS_SHARE * weight / most + (1 - _WORDS_SHARE) * around if weights or chunks else 1.0
+        scored.append((max(match, 0.01) * min(1.0, 0.5 + estimate_tokens(span.text) / _FRAGMENT / 2), span))
+    scored.sort(key=lambda entry: -entry[0])
+    return [(match / scored[0][0], span) for match, span in scored]
+
+
+def _weight_held(span: Span, stems: Mapping[str, float]) -> float:
+    own = {_stem(word) for word in searchable_words(f"{span.section} {span.text}")}
+    return sum(weight for stem, weight in stems.items() if stem in own)
+
+
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)[:_STEM_LETTERS] if word.isalpha() else word
+
+
+def _joined(document: Document, run: list[Statement]) -> list[Span]:
+    while run and (run[-1].is_lead_in or run[-1].kind == "table" or _is_label(run[-1])):
+        run = run[:-1]
+    if not run:
+        return []
+    first, last = run[0], run[-1]
+    text = "\n".join(document.visible[first.start : last.end])
+    header = first.parent.text + "\n" if first.kind == "row" and first.parent and first.parent.kind == "table" else ""
+    return [Span(first.start, last.end - 1, _section(first), text, header)]
+
+
+def _is_label(statement: Statement) -> bool:
+    """A heading that is too short to be a statement of its own."""
+    return statement.kind == "heading" and len(statement.text) <= _MAX_SECTION_NAME
+
+
+def _pieces(statement: Statement, size: int) -> Iterator[Span]:
+    """A long statement, cut between lines of code or between sentences."""
+    text, line, before, after = statement.text, statement.start, "", ""
+    if statement.kind == "code":
+        opening, _, text = text.partition("\n")
+        fence = opening.strip()[0] * (len(opening.strip()) - len(opening.strip().lstrip("`~")))
+        text, line, before, after = text.rstrip().removesuffix(fence), line + 1, opening.strip() + "\n", "\n" + fence
+    parts = re.findall(r".*\n|.+", text) if statement.kind == "code" else split_sentences(text)
+    for piece in _packed(parts, size):
+        if quoted := piece.strip("\n").rstrip():
+            first = line + len(piece) - len(piece.lstrip("\n"))
+            yield Span(first, first + quoted.count("\n"), _section(statement), quoted, before, after)
+        line += piece.count("\n")
+
+
+def _packed(parts: list[str], size: int) -> Iterator[str]:
+    piece = ""
+    for part in parts:
+        is_huge = estimate_tokens(part) > size * 1.5
+        for bit in re.findall(rf"\S{{1,{size}}}\s*|\s+", part) if is_huge else [part]:
+            if piece and estimate_tokens(piece + bit) > size:
+                yield piece
+                piece = ""
+            piece += bit
+    yield piece
+
+
+def _section(statement: Statement) -> str:
+    above = statement.parent
+    while above and above.kind != "heading":
+        above = above.parent
+    name = plain_heading(above.text.partition("\n")[0]) if above and above.depth > 1 else ""
+    return name if len(name) <= _MAX_SECTION_NAME else name[: _MAX_SECTION_NAME - 1] + "…"
+
+
+def _title_or_description(document: Document, size: int) -> list[Span]:
+    """For a memory that is no more than that."""
+    for number, line in enumerate(document.lines):
+        if re.match(r"(?:description|summary): *\w|# ", line, re.IGNORECASE) and not document.stock:
+            return [Span(number, number, "", next(_packed([line], size)).rstrip())]
+    return []

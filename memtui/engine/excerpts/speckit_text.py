@@ -1,0 +1,48 @@
+"""What spec-kit's generator writes around the text that it was given."""
+
+import re
+
+from memtui.engine.excerpts.repeats import Sentence, key_of, split_sentences
+from memtui.engine.excerpts.statements import Statement
+from memtui.engine.parsing.template import is_placeholder
+
+#: Starts a statement, and is no part of what it says.
+LABEL = re.compile(
+    r"\*\*(?:[\w /-]{1,30}(?:\*\*:|:\*\*)|(?:Chosen Approach|Option \w)\*\*)\s+|[A-Z]+: |Decision \d+: |\| `[^`]+` \| "
+)
+_INNER_LABELS = re.compile(r"\**(?:(?:Decision|Chose|Rationale|Option \d|Merged from \S+ ): )*")
+_STAMP = re.compile(
+    r"\*\*Timestamp\*\*:|> \*\*(?:User|Assistant)\*\* \| |- \*\*\w+\*\* - \d+ (?:min|actions)$|Tool: \w+$"
+)
+_UNDESCRIBED_FILE = re.compile(
+    r"(- `[^`]+`|\| `[^`]+` \|)[- ]+"
+    r"(?:Documentation|Modified during session|File modified \(description pending\))[ |]*"
+)
+_DECISION_TREE = re.compile(r"╭─+╮\n│\s+DECISION:")
+
+
+def is_stock(statement: Statement) -> bool:
+    text = statement.text
+    if statement.kind == "code":
+        return bool(_DECISION_TREE.search(text))
+    is_stamp = statement.kind == "rule" or _STAMP.match(text) or _UNDESCRIBED_FILE.fullmatch(text)
+    return bool(is_stamp) or all(map(is_placeholder, text.split("\n")))
+
+
+def without_stock_description(statement: Statement) -> str:
+    """Just the name of a listed file that the generator had nothing to say about. Empty for any other statement."""
+    listed = _UNDESCRIBED_FILE.fullmatch(statement.text)
+    return listed[1] if listed else ""
+
+
+def generated_sentences(text: str) -> list[Sentence]:
+    texts = (sentence for part in re.split(r"(?<= \| )", text) for sentence in split_sentences(part))
+    return [Sentence(sentence, key_of(_INNER_LABELS.sub("", sentence, count=1))) for sentence in texts]
+
+
+def rejoined_decision(heading: Statement) -> list[Sentence]:
+    """The generator cuts a decision at its first hyphen, into a heading and a context. This is the whole of it."""
+    if not (heading.kind == "heading" and heading.children and heading.children[0].text.startswith("**Context**: ")):
+        return []
+    context = heading.children[0].text.removeprefix("**Context**: ")
+    return generated_sentences(f"{heading.text.partition(': ')[2]}-{context}")[:1]

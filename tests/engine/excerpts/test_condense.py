@@ -1,0 +1,139 @@
+import random
+import re
+from itertools import pairwise
+
+import pytest
+
+from memtui.engine import Document
+from memtui.engine.excerpts.condense import condense, find_cuts
+from memtui.engine.parsing.template import line_key
+
+GENERATED = """\
+# Retries
+
+## 1. IMPLEMENTATION GUIDE
+
+**What Was Built**:
+
+- **A retry queue for webhooks, with a cap of 5...** - Added a retry queue for webhooks, with a cap of 5 attempts.
+
+**Key Files and Their Roles**:
+
+- `src/hooks.py` - Documentation
+
+## 2. OVERVIEW
+
+Added a retry queue for webhooks, with a cap of 5 attempts. Failures are not dropped.
+
+**Key Outcomes**:
+- Decision: Keep a dead-letter table because support must re
+
+## 4. DECISIONS
+
+### Decision 1: Decision: Keep a dead
+
+**Context**: letter table because support must replay events by hand
+
+**Timestamp**: 2026-01-09T10:00:00Z
+
+```
+╭──────────╮
+│  DECISION: Keep a dead │
+╰──────────╯
+```
+
+**Rationale**: letter table because support must replay events by hand
+
+**Confidence**: 80%
+
+## RECOVERY HINTS
+
+Run the resume command.
+"""
+
+
+def condensed(text, shared=()):
+    return condense(text, {line_key(line) for line in shared}.__contains__, generated=False)
+
+
+def test_a_generated_memory_says_each_thing_once(project):
+    path = project.note("retries", GENERATED)
+    library = project.open()
+    plain = library.excerpt(path).text
+    assert library.load(path, condensed=True).text.split("\n\n") == [
+        "# Retries",
+        "## 1. IMPLEMENTATION GUIDE",
+        "**Key Files and Their Roles**:",
+        "- `src/hooks.py`",
+        "## 2. OVERVIEW",
+        "Added a retry queue for webhooks, with a cap of 5 attempts. Failures are not dropped.",
+        "## 4. DECISIONS",
+        "### Decision 1: Decision: Keep a dead",
+        "**Context**: letter table because support must replay events by hand",
+        "**Confidence**: 80%",
+    ]
+    assert library.load(path).text == plain
+    assert project.run("load", path, "--condensed", "--json").json["tokens"] < library.load(path).tokens * 0.6
+
+
+def test_each_cut_names_its_lines_and_its_reason():
+    document = Document(GENERATED)
+    reasons = {document.lines[cut.start][:16]: cut.reason for cut in find_cuts(document, lambda _key: False)}
+    assert reasons["## RECOVERY HINT"] == "template"
+    assert reasons["**Timestamp**: 2"] == "filler"
+    assert reasons["**Rationale**: l"] == "repeat"
+    assert reasons["**What Was Built"] == "emptied"
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Use the cache for all user sessions.", "Do not use the cache for all user sessions."),
+        ("Use the cache for all user sessions.", "Never do this: use the cache for all user sessions."),
+        ("The timeout for a request is 30", "The timeout for a request is 300"),
+        ("The timeout for a request is 3", "The timeout for a request is 3.5"),
+        ("The billing service is now up", "The billing service is now up to date"),
+        ("Stop the loop as soon as x > 5", "Stop the loop as soon as x < 5"),
+        ("The renderer is now written in C", "The renderer is now written in C++"),
+        ("We keep the queue in Redis because it is quick", "We keep the queue in Postgres because it is quick"),
+        ("**Chosen**: keep the queue in the database", "**Rejected**: keep the queue in the database"),
+        ("Enabled: yes", "Enabled: yes"),
+        ("1. Restart the worker and wait for it", "3. Restart the worker and wait for it"),
+        ("| Old | Note |\n|--|--|\n| a b c | d e f |", "| New | Note |\n|--|--|\n| a b c | d e f |"),
+        ("```\nretry(the, same, call, once, more)\nretry(the, same, call, once, more)\n```", "Done.\n\n\n## Empty"),
+    ],
+)
+def test_a_memory_with_nothing_to_drop_is_unchanged(pair):
+    text = "# Note\n\n## One\n\n{}\n\n## Two\n\n{}".format(*pair)
+    assert condensed(text) == text
+
+
+def test_the_fullest_wording_stays_under_its_own_heading():
+    short, full = "Deploys need a second review", "Deploys need a second review, except on staging."
+    assert condensed(f"## A\n\n- {short}\n- Other\n\n## B\n\n{full}") == f"## A\n\n- Other\n\n## B\n\n{full}"
+
+
+def test_a_wrapped_paragraph_loses_whole_sentences_only():
+    said = "The worker retries each\njob three times."
+    assert condensed(f"{said}\n\nIt logs too. The worker\nretries each job three times.") == f"{said}\n\nIt logs too."
+
+
+def test_a_shared_line_goes_unless_it_holds_a_value_or_a_warning():
+    shared = [
+        "This note was written by the agent",
+        "**Status**: rejected by the team today",
+        "Never run it as root, please",
+    ]
+    assert condensed("\n\n".join(["Mine.", *shared]), shared) == "\n\n".join(["Mine.", *shared[1:]])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_word_of_a_written_memory_is_lost_or_invented(seed):
+    chance = random.Random(seed)
+    words = ["cache", "not", "30", "`a.py`", "use", "queue,", "It", "ends.", "**bold**", "|"]
+    said = [" ".join(chance.choices(words, k=chance.randint(1, 12))) for _ in range(6)]
+    starts = ["", "", "- ", "  - ", "## ", "1. ", "> ", "```\n", "| ", "\n"]
+    text = "\n".join(chance.choice(starts) + chance.choice(said) for _ in range(40))
+    assert set(re.findall(r"\w+", condensed(text))) == set(re.findall(r"\w+", text))
+    cuts = find_cuts(Document(text), lambda _key: False)
+    assert all(left.end <= right.start for left, right in pairwise(cuts))

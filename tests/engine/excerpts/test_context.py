@@ -1,0 +1,85 @@
+import pytest
+
+from memtui.engine import Filter, InvalidInput, Masked
+from memtui.engine.base.words import estimate_tokens
+from tests.engine.search.helpers import embedded, name_of
+
+FILLER = "\n\n".join(f"## Part {n}\n\nThe van leaves depot {n} at dawn, with its totes loaded." for n in range(30))
+
+
+@pytest.mark.parametrize("budget", [1, 40, 90, 300, 1500])
+def test_the_printed_form_never_exceeds_the_budget(demo, budget):
+    demo.note(
+        "wide", "# Webhooks\n\n" + "ウェブフック webhook retries\x07 " * 400 + "\n\n```\n" + "webhook()\n" * 400 + "```"
+    )
+    printed = demo.run("context", "webhook retries", "--budget", budget)
+    answer = demo.run("context", "webhook retries", "--budget", budget, "--json").json
+    assert estimate_tokens(printed.out) == answer["tokens"] <= budget
+    assert printed.code == (0 if answer["passages"] else 1)
+    assert answer["passages"] or (budget < 90 and "--budget" in printed.err)
+
+
+def test_each_passage_stands_at_its_line(demo):
+    passages = demo.run("context", "webhook", "--json").json["passages"]
+    assert len({passage["id"] for passage in passages}) > 1
+    for passage in passages:
+        lines = (demo.root / passage["path"]).read_text().split("\n")
+        assert passage["text"].split("\n")[0] in lines[passage["line"] - 1]
+
+
+def test_the_matching_passage_comes_once_with_its_source(project):
+    for name in ("first", "copy"):
+        project.note(name, f"# Vans\n\n{FILLER}\n\n## Tyres\n\nWinter tyres go on in November, and come off in March.")
+    answer = project.open().context("winter tyres", 200)
+    (passage,) = answer.passages
+    assert passage.text == "## Tyres\n\nWinter tyres go on in November, and come off in March."
+    assert f"Source: {passage.memory.path} ({project.clock.today})\n\nLine {passage.line + 1}:" in answer.text
+
+
+def test_part_of_a_table_or_of_a_code_block_can_be_read_alone(project):
+    rows = "".join(f"| service{n} | {8000 + n} |\n" for n in range(80))
+    code = "".join(f"call_number_{n}()\n" for n in range(80))
+    project.note("ports", f"# Ports\n\n| Name | Port |\n|--|--|\n{rows}\n```py\n{code}```")
+    library = project.open()
+    assert "| Name | Port |\n|--|--|\n| service" in library.context("service70", 150).text
+    assert "| service70 | 8070 |" in library.context("service70", 150).text
+    assert library.context("call_number_70", 100).passages[0].markdown.count("```") == 2
+
+
+def test_filters_and_a_mask_apply_before_the_budget_is_spent(project):
+    project.note("open", "# Walrus hunter2\n\nThe walrus key is hunter2.")
+    project.note("private", "The walrus is private.", sensitivity="private")
+    project.note("withheld", "The walrus is withheld.")
+
+    def mask(memory, text):
+        return None if "withheld" in text else Masked("Title", "path.md", text.replace("hunter2", "[masked]"))
+
+    answer = project.open().context("walrus", filters=(Filter("sensitivity", ("public",)),), mask=mask)
+    assert [passage.text for passage in answer.passages] == ["The walrus key is [masked]."]
+    assert "hunter2" not in answer.text + str(answer.to_json())
+
+
+def test_a_budget_must_be_positive(library):
+    with pytest.raises(InvalidInput, match="budget"):
+        library.context("webhook", 0)
+
+
+def test_sections_show_their_size_and_several_load_as_one(project):
+    path = project.note("a", "# A\n\n## One\n\nFirst.\n\n### Inner\n\nDeep.\n\n## Blank\n\n## Two\n\nSecond.")
+    library = project.open()
+    sections = {section.name: section for section in library.sections(path)}
+    assert [name for name, section in sections.items() if section.empty] == ["Blank"]
+    assert sections["Two"].tokens == library.excerpt(path, "Two").tokens
+    loaded = project.run("load", path, "--section", "two", "--section", "inner", "--section", "one", "--json").json
+    assert loaded["content"] == "## One\n\nFirst.\n\n### Inner\n\nDeep.\n\n## Two\n\nSecond."
+    assert (loaded["section"], loaded["loads"]) == ("One, Two", 1)
+
+
+@pytest.mark.parametrize("with_vectors", [False, True])
+def test_a_newer_memory_on_the_same_subject_is_named(project, real_model, with_vectors):
+    old = project.note("old", "# Session tokens in local storage\n\nKeep session tokens in local storage.", days_old=90)
+    new = project.note("new", "# Session tokens leave local storage\n\nKeep session tokens in a cookie.", days_old=5)
+    project.note("other", "# Van tyres\n\nWinter tyres go on in November.")
+    library = embedded(project) if with_vectors else project.open()
+    assert name_of(library.newer(old)) == "new"
+    assert library.newer(new) is None
