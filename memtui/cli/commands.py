@@ -32,6 +32,7 @@ GROUPS = {
         "timeline": Command("timeline", "list memories by day", "timeline --type decision"),
         "show": Command("read", "print a memory, or one section", "show 12 --section decisions"),
         "load": Command("read", "print a memory for an agent, and count the access", "load 12 --section decisions"),
+        "context": Command("search", "print the best passages for a query", "context 'webhook retries' --budget 800"),
     },
     "Change": {
         "save": Command("write", "save a new memory", "save 'Deploys need a review' --tag deploy"),

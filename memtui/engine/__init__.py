@@ -31,7 +31,9 @@ _EXPORTS = {
     "library": "Library",
     "links.anchors": "anchor_line",
     "links.graph": "ResolvedLink",
+    "excerpts.context": "Context Masked Passage",
     "excerpts.loading": "Excerpt handover",
+    "excerpts.sections": "SectionPreview",
     "base.memory": "SENSITIVITIES TIERS Memory Ref",
     "parsing.document": "Block Document",
     "parsing.sections": "SectionEntry list_sections",
@@ -78,7 +80,9 @@ if TYPE_CHECKING:
     from memtui.engine.editing.triggers import TriggerPhrase
     from memtui.engine.embedding.embedder import Embedder
     from memtui.engine.embedding.queue import EmbeddingProgress
+    from memtui.engine.excerpts.context import Context, Masked, Passage
     from memtui.engine.excerpts.loading import Excerpt, handover
+    from memtui.engine.excerpts.sections import SectionPreview
     from memtui.engine.indexing.freshness import RefreshReport
     from memtui.engine.journal.diffs import differing_spans, text_diff
     from memtui.engine.journal.history import ForgottenMemory

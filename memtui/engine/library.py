@@ -1,7 +1,7 @@
 """The way into the engine."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, wraps
 from pathlib import Path
@@ -37,7 +37,9 @@ if TYPE_CHECKING:
     from memtui.engine.editing.editor import Editor
     from memtui.engine.editing.saver import Saver
     from memtui.engine.editing.triggers import Triggers
+    from memtui.engine.excerpts.context import Context, Mask
     from memtui.engine.excerpts.loading import Excerpt
+    from memtui.engine.excerpts.sections import SectionPreview
     from memtui.engine.indexing.indexer import Progress
     from memtui.engine.journal.history import History
     from memtui.engine.journal.journal import Journal
@@ -210,6 +212,11 @@ class Library:
         return self.searcher.related(self.get(ref), limit, filters)
 
     @_healing
+    def newer(self, ref: Ref, filters: tuple[Filter, ...] = ()) -> Memory | None:
+        """A later memory on the same subject, if there is a close one. It needs no model."""
+        return self.searcher.newer_than(self.get(ref), filters)
+
+    @_healing
     def match_triggers(
         self, prompt: str, limit: int | None = None, filters: tuple[Filter, ...] = ()
     ) -> "list[TriggerMatch]":
@@ -283,20 +290,45 @@ class Library:
 
         return Document(self.catalog.read_text(self.get(ref)))
 
-    def excerpt(self, ref: Ref, section: str = "", *, template: bool | None = None) -> "Excerpt":
+    def sections(self, ref: Ref) -> "list[SectionPreview]":
+        """Each section, with the text and size that loading it would give."""
+        from memtui.engine.excerpts.sections import preview_sections
+
+        return preview_sections(self.document(ref))
+
+    def excerpt(
+        self, ref: Ref, section: str | Sequence[str] = "", *, template: bool | None = None, condensed: bool = False
+    ) -> "Excerpt":
         """What `load` would hand over, without counting it. Raises `SectionNotFound`."""
-        from memtui.engine.excerpts.loading import excerpt_of
+        from memtui.engine.excerpts.loading import condensed_excerpt, excerpt_of
 
-        template = self.settings.load.template if template is None else template
-        return excerpt_of(self.get(ref), self.document(ref), section, template=template)
+        template = self.settings.load.template and not condensed if template is None else template
+        document = self.document(ref)
+        excerpt = excerpt_of(self.get(ref), document, section, template=template)
+        return condensed_excerpt(self.catalog, excerpt, document) if condensed else excerpt
 
-    def load(self, ref: Ref, section: str = "", *, query: str = "", template: bool | None = None) -> "Excerpt":
-        """A memory without its template, or one section. It counts as an access, and learns from `query`."""
-        excerpt = self.excerpt(ref, section, template=template)
+    def load(
+        self,
+        ref: Ref,
+        section: str | Sequence[str] = "",
+        *,
+        query: str = "",
+        template: bool | None = None,
+        condensed: bool = False,
+    ) -> "Excerpt":
+        """A memory without its template, or some sections. It counts as an access, and learns from `query`."""
+        excerpt = self.excerpt(ref, section, template=template, condensed=condensed)
         if not self.read_only:
             self.count_load(excerpt.memory, query)
             excerpt.memory = self.get(ref)
         return excerpt
+
+    @_healing
+    def context(self, /, query: str, budget: int = 1500, *, mask: "Mask | None" = None, **options: Any) -> "Context":
+        """The best passages of the best memories, in at most `budget` tokens. Other keywords are as for `search`."""
+        from memtui.engine.excerpts.context import build_context
+
+        return build_context(self.searcher, query, budget, SearchOptions(**options), mask)
 
     def count_load(self, memory: Memory, query: str = "") -> None:
         """Count an access, and learn from the search that led to it."""
