@@ -6,6 +6,7 @@ from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import read_text
 from memtui.engine.config.settings import Settings
+from memtui.engine.git.repository import find_repository
 from memtui.engine.sources.sources import SpecsSource, find_sources
 
 _MARKERS = (".spec-active", ".claude/.spec-active", ".opencode/.spec-active")
@@ -27,12 +28,7 @@ def active_folder(project: Project, settings: Settings) -> str | None:
 
 
 def git_branch(project: Project) -> str:
-    """The checked-out branch, a short commit id, or nothing. Reads files: a clone's config can run commands."""
-    for folder in (project.root, *project.root.parents):
-        git = folder / ".git"
-        with suppress(UnreadableFile):
-            if git.is_file():  # a worktree
-                git = folder / read_text(git, _SMALL).removeprefix("gitdir:").strip()
-            head = read_text(git / "HEAD", _SMALL).strip()
-            return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
-    return ""
+    """The checked-out branch, a short commit id, or nothing."""
+    repository = find_repository(project.root)
+    branch, commit = repository.head() if repository else ("", "")
+    return branch or commit[:8]

@@ -7,10 +7,10 @@ encoded, and a name is never decoded.
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from memtui.engine.sources.other_programs import is_path, read_json, subfolders
+from memtui.engine.git.repository import find_repository
+from memtui.engine.sources.program_settings import SHARED, Place, is_path, read_json, subfolders
 
 # A longer name is cut here, and a hash is appended that Claude Code does not document.
 _LONGEST_NAME = 200
@@ -26,7 +26,7 @@ def encoded(path: str | Path) -> str:
     return re.sub(r"[^A-Za-z0-9]", lambda match: "--" if ord(match.group()) > 0xFFFF else "-", str(path))
 
 
-def auto_memory_folders(root: Path) -> Iterator[tuple[Path, str]]:
+def auto_memory_folders(root: Path) -> Iterator[Place]:
     """Each folder that may hold this project's auto memory, and a note on why."""
     for settings in (
         root / ".claude/settings.local.json",
@@ -49,6 +49,11 @@ def auto_memory_folders(root: Path) -> Iterator[tuple[Path, str]]:
             elif others := [str(path) for path in paths_named(name) or () if path != checkout]:
                 notes.append(f"ambiguous: {', '.join(others)} would use the same folder")
             yield projects / found / "memory", "; ".join(notes)
+
+
+def subagent_folders(_root: Path) -> Iterator[Place]:
+    agents = claude_home() / "agent-memory"
+    return ((agents / agent, SHARED) for agent in subfolders(agents))
 
 
 def orphaned_folders() -> Iterator[Path]:
@@ -82,23 +87,9 @@ def paths_named(name: str) -> list[Path] | None:
 def _checkouts(root: Path) -> dict[Path, str]:
     """The project, and the other checkouts of its git repository, which Claude Code may have been started in."""
     checkouts = {root: ""}
-    top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), None)
-    if top is None:
-        return checkouts
-    checkouts.setdefault(top, "from the repository")
-    own = _pointer(top / ".git") or top / ".git"
-    common = _pointer(own / "commondir") or own
-    if common.name == ".git":
-        checkouts.setdefault(common.parent, "from the main worktree")
-    for name in subfolders(common / "worktrees"):
-        if link := _pointer(common / "worktrees" / name / "gitdir"):
-            checkouts.setdefault(link.parent, "from the worktree")
+    if repository := find_repository(root):
+        checkouts.setdefault(repository.top, "from the repository")
+        for top in repository.worktrees():
+            is_main = top == repository.common_dir.parent
+            checkouts.setdefault(top, "from the main worktree" if is_main else "from the worktree")
     return checkouts
-
-
-def _pointer(file: Path) -> Path | None:
-    """The path in one of git's one-line files."""
-    with suppress(OSError, ValueError):
-        if os.path.isfile(file):
-            return Path(os.path.realpath(file.parent / file.read_text().strip().removeprefix("gitdir: ")))
-    return None

@@ -4,10 +4,12 @@ import os
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from memtui.engine.base.formatting import displayable
+from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.base.project import Project
 from memtui.engine.sources.sources import SUFFIXES, Source, locate
 
@@ -38,8 +40,8 @@ def list_files(project: Project, sources: list[Source], paths: Iterable[str] | N
     """All memory files, or those among `paths`."""
     walker = _Walker(project, sources)
     if paths is None:
-        for source in sources:
-            walker.walk(source)
+        for _base, sharing in groupby(sources, lambda source: source.base):
+            walker.walk(list(sharing))
     else:
         for path in paths:
             if (home := locate(sources, path)) and stays_inside(project, sources, project.absolute(path)):
@@ -61,36 +63,35 @@ class _Walker:
         self.sources = sources
         self.listing = Listing()
 
-    def walk(self, source: Source) -> None:
-        base = self.project.absolute(source.base)
-        if not os.path.lexists(base) and not source.expected:
+    def walk(self, sources: list[Source]) -> None:
+        """List the folder that these sources share."""
+        folder, expected = sources[0].base, any(source.expected for source in sources)
+        base = self.project.absolute(folder)
+        if not os.path.exists(base) and not expected:  # a clone may hold a link to its author's disk
             return
         if not stays_inside(self.project, self.sources, base):
-            self.listing.skipped[source.base] = "links out of the project; add its target to your own sources"
+            self._skip(sources[0], folder, "links out of the project; add its target to your own sources")
             return
-        prefix = "" if source.base == "." else source.base + "/"
-        pending = [""]
+        prefix = "" if folder == "." else folder + "/"
+        pending = [("", sources)]
         while pending:
-            below = pending.pop()
+            below, readers = pending.pop()
             try:
                 with os.scandir(f"{base}/{below}") as entries:
                     for entry in entries:
-                        if entry.is_dir(follow_symlinks=False):
-                            if source.enters(entry.name) and self._may_match_below(source, below):
-                                pending.append(f"{below}{entry.name}/")
-                        elif source.accepts(below + entry.name):
-                            self.add(source, prefix + below + entry.name, entry.path)
-                        elif entry.is_symlink() and self._leads_to_unread_folder(source, below, entry):
-                            reason = "links to a folder, which is not followed; add its target to the sources"
-                            self.listing.skipped[displayable(prefix + below + entry.name)] = reason
+                        if not entry.is_dir(follow_symlinks=False):
+                            self._visit_file(readers, prefix, below, entry)
+                        elif entering := [source for source in readers if source.enters(below + entry.name)]:
+                            pending.append((f"{below}{entry.name}/", entering))
             except OSError as error:
-                if isinstance(error, PermissionError) or (source.expected and not below):
+                if isinstance(error, PermissionError) or (expected and not below):
                     self.listing.unreachable.append(prefix + below)
                     self.listing.skipped[(prefix + below).rstrip("/")] = f"cannot be listed: {error.strerror}"
 
     def add(self, source: Source, path: str, absolute: str) -> None:
         if path in self.listing.files:
             return
+        source = source.owner_of(path)
         if not path.isascii() and any("\ud800" <= char <= "\udfff" for char in path):
             self.listing.skipped[displayable(path)] = "its name is not valid UTF-8"
             return
@@ -101,16 +102,37 @@ class _Walker:
                 status = os.stat(absolute)
         except OSError as error:
             if is_link or not isinstance(error, FileNotFoundError | NotADirectoryError):
-                self.listing.skipped[path] = f"{'broken link: ' if is_link else ''}{error.strerror}"
+                self._skip(source, path, f"{'broken link: ' if is_link else ''}{error.strerror}")
             return
         if is_link and not self._is_safe_link(absolute):
-            self.listing.skipped[path] = "links to something other than a Markdown file in the project"
+            self._skip(source, path, "links to something other than a Markdown file in the project")
+        elif is_link and source.name == INSTRUCTIONS and self._is_read_at_target(absolute):
+            return  # CLAUDE.md is often a link to AGENTS.md
         elif not stat.S_ISREG(status.st_mode):
             self.listing.skipped[path] = "not a regular file"
         else:
             # ctime catches an edit that keeps the size and puts the mtime back.
             stamp = stamp_of(status, source.name)
             self.listing.files[path] = FoundFile(source, stamp, status.st_mtime, status.st_ctime, is_link)
+
+    def _visit_file(self, sources: list[Source], prefix: str, below: str, entry: os.DirEntry[str]) -> None:
+        for source in sources:
+            if source.takes(below, entry.name):
+                self.add(source, prefix + below + entry.name, entry.path)
+                return
+        for source in sources if entry.is_symlink() else ():
+            if self._leads_to_unread_folder(source, below, entry):
+                reason = "links to a folder, which is not followed; add its target to the sources"
+                self._skip(source, displayable(prefix + below + entry.name), reason)
+
+    def _skip(self, source: Source, path: str, reason: str) -> None:
+        """Instruction files are often links to shared ones, which is no fault unless the user asked for them."""
+        if source.expected or source.name != INSTRUCTIONS:
+            self.listing.skipped[path] = reason
+
+    def _is_read_at_target(self, link: str) -> bool:
+        home = locate(self.sources, self.project.relative(os.path.realpath(link)))
+        return home is not None and home[0].name == INSTRUCTIONS
 
     def _leads_to_unread_folder(self, source: Source, below: str, link: os.DirEntry[str]) -> bool:
         """Whether a real folder in the link's place would hold memories, and no source reads them where they are."""
@@ -123,9 +145,3 @@ class _Walker:
     def _is_safe_link(self, link: str) -> bool:
         is_markdown = os.path.realpath(link).lower().endswith(SUFFIXES)
         return is_markdown and stays_inside(self.project, self.sources, Path(link))
-
-    @staticmethod
-    def _may_match_below(source: Source, below: str) -> bool:
-        """`*.md` in the root must not walk the whole repository."""
-        names_files = source.pattern.lower().endswith(SUFFIXES) and "**" not in source.pattern
-        return not names_files or below.count("/") < source.pattern.count("/")

@@ -2,18 +2,22 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from memtui.engine.base.memory import Metadata
+from memtui.engine.base.memory import INSTRUCTIONS, Metadata
 from memtui.engine.base.project import STORE_FOLDER, Project
 from memtui.engine.config.settings import Settings
-from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS, annotate, kind_of, stores_inside
+from memtui.engine.sources import globs
+from memtui.engine.sources.conventions import annotate
+from memtui.engine.sources.other_programs import INSTRUCTION_NAMES, KINDS, Kind, fixed_places, kind_of, stores_inside
+from memtui.engine.sources.program_settings import subfolders
 
 LOCAL_FOLDER = f"{STORE_FOLDER}/memory"
 DEFAULT_FOLDER = "general"
-SUFFIXES = (".md", ".markdown")
+SUFFIXES = globs.SUFFIXES
 #: Folders that never hold memories.
 PASSED_OVER = frozenset({".git", STORE_FOLDER, "node_modules", ".venv", ".obsidian", ".trash", ".."})
 #: The sources that every project has.
@@ -35,10 +39,19 @@ class Source:
     foreign: bool = False
     #: Someone asked for this source, so its absence is a fault, not a deletion.
     expected: bool = False
-    #: Which program's store it is: a key of `stores.KINDS`, or empty.
+    #: Which program's store it is: a key of `other_programs.KINDS`, or empty.
     kind: str = ""
     #: What its memories' folders start with, where that is not `name`.
     heading: str = ""
+
+    @property
+    def path(self) -> str:
+        """Its folder, file or glob, as the setting `sources` would name it."""
+        return f"{self.base}/{self.pattern}".removeprefix("./") if self.pattern else self.base
+
+    @property
+    def is_one_file(self) -> bool:
+        return self.pattern.lower().endswith(SUFFIXES) and not re.search(r"[/*?\[{]", self.pattern)
 
     def below(self, path: str) -> str | None:
         """The part of a stored path below `base`, if there is one."""
@@ -47,17 +60,30 @@ class Source:
         return path[len(self.base) + 1 :] if path.startswith(self.base + "/") else None
 
     def accepts(self, below: str) -> bool:
-        *folders, name = below.split("/")
-        if not name.lower().endswith(SUFFIXES) or name.startswith((".#", "._")):
-            return False
-        return all(map(self.enters, folders)) and (not self.pattern or bool(self._glob.fullmatch(below)))
+        folder, slash, name = below.rpartition("/")
+        return PASSED_OVER.isdisjoint(folder.split("/")) and self.takes(folder + slash, name)
 
-    def enters(self, folder_name: str) -> bool:
-        return folder_name not in PASSED_OVER
+    def takes(self, folder: str, name: str) -> bool:
+        """Whether a file is a memory. `folder` is one that the source enters: empty, or ending with a slash."""
+        if self.pattern and not self._glob.matches(folder, name):
+            return False
+        return name.lower().endswith(SUFFIXES) and not name.startswith((".#", "._"))
+
+    def enters(self, folder: str) -> bool:
+        """Whether a folder below `base` may hold memories, given that its parent may."""
+        if folder.rpartition("/")[2] in PASSED_OVER:
+            return False
+        return not self.pattern or self._glob.may_match_in(folder)
+
+    def owner_of(self, path: str) -> "Source":
+        """This source, or a variant of it for an instruction file that lies among its notes."""
+        name = path.rpartition("/")[2]
+        is_instructions = name in INSTRUCTION_NAMES or (name.endswith(".mdc") and ".cursor/rules/" in path)
+        return self._as_instructions if is_instructions and self.name not in (INSTRUCTIONS, *OWN_NAMES) else self
 
     def folder_of(self, below: str) -> str:
         parent = below.rpartition("/")[0]
-        if self.name in ("memory", "local"):
+        if self.name in ("memory", "local", "spec-kit") and not self.expected:
             return parent or DEFAULT_FOLDER
         return "/".join(filter(None, (self.heading or self.name, parent)))
 
@@ -66,19 +92,19 @@ class Source:
         annotate(self.kind, self.below(path) or "", metadata, data)
 
     @cached_property
-    def _glob(self) -> re.Pattern[str]:
-        wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-        parts = re.findall(r"\*\*/|\*\*|\[[\w-]+\]|.", self.pattern)
-        regex = "".join(wildcards.get(part) or (part if len(part) > 1 else re.escape(part)) for part in parts)
-        # A glob that matches a folder takes all that is in it.
-        return re.compile(regex + "(?:/.*)?", re.IGNORECASE | re.DOTALL)
+    def _glob(self) -> globs.Glob:
+        return globs.Glob(self.pattern)
+
+    @cached_property
+    def _as_instructions(self) -> "Source":
+        return replace(self, name=INSTRUCTIONS, foreign=True, heading=KINDS[INSTRUCTIONS].heading)
 
 
 class SpecsSource(Source):
     """`specs/<folder>/memory/`, the layout that memtui also saves in."""
 
-    def accepts(self, below: str) -> bool:
-        return "/memory/" in "/" + below.lower() and super().accepts(below)
+    def takes(self, folder: str, name: str) -> bool:
+        return "/memory/" in "/" + folder.lower() and super().takes(folder, name)
 
     def folder_of(self, below: str) -> str:
         return below[: max(0, ("/" + below.lower()).rindex("/memory/") - 1)] or DEFAULT_FOLDER
@@ -87,10 +113,10 @@ class SpecsSource(Source):
 class LinkTarget(Source):
     """An outside folder that a source in the project links to. Adding it lets that link be followed."""
 
-    def accepts(self, below: str) -> bool:
+    def takes(self, folder: str, name: str) -> bool:
         return False
 
-    def enters(self, folder_name: str) -> bool:
+    def enters(self, folder: str) -> bool:
         return False
 
 
@@ -101,23 +127,40 @@ def is_local(path: str) -> bool:
 
 def find_sources(project: Project, settings: Settings) -> list[Source]:
     """In order of precedence: a file belongs to the first source that accepts it."""
-    with os.scandir(project.root) as entries:
-        names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False) or entry.is_symlink())
     excluded = {stored_form(project, entry[1:]) for entry in settings.sources if entry.startswith(EXCLUSION)}
-    inside = [
-        source
-        for base, kind in stores_inside(project.root, names)
-        if base not in excluded
-        for source in _store(project, base, kind, expected=False)
-    ]
-    sources: list[Source] = [SpecsSource("specs", base) for base in _specs_folders(project, names)]
+    names = _names_in_root(project)
+    specs = _specs_folders(project, names)
+    found = _built_in_stores(project, names, specs)
+    inside = [source for path, parts in found.items() if path not in excluded for source in parts]
+    sources: list[Source] = []
+    for base in specs:  # side by side, so that one walk serves both
+        sources += [SpecsSource("specs", base), *(s for s in inside if (s.kind, s.base) == ("spec-kit", base))]
     sources += [source for source in inside if source.kind == "openclaw"]  # it owns `memory/`
     sources += [Source("memory", "memory"), Source("local", LOCAL_FOLDER)]
-    sources += [source for source in inside if source.kind != "openclaw" and source.base != "memory"]
+    sources += [source for source in inside if source.kind not in ("openclaw", "spec-kit") and source.base != "memory"]
     for entry in dict.fromkeys(settings.sources):
         if not entry.startswith(EXCLUSION) and stored_form(project, entry) not in excluded:
             sources += sources_of(project, entry)
     return _without_second_paths(project, sources)
+
+
+def stores_in_project(project: Project) -> dict[str, list[Source]]:
+    """Other programs' stores that need no config, by path, whether or not they have been turned off."""
+    names = _names_in_root(project)
+    return _built_in_stores(project, names, _specs_folders(project, names))
+
+
+def awaited_sources(project: Project, path: str) -> list[Source]:
+    """The sources that need no config, and would hold this path as soon as their folder or file was made.
+
+    One that exists and is still not a source has been turned off.
+    """
+    places = {place: _store(project, place, kind, expected=False) for place, kind in fixed_places(path)}
+    if specs := re.match(r"(?:\.[^/]+/)?specs(?=/)", path):
+        base = specs.group()
+        places[base] = [SpecsSource("specs", base), *_store(project, base, KINDS["spec-kit"], expected=False)]
+    absent = (parts for place, parts in places.items() if not os.path.lexists(project.absolute(place)))
+    return [source for parts in absent for source in parts]
 
 
 def stored_form(project: Project, entry: str) -> str:
@@ -135,11 +178,12 @@ def sources_of(project: Project, entry: str) -> list[Source]:
         fixed -= 1
     base, pattern = Path(*parts[:fixed]), "/".join(parts[fixed:])
     folder = project.root / base
-    kind = "" if pattern else kind_of(folder)
-    if kind and (base.parts or kind not in INDEXED_KINDS):  # many a repository has a MEMORY.md of its own
+    kind = None if pattern else kind_of(folder)
+    if kind and (base.parts or not kind.has_index):  # many a repository has a MEMORY.md of its own
         return _store(project, base.as_posix(), kind, expected=True)
-    name = f"{folder.parent.name}-{folder.name}" if folder.name in OWN_NAMES else folder.name
-    return [Source(name, base.as_posix(), pattern, foreign=base.is_absolute(), expected=True)]
+    name = f"{folder.parent.name}-{folder.name}" if folder.name in (*OWN_NAMES, INSTRUCTIONS) else folder.name
+    source = Source(name, base.as_posix(), pattern, foreign=base.is_absolute(), expected=True)
+    return [*_stores_matching(project, source), source] if pattern else [source]
 
 
 def locate(sources: list[Source], path: str) -> tuple[Source, str] | None:
@@ -147,13 +191,34 @@ def locate(sources: list[Source], path: str) -> tuple[Source, str] | None:
     for source in sources:
         below = source.below(path)
         if below and source.accepts(below):
-            return source, source.folder_of(below)
+            owner = source.owner_of(path)
+            return owner, owner.folder_of(below)
     return None
 
 
-def _specs_folders(project: Project, names: list[str]) -> list[str]:
+def is_instruction_file(project: Project, sources: list[Source], path: str) -> bool:
+    """Whether an agent would load a file at this stored path by itself. It need not exist."""
+    home = locate(sources, path) or locate(awaited_sources(project, path), path)
+    return home is not None and home[0].name == INSTRUCTIONS
+
+
+def _names_in_root(project: Project) -> dict[str, bool]:
+    """Each with whether it may be a folder."""
+    with os.scandir(project.root) as entries:
+        return dict(sorted((e.name, e.is_dir(follow_symlinks=False) or e.is_symlink()) for e in entries))
+
+
+def _built_in_stores(project: Project, names: dict[str, bool], specs: list[str]) -> dict[str, list[Source]]:
+    bases = [base for base in specs if os.path.isdir(project.root / base)]
+    stores = {s.path: [s] for base in bases for s in _store(project, base, KINDS["spec-kit"], expected=False)}
+    for path, kind in stores_inside(project.root, names).items():
+        stores[path] = _store(project, path, kind, expected=False)
+    return stores
+
+
+def _specs_folders(project: Project, names: dict[str, bool]) -> list[str]:
     """`specs/`, and `specs/` in each hidden folder, without the links that lead from one to another."""
-    hidden = [name for name in names if name[0] == "." and name not in (".git", STORE_FOLDER)]
+    hidden = [name for name in names if names[name] and name[0] == "." and name not in (".git", STORE_FOLDER)]
     found = [f"{name}/specs" for name in hidden if os.path.isdir(project.root / name / "specs")]
     real = {os.path.realpath(project.root / base) for base in ("specs", *found)}
     bases = [base for base in ("specs", *found) if str(project.root / base) in real]
@@ -169,11 +234,45 @@ def _without_second_paths(project: Project, sources: list[Source]) -> list[Sourc
     return [LinkTarget(**asdict(source)) if source.base in linked else source for source in sources]
 
 
-def _store(project: Project, base: str, kind: str, *, expected: bool) -> list[Source]:
-    name = (project.root / base).name
-    heading = f"{kind}/{name}" if kind == "claude-agent" else name if kind in ("obsidian", "basic-memory") else ""
-    if kind != "openclaw":
-        return [Source(kind, base, foreign=True, expected=expected, kind=kind, heading=heading)]
-    # The rest of a workspace is the agent's instructions and its work.
-    daily = Source(kind, project.relative(f"{base}/memory"), foreign=True, kind=kind)
-    return [daily, Source(kind, base, INDEX_FILE, foreign=True, expected=expected, kind=kind)]
+def _store(project: Project, path: str, kind: Kind, *, expected: bool) -> list[Source]:
+    """The sources that read one store. `path` is its folder, or its only file."""
+    heading = kind.heading.format(folder=(project.root / path).name)
+    whole = Source(kind.name, path, foreign=True, expected=expected, kind=kind.name, heading=heading)
+    if kind.name == INSTRUCTIONS and path.endswith(".md"):
+        folder, _, name = path.rpartition("/")
+        return [replace(whole, base=folder or ".", pattern=name)]
+    if kind.name == INSTRUCTIONS:  # `.claude/rules` goes under instructions/claude
+        owner = next((part for part in reversed(path.split("/")) if part.startswith(".")), "rules")
+        return [replace(whole, heading=f"{heading}/{owner.lstrip('.')}")]
+    return [
+        replace(whole, base=project.relative(f"{path}/{part}"), pattern=pattern, expected=expected and not part)
+        for part, pattern in kind.parts
+    ]
+
+
+def _stores_matching(project: Project, glob: Source) -> Iterator[Source]:
+    """The folders that a glob takes and that are some program's store, so that each is treated as that."""
+    folders, _, files = glob.pattern.rpartition("/")
+    if not files.lower().endswith(SUFFIXES) and files != "**":
+        folders, files = glob.pattern, ""
+    if folders == "**" or folders.endswith("/**"):
+        folders, files = folders[:-2].rstrip("/"), f"**/{files}" if files else ""
+    for below in _folders_matching(project, replace(glob, pattern=folders)):
+        path = project.relative(f"{glob.base}/{below}")
+        if path != "." and (kind := kind_of(project.root / path)):
+            for source in _store(project, path, kind, expected=False):
+                heading = f"{glob.name}/{below}".rstrip("/")  # several stores of one kind stay apart
+                if not (files and source.pattern):
+                    yield replace(source, pattern=source.pattern or files, heading=heading)
+
+
+def _folders_matching(project: Project, source: Source) -> Iterator[str]:
+    """The topmost folders that the source's glob matches, from its base. No link is followed."""
+    base, glob, pending = project.absolute(source.base), globs.Glob(source.pattern), [""]
+    while pending:
+        below = pending.pop()
+        if not source.pattern or (below and glob.matches("", below)):
+            yield below
+            continue
+        children = (f"{below}/{name}".lstrip("/") for name in subfolders(base / below))
+        pending += [child for child in children if source.enters(child) and not os.path.islink(base / child)]

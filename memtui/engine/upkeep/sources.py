@@ -12,8 +12,7 @@ from memtui.engine.config.loading import project_config_file, read_yaml_file, us
 from memtui.engine.config.yaml_editor import Keys, add_item, list_in, remove_item
 from memtui.engine.sources.claude_folders import orphaned_folders
 from memtui.engine.sources.discovery import list_files
-from memtui.engine.sources.known_places import known_places
-from memtui.engine.sources.other_programs import KINDS, stores_inside, subfolders
+from memtui.engine.sources.other_programs import KINDS, stores_outside
 from memtui.engine.sources.sources import (
     EXCLUSION,
     OWN_NAMES,
@@ -23,6 +22,7 @@ from memtui.engine.sources.sources import (
     locate,
     sources_of,
     stored_form,
+    stores_in_project,
 )
 from memtui.engine.status.source_warnings import SourceWarning, source_warnings, why_unreachable
 
@@ -70,10 +70,10 @@ class Sources:
 
     def all(self) -> list[StoreEntry]:
         """Those in use, then those that could be added, then those left behind by a project that has moved."""
-        places = {self.project.relative(folder): note for folder, note in known_places(self.project.root).items()}
+        places = {self.project.relative(folder): note for folder, note in stores_outside(self.project.root).items()}
         entries = {entry.path: replace(entry, note=entry.note or places.get(entry.path, "")) for entry in self.in_use()}
         others = [(path, "available", note) for path, note in places.items()]
-        others += [(path, "available", "turned off") for path in self._inside()]
+        others += [(path, "available", "turned off") for path in stores_in_project(self.project)]
         others += [(path, "orphaned", note) for path, note in self._orphans()]
         for path, status, note in others:
             if path not in entries and (entry := self._unused(path, status, note)):
@@ -84,17 +84,23 @@ class Sources:
         sources = find_sources(self.project, self.library.settings)
         own = [s for s in sources if s.name in OWN_NAMES and os.path.isdir(self.project.absolute(s.base))]
         parts = {source.base: [source] for source in own}
-        for entry in (*map(_literal, self._inside()), *self._entries()):
-            wanted = {(s.base, s.pattern) for s in sources_of(self.project, entry)}
-            if used := [s for s in sources if (s.base, s.pattern) in wanted and s.name not in OWN_NAMES]:
-                parts.setdefault(stored_form(self.project, entry), used)
-        homes = (locate(sources, file.path) for file in self.library.files())
-        counts = Counter((home[0].base, home[0].pattern) for home in homes if home)
+        for path, group in stores_in_project(self.project).items():
+            if group[-1] in sources:
+                parts.setdefault(path, group)
+        paths = [file.path for file in self.library.files()]
+        homes = (locate(sources, path) for path in paths)
+        owned = Counter(home[0].path for home in homes if home)
+        counts = {path: sum(owned[source.path] for source in group) for path, group in parts.items()}
+        for entry in self._entries():
+            path, group = stored_form(self.project, entry), sources_of(self.project, entry)
+            if path not in parts and any(source.path == group[-1].path and source.expected for source in sources):
+                parts[path] = group
+                counts[path] = sum(locate(group, held) is not None for held in paths)
         entries = []
         for path, group in parts.items():
-            count = sum(counts[place] for place in {(source.base, source.pattern) for source in group})
             problem = why_unreachable(self.project, group[-1])
-            entries.append(_entry(group[-1], path, "unreachable" if problem else "active", count, problem))
+            if counts[path] or group[-1].kind != "spec-kit":
+                entries.append(_entry(group[-1], path, "unreachable" if problem else "active", counts[path], problem))
         return entries
 
     def warnings(self) -> list[SourceWarning]:
@@ -105,7 +111,7 @@ class Sources:
         """The stores that the user has not been asked about. While this is empty, no offer is due."""
         answered = {stored_form(self.project, entry.removeprefix(EXCLUSION)) for entry in self._entries()}
         answered.update(self._offered(), (source.base for source in find_sources(self.project, self.library.settings)))
-        places = ((self.project.relative(folder), note) for folder, note in known_places(self.project.root).items())
+        places = ((self.project.relative(folder), note) for folder, note in stores_outside(self.project.root).items())
         return list(filter(None, (self._unused(p, "available", note) for p, note in places if p not in answered)))
 
     def dismiss_offer(self) -> None:
@@ -193,12 +199,9 @@ class Sources:
     def _unused(self, path: str, status: str, note: str) -> StoreEntry | None:
         if self.project.absolute(path) in self.project.root.parents:
             return None
-        sources = sources_of(self.project, _literal(path))
+        sources = stores_in_project(self.project).get(path) or sources_of(self.project, _literal(path))
         count = len(list_files(self.project, sources).files)
         return _entry(sources[-1], path, status, count, note) if count else None
-
-    def _inside(self) -> list[str]:
-        return [base for base, _ in stores_inside(self.project.root, subfolders(self.project.root))]
 
     def _orphans(self) -> Iterator[tuple[str, str]]:
         for root, settings in self._projects().items():
@@ -255,5 +258,5 @@ def _literal(path: str) -> str:
 
 
 def _entry(source: Source, path: str, status: str, memories: int, note: str) -> StoreEntry:
-    label = KINDS.get(source.kind) or _OWN_LABELS.get(source.name, "Markdown folder")
+    label = KINDS[source.kind].label if source.kind else _OWN_LABELS.get(source.name, "Markdown folder")
     return StoreEntry(source.name, label, path, status, memories, source.foreign, source.name in OWN_NAMES, note)

@@ -94,6 +94,7 @@ class TestInsideTheProject:
         )
         memories = project.open().memories()
         assert {(m.path, m.foreign, m.sensitivity) for m in memories} == {
+            ("AGENTS.md", True, "public"),
             ("MEMORY.md", True, "private"),
             ("memory/2026-01-05.md", True, "public"),
         }

@@ -1,0 +1,61 @@
+"""An agent loads these by itself. They are searched, and otherwise left alone."""
+
+import os
+
+import pytest
+
+from memtui.engine.upkeep import Maintenance
+from tests.engine.sources.test_sources import adding, found
+
+RULE = "---\ntier: {tier}\ntriggers: [glaze firing]\nexpires: {expires}\n---\n# Kiln\n\nGlaze firing needs cone six.\n"
+
+
+@pytest.mark.parametrize("tier", ["normal", "constitutional"])
+@pytest.mark.parametrize(("path", "recalled"), [("memory/kiln.md", True), ("CLAUDE.md", False)])
+def test_they_are_searched_but_never_recalled(project, tier, path, recalled):
+    project.write(path, RULE.format(tier=tier, expires="2999-01-01"))
+    assert found(project.open(), "glaze") == ["Kiln"]
+    assert ("cone six" in project.run("recall", "glaze firing cone").out) is recalled
+
+
+def test_cleanup_and_maintenance_pass_them_over(project):
+    for path in ("CLAUDE.md", "AGENTS.md", ".claude/rules/kiln.md"):
+        project.write(path, RULE.format(tier="deprecated", expires="2020-01-01"))
+    library = project.open()
+    project.clock.advance(days=900)
+    report = Maintenance(library).run()
+    assert (report.adjusted, report.expired, report.proposed) == ([], [], [])
+    assert library.cleanup.propose().candidates == []
+
+
+def test_a_restore_changes_them_only_by_name_and_removes_nothing_newly_found(project):
+    note = project.note("kiln", "Fire slowly.")
+    project.write("CLAUDE.md", "Use tabs.\n")
+    project.write("GEMINI.md", "Use tabs too.\n")
+    library = project.open()
+    library.checkpoints.create("before")
+    for path in ("CLAUDE.md", "AGENTS.md", "docs/solutions/a.md", ".claude/memory/b.md", "specs/001/handover.md"):
+        project.write(path, f"Written later in {path}.\n")
+    (project.root / "GEMINI.md").unlink()
+    expected = project.files()
+    project.write(note, "Spoilt.\n")
+    done = project.run("checkpoint", "restore", "before", "--yes")
+    assert project.files() == expected
+    assert "Left alone: CLAUDE.md, GEMINI.md" in done.err
+    library.checkpoints.restore(library.checkpoints.plan_restore("before", refs=["CLAUDE.md", "GEMINI.md"]))
+    assert (project.files()["CLAUDE.md"], project.files()["GEMINI.md"]) == (b"Use tabs.\n", b"Use tabs too.\n")
+
+
+def test_a_link_is_neither_a_second_memory_nor_a_warning(project, home):
+    project.write("AGENTS.md", "Use tabs.\n")
+    (home / "shared.md").write_text("Mine.\n")
+    os.symlink("AGENTS.md", project.root / "CLAUDE.md")
+    os.symlink(home / "shared.md", project.root / "GEMINI.md")
+    library = project.open()
+    assert ([memory.path for memory in library.memories()], library.status().warnings) == (["AGENTS.md"], {})
+
+
+def test_a_note_or_folder_with_a_similar_name_is_an_ordinary_one(project):
+    project.write("memory/agents.md", "Three agents share the kiln.\n")
+    project.write("instructions/glaze.md", "Dip once.\n")
+    assert [memory.is_instructions for memory in adding(project, "instructions").memories()] == [False, False]
