@@ -167,7 +167,8 @@ class Background:
     @staticmethod
     def _folders(library: Library) -> list[str]:
         # Watching the root would take in node_modules and the index itself.
-        bases = {source.base for source in find_sources(library.project, library.settings)} - {"."}
+        sources = find_sources(library.project, library.settings)
+        bases = {source.base for source in sources if not source.is_one_file} - {"."}
         return sorted(str(folder) for base in bases if os.path.isdir(folder := library.root / base))
 
     def _embed(self, library: Library) -> None:

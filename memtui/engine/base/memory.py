@@ -10,6 +10,8 @@ TIERS = ("constitutional", "critical", "important", "normal", "temporary", "depr
 UNDECAYING_TIERS = frozenset(TIERS[:2])
 PROTECTED_TIERS = frozenset(TIERS[:3])
 SENSITIVITIES = ("public", "private", "secret")
+#: The source of the files that an agent loads by itself, such as `CLAUDE.md`.
+INSTRUCTIONS = "agent-instructions"
 
 _TIER_ALIASES = {"high": "important", "medium": "normal", "low": "normal"}
 
@@ -93,6 +95,11 @@ class Memory(Metadata):
 
     def has_expired(self, now: float) -> bool:
         return self.expires is not None and day_number(self.expires) <= day_number_at(now)
+
+    @property
+    def is_instructions(self) -> bool:
+        """The agent loads it by itself, so it is never recalled, and changes only when it is named."""
+        return self.source == INSTRUCTIONS
 
     @property
     def archived(self) -> bool:

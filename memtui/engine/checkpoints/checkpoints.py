@@ -23,7 +23,13 @@ from memtui.engine.base.memory import Ref
 from memtui.engine.base.text_files import decode
 from memtui.engine.checkpoints.manifest import Difference, Entry, Manifest, in_folder
 from memtui.engine.checkpoints.references import needed_objects
-from memtui.engine.checkpoints.restore_plan import differences_from, sparing_new, within_sources, writes_for
+from memtui.engine.checkpoints.restore_plan import (
+    differences_from,
+    sparing_instructions,
+    sparing_new,
+    within_sources,
+    writes_for,
+)
 from memtui.engine.checkpoints.snapshots import store_files
 from memtui.engine.editing.fields import clean_text
 from memtui.engine.journal.claude_entries import ClaudeEntries
@@ -163,6 +169,8 @@ class Checkpoints:
             ids &= {entry.id for entry in manifest.entries if in_folder(entry.folder, folder)}
         if (chosen or folder) and not (ids or differences):
             raise NotFound(f"Nothing in the checkpoint {name!r} matches that choice.")
+        if not chosen:
+            differences = sparing_instructions(self.store, differences)
         differences = within_sources(self.store, sparing_new(differences, keep_new))
         self._verify(checkpoint, [difference.then for difference in differences if difference.then])
         whole = not (chosen or folder or checkpoint.folder)

@@ -8,7 +8,7 @@ from memtui.engine.base.words import fold
 from memtui.engine.checkpoints.manifest import Difference, Manifest, compare, in_folder
 from memtui.engine.journal.plan import FileWrite
 from memtui.engine.journal.write_targets import is_place_for_memory
-from memtui.engine.sources.sources import find_sources
+from memtui.engine.sources.sources import find_sources, is_instruction_file
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.file_swap import observe
 from memtui.engine.storage.store import Store
@@ -34,6 +34,19 @@ def sparing_new(differences: list[Difference], keep_new: bool) -> list[Differenc
     if keep_new:  # a new memory at an old one's path is not that one, changed
         return [Difference(d.then, d.now if len(d.ids) == 1 else None) for d in differences if d.then]
     return [d for d in differences if d.then or not (d.now and d.now.foreign)]
+
+
+def sparing_instructions(store: Store, differences: list[Difference]) -> list[Difference]:
+    """Without the instruction files, which are restored only by name."""
+    sources = find_sources(store.project, store.settings)
+
+    def is_spared(difference: Difference) -> bool:
+        paths = (side.path for side in (difference.then, difference.now) if side)
+        return any(is_instruction_file(store.project, sources, path) for path in paths)
+
+    if spared := [difference.path for difference in differences if difference.then and is_spared(difference)]:
+        store.notices.append(f"Left alone: {', '.join(spared)}. An instruction file is restored only if you name it.")
+    return [difference for difference in differences if not is_spared(difference)]
 
 
 def within_sources(store: Store, differences: list[Difference]) -> list[Difference]:

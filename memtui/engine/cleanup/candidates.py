@@ -62,7 +62,7 @@ class CandidateFinder:
         self.settings = catalog.store.settings.cleanup
         self.now = self.store.clock()
         self.counting_since = float(read_meta(self.store.state, "counting_since"))
-        self.memories = {memory.id: memory for memory in catalog.memories(among)}
+        self.memories = {memory.id: memory for memory in catalog.memories(among) if not memory.is_instructions}
         self.links = catalog.symlinks()
         self.kept = {key for key, usage in catalog.usage().items() if (usage.kept_until or 0) > self.now}
 

@@ -15,7 +15,7 @@ from memtui.engine.exchange.archive import Archive, Item
 from memtui.engine.exchange.intake import Intake, mark_of
 from memtui.engine.journal.plan import FileWrite, RowWrite
 from memtui.engine.journal.write_targets import is_place_for_memory
-from memtui.engine.sources.sources import find_sources, is_local
+from memtui.engine.sources.sources import find_sources, is_instruction_file, is_local
 from memtui.engine.storage.file_swap import FileState
 from memtui.engine.upkeep.facts import checked_fact
 
@@ -118,7 +118,9 @@ class Unpacker:
         return memory_id
 
     def _home(self, path: str) -> str:
-        return path if is_place_for_memory(self.project, self.sources, path) else f"{_ELSEWHERE}/{path}"
+        """An archive must not be able to plant a file that an agent obeys."""
+        is_note = not is_instruction_file(self.project, self.sources, path)
+        return path if is_note and is_place_for_memory(self.project, self.sources, path) else f"{_ELSEWHERE}/{path}"
 
     def _is_free(self, path: str) -> bool:
         file = self.project.absolute(path)

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memtui.engine.base.errors import InvalidInput
-from memtui.engine.base.memory import Memory
+from memtui.engine.base.memory import INSTRUCTIONS, Memory
 from memtui.engine.base.words import estimate_tokens, phrase_key
 from memtui.engine.recalling.briefing import Briefing, Recalled
 from memtui.engine.recalling.gate import Gate, View, screened
@@ -19,6 +19,9 @@ _MIN_RULE_CHARACTERS = 160
 # Some hits turn out weak, expired or already given, so more are looked at than are wanted.
 _SPARE = 3
 _NOT_DEPRECATED = Filter("tier", ("deprecated",), negated=True)
+# The agent has loaded its instruction files already.
+_NOT_INSTRUCTIONS = Filter("source", (INSTRUCTIONS,), negated=True)
+_RECALLABLE = (_NOT_DEPRECATED, _NOT_INSTRUCTIONS)
 
 
 class _Choice(NamedTuple):
@@ -98,29 +101,29 @@ class Recall:
         return briefing
 
     def _by_importance(self, wanted: Filter) -> list[Memory]:
-        memories = self.gate.memories(wanted, _NOT_DEPRECATED)
+        memories = self.gate.memories(wanted, *_RECALLABLE)
         return sorted(memories, key=lambda memory: (memory.importance, memory.date, memory.id), reverse=True)
 
     def _triggered(self, prompt: str, limit: int) -> Iterator[_Choice]:
-        for match in self.library.match_triggers(prompt, limit, (*self.gate.filters, _NOT_DEPRECATED)):
+        for match in self.library.match_triggers(prompt, limit, (*self.gate.filters, *_RECALLABLE)):
             # One word that nobody chose as a trigger is no more than a keyword, and is judged as one.
             if "authored" in match.phrases.values() or len(" ".join(match.phrases).split()) > 1:
                 yield _Choice(match.memory, "trigger")
 
     def _strong(self, prompt: str, limit: int) -> Iterator[_Choice]:
         words = prompt_words(prompt)
-        if strong := self.library.strong_matches(words, self.gate.ids()):
-            hits = self.gate.search(" ".join(words), _NOT_DEPRECATED, mode="keyword", repair=False, limit=limit).hits
+        if strong := self.library.strong_matches(words, self.gate.ids(_NOT_INSTRUCTIONS)):
+            hits = self.gate.search(" ".join(words), *_RECALLABLE, mode="keyword", repair=False, limit=limit).hits
             yield from (_Choice(hit.memory, "relevant", hit.snippet.text) for hit in hits if hit.memory.id in strong)
 
     def _relevant(self, prompt: str, limit: int, wait_for_model: bool) -> Iterator[_Choice]:
         words = prompt_words(prompt)
         if not words:
             return
-        strong = self.library.strong_matches(words, self.gate.ids())
+        strong = self.library.strong_matches(words, self.gate.ids(_NOT_INSTRUCTIONS))
         # The model does better with the whole sentence, and keyword search drops its stop words anyway.
         sentence = phrase_key(prompt) if len(prompt) < 300 and prompt.isascii() else " ".join(words)
-        for hit in self.gate.search(sentence, _NOT_DEPRECATED, limit=limit, wait_for_model=wait_for_model).hits:
+        for hit in self.gate.search(sentence, *_RECALLABLE, limit=limit, wait_for_model=wait_for_model).hits:
             by_meaning = hit.similarity is not None and hit.similarity >= self.settings.recall_floor
             if by_meaning or hit.memory.id in strong or hit.coverage >= self.library.settings.search.weak_coverage:
                 yield _Choice(hit.memory, "relevant", hit.snippet.text)

@@ -24,7 +24,8 @@ class Eligibility:
         self.library = library
         self.now = library.now()
         self.today = day_number_at(self.now)
-        self.memories = sorted(library.memories(library.matching(filters)), key=lambda memory: (memory.date, memory.id))
+        memories = (memory for memory in library.memories(library.matching(filters)) if not memory.is_instructions)
+        self.memories = sorted(memories, key=lambda memory: (memory.date, memory.id))
         self._usage = library.usage()
         self._records = library.records.by_memory()
 
