@@ -21,13 +21,13 @@ from textual.worker import Worker
 
 from memtui.engine import EXPECTED_ERRORS, Activity, Background, Hit, Library, Session, Settings, describe_error
 from memtui.engine.base.formatting import displayable
+from memtui.engine.base.platform import copy_with_command
 from memtui.tui.core.basket import Basket, read_entries
 from memtui.tui.core.crash_log import log_bug
 from memtui.tui.core.engine_thread import EngineThread
 from memtui.tui.core.input_queue import InputQueue
 from memtui.tui.core.keys import checked_keymap, key_names
 from memtui.tui.core.store_status import StoreStatus
-from memtui.tui.core.terminal import copy_with_command
 from memtui.tui.rendering.themes import load_themes, starting_theme
 
 if TYPE_CHECKING:

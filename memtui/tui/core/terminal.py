@@ -1,9 +1,7 @@
-"""The world outside the app: the tty, the editor and the clipboard."""
+"""The world outside the app: the tty and the editor."""
 
 import os
 import shlex
-import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -12,16 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memtui.engine import InvalidInput
+from memtui.engine.base.platform import TERMINAL_DEVICE, on_termination
 
 _GRACE_SECONDS = 3
-# Each command, and the variable that must be set for it to have anywhere to copy to.
-_CLIPBOARDS = (
-    ("pbcopy", "PATH"),
-    ("wl-copy", "WAYLAND_DISPLAY"),
-    ("xclip -selection clipboard", "DISPLAY"),
-    ("xsel --clipboard --input", "DISPLAY"),
-    ("clip.exe", "WSL_DISTRO_NAME"),
-)
 
 
 @contextmanager
@@ -31,7 +22,7 @@ def on_the_terminal() -> Iterator[None]:
     saved = {}
     if redirected:
         try:
-            terminal = os.open("/dev/tty", os.O_RDWR)
+            terminal = os.open(TERMINAL_DEVICE, os.O_RDWR)
         except OSError:
             raise InvalidInput("The app needs a terminal. In a script, use `memtui search QUERY`.") from None
         for descriptor in redirected:
@@ -51,15 +42,14 @@ def on_the_terminal() -> Iterator[None]:
 def end_on_signals(finish: Callable[[int], object]) -> None:
     """Ask the app to end, then insist: once its terminal is gone, Textual can wait for ever to write to it."""
 
-    def handle(number: int, _frame: object) -> None:
-        last_resort = threading.Timer(_GRACE_SECONDS, os._exit, [128 + number])
+    def handle(exit_code: int) -> None:
+        last_resort = threading.Timer(_GRACE_SECONDS, os._exit, [exit_code])
         last_resort.daemon = True
         last_resort.start()
         with suppress(RuntimeError):  # the app has ended already
-            finish(128 + number)
+            finish(exit_code)
 
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, handle)
+    on_termination(handle)
 
 
 def run_editor(configured: str, path: Path) -> str:
@@ -72,14 +62,3 @@ def run_editor(configured: str, path: Path) -> str:
     except KeyboardInterrupt:
         return "The editor was interrupted."
     return f"The editor {editor!r} ended with code {code}." if code else ""
-
-
-def copy_with_command(configured: str, text: str) -> bool:
-    """Whether a clipboard program took the text."""
-    usable = (command for command, needs in _CLIPBOARDS if os.environ.get(needs) and shutil.which(command.split()[0]))
-    for command in [configured] if configured else usable:
-        with suppress(OSError, ValueError, subprocess.SubprocessError):
-            quiet = subprocess.DEVNULL
-            subprocess.run(shlex.split(command), input=text.encode(), stdout=quiet, stderr=quiet, timeout=3, check=True)
-            return True
-    return False
