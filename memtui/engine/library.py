@@ -250,6 +250,10 @@ class Library:
         """The values of a field such as `tag` or `scope`, folded, with the number of memories that have each."""
         return self.catalog.label_counts(kind)
 
+    def label_members(self, kind: str) -> dict[str, list[int]]:
+        """Like `labels`, with the ids of the memories."""
+        return self.catalog.label_members(kind)
+
     def strong_matches(self, words: list[str], among: set[int]) -> set[int]:
         """The memories in which one passage holds most of the words, and not by chance."""
         from memtui.engine.search.strong_matches import strong_matches

@@ -154,6 +154,7 @@ class _Layers:
 
     def _assign(self, key: str, value: object, origin: str, *, trusted: bool) -> None:
         section, setting = self.known[key]
+        self.settings.given.add(key)
         try:
             converted: Any = convert(value, setting)
         except ValueError as error:

@@ -78,5 +78,7 @@ class Settings:
     capture: CaptureSettings = field(default_factory=CaptureSettings)
     maintenance: MaintenanceSettings = field(default_factory=MaintenanceSettings)
     limits: LimitSettings = field(default_factory=LimitSettings)
+    #: Not a setting: the dotted keys that a file or the environment has set.
+    given: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
     #: Not a setting: differs when a config file has changed. None if these settings came from no file.
     file_stamps: object = field(default=None, init=False, repr=False, compare=False)

@@ -172,6 +172,10 @@ class Catalog:
             )
         )
 
+    def label_members(self, kind: str) -> dict[str, list[int]]:
+        query = "SELECT value, group_concat(memory_id) FROM labels WHERE kind = ? GROUP BY value"
+        return {value: split_integers(ids) for value, ids in self.plain_rows(query, (kind,))}
+
     def labels_of(self, memory_id: int, kinds: Sequence[str]) -> list[str]:
         rows = self.plain_rows("SELECT kind, value FROM labels WHERE memory_id = ?", (memory_id,))
         return [value for kind, value in rows if kind in kinds]

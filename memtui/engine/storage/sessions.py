@@ -43,11 +43,21 @@ class Session:
     view: str = "list"
     #: The query that Back returns to after drilling into a folder, for each level.
     trail: list[str] = field(default_factory=list)
+    #: What the tree groups by, the groups opened and closed by hand, and the chosen one. None hides the tree.
+    grouping: str = "folder"
     unfolded: list[str] = field(default_factory=list)
+    folded: list[str] = field(default_factory=list)
     selected_folder: str | None = None
+    #: Three lines for each result, in place of one.
+    roomy: bool = False
+    #: The weaker matches are listed too.
+    weaker: bool = False
     marked: list[int] = field(default_factory=list)
     #: A memory's id and a section's name, which is empty for the whole memory.
     basket: list[tuple[int, str]] = field(default_factory=list)
+    #: The queries whose best passages are in the basket.
+    contexts: list[str] = field(default_factory=list)
+    condensed: bool = False
     updated: float = 0.0
 
     def to_json(self) -> dict[str, Any]:
