@@ -58,6 +58,7 @@ def search(options: Namespace) -> int:
         folder=options.spec,
         cluster=options.cluster,
         explain=options.explain,
+        good_first=True,
     )
     with open_library(options, may_lag=True) as library:
         if options.batch:
@@ -67,7 +68,7 @@ def search(options: Namespace) -> int:
         if options.text:
             _catch_up(library, wanted)
         results = _strict(library.search(options.text, wanted))
-        for notice in results.notices:
+        for notice in (*results.notices, *results.remarks):
             notify(notice)
         if options.json:
             print_json(results.to_json())
@@ -85,7 +86,7 @@ def context(options: Namespace) -> int:
         _catch_up(library, SearchOptions(mode=options.mode))
         answer = library.context(options.text, options.budget, mode=options.mode)
         results = _strict(answer.results)
-        for notice in results.notices:
+        for notice in (*results.notices, *results.remarks):
             notify(notice)
         if not results.hits:
             notify(_empty_message(library, results))
@@ -159,6 +160,7 @@ def _print_results(results: SearchResults, if_empty: str) -> None:
         if cluster.total > len(cluster.hits):
             print(styled(f"  and {cluster.total - len(cluster.hits)} more", "dim"))
     facts = [f"{counted(results.total, 'memory')} in {counted(results.folders, 'folder')}"]
+    facts += [f"{results.good:,} good"] if results.rest else []
     facts += [f"page {results.page}/{results.pages}"] if results.clusters is None else []
     facts += [results.mode] if results.ranked else []
     facts += [f"{word} → {', '.join(repairs)}" for word, repairs in results.repairs.items()]

@@ -75,7 +75,7 @@ class Context:
 
     def to_json(self) -> dict[str, Any]:
         passages = [passage.to_json() for passage in self.passages]
-        facts = {"weak": self.results.weak, "notices": self.results.notices}
+        facts = {"weak": self.results.weak, "notices": [*self.results.notices, *self.results.remarks]}
         return {"query": self.query, "tokens": self.tokens, "passages": passages} | facts
 
 
@@ -83,7 +83,9 @@ def build_context(searcher: Searcher, query: str, budget: int, options: SearchOp
     if budget < 1:
         raise InvalidInput("The budget must be 1 token or more.")
     memories = min(_MAX_MEMORIES, max(_MIN_MEMORIES, budget // _TOKENS_PER_MEMORY))
-    results = searcher.search(query, replace(options, limit=memories, page=1, passages=True))
+    results = searcher.search(
+        query, replace(options, limit=memories, page=1, passages=True, snippets=False, good_first=True)
+    )
     size = int(min(_MAX_PASSAGE, max(_MIN_PASSAGE, budget * _PASSAGE_SHARE)))
     offers = [offer for hit in results.hits for offer in _offers(searcher.catalog, results, hit, size, mask)]
     offers.sort(key=lambda offer: -offer[0])

@@ -5,7 +5,8 @@ from bisect import bisect, bisect_left
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from memtui.engine.base.words import estimate_tokens, searchable_words
+from memtui.engine.base.spellings import parts_text
+from memtui.engine.base.words import estimate_tokens, words_of
 from memtui.engine.excerpts.condense import IsRecurring, find_cuts
 from memtui.engine.excerpts.repeats import split_sentences
 from memtui.engine.excerpts.statements import Statement, statements_of
@@ -84,7 +85,7 @@ def rank_spans(
 
 
 def _weight_held(span: Span, stems: Mapping[str, float]) -> float:
-    own = {_stem(word) for word in searchable_words(f"{span.section} {span.text}")}
+    own = {_stem(word) for word in words_of(f"{span.section} {span.text} {parts_text(span.text)}")}
     return sum(weight for stem, weight in stems.items() if stem in own)
 
 

@@ -30,9 +30,10 @@ class AnchorMatch(NamedTuple):
 
 class AnchorOrder:
     unranked: Set[int] = frozenset()
+    good: Set[int] | None = None
 
     def __init__(
-        self, catalog: Catalog, priors: Priors, concepts: list[list[str]], near: str, allowed: set[int] | None
+        self, catalog: Catalog, priors: Priors, concepts: list[list[str]], near: str, allowed: Set[int] | None
     ) -> None:
         self.catalog = catalog
         self.priors = priors

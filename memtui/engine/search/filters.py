@@ -1,10 +1,12 @@
 """Work out which memories a query's filters let through, before anything is ranked."""
 
+import re
 from collections.abc import Iterable, Set
+from typing import Literal
 
-from memtui.engine.base.words import fold, phrase_key, unsegmented, words_of
+from memtui.engine.base.words import fold, phrase_key, plain_letters, unsegmented, words_of
 from memtui.engine.search.query import Filter, Query
-from memtui.engine.search.terms import quoted
+from memtui.engine.search.terms import flag_in, quoted
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT
 from memtui.engine.storage.usage import learners_of
@@ -22,8 +24,8 @@ def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) ->
         (_linking(catalog, entry, extra) if entry.name == "links" else _remembered(catalog, entry), entry.negated)
         for entry in (*query.filters, *extra)
     ]
-    tests += [(_containing(catalog, "words", phrase), False) for phrase in query.phrases]
-    tests += [(_containing(catalog, "stems", word), True) for word in query.excluded]
+    tests += [(containing(catalog, "words", phrase), False) for phrase in query.phrases]
+    tests += [(excluded_by(catalog, word, query), True) for word in query.excluded]
     if not tests:
         return None
     fewest, *others = sorted((ids for ids, negated in tests if not negated), key=len) or [catalog.rank_fields().keys()]
@@ -31,6 +33,31 @@ def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) ->
     for ids in others:
         allowed.intersection_update(ids)
     return allowed.difference(*(ids for ids, negated in tests if negated))
+
+
+def excluded_by(catalog: Catalog, word: str, query: Query) -> Set[int]:
+    """The memories that hold a word, but for those that hold it with its dash, as a flag."""
+    holders = containing(catalog, "stems", word)
+    return holders - holding_flag(catalog, f"-{word}") if word in query.flags else holders
+
+
+def holding_flag(catalog: Catalog, word: str) -> Set[int]:
+    flag = flag_in(word)
+    return catalog.remember(("as typed", flag), lambda: holding_as_typed(catalog, flag))
+
+
+def holding_as_typed(catalog: Catalog, text: str) -> set[int]:
+    """The memories that hold a text with all its punctuation, in any case."""
+    if not (catalog.store.has_fts and words_of(text)):
+        return set()
+    text = " ".join(text.split())
+    pattern = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)", re.IGNORECASE)
+    rows = catalog.plain_rows(
+        f"""SELECT id >> {MEMORY_SHIFT}, replace(head || ' ' || body || ' ' || template, char(10), ' ') AS text
+            FROM chunks WHERE id IN (SELECT rowid FROM words WHERE words MATCH ?) AND instr(text, ?)""",
+        (quoted(text), re.sub(r"\w.*", "", text)),
+    )
+    return {key for key, written in rows if pattern.search(unsegmented(written))}
 
 
 def _linking(catalog: Catalog, entry: Filter, extra: Iterable[Filter]) -> Set[int]:
@@ -71,6 +98,8 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
     if name in _MATCHED_IN_PART:
         return labelled(name, "instr(value, ?)", value.removeprefix("./").rstrip("/"))
     ids = labelled(name, "value = ?", value.lstrip("#") if name == "tag" else value)
+    if name == "tag":  # `project` also finds `project/alpha`
+        ids |= labelled(name, "instr('/' || value || '/', ?)", f"/{value.lstrip('#').strip('/')}/")
     phrase = phrase_key(value)
     for kind in _PHRASE_KINDS.get(name, ()):
         ids |= labelled(kind, "instr(' ' || value || ' ', ?)", f" {phrase} ")
@@ -79,10 +108,12 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
     return ids
 
 
-def _containing(catalog: Catalog, table: str, text: str) -> Set[int]:
+def containing(catalog: Catalog, table: Literal["words", "stems"], text: str) -> Set[int]:
+    """As words of their own, and not as parts of a name."""
     index = catalog.store.index
     if catalog.store.has_fts:
-        return set(catalog.integers(f"rowid >> {MEMORY_SHIFT}", f"{table} WHERE {table} MATCH ?", (quoted(text),)))
+        expression = f"- parts: ({quoted(text)} OR {quoted(plain_letters(text))})"
+        return set(catalog.integers(f"rowid >> {MEMORY_SHIFT}", f"{table} WHERE {table} MATCH ?", (expression,)))
     wanted = f" {' '.join(words_of(text))} "
     rows = index.execute("SELECT id, head || ' ' || body || ' ' || template FROM chunks")
     return {row[0] >> MEMORY_SHIFT for row in rows if wanted in f" {' '.join(words_of(unsegmented(row[1])))} "}

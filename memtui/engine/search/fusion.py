@@ -191,6 +191,14 @@ class Evidence:
         count = len(self.concepts)
         return {key: sum(concept.relevance[key] for concept in self.concepts) / count for key in self.candidates}
 
+    def holding_every_term(self) -> set[int]:
+        """The candidates that hold the whole query in their own text."""
+        matches = [concept.keywords for concept in self.concepts if concept.keywords]
+        whole = set(self.candidates) if matches else set()
+        for found in (found for keywords in matches for found in keywords.occurrences):
+            whole = {key for key in whole if key in found.memories and key not in found.only_in_template}
+        return whole
+
     def strength(self, memory_id: int) -> float:
         return sum(concept.strength(memory_id) for concept in self.concepts) / len(self.concepts)
 

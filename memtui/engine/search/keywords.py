@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Collection, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from memtui.engine.search.terms import SHORT_QUERY, Term, TermBuilder
+from memtui.engine.search.filters import holding_flag
+from memtui.engine.search.terms import SHORT_QUERY, Term, TermBuilder, flag_in, quoted
+from memtui.engine.search.variants import PARTICLES
 from memtui.engine.storage.catalog import Catalog, split_integers
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT
 from memtui.engine.storage.database import transaction
 
-# head, body, template
-_COLUMN_WEIGHTS = "3.0, 1.0, 0.15"
+# head, body, template, parts of names, plain letters
+_COLUMN_WEIGHTS = "3.0, 1.0, 0.15, 0.5, 0.9"
 # How much of a score comes from the best single chunk; the rest is BM25 again, over the memory's chunks.
 _BEST_CHUNK_SHARE = 0.65
 _SATURATION, _LENGTH_EFFECT = 2.0, 0.75
@@ -23,6 +25,8 @@ _PROXIMITY_BONUS, _PROXIMITY_GAP = 1.5, 3
 _REPAIR_TRUST = 0.5
 # What a term counts for in a memory that has it only in template, when others have it in their own text.
 _TEMPLATE_CREDIT = 0.3
+# However often template repeats a term, it counts for less than once in a memory's own text, which is about 1.
+_TEMPLATE_CEILING = 0.3
 # Up to this many chunks, scoring them all once for reuse beats scoring only the wanted ones each time.
 _FEW_CHUNKS = 1000
 
@@ -54,6 +58,8 @@ class Occurrences(NamedTuple):
 @dataclass
 class KeywordMatches:
     occurrences: list[Occurrences]
+    #: For a word that a particle follows, as `only` does `read`, the two as a phrase.
+    with_particle: dict[str, str] = field(default_factory=dict)
     #: The rest is empty until `KeywordIndex.scored` fills it in.
     scores: dict[int, float] = field(default_factory=dict)
     chunk_scores: dict[int, float] = field(default_factory=dict)
@@ -111,7 +117,7 @@ class KeywordIndex:
         self.chunk_count = sum(fields.chunks for fields in self.rank_fields.values())
         self._holders = lru_cache(maxsize=48)(self._find_holders)
         self._all_frequencies = lru_cache(maxsize=24)(self._read_frequencies)
-        self._adjacent = lru_cache(maxsize=64)(self._find_adjacent)
+        self._holding = lru_cache(maxsize=64)(self._find_chunks)
 
     def match(self, words: list[str], allowed: Set[int] | None, *, repair: bool = True) -> KeywordMatches:
         """Find and score in one step, for a caller that wants only the best matches."""
@@ -122,17 +128,25 @@ class KeywordIndex:
             # Another process may have indexed a memory since this object was made.
             return self.scored(matches, {memory_id for memory_id in best if memory_id in self.rank_fields})
 
-    def find(self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset()) -> KeywordMatches:
-        terms = self.builder.terms(words, repair=repair, sound=sound)
+    def find(
+        self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset(), visible: Set[int] | None = None
+    ) -> KeywordMatches:
+        """Only the words of the `visible` memories are known."""
+        builder = self.builder if visible is None else TermBuilder(self.index, self.builder.completions, visible)
+        terms = builder.terms(words, repair=repair, sound=sound)
         occurrences = []
         for term in terms:
             holders = self._holders(" OR ".join(term.spellings)) if term.spellings else _Holders()
+            holders = self._narrowed_to_flag(holders, term.text, visible)
             rarity = math.log(1 + (self.chunk_count - holders.chunks + 0.5) / (holders.chunks + 0.5))
             trust = _REPAIR_TRUST if term.repairs and len(words) > SHORT_QUERY else 1.0
             own = holders.memories - holders.only_in_template if term.repairs else None  # template confirms no guess
             memories = own or holders.memories
             occurrences.append(Occurrences(term, memories, holders.only_in_template, rarity, rarity * trust))
-        return KeywordMatches(occurrences)
+        with_particle = {
+            left: quoted(f"{left} {right}") for left, right in pairwise(words) if right.lower() in PARTICLES
+        }
+        return KeywordMatches(occurrences, with_particle)
 
     def scored(self, matches: KeywordMatches, wanted: Set[int]) -> KeywordMatches:
         """With scores for those of the wanted memories that hold any term."""
@@ -145,15 +159,32 @@ class KeywordIndex:
             for memory_id, frequency in self._pooled(chunks).items():
                 pooled[memory_id] = pooled.get(memory_id, 0.0) + found.weight * frequency
         for left, right in pairwise(found for found in matches.occurrences if found.memories):
-            for chunk in chunk_scores.keys() & self._adjacent(left.term.spellings[0], right.term.spellings[0]):
+            near = f"NEAR({left.term.spellings[0]} {right.term.spellings[0]}, {_PROXIMITY_GAP})"
+            for chunk in chunk_scores.keys() & self._holding(near):
                 chunk_scores[chunk] += _PROXIMITY_BONUS * min(left.weight, right.weight)
+        for found in matches.occurrences:
+            if phrase := matches.with_particle.get(found.term.text):
+                for chunk in chunk_scores.keys() & self._holding(phrase):
+                    chunk_scores[chunk] += found.weight
         ascending = sorted(chunk_scores, key=chunk_scores.__getitem__)
         best = {chunk >> MEMORY_SHIFT: chunk for chunk in ascending}
         share = _BEST_CHUNK_SHARE
         scores = {key: share * chunk_scores[best[key]] + (1 - share) * score for key, score in pooled.items()}
         places = zip(matches.occurrences, frequencies, strict=True)
         held = sum(found.weight for found, chunks in places if ascending[-1] in chunks) if ascending else 0.0
-        return KeywordMatches(matches.occurrences, scores, chunk_scores, best, held / matches.total_rarity)
+        return replace(
+            matches,
+            scores=scores,
+            chunk_scores=chunk_scores,
+            best_chunk=best,
+            best_chunk_coverage=held / matches.total_rarity,
+        )
+
+    def _narrowed_to_flag(self, holders: _Holders, word: str, visible: Set[int] | None) -> _Holders:
+        """`--force` is not `forced`, if any memory has it with its dashes."""
+        as_typed = holding_flag(self.catalog, word) & holders.memories if flag_in(word) else set()
+        as_typed = as_typed if visible is None else as_typed & visible
+        return _Holders(len(as_typed), as_typed, holders.only_in_template & as_typed) if as_typed else holders
 
     def _pooled(self, chunks: dict[int, float]) -> dict[int, float]:
         """A term counts for more the more chunks hold it, up to a point, and for less in a long memory."""
@@ -188,7 +219,8 @@ class KeywordIndex:
         holding = self._holders(spelling).chunks
         factor = -max(math.log((self.chunk_count - holding + 0.5) / (holding + 0.5)), 0) or -1e-6
         only = f"AND rowid >> {MEMORY_SHIFT} IN ({','.join(map(str, memories))})" if memories else ""
-        query = f"SELECT rowid, bm25(stems, {_COLUMN_WEIGHTS}) / ? FROM stems WHERE stems MATCH ? {only}"
+        most = f"iif(rowid & {TEMPLATE_BIT}, {_TEMPLATE_CEILING}, 1e9)"
+        query = f"SELECT rowid, min(bm25(stems, {_COLUMN_WEIGHTS}) / ?, {most}) FROM stems WHERE stems MATCH ? {only}"
         return dict(self.catalog.plain_rows(query, (factor, spelling)))
 
     def _find_holders(self, expression: str) -> _Holders:
@@ -200,6 +232,5 @@ class KeywordIndex:
         others = frozenset(split_integers(in_template)) - own
         return _Holders(chunks, own | others if others else own, others)
 
-    def _find_adjacent(self, left: str, right: str) -> list[int]:
-        near = f"{{head body}}: NEAR({left} {right}, {_PROXIMITY_GAP})"
-        return self.catalog.integers("rowid", "stems WHERE stems MATCH ?", (near,))
+    def _find_chunks(self, expression: str) -> list[int]:
+        return self.catalog.integers("rowid", "stems WHERE stems MATCH ?", (f"- template: {expression}",))

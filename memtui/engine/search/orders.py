@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Set
 from typing import Any, Protocol
 
 from memtui.engine.base.memory import Memory
+from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.ranking import Profile
 from memtui.engine.search.results import Hit, ScorePart
 from memtui.engine.search.snippets import plain_snippet, snippet_for
@@ -14,6 +16,8 @@ from memtui.engine.storage.usage import UNUSED
 _JUDGED_HITS = 5
 # What a weak first result can show at most.
 _WEAK_CEILING = 0.4
+# A match is good from this share of the best score. An empty memory gets less than that, however well it matches.
+_GOOD_SHARE, _EMPTY_SHARE = 0.55, 0.3
 
 
 class Order(Protocol):
@@ -21,6 +25,8 @@ class Order(Protocol):
     #: Further matches, which come after `ids` and have not been scored.
     unranked: Set[int]
     is_weak: bool
+    #: The good matches among `ids`. None when all are.
+    good: Set[int] | None
 
     def hit(self, memory: Memory, *, snippet: bool, explain: bool) -> Hit: ...
 
@@ -29,6 +35,7 @@ class Listing:
     """Memories that passed the filters, with no words to rank them by."""
 
     is_weak = False
+    good: Set[int] | None = None
     unranked: Set[int] = frozenset()
 
     def __init__(self, ids: list[int]) -> None:
@@ -43,7 +50,14 @@ class RankedOrder:
         self.catalog = catalog
         self.profile = profile
         self.evidence = profile.evidence
-        self.scores = profile.scores()
+        self.scores = scores = profile.scores()
+        empty = empty_ids(catalog) & scores.keys()
+        best = max((score for key, score in scores.items() if key not in empty), default=0.0)
+        #: What the score of each empty memory was multiplied by, to put it behind every good match.
+        self.demotions = {key: _EMPTY_SHARE * best / max(best, scores[key]) for key in empty if best}
+        scores.update({key: scores[key] * factor for key, factor in self.demotions.items()})
+        near_best = {key for key, score in scores.items() if score >= best * _GOOD_SHARE}
+        self.good: Set[int] | None = near_best | (self.evidence.holding_every_term() - self.demotions.keys())
         self.ids = best_first(self.scores)
         self.unranked = self.evidence.unranked
         top = self.ids[:_JUDGED_HITS]
@@ -63,8 +77,15 @@ class RankedOrder:
                 ScorePart("score", "=", score, "what results are ordered by"),
                 ScorePart("shown", "=", shown, detail),
             ]
+            if memory.id in self.demotions:
+                totals.insert(0, ScorePart("empty", "×", self.demotions[memory.id], "it has no text of its own"))
             hit.explanation = self.profile.explain(memory.id) + totals
         return hit
+
+
+def empty_ids(catalog: Catalog) -> Set[int]:
+    """The memories that are no more than headings and template."""
+    return catalog.remember("empty", lambda: allowed_ids(catalog, Query(), [Filter("content", ("none",))]) or set())
 
 
 def best_first(scores: dict[int, float]) -> list[int]:

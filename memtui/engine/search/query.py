@@ -59,6 +59,8 @@ class Query:
     concepts: list[list[str]] = field(default_factory=list)
     phrases: list[str] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)
+    #: Those of `excluded` that were typed without quotes, and so may be a command's flags.
+    flags: list[str] = field(default_factory=list)
     filters: list[Filter] = field(default_factory=list)
     sort: str = "relevance"
     #: Parts that were ignored, each with an example of what would work.
@@ -80,10 +82,11 @@ def parse_query(text: str, today: float) -> Query:
     """`today` is the current day number, which `date:7d` counts back from."""
     query = Query()
     concepts: list[list[str]] = [[]]
-    for token in tokens_of(text):
+    tokens = tokens_of(text)
+    for token in tokens:
         minus, name, value, phrase = token.groups()
         word = token.group()
-        if is_filter(token):
+        if is_filter(token) and (value or token is tokens[-1]):  # `type: error` is part of a pasted line
             _add_filter(query, name.lower(), value, bool(minus), today)
         elif phrase is not None:
             if words_of(phrase):
@@ -94,9 +97,12 @@ def parse_query(text: str, today: float) -> Query:
             concepts.append([])
         elif re.match(r"-[^\W\d_]", word):
             query.excluded.append(word[1:])
+            query.flags.append(word[1:])
         elif words_of(word):
             concepts[-1].append(word.strip('"'))
-            if name and value[:1].isalnum() and (meant := closest(name.lower(), FILTERS, 0.75)):
+            if is_filter(token):
+                query.hints.append(f"{word} has no value and was searched as text. A filter is written {word}value.")
+            elif name and value[:1].isalnum() and (meant := closest(name.lower(), FILTERS, 0.75)):
                 query.hints.append(f"{name}: is not a filter and was searched as text. Did you mean {meant}:?")
         elif word.strip('"-'):
             query.filters.append(Filter("symbol", (word,)))
@@ -107,6 +113,12 @@ def parse_query(text: str, today: float) -> Query:
         query.problems.append(f"At most {MAX_CONCEPTS} concepts can be joined, as in: oauth & error handling")
         del query.concepts[MAX_CONCEPTS:]
     return query
+
+
+def as_plain_text(text: str) -> Query:
+    """With nothing in it taken for a filter, a phrase or an exclusion."""
+    words = [word for token in tokens_of(text) for word in token.group().split() if words_of(word)]
+    return Query([words] if words else [])
 
 
 def tokens_of(text: str) -> list[re.Match[str]]:

@@ -1,9 +1,11 @@
 """What a search takes and what it gives back."""
 
 import math
+from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Memory
 from memtui.engine.search.query import Filter
 
@@ -32,6 +34,15 @@ class SearchOptions:
     wait_for_model: bool = True
     #: Fill in `Hit.passages`.
     passages: bool = False
+    #: Leave the weaker matches out of the results, their counts and their clusters.
+    good_only: bool = False
+    #: With `sort:`, keep the weaker matches behind the good ones.
+    good_first: bool = False
+    #: Keep only these memories, after ranking and without changing which matches are good.
+    among: Set[int] | None = None
+    #: Fill in `SearchResults.ids`.
+    list_ids: bool = False
+    snippets: bool = True
 
 
 class Snippet(NamedTuple):
@@ -93,6 +104,15 @@ class SearchResults:
     profile: str
     hits: list[Hit] = field(default_factory=list)
     total: int = 0
+    #: The matches that are near the best or hold every word, and the weaker ones. A listing has only good ones.
+    good: int = 0
+    rest: int = 0
+    #: How many matches the query's exclusions kept out.
+    hidden: int = 0
+    #: The words of the query that no memory holds.
+    unknown: list[str] = field(default_factory=list)
+    #: On request, every result that `total` counts, in order.
+    ids: list[int] = field(default_factory=list)
     folders: int = 0
     page: int = 1
     limit: int = 10
@@ -117,9 +137,18 @@ class SearchResults:
     def first_rank(self) -> int:
         return (self.page - 1) * self.limit + 1
 
+    @property
+    def remarks(self) -> list[str]:
+        """`hidden` and `unknown` as sentences. A word that was repaired is in `repairs` instead."""
+        remarks = [f"Exclusions hid {counted(self.hidden, 'result')}."] if self.hidden else []
+        missing = [word for word in self.unknown if word not in self.repairs]
+        return [*remarks, f"No memory mentions {', '.join(missing)}."] if missing else remarks
+
     def to_json(self) -> dict[str, Any]:
-        keys = ("query", "mode", "profile", "total", "page", "pages", "weak", "repairs", "problems", "notices")
-        values = {key: getattr(self, key) for key in keys} | {"results": [hit.to_json() for hit in self.hits]}
+        keys = ("query", "mode", "profile", "total", "good", "hidden", "page", "pages", "weak", "unknown", "repairs")
+        values = {key: getattr(self, key) for key in keys}
+        values |= {"problems": self.problems, "notices": [*self.notices, *self.remarks]}
+        values["results"] = [hit.to_json() for hit in self.hits]
         if self.clusters is not None:
             values["clusters"] = [
                 {"folder": cluster.folder, "count": cluster.total, "ids": [hit.memory.id for hit in cluster.hits]}

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Set
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from memtui.engine.base.words import content_words, phrase_key
+from memtui.engine.base.words import content_words, phrase_key, segmented
 from memtui.engine.search.fusion import ConceptEvidence, Evidence
 from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
 from memtui.engine.search.query import Query
+from memtui.engine.search.reading import Reading
 from memtui.engine.search.terms import SHORT_QUERY
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.usage import learners_of
@@ -22,6 +23,7 @@ _NEAREST_FLOOR_SHARE = 2 / 3
 # A shortlist saves little until the matches outnumber it this many times.
 _SHORTLIST_GAIN = 4
 _MAX_LEARNED_WORDS = 100
+_PUNCTUATION = "\"'`.,;:!?()[]{}"
 
 
 class Channels(Protocol):
@@ -45,28 +47,49 @@ class _Answers(NamedTuple):
 
 
 class Retriever:
-    def __init__(self, channels: Channels, query: Query, allowed: Set[int] | None, mode: str, repair: bool) -> None:
+    def __init__(self, channels: Channels, reading: Reading, mode: str, repair: bool) -> None:
         self.channels = channels
         self.settings = channels.catalog.store.settings
-        self.allowed = allowed
+        self.allowed = reading.allowed
+        self.reading = reading
         #: What was searched for in place of each unknown word.
         self.repairs: dict[str, tuple[str, ...]] = {}
-        self.answers = [self._ask(words, mode, repair) for words in query.concepts]
-        self.learned = self._learned(query)
+        self.answers = [self._ask(words, mode, repair) for words in reading.query.concepts]
+        self.learned = self._learned(reading.query)
 
     @property
     def weights(self) -> dict[str, float]:
         found = (found for answers in self.answers if answers.keywords for found in answers.keywords.occurrences)
         return {word: each.weight for each in found for word in (*content_words(each.term.text), *each.term.repairs)}
 
+    @property
+    def unknown(self) -> list[str]:
+        """The words of the query that no visible memory holds."""
+        terms = (term for answers in self.answers if answers.keywords for term in answers.keywords.terms)
+        words = (term.part_of or term.text for term in terms if term.repairs or term.part_of or not term.spellings)
+        return list(dict.fromkeys(word.strip(_PUNCTUATION) for word in words if segmented(word) == word))
+
+    def count_hidden(self) -> int:
+        """How many matches the query's exclusions keep out."""
+        excluded = self.reading.excluded
+        if not excluded:
+            return 0
+        if len(self.answers) > 1:
+            return len(set.intersection(*(self._firm_matches(answers, excluded) for answers in self.answers)))
+        keywords, _encoding, similarities = self.answers[0]
+        matches = keywords.holding_any_term() & excluded if keywords else set()
+        return len(
+            matches.union(similarities.nearest(excluded, self.settings.search.vector_floor) if similarities else ())
+        )
+
     def evidence(self, *, shortlist: bool) -> Evidence:
         """With `shortlist`, only the likeliest of very many matches are scored."""
         if len(self.answers) > 1:
-            firm = set.intersection(*map(self._firm_matches, self.answers))
+            firm = set.intersection(*(self._firm_matches(answers, self.allowed) for answers in self.answers))
             return Evidence([self._scored(answers, firm, firm) for answers in self.answers], self.learned)
         keywords, _encoding, similarities = self.answers[0]
         search = self.settings.search
-        by_words = self._allowed(keywords.holding_any_term()) if keywords else set()
+        by_words = _among(keywords.holding_any_term(), self.allowed) if keywords else set()
         by_meaning = similarities.nearest(self.allowed, search.vector_floor) if similarities else {}
         matches = by_words.union(by_meaning)
         candidates = matches
@@ -84,7 +107,11 @@ class Retriever:
         as_typed = mode != "keyword" and len(words) > SHORT_QUERY
         encoding = self.channels.encode_query(" ".join(words)) if as_typed else None
         sound = _whole_words(encoding) - {phrase_key(words[-1])} if encoding else set()  # the last may be unfinished
-        keywords = None if mode == "vector" else self.channels.keywords.find(words, repair=repair, sound=sound)
+        keywords = (
+            None
+            if mode == "vector"
+            else self.channels.keywords.find(words, repair=repair, sound=sound, visible=self.reading.visible)
+        )
         if keywords:
             self.repairs |= {term.text: term.repairs for term in keywords.terms if term.repairs}
         if mode == "keyword":
@@ -93,11 +120,11 @@ class Retriever:
             encoding = self.channels.encode_query(" ".join(self.repairs.get(word, (word,))[0] for word in words))
         return _Answers(keywords, encoding, self.channels.vectors.compare(encoding.vector))
 
-    def _firm_matches(self, answers: _Answers) -> set[int]:
+    def _firm_matches(self, answers: _Answers, allowed: Set[int] | None) -> set[int]:
         """The memories that match as a concept must: by all its words, or by meaning."""
-        firm = self._allowed(answers.keywords.holding_every_term()) if answers.keywords else set()
+        firm = _among(answers.keywords.holding_every_term(), allowed) if answers.keywords else set()
         if answers.similarities:
-            firm.update(answers.similarities.nearest(self.allowed, self.settings.search.concept_floor))
+            firm.update(answers.similarities.nearest(allowed, self.settings.search.concept_floor))
         return firm
 
     def _scored(self, answers: _Answers, allowed: Set[int] | None, candidates: Set[int]) -> ConceptEvidence:
@@ -109,9 +136,6 @@ class Retriever:
             judge = TokenReranker(self.channels.catalog.store, answers.encoding, answers.similarities, keywords)
         return ConceptEvidence(self.settings, allowed, candidates, keywords, answers.similarities, judge)
 
-    def _allowed(self, ids: set[int]) -> set[int]:
-        return ids if self.allowed is None else ids & self.allowed
-
     def _learned(self, query: Query) -> dict[int, float]:
         words = list(dict.fromkeys(content_words(query.text)))[:_MAX_LEARNED_WORDS]
         learners = learners_of(self.channels.catalog.store.state, words)
@@ -119,6 +143,10 @@ class Retriever:
         enough = max(1, min(len(words), self.settings.triggers.learned_words))
         counts = Counter(key for key in learners if key in visible)
         return {memory_id: min(1.0, count / enough) for memory_id, count in counts.items()}
+
+
+def _among(ids: set[int], allowed: Set[int] | None) -> set[int]:
+    return ids if allowed is None else ids & allowed
 
 
 def _whole_words(encoding: "Encoding") -> set[str]:

@@ -13,12 +13,13 @@ from memtui.engine.config.search_settings import MODES, PROFILES
 from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.keywords import KeywordIndex
-from memtui.engine.search.orders import Listing, Order, RankedOrder, sort_ids
+from memtui.engine.search.orders import Listing, Order, RankedOrder
+from memtui.engine.search.paging import fill_page
 from memtui.engine.search.query import Filter, Query, check_length, parse_query
 from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
-from memtui.engine.search.results import Cluster, Hit, SearchOptions, SearchResults
+from memtui.engine.search.reading import Reading, read_query
+from memtui.engine.search.results import Hit, SearchOptions, SearchResults
 from memtui.engine.search.retrieval import Retriever
-from memtui.engine.search.snippets import passage_scores
 from memtui.engine.search.terms import MAX_TERMS
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from memtui.engine.embedding.encoding import Encoding
     from memtui.engine.search.vectors import Similarities, VectorIndex
 
-CLUSTER_HITS = 5
 # Two memories are on one subject from this cosine or, without vectors, this share of the title's and labels' words.
 _SAME_SUBJECT, _SAME_WORDS = 0.75, 0.8
 _NEWER_CANDIDATES = 5
@@ -66,12 +66,12 @@ class Searcher:
     def search(self, text: str, options: SearchOptions) -> SearchResults:
         started = time.perf_counter()
         self._validate(text, options)
-        query = parse_query(text, day_number_at(self.store.clock()))
-        mode, why_not = self.choose_mode(options.mode, load=bool(query.concepts), wait=options.wait_for_model)
+        has_words = bool(parse_query(text, day_number_at(self.store.clock())).concepts)
+        mode, why_not = self.choose_mode(options.mode, load=has_words, wait=options.wait_for_model)
         try:
-            results = self._answer(text, query, mode, why_not, options)
+            results = self._answer(text, mode, why_not, options)
         except ModelUnavailable as error:
-            results = self._answer(text, query, *self._fallback(str(error), options.mode), options)
+            results = self._answer(text, *self._fallback(str(error), options.mode), options)
         results.seconds = time.perf_counter() - started
         return results
 
@@ -169,32 +169,32 @@ class Searcher:
             return str(error)
         return ""
 
-    def _answer(self, text: str, query: Query, mode: str, why_not: str, options: SearchOptions) -> SearchResults:
-        results = SearchResults(
-            query=text,
-            mode=mode,
-            profile=options.profile or self.settings.ranking.profile,
-            limit=options.limit or self.settings.search.page_size,
-            ranked=bool(query.concepts),
-            problems=query.problems,
-            notices=[*query.hints, *([why_not] if why_not and query.concepts else [])],
-        )
+    def _answer(self, text: str, mode: str, why_not: str, options: SearchOptions) -> SearchResults:
         with transaction(self.store.index, write=False):  # one snapshot, whatever is being indexed
-            folder = [Filter("folder", (options.folder,))] if options.folder else []
-            allowed = allowed_ids(self.catalog, query, [*options.filters, *folder])
-            order = self._order(query, allowed, results, options)
-            ids = order.ids if query.sort == "relevance" else sort_ids(self.catalog, order.ids, query.sort)
-            self._fill(results, order, ids, options)
+            reading = read_query(self.catalog, text, options)
+            query = reading.query
+            results = SearchResults(
+                query=text,
+                mode=mode,
+                profile=options.profile or self.settings.ranking.profile,
+                limit=options.limit or self.settings.search.page_size,
+                ranked=bool(query.concepts),
+                problems=query.problems,
+                notices=[*query.hints, *([why_not] if why_not and query.concepts else [])],
+            )
+            fill_page(self.catalog, results, self._order(reading, results, options), query.sort, options)
             # The caller's own filters may be there to hide memories, whose labels must then not be suggested.
-            if allowed == set() and not options.filters:
+            if reading.allowed == set() and not options.filters:
                 from memtui.engine.search.completion import slips_in
 
                 results.notices += slips_in(self.catalog, query)
         return results
 
-    def _order(self, query: Query, allowed: set[int] | None, results: SearchResults, options: SearchOptions) -> Order:
+    def _order(self, reading: Reading, results: SearchResults, options: SearchOptions) -> Order:
+        query, allowed = reading.query, reading.allowed
         if not query.concepts:
             newest = self.catalog.newest_first()
+            results.hidden = len(reading.excluded)
             return Listing(list(newest) if allowed is None else [key for key in newest if key in allowed])
         decay = self.settings.ranking.decay if options.decay is None else options.decay
         hour = self.store.clock() // 3600
@@ -204,41 +204,19 @@ class Searcher:
             from memtui.engine.sources.active_folder import active_folder
 
             near = options.folder or active_folder(self.store.project, self.settings) or ""
+            results.hidden = len(AnchorOrder(self.catalog, priors, query.concepts, near, reading.excluded).ids)
             return AnchorOrder(self.catalog, priors, query.concepts, near, allowed)
-        retriever = Retriever(self, query, allowed, results.mode, options.repair)
+        retriever = Retriever(self, reading, results.mode, options.repair)
         results.repairs, results.weights = retriever.repairs, retriever.weights
+        results.unknown, results.hidden = retriever.unknown, retriever.count_hidden()
         profile = PROFILE_CLASSES[results.profile]
         first = RankedOrder(self.catalog, profile(retriever.evidence(shortlist=not profile.has_floor), priors))
         beyond = options.page * results.limit > len(first.ids) or options.focus in first.unranked
-        if not (first.unranked and (beyond or options.cluster or query.sort != "relevance")):
+        needs_all = beyond or options.cluster or options.list_ids or options.among is not None
+        if options.good_only or not (first.unranked and (needs_all or query.sort != "relevance")):
             return first
         whole = RankedOrder(self.catalog, profile(retriever.evidence(shortlist=False), priors))
         # The shortlist keeps its place at the front, so that pages never overlap.
         whole.ids = first.ids + [key for key in whole.ids if key in first.unranked]
+        whole.good = first.good
         return whole
-
-    def _fill(self, results: SearchResults, order: Order, ids: list[int], options: SearchOptions) -> None:
-        results.total = len(ids) + len(order.unranked)
-        if results.ranked or results.total < self.catalog.count():
-            results.folders = self.catalog.count_folders(ids, order.unranked)
-        else:  # the app's first screen, which need not wait for every memory's rank fields
-            results.folders = self.catalog.count_all_folders()
-        results.weak = order.is_weak
-        results.page = ids.index(options.focus) // results.limit + 1 if options.focus in ids else options.page
-        page = self.catalog.memories(ids[results.first_rank - 1 : results.first_rank - 1 + results.limit])
-        results.hits = [order.hit(memory, snippet=True, explain=options.explain) for memory in page]
-        if options.passages and isinstance(order, RankedOrder):
-            for hit in results.hits:
-                hit.passages = passage_scores(self.catalog, hit.memory.id, order.evidence)
-        if options.cluster:
-            rank_fields = self.catalog.rank_fields()
-            members: dict[str, list[int]] = {}
-            for key in ids:
-                members.setdefault(rank_fields[key].folder, []).append(key)
-            results.clusters = [
-                Cluster(folder, len(keys), self._bare_hits(order, keys[:CLUSTER_HITS]))
-                for folder, keys in members.items()
-            ]
-
-    def _bare_hits(self, order: Order, ids: list[int]) -> list[Hit]:
-        return [order.hit(memory, snippet=False, explain=False) for memory in self.catalog.memories(ids)]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memtui.engine.base.words import unsegmented
+from memtui.engine.base.spellings import name_parts
+from memtui.engine.base.words import phrase_key, unsegmented, words_of
 from memtui.engine.parsing.template import has_substance, line_key
 from memtui.engine.search.fusion import Evidence
 from memtui.engine.search.results import Snippet
@@ -15,6 +16,9 @@ SNIPPET_LENGTH = 200
 
 _OPEN, _CLOSE = "\x01", "\x02"
 _MARKED = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}?")
+_MARKED_OR_WORD = re.compile(
+    f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?|(?:[^\\W_]|[\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0670])+"
+)
 _MARKDOWN = re.compile(r"^(?:[#>*+|-]+ |\d+\. |\[[ x]\] )+|\*\*|`+| \|$")
 _LEAD_IN = 24
 _CHUNKS_AT_ONCE = 4
@@ -114,13 +118,36 @@ def _keyword_candidates(catalog: Catalog, memory_id: int, evidence: Evidence) ->
 
 def _marked_chunks(catalog: Catalog, expression: str, ids: list[int]) -> list[_MarkedChunk]:
     # Opening a full-text cursor is the dear part. The plus stops SQLite from opening one for each id.
-    rows = catalog.plain_rows(
-        f"""SELECT id, line, section, highlight(stems, 1 + (id & {TEMPLATE_BIT}), ?, ?)
-            FROM stems CROSS JOIN chunks ON id = stems.rowid
-            WHERE stems MATCH ? AND stems.rowid BETWEEN ? AND ? AND +stems.rowid IN ({", ".join("?" * len(ids))})""",
-        (_OPEN, _CLOSE, expression, min(ids), max(ids), *ids),
+    marked = "highlight(stems, {}, :open, :close)".format
+    rows = catalog.store.index.execute(
+        f"""SELECT id, line, section, {marked(f"1 + (id & {TEMPLATE_BIT})")}, {marked(3)}, {marked(4)}
+            FROM stems CROSS JOIN chunks ON id = stems.rowid WHERE stems MATCH :expression
+            AND stems.rowid BETWEEN {min(ids)} AND {max(ids)} AND +stems.rowid IN ({", ".join(map(str, ids))})""",
+        {"open": _OPEN, "close": _CLOSE, "expression": expression},
     )
-    return sorted(map(_MarkedChunk._make, rows), key=lambda chunk: ids.index(chunk.id))
+    chunks = (_MarkedChunk(row[0], row[1], row[2], _with_spellings_marked(*row[3:])) for row in rows)
+    return sorted(chunks, key=lambda chunk: ids.index(chunk.id))
+
+
+def _with_spellings_marked(text: str, parts: str, plain: str) -> str:
+    """Carry the matches among the parts of names, and among plain letters, over to the text as written."""
+    matched_parts = {part for match in _MARKED.findall(parts) for part in match.split()}
+    matched_plain = {word for match in _MARKED.findall(plain) for word in words_of(match)}
+    if not (matched_parts or matched_plain):
+        return text
+
+    def mark(found: re.Match[str]) -> str:
+        word = found[0]
+        if word.startswith(_OPEN):
+            return word
+        if not word.isascii() and phrase_key(word) in matched_plain:
+            return _OPEN + word + _CLOSE
+        pieces = name_parts(word)
+        if "".join(pieces) != word:
+            return word
+        return "".join(_OPEN + part + _CLOSE if part in matched_parts else part for part in pieces)
+
+    return _MARKED_OR_WORD.sub(mark, text).replace(_CLOSE + _OPEN, "")
 
 
 def _lines(catalog: Catalog, chunk: _MarkedChunk, position: int) -> Iterator[_Candidate]:

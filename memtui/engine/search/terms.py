@@ -3,12 +3,14 @@
 import re
 import sqlite3
 from collections.abc import Set
+from contextlib import closing
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from memtui.engine.base.words import STOP_WORDS, phrase_key, segmented, words_of
+from memtui.engine.base.words import STOP_WORDS, indexed_form, phrase_key, segmented, unsegmented, words_of
+from memtui.engine.search.variants import LONGEST_WORD, can_join, splits_of, variants_of
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT
 
@@ -17,9 +19,10 @@ MAX_TERMS = 40
 SHORT_QUERY = 3
 
 _CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
-_VERSION = re.compile(r"v?(\d+(?:\.\d+)+)")
-_SAME_LETTERS = (("ss", "ß"), ("е", "ё"))
-_MIN_TYPO_LENGTH, _LONGEST_WORD = 4, 40
+_FLAG = re.compile(r"[`'(\[]*(--?[^\W\d_][\w#+-]*(?:[./][\w-]+)*)")
+_MIN_TYPO_LENGTH = 4
+# In Thai and its neighbours a letter is no word, and one word has about this many at most.
+_ALPHABETS_END, _LETTERS_IN_A_WORD = "\u3000", 5
 _TWO_EDITS_LENGTH = 8
 
 
@@ -29,11 +32,13 @@ class Term(NamedTuple):
     spellings: tuple[str, ...]
     #: The indexed words that stand in for it.
     repairs: tuple[str, ...] = ()
+    #: The compound that it was cut from, because no memory holds that whole.
+    part_of: str = ""
 
 
 def quoted(text: str) -> str:
     """Text as one FTS5 phrase. FTS5 then splits it exactly as it split the memories."""
-    return '"' + segmented(text).replace('"', '""').replace("\0", " ") + '"'
+    return '"' + indexed_form(text).replace('"', '""').replace("\0", " ") + '"'
 
 
 def memories_holding(catalog: Catalog, phrase: str, up_to: int = 1000) -> int:
@@ -43,18 +48,25 @@ def memories_holding(catalog: Catalog, phrase: str, up_to: int = 1000) -> int:
     return int(catalog.store.index.execute(query, (quoted(phrase), up_to)).fetchone()[0])
 
 
+def flag_in(word: str) -> str:
+    """The command-line flag that a word is, without its value and the punctuation around it. Else empty."""
+    flag = _FLAG.match(word)
+    return flag[1] if flag else ""
+
+
 def significant(words: list[str]) -> list[str]:
     """Without repeats and stop words, unless there is nothing else."""
     unique = {tuple(words_of(bare)): bare for word in words if (bare := _CONTRACTION.sub("", word) or word)}
     unique.pop((), None)
-    kept = [word for parts, word in unique.items() if len(parts) > 1 or parts[0] not in STOP_WORDS]
+    kept = [word for parts, word in unique.items() if len(parts) > 1 or parts[0] not in STOP_WORDS or flag_in(word)]
     return (kept or list(unique.values()))[:MAX_TERMS]
 
 
 class TermBuilder:
-    """Valid for one state of the index."""
+    """Valid for one state of the index. A word that none of the `visible` memories holds is unknown to it."""
 
-    def __init__(self, index: sqlite3.Connection, completions: int) -> None:
+    def __init__(self, index: sqlite3.Connection, completions: int, visible: Set[int] | None = None) -> None:
+        self.visible = visible
         self.index = index
         self.completions = completions
         self._expanded = lru_cache(maxsize=256)(self._expand)
@@ -62,22 +74,38 @@ class TermBuilder:
 
     def terms(self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset()) -> list[Term]:
         """The `sound` words are known to be no slips, so they are never repaired."""
-        wanted = ((word, repair and phrase_key(word) not in sound) for word in significant(words))
-        terms = (term for word, may_repair in wanted for term in self._expanded(word, may_repair))
-        return list(dict.fromkeys(terms))[:MAX_TERMS]
+        joined = self._joined(words)
+        terms = []
+        for word in significant(words):
+            compounds = joined.get(word, ())
+            for term in self._expanded(word, repair and not compounds and phrase_key(word) not in sound):
+                terms.append(term._replace(spellings=term.spellings + compounds))
+        return list({term.text: term for term in terms}.values())[:MAX_TERMS]
+
+    def _joined(self, words: list[str]) -> dict[str, tuple[str, ...]]:
+        """For neighbours that some memory writes as one word, that word."""
+        joined: dict[str, tuple[str, ...]] = {}
+        for left, right in pairwise(words[: MAX_TERMS * 2]):
+            last = right.lower().rstrip(".,;:?!")
+            if can_join(left.lower(), last) and self._exists(whole := quoted(left + last)):
+                joined |= {word: (*joined.get(word, ()), whole) for word in (left, right)}
+        return joined
 
     def _expand(self, word: str, repair: bool) -> list[Term]:
         parts = words_of(word)
-        if spellings := tuple(filter(self._exists, map(quoted, _spellings_of(word)))):
+        written = list(map(quoted, variants_of(word)))
+        apart = list(map(quoted, splits_of(parts[0]))) if len(parts) == 1 else []
+        if apart and self._exists(" OR ".join(apart)):
+            written += apart
+        if spellings := tuple(filter(self._exists, dict.fromkeys(written))):
             return [Term(word, spellings)]
         if len(parts) == 1:
             repairs = (self._complete(parts[0]) or self._nearest(parts[0])) if repair else ()
             return [Term(word, tuple(map(quoted, repairs)), repairs)]
         if repair and not parts[-1].isdigit() and self._exists(quoted(word) + "*"):
             return [Term(word, (quoted(word) + "*",))]
-        return [term for piece in _pieces(word, parts) for term in self._expand_piece(piece, repair)] or [
-            Term(word, ())
-        ]
+        pieces = (term for piece in _pieces(word, parts) for term in self._expand_piece(piece, repair))
+        return [term._replace(part_of=word) for term in pieces] or [Term(word, ())]
 
     def _expand_piece(self, piece: str, repair: bool) -> list[Term]:
         if len(words_of(piece)) == 1:
@@ -85,20 +113,31 @@ class TermBuilder:
         return [Term(piece, (quoted(piece),) if self._exists(quoted(piece)) else ())]
 
     def _exists(self, expression: str) -> bool:
-        return bool(self.index.execute("SELECT 1 FROM stems WHERE stems MATCH ?", (expression,)).fetchone())
+        rows = self.index.execute(f"SELECT rowid >> {MEMORY_SHIFT} FROM stems WHERE stems MATCH ?", (expression,))
+        with closing(rows):
+            return any(self.visible is None or row[0] in self.visible for row in rows)
+
+    def _is_visible(self, word: str) -> bool:
+        """For a word of the vocabulary. Its stem will not do: other memories may hold another form."""
+        if self.visible is None:
+            return True
+        rows = self.index.execute(f"SELECT rowid >> {MEMORY_SHIFT} FROM words WHERE words MATCH ?", (quoted(word),))
+        with closing(rows):
+            return any(row[0] in self.visible for row in rows)
 
     def _complete(self, prefix: str) -> tuple[str, ...]:
-        if prefix.isdigit():
+        if prefix.isdigit() or not prefix[-1].isalnum():
             return ()
         rows = self.index.execute(
-            "SELECT term FROM vocabulary WHERE term > ? AND term < ? ORDER BY doc DESC, term LIMIT ?",
-            (prefix, prefix + "\U0010ffff", self.completions),
+            "SELECT term FROM vocabulary WHERE term > ? AND term < ? ORDER BY doc DESC, term",
+            (prefix, prefix + "\U0010f000"),  # short of the signs of C++ and C#
         )
-        return tuple(row[0] for row in rows)
+        with closing(rows):
+            return tuple(islice(filter(self._is_visible, (unsegmented(row[0]) for row in rows)), self.completions))
 
     def _nearest(self, word: str) -> tuple[str, ...]:
         """The commonest word one slip away, or two for a long word. Numbers are never guessed at."""
-        if not (word.isalpha() and _MIN_TYPO_LENGTH <= len(word) <= _LONGEST_WORD):
+        if not (word.isalpha() and _MIN_TYPO_LENGTH <= len(word) <= LONGEST_WORD):
             return ()
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
@@ -108,11 +147,11 @@ class TermBuilder:
         candidates |= self._among(_slips_at(word, 1))
         edits = 2 if len(word) >= _TWO_EDITS_LENGTH else 1
         near = process.extract(word, list(candidates), scorer=OSA.distance, score_cutoff=edits, limit=None)
-        if near:
+        if near := [match for match in near if self._is_visible(match[0])]:
             return (min(near, key=lambda match: (match[1], -candidates[match[0]], match[0]))[0],)
         if len(word) <= _MIN_TYPO_LENGTH + 1:
             return ()  # another first letter makes a short word another word
-        known = self._among(_slips_at(word, 0))
+        known = {other: n for other, n in self._among(_slips_at(word, 0)).items() if self._is_visible(other)}
         return (max(known, key=known.__getitem__),) if known else ()
 
     def _among(self, words: list[str]) -> dict[str, int]:
@@ -122,16 +161,6 @@ class TermBuilder:
     def _read_vocabulary(self, prefix: str) -> dict[str, int]:
         query = "SELECT term, doc FROM vocabulary WHERE term >= ? AND term < ?"
         return dict(self.index.execute(query, (prefix, prefix + "\U0010ffff")))
-
-
-def _spellings_of(word: str) -> list[str]:
-    """The word, and the ways of writing it that people take for the same and the index does not."""
-    lower = word.lower()
-    others = [version[1], f"v{version[1]}"] if (version := _VERSION.fullmatch(lower)) else []
-    for plain, special in _SAME_LETTERS if len(word) <= _LONGEST_WORD else ():
-        others.append(lower.replace(special, plain))
-        others += [lower[: at.start()] + special + lower[at.end() :] for at in re.finditer(plain, lower)]
-    return [word, *(other for other in dict.fromkeys(others) if other != lower)]
 
 
 def _slips_at(word: str, position: int) -> list[str]:
@@ -146,6 +175,8 @@ def _pieces(word: str, parts: list[str]) -> list[str]:
     """What to look for when a compound is nowhere to be found whole."""
     pieces = [part for part in parts if len(part) > 2 and not part.isdigit() and part not in STOP_WORDS]
     if segmented(word) != word:  # an unspaced script, where most words are two characters long
-        pairs = pairwise(re.findall(r"[^\W_]+", segmented(word)))
-        pieces += [left + right for left, right in pairs if len(left) == len(right) == 1]
+        letters = [part for part in parts if segmented(part) != part]
+        pieces = [piece for piece in pieces if piece not in letters]
+        if letters and (letters[0] > _ALPHABETS_END or len(letters) > _LETTERS_IN_A_WORD):
+            pieces += [left + right for left, right in pairwise(parts) if left in letters and right in letters]
     return pieces[:MAX_TERMS]
