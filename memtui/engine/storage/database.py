@@ -25,7 +25,7 @@ class Format(NamedTuple):
     version: int
 
 
-INDEX = Format("index", 0x6D746978, 1)
+INDEX = Format("index", 0x6D746978, 2)
 STATE = Format("state", 0x6D747374, 2)
 
 

@@ -10,8 +10,10 @@ from collections.abc import Iterator, Mapping
 from memtui.engine.base.clock import day_number
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import Metadata, is_archived
-from memtui.engine.base.words import fold, phrase_key, segmented
+from memtui.engine.base.spellings import parts_text, plain_text
+from memtui.engine.base.words import fold, indexed_form, phrase_key
 from memtui.engine.parsing.dates import split_dated_name
+from memtui.engine.parsing.filler import is_drawing, says_nothing
 from memtui.engine.parsing.parser import ParsedMemory
 from memtui.engine.sources.discovery import FoundFile
 from memtui.engine.storage.chunk_ids import chunk_id, id_range, summary_id
@@ -19,7 +21,10 @@ from memtui.engine.storage.database import read_meta, write_meta
 from memtui.engine.storage.store import Store
 
 _SINGLE_LABELS = ("tier", "type", "category", "user", "scope", "channel", "session", "sensitivity", "origin")
-_FTS_COLUMNS = "head, body, template"
+_FTS_COLUMNS = "head, body, template, parts, plain"
+
+
+_ChunkRow = tuple[int, int, str, str, str, str, str, str]
 
 
 class IndexWriter:
@@ -31,7 +36,7 @@ class IndexWriter:
         self.fts_tables = ("stems", "words") if store.has_fts else ()
         self.revision = int(read_meta(self.index, "revision") or 0) + 1
         self.line_changes: Counter[int] = Counter()
-        self.new_chunks: list[tuple[int, int, str, str, str, str]] = []
+        self.new_chunks: list[_ChunkRow] = []
 
     def put(self, memory_id: int, path: str, file: FoundFile, digest: str, parsed: ParsedMemory) -> None:
         for (other,) in self.index.execute(
@@ -53,6 +58,7 @@ class IndexWriter:
         labels = {*_labels(metadata), ("folder", fold(folder)), ("source", fold(source.name))}
         labels |= {("wording", parsed.wording), *parsed.link_labels}
         labels.update(("cites", fold(target)) for target in parsed.cites)
+        labels.add(("content", "none" if not metadata.description and says_nothing(parsed.chunks) else ""))
         states = {"archived": is_archived(path), "superseded": parsed.superseded}
         labels.update(("is", state) for state, holds in states.items() if holds)
         self.index.executemany(
@@ -102,10 +108,10 @@ class IndexWriter:
     def finish(self) -> None:
         # FTS5 starts a new segment whenever a rowid is lower than the last, so insert them in order.
         self.new_chunks.sort()
-        self.index.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", self.new_chunks)
+        self.index.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self.new_chunks)
         for table in self.fts_tables:
             self.index.executemany(
-                f"INSERT INTO {table} (rowid, {_FTS_COLUMNS}) VALUES (?, ?, ?, ?)",
+                f"INSERT INTO {table} (rowid, {_FTS_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)",
                 ((row[0], *row[3:]) for row in self.new_chunks),
             )
         self._count_lines()
@@ -160,17 +166,21 @@ def _labels(metadata: Metadata) -> Iterator[tuple[str, str]]:
         yield from ((kind, phrase_key(value)) for value in values)
 
 
-def _chunk_rows(memory_id: int, path: str, parsed: ParsedMemory) -> Iterator[tuple[int, int, str, str, str, str]]:
+def _chunk_rows(memory_id: int, path: str, parsed: ParsedMemory) -> Iterator[_ChunkRow]:
     metadata = parsed.metadata
     slug = split_dated_name(os.path.splitext(path.rpartition("/")[2])[0])[1]
     head = "\n".join((metadata.title, ", ".join((*metadata.tags, *metadata.triggers)), slug))
-    yield summary_id(memory_id), 0, "", _indexable(head), _indexable(metadata.description), ""
+    head, description = _indexable(head), _indexable(metadata.description)
+    summary = f"{head}\n{description}"
+    yield summary_id(memory_id), 0, "", head, description, "", parts_text(summary), plain_text(summary)
+    is_generated = any(chunk.template for chunk in parsed.chunks)
     for position, chunk in enumerate(parsed.chunks, 1):
         text = _indexable(chunk.text)
-        body, template = ("", text) if chunk.template else (text, "")
-        yield chunk_id(memory_id, position, chunk.template), chunk.line, chunk.section, "", body, template
+        is_template = chunk.template or (is_generated and is_drawing(text))
+        columns = ("", text, "", "") if is_template else (text, "", parts_text(text), plain_text(text))
+        yield chunk_id(memory_id, position, is_template), chunk.line, chunk.section, "", *columns
 
 
 def _indexable(text: str) -> str:
     """Without control characters, which snippets use as markers."""
-    return segmented(text if text.replace("\n", "").isprintable() else displayable(text))
+    return indexed_form(text if text.replace("\n", "").isprintable() else displayable(text))

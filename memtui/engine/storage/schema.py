@@ -85,6 +85,27 @@ def create_index(db: Database) -> None:
         db.execute("CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row)")
 
 
+@index_migrations()
+def index_format_2(db: Database) -> None:
+    db.executescript("""
+        -- Other spellings of the text: the parts of its camelCase names, and its lines in plain letters.
+        ALTER TABLE chunks ADD COLUMN parts TEXT NOT NULL DEFAULT '';
+        ALTER TABLE chunks ADD COLUMN plain TEXT NOT NULL DEFAULT '';
+    """)
+    with suppress(sqlite3.OperationalError):  # no FTS5
+        # Marks now belong to their words, but for those that only choose an emoji's look.
+        options = "remove_diacritics 2 categories 'L* N* Co M*' separators '\ufe0e\ufe0f\u20e3'"
+        for table, tokenizer, lengths in (("stems", "porter unicode61", 1), ("words", "unicode61", 0)):
+            db.execute(f"DROP TABLE {table}")
+            db.execute(f"""
+                CREATE VIRTUAL TABLE {table} USING fts5 (
+                    head, body, template, parts, plain, content = chunks, content_rowid = id, columnsize = {lengths},
+                    tokenize = "{tokenizer} {options}"
+                )
+            """)
+            db.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
+
+
 @state_migrations()
 def create_state(db: Database) -> None:
     db.executescript("""
