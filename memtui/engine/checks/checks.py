@@ -1,30 +1,163 @@
 """What a front end asks of the checks."""
 
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Ref
-from memtui.engine.base.text_files import decode
 from memtui.engine.checks.citing import citing_command, citing_path
+from memtui.engine.checks.problem import UNCHECKED_REASONS, CheckReport, Problem, UncheckedReason
+from memtui.engine.git.repository import find_repository
+from memtui.engine.storage import problems as tables
 from memtui.engine.storage.catalog import Catalog
 
-# A hook reads only what is cached, and has no time to import the parser or git.
+# A search or a hook reads only what is cached, and has no time to import the parser, the journal or git.
 if TYPE_CHECKING:
+    from memtui.engine.checks.running import Progress
+    from memtui.engine.checks.successors import Supersession
+    from memtui.engine.journal.journal import Journal
+    from memtui.engine.journal.plan import Operation, Plan
     from memtui.engine.parsing.citations import Citation
 
 
 class Checks:
-    def __init__(self, catalog: Catalog) -> None:
+    """Only `run` starts git. Nothing here is screened: what goes to an agent must pass the gate first."""
+
+    def __init__(self, catalog: Catalog, journal: "Callable[[], Journal]") -> None:
         self.catalog = catalog
+        self.store = catalog.store
+        self._journal = journal
+
+    def run(
+        self, refs: Iterable[Ref] | None = None, *, since: str | None = None, progress: "Progress | None" = None
+    ) -> CheckReport:
+        """Check these memories, or all. What is cached for the same text and the same code is not checked again.
+
+        With `since`, a git revision, the report holds only what later commits and uncommitted changes broke.
+        """
+        from memtui.engine.checks.running import Run
+
+        ids = None if refs is None else {self.catalog.get(ref).id for ref in refs}
+        run = Run(self.catalog)
+        commits = None if since is None else run.commits_since(since)
+        run.update(ids, self.problems(ids, dismissed=True), progress)
+        problems = self.problems(ids)
+        dismissed = len(self.problems(ids, dismissed=True)) - len(problems)
+        if commits is not None:
+            problems = [problem for problem in problems if problem.uncommitted or problem.commit in commits]
+        return CheckReport(problems, self.catalog.count() if ids is None else len(ids), self.unchecked(ids), dismissed)
+
+    def inputs(self) -> object:
+        """Differs when a check may have something new to say. It takes a few looks at files, and starts no process."""
+        repository = find_repository(self.store.project.root)
+        staged = repository.git_dir / "index" if repository else None
+        staged_at = os.path.getmtime(staged) if staged and os.path.exists(staged) else None
+        return self.catalog.version, repository and repository.fingerprint(), staged_at
+
+    # What is cached
+
+    def problems(self, ids: Iterable[int] | None = None, *, dismissed: bool = False) -> list[Problem]:
+        """What the last check found, by path and line. A memory that has been edited since has none until the next."""
+        rows = tables.problem_rows(self.store, ids)
+        hidden = tables.dismissals(self.store) if rows and not dismissed else set()
+        found = (Problem.from_row(row, path) for row, path in rows if (row.memory_id, row.key) not in hidden)
+        return [problem for problem in found if problem]
+
+    def unchecked(self, ids: set[int] | None = None) -> dict[UncheckedReason, int]:
+        """How many citations the last check could not judge, for each reason."""
+        counts: Counter[UncheckedReason] = Counter()
+        for memory_id, row in tables.checked(self.store).items():
+            if row.unchecked != "{}" and (ids is None or memory_id in ids):
+                with suppress(ValueError, TypeError, AttributeError):
+                    values = json.loads(row.unchecked)
+                    counts.update({reason: int(values.get(reason, 0)) for reason in UNCHECKED_REASONS})
+        return dict(+counts)
+
+    def drifted(self) -> set[int]:
+        """The ids of the memories that have a problem."""
+        return tables.drifted_ids(self.store)
+
+    @property
+    def version(self) -> object:
+        """Differs after a check that had something to do, and after a dismissal."""
+        return tables.version(self.store)
+
+    # What the index knows with no check
+
+    def superseded(self) -> set[int]:
+        """The ids of the memories that say they are replaced."""
+        return {row[0] for row in self.catalog.labelled_between(["is"], "superseded", "superseded")}
+
+    def supersession(self, memory_id: int) -> "Supersession | None":
+        """Where a memory says that it is replaced, and by what. Only such a memory's file is read."""
+        if "superseded" not in self.catalog.labels_of(memory_id, ["is"]):
+            return None
+        from memtui.engine.checks.successors import supersession_of
+
+        return supersession_of(self.catalog, self.catalog.get(memory_id))
 
     def citations(self, ref: Ref) -> "list[Citation]":
         """The files, folders, names and commands that a memory cites, in the order of its text."""
         from memtui.engine.parsing.citations import citations_in
         from memtui.engine.parsing.document import Document
 
-        return citations_in(Document(decode(self.catalog.read(self.catalog.get(ref))).text))
+        return citations_in(Document(self.catalog.read_text(self.catalog.get(ref))))
 
     def citing(self, *, path: str = "", command: str = "") -> list[int]:
         """The ids of the memories that cite a file, its folder or a command, the most exact first."""
         by_path = citing_path(self.catalog, path) if path else []
         by_command = citing_command(self.catalog, command) if command else []
         return list(dict.fromkeys(by_path + by_command))
+
+    # Mending
+
+    def plan_fixes(self, plan: "Plan", problems: Iterable[Problem]) -> None:
+        """Add the fixes of those that `can_be_fixed`. Call it last: it builds on the plan's other changes."""
+        from memtui.engine.checks.fixes import plan_fixes
+
+        fixed = {problem: None for problem in problems if problem.can_be_fixed}
+        # A note outside git is dated by its file's time, and with a new one its other problems would vanish.
+        others = self.problems({problem.memory_id for problem in fixed})
+        plan_fixes(self.catalog, plan, fixed, keep_mtime={other.memory_id for other in others if other not in fixed})
+
+    def plan_dismissals(self, plan: "Plan", problems: Iterable[Problem]) -> None:
+        """Each then stays away until its line changes."""
+        from memtui.engine.journal.plan import RowWrite
+
+        for memory_id, key in dict.fromkeys((problem.memory_id, problem.key) for problem in problems):
+            plan.rows.append(RowWrite("dismissals", {"memory_id": memory_id, "key": key}, {"time": self.store.clock()}))
+
+    def diff(self, problems: Iterable[Problem]) -> str:
+        """What `fix` would change, as a unified diff."""
+        from memtui.engine.checks.fixes import diff_of
+        from memtui.engine.journal.plan import Plan
+
+        plan = Plan("fix", "")
+        self.plan_fixes(plan, problems)
+        return diff_of(self.catalog, plan)
+
+    def fix(self, problems: Iterable[Problem]) -> "Operation | None":
+        """Apply the fixes as one operation. Returns None if there are none."""
+        fixable = [problem for problem in problems if problem.can_be_fixed]
+        return self._commit("fix", "Fixed", fixable, self.plan_fixes)
+
+    def dismiss(self, problems: Iterable[Problem]) -> "Operation | None":
+        """Hide these as one operation, which undo takes back."""
+        return self._commit("dismiss", "Dismissed", list(problems), self.plan_dismissals)
+
+    def _commit(
+        self, kind: str, verb: str, problems: list[Problem], add: "Callable[[Plan, list[Problem]], None]"
+    ) -> "Operation | None":
+        from memtui.engine.journal.plan import Plan
+
+        if not problems:
+            return None
+        memories = counted(len({problem.memory_id for problem in problems}), "memory")
+        plan, journal = Plan(kind, f"{verb} {counted(len(problems), 'finding')} in {memories}"), self._journal()
+        with journal.writing():
+            add(plan, problems)
+            return journal.commit(plan)

@@ -1,0 +1,126 @@
+"""`check`."""
+
+from argparse import ArgumentParser, Namespace
+from datetime import datetime
+from itertools import groupby
+
+from memtui.cli.commands import Handler
+from memtui.cli.console import (
+    Exit,
+    ProgressLine,
+    confirm,
+    notify,
+    open_library,
+    print_aside,
+    print_diff,
+    print_json,
+    styled,
+)
+from memtui.cli.parser import add_yes
+from memtui.engine import UNCHECKED_REASONS, CheckReport, InvalidInput, Library, Operation, Problem
+from memtui.engine.base.formatting import counted, short_date
+
+_MAX_SUBJECT = 60
+
+
+def define_check(parser: ArgumentParser) -> Handler:
+    parser.add_argument("refs", metavar="REF", nargs="*", help="ids or paths; all memories by default")
+    parser.add_argument("--since", metavar="REV", help="only what later commits and staged changes broke")
+    parser.add_argument("--line", metavar="N", type=int, help="only the findings on this line of the memory")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--fix", action="store_true", help="apply the sure fixes, as one operation")
+    action.add_argument("--dismiss", action="store_true", help="hide the findings until their lines change")
+    parser.add_argument("--dry-run", action="store_true", help="with --fix, show the diff and change nothing")
+    add_yes(parser)
+    return check
+
+
+def check(options: Namespace) -> int:
+    if options.line is not None and len(options.refs) != 1:
+        raise InvalidInput("--line needs one memory, as in: memtui check 12 --line 7 --dismiss")
+    with open_library(options) as library:
+        report = _run(library, options)
+        sure = [problem for problem in report.problems if problem.fix is not None]
+        extra: dict[str, object] = {}
+        if options.fix:
+            diff = library.checks.diff(sure)
+            operation = _fix(library, sure, diff, options)
+            extra = {"diff": diff, "operation": operation and operation.id}
+            extra["fixed"] = [problem.to_json() for problem in sure] if operation else []
+            if operation:
+                report = _run(library, options)
+        elif options.dismiss and report.problems and not options.dry_run:
+            operation = _dismiss(library, report, options)
+            extra = {"operation": operation and operation.id}
+            report = _run(library, options)
+    if options.json:
+        print_json(report.to_json() | extra)
+    else:
+        _print_problems(report.problems)
+        _print_summary(report, advise=not options.fix)
+    return Exit.NOTHING if report.problems else Exit.DONE
+
+
+def _run(library: Library, options: Namespace) -> CheckReport:
+    progress = ProgressLine()
+    try:
+        report = library.checks.run(
+            options.refs or None,
+            since=options.since,
+            progress=lambda done, total: progress.show(f"Checking {done * 100 // total}%"),
+        )
+    finally:
+        progress.clear()
+    report.problems = [problem for problem in report.problems if options.line in (None, problem.line)]
+    return report
+
+
+def _fix(library: Library, sure: list[Problem], diff: str, options: Namespace) -> Operation | None:
+    if diff and not options.json:
+        print_diff(diff)
+    if not sure or options.dry_run:
+        return None
+    memories = counted(len({problem.memory_id for problem in sure}), "memory")
+    confirm(options, f"Fix {counted(len(sure), 'finding')} in {memories}?")
+    return _announced(library.checks.fix(sure))
+
+
+def _dismiss(library: Library, report: CheckReport, options: Namespace) -> Operation | None:
+    if not options.refs:
+        confirm(options, f"Dismiss all {counted(len(report.problems), 'finding')}?")
+    return _announced(library.checks.dismiss(report.problems))
+
+
+def _announced(operation: Operation | None) -> Operation | None:
+    if operation:
+        notify(f"{operation.summary}. `memtui undo` takes that back.")
+    return operation
+
+
+def _print_problems(problems: list[Problem]) -> None:
+    for (memory_id, path), of_memory in groupby(problems, lambda problem: (problem.memory_id, problem.path)):
+        print(styled(path, "bold"), styled(f"#{memory_id}", "dim"))
+        for problem in of_memory:
+            line = f"{styled(f'{problem.line:>5}', 'cyan')}  {styled(problem.phrase)}"
+            print(f"{line}  {styled(cause, 'dim')}" if (cause := _cause(problem)) else line)
+
+
+def _cause(problem: Problem) -> str:
+    if problem.commit is None or problem.time is None:
+        return "(not committed yet)" if problem.uncommitted else ""
+    subject = problem.subject if len(problem.subject) <= _MAX_SUBJECT else problem.subject[: _MAX_SUBJECT - 1] + "…"
+    return f"({problem.commit[:7]}, {short_date(datetime.fromtimestamp(problem.time))}: {subject})"
+
+
+def _print_summary(report: CheckReport, *, advise: bool) -> None:
+    memories = counted(report.memories, "memory")
+    affected = len({problem.memory_id for problem in report.problems})
+    summary = f"{counted(len(report.problems), 'finding')} in {affected:,} of {memories}."
+    parts = [summary if report.problems else f"No findings in {memories}."]
+    if advise and (sure := sum(problem.fix is not None for problem in report.problems)):
+        parts.append(f"--fix would mend {sure:,}.")
+    if report.dismissed:
+        parts.append(f"{report.dismissed:,} dismissed.")
+    print_aside(" ".join(parts))
+    for reason, count in report.unchecked.items():
+        print_aside(f"{counted(count, 'citation')} could not be checked: {UNCHECKED_REASONS[reason]}.")

@@ -1,0 +1,160 @@
+"""Work out when a line of a note was written.
+
+This does the work of `git blame` for all notes at once, where git would need a process for each.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.text_files import decode, split_lines
+from memtui.engine.git.contents import blob_sizes, read_blobs
+from memtui.engine.git.history import Commit, History
+from memtui.engine.git.repository import Repository, find_repository
+from memtui.engine.git.runner import head_commit
+
+_NOTES_AT_ONCE = 500
+_PATH = re.compile(r"(?<![\w./%-])[\w%-]*+[./][\w./%-]++")
+
+
+class Mention(NamedTuple):
+    """The text of a line, without the spaces around it, and what is cited there."""
+
+    line: str
+    cited: str
+
+
+class Written(NamedTuple):
+    #: The state of the code at the time. None if the history does not go back so far.
+    commit: Commit | None
+    #: Git's path for the note at the time. Empty for a note outside this repository.
+    path: str = ""
+    #: The line is a change to a tracked note that is not committed yet.
+    uncommitted: bool = False
+    #: `commit` wrote the line, and is not merely of the same time.
+    exact: bool = False
+    #: The line may be older: the clone lacks the version of the note before this one.
+    unreadable: bool = False
+
+
+def date_mentions(
+    history: History, mentions: dict[Path, set[Mention]], tick: Callable[[float], object]
+) -> dict[Path, dict[Mention, Written]]:
+    """By the history of the note where it has one, and else by its last change."""
+    by_repository: dict[Repository | None, dict[Path, Path]] = {}
+    repository_of = cache(find_repository)
+    for file in mentions:
+        real = Path(os.path.realpath(file))
+        by_repository.setdefault(repository_of(real.parent), {})[file] = real
+    dates: dict[Path, dict[Mention, Written]] = {}
+    for repository, files in by_repository.items():
+        own = history if repository == history.repository else _history_of_submodule(history, repository)
+        blame = _Blame(own) if own else None
+        notes = list(files.items())
+        for first in range(0, len(notes), _NOTES_AT_ONCE):
+            batch = dict(notes[first : first + _NOTES_AT_ONCE])
+            if blame:
+                blame.load(batch.values())
+            for file, real in batch.items():
+                found = blame.lines_of(real, mentions[file]) if blame else None
+                dates[file] = _in_code_history(history, real, mentions[file], found, is_own=own is history)
+                tick(len(dates) / len(mentions))
+    return dates
+
+
+def _history_of_submodule(code: History, repository: Repository | None) -> History | None:
+    inside = repository is not None and repository.top.is_relative_to(code.repository.top)
+    head = head_commit(repository) if repository and inside else None
+    return History(repository, head) if repository and head else None
+
+
+def _in_code_history(
+    history: History, file: Path, mentions: set[Mention], blamed: dict[Mention, Written] | None, *, is_own: bool
+) -> dict[Mention, Written]:
+    try:
+        last_change = history.commit_at(file.stat().st_mtime)
+    except OSError:
+        last_change = None
+    path = history.repository.relative(file) if is_own else ""
+    dates = dict.fromkeys(mentions, Written(last_change, path, uncommitted=is_own and blamed is not None))
+    for mention, written in (blamed or {}).items():
+        by_time = written.commit and history.commit_at(written.commit.time)
+        dates[mention] = written if is_own else Written(by_time)
+    return dates
+
+
+class _Version:
+    """One committed text of a note."""
+
+    def __init__(self, data: bytes) -> None:
+        try:
+            self.lines = {line.strip() for line in split_lines(decode(data).text)}
+        except UnreadableFile:
+            self.lines = set()
+
+    def holds(self, mention: Mention) -> bool:
+        """Mending one path on a line does not make its other citations new."""
+        if mention.line in self.lines:
+            return True
+        shape = _PATH.sub("", mention.line)
+        return any(mention.cited in line and _PATH.sub("", line) == shape for line in self.lines)
+
+
+class _Blame:
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.contents: dict[str, bytes] = {}
+
+    def load(self, files: Iterable[Path]) -> None:
+        """Read every version of these notes, under each name that they have had."""
+        waiting, seen, blobs = [self._tracked_path(file) for file in files], set(), []
+        while waiting:
+            if (path := waiting.pop()) not in seen:
+                seen.add(path)
+                changes = self.history.changes.get(path, [])
+                blobs += [change.new for change in changes if change.new]
+                waiting += [change.moved_from for change in changes if change.moved_from]
+        self.contents = dict(read_blobs(self.history.repository, blob_sizes(self.history.repository, blobs)))
+
+    def lines_of(self, file: Path, mentions: set[Mention]) -> dict[Mention, Written] | None:
+        """Without the lines that are not committed. None for a note that git does not know."""
+        path = self._tracked_path(file)
+        if path not in self.history.files:
+            return None
+        found: dict[Mention, Written] = {}
+        waiting = list(self._inherited(path, self.history.now, set(mentions)))
+        while waiting:
+            path, commit, held = waiting.pop()
+            change = self.history.latest(path, commit)
+            assert change is not None
+            waiting += self._inherited(path, change.commit, held)
+            unreadable = bool(change.old) and change.old not in self.contents
+            found |= dict.fromkeys(held, Written(change.commit, path, exact=True, unreadable=unreadable))
+        return found
+
+    def _inherited(
+        self, path: str, commit: Commit, mentions: set[Mention]
+    ) -> Iterator[tuple[str, Commit, set[Mention]]]:
+        """For each parent of a commit: the note's path there, and the mentions that it had, taken out of `mentions`."""
+        change = self.history.latest(path, commit)
+        for parent in commit.parents:
+            earlier = path if self.history.blob(path, parent) or not change else change.moved_from
+            data = self.contents.get(self.history.blob(earlier, parent))
+            if data and (held := set(filter(_Version(data).holds, mentions))):
+                mentions -= held
+                yield earlier, parent, held
+
+    def _tracked_path(self, file: Path) -> str:
+        """A note that has been moved, and not yet staged, is still known to git under its old path."""
+        path = self.history.repository.relative(file)
+        return path if path in self.history.files else self._vacated.get(file.name, path)
+
+    @cached_property
+    def _vacated(self) -> dict[str, str]:
+        top = self.history.repository.top
+        notes = (path for path in self.history.files if path.endswith(".md"))
+        return {path.rpartition("/")[2]: path for path in notes if not os.path.lexists(top / path)}

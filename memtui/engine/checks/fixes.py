@@ -1,0 +1,92 @@
+"""Turn problems into the edits that mend them. No other byte of a file changes."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from memtui.engine.base.errors import Conflict, InvalidInput
+from memtui.engine.base.memory import Memory
+from memtui.engine.base.text_files import decode, split_keeping_ends
+from memtui.engine.checks.problem import Problem, problem_key
+from memtui.engine.journal.diffs import text_diff
+from memtui.engine.journal.plan import FileWrite, Plan
+from memtui.engine.sources.claude_index import without_entries
+from memtui.engine.storage.catalog import Catalog
+
+_MAX_SUMMARY = 120
+
+
+def plan_fixes(catalog: Catalog, plan: Plan, problems: Iterable[Problem], *, keep_mtime: set[int]) -> None:
+    """A file that the plan writes already is mended in its new text, and one that it removes is passed over."""
+    by_memory: dict[int, list[Problem]] = {}
+    for problem in problems:
+        if problem.can_be_fixed:
+            by_memory.setdefault(problem.memory_id, []).append(problem)
+    planned = {write.path: write for write in plan.files}
+    removed = {path for path, write in planned.items() if write.content is None}
+    for memory_id, its_problems in by_memory.items():
+        memory = catalog.get(memory_id)
+        wanted = [problem for problem in its_problems if problem.spans or problem.target not in removed]
+        if write := planned.get(memory.path):
+            if isinstance(write.content, bytes):
+                write.content = _mended(catalog, memory, write.content, wanted, strict=False)
+        elif wanted:
+            content = _mended(catalog, memory, catalog.read(memory), wanted, strict=True)
+            keep = memory.dated_by_mtime or memory.id in keep_mtime
+            plan.files.append(FileWrite.replacing(memory, content, keep_mtime=keep))
+
+
+def diff_of(catalog: Catalog, plan: Plan) -> str:
+    diffs = []
+    for write in plan.files:
+        if isinstance(write.content, bytes) and write.memory_id is not None:
+            memory = catalog.get(write.memory_id)
+            diffs.append(text_diff(write.path, catalog.read_text(memory), decode(write.content, memory.encoding).text))
+    return "\n".join(diffs)
+
+
+def _mended(catalog: Catalog, memory: Memory, data: bytes, problems: list[Problem], *, strict: bool) -> bytes:
+    decoded = decode(data, memory.encoding)
+    errors = "surrogateescape"  # bytes that fit no encoding go through as they are
+    try:
+        lines = split_keeping_ends(data[len(decoded.mark) :].decode(decoded.encoding, errors))
+        edits: dict[int, list[tuple[int, int, str]]] = {}
+        for problem in problems:
+            if problem.fix is not None:
+                number = _line_of(problem, lines)
+                if number is not None:
+                    edits.setdefault(number, []).extend((*span, problem.fix) for span in problem.spans)
+                elif strict:
+                    raise Conflict(f"Line {problem.line} of {memory.path} has changed since it was checked.")
+        for number, changes in edits.items():
+            for start, end, new in sorted(set(changes), reverse=True):
+                lines[number] = lines[number][:start] + new + lines[number][end:]
+        entries = [_entry(catalog, problem) + decoded.newline for problem in problems if not problem.spans]
+        if entries and lines and not lines[-1].endswith(("\n", "\r")):
+            lines.append(decoded.newline)
+        mended = decoded.mark + "".join(lines + entries).encode(decoded.encoding, errors)
+    except UnicodeError:
+        raise InvalidInput(f"{memory.path} cannot take the fix in its encoding, {decoded.encoding}.") from None
+    folder = memory.path.rpartition("/")[0]
+    dead = {problem.target.removeprefix(f"{folder}/") for problem in problems if problem.spans and problem.fix is None}
+    return without_entries(mended, catalog.store.project.absolute(folder), dead) if dead else mended
+
+
+def _line_of(problem: Problem, lines: list[str]) -> int | None:
+    """Where the line is now: an earlier step of the same plan may have shifted it."""
+    by_distance = sorted(range(len(lines)), key=lambda number: abs(number + 1 - problem.line))
+    for number in by_distance:
+        in_place = all(lines[number][start:end] == problem.cited for start, end in problem.spans)
+        if in_place and problem_key(lines[number], problem.cited) == problem.key:
+            return number
+    return None
+
+
+def _entry(catalog: Catalog, problem: Problem) -> str:
+    """The line for a note in Claude Code's index."""
+    note = catalog.get(problem.target)
+    title = re.sub(r"[\[\]]", "", " ".join(note.title.split()))
+    summary = " ".join(note.description.split())
+    summary = summary if len(summary) <= _MAX_SUMMARY else summary[: _MAX_SUMMARY - 1] + "…"
+    address = re.sub(r"[\s()<>#?%]", lambda match: quote(match[0]), problem.cited)
+    return f"- [{title}]({address})" + (f" — {summary}" if summary and summary != title else "")

@@ -1,0 +1,179 @@
+"""Read from each note what there is to check: its citations, its dead links, and what an index leaves out."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.memory import Memory
+from memtui.engine.checks.scripts import cited_script
+from memtui.engine.links.anchors import anchor_line
+from memtui.engine.links.graph import Links
+from memtui.engine.links.resolver import Destination
+from memtui.engine.parsing.citations import Citation, citations_in
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.links import Link, find_links
+from memtui.engine.sources.claude_index import named_items
+from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
+from memtui.engine.sources.sources import SUFFIXES, Source, is_local, locate
+from memtui.engine.storage.catalog import Catalog
+
+#: What else in the store a note's problems depend on: nothing, the other notes' names, or their text too.
+Dependence = Literal["none", "names", "texts"]
+
+
+class DeadLink(NamedTuple):
+    """A link that should lead to a note. It is dead whatever git says, which can only add the cause and the fix."""
+
+    citation: Citation
+    wiki: bool
+    #: The stored path that it names. Empty for a wiki link, and for a heading that is missing from its note.
+    target: str = ""
+    #: The one note of that name elsewhere.
+    namesake: str = ""
+
+
+@dataclass
+class Note:
+    memory: Memory
+    file: Path
+    is_index: bool
+    citations: list[Citation] = field(default_factory=list)
+    dead_links: list[DeadLink] = field(default_factory=list)
+    #: For an index, the stored paths of the notes that it should list and does not.
+    unlisted: list[str] = field(default_factory=list)
+    #: The text of the lines that those stand on, by number, and the number of the last line.
+    lines: dict[int, str] = field(default_factory=dict)
+    last_line: int = 0
+    dependence: Dependence = "none"
+
+
+class NoteReader:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.project = catalog.store.project
+        self.resolver = Links(catalog).resolver()
+        self._document_of = lru_cache(maxsize=256)(self._read_document)
+
+    def read(self, memory: Memory) -> Note:
+        source = self.resolver.source_of(memory.path)
+        is_index = bool(source and source.kind in INDEXED_KINDS and source.below(memory.path) == INDEX_FILE)
+        note = Note(memory, self.project.absolute(memory.path), is_index)
+        document = self._read_document(memory.id)
+        if document is None:
+            return note
+        links = [link for link in find_links(document) if not document.is_template(link.line)]
+        taken: dict[int, list[tuple[int, int]]] = {}
+        for link in links:
+            is_dead = link.kind != "reference" and self._read_link(note, link, document)
+            # The label of a link that works, or leads elsewhere, is only a label.
+            taken.setdefault(link.line, []).append(link.target_span if is_dead else link.span)
+        if source and is_index:
+            for entry in self._read_index(note, source, document, links):
+                taken.setdefault(entry.line, []).append((entry.start, entry.end))
+        for citation in citations_in(document):
+            is_free = not any(start <= citation.start < end for start, end in taken.get(citation.line, ()))
+            if is_free and citation.setting != "link" and (citation.kind != "command" or cited_script(citation.target)):
+                note.citations.append(citation)
+        cited = (*note.citations, *(link.citation for link in note.dead_links))
+        note.lines = {citation.line: document.lines[citation.line] for citation in cited}
+        note.last_line = max(0, len(document.lines) - 1 - (document.lines[-1] == ""))
+        return note
+
+    def _read_link(self, note: Note, link: Link, document: Document) -> bool:
+        """Record a link that does not work, and say whether it was one."""
+        to = self.resolver.resolve(link, note.memory.path)
+        if to.state == "external" or not link.target:
+            return False
+        if note.dependence == "none":
+            note.dependence = "names"
+        line = document.lines[link.line]
+        start, end = link.target_span
+        citation = Citation("path", line[start:end], link.target.removeprefix("./"), link.line, start, end, "link")
+        if to.state == "memory" and link.anchor:
+            note.dependence = "texts"
+            if self._lacks_anchor(to, link.anchor):
+                written = line[start : link.span[1]].rstrip(")]>").partition("|")[0].rstrip("\\")
+                whole = citation._replace(text=written, target="", end=start + len(written))
+                note.dead_links.append(DeadLink(whole, wiki=False))
+        if to.state != "dead":
+            return False
+        target = self._note_path(link.target, note.memory.path)
+        if link.kind == "wiki" or target:
+            namesakes = [other.path for other in self.catalog.memories(to.candidates) if _is_open(other)]
+            namesake = namesakes[0] if len(to.candidates) == len(namesakes) == 1 else ""
+            note.dead_links.append(
+                DeadLink(citation, link.kind == "wiki", "" if link.kind == "wiki" else target, namesake)
+            )
+        else:
+            note.citations.append(citation)
+        return True
+
+    def _lacks_anchor(self, to: Destination, anchor: str) -> bool:
+        document = self._document_of(to.id) if to.id and not re.fullmatch(r"L\d[\dL-]*", anchor) else None
+        return document is not None and anchor_line(document, anchor) is None
+
+    def _note_path(self, target: str, origin: str) -> str:
+        """The stored path that a link names, if a note could be there."""
+        if not target.lower().endswith(SUFFIXES) or re.search(r"[{}<>*$]|\.\.\.", target):
+            return ""
+        beside = self.project.relative(posixpath.join(posixpath.dirname(origin), target))
+        from_root = self.project.relative(target.lstrip("/"))
+        if locate(self.resolver.sources, from_root) and "/" in target:
+            return from_root
+        # `docs/setup.md` in a note is more likely counted from the root, where a folder of that name is.
+        first = target.lstrip("/").partition("/")[0]
+        is_in_code = "/" in target and first not in (".", "..") and os.path.isdir(self.project.absolute(first))
+        return beside if locate(self.resolver.sources, beside) and not is_in_code else ""
+
+    def _read_index(self, note: Note, source: Source, document: Document, links: list[Link]) -> Iterator[Citation]:
+        """Record what an index lacks, and its dead entries that are no link. Gives all such entries."""
+        note.dependence = "texts"
+        for item in named_items(document):
+            line, path = document.lines[item.line], f"{source.base}/{item.target}"
+            start = line.index(item.target, item.span[0])
+            entry = Citation("path", item.target, item.target, item.line, start, start + len(item.target), "link")
+            if not self.resolver.exists(path):
+                note.dead_links.append(DeadLink(entry, wiki=False, target=path))
+            yield entry
+        linked = {self.resolver.resolve(link, note.memory.path).path for link in links}
+        mentioned = {
+            posixpath.normpath(name) for name in re.findall(r"(?<![\w./-])[\w./-]{1,250}\.md\b", document.text)
+        }
+        others = self.catalog.memories(self._ids_by_source.get(source, []))
+        note.unlisted = [
+            other.path
+            for other in others
+            if other.id != note.memory.id
+            and other.path not in linked
+            and source.below(other.path) not in mentioned
+            and _is_open(other)
+            and not other.archived
+        ]
+
+    @cached_property
+    def _ids_by_source(self) -> dict[Source | None, list[int]]:
+        ids: dict[Source | None, list[int]] = {}
+        for file in self.catalog.files():
+            ids.setdefault(self.resolver.source_of(file.path), []).append(file.id)
+        return ids
+
+    def _read_document(self, memory_id: int) -> Document | None:
+        try:
+            return next(
+                (Document(self.catalog.read_text(memory)) for memory in self.catalog.memories([memory_id])), None
+            )
+        except UnreadableFile:
+            return None
+
+
+def _is_open(memory: Memory) -> bool:
+    """Whether its name may be given to whoever reads another note."""
+    return memory.sensitivity == "public" and not (
+        memory.scope or memory.user or memory.withheld or is_local(memory.path)
+    )

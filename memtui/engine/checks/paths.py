@@ -1,0 +1,216 @@
+"""What has become of a cited file or folder."""
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+from urllib.parse import quote
+
+from memtui.engine.git.history import Change, Commit, History, last_of
+from memtui.engine.parsing.citations import Citation
+
+# Tools leave these behind in a folder that git has emptied.
+_LEFTOVERS = {"__pycache__", ".DS_Store", "node_modules", ".pytest_cache"}
+_EMPTY_BLOBS = (
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
+#: A file in one of these is a sample or someone else's, so a note means it only by its whole path.
+NOT_OUR_CODE = re.compile(
+    r"(?:^|/)(?:node_modules|vendor|third_party|dist|_*fixtures_*|testdata|\.?venv|site-packages)/"
+)
+# A note that says `config.json` or `Node.js` seldom means the one file of that name that the project had.
+_COMMON_NAME = re.compile(
+    r"(?:index|main|app|config|settings|setup|tests?|utils?|types|file|script|example|foo|bar|data|input|output|results?"
+    r"|report|readme|notes?|plan|spec|tasks|todo|package|requirements|node|next|vue)\.\w+",
+    re.IGNORECASE,
+)
+
+
+class Reading(NamedTuple):
+    """One thing that a cited path can mean."""
+
+    #: From the top of the repository.
+    path: str
+    #: The folder that the citation counts from.
+    base: str
+
+
+class Fate(NamedTuple):
+    was: Reading
+    #: The change that took it away.
+    change: Change
+    #: Where it is now, if git saw it move.
+    moved_to: str
+
+
+class Paths:
+    """Paths are git's. `root` is the project's folder among them, which is empty at the top."""
+
+    def __init__(self, history: History, root: str) -> None:
+        self.history = history
+        self.root = root
+        self.exists = cache(self._exists)
+        self.fate_of = cache(self._fate_of)
+        self._exists_by_ending = cache(lambda ending: any(map(self.exists, self._ending_with(ending))))
+
+    def is_missing(self, citation: Citation, note: str) -> bool:
+        """Whether nothing in the project answers to this citation now. `note` is empty for one outside."""
+        if any(self.exists(reading.path) for reading in self.readings(citation, note)):
+            return False
+        is_bare_name = "/" not in citation.text and citation.setting != "link"
+        return not (is_bare_name and self._exists_by_ending(citation.target))
+
+    def fate(self, citation: Citation, note: str, written: Commit) -> Fate | None:
+        """For a missing path, what it meant when it was written and what has become of that, if it meant anything."""
+        for reading in self.readings(citation, note):
+            if self.history.has(reading.path, written):
+                return None if self.exists(reading.path) else self.fate_of(reading, written)
+        ending = citation.target.rstrip("/")
+        if citation.setting == "link" or citation.text.startswith(("./", "../", "/")) or _COMMON_NAME.fullmatch(ending):
+            return None
+        is_one_word = "/" not in ending and not re.search(r"\w\.\w", ending)
+        if is_one_word or self._exists_by_ending(ending):
+            return None
+        meant = [path for path in self._ending_with(ending) if not NOT_OUR_CODE.search(path)]
+        readings = [Reading(path, path[: -len(ending) - 1]) for path in meant if self.history.has(path, written)]
+        fates = [fate for reading in readings if (fate := self.fate_of(reading, written))]
+        if len({spelling(citation, fate, self.root) for fate in fates}) > 1:  # copies that went different ways
+            fates = [fate._replace(moved_to="") for fate in fates]
+        return max(fates, key=lambda fate: fate.change.commit.order, default=None)
+
+    def last_fate(self, citation: Citation, note: str) -> Fate | None:
+        """What became of the last file that a dead link could have meant, whenever the link was written."""
+        return next(filter(None, map(self._fate_of_file, self.readings(citation, note))), None)
+
+    def fate_of_note(self, name: str, note: str) -> Fate | None:
+        """The same for a wiki link, which names a note by the end of its path. The nearest such note is meant."""
+        ending = name.removesuffix(".md") + ".md"
+        readings = [Reading(path, path[: -len(ending) - 1]) for path in self._ending_with(ending)] if note else []
+        store = note.removeprefix(f"{self.root}/").partition("/")[0]
+        near = [reading for reading in readings if f"/{reading.path}".startswith(f"{self._inside}{store}/")]
+        return self._fate_of_file(near[0]) if len(near) == 1 else None
+
+    def fate_after_note_moved(self, citation: Citation, then: str, now: str, written: Commit) -> Fate | None:
+        """A link breaks too when the note that holds it goes to another folder."""
+        meant = next(self.readings(citation, then), None)
+        move = self.history.removal(then)
+        if not (meant and move and now and then != now and self.history.has(meant.path, written)):
+            return None
+        fate = Fate(meant, move, meant.path) if self.exists(meant.path) else self.fate_of(meant, written)
+        return fate and fate._replace(was=Reading(meant.path, posixpath.dirname(now)))
+
+    def readings(self, citation: Citation, note: str) -> Iterator[Reading]:
+        """The whole paths that a citation can stand for, the likeliest first."""
+        target, top = citation.target, self.history.repository.top.as_posix()
+        beside = [posixpath.dirname(note)] if note else []
+        if target.startswith(top + "/"):
+            target, bases = target[len(top) :], [""]
+        elif target.startswith("/"):
+            bases = [self.root, ""]
+        else:
+            bases = [*beside, self.root, ""] if citation.setting == "link" else [self.root, "", *beside]
+        for base in dict.fromkeys(bases):
+            path = posixpath.normpath(posixpath.join(base, target.lstrip("/")))
+            if path.partition("/")[0] not in (".", ".."):
+                yield Reading(path, base)
+
+    def widest_gone(self, path: str) -> str:
+        """The outermost folder of a missing path that is gone too, or else the path."""
+        while (folder := posixpath.dirname(path)) and not self.exists(folder):
+            path = folder
+        return path
+
+    def present_path(self, file: str) -> str:
+        """Where a file is after all its renames. Empty if it has been deleted."""
+        seen = set()
+        while file and file not in self.history.files and file not in seen:
+            seen.add(file)
+            change = self.history.removal(file)
+            file = change.moved_to if change and not _is_chance_rename(change) else ""
+        return file if file in self.history.files else ""
+
+    def _exists(self, path: str) -> bool:
+        if path in self.history.files or any(file in self.history.files for file in self.history.ever_below(path)):
+            return True
+        whole = self.history.repository.top / path
+        try:
+            return not _LEFTOVERS.issuperset(os.listdir(whole))
+        except (OSError, ValueError):
+            return os.path.lexists(whole)
+
+    def _fate_of_file(self, reading: Reading) -> Fate | None:
+        change = None if self.exists(reading.path) else self.history.removal(reading.path)
+        return change and Fate(reading, change, self.present_path(reading.path))
+
+    def _fate_of(self, reading: Reading, written: Commit) -> Fate | None:
+        files = list(self.history.files_at(reading.path, written))
+        everything = files if files == [reading.path] else self.history.ever_below(reading.path)
+        change = last_of(filter(None, map(self.history.removal, everything)))
+        if change is None:
+            return None
+        is_file = files == [reading.path]
+        return Fate(
+            reading, change, self.present_path(reading.path) if is_file else self._new_folder(reading.path, change)
+        )
+
+    def _new_folder(self, folder: str, last: Change) -> str:
+        """Where most of the files that a folder held at its end are now, each under its old name."""
+        files = list(self.history.files_at(folder, last.commit.parents[0]))
+        homes: Counter[str] = Counter()
+        for file in files:
+            below = file[len(folder) :]
+            if (present := self.present_path(file)).endswith(below):
+                homes[present.removesuffix(below)] += 1
+        return next((home for home, count in homes.most_common(1) if count * 2 > len(files)), "")
+
+    def _ending_with(self, ending: str) -> list[str]:
+        """Every file and folder that the project has ever had at a path with this ending."""
+        named = self._by_name.get(ending.rpartition("/")[2], [])
+        return [path for path in named if f"/{path}".startswith(self._inside) and path.endswith(f"/{ending}")]
+
+    @cached_property
+    def _inside(self) -> str:
+        return f"/{self.root}/" if self.root else "/"
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        paths = dict.fromkeys(self.history.changes)
+        for path in self.history.changes:
+            while (path := posixpath.dirname(path)) and path not in paths:
+                paths[path] = None
+        by_name: dict[str, list[str]] = {}
+        for path in paths:
+            by_name.setdefault(path.rpartition("/")[2], []).append(path)
+        return by_name
+
+
+def spelling(citation: Citation, fate: Fate, root: str) -> str | None:
+    """The new path, written the way that the old one was. None if it cannot stand in that place."""
+    if not fate.moved_to:
+        return None
+    base, old = fate.was.base, citation.text
+    if "/" not in citation.target and base != root and citation.setting != "link":
+        new = posixpath.basename(fate.moved_to)
+    elif citation.setting == "link" or citation.target.startswith("../") or fate.moved_to.startswith(f"{base}/"):
+        new = posixpath.relpath(f"/{fate.moved_to}", f"/{base}")
+    else:
+        new = posixpath.relpath(f"/{fate.moved_to}", f"/{root}" if base else "/")
+    if citation.target.startswith("/"):
+        new = citation.target.rstrip("/").removesuffix(fate.was.path.removeprefix(f"{base}/")) + new
+    elif old.startswith(("./", ".\\")) and not new.startswith("../"):
+        new = f"./{new}"
+    new += "/" * citation.target.endswith("/")
+    if citation.setting == "link":
+        return re.sub(r"[\s()<>#?%]", lambda match: quote(match[0]), new)
+    if re.search(r"[^\w@+~./\[\]()-]", new) and " " not in old:
+        return None  # it could need quotes
+    return new.replace("/", "\\") if "\\" in old else new
+
+
+def _is_chance_rename(change: Change) -> bool:
+    """Git pairs any empty file that goes with any that comes."""
+    return change.old in _EMPTY_BLOBS and posixpath.basename(change.path) != posixpath.basename(change.moved_to)

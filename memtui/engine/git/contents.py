@@ -1,0 +1,61 @@
+"""Read many versions of files, and ask which paths git ignores."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from memtui.engine.git.repository import Repository
+from memtui.engine.git.runner import GitError, join_nul, run_git, split_nul
+
+_BATCH_BYTES = 24_000_000
+
+
+def blob_sizes(repository: Repository, ids: Iterable[str]) -> dict[str, int]:
+    """In the order given, without those that the clone lacks."""
+    wanted = list(dict.fromkeys(ids))
+    if not wanted:
+        return {}
+    try:
+        output = run_git(repository, "cat-file", "--batch-check", "--buffer", stdin="\n".join(wanted).encode() + b"\n")
+    except GitError:  # a partial clone stops at the first object that it would have to fetch
+        output = run_git(repository, "cat-file", "--batch-check", "--batch-all-objects", "--unordered")
+    rows = map(str.split, output.decode().splitlines())
+    sizes = {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+    return {blob: sizes[blob] for blob in wanted if blob in sizes}
+
+
+def read_blobs(repository: Repository, sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
+    """Each of `blob_sizes` with its content, a batch at a time, so that memory stays small."""
+    batch: list[str] = []
+    total = 0
+    for blob, size in sizes.items():
+        batch.append(blob)
+        total += size
+        if total >= _BATCH_BYTES:
+            yield from _read_batch(repository, batch, sizes)
+            batch, total = [], 0
+    if batch:
+        yield from _read_batch(repository, batch, sizes)
+
+
+def _read_batch(repository: Repository, batch: list[str], sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
+    output = run_git(repository, "cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode() + b"\n")
+    position = 0
+    for blob in batch:
+        start = output.index(b"\n", position) + 1
+        position = start + sizes[blob] + 1
+        yield blob, output[start : position - 1]
+
+
+def ignored(repository: Repository, paths: Iterable[str]) -> set[str]:
+    """Those of these paths that an ignore rule covers, whether or not they exist. A folder ends in a slash."""
+    # Git refuses a path that leads through a link, and reads a leading colon as an option.
+    asked = [f"./{path}" for path in set(paths) if not _leads_through_link(repository, path)]
+    if not asked:
+        return set()
+    output = run_git(repository, "check-ignore", "--no-index", "--stdin", "-z", stdin=join_nul(asked), ok=(0, 1))
+    return {path.removeprefix("./") for path in split_nul(output)}
+
+
+def _leads_through_link(repository: Repository, path: str) -> bool:
+    parts = path.split("/")
+    return any(os.path.islink(repository.top.joinpath(*parts[:length])) for length in range(1, len(parts)))

@@ -1,0 +1,82 @@
+"""The tables of the checks: the index caches what they found, and the state keeps what the user dismissed.
+
+A memory's cached rows go whenever it is indexed again, so they always describe its present text.
+"""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memtui.engine.storage.database import read_meta, transaction, write_meta
+from memtui.engine.storage.store import Store
+
+
+class Checked(NamedTuple):
+    """What a memory was last checked against."""
+
+    #: A digest of the state of the code.
+    code: str
+    #: A digest of the other memories' names. Empty for a memory without links, to which those do not matter.
+    notes: str
+    #: For each reason, how many of its citations could not be checked, as JSON.
+    unchecked: str
+
+
+class ProblemRow(NamedTuple):
+    memory_id: int
+    #: What a dismissal remembers.
+    key: str
+    #: The rest, as JSON.
+    fields: str
+
+
+def checked(store: Store) -> dict[int, Checked]:
+    rows = store.index.execute("SELECT memory_id, code, notes, unchecked FROM checked")
+    return {row[0]: Checked(*row[1:]) for row in rows}
+
+
+def problem_rows(store: Store, ids: Iterable[int] | None = None) -> list[tuple[ProblemRow, str]]:
+    """Each with its memory's path, in the order in which they were saved."""
+    query = "SELECT memory_id, key, fields, path FROM problems JOIN memories ON id = memory_id"
+    if ids is None:
+        rows = store.index.execute(f"{query} ORDER BY path, problems.rowid")
+    else:
+        where = "WHERE memory_id IN (SELECT value FROM json_each(?))"
+        rows = store.index.execute(f"{query} {where} ORDER BY path, problems.rowid", (json.dumps(list(ids)),))
+    return [(ProblemRow(*row[:3]), row[3]) for row in rows]
+
+
+def dismissals(store: Store) -> set[tuple[int, str]]:
+    return {(row[0], row[1]) for row in store.state.execute("SELECT memory_id, key FROM dismissals")}
+
+
+def drifted_ids(store: Store) -> set[int]:
+    """The memories with a problem that has not been dismissed."""
+    found = {(row[0], row[1]) for row in store.index.execute("SELECT memory_id, key FROM problems")}
+    return {memory_id for memory_id, _ in found - dismissals(store)}
+
+
+def version(store: Store) -> tuple[str, int]:
+    """Differs after every check that saved something, and every dismissal."""
+    return read_meta(store.index, "checks"), store.state.execute("SELECT count(*) FROM dismissals").fetchone()[0]
+
+
+def save(store: Store, hashes: dict[int, str], results: dict[int, tuple[Checked, list[ProblemRow]]]) -> None:
+    """`hashes` are those of the texts that were checked. A memory that has changed or gone since is left out."""
+    index = store.index
+    with transaction(index):
+        for memory_id, (against, rows) in results.items():
+            if index.execute(
+                "SELECT 1 FROM details WHERE id = ? AND hash = ?", (memory_id, hashes[memory_id])
+            ).fetchone():
+                index.execute("REPLACE INTO checked VALUES (?, ?, ?, ?)", (memory_id, *against))
+                index.execute("DELETE FROM problems WHERE memory_id = ?", (memory_id,))
+                index.executemany("INSERT INTO problems VALUES (?, ?, ?)", rows)
+        write_meta(index, "checks", os.urandom(4).hex())
+
+
+def clear(store: Store) -> None:
+    """One memory's problems can name another, so a purge drops them all."""
+    store.index.execute("DELETE FROM problems")
+    store.index.execute("DELETE FROM checked")
