@@ -4,10 +4,12 @@ import os
 import subprocess
 
 
-def git(project, *arguments):
+def git(project, *arguments, time=None):
     command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment["GIT_CONFIG_NOSYSTEM"] = "1"
+    if time is not None:
+        environment["GIT_AUTHOR_DATE"] = environment["GIT_COMMITTER_DATE"] = f"{int(time)} +0000"
     return subprocess.run(command, cwd=project.root, env=environment, check=True, capture_output=True, text=True).stdout
 
 

@@ -42,6 +42,7 @@ GROUPS = {
         "fact": Command("facts", "add, query and remove facts", "fact add api listens-on 8080"),
     },
     "Remove and recover": {
+        "check": Command("check", "find what memories cite that the code no longer has", "check --fix"),
         "cleanup": Command("cleanup", "review memories that may be outdated", "cleanup --dry-run"),
         "forget": Command("history", "remove memories, undoably", "forget 12 14"),
         "history": Command("history", "list what has been changed", "history 12 --diff"),

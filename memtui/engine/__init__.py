@@ -13,6 +13,9 @@ _EXPORTS = {
     "config.settings": "Settings",
     "cleanup.candidates": "REASONS Candidate",
     "checkpoints.checkpoints": "Checkpoint Restoration",
+    "checks.problem": "UNCHECKED_REASONS CheckReport Problem",
+    "checks.successors": "Supersession",
+    "parsing.citations": "Citation",
     "cleanup.cleanup": "DECISIONS CleanupResult Proposal Review",
     "journal.diffs": "differing_spans text_diff",
     "editing.editor": "Vote WorkingCopy",
@@ -69,6 +72,8 @@ if TYPE_CHECKING:
     from memtui.engine.base.memory import SENSITIVITIES, TIERS, Memory, Ref
     from memtui.engine.checkpoints.checkpoints import Checkpoint, Restoration
     from memtui.engine.checkpoints.manifest import Difference
+    from memtui.engine.checks.problem import UNCHECKED_REASONS, CheckReport, Problem
+    from memtui.engine.checks.successors import Supersession
     from memtui.engine.cleanup.candidates import REASONS, Candidate
     from memtui.engine.cleanup.cleanup import DECISIONS, CleanupResult, Proposal, Review
     from memtui.engine.cleanup.purge import Purged
@@ -90,6 +95,7 @@ if TYPE_CHECKING:
     from memtui.engine.library import Library
     from memtui.engine.links.anchors import anchor_line
     from memtui.engine.links.graph import ResolvedLink
+    from memtui.engine.parsing.citations import Citation
     from memtui.engine.parsing.document import Block, Document
     from memtui.engine.parsing.sections import SectionEntry, list_sections
     from memtui.engine.search.completion import Completion

@@ -18,14 +18,17 @@ _REPORT_SECONDS = 0.25
 _MIN_SWEEP_SECONDS = 3.0
 _SWEEP_PATIENCE = 50
 _RETRY_CHECK_SECONDS = 20.0
+# A check starts once the notes and the code have been still for this long.
+_SETTLE_SECONDS = 1.0
 
 
 class Activity(NamedTuple):
     """Something that happened in the background.
 
-    `kind` is one of: `indexing`, `download`, `summaries`, `chunks` (progress, with `done` and `total`);
+    `kind` is one of: `indexing`, `download`, `summaries`, `chunks`, `checking` (progress, with `done` and `total`);
     `changed` (memories or the journal changed); `indexed` (the first pass is over); `model` (it is loaded);
-    `embedded` (no vector is due); `no-model` and `notice` (with a `message`).
+    `embedded` (no vector is due); `checked` (there are new results in `Library.checks`);
+    `no-model` and `notice` (with a `message`).
     """
 
     kind: str
@@ -43,7 +46,7 @@ class _Superseded(Exception):
 
 
 class Background:
-    """Two threads, each with its own `Library`: one watches the files, one embeds.
+    """Three threads, each with its own `Library`: one watches the files, one embeds, one checks against the code.
 
     `listener` is called on those threads.
     """
@@ -58,10 +61,11 @@ class Background:
         self._stop = threading.Event()
         self._work_waiting = threading.Event()
         self._rebuild_wanted = threading.Event()
+        self._indexed = threading.Event()
         self._last_report = (0.0, "")
         self._threads = [
             threading.Thread(target=self._guarded, args=(job,), name=f"memtui{job.__name__}", daemon=True)
-            for job in (self._watch, self._embed)
+            for job in (self._watch, self._embed, self._check)
         ]
 
     def start(self) -> None:
@@ -135,6 +139,7 @@ class Background:
             if tick == 0:
                 self._report(Activity("indexed"))
                 self._work_waiting.set()
+                self._indexed.set()
 
     def _hints(self, library: Library) -> Iterator[list[str] | None]:
         """At every tick: the files that may have changed, or None if anything may have."""
@@ -170,6 +175,18 @@ class Background:
         sources = find_sources(library.project, library.settings)
         bases = {source.base for source in sources if not source.is_one_file} - {"."}
         return sorted(str(folder) for base in bases if os.path.isdir(folder := library.root / base))
+
+    def _check(self, library: Library) -> None:
+        seen = checked = None
+        while not self._stop.wait(_SETTLE_SECONDS):
+            earlier, seen = seen, library.checks.inputs() if self._indexed.is_set() and library.count() else None
+            if seen == earlier and seen != checked:
+                checked, before = seen, library.checks.version
+                library.checks.run(progress=lambda done, total: self._report(Activity("checking", done, total)))
+                for notice in library.take_notices():
+                    self._report(Activity("notice", message=notice))
+                if library.checks.version != before:
+                    self._report(Activity("checked"))
 
     def _embed(self, library: Library) -> None:
         self._work_waiting.wait()

@@ -430,7 +430,7 @@ class Library:
     def checks(self) -> "Checks":
         from memtui.engine.checks.checks import Checks
 
-        return Checks(self.catalog)
+        return Checks(self.catalog, lambda: self.journal)
 
     @cached_property
     def cleanup(self) -> "Cleanup":

@@ -5,7 +5,7 @@ import pytest
 
 CASES = [
     ("sea", ["search"]),
-    ("--root search chec", ["checkpoint"]),
+    ("--root search chec", ["check", "checkpoint"]),
     ("checkpoint re", ["restore"]),
     ("--root x search --lim", ["--limit"]),
     ("search --mode ke", ["keyword"]),

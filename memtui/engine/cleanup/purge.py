@@ -16,7 +16,7 @@ from memtui.engine.journal.plan import Plan
 from memtui.engine.sources.active_folder import git_branch
 from memtui.engine.sources.other_programs import INDEX_FILE
 from memtui.engine.sources.sources import is_local
-from memtui.engine.storage import intents
+from memtui.engine.storage import intents, problems
 from memtui.engine.storage.database import transaction
 from memtui.engine.storage.file_swap import erase
 from memtui.engine.storage.read_only import stand_in_places
@@ -109,7 +109,16 @@ def _erase_from_state(store: Store, memory_id: int, manifests: dict[str, tuple[s
         state.execute(
             "DELETE FROM learned WHERE query IN (SELECT query FROM learned WHERE memory_id = ?)", (memory_id,)
         )
-        for table in ("file_changes", "row_changes", "usage", "agent_use", "overrides", "learned", "facts"):
+        for table in (
+            "file_changes",
+            "row_changes",
+            "usage",
+            "agent_use",
+            "overrides",
+            "learned",
+            "facts",
+            "dismissals",
+        ):
             state.execute(f"DELETE FROM {table} WHERE memory_id = ?", (memory_id,))
 
 
@@ -125,6 +134,7 @@ def _erase_from_index(store: Store) -> bool:
     """Deleted text lingers in FTS segments, free pages and the log. Returns whether the log could be cleared."""
     index = store.index
     with transaction(index):
+        problems.clear(store)
         index.execute("DELETE FROM vectors WHERE id NOT IN (SELECT vector_id FROM passages)")
         for table in ("stems", "words") if store.has_fts else ():
             index.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")

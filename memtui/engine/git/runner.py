@@ -126,6 +126,10 @@ def _without_filters(repository: Repository, timeout: float) -> list[str]:
 
 def _environment(repository: Repository) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _INHERITED}
+    # Before `git commit -a`, a hook is given what is about to be committed in an index of its own.
+    index = os.path.realpath(os.environ.get("GIT_INDEX_FILE", ""))
+    if os.path.dirname(index) == os.path.realpath(repository.git_dir):
+        inherited["GIT_INDEX_FILE"] = index
     return inherited | {
         "GIT_CEILING_DIRECTORIES": str(repository.top.parent),
         "GIT_NO_LAZY_FETCH": "1",

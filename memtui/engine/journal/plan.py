@@ -13,6 +13,7 @@ ROW_KEYS = {
     "usage": ("memory_id",),
     "overrides": ("memory_id",),
     "learned": ("memory_id", "phrase"),
+    "dismissals": ("memory_id", "key"),
     "facts": ("id",),
     "checkpoints": ("id",),
 }

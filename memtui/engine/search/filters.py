@@ -9,6 +9,7 @@ from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.terms import flag_in, quoted
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT
+from memtui.engine.storage.problems import drifted_ids
 from memtui.engine.storage.usage import learners_of
 
 _ACCESS_FILTERS = ("sensitivity", "scope", "user")
@@ -72,7 +73,7 @@ def _linking(catalog: Catalog, entry: Filter, extra: Iterable[Filter]) -> Set[in
 
 def _remembered(catalog: Catalog, entry: Filter) -> Set[int]:
     """Filters stay the same while someone types."""
-    if entry.name == "trigger":  # learned ones are not in the index, whose version would not show a change
+    if entry.name == "trigger" or "drifted" in entry.values:  # the index's version would not show a change in these
         return _matching(catalog, entry)
     return catalog.remember(entry._replace(negated=False), lambda: _matching(catalog, entry))
 
@@ -93,6 +94,8 @@ def _with_value(catalog: Catalog, name: str, value: str) -> set[int]:
     if value.startswith("="):
         return labelled(name, "value = ?", fold(value[1:]))
     value = fold(value)
+    if (name, value) == ("is", "drifted"):
+        return drifted_ids(catalog.store)
     if name == "cites":  # whole parts of a path, so that a folder finds the files in it
         return labelled(name, "instr('/' || value || '/', ?)", f"/{value.removeprefix('./').strip('/')}/")
     if name in _MATCHED_IN_PART:

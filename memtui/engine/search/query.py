@@ -34,7 +34,8 @@ FILTERS = {
     "sort": "date",
 }
 SORTS = ("relevance", "date", "loads", "title")
-CHOICES = {"tier": TIERS, "sort": SORTS, "sensitivity": SENSITIVITIES, "is": ("archived",)}
+STATES = ("archived", "drifted", "superseded")
+CHOICES = {"tier": TIERS, "sort": SORTS, "sensitivity": SENSITIVITIES, "is": STATES}
 MAX_CONCEPTS = 5
 
 _TOKEN = re.compile(r'(-?)(?:([A-Za-z]+):((?:"[^"]*"|\S)*)|"([^"]*)")|\S+')

@@ -88,6 +88,16 @@ def create_index(db: Database) -> None:
 @index_migrations()
 def index_format_2(db: Database) -> None:
     db.executescript("""
+        -- What each memory was last checked against, and what that found. See problems.py.
+        CREATE TABLE checked (
+            memory_id INTEGER PRIMARY KEY, code TEXT NOT NULL, notes TEXT NOT NULL, unchecked TEXT NOT NULL
+        );
+        CREATE TABLE problems (memory_id INTEGER NOT NULL, key TEXT NOT NULL, fields TEXT NOT NULL);
+        CREATE INDEX problems_by_memory ON problems (memory_id);
+        CREATE TRIGGER drop_checks AFTER DELETE ON details BEGIN
+            DELETE FROM checked WHERE memory_id = old.id;
+            DELETE FROM problems WHERE memory_id = old.id;
+        END;
         -- Other spellings of the text: the parts of its camelCase names, and its lines in plain letters.
         ALTER TABLE chunks ADD COLUMN parts TEXT NOT NULL DEFAULT '';
         ALTER TABLE chunks ADD COLUMN plain TEXT NOT NULL DEFAULT '';
@@ -172,6 +182,8 @@ def create_state(db: Database) -> None:
 @state_migrations()
 def state_format_2(db: Database) -> None:
     db.executescript("""
+        -- key: a digest of a line and of what it cites.
+        CREATE TABLE dismissals (memory_id INTEGER, key TEXT, time REAL NOT NULL, PRIMARY KEY (memory_id, key));
         -- kind: given or read. The row with no phrase counts the memory, and the others its trigger phrases.
         CREATE TABLE agent_use (
             memory_id INTEGER, kind TEXT, phrase TEXT, times INTEGER NOT NULL, last REAL NOT NULL,
