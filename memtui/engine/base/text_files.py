@@ -88,7 +88,8 @@ def _exact_codec(encoding: str, data: bytes) -> str:
     """The codec to write with: one that keeps the byte order, adds no mark, and lets ASCII take any new text."""
     if encoding in ("utf-16", "utf-32"):
         return encoding + ("-le" if data.startswith(codecs.BOM_LE) else "-be")
-    return "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding
+    is_wide = encoding.startswith(("utf-16", "utf-32"))
+    return "utf-8" if encoding == "utf-8-sig" or (data.isascii() and not is_wide) else encoding
 
 
 def split_lines(text: str) -> list[str]:

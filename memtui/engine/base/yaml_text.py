@@ -30,6 +30,10 @@ class YamlError(ValueError):
         self.line = line
 
 
+class YamlLimitError(YamlError):
+    """It may be valid, but is too big or too deep."""
+
+
 def load_mapping(text: str) -> dict[str, Any]:
     """The one document of `text`, which must be a mapping or empty."""
     try:
@@ -43,6 +47,16 @@ def load_mapping(text: str) -> dict[str, Any]:
     if value is not None and not isinstance(value, dict):
         raise _explained(text, "expected `key: value` lines", 0)
     return value or {}
+
+
+def written_keys(text: str, opening: str) -> list[str]:
+    """The outermost keys of a valid mapping, and those under the key `opening`, each as often as it is written."""
+    keys: list[str] = []
+    root = yaml.compose(text, _Loader)
+    for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+        inner = value.value if key.value == opening and isinstance(value, yaml.MappingNode) else ()
+        keys += [node.value for node in (key, *(pair[0] for pair in inner)) if isinstance(node, yaml.ScalarNode)]
+    return keys
 
 
 def _explained(text: str, problem: str, line: int) -> YamlError:
@@ -77,9 +91,9 @@ class _Builder:
         before = self.values
         self.values += 1
         if depth > MAX_DEPTH:
-            raise YamlError(f"nested more than {MAX_DEPTH} deep", event.start_mark.line)
+            raise YamlLimitError(f"nested more than {MAX_DEPTH} deep", event.start_mark.line)
         if self.values > MAX_VALUES:
-            raise YamlError(f"more than {MAX_VALUES:,} values", event.start_mark.line)
+            raise YamlLimitError(f"more than {MAX_VALUES:,} values", event.start_mark.line)
         value: object
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in ("", "~", "null", "Null", "NULL") else event.value
@@ -101,7 +115,7 @@ class _Builder:
         self.aliases += 1
         self.values += size
         if self.aliases > MAX_ALIASES or self.values > MAX_VALUES:
-            raise YamlError("too many aliases", event.start_mark.line)
+            raise YamlLimitError("too many aliases", event.start_mark.line)
         return value
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import content_words, words_of
+from memtui.engine.parsing.copies import additions_of, is_in_text, wording_of
 from memtui.engine.parsing.document import Document
-from memtui.engine.parsing.parser import wording_of
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.searcher import Searcher
@@ -25,6 +25,8 @@ nicht kein keine keinen nie niemals ohne ne pas jamais sans nunca sin nao sem ma
 #: Words that can turn a statement round, or limit it.
 NEGATIONS = frozenset(_REVERSALS.split())
 
+_NAME = re.compile(r"[\w-]+")
+_SENTENCE_START = re.compile(r"(?:^(?:[-*#>]++ )?|[.!?:] )([^\W\d_]{2,}|A) ", re.MULTILINE)
 _KEYWORD_NEIGHBOURS = 8
 _VECTOR_NEIGHBOURS = 4
 _COMPARED_CHARACTERS = 2000
@@ -56,6 +58,7 @@ class Deduplicator:
         self.local = local
         self.origin = fields.get("origin", "")
         self.tier = fields.get("tier")
+        self.title = "" if self.origin else str(fields.get("title", ""))
         self.owner = (fields.get("scope", ""), fields.get("user", ""), fields.get("sensitivity", "public"))
 
     def judge(self, document: Document) -> Verdict:
@@ -65,8 +68,9 @@ class Deduplicator:
         if threshold == 0:
             return Verdict("saved")
         equal = allowed_ids(self.catalog, Query(), [Filter("wording", (wording_of(text),))]) or ()
-        if twin := next(filter(self._can_stand_for, self.catalog.memories(sorted(equal))), None):
-            return Verdict("exists", twin)
+        for twin in self.catalog.memories(sorted(equal)):
+            if self._can_stand_for(twin, document):
+                return Verdict("exists", twin)
         neighbours = self._neighbours(text)
         only_text = not (document.frontmatter or _holds_more(document))  # a merge would drop the rest
         similar = tuple(near for near in neighbours if near.similarity >= self.settings.similar_threshold)
@@ -74,18 +78,28 @@ class Deduplicator:
             others = tuple(other for other in similar if other is not near)
             if near.similarity < threshold:
                 break
-            if plain and len(near.text) >= len(text) and self._can_stand_for(near.memory):
+            if _differ_in_case(near.text, text):
+                continue
+            if plain and len(near.text) >= len(text) and self._can_stand_for(near.memory, document):
                 return Verdict("exists", near.memory, others)
             if only_text and near.replaceable and (len(text) > len(near.text) if plain else extends(near.text, text)):
                 return Verdict("updated", near.memory, others)
         return Verdict("saved", None, similar)
 
     def _is_peer(self, memory: Memory) -> bool:
-        return (memory.scope, memory.user, memory.sensitivity) == self.owner
+        return (memory.scope, memory.user, memory.sensitivity) == self.owner and not memory.withheld
 
-    def _can_stand_for(self, memory: Memory) -> bool:
-        """What automatic work wrote may be thinned out later, so it cannot stand for what someone chose to save."""
-        return self._is_peer(memory) and bool(self.origin or not memory.origin)
+    def _can_stand_for(self, memory: Memory, document: Document) -> bool:
+        """Whether nothing is lost if this memory stays and the new one, with a like text, is not written."""
+        if not self._is_peer(memory) or (memory.origin and not self.origin):
+            return False  # what automatic work wrote may be thinned out later
+        if self.title and self.title != memory.title and not is_in_text(self.title, document):
+            return False
+        added = additions_of(document)
+        try:
+            return not added or added <= additions_of(Document(self.catalog.read_text(memory)))
+        except UnreadableFile:
+            return False
 
     def _may_rewrite(self, memory: Memory) -> bool:
         """Text must not move between git and `.memtui/`, from automatic work to a person's, or into a standing rule."""
@@ -144,6 +158,13 @@ def extends(old: str, new: str) -> bool:
 
 def _tokens(text: str) -> list[str]:
     return [token.strip("()").rstrip(".,;:!?") or token for token in text.casefold().split()]
+
+
+def _differ_in_case(left: str, right: str) -> bool:
+    """Whether a flag or a name is in one case here and in another there. A capital that starts a sentence is not."""
+    starts = {word for text in (left, right) for word in _SENTENCE_START.findall(text) if word.istitle()}
+    ours, theirs = ({w.lower() if w in starts else w for w in _NAME.findall(text)} for text in (left, right))
+    return not {word.lower() for word in ours - theirs}.isdisjoint(word.lower() for word in theirs - ours)
 
 
 def _holds_more(document: Document) -> bool:

@@ -1,5 +1,6 @@
 """Change frontmatter as text, leaving every other byte of the file alone."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -10,8 +11,10 @@ import yaml
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import known_tier
 from memtui.engine.base.text_files import Decoded, decode, split_keeping_ends, split_lines
-from memtui.engine.parsing.frontmatter import KEY_LINE, Frontmatter, find_frontmatter, unclosed_frontmatter
-from memtui.engine.parsing.metadata import SPELLINGS, plain_key
+from memtui.engine.parsing.frontmatter import Frontmatter, find_frontmatter, unclosed_frontmatter
+from memtui.engine.parsing.keys import SPELLINGS, plain_key
+from memtui.engine.parsing.loose_yaml import MEANT_KEY, is_comment
+from memtui.engine.parsing.metadata import withholding_reason
 
 #: The keys that memtui writes where they differ from the field's name. Spec-kit reads the same ones.
 _KEYS = {"tier": "importance_tier", "type": "contextType", "triggers": "trigger_phrases"}
@@ -25,8 +28,10 @@ def patch(data: bytes, fields: Mapping[str, object], body: str | None = None) ->
     if decoded.lossy:
         raise InvalidInput(f"it has bytes that are not valid {decoded.encoding}, which an edit would destroy")
     text = decoded.text
+    _refuse_uncertain(text)
     for name, value in _keeping_tier(text, fields).items():
         text = _set_field(text, name, value, decoded)
+    _refuse_uncertain(text)
     if body is not None:
         text = _replace_body(text, body, decoded.newline)
     try:
@@ -38,6 +43,11 @@ def patch(data: bytes, fields: Mapping[str, object], body: str | None = None) ->
 def frontmatter_text(fields: Mapping[str, object]) -> str:
     lines = (f"{_KEYS.get(name, name)}: {_yaml(value)}\n" for name, value in fields.items())
     return f"---\n{''.join(lines)}---\n"
+
+
+def _refuse_uncertain(text: str) -> None:
+    if reason := withholding_reason(text):
+        raise InvalidInput(f"{reason}. Mend that line first")
 
 
 def _intact_frontmatter(text: str) -> Frontmatter | None:
@@ -65,8 +75,9 @@ def _set_field(text: str, name: str, value: object, file: Decoded) -> str:
     if frontmatter is None:
         return f"---{newline}{new_line}---{newline}{text}"
     lines = split_keeping_ends(text)
-    start = _key_line(lines, frontmatter, name)
-    if start is None:
+    if frontmatter.syntax == "toml":
+        _set_in_toml(lines, frontmatter, name, value, file)
+    elif (start := _key_line(lines, frontmatter, name)) is None:
         lines.insert(frontmatter.closing, new_line)
     else:
         end = _end_of_value(lines, start, frontmatter.closing)
@@ -76,9 +87,31 @@ def _set_field(text: str, name: str, value: object, file: Decoded) -> str:
     return patched
 
 
+def _set_in_toml(lines: list[str], frontmatter: Frontmatter, name: str, value: object, file: Decoded) -> None:
+    """Only a value on one line is replaced. A new key goes above the first table, which would otherwise own it."""
+    block = range(frontmatter.opening + 1, frontmatter.closing)
+    end = next((number for number in block if lines[number].startswith("[")), frontmatter.closing)
+    if isinstance(value, datetime):
+        written = value.isoformat(timespec="seconds")
+    else:
+        written = json.dumps(value, ensure_ascii=not file.encoding.startswith("utf"))
+    for number in range(block.start, end):
+        key, equals, old = lines[number].rstrip("\r\n").partition("=")
+        if equals and not key.lstrip().startswith("#") and plain_key(key) in SPELLINGS[name]:
+            lines[number] = f"{key}= {written}{_comment_after(old)}{file.newline}"
+            return
+    lines.insert(end, f"{_KEYS.get(name, name)} = {written}{file.newline}")
+
+
+def _comment_after(value: str) -> str:
+    return next(filter(None, _STRING_OR_COMMENT.findall(value)), "")
+
+
 def _key_line(lines: list[str], frontmatter: Frontmatter, name: str) -> int | None:
     numbers = range(frontmatter.opening + 1, frontmatter.closing)
-    keys = {plain_key(match[2]): n for n in numbers if (match := KEY_LINE.match(lines[n].rstrip()))}
+    keys = {
+        plain_key(match[1]): n for n in numbers if not lines[n][0].isspace() and (match := MEANT_KEY.match(lines[n]))
+    }
     return next((keys[spelling] for spelling in SPELLINGS[name] if spelling in keys), None)
 
 
@@ -97,8 +130,10 @@ def _rewritten(old: list[str], value: object, ascii_only: bool) -> list[str]:
     """The key as it was spelled, with its comments, its line ending and its style of list."""
     first = old[0].rstrip("\r\n")
     newline = old[0][len(first) :]
-    key, _, written = first.partition(":")
-    comment = next(filter(None, _STRING_OR_COMMENT.findall(written)), "")
+    key, written = re.split("[:：]", first, maxsplit=1)
+    comment = _comment_after(written)
+    if not is_comment(key, comment):
+        comment = ""
     comments = [line for line in old[1:] if line.lstrip().startswith("#") and written.strip()[:1] not in ("|", ">")]
     bullet = next(filter(None, (re.match(r"\s*- ", line) for line in old[1:])), None)
     if bullet and isinstance(value, tuple | list) and value:
@@ -112,7 +147,7 @@ def _check_patched(before: Frontmatter, patched: str, name: str) -> None:
         return {key: value for key, value in frontmatter.values.items() if plain_key(key) not in SPELLINGS[name]}
 
     after = find_frontmatter(split_lines(patched))
-    if after is None or after.problem or others(after) != others(before):
+    if after is None or (after.error and not before.error) or others(after) != others(before):
         raise InvalidInput(
             f"its frontmatter, from line {before.opening + 1}, is in a style that cannot be patched. Edit it by hand"
         )

@@ -1,8 +1,9 @@
 """Cut a memory into the passages that are searched, embedded and quoted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from memtui.engine.base.memory import Metadata
 from memtui.engine.parsing.document import Block, Document
 from memtui.engine.parsing.template import is_placeholder
 
@@ -20,22 +21,41 @@ class Chunk(NamedTuple):
 def cut_into_chunks(document: Document, size: int) -> list[Chunk]:
     """Chunks of about `size` characters, cut at headings where possible."""
     subheadings = {heading.start for heading in document.outline.headings if heading.level == 3}
-    chunks = []
+    chunks: list[Chunk] = []
     for block in document.blocks:
         limit = size * _TEMPLATE_SIZE_FACTOR if block.template else size
-        lines: list[str] = []
-        first = length = 0
-        for number, text in _pieces(document, block, limit):
-            if lines and (length + len(text) > limit or (number in subheadings and length > limit // 2)):
-                chunks.append(Chunk(first, block.title, "\n".join(lines), block.template))
-                lines, length = [], 0
-            if not lines:
-                first = number
-            lines.append(text)
-            length += len(text) + 1
-        if lines:
-            chunks.append(Chunk(first, block.title, "\n".join(lines), block.template))
+        for first, text in _joined(_pieces(document, block, limit), limit, subheadings):
+            chunks.append(Chunk(first, block.title, text, block.template))
     return chunks
+
+
+def frontmatter_chunks(document: Document, metadata: Metadata, size: int) -> list[Chunk]:
+    """The frontmatter's values, apart from those that are indexed with the title."""
+    indexed = {metadata.title, metadata.description, ", ".join(metadata.tags), ", ".join(metadata.triggers)}
+    values = [value for value in document.values if value.text not in indexed]
+    line = document.frontmatter.opening if document.frontmatter else 0
+    chunks = []
+    for roles, template in ((("content", "label"), False), (("state", "stamp"), True)):
+        limit = size * _TEMPLATE_SIZE_FACTOR if template else size
+        pieces = ((line, piece) for value in values if value.role in roles for piece in _cut_line(str(value), limit))
+        chunks += [Chunk(line, "", text, template) for _, text in _joined(pieces, limit, set())]
+    return chunks
+
+
+def _joined(pieces: Iterable[tuple[int, str]], limit: int, breaks: set[int]) -> Iterator[tuple[int, str]]:
+    """Runs of lines up to the limit, each with the number of its first. One that is half full ends at a break."""
+    lines: list[str] = []
+    first = length = 0
+    for number, text in pieces:
+        if lines and (length + len(text) > limit or (number in breaks and length > limit // 2)):
+            yield first, "\n".join(lines)
+            lines, length = [], 0
+        if not lines:
+            first = number
+        lines.append(text)
+        length += len(text) + 1
+    if lines:
+        yield first, "\n".join(lines)
 
 
 def _pieces(document: Document, block: Block, limit: int) -> list[tuple[int, str]]:

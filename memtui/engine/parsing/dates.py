@@ -1,11 +1,26 @@
 """Dates in file names and in metadata."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 
 _CLOCK_IN_NAME = r"(?!\d)(?:[_T ](?P<hour>[01]\d|2[0-3])-(?P<minute>[0-5]\d)(?!\d))?"
+# 202403051415 and 2024-03-05T1415, with or without seconds.
+_STAMP_IN_NAME = (
+    r"(?P<year>(?:19|20)\d\d)(-?)(?P<month>\d\d)\2(?P<day>\d\d)(?:T|(?<=\d{8})[-_]?)"
+    r"(?P<hour>[01]\d|2[0-3])[:.]?(?P<minute>[0-5]\d)(?:[:.]?[0-5]\d)?Z?(?!\d)"
+)
+_LATER_IN_NAME = re.compile(r"(?<=[-_ .(])(?:19|20)\d\d([-_.]?)\d\d\1\d\d")
+# `**Date**: 2026-03-05`, in any emphasis, in a list or a quote, or as a row of a table.
+_DATE_LINE = re.compile(
+    r"[-*_>| ]*+(?:(date|created|date created|created (?:on|at)|(?:session|decision) date|completed|extracted|recorded)"
+    r"|(?:last[ -])?(?:updated|modified))[*_ ]*+[:|][*_` ]*+([^|(;]++)",
+    re.IGNORECASE,
+)
 _IN_NAME = [
     re.compile(r"(?P<day>\d\d)-(?P<month>\d\d)-(?P<year>\d\d|\d{4})" + _CLOCK_IN_NAME),
+    re.compile(_STAMP_IN_NAME),
     re.compile(r"(?P<year>(?:19|20)\d\d)([-_.]?)(?P<month>\d\d)\2(?P<day>\d\d)" + _CLOCK_IN_NAME),
 ]
 _TIME = r"(?:,?[ T]+(?:at )?(\d{1,2}):(\d{2})(?::\d{2}(?:\.\d+)?)? ?([ap]m)?(?: ?[A-Z]{1,4}| ?[+-][\d:]+)?)?"
@@ -28,6 +43,23 @@ def split_dated_name(stem: str) -> tuple[datetime | None, str]:
         return datetime(_full_year(year), month, day, hour, minute), stem[match.end() :].lstrip("_- ")
     except ValueError:
         return None, stem
+
+
+def date_within_name(stem: str) -> datetime | None:
+    """A date further on in a file name, as in `retro-2026-03-05`."""
+    dates = (split_dated_name(stem[match.start() :])[0] for match in _LATER_IN_NAME.finditer(stem))
+    return next(filter(None, dates), None)
+
+
+def labelled_dates(lines: Iterable[str]) -> tuple[datetime | None, datetime | None]:
+    """When these lines say that the note was written, and when it was updated."""
+    found: dict[bool, datetime] = {}
+    for match in filter(None, map(_DATE_LINE.match, lines)):
+        value = match[2][:80].strip("*_` .")
+        for candidate in (value, *re.findall(r"^\d{4}-\d\d-\d\d\b", value)):
+            with suppress(ValueError):
+                found.setdefault(bool(match[1]), parse_date(candidate))
+    return found.get(True), found.get(False)
 
 
 def parse_date(text: str) -> datetime:

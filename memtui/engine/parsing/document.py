@@ -6,9 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memtui.engine.base.text_files import split_lines, stream_safe
-from memtui.engine.parsing.frontmatter import find_frontmatter
-from memtui.engine.parsing.outline import Section, scan
-from memtui.engine.parsing.template import is_placeholder, plain_heading, stock_sections
+from memtui.engine.parsing.frontmatter import Frontmatter, find_frontmatter
+from memtui.engine.parsing.loose_yaml import read_loose_yaml
+from memtui.engine.parsing.outline import Section
+from memtui.engine.parsing.scanner import scan
+from memtui.engine.parsing.template import fences_within, is_placeholder, plain_heading, stock_sections
+from memtui.engine.parsing.values import Value, sort_values
 
 
 class Block(NamedTuple):
@@ -35,8 +38,35 @@ class Document:
         self.visible = self.outline.visible
 
     @cached_property
+    def code_lines(self) -> frozenset[int]:
+        """The lines of code blocks, fenced or indented, with the fences."""
+        fenced = (number for fence in self.outline.fences for number in range(fence.start, fence.end))
+        return frozenset((*fenced, *self.outline.indented_code))
+
+    @cached_property
     def stock(self) -> list[Section]:
         return stock_sections(self.outline)
+
+    @cached_property
+    def is_generated(self) -> bool:
+        """Whether spec-kit's generator wrote it."""
+        return any(section.name.upper() != "TABLE OF CONTENTS" for section in self.stock)
+
+    @cached_property
+    def metadata_block(self) -> Frontmatter | None:
+        """The generator's fenced YAML under MEMORY METADATA."""
+        headings = (heading for heading in self.outline.headings if heading.name.upper().endswith("MEMORY METADATA"))
+        for heading in headings:
+            for fence in fences_within(self.outline, heading.start, heading.end):
+                if fence.language in ("yaml", "yml"):
+                    reading = read_loose_yaml(self.lines[fence.start + 1 : fence.end - 1], fence.start + 1)
+                    return Frontmatter(fence.start, fence.end - 1, reading.values, reading.error)
+        return None
+
+    @cached_property
+    def values(self) -> list[Value]:
+        """The values in the frontmatter, each with its role."""
+        return sort_values(self.frontmatter.values, generated=self.is_generated) if self.frontmatter else []
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -66,8 +96,17 @@ class Document:
 
     @cached_property
     def body(self) -> str:
-        """What is worth handing to an agent: the memory without its template."""
+        """The text below the frontmatter, without its template."""
         return tidy(self.own_lines) or tidy(self.visible)
+
+    def content(self, *, template: bool = False) -> str:
+        """What is handed to an agent: the text, and below its title what the frontmatter adds to it."""
+        text = tidy(self.visible) if template else self.body
+        roles = ("content", "state", "stamp") if template else ("content", "state")
+        added = "\n".join(str(value) for value in self.values if value.role in roles)
+        title, _, rest = text.partition("\n")
+        parts = (title, added, rest.lstrip("\n")) if title.startswith("# ") else (added, text)
+        return "\n\n".join(filter(None, parts)) if added else text
 
     def excerpt(self, start: int, end: int) -> str:
         return tidy(self.visible[start:end])

@@ -1,16 +1,21 @@
-"""Find and read the YAML at the top of a file."""
+"""Find and read the YAML or TOML at the top of a file."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
-from typing import Any
+from typing import Any, Literal
+
+from memtui.engine.parsing.loose_yaml import MEANT_KEY, read_loose_yaml
 
 MAX_LINES = 2000
 
 KEY_LINE = re.compile(r"""(["']?)([^\W\d][\w .-]*+)\1[ \t]*+:(?:[ \t]++(.*))?$""")
-# What someone meant as a key, even where YAML disagrees: `tier:critical`, or a key indented with a tab.
-_MEANT_KEY = re.compile(r"""[ \t]*+["']?([^\W\d][\w.-]*+)["']?[ \t]*+:(?!//)(.*)""")
-_CLOSING = re.compile(r"(?:---|\.\.\.)[ \t]*(?=<!--|$)")
+CONFLICT_MARKER = re.compile(r"(?:<{7,}+|>{7,}+)(?: |$)")
+_TOML_PAIR = re.compile(r"""[ \t]*+["']?([\w.-]++)["']?[ \t]*+=(.*)""")
+_CLOSING = {"---": re.compile(r"(?:---|\.\.\.)[ \t]*(?=<!--|$)"), "+++": re.compile(r"\+\+\+[ \t]*$")}
+_MAX_TOML_DEPTH = 20
+# In one line. tomllib takes quadratic time over a dotted key.
+_MAX_TOML_DOTS = 200
 
 
 @dataclass
@@ -19,23 +24,26 @@ class Frontmatter:
     opening: int
     closing: int
     values: dict[str, Any]
-    #: Why the YAML is invalid, with its line. `values` then holds what could be read line by line.
+    #: Why a strict parser rejects it, with the line. `values` then holds what its writer seems to have meant.
+    error: str = ""
+    #: The error, if it is worse than a slip: values may have been missed, and the block cannot be patched.
     problem: str = ""
+    syntax: Literal["yaml", "toml"] = "yaml"
 
 
 def find_frontmatter(lines: list[str]) -> Frontmatter | None:
-    opening = _opening_fence(lines)
+    opening = opening_fence(lines)
     return None if opening is None else frontmatter_at(lines, opening)
 
 
-def _opening_fence(lines: list[str]) -> int | None:
-    """Frontmatter may follow blank lines, comments and a quoted note."""
+def opening_fence(lines: list[str]) -> int | None:
+    """The line on which frontmatter would open. It may follow blank lines, comments and a quoted note."""
     in_comment = False
     for number, line in enumerate(lines[:MAX_LINES]):
         text = line.strip()
         if in_comment or text.startswith("<!--"):
             in_comment = "-->" not in text
-        elif text == "---":
+        elif text in _CLOSING:
             return number
         elif text and not text.startswith(">"):
             break
@@ -44,35 +52,50 @@ def _opening_fence(lines: list[str]) -> int | None:
 
 def frontmatter_at(lines: list[str], opening: int) -> Frontmatter | None:
     """The block that opens on that line, unless the line is only a horizontal rule."""
+    fence = "+++" if "+++" in lines[opening] else "---"
     candidates = range(opening + 1, min(len(lines), opening + MAX_LINES))
-    closing = next((number for number in candidates if _CLOSING.match(lines[number])), None)
+    closing = next((number for number in candidates if _CLOSING[fence].match(lines[number])), None)
     if closing is None:
         return None
     block = lines[opening + 1 : closing]
     if not block and _is_key("".join(lines[closing + 1 : closing + 2])) and (inner := frontmatter_at(lines, closing)):
-        return Frontmatter(opening, inner.closing, inner.values, f"line {closing + 1}: the opening --- is doubled")
-    written = [line for line in block if line.strip() and not line.lstrip().startswith("#")]
-    if not written:  # only a heading between two rules is not a comment
-        return None if any(map(str.strip, block)) and not block[0].strip() else Frontmatter(opening, closing, {})
-    if not (_is_key(written[0]) or written[0].lstrip().startswith("{") or block[0].startswith("```yaml")):
-        return None
-    values, problem = read_yaml_lines(block, opening + 1)
-    return None if problem and _holds_prose(block) else Frontmatter(opening, closing, values, problem)
+        return _broken(replace(inner, opening=opening), closing, f"the opening {fence} is doubled")
+    found = _read_toml(block, opening) if fence == "+++" else _read_yaml(block, opening)
+    conflict = next((number for number in range(opening, closing) if CONFLICT_MARKER.match(lines[number])), None)
+    return _broken(found, conflict, "it has a merge conflict") if found and conflict else found
 
 
 def unclosed_frontmatter(lines: list[str]) -> Frontmatter | None:
     """Keys under an opening fence that `find_frontmatter` found no end to."""
-    opening = _opening_fence(lines)
+    opening = opening_fence(lines)
     block = [] if opening is None else list(takewhile(str.strip, lines[opening + 1 : MAX_LINES]))
-    if opening is None or not block or not _MEANT_KEY.match(block[0]):
+    if opening is None or not block or not (MEANT_KEY.match(block[0]) or _TOML_PAIR.match(block[0])):
         return None
-    return Frontmatter(
-        opening, opening + len(block), _salvage(block), f"line {opening + 1}: it is never closed with ---"
-    )
+    found = Frontmatter(opening, opening + len(block), read_loose_yaml(_as_yaml(block), opening + 1).values)
+    return _broken(found, opening, f"the block is never closed with {lines[opening].strip()}")
+
+
+def _broken(frontmatter: Frontmatter, number: int, cause: str) -> Frontmatter:
+    problem = f"line {number + 1}: {cause}"
+    return replace(frontmatter, error=problem, problem=problem)
+
+
+def _read_yaml(block: list[str], opening: int) -> Frontmatter | None:
+    closing = opening + len(block) + 1
+    written = [line for line in block if line.strip() and not line.lstrip().startswith("#")]
+    if not written:  # only a heading between two rules is not a comment
+        return None if any(map(str.strip, block)) and not block[0].strip() else Frontmatter(opening, closing, {})
+    first = written[0]
+    if not (_is_key(first) or first.lstrip().startswith(("{", "```yaml")) or CONFLICT_MARKER.match(first)):
+        return None
+    values, error, over_limit = read_loose_yaml(block, opening + 1)
+    if error and (_holds_prose(block) or not (values or over_limit)):
+        return None
+    return Frontmatter(opening, closing, values, error, problem=error if over_limit else "")
 
 
 def _is_key(line: str) -> bool:
-    return bool(KEY_LINE.match(line.strip()) or _MEANT_KEY.match(line))
+    return bool(KEY_LINE.match(line.strip()) or MEANT_KEY.match(line))
 
 
 def _holds_prose(block: list[str]) -> bool:
@@ -83,29 +106,32 @@ def _holds_prose(block: list[str]) -> bool:
     return not block[0].strip() and sum(map(_is_key, block)) < 2
 
 
-def read_yaml_lines(lines: list[str], first_line: int) -> tuple[dict[str, Any], str]:
-    """The values in a YAML block, and what is wrong with it."""
-    from memtui.engine.base.yaml_text import YamlError, load_mapping
+def _read_toml(block: list[str], opening: int) -> Frontmatter | None:
+    import tomllib  # few stores have any
 
+    closing = opening + len(block) + 1
     try:
-        return load_mapping("".join(line + "\n" for line in lines)), ""
-    except YamlError as error:
-        return _salvage(lines), f"line {first_line + error.line + 1}: {error}"
+        if any(line.count(".") > _MAX_TOML_DOTS for line in block):
+            raise ValueError("too many dots")
+        return Frontmatter(opening, closing, _as_texts(tomllib.loads("\n".join(block)), 0), syntax="toml")
+    except (ValueError, RecursionError) as error:
+        place = re.search(r" \(at line (\d+).*", str(error))
+        cause = f"line {opening + 1 + int(place[1] if place else 1)}: it is not valid TOML"
+    values = read_loose_yaml(_as_yaml(block), opening + 1).values
+    return Frontmatter(opening, closing, values, cause, syntax="toml") if values and not _holds_prose(block) else None
 
 
-def _salvage(lines: list[str]) -> dict[str, Any]:
-    """One bad line must not cost a memory its title, its tier or, above all, its sensitivity."""
-    values: dict[str, Any] = {}
-    items: list[str] = []
-    for line in lines:
-        if match := _MEANT_KEY.match(line):
-            items = []
-            if not (line[0].isspace() and match[1] in values):
-                values[match[1]] = _unquoted(match[2]) or items
-        elif line.lstrip().startswith("- "):
-            items.append(_unquoted(line.lstrip()[2:]))
-    return values
+def _as_yaml(block: list[str]) -> list[str]:
+    """Invalid TOML is read by the same loose rules as invalid YAML."""
+    return [f"{pair[1]}: {pair[2]}" if (pair := _TOML_PAIR.match(line)) else line for line in block]
 
 
-def _unquoted(value: str) -> str:
-    return value.partition(" #")[0].strip().strip("\"'")
+def _as_texts(value: object, depth: int) -> Any:
+    """TOML's numbers, dates and booleans as text, which is what every YAML value is here."""
+    if depth > _MAX_TOML_DEPTH:
+        raise ValueError("nested too deeply")
+    if isinstance(value, dict):
+        return {key: _as_texts(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_texts(item, depth + 1) for item in value]
+    return str(value).lower() if isinstance(value, bool) else str(value)

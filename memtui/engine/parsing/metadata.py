@@ -4,41 +4,21 @@ import math
 import re
 import unicodedata
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import Any
 
-from memtui.engine.base.memory import SENSITIVITIES, TIERS, Metadata, known_tier
+from memtui.engine.base.memory import SENSITIVITIES, TIERS, DateSource, Metadata, known_tier
 from memtui.engine.base.words import content_words, estimate_tokens
-from memtui.engine.parsing.dates import AmbiguousDate, parse_date, split_dated_name
+from memtui.engine.parsing.access import STRAY_LINES, find_doubt
+from memtui.engine.parsing.dates import AmbiguousDate, date_within_name, labelled_dates, parse_date, split_dated_name
 from memtui.engine.parsing.document import Document
-from memtui.engine.parsing.frontmatter import Frontmatter, read_yaml_lines, unclosed_frontmatter
-from memtui.engine.parsing.template import fences_within, has_substance, is_placeholder
+from memtui.engine.parsing.frontmatter import unclosed_frontmatter
+from memtui.engine.parsing.keys import SPELLINGS, plain_key
+from memtui.engine.parsing.template import DEFAULT_TRIGGERS, has_substance, is_placeholder
 from memtui.engine.parsing.titles import choose_title
+from memtui.engine.parsing.values import is_our_format
 
-#: The spellings of each field, as `plain_key` gives them, best first.
-SPELLINGS = {
-    "title": ("title",),
-    "description": ("description", "summary"),
-    "date": ("date", "created", "createdat", "sessiondate", "timestamp", "createdatepoch", "modified"),
-    "tier": ("importancetier", "tier"),
-    "type": ("contexttype", "type"),
-    "tags": ("tags", "tag"),
-    "triggers": ("triggerphrases", "triggers"),
-    "extracted_triggers": ("extractedtriggers",),
-    "topics": ("keytopics", "aliases", "alias"),
-    "importance": ("importance", "importanceweight"),
-    "trust": ("trust",),
-    "category": ("category",),
-    "concepts": ("concepts",),
-    "files": ("files", "keyfiles", "filesmodified"),
-    "scope": ("scope",),
-    "user": ("user", "userid"),
-    "channel": ("channel",),
-    "session": ("session", "sessionid"),
-    "sensitivity": ("sensitivity",),
-    "expires": ("expires", "expiresat"),
-    "origin": ("origin",),
-}
 MAX_DESCRIPTION = 500
 MAX_LABELS = 200
 
@@ -47,26 +27,25 @@ _QUOTED = 40
 _NO_DATE = ("", "unknown", "never", "0")
 # Chinese and Japanese have commas of their own.
 _SEPARATOR = "[,;，；、]"
-_COMMENTED_OUT = re.compile(r"\s*(?:-|[\w.-]+:)[ \t]+(#[^\W\d]\w*)")
 _STRAY_SENSITIVITY = re.compile(r"""\s*["']?sensitivity["']?\s*[:=：]\W*(private|secret)\W*$""", re.IGNORECASE)
-_STRAY_LINES = 50
-_DEFAULT_TRIGGERS = {"memory dashboard", "session summary", "context template"}
-
-
-def plain_key(key: str) -> str:
-    """`importance_tier`, `importanceTier` and `**Importance Tier**` are one key."""
-    return re.sub(r"[\W_]+", "", key).lower()
+# A date further down is more likely that of an entry or of an example.
+_DATE_LINES = 40
 
 
 def read_metadata(document: Document, path: str, mtime: float) -> tuple[Metadata, list[str]]:
     """The metadata, and a warning for each value that could not be used."""
     reader = _Reader(document)
-    return reader.read(PurePosixPath(path).stem, mtime), reader.warnings
+    return reader.read(PurePosixPath(path), mtime), reader.warnings
 
 
 def is_confidential(text: str) -> bool:
-    """Whether a file says that it is private or secret."""
-    return "sensitivity" in text.lower() and _Reader(Document(text)).sensitivity() != "public"
+    """Whether a file is, or may be, private or secret."""
+    return _Reader(Document(text)).access()[0] != "public"
+
+
+def withholding_reason(text: str) -> str:
+    """Why a file's sensitivity or scope is uncertain, if it is."""
+    return _Reader(Document(text)).access()[1]
 
 
 class _Layer:
@@ -102,32 +81,34 @@ class _Reader:
         frontmatter = document.frontmatter or unclosed_frontmatter(document.lines)
         if frontmatter and frontmatter.problem:
             self.warnings.append(f"broken frontmatter, {frontmatter.problem}")
-        elif frontmatter:
-            self._warn_of_lost_values(frontmatter)
-        self.top = _Layer(frontmatter.values if frontmatter else {})
-        self.block = _Layer(_metadata_block(document))
+        values = frontmatter.values if frontmatter else {}
+        #: In another program's file a key such as `tier` may mean something else, and so is not warned about.
+        self.is_ours = is_our_format(values) or document.is_generated
+        self.top = _Layer(values)
+        self.block = _Layer(document.metadata_block.values if document.metadata_block else {})
         self.pasted = _Layer(document.outline.embedded[0].values if document.outline.embedded else {})
         self.layers = [self.top, self.block, _Layer(_summary_table(document)), self.pasted]
 
-    def read(self, stem: str, mtime: float) -> Metadata:
-        named_date = split_dated_name(stem)[0]
-        date = named_date or self._written_date()
+    def read(self, path: PurePosixPath, mtime: float) -> Metadata:
+        sensitivity, withheld = self.access()
+        date, date_from = self._date_and_source(path.stem)
         tier, importance = self._tier_and_importance()
-        titles = (self.top.text("title"), self.top.text("name"), self.pasted.text("title"))
+        pasted_title = self.pasted.text("title") if self.document.is_generated else ""
+        titles = (self.top.text("title"), self.top.text("name"), pasted_title)
         triggers = (self.pasted if self.top.get("triggers") is None else self.top).items("triggers")
         own_extracted = self.top.get("extracted_triggers") is not None
         extracted = self.top.items("extracted_triggers") if own_extracted else self.block.items("triggers")
         return Metadata(
-            title=_clean(choose_title(self.document, stem, *titles)),
+            title=_clean(choose_title(self.document, path, *titles)),
             date=date or datetime.fromtimestamp(int(min(max(mtime, 0), 2**35))),
             dated_by_mtime=date is None,
-            date_from="name" if named_date else "text" if date else "file",
+            date_from=date_from,
             description=self._description(),
             tier=tier,
             type=self._text("type").lower() or "general",
             tags=self._items("tags"),
-            triggers=() if set(triggers) == _DEFAULT_TRIGGERS else triggers,
-            extracted_triggers=tuple(p for p in extracted if content_words(p) and p not in _DEFAULT_TRIGGERS),
+            triggers=() if set(triggers) == DEFAULT_TRIGGERS else triggers,
+            extracted_triggers=tuple(p for p in extracted if content_words(p) and p not in DEFAULT_TRIGGERS),
             topics=tuple(topic for topic in self._items("topics") if content_words(topic)),
             importance=importance,
             trust=self._fraction("trust", 0.5),
@@ -138,18 +119,20 @@ class _Reader:
             user=self.top.text("user"),
             channel=self._text("channel"),
             session=self._text("session"),
-            sensitivity=self.sensitivity(),
+            sensitivity=sensitivity,
+            withheld=withheld,
             expires=self._expiry(date),
             origin=self.top.text("origin"),
-            tokens=estimate_tokens(self.document.body),
+            tokens=estimate_tokens(self.document.content()),
         )
 
-    def _warn_of_lost_values(self, frontmatter: Frontmatter) -> None:
-        """Valid YAML that does not say what was meant, as in `tags: #billing`."""
-        for number in range(frontmatter.opening + 1, frontmatter.closing):
-            if match := _COMMENTED_OUT.match(self.document.lines[number]):
-                self.warnings.append(f"line {number + 1}: YAML reads {match[1][:_QUOTED]} as a comment; drop the #")
-                return
+    def access(self) -> tuple[str, str]:
+        """The sensitivity, and the reason to withhold the memory if that or its scope is uncertain."""
+        sensitivity = self._sensitivity()
+        doubt = find_doubt(self.document, sensitivity, self.top.text("scope"))
+        if doubt:
+            self.warnings = [f"withheld from agents, {doubt}"]
+        return "secret" if doubt else sensitivity, doubt
 
     def _text(self, name: str) -> str:
         return next(filter(None, (layer.text(name) for layer in self.layers)), "")
@@ -165,9 +148,25 @@ class _Reader:
             written = _clean(opening_text(self.document))
         return written if len(written) <= MAX_DESCRIPTION else written[: MAX_DESCRIPTION - 1] + "…"
 
-    def _written_date(self) -> datetime | None:
-        dates = (self._date(layer.text("date"), "date", warn=layer is self.top) for layer in self.layers)
-        return next(filter(None, dates), None)
+    def _date_and_source(self, stem: str) -> tuple[datetime | None, DateSource]:
+        """When it was written or, if it does not say, when it was last updated."""
+        if date := split_dated_name(stem)[0]:
+            return date, "name"
+        for layer in self.layers:
+            if date := self._date(layer.text("date"), "date", warn=layer is self.top):
+                return date, "text"
+        start = self.document.frontmatter.closing if self.document.frontmatter else 0
+        opening = enumerate(self.document.visible[start : start + _DATE_LINES], start)
+        written, updated = labelled_dates(line for n, line in opening if line and n not in self.document.code_lines)
+        if not written and (date := date_within_name(stem)):
+            return date, "name"
+        date = written or self._date(self._modified(), "modified", warn=False) or updated
+        return date, "text" if date else "file"
+
+    def _modified(self) -> str:
+        state = self.top.get("memory")  # spec-kit's `_memory`
+        continuity = state.get("continuity") if isinstance(state, dict) else None
+        return self.top.text("modified") or _Layer(continuity if isinstance(continuity, dict) else {}).text("modified")
 
     def _date(self, text: str, key: str, *, warn: bool = True) -> datetime | None:
         if text.lower() in _NO_DATE:
@@ -175,8 +174,8 @@ class _Reader:
         try:
             return parse_date(text)
         except ValueError as error:
-            if warn:
-                ambiguous = isinstance(error, AmbiguousDate)
+            ambiguous = isinstance(error, AmbiguousDate)
+            if warn and (self.is_ours or ambiguous or key == "expires"):
                 problem = "could be day first or month first" if ambiguous else "is not a date"
                 self.warnings.append(f"{key} {text[:_QUOTED]!r} {problem}; write it as YYYY-MM-DD")
             return None
@@ -202,7 +201,7 @@ class _Reader:
         )
         written = next(filter(None, names), "normal")
         tier = known_tier(written)
-        if tier is None:
+        if tier is None and (self.is_ours or get_close_matches(written.lower()[:_QUOTED], TIERS, cutoff=0.8)):
             self.warnings.append(f"unknown tier {written[:_QUOTED]!r}, read as normal; use one of {', '.join(TIERS)}")
         default = _LOW_IMPORTANCE if written.lower() == "low" else 0.5
         numeric = not known_tier(self.top.text("importance"))
@@ -218,10 +217,11 @@ class _Reader:
             number = math.nan
         if 0 <= number <= 1:
             return number
-        self.warnings.append(f"{name} {text[:_QUOTED]!r} is not a number from 0 to 1")
+        if self.is_ours:
+            self.warnings.append(f"{name} {text[:_QUOTED]!r} is not a number from 0 to 1")
         return default
 
-    def sensitivity(self) -> str:
+    def _sensitivity(self) -> str:
         unreadable = "?" if self.top.get("sensitivity") else ""
         written = self._text("sensitivity").lower() or unreadable or self._stray_sensitivity()
         if written in SENSITIVITIES:
@@ -232,7 +232,7 @@ class _Reader:
     def _stray_sensitivity(self) -> str:
         """Frontmatter below a heading, or between the wrong fences, is text. That must not make a secret public."""
         start = self.document.frontmatter.closing + 1 if self.document.frontmatter else 0
-        for number, line in enumerate(self.document.visible[start : start + _STRAY_LINES], start):
+        for number, line in enumerate(self.document.visible[start : start + STRAY_LINES], start):
             match = _STRAY_SENSITIVITY.match(line)
             if match and not any(fence.start < number < fence.end for fence in self.document.outline.fences):
                 self.warnings.append(
@@ -248,23 +248,15 @@ def opening_text(document: Document) -> str:
     own = [block for block in document.blocks if not block.template]
     for block in sorted(own, key=lambda block: block.title.lower() not in ("overview", "summary")):
         paragraph: list[str] = []
-        for line in document.visible[block.start : block.end]:
-            if has_substance(line) and not line.lstrip().startswith(("|", "```")) and line != block.title:
+        for number, line in enumerate(document.visible[block.start : block.end], block.start):
+            is_prose = number not in document.code_lines and not line.lstrip().startswith("|")
+            if is_prose and has_substance(line) and line != block.title:
                 paragraph.append(line.strip())
             elif paragraph:
                 break
         if paragraph:
             return " ".join(paragraph[:20])[: MAX_DESCRIPTION * 2]
     return ""
-
-
-def _metadata_block(document: Document) -> dict[str, Any]:
-    for heading in document.outline.headings:
-        if heading.name.upper().endswith("MEMORY METADATA"):
-            for fence in fences_within(document.outline, heading.start, heading.end):
-                if fence.language in ("yaml", "yml"):
-                    return read_yaml_lines(document.lines[fence.start + 1 : fence.end - 1], fence.start)[0]
-    return {}
 
 
 def _summary_table(document: Document) -> dict[str, Any]:

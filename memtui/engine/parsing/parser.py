@@ -1,31 +1,27 @@
 """Everything that the index keeps about one file."""
 
 import hashlib
-import re
-import unicodedata
 from dataclasses import dataclass
 
 from memtui.engine.base.memory import Metadata
 from memtui.engine.base.text_files import decode
-from memtui.engine.parsing.chunks import Chunk, cut_into_chunks
+from memtui.engine.parsing.chunks import Chunk, cut_into_chunks, frontmatter_chunks
 from memtui.engine.parsing.citations import cited_targets
+from memtui.engine.parsing.copies import body_hash_of, wording_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.link_labels import link_labels
 from memtui.engine.parsing.metadata import read_metadata
 from memtui.engine.parsing.supersession import replacement_notice
 from memtui.engine.parsing.template import line_key
 
-# Lines in which a generator stamps the moment of saving.
-_STAMP = re.compile(r"\*\*Timestamp\*\*:|> \*\*(?:User|Assistant)\*\* \| \d{4}-")
-
 
 @dataclass
 class ParsedMemory:
     metadata: Metadata
     chunks: list[Chunk]
-    #: Equal for two files that say the same apart from frontmatter, template and spacing.
+    #: Equal for true copies.
     body_hash: str
-    #: Equal for two texts that differ only in case, spacing and final punctuation.
+    #: Equal for two texts that say the same in the same words.
     wording: str
     #: The files, folders and commands that it cites.
     cites: set[str]
@@ -46,7 +42,7 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
     metadata.encoding = decoded.encoding
     if decoded.lossy:
         warnings.append(f"some bytes are not valid {decoded.encoding} and are shown as \ufffd")
-    chunks = cut_into_chunks(document, chunk_size)
+    chunks = cut_into_chunks(document, chunk_size) + frontmatter_chunks(document, metadata, chunk_size)
     own_lines = set("\n".join(chunk.text for chunk in chunks if not chunk.template).split("\n")) - {""}
     return ParsedMemory(
         metadata,
@@ -59,18 +55,6 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
         warnings,
         link_labels(document, path, metadata.title),
     )
-
-
-def body_hash_of(document: Document) -> str:
-    lines = (line.rstrip() for line in document.own_lines if line.strip() not in ("", "---"))
-    text = "\n".join(line for line in lines if not (document.stock and _STAMP.match(line)))
-    return content_hash(unicodedata.normalize("NFC", text).encode())[:32] if text else ""
-
-
-def wording_of(text: str) -> str:
-    # No more than this is ignored: `x > 5` is not `x < 5`, and `C++` is not `C`.
-    normalised = " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".!?。 ")
-    return content_hash(normalised.encode())[:20]
 
 
 def content_hash(data: bytes) -> str:

@@ -13,6 +13,7 @@ from memtui.engine.parsing.template import has_substance, plain_heading
 
 _MAX_CANDIDATES = 100
 _MAX_LISTED = 30
+_SYMBOL = re.compile(r"(?<=[^\W\d_])(?:\+\+|#(?!\w))")
 _SYNONYMS = {
     "summary": ("overview",),
     "overview": ("summary",),
@@ -27,6 +28,8 @@ class Extract(NamedTuple):
     title: str
     text: str
     line: int
+    #: The names of the other sections that have the same title.
+    namesakes: tuple[str, ...] = ()
 
 
 class SectionEntry(NamedTuple):
@@ -49,7 +52,7 @@ def list_sections(document: Document) -> list[SectionEntry]:
         title = plain_heading(section.name) if section.level else section.name
         template = document.is_template(section.start)
         count = used[_slug(title)] = used.get(_slug(title), 0) + 1
-        if section.level <= 3 and not (template and section.level in (0, 3)):
+        if title and section.level <= 3 and not (template and section.level in (0, 3)):
             name = title if count == 1 else f"{title}#{count}"
             entries.append(SectionEntry(name, title, section.start, section.level or 2, template))
     return entries
@@ -66,7 +69,8 @@ def extract_section(document: Document, name: str) -> Extract:
             filled = [s for s in _outermost(sections) if _is_filled(attempt, s)]
             if filled:
                 text = "\n\n".join(attempt.excerpt(s.start, s.end) for s in filled)
-                return Extract(_title(attempt, filled, name), text, filled[0].start)
+                title = _title(attempt, filled, name)
+                return Extract(title, text, filled[0].start, _namesakes(attempt, title, filled))
             placeholder = placeholder or bool(sections)
     entries = list_sections(document)
     available = [entry.name for entry in entries if not entry.template and entry.level <= 2]
@@ -84,8 +88,10 @@ def _attempts(document: Document) -> Iterator[Document]:
 
 
 def _candidates(document: Document, name: str) -> Iterator[list[Section]]:
-    anchors = [(_slug(anchor.name), anchor) for anchor in document.outline.anchors]
     headings = [(_slug(plain_heading(heading.name)), heading) for heading in document.outline.headings]
+    # An id cannot hold a symbol, so the anchors around `C++` and `C#` go by their headings.
+    with_symbols = {heading.start: key for key, heading in headings if _SYMBOL.search(heading.name)}
+    anchors = [(with_symbols.get(_first_text_line(document, a)) or _slug(a.name), a) for a in document.outline.anchors]
     if numbered := re.fullmatch(r"(.+)#(\d{1,6})", name):
         lines = {entry.line for entry in list_sections(document) if entry.name == name}
         yield [section for _, section in (*headings, *anchors) if section.start in lines][:1]
@@ -97,6 +103,9 @@ def _candidates(document: Document, name: str) -> Iterator[list[Section]]:
     spellings = (wanted, *_SYNONYMS.get(wanted, ()))
     for spelling in spellings:
         yield from ([anchor] for key, anchor in anchors if key == spelling)
+    if (link := re.fullmatch(r"(.+)-([1-9]\d{0,5})", wanted)) and all(key != wanted for key, _ in headings):
+        repeats = [heading for key, heading in headings if key == link[1]]
+        yield repeats[int(link[2]) :][:1]  # as in a link, where `decisions-1` is the second Decisions
     # A heading spelled out in full, as the section picker does, beats a guess among the anchors.
     yield from ([heading] for _, heading in headings if plain_heading(heading.name) == name != name.lower())
     for spelling in spellings:
@@ -112,7 +121,13 @@ def _candidates(document: Document, name: str) -> Iterator[list[Section]]:
 
 
 def _slug(name: str) -> str:
-    return "-".join(words_of(name))
+    return "-".join(words_of(_SYMBOL.sub(lambda symbol: "sharp" if symbol[0] == "#" else "plusplus", name)))
+
+
+def _namesakes(document: Document, title: str, found: list[Section]) -> tuple[str, ...]:
+    others = (entry for entry in list_sections(document) if not entry.template and _slug(entry.title) == _slug(title))
+    names = (entry.name for entry in others if not any(s.start <= entry.line < s.end for s in found))
+    return tuple(islice(names, _MAX_LISTED))
 
 
 def _without_suffix(key: str) -> str:

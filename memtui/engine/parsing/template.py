@@ -6,7 +6,11 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 
+from memtui.engine.parsing.keys import plain_key, spellings_of
 from memtui.engine.parsing.outline import Fence, Outline, Section
+
+#: The generator's trigger phrases for a memory that has none.
+DEFAULT_TRIGGERS = frozenset({"memory dashboard", "session summary", "context template"})
 
 # Matched in capitals only: people write real notes under "Project state snapshot".
 _STOCK_HEADINGS = frozenset(
@@ -34,6 +38,9 @@ _PLACEHOLDER = re.compile(
 )
 _SUMMARY_ROW = re.compile(r"\|\s*\**(?:Session (?:Date|ID)|Spec Folder|Importance Tier)\b", re.IGNORECASE)
 _NUMBERING = re.compile(r"^\W*(?:\d+(?:\.\d+)*[.)]\s+\W*)?")
+_CONTENTS_ENTRY = re.compile(r"(?:[-*]|\d+\.) .*\]\(#[^)]*\)$|-+$")
+_TABLE_ROW = re.compile(r"\||-+$")
+_NOTE_KEYS = spellings_of("title", "triggers", "tier", "type")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -62,17 +69,30 @@ def stock_sections(outline: Outline) -> list[Section]:
         if name in _STOCK_HEADINGS:
             found.append(Section(name, heading.start, _stock_end(outline, index), heading.level))
         elif name.upper() == "TABLE OF CONTENTS":
-            found.append(Section(name, heading.start, _end_of_run(outline, heading, "-*0123456789"), 2))
+            found.append(Section(name, heading.start, _end_of_run(outline, heading, _CONTENTS_ENTRY), 2))
         elif name.upper() == "SESSION SUMMARY":
-            end = _end_of_run(outline, heading, "|-")
+            end = _end_of_run(outline, heading, _TABLE_ROW)
             if any(_SUMMARY_ROW.match(line) for line in outline.visible[heading.start : end]):
                 found.append(Section(name, heading.start, end, heading.level))
-    found += [Section("Metadata", block.opening, block.closing + 1, 2) for block in outline.embedded]
+    if not _is_generated(outline, found):
+        return [section for section in found if section.name.upper() == "TABLE OF CONTENTS"]
+    pasted = (block for block in outline.embedded if _NOTE_KEYS.intersection(map(plain_key, block.values)))
+    found += [Section("Metadata", block.opening, block.closing + 1, 2) for block in pasted]
     ordered: list[Section] = []
     for section in sorted(found, key=lambda section: section.start):
         if not ordered or section.start >= ordered[-1].end:
             ordered.append(section)
     return ordered
+
+
+def _is_generated(outline: Outline, sections: list[Section]) -> bool:
+    """Anyone may head a section RECOVERY HINTS. The generator also leaves its table, its YAML or its numbering."""
+    for section in sections:
+        if section.name.upper() == "SESSION SUMMARY":
+            return True
+        if section.name == "MEMORY METADATA" and fences_within(outline, section.start, section.end):
+            return True
+    return bool(sections) and any(re.fullmatch(r"\d\. OVERVIEW", heading.name) for heading in outline.headings)
 
 
 @lru_cache(maxsize=4096)  # most lines are template
@@ -104,10 +124,10 @@ def _before(spans: Sequence[Section | Fence], line: int) -> int:
     return bisect_left(spans, line, key=lambda span: span.start)
 
 
-def _end_of_run(outline: Outline, heading: Section, first_characters: str) -> int:
+def _end_of_run(outline: Outline, heading: Section, entry: re.Pattern[str]) -> int:
     """Where the table or list under a heading stops."""
     for number in range(heading.start + 1, heading.end):
         text = outline.visible[number].strip()
-        if text and text[0] not in first_characters:
+        if text and not entry.match(text):
             return number
     return heading.end

@@ -1,30 +1,71 @@
 """Choose a title that tells a memory from its neighbours."""
 
 import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
 
+from memtui.engine.base.words import content_words
 from memtui.engine.parsing.dates import split_dated_name
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.template import is_placeholder
+from memtui.engine.parsing.values import is_slug
 
 MAX_TITLE = 200
 
 _STOCK_TITLES = frozenset({"session summary", "untitled"})
-_GENERIC_HEADINGS = frozenset({"summary", "overview", "table of contents"})
+_GENERIC_HEADINGS = frozenset({"summary", "overview", "table of contents", "context", "recent activity"})
 _LOCATION = re.compile(r" ?\[([^\[\]/]+)/([^\[\]]+)(?:\]|$)")
 _DANGLING = re.compile(r"(?: (?:for|on|in|of|to|and|with|the|at|from|\d{4}-\d\d-\d\d)| ?[-–—:,])$")
+_MARKUP = re.compile(r"(`[^`]*+`)|!?\[([^\[\]]*+)\]\([^()]*+\)|(?<![\w*])\*\*?(\w[^*]*+)(?<! )\*\*?(?![\w*])")
+#: Files that have the same name in every folder, with the heading that their template gives them.
+_KINDS = {
+    "implementation-summary": "Implementation Summary",
+    "decision-record": "Decision Record",
+    "handover": "Session Handover Document",
+}
+_INSTRUCTION_FILES = frozenset({"claude.md", "claude.local.md", "agents.md", "gemini.md", "copilot-instructions.md"})
+_SAMPLED_CHARACTERS = 3000
+_LONGEST_ACRONYM = 4
 
 
-def choose_title(document: Document, stem: str, *written: str) -> str:
-    """The first usable written title, else the first telling H1, else the file name."""
-    headings = (
-        h.name for h in document.outline.headings if h.level == 1 and h.name.casefold() not in _GENERIC_HEADINGS
-    )
-    for candidate in (*written, *headings):
-        title = _without_location(" ".join(candidate.split())[: MAX_TITLE * 2], stem)
-        generic = title.casefold() in _STOCK_TITLES or is_placeholder(title)
-        if title and not generic and not title.startswith(("...", "…")):
+def choose_title(document: Document, path: PurePosixPath, *written: str) -> str:
+    """The first usable written title, else the first telling heading, else a name made readable."""
+    slugs = [name for name in written[1:] if is_slug(name)]
+    headings = list(_title_headings(document, path))
+    for candidate in (*(name for name in written if name not in slugs), *headings):
+        whole = " ".join(candidate.split())[: MAX_TITLE * 2]
+        title = _without_location(whole, path.stem)
+        if title != whole and path.stem in _KINDS:  # the generator cut it short to make room for the location
+            title = next((heading for heading in headings if heading.startswith(title)), title)
+        if _is_telling(title, path):
             return title[:MAX_TITLE]
-    return _from_name(stem)
+    if path.stem in _KINDS and path.parent.name:
+        subject = _from_name(re.sub(r"^\d+-+", "", path.parent.name), document)
+        return f"{path.stem.replace('-', ' ').title()}: {subject}"[:MAX_TITLE]
+    if path.name.lower() in _INSTRUCTION_FILES:
+        return "/".join(path.parts[-2:])
+    return _from_name(slugs[0] if slugs else path.stem, document)[:MAX_TITLE]
+
+
+def _title_headings(document: Document, path: PurePosixPath) -> Iterator[str]:
+    """Each H1; or a lower heading that opens the file and repeats much of its name."""
+    headings = [heading for heading in document.outline.headings if not heading.nested]
+    titles = [heading for heading in headings if heading.level == 1]
+    if headings and not titles and headings[0].start == document.outline.first_text_line(0):
+        named = set(content_words(path.stem))
+        if len(named.intersection(content_words(headings[0].name))) > max(1, len(named) // 2):
+            titles = headings[:1]
+    for heading in titles:
+        if heading.name.casefold() not in _GENERIC_HEADINGS:
+            yield _MARKUP.sub(lambda match: match[1] or match[2] or match[3] or "", heading.name)
+
+
+def _is_telling(title: str, path: PurePosixPath) -> bool:
+    if not title or title.casefold() in _STOCK_TITLES or is_placeholder(title) or title.startswith(("...", "…")):
+        return False
+    if path.name.lower() in _INSTRUCTION_FILES:
+        return title.lower() != path.name.lower()
+    return title not in (".", "..") and title.lower() not in _KINDS.get(path.stem, "").lower()
 
 
 def _without_location(title: str, stem: str) -> str:
@@ -39,7 +80,20 @@ def _without_location(title: str, stem: str) -> str:
     return title
 
 
-def _from_name(stem: str) -> str:
-    slug = " ".join(re.sub(r"[-_]+", " ", split_dated_name(stem)[1]).split())
-    title = slug[:1].upper() + slug[1:]
+def _from_name(stem: str, document: Document) -> str:
+    """The words of a name, with `CI` and `GitHub` spelled as the text spells them."""
+    name = split_dated_name(stem)[1]
+    if re.fullmatch(r"[a-z]{2,}(?:[A-Z][a-z]+)+", name):  # activeContext
+        name = re.sub("[A-Z]", lambda capital: " " + capital[0].lower(), name)
+    prose = " ".join(document.visible[:100])[:_SAMPLED_CHARACTERS]
+    used = set(re.findall(r"(?<![\w./-])[A-Za-z]++(?![_/])", prose))
+    spellings = {word.lower(): word for word in sorted(used) if word.lower() not in used and _has_own_capitals(word)}
+    words = " ".join(spellings.get(word, word) for word in re.sub(r"[-_]+", " ", name).split())
+    title = words[:1].upper() + words[1:]
     return title if title and title.casefold() != "session summary" else stem
+
+
+def _has_own_capitals(word: str) -> bool:
+    if word.isupper():  # a longer word, or `NOT`, is more likely emphasis
+        return 1 < len(word) <= _LONGEST_ACRONYM and bool(content_words(word))
+    return not word[1:].islower() and len(word) > 2

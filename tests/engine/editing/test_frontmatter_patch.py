@@ -21,6 +21,10 @@ from memtui.engine.parsing.parser import parse_memory
         ("tags: [\n  a,\n]\n\n# next\nz: 1", {"tags": ()}, "tags: []\n\n# next\nz: 1"),
         ("z: 1", {"tier": "critical"}, "z: 1\nimportance_tier: critical"),
         ("importance: high", {"importance": 0.9}, "importance: 0.9\nimportance_tier: important"),
+        ("title: Fix #12", {"title": "New"}, "title: New"),
+        ("tags: #a #b", {"tags": ("c",)}, "tags: [c]"),
+        ("title:x\nz: 1", {"title": "New"}, "title: New\nz: 1"),
+        ("description: Rule: small", {"tier": "critical"}, "description: Rule: small\nimportance_tier: critical"),
         ("# only a comment", {"title": "New"}, "# only a comment\ntitle: New"),
     ],
 )
@@ -37,8 +41,12 @@ def test_a_file_without_frontmatter_gets_one_after_its_mark():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b'---\ntier: low\nname: "unclosed\n---\nText', "line 3"),
-        (b"---\ntitle:x\ntier: low\n---\nText", "line 2"),
+        (b'---\nscope: a\nname: "unclosed\n---\nText', "line 3"),
+        (
+            b"---\n<<<<<<< HEAD\ntitle: a\n=======\ntitle: b\n>>>>>>> topic\n---\nText",
+            "line 2: it has a merge conflict",
+        ),
+        (b'+++\ntags = [\n  "a",\n]\n+++\nText', "cannot be patched"),
         (b"---\ntitle: x\n\nText", "never closed"),
         (b"---\n  title: indented\n---\nText", "cannot be patched"),
         (b'---\n{"title": "x"}\n---\nText', "cannot be patched"),
@@ -49,6 +57,17 @@ def test_a_file_without_frontmatter_gets_one_after_its_mark():
 def test_what_cannot_be_patched_safely_is_refused(content, message):
     with pytest.raises(InvalidInput, match=message):
         patch(content, {"tags": ("b",)})
+
+
+def test_toml_is_patched_as_toml():
+    before = b'+++\ntitle = "a # b"  # why\n[extra]\ntier = 2\n+++\nText'
+    after = b'+++\ntitle = "New"  # why\nimportance_tier = "critical"\n[extra]\ntier = 2\n+++\nText'
+    assert patch(before, {"title": "New", "tier": "critical"}) == after
+
+
+def test_a_scope_is_not_put_where_it_could_not_be_read_for_certain():
+    with pytest.raises(InvalidInput, match="line 2: a value with a colon in it needs quotes"):
+        patch(b"---\ndescription: Rule: small\n---\nText", {"scope": "acme"})
 
 
 def test_a_legacy_encoding_is_kept():

@@ -155,7 +155,13 @@ NOTE = "---\ntitle: Café rota\ntags: [staff, café]\ntier: critical\n---\n\n## 
         NOTE.replace("---\n", "---  \n"),
         NOTE.replace("[staff, café]", "staff，café"),
         NOTE.replace(" [staff, café]", "\n- [[staff]]\n- [[café]]"),
-        NOTE.replace("tier: critical", "usual: &usual {tier: critical, title: Other}\n<<: *usual"),
+        NOTE.replace("[staff, café]", "#staff #café"),
+        NOTE.replace(" [staff, café]", "\n  - #staff\n  - #café"),
+        NOTE.replace("[staff, café]", "[#staff, #café]"),
+        NOTE.replace("title: ", "title:").replace("tier", "\ttier"),
+        NOTE.replace("critical", "critical #for now"),
+        '+++\ntitle = "Café rota"\ntags = ["staff", "café"]\ntier = "critical"\n+++' + NOTE.split("---")[2],
+        "+++\ntitle = Café rota\ntags = [staff, café]\ntier = critical\n+++" + NOTE.split("---")[2],
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
@@ -177,6 +183,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
         ("title: Overview", "title", "Overview"),
         ("title: Routes [/admin]", "title", "Routes [/admin]"),
         ("type: no", "type", "no"),
+        ("usual: &usual {tier: critical, title: Other}\n<<: *usual", "tier", "critical"),
         ("content: x", "title", "Note"),
         ("tier: low", "importance", 0.3),
         ("importance: 80%", "importance", 0.8),
@@ -194,8 +201,8 @@ def test_odd_values_are_coerced(line, field, value):
 @pytest.mark.parametrize(
     ("lines", "warning"),
     [
-        ("tags: #billing #mail", "line 2: YAML reads #billing as a comment"),
-        ("tags:\n  - #billing", "line 3: YAML reads #billing as a comment"),
+        ("tier: critcal", "unknown tier 'critcal'"),
+        ("importance_tier: normal\ntrust: much", "not a number from 0 to 1"),
         ("date: 2026-01-01\nttl_days: soon", "'soon' is not a number of days"),
         ("ttl_days: 7", "no date to count from"),
     ],
@@ -223,7 +230,7 @@ def test_a_heading_typed_with_a_no_break_space():
         ("---\nsensitivity: secret\n\nThe fence above was never closed.\n\n---", 1),
         ("# Keys\n\n---\nsensitivity: secret\n---", 4),
         ("---\nsynced: yes\n---\n---\nsensitivity: secret\n---", 5),
-        ('+++\nsensitivity = "secret"\n+++', 2),
+        ("+++\nsensitivity = secret\n+++", 2),
         ("—\nsensitivity: secret\n—", 2),
         ("---\nsensitivity：secret\n---", 2),
     ],
@@ -232,7 +239,7 @@ def test_broken_frontmatter_is_named_and_never_makes_a_secret_public(frontmatter
     parsed = parse(frontmatter + "\n\nThe vault code.")
     assert parsed.metadata.sensitivity == "secret"
     assert f"line {line}:" in parsed.warnings[0]
-    assert "The vault code." in parsed.chunks[-1].text
+    assert "The vault code." in searchable(frontmatter + "\n\nThe vault code.")
 
 
 @pytest.mark.parametrize(

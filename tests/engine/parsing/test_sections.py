@@ -1,6 +1,7 @@
 import pytest
 
 from memtui.engine import Document, SectionNotFound, list_sections
+from memtui.engine.editing.new_file import anchored
 from memtui.engine.parsing.sections import extract_section
 from tests.engine.parsing.generations import GENERATIONS, PLAIN_ANCHORS
 
@@ -91,3 +92,16 @@ def test_the_body_leaves_the_template_out_but_keeps_what_was_appended():
     body = Document(PLAIN_ANCHORS + "\nAdded later by hand.\n").body
     assert body.startswith("## 1. OVERVIEW")
     assert body.endswith("We compared both orders of rounding.\n\nAdded later by hand.")
+
+
+def test_a_section_names_its_namesakes_and_answers_to_its_link():
+    document = Document("## Mail\n### Decisions\nfirst\n## Cart\n### Decisions\nsecond\n")
+    assert extract_section(document, "decisions")[1:] == ("### Decisions\nfirst", 1, ("Decisions#2",))
+    assert extract_section(document, "#decisions-1")[1:] == ("### Decisions\nsecond", 4, ("Decisions",))
+
+
+@pytest.mark.parametrize("saved", [str, anchored])
+def test_symbols_tell_sections_apart(saved):
+    text = saved("## C++\nplus\n\n## C#\nsharp\n\n## C\nplain\n")
+    assert [entry.name for entry in list_sections(Document(text))] == ["C++", "C#", "C"]
+    assert [extract(text, name).split()[-1] for name in ("c++", "c#", "c")] == ["plus", "sharp", "plain"]

@@ -1,0 +1,301 @@
+"""One pass over a file's lines that finds its headings, anchors, code and comments, by CommonMark's rules.
+
+A full Markdown parser would make a first index several times slower, and a hook cannot afford to import one.
+The tests compare this with markdown-it. It departs from CommonMark only where that would hide someone's text:
+
+- a comment that is never closed is text, and a fence that is never closed ends with its anchor;
+- a table, a merge conflict, or `key: value` lines between two rules are not a heading;
+- a no-break space may follow a heading's `#`.
+"""
+
+import re
+
+from memtui.engine.parsing.anchors import AnchorPairs, anchor_marker
+from memtui.engine.parsing.frontmatter import KEY_LINE, Frontmatter, frontmatter_at
+from memtui.engine.parsing.outline import MAX_SECTIONS, Fence, Outline, Section
+
+#: Quotes and lists inside this many others are plain text.
+MAX_NESTING = 20
+# Every passage under a heading is stored with its name.
+_MAX_NAME = 300
+_MAX_EMBEDDED_TRIES = 5
+# In the stack of containers, where a list item is the width of its indentation.
+_QUOTE = 0
+_CODE_INDENT = 4
+
+_BLOCK_STARTS = frozenset(" \t>#`~<=-*_+0123456789")
+_QUOTE_MARK = re.compile(r" {0,3}> ?")
+_LIST_MARK = re.compile(r"( {0,3}(?:[-+*]|(\d{1,9})[.)]))(?: {1,4}(?=[^ ])| |$)")
+_HEADING = re.compile(r"(#{1,6})(?:[ \xa0\u3000]++(.*)|$)")
+_UNDERLINE = re.compile(r"(?:=++|-++)$")
+_RULE = re.compile(r"(?:- *+){3,}+$|(?:\* *+){3,}+$|(?:_ *+){3,}+$")
+_FENCE = re.compile(r"(`{3,}+)([^`]*)$|(~{3,}+)(.*)")
+_LINK_DEFINITION = re.compile(r"""\[[^\]]++\]: *+\S++(?: ++["'(].*)?$""")
+_LINK_TARGET = re.compile(r"<a (?:id|name)=[^>]*>\s*</a>$")
+_CODE_OR_COMMENT = re.compile(r"(\\.|(`++)(?:(?:[^`]++|(?!\2(?!`))`++)*+\2)?)|<!--(?:-?>|(?:(?!<!--|-->).)*+-->)", re.S)
+
+_BLOCK_TAGS = """
+address article aside base basefont blockquote body caption center col colgroup dd details dialog dir div dl dt fieldset
+figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6 head header hr html iframe legend li link main menu
+menuitem nav noframes ol optgroup option p param search section summary table tbody td tfoot th thead title tr track ul
+"""
+_HTML_BLOCK_TAGS = frozenset(_BLOCK_TAGS.split())
+_HTML_ENDS = {"<?": "?>", "<![CDATA[": "]]>", "<!": ">"}
+_TAG_NAME = re.compile(r"<(/?)([a-zA-Z][a-zA-Z\d-]*+)(?=[ >]|/>|$)")
+_LONE_TAG = re.compile(r"""</?[\w-]++(?: ++[\w:.-]++(?: *+= *+(?:"[^"]*+"|'[^']*+'|[^ "'=<>`]++))?)*+ *+/?>$""")
+_UNTIL_BLANK_LINE = "\n"
+
+
+def scan(lines: list[str], frontmatter: Frontmatter | None, *, track_fences: bool = True) -> Outline:
+    visible = list(lines)
+    if frontmatter:
+        glued_comment = lines[frontmatter.closing][3:].strip()
+        blanks = [""] * (frontmatter.closing - frontmatter.opening)
+        visible[frontmatter.opening : frontmatter.closing + 1] = [*blanks, glued_comment]
+    return _Scanner(visible, track_fences).run()
+
+
+class _Scanner:
+    """Each `_read` method takes what starts on a line, and returns the number of the next line to look at."""
+
+    def __init__(self, lines: list[str], track_fences: bool) -> None:
+        self.lines = lines
+        self.track_fences = track_fences
+        self.outline = Outline(lines)
+        self.anchors = AnchorPairs(self.outline)
+        #: The open quotes and list items, outermost first.
+        self.containers: list[int] = []
+        #: The lines of the open paragraph, without the marks of its containers.
+        self.paragraph: list[str] = []
+        #: What will end the open block of HTML.
+        self.html_end = ""
+        #: No comment that opens above this line is ever closed.
+        self.unclosed_comments_until = 0
+        self.embedded_tries = 0
+
+    def run(self) -> Outline:
+        found, resume, above = self.outline, 0, ""
+        for number, line in enumerate(self.lines):
+            if number < resume or not (line or above):
+                continue
+            above = line
+            if not line and not (self.containers or self.html_end):
+                self._end_paragraph(number)
+            elif line and line[0] not in _BLOCK_STARTS and (self.paragraph or not (self.containers or self.html_end)):
+                self.paragraph.append(line)
+            elif len(found.headings) + len(found.anchors) + len(found.fences) < MAX_SECTIONS:
+                resume = self._read_line(number, line)
+            else:
+                self._end_paragraph(number)
+                break
+        self._end_paragraph(len(self.lines))
+        self._end_headings()
+        self.anchors.end_unclosed()
+        return found
+
+    def _inside_containers(self, line: str) -> tuple[str, int]:
+        """The line without the marks of the open containers, and how many of them it continues."""
+        line = line.expandtabs(4).rstrip(" ")
+        for depth, width in enumerate(self.containers):
+            if width != _QUOTE and not line[:width].strip(" "):
+                line = line[width:]
+            elif width == _QUOTE and (mark := _QUOTE_MARK.match(line)):
+                line = line[mark.end() :]
+            else:
+                return line, depth
+        return line, len(self.containers)
+
+    def _read_line(self, number: int, line: str) -> int:
+        line, depth = self._inside_containers(line)
+        if self.html_end and depth == len(self.containers):
+            return self._read_html(number, line.lstrip(" "))
+        self.html_end = ""
+        while depth < MAX_NESTING and (container := self._new_container(line, depth)):
+            self._close(number, depth)
+            self.containers.append(container[0])
+            line, depth = container[1], depth + 1
+        text = line.lstrip(" ")
+        if not text:
+            self._close(number, depth)
+        elif len(line) - len(text) < _CODE_INDENT or anchor_marker(text):
+            return self._read_block(number, text, depth)
+        elif self.paragraph:
+            self.paragraph.append(text)
+        else:
+            self._close(number, depth)
+            self.outline.indented_code.append(number)
+        return number + 1
+
+    def _new_container(self, line: str, depth: int) -> tuple[int, str] | None:
+        """The quote or list item that opens here, and the rest of the line."""
+        if mark := _QUOTE_MARK.match(line):
+            return _QUOTE, line[mark.end() :]
+        mark = _LIST_MARK.match(line)
+        if not mark or _RULE.match(line.lstrip(" ")):
+            return None
+        rest = line[mark.end() :]
+        interrupts_paragraph = self.paragraph and depth == len(self.containers)
+        if interrupts_paragraph and (not rest or int(mark[2] or 1) != 1):
+            return None
+        return max(mark.end(), mark.end(1) + 1), rest
+
+    def _read_block(self, number: int, text: str, depth: int) -> int:
+        first = text[0]
+        if first == "#" and (heading := _HEADING.match(text)):
+            self._close(number, depth)
+            self._hide_comments(number, number + 1)
+            self._add_heading(number, _without_closing_hashes(_without_comments(heading[2] or "")), len(heading[1]))
+        elif first in "`~" and self.track_fences and (fence := _FENCE.match(text)):
+            self._close(number, depth)
+            return self._read_fence(number, fence[1] or fence[3], (fence[2] or fence[4] or "").strip())
+        elif first == "<" and (end := _html_end(text, in_paragraph=bool(self.paragraph))):
+            self._close(number, depth)
+            self.html_end = "" if text.startswith("<!--") else end
+            return self._read_html(number, text)
+        elif (
+            first in "-="
+            and depth == len(self.containers)
+            and _UNDERLINE.match(text)
+            and self._underline(number, first)
+        ):
+            self._end_paragraph(number)
+        elif first in "-*_" and _RULE.match(text):
+            self._close(number, depth)
+            return self._read_embedded(number)
+        else:
+            if not self.paragraph:
+                self._close(number, depth)
+            if first == "<" and _LINK_TARGET.match(text):
+                self.lines[number] = text = ""
+            self.paragraph.append(text)
+        return number + 1
+
+    def _close(self, number: int, depth: int) -> None:
+        """End the paragraph above this line, and the containers that the line does not continue."""
+        self._end_paragraph(number)
+        del self.containers[depth:]
+
+    def _end_paragraph(self, end: int) -> None:
+        if self.paragraph:
+            self._hide_comments(end - len(self.paragraph), end)
+            self.paragraph = []
+
+    def _hide_comments(self, start: int, end: int) -> None:
+        text = "\n".join(self.lines[start:end])
+        if "<!--" in text and (shown := _without_comments(text)) != text:
+            self.lines[start:end] = [line.rstrip() for line in shown.split("\n")]
+
+    def _add_heading(self, number: int, name: str, level: int) -> None:
+        heading = Section(name.strip()[:_MAX_NAME], number, len(self.lines), level, nested=bool(self.containers))
+        self.outline.headings.append(heading)
+
+    def _underline(self, number: int, mark: str) -> bool:
+        """Make a heading of the open paragraph, if it can be one."""
+        skipped = 0
+        for line in self.paragraph:
+            if line and not _LINK_DEFINITION.match(line):
+                break
+            skipped += 1
+        words = self.paragraph[skipped:]
+        if not words or words[0].startswith("|") or any(line.startswith("<<<<<<<") for line in words):
+            self._end_paragraph(number)
+            return False
+        name = _without_comments(" ".join(map(str.strip, words)))
+        self._add_heading(number - len(words), name, 1 if mark == "=" else 2)
+        return True
+
+    def _read_fence(self, start: int, mark: str, language: str) -> int:
+        end = self._fence_end(start, mark)
+        self.outline.fences.append(Fence(language.lower(), start, end))
+        return end
+
+    def _fence_end(self, start: int, mark: str) -> int:
+        quoted_anchors: set[str] = set()
+        for number in range(start + 1, len(self.lines)):
+            line = self.lines[number]
+            if not (self.containers or mark in line or "<!--" in line):
+                continue
+            line, depth = self._inside_containers(line)
+            text = line.lstrip(" ")
+            if depth < len(self.containers):
+                return number
+            if text.startswith(mark) and not text.strip(mark[0]) and len(line) - len(text) < _CODE_INDENT:
+                return number + 1
+            if marker := anchor_marker(text):
+                if marker.opens:
+                    quoted_anchors.add(marker.key)
+                elif marker.key in self.anchors.open and marker.key not in quoted_anchors:
+                    return number
+        return len(self.lines)
+
+    def _read_html(self, number: int, text: str) -> int:
+        if self.html_end in (text.lower() or _UNTIL_BLANK_LINE):
+            self.html_end = ""
+        if marker := anchor_marker(self.lines[number]):
+            self.anchors.add(number, marker)
+            self.lines[number] = ""
+        elif _LINK_TARGET.match(text):
+            self.lines[number] = ""
+        elif text.startswith("<!--") and "-->" not in text:
+            return self._read_long_comment(number)
+        else:
+            self._hide_comments(number, number + 1)
+        return number + 1
+
+    def _read_long_comment(self, start: int) -> int:
+        if start < self.unclosed_comments_until:
+            return start + 1
+        self.unclosed_comments_until = len(self.lines)
+        for number in range(start + 1, len(self.lines)):
+            if "-->" not in self.lines[number]:
+                continue
+            self.unclosed_comments_until = number
+            if anchor_marker(self.lines[number]):
+                break  # a stray opener must not swallow the rest of its section
+            rest = _without_comments(self.lines[number].partition("-->")[2]).strip()
+            self.lines[start : number + 1] = [*[""] * (number - start), rest]
+            return number + 1
+        return start + 1
+
+    def _read_embedded(self, number: int) -> int:
+        below = "".join(self.lines[number + 1 : number + 2])
+        if self.lines[number].strip() == "---" and KEY_LINE.match(below) and self.embedded_tries < _MAX_EMBEDDED_TRIES:
+            self.embedded_tries += 1
+            block = frontmatter_at(self.lines, number)
+            if block and not block.error and len(block.values) > 1 and all(self.lines[number : block.closing]):
+                self.outline.embedded.append(block)
+                return block.closing + 1
+        return number + 1
+
+    def _end_headings(self) -> None:
+        enclosing: list[Section] = []
+        for heading in self.outline.headings:
+            while enclosing and enclosing[-1].level >= heading.level:
+                enclosing.pop().end = heading.start
+            enclosing.append(heading)
+
+
+def _html_end(text: str, *, in_paragraph: bool) -> str:
+    """What ends the block of HTML that this line starts, if it starts one."""
+    for start, end in _HTML_ENDS.items():
+        if text.startswith(start):
+            return end
+    tag = _TAG_NAME.match(text)
+    if not tag:
+        return ""
+    name = tag[2].lower()
+    if name in ("pre", "script", "style", "textarea") and not tag[1]:
+        return f"</{name}>"
+    return _UNTIL_BLANK_LINE if name in _HTML_BLOCK_TAGS or (not in_paragraph and _LONE_TAG.match(text)) else ""
+
+
+def _without_comments(text: str) -> str:
+    """The text with as many lines as before. A comment inside a code span is code."""
+    if "<!--" not in text:
+        return text
+    return _CODE_OR_COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+
+
+def _without_closing_hashes(name: str) -> str:
+    bare = name.rstrip().rstrip("#")
+    return bare if not bare or bare.endswith(" ") else name
