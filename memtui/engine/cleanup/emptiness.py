@@ -11,7 +11,7 @@ from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.filler import is_filler, notes_among
-from memtui.engine.parsing.metadata import SPELLINGS, plain_key
+from memtui.engine.parsing.keys import SPELLINGS, plain_key
 from memtui.engine.storage.catalog import Catalog
 
 _BOOKKEEPING = {key for field in ("date", "tier", "type", "importance", "trust") for key in SPELLINGS[field]}

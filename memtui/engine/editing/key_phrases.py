@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
@@ -18,7 +19,8 @@ _LENGTH_WEIGHTS = {1: 0.6, 2: 1.0, 3: 0.8}
 
 
 def extract_phrases(catalog: Catalog, text: str) -> tuple[str, ...]:
-    counts = dict(Counter(_ngrams(text[:_MAX_CHARACTERS].lower())).most_common(_MAX_CANDIDATES))
+    text = unicodedata.normalize("NFC", text[:_MAX_CHARACTERS].lower())
+    counts = dict(Counter(_ngrams(text)).most_common(_MAX_CANDIDATES))
     total = catalog.count()
     words = {word for gram in counts for word in gram}
     rarity = {word: math.log(1 + (total + 1) / (memories_holding(catalog, word) + 1)) for word in words}

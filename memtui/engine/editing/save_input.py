@@ -6,7 +6,8 @@ from typing import Any
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.editing.new_file import title_from
-from memtui.engine.parsing.metadata import MAX_LABELS, plain_key
+from memtui.engine.parsing.keys import plain_key
+from memtui.engine.parsing.metadata import MAX_LABELS
 
 _CAPTURED_KEYS = ("userprompts", "observations", "recentcontext")
 _MANUAL_KEYS = ("sessionsummary", "keydecisions", "filesmodified", "technicalcontext")

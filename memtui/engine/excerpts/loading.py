@@ -8,7 +8,7 @@ from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.excerpts.condense import condense
-from memtui.engine.parsing.document import Document, tidy
+from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.sections import Extract, extract_section
 from memtui.engine.storage.catalog import Catalog
 
@@ -41,14 +41,17 @@ def excerpt_of(memory: Memory, document: Document, section: str | Sequence[str],
     """Several sections come in the order of the file, and one that lies inside another comes once."""
     names = [name for name in ([section] if isinstance(section, str) else section) if name]
     if not names:
-        return Excerpt(memory, "", "", tidy(document.visible) if template else document.body)
+        return Excerpt(memory, "", "", document.content(template=template))
     found = {extract_section(document, name): name for name in names}
     kept: list[Extract] = []
     for extract in sorted(found, key=lambda extract: (extract.line, -len(extract.text))):
         if not (kept and extract.text in kept[-1].text):
             kept.append(extract)
     asked, title = ", ".join(found[each] for each in kept), ", ".join(each.title for each in kept)
-    return Excerpt(memory, asked, title, "\n\n".join(each.text for each in kept), kept[0].line)
+    texts = [each.text for each in kept]
+    if len(kept) == 1 and kept[0].namesakes:
+        texts.append(f"(Other sections with this title: {', '.join(kept[0].namesakes)})")
+    return Excerpt(memory, asked, title, "\n\n".join(texts), kept[0].line)
 
 
 def condensed_excerpt(catalog: Catalog, excerpt: Excerpt, document: Document) -> Excerpt:

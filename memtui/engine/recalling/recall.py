@@ -157,7 +157,7 @@ def _gist(view: View, snippet: str, length: int) -> str:
     """All of a short memory or a rule. Of a long memory, its description and the line that matched."""
     memory = view.memory
     if memory.tokens * 4 <= length * 1.5 or memory.tier == "constitutional" or not memory.description:
-        text = screened(view.document.body).removeprefix(f"# {memory.title}")
+        text = screened(view.document.content()).removeprefix(f"# {memory.title}")
         text = " ".join(line.lstrip("# ") + ":" * line.startswith("## ") for line in text.split("\n"))
     else:
         text = _shortened(view.quote(memory.description), length // 2 if snippet else length)

@@ -107,7 +107,7 @@ def test_a_title_is_only_text(saver, title):
     [
         (" \n", {}, "no text"),
         ("a\0b", {}, "NUL"),
-        ("---\ntitle: a: b\n---\nText", {}, "line 2"),
+        ("---\ntitle: a: b\nscope: c\n---\nText", {}, "line 2"),
         ("Text", {"tier": "importent"}, "Did you mean important"),
         ("Text", {"importance": "nan"}, "from 0 to 1"),
         ("Text", {"ttl_days": 0}, "above 0"),

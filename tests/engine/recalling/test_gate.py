@@ -42,12 +42,18 @@ def plant(project, scope):
     Facts(library).add("kiln", "token", SECRET, scope=scope)
     project.write("memory/broken.md", f'---\nname: "{MARK}\nsensitivity: private\nscope: "{scope}"\n---\n{TEXT} {MARK}')
     project.write("memory/odd.md", f'---\nsensitivity: confidential\nscope: "{scope}"\n---\n{TEXT} {MARK}')
+    uncertain = {
+        "merged": f"<<<<<<< HEAD\ntitle: a\n=======\ntitle: b\n>>>>>>> topic\nscope: '{scope}'",
+        "twice": f"scope: rival\nscope: '{scope}'",
+    }
+    for name, lines in uncertain.items():
+        project.write(f"memory/{name}.md", f"---\ntier: constitutional\n{lines}\n---\n{TEXT} {MARK}")
     library.refresh()
     library.checkpoints.create("user-made", f"about the {MARK}")
     library.checkpoints.create(f"{MARK}-only", folder=f"{MARK}-plans")
     library.editor.forget([hidden[3]])
     project.clock.advance(days=2)
-    return [*hidden, library.get("memory/broken.md").id, library.get("memory/odd.md").id]
+    return [*hidden, *(library.get(f"memory/{name}.md").id for name in ("broken", "odd", *uncertain))]
 
 
 def assert_clean(text):
