@@ -61,11 +61,21 @@ def _title_headings(document: Document, path: PurePosixPath) -> Iterator[str]:
 
 
 def _is_telling(title: str, path: PurePosixPath) -> bool:
+    """Whether it says more than the file's kind and, for one of many files of a kind, than its folder's name."""
     if not title or title.casefold() in _STOCK_TITLES or is_placeholder(title) or title.startswith(("...", "…")):
         return False
     if path.name.lower() in _INSTRUCTION_FILES:
         return title.lower() != path.name.lower()
-    return title not in (".", "..") and title.lower() not in _KINDS.get(path.stem, "").lower()
+    if path.stem not in _KINDS:
+        return True
+    kind, _, subject = title.partition(": ")
+    if kind.lower() not in _KINDS[path.stem].lower():
+        return bool(_plain_words(title))
+    return bool(_plain_words(subject)) and not _plain_words(subject) < _plain_words(path.parent.name)
+
+
+def _plain_words(text: str) -> set[str]:
+    return {word for word in content_words(text) if not word.isdigit()}
 
 
 def _without_location(title: str, stem: str) -> str:

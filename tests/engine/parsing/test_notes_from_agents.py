@@ -100,12 +100,13 @@ def test_decomposed_accents_give_whole_trigger_words(project):
         ("adr-017-analysis.md", "## ADR-017 findings\nText", "ADR-017 findings"),
         ("bot-config.md", "## Problem\nText", "Bot config"),
         ("api/CLAUDE.md", "# CLAUDE.md\nText", "api/CLAUDE.md"),
+        ("specs/062-stress-runs/handover.md", "# Handover: 062", "Handover: Stress runs"),
         ("AGENTS.md", "# Working on shop\nText", "Working on shop"),
         (".cursor/rules/api-style.mdc", "---\nglobs: *.ts\n---\nKeep the API flat.", "API style"),
         (
             SUMMARY,
-            "---\ntitle: Imple [a/implementation-summary]\n---\n# Implementation Summary: Mail",
-            "Implementation Summary: Mail",
+            "---\ntitle: Imple [a/implementation-summary]\n---\n# Implementation Summary: Backoff",
+            "Implementation Summary: Backoff",
         ),
         (
             SUMMARY,
