@@ -23,7 +23,9 @@ _MAX_EMBEDDED_TRIES = 5
 _QUOTE = 0
 _CODE_INDENT = 4
 
-_BLOCK_STARTS = frozenset(" \t>#`~<=-*_+0123456789")
+# The two commonest kinds of line take a shortcut: text that can start no block, and a bullet that holds such text.
+_TEXT = re.compile(r"[^ \t>#`~<=*_+\d-]|\*\*[^\W_]|`[^`]")
+_ITEM_OF_TEXT = re.compile(rf"[-*] (?={_TEXT.pattern})")
 _QUOTE_MARK = re.compile(r" {0,3}> ?")
 _LIST_MARK = re.compile(r"( {0,3}(?:[-+*]|(\d{1,9})[.)]))(?: {1,4}(?=[^ ])| |$)")
 _HEADING = re.compile(r"(#{1,6})(?:[ \xa0\u3000]++(.*)|$)")
@@ -81,8 +83,11 @@ class _Scanner:
             above = line
             if not line and not (self.containers or self.html_end):
                 self._end_paragraph(number)
-            elif line and line[0] not in _BLOCK_STARTS and (self.paragraph or not (self.containers or self.html_end)):
+            elif _TEXT.match(line) and (self.paragraph or not (self.containers or self.html_end)):
                 self.paragraph.append(line)
+            elif (item := _ITEM_OF_TEXT.match(line)) and not self.html_end:
+                self._end_paragraph(number)
+                self.containers, self.paragraph = [item.end()], [line[item.end() :]]
             elif len(found.headings) + len(found.anchors) + len(found.fences) < MAX_SECTIONS:
                 resume = self._read_line(number, line)
             else:
