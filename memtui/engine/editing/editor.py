@@ -148,7 +148,7 @@ class Editor:
         if memory.withheld:
             raise InvalidInput(f"{memory.path} was not changed: {memory.withheld}. Mend that in an editor first.")
         if memory.foreign and fields:
-            plan.rows.append(self._override(memory, fields))
+            plan.rows.append(self.override(memory, fields))
             fields = {}
         if not fields and text is None:
             return
@@ -166,7 +166,7 @@ class Editor:
         if patched != data or content_hash(data) != memory.hash:
             plan.files.append(FileWrite.replacing(memory, patched, keep_mtime=memory.dated_by_mtime and text is None))
 
-    def _override(self, memory: Memory, fields: Mapping[str, object]) -> RowWrite:
+    def override(self, memory: Memory, fields: Mapping[str, object]) -> RowWrite:
         key = {"memory_id": memory.id}
         stored = self.journal.records.current_row("overrides", key)
         merged = (json.loads(stored["fields"]) if stored else {}) | dict(fields)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Mapping
 
 from memtui.engine.parsing.document import Document
 
@@ -41,3 +42,21 @@ def anchor_line(document: Document, anchor: str) -> int | None:
             return number
     marked = {section.name.lower(): section.start for section in document.outline.anchors}
     return ({"": 0, "top": 0} | marked).get(wanted, headings.get(slug_of(wanted)))
+
+
+def moved_anchors(old: Document, new: Document, places: Mapping[int, int]) -> Callable[[str], str]:
+    """A function from an anchor in `old` to the one for the same place in `new`. `places` maps their lines."""
+    by_line = {line: anchor for anchor, line in heading_anchors(new).items()}
+
+    def moved(anchor: str) -> str:
+        line = anchor_line(old, anchor)
+        if line is None or (found := anchor_line(new, anchor)) == places.get(line, -1):
+            return anchor
+        if line in places and places[line] in by_line:
+            return by_line[places[line]]
+        if found is not None:
+            return anchor
+        following = (places[number] for number in sorted(places) if number >= line and places[number] in by_line)
+        return by_line.get(next(following, -1), "top")
+
+    return moved

@@ -7,11 +7,12 @@ and those after the first `MAX_LINKS` of a note are plain text.
 import html
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+from memtui.engine.base.text_files import split_keeping_ends
 from memtui.engine.parsing.document import Document
 
 MAX_LINK = 1000
@@ -59,6 +60,8 @@ class Link(NamedTuple):
     #: What ties a reference or a footnote to its definition, in the form in which two spellings compare equal.
     name: str = ""
     image: bool = False
+    #: The column after the anchor, where there is one.
+    anchor_end: int = 0
 
     @property
     def external(self) -> bool:
@@ -80,6 +83,14 @@ def find_links(document: Document, *, footnotes: bool = False) -> list[Link]:
             links += islice(_Paragraph(first, remaining, by_name).links(), MAX_LINKS)
     links.sort(key=lambda link: (link.line, link.target_span))
     return [link for link in links[:MAX_LINKS] if footnotes or link.kind != "footnote"]
+
+
+def with_replacements(text: str, replacements: Iterable[tuple[int, Span, str]]) -> str:
+    """The text with these columns of these lines replaced, and every other character as it was."""
+    lines = split_keeping_ends(text)
+    for number, (start, end), new in sorted(replacements, reverse=True):
+        lines[number] = lines[number][:start] + new + lines[number][end:]
+    return "".join(lines)
 
 
 def reference_name(written: str) -> str:
@@ -132,7 +143,8 @@ def _definitions(first: int, lines: list[str]) -> Iterator[Link]:
             length, target, anchor = _split_destination(match[group])
             span, start = (match.start(1) - 1, len(line)), match.start(group)
             name = reference_name(match[1])
-            yield Link("definition", number, span, (start, start + length), target, anchor, match[1], name)
+            link = Link("definition", number, span, (start, start + length), target, anchor, match[1], name)
+            yield link._replace(anchor_end=match.end(group))
 
 
 def _split_destination(written: str) -> tuple[int, str, str]:
@@ -196,7 +208,8 @@ class _Paragraph:
         self.position = match.end()
         begin = match.end("target") - len(match["target"].lstrip())
         label = (match["label"] or target or anchor).strip()
-        return self._link("wiki", start, (begin, begin + len(target)), target, anchor, label)
+        link = self._link("wiki", start, (begin, begin + len(target)), target, anchor, label)
+        return link._replace(anchor_end=link.target_span[0] + match.end("anchor") - begin) if anchor else link
 
     def _html(self, start: int) -> Link | None:
         match = self._match(_HTML, start)
@@ -226,7 +239,8 @@ class _Paragraph:
         length, target, anchor = _split_destination(match[group])
         self.position = match.end()
         span = (match.start(group), match.start(group) + length)
-        return self._link(kind, start, span, target, anchor, label) if target or anchor else None
+        link = self._link(kind, start, span, target, anchor, label)
+        return link._replace(anchor_end=link.target_span[0] + len(match[group])) if target or anchor else None
 
     def _link(
         self, kind: LinkKind, start: int, span: Span, target: str, anchor: str, label: str, name: str = ""

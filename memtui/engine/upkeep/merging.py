@@ -1,4 +1,4 @@
-"""Make one memory out of several, by quoting them. Nothing is paraphrased."""
+"""Replace captured memories with a summary that quotes them. Nothing is paraphrased."""
 
 import os
 import re
@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.formatting import counted, short_date
-from memtui.engine.base.memory import TIERS, Memory
+from memtui.engine.base.memory import Memory
+from memtui.engine.editing.merged_fields import united_fields
+from memtui.engine.editing.merging import hand_down
 from memtui.engine.editing.new_file import new_content
-from memtui.engine.journal.plan import FileWrite, Plan, Row, RowWrite
-from memtui.engine.parsing.metadata import MAX_DESCRIPTION, MAX_LABELS
+from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
+from memtui.engine.parsing.metadata import MAX_DESCRIPTION
 from memtui.engine.parsing.titles import MAX_TITLE
-from memtui.engine.sources.sources import LOCAL_FOLDER, is_local
-from memtui.engine.upkeep.facts import strictest
 from memtui.engine.upkeep.fading import importance_shift
 from memtui.engine.upkeep.report import Merge
 
@@ -33,7 +33,7 @@ class Merger:
 
     def summarize(self, sources: list[Memory], subject: str) -> Merge:
         """Automatic work's merge: excerpts, in a memory that stays out of git like its sources."""
-        fields = {"type": "compressed_summary"} | _united(sources) | {"origin": "summary"}
+        fields = {"type": "compressed_summary"} | united_fields(sources) | {"origin": "summary"}
         title = f"Summary of {counted(len(sources), 'memory')}: {subject}"
         notice = (
             f"An extractive summary of {counted(len(sources), 'memory')}, {_period(sources)}. It quotes each one, "
@@ -41,16 +41,6 @@ class Merger:
         )
         text = self._quotations(sources, self.library.settings.maintenance.excerpt_characters)
         return self._replace(sources, title, f"{notice}\n\n{text}", fields, os.path.dirname(sources[-1].path))
-
-    def join(self, sources: list[Memory], title: str) -> Merge:
-        """A merge that someone asked for: nothing is cut, and it is as private as the most private source."""
-        fields = _united(sources)
-        local = [memory for memory in sources if is_local(memory.path)]
-        home = os.path.dirname((local or sources)[-1].path)
-        if fields["sensitivity"] != "public" and not local:
-            home = f"{LOCAL_FOLDER}/{sources[-1].folder}"
-        notice = f"Merged from {counted(len(sources), 'memory')}, {_period(sources)}. Repeated paragraphs appear once."
-        return self._replace(sources, title, f"{notice}\n\n{self._quotations(sources, None)}", fields, home)
 
     def _replace(self, sources: list[Memory], title: str, text: str, fields: dict[str, object], home: str) -> Merge:
         title, date, rank_fields = title[:MAX_TITLE], sources[-1].date, self.library.rank_fields()
@@ -71,14 +61,9 @@ class Merger:
             shift = importance_shift(settings, importance, loads=loads, idle_days=0, tier="normal", type="")
             last = max(memory.last_loaded or 0 for memory in sources) or None
             self.plan.rows.append(RowWrite.usage(heir, loads=loads, last_loaded=last, importance_shift=shift))
-        learned: dict[str, Row] = {}
-        for memory in sources:
-            for fact in self.library.records.facts(memory_id=memory.id):
-                self.plan.rows.append(RowWrite("facts", {"id": fact["id"]}, {"memory_id": heir}))
-            learned |= {row.phrase: {"query": row.query, "time": row.time} for row in self.library.learned(memory.id)}
-        self.plan.rows += [RowWrite("learned", {"memory_id": heir, "phrase": key}, row) for key, row in learned.items()]
+        hand_down(self.library.editor, self.plan, sources, heir)
 
-    def _quotations(self, sources: list[Memory], limit: int | None) -> str:
+    def _quotations(self, sources: list[Memory], limit: int) -> str:
         said: set[str] = set()
         sections = []
         for memory in sources:
@@ -91,22 +76,6 @@ class Merger:
             origin = f"From memory {memory.id}, {short_date(memory.date)}."
             sections.append("\n\n".join([f"## {memory.title}", origin, *_under_minor_headings(quoted)]))
         return "\n\n".join(sections)
-
-
-def _united(sources: list[Memory]) -> dict[str, object]:
-    fields: dict[str, object] = {
-        "tier": min((memory.tier for memory in sources), key=TIERS.index),
-        "trust": min(memory.trust for memory in sources),
-        "sensitivity": strictest(*(memory.sensitivity for memory in sources)),
-    }
-    for name in ("tags", "triggers", "concepts", "files", "extracted_triggers"):
-        fields[name] = tuple(dict.fromkeys(item for memory in sources for item in getattr(memory, name)))[:MAX_LABELS]
-    for name in ("type", "category", "scope", "user", "channel", "session"):
-        if len(values := {getattr(memory, name) for memory in sources}) == 1:
-            fields[name] = values.pop()
-    if all(memory.expires for memory in sources):
-        fields["expires"] = max(memory.expires for memory in sources if memory.expires)
-    return fields
 
 
 def _period(sources: list[Memory]) -> str:
@@ -137,10 +106,8 @@ def _blocks(text: str) -> Iterator[str]:
         yield "\n".join([*lines, fence] if fence else lines)
 
 
-def _within(blocks: list[str], limit: int | None) -> list[str]:
+def _within(blocks: list[str], limit: int) -> list[str]:
     """Prose has first call on the space: the fix is usually told after the output that showed the error."""
-    if limit is None:
-        return blocks
     kept: dict[int, str] = {}
     for position, block in sorted(enumerate(blocks), key=lambda entry: bool(_FENCE.match(entry[1]))):
         if len(block) <= limit:

@@ -1,0 +1,119 @@
+"""Keep the lines of Claude Code's `MEMORY.md` with the topic files that move or merge."""
+
+import posixpath
+from collections import defaultdict
+from dataclasses import replace
+
+from memtui.engine.base.text_files import split_keeping_ends
+from memtui.engine.editing.relinking import Relinker, is_confidential
+from memtui.engine.editing.rewrite import Draft
+from memtui.engine.editing.tracking import is_personal, tracked_among
+from memtui.engine.links.spelling import escaped
+from memtui.engine.parsing.links import Link, find_links, with_replacements
+from memtui.engine.sources.claude_index import is_entry, named_items
+from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
+
+_HOOK_LENGTH = 120
+
+
+class IndexLines:
+    """Removes and adds whole lines. A line that only needs a new target is the `Relinker`'s."""
+
+    def __init__(self, relinker: Relinker) -> None:
+        self.relinker = relinker
+        self.rewrite = relinker.rewrite
+        #: By a memory's id: the index that it has left, with only the lines that were taken out of it.
+        self.taken: dict[int, Draft] = {}
+
+    def take_out(self) -> None:
+        """Call this before relinking."""
+        leaving: dict[str, list[Draft]] = defaultdict(list)
+        for draft in self.relinker.subjects.values():
+            if index_path := self._index_for(draft.memory.path):
+                leaving[index_path].append(draft)
+        for index_path, drafts in leaving.items():
+            if index := self._draft_at(index_path):
+                self._take_out_of(index, drafts)
+                self._rename_items(index, drafts)
+
+    def put_in(self) -> None:
+        """Call this after relinking: list each memory that has come into a store with an index."""
+        arriving = {draft.path: draft for draft in self.relinker.subjects.values() if draft.text is not None}
+        for draft in arriving.values():
+            index_path, old_index = self._index_for(draft.path), self._index_for(draft.memory.path)
+            if not index_path or index_path in (old_index, *arriving) or self._is_secret_from(draft, index_path):
+                continue
+            taken = self.taken.get(draft.memory.id)
+            lines = self.relinker.relinked(replace(taken, path=index_path)) if taken else _new_line(draft, index_path)
+            if index := self._draft_at(index_path):
+                text, newline = index.text or "", index.original.newline
+                gap = newline if text and not text.endswith(("\n", "\r")) else ""
+                index.text = text + gap + "".join(line + newline for line in lines.splitlines())
+            else:
+                self.rewrite.created[index_path] = self.rewrite.created.get(index_path, "") + lines.rstrip() + "\n"
+
+    def _take_out_of(self, index: Draft, drafts: list[Draft]) -> None:
+        lines, entries = split_keeping_ends(index.text or ""), self._entries(index)
+        listed = set(entries)
+        for draft in drafts:
+            final = self.relinker.heirs.get(draft.memory.id, draft)
+            if final is not draft and final.memory.path not in listed and not self._leaves(final, index):
+                if draft.memory.path in entries:
+                    listed.add(final.memory.path)  # this line becomes the merged memory's
+            elif (final is not draft or self._leaves(draft, index)) and (numbers := entries.get(draft.memory.path)):
+                self.taken[draft.memory.id] = replace(index, text="".join(lines[number] for number in numbers))
+                for number in numbers:
+                    lines[number] = ""
+        index.text = "".join(lines)
+
+    def _leaves(self, draft: Draft, index: Draft) -> bool:
+        """Whether another index answers for it from now on, or it goes where this one must not name it."""
+        own_index = self._index_for(draft.path)
+        return draft.moves and own_index != index.path and bool(own_index or is_personal(draft.path))
+
+    def _entries(self, index: Draft) -> dict[str, list[int]]:
+        """By a memory's path, the lines that list it and no other."""
+        document, folder = index.document, posixpath.dirname(index.memory.path)
+        paths: dict[int, set[str]] = defaultdict(set)
+        for item in named_items(document):
+            paths[item.line].add(f"{folder}/{item.target}")
+        for link in find_links(document):
+            is_aside = link.kind == "wiki" and link.line in paths  # as in "replaced by [[other]]"
+            if not is_aside and (link.line in paths or is_entry(document.lines[link.line], link.span[0])):
+                paths[link.line].add(self.relinker.before.resolve(link, index.memory.path).path)
+        entries: dict[str, list[int]] = defaultdict(list)
+        for number, (path, *more) in paths.items():
+            if not more:
+                entries[path].append(number)
+        return entries
+
+    def _rename_items(self, index: Draft, drafts: list[Draft]) -> None:
+        """An entry may name its file without linking to it."""
+        finals = {draft.memory.path: self.relinker.heirs.get(draft.memory.id, draft) for draft in drafts}
+        replacements = []
+        for item in named_items(index.document):
+            final = finals.get(f"{posixpath.dirname(index.memory.path)}/{item.target}")
+            if final and not self._is_secret_from(final, index.path):
+                name = posixpath.relpath(final.path, posixpath.dirname(index.path))
+                replacements.append((item.line, item.span, item.label.replace(item.target, name)))
+        index.text = with_replacements(index.text or "", replacements)
+
+    def _is_secret_from(self, draft: Draft, index_path: str) -> bool:
+        guarded = is_confidential(draft.memory) or is_personal(draft.path)
+        return guarded and bool(tracked_among(self.relinker.before.project, [index_path]))
+
+    def _index_for(self, path: str) -> str | None:
+        source = self.relinker.after.source_of(path)
+        index = f"{source.base}/{INDEX_FILE}" if source and source.kind in INDEXED_KINDS else None
+        return None if index == path else index
+
+    def _draft_at(self, path: str) -> Draft | None:
+        catalog = self.rewrite.catalog
+        return next(map(self.rewrite.draft, catalog.memories(catalog.ids_at(path))), None)
+
+
+def _new_line(draft: Draft, index_path: str) -> str:
+    memory, target = draft.memory, posixpath.relpath(draft.path, posixpath.dirname(index_path))
+    target = escaped(target, Link("inline", 0, (0, 2), (1, 1), ""), "()", ascii_only=False)
+    title = memory.title.replace("[", "(").replace("]", ")")
+    return f"- [{title}]({target}) — {memory.description[:_HOOK_LENGTH]}".rstrip(" —")

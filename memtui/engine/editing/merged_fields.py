@@ -1,0 +1,141 @@
+"""The frontmatter of a merged memory: every value of every source is in it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memtui.engine.base.memory import SENSITIVITIES, TIERS, Memory
+from memtui.engine.base.text_files import split_keeping_ends
+from memtui.engine.editing.frontmatter_patch import frontmatter_text
+from memtui.engine.editing.rewrite import Draft
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.frontmatter import KEY_LINE
+from memtui.engine.parsing.metadata import MAX_LABELS, SPELLINGS, plain_key
+
+#: The keys for the paths of the absorbed memories, and for their values that lost to another.
+SOURCES_KEY, OTHER_VALUES_KEY = "merged_from", "merged_values"
+
+_LISTS = ("tags", "triggers", "concepts", "files", "extracted_triggers")
+_ADOPTED = {"type": "general", "category": "", "channel": "", "session": ""}
+# Copying one of these from another source would change how the merged memory reads.
+_READ_KEYS = {"name", "ttldays", "permalink", "metadata", *(key for keys in SPELLINGS.values() for key in keys)}
+_READ_KEYS -= set(SPELLINGS["topics"])
+_SETTLED_KEYS = {key for name in ("sensitivity", "scope", "user") for key in SPELLINGS[name]}
+
+
+def united_fields(sources: list[Memory]) -> dict[str, object]:
+    """The fields that several memories have together: the highest tier, the strictest sensitivity, every label."""
+    fields: dict[str, object] = {
+        "tier": min((memory.tier for memory in sources), key=TIERS.index),
+        "trust": min(memory.trust for memory in sources),
+        "sensitivity": max((memory.sensitivity for memory in sources), key=SENSITIVITIES.index),
+    }
+    for name in _LISTS:
+        fields[name] = tuple(dict.fromkeys(item for memory in sources for item in getattr(memory, name)))[:MAX_LABELS]
+    for name in (*_ADOPTED, "scope", "user"):
+        if len(values := {getattr(memory, name) for memory in sources}) == 1:
+            fields[name] = values.pop()
+    if all(memory.expires for memory in sources):
+        fields["expires"] = max(memory.expires for memory in sources if memory.expires)
+    return fields
+
+
+def changed_fields(sources: list[Memory], importance: float) -> dict[str, object]:
+    """What the first source, which stays, takes from the others."""
+    kept, fields = sources[0], united_fields(sources) | {"importance": importance}
+    for name, default in _ADOPTED.items():
+        fields[name] = next((value for memory in sources if (value := getattr(memory, name)) != default), default)
+    if kept.expires:
+        fields.setdefault("expires", "never")
+    fields["origin"] = ""  # someone chose this merge, so automatic work must leave it alone
+    return {name: value for name, value in fields.items() if value != getattr(kept, name)}
+
+
+def merge_frontmatter(kept: Draft, sources: list[tuple[Memory, Document]], replaced: dict[str, object]) -> None:
+    """Add the sources' other keys to the kept draft, whose fields are set already. It is the first source.
+
+    `replaced` holds its own values that those fields have overwritten. Lists are joined. Where a key has one
+    value and the sources disagree, the others go under `merged_values`.
+    """
+    own = values_of(kept.document)
+    values, spelled = dict(own), {plain_key(key): key for key in own}
+    copied: dict[str, str] = {}
+    others: dict[str, list[Any]] = {}
+    for memory, document in sources:
+        written, lines = values_of(document) | (replaced if memory is kept.memory else {}), _entries(document)
+        for key, earlier in _as_mapping(written.pop(OTHER_VALUES_KEY, {})).items():
+            others.setdefault(key, []).extend(_as_list(earlier))
+        if memory.title != kept.metadata().title and memory.title not in written.values():
+            written["title"] = memory.title
+        for key, value in written.items():
+            name = spelled.get(plain_key(key), key)
+            if plain_key(key) in _SETTLED_KEYS or value in (None, "", [], values.get(name)):
+                continue
+            if plain_key(key) in _READ_KEYS:
+                others.setdefault(key, []).extend(_not_in_effect(kept, key, value))
+            elif name not in values:
+                values[key], spelled[plain_key(key)], copied[key] = value, key, lines.get(key, "")
+            elif isinstance(value, list) or isinstance(values[name], list):
+                values[name], copied[name] = _distinct([*_as_list(values[name]), *_as_list(value)]), ""
+            else:
+                others.setdefault(key, []).append(value)
+    values[SOURCES_KEY] = _distinct([*_as_list(values.get(SOURCES_KEY)), *(memory.path for memory, _ in sources[1:])])
+    copied.pop(SOURCES_KEY, None)
+    if others := {key: _distinct(lost) for key, lost in others.items() if lost}:
+        values[OTHER_VALUES_KEY] = others
+    _write(kept, own, values, copied)
+
+
+def _not_in_effect(kept: Draft, key: str, value: object) -> Iterator[object]:
+    field = next((name for name in _LISTS if plain_key(key) in SPELLINGS[name]), None)
+    if field is None:
+        yield value
+    elif len(getattr(kept.metadata(), field)) >= MAX_LABELS or isinstance(value, dict):
+        yield from _as_list(value)
+
+
+def _write(kept: Draft, own: dict[str, Any], values: dict[str, Any], copied: dict[str, str]) -> None:
+    """Entries keep their spelling and comments where they can. Other styles of block are written afresh as YAML."""
+    document, newline = kept.document, kept.original.newline
+    lines, block = split_keeping_ends(kept.text or ""), document.frontmatter
+    start, end = (block.opening, block.closing + 1) if block else (0, 0)
+    head, written = "".join(lines[start:end]).replace(newline, "\n") or "---\n---\n", _entries(document)
+    for key, value in values.items():
+        if key not in own:
+            before, _, closing = head.rstrip("\n").rpartition("\n")
+            head = f"{before}\n{copied.get(key) or _entry(key, value)}{closing}\n"
+        elif value != own[key] and key in written:
+            head = head.replace("\n" + written[key], "\n" + _entry(key, value), 1)
+    if values_of(Document(head)) != values:
+        head = "---\n" + "".join(_entry(key, value) for key, value in values.items()) + "---\n"
+    kept.text = "".join([*lines[:start], head.replace("\n", newline), *lines[end:]])
+
+
+def _entry(key: str, value: object) -> str:
+    return f"{key}:" + frontmatter_text({"key": value}).removeprefix("---\nkey:").removesuffix("---\n")
+
+
+def values_of(document: Document) -> dict[str, Any]:
+    return dict(document.frontmatter.values) if document.frontmatter else {}
+
+
+def _entries(document: Document) -> dict[str, str]:
+    """The lines of each top-level key."""
+    entries: dict[str, str] = {}
+    block, key = document.frontmatter, None
+    for line in document.lines[block.opening + 1 : block.closing] if block else ():
+        key = match[2].strip() if (match := KEY_LINE.match(line.rstrip())) else key
+        if key:
+            entries[key] = entries.get(key, "") + line + "\n"
+    return entries
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _as_mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {OTHER_VALUES_KEY: value}
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return list({repr(value): value for value in values}.values())

@@ -1,0 +1,218 @@
+"""Give memories, or whole folders of them, another place or name."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache, cached_property
+
+from memtui.engine.base.errors import Conflict, InvalidInput, NotFound
+from memtui.engine.base.memory import Memory
+from memtui.engine.base.text_files import split_keeping_ends
+from memtui.engine.editing.editor import Target
+from memtui.engine.editing.index_lines import IndexLines
+from memtui.engine.editing.relinking import Relinker, is_confidential
+from memtui.engine.editing.rewrite import Draft, Rewrite
+from memtui.engine.editing.tracking import is_personal, tracked_among
+from memtui.engine.journal.write_targets import is_place_for_memory
+from memtui.engine.parsing.dates import split_dated_name
+from memtui.engine.parsing.link_labels import without_suffix
+from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
+from memtui.engine.sources.sources import OWN_NAMES, Source, SpecsSource, find_sources, locate
+
+_MAX_NAME_BYTES = 200
+# A wiki link cannot hold the first five, and Windows allows none of the rest in a name.
+_NOT_IN_A_NAME = re.compile(r"""[\[\]#^|/\\:*?"<>]""")
+
+
+class Mover:
+    def __init__(self, rewrite: Rewrite) -> None:
+        self.rewrite = rewrite
+        self.catalog = rewrite.catalog
+        self.project = self.catalog.store.project
+        self.sources = find_sources(self.project, self.catalog.store.settings)
+        self.folders: dict[str, str] = {}
+
+    def move(self, target: Target, folder: str) -> None:
+        """A folder goes into the other with all that is below it, as with `mv`."""
+        for old in (folders := self.folders_named(target)):
+            self._move_folder(old, f"{self._directory(folder, self._source_at(old))}/{posixpath.basename(old)}")
+        if not folders:
+            memory = self._single(target)
+            directory = self._directory(folder, self._source_at(posixpath.dirname(memory.path)))
+            self._place(memory, directory, posixpath.basename(memory.path))
+
+    def rename(self, target: Target, name: str) -> None:
+        """A date that starts the file's name stays, unless `name` is a whole file name or has a date of its own."""
+        name = _checked_name(name)
+        for old in (folders := self.folders_named(target)):
+            self._move_folder(old, posixpath.join(posixpath.dirname(old), name))
+        if folders:
+            return
+        memory = self._single(target)
+        stem, suffix = posixpath.splitext(posixpath.basename(memory.path))
+        if without_suffix(name) == name and not name.endswith(suffix):
+            date, rest = split_dated_name(stem)
+            prefix = stem.removesuffix(rest) if date and not split_dated_name(name)[0] else ""
+            name = prefix + "-" * prefix[-1:].isdigit() + name + suffix
+        draft = self._place(memory, posixpath.dirname(memory.path), name)
+        _rename_in_frontmatter(draft, stem, posixpath.splitext(name)[0])
+        if memory.date_from == "name" and not split_dated_name(name)[0] and draft.metadata().date != memory.date:
+            draft.set_fields({"date": memory.date})
+
+    def finish(self) -> None:
+        """Check the new places, and make links and index lines follow."""
+        moving = [draft for draft in self.rewrite.drafts.values() if draft.moves]
+        self._check_collisions(moving)
+        self._check_privacy(moving)
+        relinker = Relinker(self.rewrite)
+        relinker.folders = self.folders
+        index_lines = IndexLines(relinker)
+        index_lines.take_out()
+        relinker.relink_all()
+        index_lines.put_in()
+
+    def folders_named(self, target: Target) -> list[str]:
+        """The folders of memories that this names: by its path, or as memtui shows it, which may be several."""
+        if not isinstance(target, str) or self.catalog.ids_at(target) or _is_id(target) or not target.strip("/ "):
+            return []
+        typed = self._stored(target)
+        shown = (self._directory(target, source, checked=False) for source in self.sources)
+        for folders in ([typed], dict.fromkeys(shown)):
+            if found := [folder for folder in folders if self._is_folder(folder) and self.members(folder)]:
+                return found
+        return []
+
+    @cached_property
+    def _memories(self) -> list[Memory]:
+        return self.catalog.memories()
+
+    def members(self, folder: str) -> list[Memory]:
+        """An instruction file changes only when it is named itself."""
+        return [m for m in self._memories if m.path.startswith(folder + "/") and not m.is_instructions]
+
+    def _is_folder(self, path: str) -> bool:
+        return self.project.absolute(path).is_dir()
+
+    def _single(self, target: Target) -> Memory:
+        memory = target if isinstance(target, Memory) else self.catalog.get(target)
+        check_not_index(self.sources, memory)
+        return memory
+
+    def _move_folder(self, old: str, new: str) -> None:
+        if new.startswith(old + "/"):
+            raise InvalidInput(f"{old} cannot be moved into itself.")
+        members = self.members(old)
+        for memory in members:
+            self._place(memory, new, memory.path[len(old) + 1 :])
+        paths = {memory.path for memory in members}
+        for folder, below, names in os.walk(self.project.absolute(old), topdown=False):
+            stored = self.project.relative(folder)
+            if all(f"{stored}/{name}" in paths or f"{stored}/{name}" in self.folders for name in (*names, *below)):
+                self.folders[stored] = new + stored[len(old) :]
+        if old not in self.folders:
+            self.rewrite.notes.append(f"{old} also holds files that are not memories. They stay where they are.")
+
+    def _place(self, memory: Memory, directory: str, below: str) -> Draft:
+        """Below `specs/`, a folder keeps its memories in a `memory/` of its own."""
+        whole = self.project.relative(f"{directory}/{below}")
+        folder, name = posixpath.split(whole)
+        for path in (whole, f"{folder}/memory/{name}"):
+            if is_place_for_memory(self.project, self.sources, path):
+                draft = self.rewrite.draft(memory)
+                draft.path = path
+                return draft
+        raise InvalidInput(f"No source reads {whole}, so it would stop being a memory. See `memtui sources`.")
+
+    def _directory(self, folder: str, home: Source, *, checked: bool = True) -> str:
+        """A path into a source is taken as it is. Any other name is a folder as memtui shows it, by default in `home`."""
+        typed, name = self._stored(folder), folder.strip().strip("/")
+        is_path = folder.startswith(("/", "~", "."))
+        if checked and not is_path:
+            for part in name.split("/"):
+                _checked_name(part)
+        if is_path or any(source.base != "." and source.below(typed + "/x") for source in self.sources):
+            return typed
+        for source in (home, *self.sources):
+            heading = source.heading or source.name
+            if source.name not in OWN_NAMES and (name + "/").startswith(heading + "/"):
+                return self.project.relative(source.base + name[len(heading) :])
+        return self.project.relative(f"{home.base}/{name}")
+
+    def _stored(self, folder: str) -> str:
+        from_here = folder.startswith(("./", "../")) or folder in (".", "..")
+        return self.project.relative(os.path.abspath(folder) if from_here else os.path.expanduser(folder.strip()))
+
+    def _source_at(self, folder: str) -> Source:
+        holders = (source for source in self.sources if source.below(f"{folder}/x".removeprefix("./")))
+        return max(holders, key=lambda source: len(source.base), default=SpecsSource("specs", "specs"))
+
+    def _check_collisions(self, moving: list[Draft]) -> None:
+        """Names that differ only in case are one file on macOS and Windows, where a clone would lose one."""
+
+        @cache
+        def present(folder: str) -> dict[str, str]:
+            names = os.listdir(self.project.absolute(folder)) if self._is_folder(folder) else []
+            return {_portable(name): posixpath.join(folder, name) for name in names}
+
+        for draft in moving:
+            folder, name = posixpath.split(draft.path)
+            holder = present(folder).get(_portable(name))
+            if holder and holder != draft.memory.path:
+                raise Conflict(f"{draft.memory.path} cannot become {draft.path}: {holder} has that name.")
+            if os.path.lexists(self.project.absolute(draft.path)):
+                raise Conflict(f"This disk takes {draft.path} for {draft.memory.path}. Go by way of another name.")
+            present(folder)[_portable(name)] = draft.path
+
+    def _check_privacy(self, moving: list[Draft]) -> None:
+        tracked = tracked_among(self.project, [path for draft in moving for path in (draft.memory.path, draft.path)])
+        for draft in moving:
+            if draft.path in tracked and is_kept_out(draft.memory, tracked):
+                kind = draft.memory.sensitivity if is_confidential(draft.memory) else "local"
+                cure = " `memtui promote` shares a captured memory." if draft.memory.source == kind else ""
+                raise InvalidInput(f"Memory {draft.memory.id} is {kind}, so it cannot go to a tracked folder.{cure}")
+
+
+def is_kept_out(memory: Memory, tracked: Iterable[str]) -> bool:
+    """Whether git does not have it, and is not meant to: it is private, local, or ignored in this project."""
+    outside = os.path.isabs(memory.path)
+    return memory.path not in tracked and (is_confidential(memory) or is_personal(memory.path) or not outside)
+
+
+def check_not_index(sources: list[Source], memory: Memory) -> None:
+    found = locate(sources, memory.path)
+    if found is None:
+        raise NotFound(f"No source reads {memory.path} any more.")
+    if found[0].kind in INDEXED_KINDS and found[0].below(memory.path) == INDEX_FILE:
+        raise InvalidInput(f"{memory.path} is the index of its store, and Claude Code looks for it just there.")
+
+
+def _is_id(text: str) -> bool:
+    """`012` is a folder's name."""
+    return re.fullmatch(r"#?[1-9]\d*", text) is not None
+
+
+def _portable(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _checked_name(name: str) -> str:
+    name = name.strip()
+    if sign := _NOT_IN_A_NAME.search(name):
+        cure = " To change the folder, use move." if sign[0] == "/" else ""
+        raise InvalidInput(f"A name cannot hold {sign[0]}, as {name!r} does.{cure}")
+    if not name or not name.isprintable() or name[0] in ".~" or len(name.encode()) > _MAX_NAME_BYTES:
+        raise InvalidInput(f"{name!r} cannot be a name: use up to {_MAX_NAME_BYTES} bytes, and no . or ~ at the start.")
+    return name
+
+
+def _rename_in_frontmatter(draft: Draft, old: str, new: str) -> None:
+    """Claude Code repeats a file's name as `name`, and its wiki links go by that."""
+    block, lines = draft.document.frontmatter, split_keeping_ends(draft.text or "")
+    spelling = "[-_]".join(map(re.escape, re.split("[-_]", old)))
+    for number in range(block.opening, block.closing) if block else ():
+        if match := re.fullmatch(rf"""(name:\s*)(["']?){spelling}\2(\s*)""", lines[number]):
+            quote = match[2] if re.fullmatch(r"\w[\w .-]*", new) else '"'
+            lines[number] = match[1] + quote + new + quote + match[3]
+    draft.text = "".join(lines)

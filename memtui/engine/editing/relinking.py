@@ -1,0 +1,117 @@
+"""Keep every working link working while memories move, merge or lose lines."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.memory import Memory
+from memtui.engine.editing.rewrite import Draft, Rewrite
+from memtui.engine.editing.tracking import is_personal, tracked_among
+from memtui.engine.links.graph import Links
+from memtui.engine.links.resolver import Destination, Named, Resolver
+from memtui.engine.links.spelling import escaped, target_for
+from memtui.engine.parsing.link_labels import name_key, name_labels
+from memtui.engine.parsing.links import Link, Span, find_links, with_replacements
+
+#: Takes an anchor that worked, and gives the one that leads to the same place afterwards.
+AnchorMap = Callable[[str], str]
+
+
+class Relinker:
+    """Make it once the drafts have their new paths and names. `heirs` gives, by id, the draft that absorbs a memory."""
+
+    def __init__(self, rewrite: Rewrite, heirs: dict[int, Draft] | None = None) -> None:
+        self.rewrite = rewrite
+        self.links = Links(rewrite.catalog)
+        self.subjects = dict(rewrite.drafts)
+        self.heirs = heirs or {}
+        self.anchors: dict[int, AnchorMap] = {}
+        #: The folders that move whole, from their old stored path to the new.
+        self.folders: dict[str, str] = {}
+        self._old_paths = {draft.memory.path for draft in self.subjects.values()}
+        self._new_paths: set[str] = set()
+        self._new_names: dict[str, list[Named]] = defaultdict(list)
+        for key, draft in self.subjects.items():
+            if key not in self.heirs:
+                self._new_paths.update((draft.path, *map(str, PurePosixPath(draft.path).parents)))
+                for kind, name in name_labels(draft.document, draft.path, draft.metadata().title):
+                    self._new_names[name].append(Named(key, draft.path, kind))
+        self.before = self.links.resolver()
+        self.after = Resolver(self.before.project, self.before.sources, self._named_after, self._exists_after)
+
+    @cached_property
+    def others(self) -> list[Draft]:
+        """The other memories whose links name a subject, or use a name that a subject is about to take."""
+        names = {name for key in self.subjects for name in self.links.names_of(key)} | self._new_names.keys()
+        names |= {name for folder in self.folders for name in (name_key(folder), "")}  # no name: it ends in a slash
+        ids = {row[0] for row in self.links.links_naming(names)}
+        return [draft for draft in self.rewrite.drafts_of(ids) if draft.memory.id not in self.subjects]
+
+    def relink_all(self) -> None:
+        for draft in (*self.subjects.values(), *self.others):
+            if draft.text is not None:
+                draft.text = self.relinked(draft)
+
+    def relinked(self, draft: Draft) -> str:
+        """The draft's text with its links as they must be written afterwards. No line is added or removed."""
+        return with_replacements(draft.text or "", self._replacements(draft))
+
+    def _replacements(self, draft: Draft) -> Iterator[tuple[int, Span, str]]:
+        document, holder = draft.document, self.heirs.get(draft.memory.id, draft)
+        ascii_only = not holder.original.encoding.startswith("utf")
+        for link in find_links(document):
+            to = self.before.resolve(link, draft.memory.path)
+            if link.kind == "reference" or not to.path:
+                continue
+            if link.target and (target := self._new_target(link, to, holder.path)):
+                self._check_privacy(holder.path, to)
+                yield (
+                    link.line,
+                    link.target_span,
+                    escaped(target, link, document.lines[link.line], ascii_only=ascii_only),
+                )
+            if link.anchor and to.id in self.anchors and (anchor := self.anchors[to.id](link.anchor)) != link.anchor:
+                yield link.line, (link.target_span[1], link.anchor_end), f"#{anchor}"
+
+    def _new_target(self, link: Link, to: Destination, origin: str) -> str | None:
+        """None if the link can stay as it is."""
+        subject = self.subjects.get(to.id or 0)
+        path = self.heirs.get(subject.memory.id, subject).path if subject else self.folders.get(to.path, to.path)
+        now = self.after.resolve(link, origin)
+        # A link to a file's old name may still reach it by its title, but other programs know only the name.
+        names_old_file = name_key(link.target) == name_key(to.path) != name_key(path)
+        if (now.path, now.base) == (path, to.base) and not names_old_file:
+            return None
+        target = target_for(self.after, link, to.base, origin, path)
+        if target is None:
+            raise InvalidInput(f"The link to {link.target} in {origin} could not be kept working.")
+        return None if target == link.target else target
+
+    def _check_privacy(self, origin: str, to: Destination) -> None:
+        subject = self.subjects.get(to.id or 0)
+        if subject is None:
+            return
+        final = self.heirs.get(subject.memory.id, subject)
+        known_name = posixpath.basename(final.path) == posixpath.basename(to.path)
+        if is_personal(final.path) or is_confidential(final.memory):
+            tracked = tracked_among(self.before.project, [origin, final.path])
+            if origin in tracked and not (known_name and final.path in tracked):
+                raise InvalidInput(
+                    f"{origin} links to {to.path}. Following would write the name of a private or local memory "
+                    "into a tracked file, so nothing was changed. Remove that link first."
+                )
+
+    def _named_after(self, key: str) -> list[Named]:
+        staying = (entry for entry in self.before.named(key) if entry.id not in self.subjects)
+        return [*staying, *self._new_names.get(key, ())]
+
+    def _exists_after(self, path: str) -> bool:
+        gone = path in self._old_paths or path in self.folders
+        return path in self._new_paths or (not gone and self.before.exists(path))
+
+
+def is_confidential(memory: Memory) -> bool:
+    return memory.sensitivity != "public" or bool(memory.withheld)

@@ -1,0 +1,43 @@
+"""Which files git shares with others, so that nothing private is taken into one."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+
+from memtui.engine.base.project import Project
+from memtui.engine.git.repository import Repository, find_repository
+from memtui.engine.git.runner import GitError, join_nul, run_git, split_nul
+from memtui.engine.sources.sources import is_local
+
+# Claude Code keeps these out of git by convention, whether or not an ignore rule says so yet.
+_PERSONAL = ("/agent-memory-local/", "/CLAUDE.local.md")
+
+
+def is_personal(path: str) -> bool:
+    """Whether a stored path is meant for this machine only."""
+    return is_local(path) or any(part in "/" + path for part in _PERSONAL)
+
+
+def tracked_among(project: Project, paths: Iterable[str]) -> set[str]:
+    """The stored paths that git tracks or would offer to add. In a project without git, it may do so one day."""
+    tracked: set[str] = set()
+    by_repository: dict[Repository, dict[str, str]] = defaultdict(dict)
+    for path in paths:
+        if is_personal(path):
+            continue
+        file = project.absolute(path)
+        if repository := find_repository(file):
+            by_repository[repository][os.path.relpath(os.path.realpath(file), repository.top)] = path
+        elif not os.path.isabs(path):
+            tracked.add(path)
+    for repository, inside in by_repository.items():
+        ignored = _ignored(repository, list(inside))
+        tracked.update(path for below, path in inside.items() if below not in ignored)
+    return tracked
+
+
+def _ignored(repository: Repository, paths: list[str]) -> set[str]:
+    try:
+        return set(split_nul(run_git(repository, "check-ignore", "-z", "--stdin", stdin=join_nul(paths), ok=(0, 1))))
+    except GitError:
+        return set()

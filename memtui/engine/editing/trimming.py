@@ -1,0 +1,146 @@
+"""Take template and repeats out of a memory's file, by the judgement that `load --condensed` uses."""
+
+from dataclasses import fields
+
+from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.memory import Metadata
+from memtui.engine.base.text_files import split_keeping_ends, split_lines
+from memtui.engine.editing.relinking import Relinker
+from memtui.engine.editing.rewrite import Draft, Rewrite
+from memtui.engine.excerpts.condense import Cut, IsRecurring, find_cuts
+from memtui.engine.links.anchors import anchor_line, moved_anchors
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.links import find_links
+from memtui.engine.parsing.metadata import SPELLINGS
+from memtui.engine.parsing.outline import anchor_marker
+from memtui.engine.parsing.template import has_substance
+
+_FIELDS = [field.name for field in fields(Metadata) if field.name in SPELLINGS]
+
+
+def trim_all(rewrite: Rewrite, is_recurring: IsRecurring) -> None:
+    """Trim every draft. One that cannot keep its fields is left as it is, with a note."""
+    relinker = Relinker(rewrite)
+    linked = _linked_anchors(relinker)
+    for key, draft in relinker.subjects.items():
+        old, before = draft.document, draft.metadata()
+        needed = {line for anchor in linked.get(key, ()) if (line := anchor_line(old, anchor)) is not None}
+        remaining = _remaining(old, _cuts(old, is_recurring), needed)
+        if remaining is None:
+            continue
+        draft.text = "".join(remaining.values())
+        places = {line: place for place, line in enumerate(remaining)}
+        anchors = moved_anchors(old, draft.document, places)
+        try:
+            _keep_fields(draft, before)
+            draft.content()
+            relinker.anchors[key] = anchors
+        except InvalidInput as error:
+            draft.text = old.text
+            rewrite.notes.append(str(error))
+    relinker.relink_all()
+
+
+def _linked_anchors(relinker: Relinker) -> dict[int, set[str]]:
+    """By memory, the anchors that links lead to. A table of contents is template, and its links go with it."""
+    linked: dict[int, set[str]] = {}
+    for draft in (*relinker.subjects.values(), *relinker.others):
+        document, is_trimmed = draft.document, draft.memory.id in relinker.subjects
+        for link in find_links(document):
+            stays = not (is_trimmed and document.is_template(link.line))
+            if link.anchor and stays and (key := relinker.before.resolve(link, draft.memory.path).id):
+                linked.setdefault(key, set()).add(link.anchor)
+    return linked
+
+
+def _cuts(document: Document, is_recurring: IsRecurring) -> list[Cut]:
+    """Many files also share their lines when they are copies of one note, and then those lines are its text.
+
+    So sharing counts only where no known generator wrote the file, and only if the file has text of its own.
+    """
+    if not document.stock:
+        cuts = find_cuts(document, is_recurring)
+        if _leaves_text(document, cuts):
+            return cuts
+    return find_cuts(document, lambda _key: False)
+
+
+def _leaves_text(document: Document, cuts: list[Cut]) -> bool:
+    gone = {number for cut in cuts if not cut.remainder for number in range(cut.start, cut.end)}
+    return any(has_substance(line) for number, line in enumerate(document.visible) if number not in gone)
+
+
+def _remaining(document: Document, cuts: list[Cut], needed: set[int]) -> dict[int, str] | None:
+    """The lines that stay, with their endings, by their old number. None if there is nothing to cut."""
+    lines = dict(enumerate(split_keeping_ends(document.text)))
+    needed = needed | {link.line for link in find_links(document, footnotes=True) if _defines(document, link.line)}
+    cuts = [cut for cut in cuts if not any(_must_stay(document, cut, n, needed) for n in range(cut.start, cut.end))]
+    if not cuts or not _leaves_text(document, cuts):
+        return None
+    for cut in cuts:
+        ending = lines.get(cut.start, "")[len(document.lines[cut.start]) :]
+        for number in range(cut.start, cut.end):
+            if not anchor_marker(document.lines[number]):
+                lines.pop(number, None)
+        if cut.remainder:
+            lines |= {cut.start + step: line + ending for step, line in enumerate(split_lines(cut.remainder))}
+    if document.stock:
+        _drop_generated_marks(document, lines, needed)
+    return _without_gaps(document, dict(sorted(lines.items())))
+
+
+def _defines(document: Document, number: int) -> bool:
+    line = document.lines[number].lstrip()
+    return line.startswith("[") and "]:" in line
+
+
+def _must_stay(document: Document, cut: Cut, number: int, needed: set[int]) -> bool:
+    """A link leads there, or the line holds a comment that the judgement did not see."""
+    has_comment = cut.reason != "template" and document.lines[number].strip() != document.visible[number].strip()
+    return number in needed or has_comment
+
+
+def _drop_generated_marks(document: Document, lines: dict[int, str], needed: set[int]) -> None:
+    """Section markers around nothing, and the targets of the table of contents."""
+    for anchor in document.outline.anchors:
+        inside = range(anchor.start, anchor.end)
+        if not any(
+            number in lines and (has_substance(document.visible[number]) or number in needed) for number in inside
+        ):
+            for number in (anchor.start, anchor.end - 1):
+                if anchor_marker(document.lines[number]):
+                    lines.pop(number, None)
+    for number, line in list(lines.items()):
+        if line.lstrip().startswith("<a ") and not document.visible[number] and number not in needed:
+            del lines[number]
+
+
+def _without_gaps(document: Document, lines: dict[int, str]) -> dict[int, str]:
+    """Drop the blank lines and rules that a cut has left next to each other."""
+    body = document.frontmatter.closing if document.frontmatter else -1
+    code = {number for fence in document.outline.fences for number in range(fence.start, fence.end)}
+    kept: dict[int, str] = {}
+    last, last_text, after_cut = "", "", False
+    for number, line in lines.items():
+        text = line.strip()
+        after_cut = after_cut or (number > 0 and number - 1 not in lines)
+        repeats = text == last == "" or (text == last_text == "---" and last == "")
+        if not (after_cut and repeats and number > body and number not in code):
+            kept[number] = line
+            last, last_text, after_cut = text, text or last_text, after_cut and text in ("", "---")
+    while len(document.lines) - 2 not in kept and kept and not kept[max(kept)].strip():
+        kept.popitem()
+    return kept
+
+
+def _keep_fields(draft: Draft, before: Metadata) -> None:
+    """Write into the frontmatter what only the removed text said."""
+
+    def differing() -> dict[str, object]:
+        now = draft.metadata()
+        return {name: getattr(before, name) for name in _FIELDS if getattr(now, name) != getattr(before, name)}
+
+    if lost := differing():
+        draft.set_fields(lost)
+    if lost := differing():
+        raise InvalidInput(f"{draft.memory.path} was not trimmed: its {' and '.join(lost)} would read differently.")

@@ -1,0 +1,151 @@
+"""`merge` loses no statement, value or link, and `trim` no field."""
+
+import pytest
+
+from memtui.engine import Document, InvalidInput
+from memtui.engine.journal.plan import Plan
+from memtui.engine.parsing.links import find_links
+
+QA = ".claude/agent-memory/qa"
+
+
+def merged(project, *texts, **options):
+    """The result of merging these texts into the first, which is then undone."""
+    paths = [f"memory/{name}.md" for name in "abc"[: len(texts)]]
+    for path, text in zip(paths, texts, strict=True):
+        project.write(path, text)
+    before, library = project.files(), project.open()
+    key = library.get(paths[0]).id
+    library.curator.merge(paths, keep=paths[0], **options)
+    result = library.document(key), library.get(key), project.files()
+    library.history.undo()
+    assert project.files() == before
+    return result
+
+
+def test_each_keeps_its_own_footnotes_and_references(project):
+    text = "{0}[^1] at [the shop][ref], [ref] or [ref][].\n\n[^1]: From {0}.\n\n[ref]: https://{0}.example\n"
+    document, *_ = merged(project, text.format("clay"), text.format("glaze"))
+    assert "glaze[^1-2] at [the shop][ref-2], [ref][ref-2] or [ref][ref-2].\n\n[^1-2]: From glaze." in document.text
+    targets = [link.target for link in find_links(document)]
+    assert targets == ["https://clay.example"] * 4 + ["https://glaze.example"] * 4
+
+
+def test_every_value_stays_and_links_follow(project):
+    project.write("memory/log.md", "[a](a.md#notes) [b](b.md#notes) [[b#Only here|b]] [[Glaze]]")
+    document, memory, files = merged(
+        project,
+        "---\nowner: ceramics # the team\ncone: 6\nrefs: [x]\ntags: [a]\ntier: normal\n---\n# Kiln\n## Notes\nHot.\n",
+        "---\nticket: POT-31\ncone: 10\nrefs: [y]\ntags: [b]\ntier: critical\ndate: 2020-02-02\n---\n"
+        "# Glaze\n## Notes\nBlue, see [above](#notes).\n## Only here\nMatt.\n",
+    )
+    assert "owner: ceramics # the team\n" in document.text and "(#notes-1)" in document.text
+    values = document.frontmatter.values
+    assert (values["ticket"], values["cone"], values["refs"]) == ("POT-31", "6", ["x", "y"])
+    assert values["merged_values"] == {"tier": ["normal"], "cone": ["10"], "date": ["2020-02-02"], "title": ["Glaze"]}
+    assert (memory.title, memory.tier, memory.tags) == ("Kiln", "critical", ("a", "b"))
+    assert files["memory/log.md"] == b"[a](a.md#notes) [b](a.md#notes-1) [[a#Only here|b]] [[a]]"
+
+
+def test_a_statement_is_dropped_only_where_it_means_the_same(project):
+    first = "# A\nShared.\n\n## Chosen\n- Use Redis\n- Use -r\n\n## Steps\n1. Stop\n2. Start\n\n| k | v |\n|-|-|\n| a | 1 |\n"
+    second = first.replace("# A", "# B").replace("-r", "-R").replace("Start", "Wait").replace("| 1", "| 2")
+    document, *_ = merged(project, first, second + "\n## Rejected\n- Use Redis\n<!-- ask Pat -->\n")
+    assert document.text.partition("## B\n\n")[2] == (
+        "### Chosen\n- Use -R\n\n### Steps\n1. Stop\n2. Wait\n\n| k | v |\n|-|-|\n| a | 2 |\n\n"
+        "### Rejected\n- Use Redis\n<!-- ask Pat -->\n"
+    )
+
+
+def test_copies_add_no_text(project):
+    document, *_ = merged(project, *["# Kiln\n\n## Why\n\nIt is hot.\n"] * 3)
+    assert document.text.endswith("---\n# Kiln\n\n## Why\n\nIt is hot.\n")
+
+
+def test_open_code_blocks_line_endings_and_encodings(project):
+    first = "Voilà, le café est prêt.\r\n```\r\ncode".encode("cp1252")
+    document, *_ = merged(project, first, "# 寿司\n\nFish.\n", title="Both")
+    assert document.text.endswith("prêt.\r\n```\r\ncode\r\n```\r\n\r\n## 寿司\r\n\r\nFish.\r\n")
+
+
+def test_the_strictest_sensitivity_takes_it_out_of_git(project):
+    _, memory, files = merged(project, "Open.", "---\nsensitivity: secret\n---\nHidden.")
+    assert (memory.sensitivity, memory.path, files) == ("secret", ".memtui/memory/general/a.md", {})
+    project.write("memory/log.md", "[[b]]")
+    with pytest.raises(InvalidInput, match="tracked file"):
+        project.open().curator.plan_merge(["memory/a.md", "memory/b.md"], keep="memory/a.md")
+
+
+@pytest.mark.parametrize("field", ["scope", "user"])
+def test_mixed_owners_are_refused(project, field):
+    with pytest.raises(InvalidInput, match="scopes or users"):
+        merged(project, "One.", f"---\n{field}: ops\n---\nTwo.")
+
+
+def test_counts_add_up_and_the_index_lists_it_once(project):
+    index = project.write(f"{QA}/MEMORY.md", "- [A](a.md) — one\n- [B](b.md) — two\n- [C](c.md) — three\n")
+    library = project.open()
+    paths = [str(project.write(f"{QA}/{name}.md", f"Text {name}.")) for name in "abcd"]
+    library.refresh()
+    for path in paths:
+        library.load(path)
+    plan = Plan("cleanup", "Two merges")
+    library.curator.plan_merge(paths[:2], keep=paths[0], onto=plan)
+    library.curator.plan_merge(paths[2:], keep=paths[3], onto=plan)
+    library.commit(plan)
+    assert index.read_text() == "- [A](a.md) — one\n- [C](d.md) — three\n"
+    assert library.get(paths[0]).loads == 2
+
+
+def test_both_commands_make_the_same_file(project):
+    paths = [project.note("a", "One.", days_old=1, owner="x"), project.note("b", "Two.")]
+    results = []
+    for command in (["merge"], ["maintain", "--merge"]):
+        assert "+One." in project.run(*command, *paths, "--dry-run").out
+        project.run(*command, *paths, "--yes")
+        results.append(project.files())
+        project.run("undo")
+    assert results[0] == results[1] and list(results[0]) == paths[1:]
+
+
+class TestTrim:
+    SAID = "The kiln must cool for twelve hours before it is opened."
+
+    def test_fields_and_sections_read_as_before(self, demo):
+        before, library = demo.files(), demo.open()
+        old = {
+            memory.id: (memory.to_json(), library.excerpt(memory.id, condensed=True)) for memory in library.memories()
+        }
+        preview = library.curator.plan_trim(["specs"])
+        library.curator.commit(preview)
+        assert preview.drafts and not preview.notes
+        for draft in preview.drafts:
+            key, ignored = draft.memory.id, {"tokens": 0, "hash": ""}
+            assert library.get(key).to_json() | ignored == old[key][0] | ignored
+            assert "MEMORY METADATA" not in draft.text
+            assert all(line in draft.text for line in old[key][1].text.split("\n"))
+        library.history.undo()
+        assert demo.files() == before
+
+    def test_repeats_go_and_nothing_else(self, project):
+        text = "# Kiln\r\n\r\n{0}\r\n\r\n<!-- keep -->\r\n## Notes\r\n\r\n{1}It is hot.\r\n"
+        file = project.write("memory/kiln.md", text.format(self.SAID, f"{self.SAID}\r\n\r\n"))
+        assert project.run("trim", "memory/kiln.md", "--yes", "--json").json["operation"]
+        assert file.read_bytes().decode() == text.format(self.SAID, "")
+        assert project.run("trim", "memory/kiln.md").out == "Nothing to change.\n"
+
+    def test_what_a_link_leads_to_stays(self, project):
+        sections = "## RECOVERY HINTS\n\nAsk.\n\n## CONTINUE SESSION\n\n### Notes\n\nGo on.\n\n## Notes\n\nIt is hot.\n"
+        file = project.write("memory/kiln.md", "# Kiln\n\n" + sections)
+        log = project.write("memory/log.md", "[a](kiln.md#recovery-hints) [b](kiln.md#notes-1)")
+        project.open().curator.trim(["memory/kiln.md"])
+        assert [heading.name for heading in Document(file.read_text()).outline.headings][1:] == [
+            "RECOVERY HINTS",
+            "Notes",
+        ]
+        assert log.read_text() == "[a](kiln.md#recovery-hints) [b](kiln.md#notes)"
+
+    def test_many_copies_are_not_template(self, project):
+        for number in range(30):
+            project.write(f"memory/{number}.md", f"# Kiln\n\n{self.SAID}\n")
+        assert project.open().curator.plan_trim(["memory"]).is_empty
