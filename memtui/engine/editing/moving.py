@@ -126,7 +126,7 @@ class Mover:
         raise InvalidInput(f"No source reads {whole}, so it would stop being a memory. See `memtui sources`.")
 
     def _directory(self, folder: str, home: Source, *, checked: bool = True) -> str:
-        """A path into a source is taken as it is. Any other name is a folder as memtui shows it, by default in `home`."""
+        """A path into a source is taken as it is. Any other is a folder as memtui shows it, by default in `home`."""
         typed, name = self._stored(folder), folder.strip().strip("/")
         is_path = folder.startswith(("/", "~", "."))
         if checked and not is_path:

@@ -48,7 +48,8 @@ def test_every_value_stays_and_links_follow(project):
 
 
 def test_a_statement_is_dropped_only_where_it_means_the_same(project):
-    first = "# A\nShared.\n\n## Chosen\n- Use Redis\n- Use -r\n\n## Steps\n1. Stop\n2. Start\n\n| k | v |\n|-|-|\n| a | 1 |\n"
+    first = "# A\nShared.\n\n## Chosen\n- Use Redis\n- Use -r\n\n"
+    first += "## Steps\n1. Stop\n2. Start\n\n| k | v |\n|-|-|\n| a | 1 |\n"
     second = first.replace("# A", "# B").replace("-r", "-R").replace("Start", "Wait").replace("| 1", "| 2")
     document, *_ = merged(project, first, second + "\n## Rejected\n- Use Redis\n<!-- ask Pat -->\n")
     assert document.text.partition("## B\n\n")[2] == (
