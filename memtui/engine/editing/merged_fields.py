@@ -9,7 +9,8 @@ from memtui.engine.editing.frontmatter_patch import frontmatter_text
 from memtui.engine.editing.rewrite import Draft
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.frontmatter import KEY_LINE
-from memtui.engine.parsing.metadata import MAX_LABELS, SPELLINGS, plain_key
+from memtui.engine.parsing.keys import SPELLINGS, plain_key, spellings_of
+from memtui.engine.parsing.metadata import MAX_LABELS
 
 #: The keys for the paths of the absorbed memories, and for their values that lost to another.
 SOURCES_KEY, OTHER_VALUES_KEY = "merged_from", "merged_values"
@@ -17,9 +18,8 @@ SOURCES_KEY, OTHER_VALUES_KEY = "merged_from", "merged_values"
 _LISTS = ("tags", "triggers", "concepts", "files", "extracted_triggers")
 _ADOPTED = {"type": "general", "category": "", "channel": "", "session": ""}
 # Copying one of these from another source would change how the merged memory reads.
-_READ_KEYS = {"name", "ttldays", "permalink", "metadata", *(key for keys in SPELLINGS.values() for key in keys)}
-_READ_KEYS -= set(SPELLINGS["topics"])
-_SETTLED_KEYS = {key for name in ("sensitivity", "scope", "user") for key in SPELLINGS[name]}
+_READ_KEYS = {"name", "ttldays", "permalink", "metadata", *spellings_of(*SPELLINGS)} - spellings_of("topics")
+_SETTLED_KEYS = spellings_of("sensitivity", "scope", "user")
 
 
 def united_fields(sources: list[Memory]) -> dict[str, object]:

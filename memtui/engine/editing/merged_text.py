@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from memtui.engine.excerpts.statements import Statement, statements_of
+from memtui.engine.parsing.anchors import anchor_marker
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.links import Span, find_links, reference_name, with_replacements
-from memtui.engine.parsing.outline import anchor_marker
 
 _FENCE_MARK = re.compile(r"`{3,}|~{3,}")
 _NUMBERED = re.compile(r"\s*\d")
@@ -151,15 +151,13 @@ def _suffixed(document: Document, suffixes: dict[str, str]) -> Iterator[tuple[in
 def _own_lines(document: Document) -> list[int]:
     """Without frontmatter, template and section markers. A generator's comments are template too."""
     block = document.frontmatter
-    code = {number for fence in document.outline.fences for number in range(fence.start, fence.end)}
 
     def is_own(number: int, line: str) -> bool:
         if (block and block.opening <= number <= block.closing) or document.is_template(number):
             return False
         is_hidden = line.strip() and not document.visible[number].strip() and not line.lstrip().startswith("<a ")
-        return number in code or not (anchor_marker(line) or (is_hidden and is_generated))
+        return number in document.code_lines or not (anchor_marker(line) or (is_hidden and document.is_generated))
 
-    is_generated = any(section.name.isupper() and section.name != "TABLE OF CONTENTS" for section in document.stock)
     return [number for number, line in enumerate(document.lines) if is_own(number, line)]
 
 

@@ -31,6 +31,8 @@ def merge_into(editor: Editor, rewrite: Rewrite, sources: list[Memory], title: s
         if draft.text is None or draft.original.lossy:
             cause = "is being removed" if draft.text is None else "has bytes that are not valid text"
             raise InvalidInput(f"{draft.memory.path} {cause}, so it cannot be merged.")
+        if (block := draft.document.frontmatter) and block.problem:
+            raise InvalidInput(f"The frontmatter of {draft.memory.path} is broken, {block.problem}. Mend it first.")
     if not kept.original.encoding.startswith("utf"):  # the others' text may not fit into it
         kept.original, kept.data = Decoded(kept.original.text), kept.original.text.encode()
         rewrite.notes.append(f"{kept.memory.path} will be saved as UTF-8.")

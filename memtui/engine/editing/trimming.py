@@ -9,10 +9,10 @@ from memtui.engine.editing.relinking import Relinker
 from memtui.engine.editing.rewrite import Draft, Rewrite
 from memtui.engine.excerpts.condense import Cut, IsRecurring, find_cuts
 from memtui.engine.links.anchors import anchor_line, moved_anchors
+from memtui.engine.parsing.anchors import anchor_marker
 from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.keys import SPELLINGS
 from memtui.engine.parsing.links import find_links
-from memtui.engine.parsing.metadata import SPELLINGS
-from memtui.engine.parsing.outline import anchor_marker
 from memtui.engine.parsing.template import has_substance
 
 _FIELDS = [field.name for field in fields(Metadata) if field.name in SPELLINGS]
@@ -23,6 +23,9 @@ def trim_all(rewrite: Rewrite, is_recurring: IsRecurring) -> None:
     relinker = Relinker(rewrite)
     linked = _linked_anchors(relinker)
     for key, draft in relinker.subjects.items():
+        if draft.memory.withheld:
+            rewrite.notes.append(f"{draft.memory.path} was not trimmed: {draft.memory.withheld}.")
+            continue
         old, before = draft.document, draft.metadata()
         needed = {line for anchor in linked.get(key, ()) if (line := anchor_line(old, anchor)) is not None}
         remaining = _remaining(old, _cuts(old, is_recurring), needed)
@@ -58,7 +61,7 @@ def _cuts(document: Document, is_recurring: IsRecurring) -> list[Cut]:
 
     So sharing counts only where no known generator wrote the file, and only if the file has text of its own.
     """
-    if not document.stock:
+    if not document.is_generated:
         cuts = find_cuts(document, is_recurring)
         if _leaves_text(document, cuts):
             return cuts
@@ -84,7 +87,7 @@ def _remaining(document: Document, cuts: list[Cut], needed: set[int]) -> dict[in
                 lines.pop(number, None)
         if cut.remainder:
             lines |= {cut.start + step: line + ending for step, line in enumerate(split_lines(cut.remainder))}
-    if document.stock:
+    if document.is_generated:
         _drop_generated_marks(document, lines, needed)
     return _without_gaps(document, dict(sorted(lines.items())))
 
@@ -118,14 +121,13 @@ def _drop_generated_marks(document: Document, lines: dict[int, str], needed: set
 def _without_gaps(document: Document, lines: dict[int, str]) -> dict[int, str]:
     """Drop the blank lines and rules that a cut has left next to each other."""
     body = document.frontmatter.closing if document.frontmatter else -1
-    code = {number for fence in document.outline.fences for number in range(fence.start, fence.end)}
     kept: dict[int, str] = {}
     last, last_text, after_cut = "", "", False
     for number, line in lines.items():
         text = line.strip()
         after_cut = after_cut or (number > 0 and number - 1 not in lines)
         repeats = text == last == "" or (text == last_text == "---" and last == "")
-        if not (after_cut and repeats and number > body and number not in code):
+        if not (after_cut and repeats and number > body and number not in document.code_lines):
             kept[number] = line
             last, last_text, after_cut = text, text or last_text, after_cut and text in ("", "---")
     while len(document.lines) - 2 not in kept and kept and not kept[max(kept)].strip():

@@ -99,26 +99,18 @@ def reference_name(written: str) -> str:
 
 def _paragraphs(document: Document) -> Iterator[tuple[int, list[str]]]:
     """Each run of prose that may hold a link, with the number of its first line. No link or code span outlasts one."""
-    fenced = {number for fence in document.outline.fences for number in range(fence.start, fence.end)}
     body = document.frontmatter.closing + 1 if document.frontmatter else 0
-    first, run = 0, list[str]()
-    in_list = alone = False
+    first, run, alone = 0, list[str](), False
     for number, line in enumerate([*document.lines[body:], ""], body):
-        prose = bool(line.strip(" \t>")) and number not in fenced and bool(document.visible[number].strip())
-        item = prose and bool(_LIST_ITEM.match(line))
+        prose = bool(line.strip(" \t>") and number not in document.code_lines and document.visible[number].strip())
         single = prose and bool(_SINGLE_LINE_BLOCK.match(line))
-        if run and (not prose or item or single or alone):
+        if run and (not prose or single or alone or _LIST_ITEM.match(line)):
             if any("]" in text or "=" in text for text in run):
                 yield first, run
             run = []
-        if prose and not run:
-            indented_code = line.startswith(("    ", "\t")) and not (in_list or item)
-            if indented_code:
-                continue
-            first, in_list = number, item or (in_list and line[0] in " \t")
         if prose:
+            first, alone = first if run else number, single
             run.append(_without_comment_end(line, document.visible[number]))
-            alone = single
 
 
 def _without_comment_end(line: str, visible: str) -> str:
