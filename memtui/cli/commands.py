@@ -41,6 +41,12 @@ GROUPS = {
         "triggers": Command("triggers", "list, try and edit trigger phrases", "triggers add 12 'payment retry'"),
         "fact": Command("facts", "add, query and remove facts", "fact add api listens-on 8080"),
     },
+    "Reorganise": {
+        "move": Command("curate", "move memories or folders; links follow", "move 12 14 --to z_archive"),
+        "rename": Command("curate", "rename a memory's file or a folder; links follow", "rename 12 webhook-retries"),
+        "merge": Command("curate", "join memories into one, losing nothing", "merge 12 14 --dry-run"),
+        "trim": Command("curate", "take template and repeats out of memories", "trim 12 --dry-run"),
+    },
     "Remove and recover": {
         "check": Command("check", "find what memories cite that the code no longer has", "check --fix"),
         "cleanup": Command("cleanup", "review memories that may be outdated", "cleanup --dry-run"),

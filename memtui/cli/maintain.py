@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from memtui.cli.commands import Handler
-from memtui.cli.console import Exit, confirm, open_library, print_json, styled
+from memtui.cli.console import Exit, open_library, print_json, styled
+from memtui.cli.curate import show_and_confirm
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput, Memory
 from memtui.engine.base.formatting import counted
@@ -36,8 +37,7 @@ def maintain(options: Namespace) -> int:
         maintenance = Maintenance(library)
         if options.merge:
             shown = maintenance.merge(options.merge, options.title, dry_run=True).merged[0].sources
-            if not options.dry_run:
-                confirm(options, f"Replace {counted(len(shown), 'memory')} with one?")
+            show_and_confirm(options, library.curator.plan_merge(shown, title=options.title))
             report = maintenance.merge(shown, options.title, options.dry_run)
         elif options.purge_expired:
             report = maintenance.purge_expired(options.dry_run)

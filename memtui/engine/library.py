@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from memtui.engine.checks.checks import Checks
     from memtui.engine.cleanup.cleanup import Cleanup
     from memtui.engine.cleanup.purge import Purged
+    from memtui.engine.editing.curator import Curator
     from memtui.engine.editing.editor import Editor
     from memtui.engine.editing.saver import Saver
     from memtui.engine.editing.triggers import Triggers
@@ -401,6 +402,12 @@ class Library:
         from memtui.engine.editing.editor import Editor
 
         return Editor(self.catalog, self.journal)
+
+    @cached_property
+    def curator(self) -> "Curator":
+        from memtui.engine.editing.curator import Curator
+
+        return Curator(self.editor)
 
     @cached_property
     def saver(self) -> "Saver":

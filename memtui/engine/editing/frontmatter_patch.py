@@ -17,7 +17,7 @@ from memtui.engine.parsing.loose_yaml import MEANT_KEY, is_comment
 from memtui.engine.parsing.metadata import withholding_reason
 
 #: The keys that memtui writes where they differ from the field's name. Spec-kit reads the same ones.
-_KEYS = {"tier": "importance_tier", "type": "contextType", "triggers": "trigger_phrases"}
+_KEYS = {"tier": "importance_tier", "type": "contextType", "triggers": "trigger_phrases", "topics": "key_topics"}
 # A quote opens a string only where a value starts, so `it's` and `C#` are plain text.
 _STRING_OR_COMMENT = re.compile(r"""(?:^|[\[{,])[ \t]*+(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')|(?<![ \t])([ \t]++#.*)""")
 

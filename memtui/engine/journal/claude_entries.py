@@ -59,7 +59,9 @@ def with_entries(data: bytes, earlier: bytes, folder: Path, topics: Set[str]) ->
     returning = unlisted & topics
 
     def without(targets: Set[str], line: str) -> str:
-        return without_entries(line.encode(), folder, targets).decode()
+        item = line.lstrip(" \t")  # on its own, an indented line would be code
+        left = without_entries(item.encode(), folder, targets).decode()
+        return left and line.removesuffix(item) + left
 
     # What unlisting left of each line: nothing, or its text without the links.
     remains = [without(unlisted, line) for line in old_lines]

@@ -106,7 +106,8 @@ class Journal:
         digest = content_hash(write.content)
         private = _is_private(write.content) and not _is_private(old)
         if not before:
-            return FileState(digest, _OWNER_ONLY if private or is_local(write.path) else None)
+            moved = write.moved_from or FileState("")
+            return FileState(digest, _OWNER_ONLY if private or is_local(write.path) else moved.mode, moved.mtime_ns)
         mode = _OWNER_ONLY if private else before.mode
         return before._replace(hash=digest, mode=mode, mtime_ns=before.mtime_ns if write.keep_mtime else None)
 

@@ -31,6 +31,8 @@ class FileWrite:
     memory_id: int | None = None
     #: For a memory whose date is its modification time.
     keep_mtime: bool = False
+    #: For a file that is moved here: its state at the old path, whose mode and time it keeps.
+    moved_from: FileState | None = None
 
     @classmethod
     def replacing(cls, memory: Memory, content: bytes | None, *, keep_mtime: bool = False) -> "FileWrite":

@@ -64,6 +64,11 @@ def named_items(document: Document) -> Iterator[Link]:
             yield Link(number, os.path.normpath(name[1]), name.span(), name.group())
 
 
+def is_entry(line: str, first_link: int) -> bool:
+    """Whether a line whose first link starts at this column lists a file, and is not prose that mentions one."""
+    return bool(_BULLET.match(line)) or not line[:first_link].strip(" *")
+
+
 def without_entries(data: bytes, folder: Path, removed: Container[str]) -> bytes:
     """The index without its entries for these files, and otherwise byte for byte.
 
@@ -78,7 +83,7 @@ def without_entries(data: bytes, folder: Path, removed: Container[str]) -> bytes
         by_line.setdefault(link.line, []).append(link)
     for number, links in by_line.items():
         line, dead = lines[number], [link for link in links if link.target in removed]
-        if len(dead) == len(links) and (_BULLET.match(line) or not line[: links[0].span[0]].strip(" *")):
+        if len(dead) == len(links) and is_entry(line, links[0].span[0]):
             lines[number] = ""
             continue
         for link in reversed(dead):

@@ -16,13 +16,12 @@ from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import Memory
 from memtui.engine.cleanup.topics import MAX_GROUP, find_topics, keywords_of
 from memtui.engine.editing.editor import Target
-from memtui.engine.editing.fields import checked_fields
 from memtui.engine.journal.plan import Plan, RowWrite
 from memtui.engine.search.query import Filter
 from memtui.engine.upkeep.eligibility import Eligibility
 from memtui.engine.upkeep.fading import importance_shift
 from memtui.engine.upkeep.merging import Merger
-from memtui.engine.upkeep.report import Adjustment, MaintenanceReport, Suggestion
+from memtui.engine.upkeep.report import Adjustment, MaintenanceReport, Merge, Suggestion
 
 if TYPE_CHECKING:
     from memtui.engine.library import Library
@@ -88,22 +87,22 @@ class Maintenance:
         return report
 
     def merge(self, targets: Iterable[Target], title: str = "", dry_run: bool = False) -> MaintenanceReport:
-        """Replace these memories, whoever wrote them, with one that holds all their text. This is never automatic."""
+        """`Curator.merge` for memories that are not another program's. This is never automatic."""
         report = MaintenanceReport(dry_run)
-        with self._eligibility(dry_run) as eligible, self._changing_files(report, "merge") as plan:
+        with self._eligibility(dry_run) as eligible:
             sources = sorted(self.library.editor.resolve(targets), key=lambda memory: (memory.date, memory.id))
             visible = {memory.id for memory in eligible.memories}
             for memory in sources:
                 if memory.id not in visible:
                     raise NotFound(f"There is no memory {memory.id}.")
                 if memory.foreign:
-                    raise InvalidInput(f"Memory {memory.id} belongs to {memory.source}, so it cannot be merged.")
-            if len(sources) < 2:
-                raise InvalidInput("Name at least two memories to merge.")
-            if len({(memory.scope, memory.user) for memory in sources}) > 1:
-                raise InvalidInput("Memories of different scopes or users cannot be merged.")
-            title = str(checked_fields({"title": title or sources[-1].title})["title"])
-            report.merged.append(Merger(self.library, plan).join(sources, title))
+                    raise InvalidInput(f"Memory {memory.id} belongs to {memory.source}. `memtui merge` can merge it.")
+            preview = self.library.curator.plan_merge(sources, title=title)
+            kept, fields = preview.drafts[0], preview.drafts[0].metadata()
+            merged_id = None if dry_run else kept.memory.id
+            report.merged.append(Merge(sources, merged_id, kept.path, fields.title, fields.sensitivity))
+            if not dry_run and (operation := self.library.curator.commit(preview)):
+                report.operations.append(operation.id)
         return report
 
     @contextmanager
@@ -117,15 +116,14 @@ class Maintenance:
             yield Eligibility(self.library, self.filters)
 
     @contextmanager
-    def _changing_files(self, report: MaintenanceReport, kind: str = "maintain") -> Iterator[Plan]:
+    def _changing_files(self, report: MaintenanceReport) -> Iterator[Plan]:
         """Apart from the changes of importance, so that later ones never stand in the way of undoing this."""
-        plan = Plan(kind, "")
+        plan = Plan("maintain", "")
         yield plan
         if report.dry_run:
             report.merged = [merge._replace(id=None) for merge in report.merged]
         elif plan.files:
-            what = report.summary_of_files
-            plan.summary = f"Maintenance: {what}" if kind == "maintain" else what.capitalize()
+            plan.summary = f"Maintenance: {report.summary_of_files}"
             report.operations.append(self.library.commit(plan).id)
 
     def _consolidate(self, eligible: Eligibility, report: MaintenanceReport, deadline: float | None) -> None:

@@ -27,6 +27,22 @@ def cleanup(library):
     )
 
 
+def move(library):
+    library.curator.move(["memory/kiln.md"], "ovens")
+
+
+def rename(library):
+    library.curator.rename("memory/kiln.md", "oven")
+
+
+def merge(library):
+    library.curator.merge(["memory/kiln.md", "memory/log.md"], keep="memory/log.md")
+
+
+def trim(library):
+    library.curator.trim(["memory/kiln.md"])
+
+
 def undo(library):
     library.history.undo()
 
@@ -36,6 +52,8 @@ def scene(project, tmp_path, monkeypatch):
     """Returns a function that puts the project, and its recovery copy, back as they were."""
     monkeypatch.setenv("MEMTUI_CLEANUP_AUTOMATIC_CHECKPOINTS", "1")
     project.note("stoat", "The stoat has moved out.", tier="deprecated")
+    project.write("memory/kiln.md", "It is [hot](log.md).\n\n## RECOVERY HINTS\n\nNone.\n")
+    project.write("memory/log.md", "See [the kiln](kiln.md).\n")
     newt = project.note("newt", "The newt may stay.", tier="deprecated")
     walrus = project.note("walrus", "The walrus keeps its own hours.")
     otter = project.note("otter", "The otter sleeps late.")
@@ -104,7 +122,7 @@ def old_and_new(project, operation):
     return old, new
 
 
-@pytest.mark.parametrize("operation", [save, cleanup, undo, restore])
+@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, undo, restore])
 def test_a_failure_at_any_step_is_reported_truthfully(project, scene, operation):
     old, new = old_and_new(project, operation)
     answers = set()
@@ -120,7 +138,7 @@ def test_a_failure_at_any_step_is_reported_truthfully(project, scene, operation)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("operation", [save, cleanup, undo, restore])
+@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, undo, restore])
 def test_a_kill_at_any_step_leaves_all_old_or_all_new(project, scene, operation):
     sides = old_and_new(project, operation)
     found = []
