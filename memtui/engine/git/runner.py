@@ -60,19 +60,23 @@ def run_git(
     command: Command,
     *arguments: str,
     paths: Sequence[str] = (),
+    globs: Sequence[str] = (),
     stdin: bytes = b"",
     ok: Sequence[int] = (0,),
     timeout: float = TIME_LIMIT,
 ) -> bytes:
     """Run a command at the repository's top and return its output. Raises `GitError` unless its exit code is in `ok`.
 
-    `paths` are literal, never options or globs. A revision from a user goes through `resolve_commit` first.
+    `paths` are literal, never options or globs; in `globs`, `*` also matches slashes.
+    A revision from a user goes through `resolve_commit` first.
     """
     settings = [*_SETTINGS, *(_without_filters(repository, timeout) if command in _FILTERING else ())]
     line = ["git", "-C", str(repository.top), "--no-pager"]
     for setting in settings:
         line += ["-c", setting]
-    if command != "check-ignore":  # which refuses the option, and takes no globs anyway
+    if globs:
+        paths = [*(f":(literal){path}" for path in paths), *(f":(top){glob}" for glob in globs)]
+    elif command != "check-ignore":  # which refuses the option, and takes no globs anyway
         line.append("--literal-pathspecs")
     line += [command, *_OPTIONS.get(command, ()), *arguments]
     if paths:
