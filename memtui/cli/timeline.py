@@ -32,7 +32,7 @@ def show_timeline(options: Namespace) -> int:
     elif not days:
         notify("Nothing matches.")
     for day in () if options.json else days:
-        print(styled(f"{day.date:%a} {short_date(day.entries[0].date)}", "bold"))
+        print(styled("Undated" if day.undated else f"{day.date:%a} {short_date(day.entries[0].date)}", "bold"))
         for entry in day.entries:
             print(f"  {entry.date:%H:%M}  {_line(entry)}")
     if not (options.limit or options.json) and sum(len(day.memories) for day in days) == limit:

@@ -49,7 +49,11 @@ class Repository:
         """Differs whenever the history that leads to HEAD may: after a commit, a checkout or a deeper fetch."""
         reftables = [folder / "reftable/tables.list" for folder in (self.git_dir, self.common_dir)]
         position = self.head().commit or ",".join(map(_stamp, reftables))
-        return f"{position}:{_stamp(self.common_dir / 'shallow')}"
+        return f"{position}:{self.shallow_stamp()}"
+
+    def shallow_stamp(self) -> str:
+        """Differs whenever the edge of a shallow clone has moved."""
+        return _stamp(self.common_dir / "shallow")
 
     def worktrees(self) -> list[Path]:
         """The top of every checkout that shares this history, the main one first."""

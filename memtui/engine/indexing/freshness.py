@@ -3,9 +3,12 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from memtui.engine.git.repository import find_repository
 from memtui.engine.sources.discovery import FoundFile, list_files, stamp_of
 from memtui.engine.sources.sources import find_sources
+from memtui.engine.storage import dates
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta
 from memtui.engine.storage.store import Store
@@ -70,6 +73,20 @@ def find_drift(store: Store, paths: Iterable[str] | None = None) -> Drift:
         # For a skipped path, the reason stands in for the stamp.
         {path: reason for path, reason in listing.skipped.items() if known.get(path) != reason},
     )
+
+
+def changed_places(store: Store) -> set[str]:
+    """The places whose notes may have other dates by now, since their repository has changed or has just been made."""
+    changed = set()
+    for place, state in dates.read_states(store.index).items():
+        repository = find_repository(Path(os.path.realpath(store.project.absolute(place))))
+        if (repository.fingerprint() if repository else "") != state.fingerprint or (state.lacked_git and _has_git()):
+            changed.add(place)
+    return changed
+
+
+def _has_git() -> bool:
+    return any(os.access(os.path.join(folder, "git"), os.X_OK) for folder in os.get_exec_path())
 
 
 def has_stamp(status: os.stat_result, stamp: str) -> bool:

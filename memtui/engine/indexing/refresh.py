@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from memtui.engine.config.loading import follow_sources
-from memtui.engine.indexing.freshness import RefreshReport, find_drift
+from memtui.engine.indexing.freshness import RefreshReport, changed_places, find_drift
 from memtui.engine.sources.sources import is_local
+from memtui.engine.storage import dates
 from memtui.engine.storage.database import change_count, integrity_problems, is_corruption, write_meta
 from memtui.engine.storage.store import Store
 
@@ -19,7 +20,23 @@ T = TypeVar("T")
 def refresh(
     store: Store, paths: list[str] | None = None, progress: "Progress | None" = None, wait: float | None = None
 ) -> RefreshReport:
-    """With nothing to do, it neither locks nor writes."""
+    """With nothing to do, it neither locks nor writes, and starts no process."""
+    report = refresh_files(store, paths, progress, wait)
+    refresh_dates(store, wait)
+    return report
+
+
+def refresh_dates(store: Store, wait: float | None, deadline: float | None = None) -> None:
+    if dates.any_due(store.index) or changed_places(store):
+        from memtui.engine.indexing.dating import update_dates  # it imports subprocess
+
+        with store.lock(wait):
+            update_dates(store, deadline)
+
+
+def refresh_files(
+    store: Store, paths: list[str] | None, progress: "Progress | None", wait: float | None
+) -> RefreshReport:
     if follow_sources(store.project, store.settings) or store.reopened:
         paths, store.reopened = None, False
     seen = store.generation, change_count(store.index)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from memtui.engine.base.clock import OutOfTime, stopping_at
 from memtui.engine.base.errors import StoreBusy
 from memtui.engine.indexing.freshness import find_drift, index_signature
-from memtui.engine.indexing.refresh import refresh
+from memtui.engine.indexing.refresh import refresh_dates, refresh_files
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta, transaction, write_meta
 from memtui.engine.storage.store import Store
@@ -19,24 +19,31 @@ _LOCK_SECONDS = 0.1
 
 def catch_up(catalog: Catalog, deadline: float) -> bool:
     """Index until `time.monotonic()` passes the deadline, and keep what is done. Returns whether anything changed."""
+    before = catalog.version
+    with suppress(StoreBusy):
+        with suppress(OutOfTime):
+            _index_files(catalog, deadline)
+        refresh_dates(catalog.store, _LOCK_SECONDS, deadline)
+    return catalog.version != before
+
+
+def _index_files(catalog: Catalog, deadline: float) -> None:
     store = catalog.store
     drift = find_drift(store)
     if not drift:
-        return False
+        return
     before = catalog.version
     check_time = stopping_at(deadline)
-    with suppress(OutOfTime, StoreBusy):
-        if drift.outdated and len(drift.suspects) > _AT_ONCE:
-            _start_afresh(store, in_slices=len(drift.suspects) > _WHOLE)
-        if len(drift.suspects) <= _WHOLE:
-            refresh(store, None, check_time, _LOCK_SECONDS)
-        else:
-            paths = [*drift.gone, *drift.suspects]  # the gone first, so that a moved file finds its id free
-            for start in range(0, len(paths), _SLICE):
-                refresh(store, paths[start : start + _SLICE], check_time, _LOCK_SECONDS)
-                if catalog.version != before:  # files that were only touched are no progress
-                    check_time()
-    return catalog.version != before
+    if drift.outdated and len(drift.suspects) > _AT_ONCE:
+        _start_afresh(store, in_slices=len(drift.suspects) > _WHOLE)
+    if len(drift.suspects) <= _WHOLE:
+        refresh_files(store, None, check_time, _LOCK_SECONDS)
+        return
+    paths = [*drift.gone, *drift.suspects]  # the gone first, so that a moved file finds its id free
+    for start in range(0, len(paths), _SLICE):
+        refresh_files(store, paths[start : start + _SLICE], check_time, _LOCK_SECONDS)
+        if catalog.version != before:  # files that were only touched are no progress
+            check_time()
 
 
 def _start_afresh(store: Store, *, in_slices: bool) -> None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.base.formatting import counted
-from memtui.engine.base.memory import TIERS
+from memtui.engine.base.memory import TIERS, UNDATED
 from memtui.engine.checkpoints.references import latest_checkpoint_before, referenced_objects
 from memtui.engine.config.loading import user_config_file
 from memtui.engine.embedding.queue import EmbeddingCounts, EmbeddingFailure, Embeddings, vector_problems
@@ -64,6 +64,8 @@ class Status:
     by_month: dict[str, int] = field(default_factory=dict)
     by_tier: dict[str, int] = field(default_factory=dict)
     by_folder: dict[str, int] = field(default_factory=dict)
+    #: How many are in no month, since nobody knows their dates.
+    undated: int = 0
 
     @property
     def health(self) -> str:
@@ -83,7 +85,7 @@ class Status:
 def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
     catalog, store = searcher.catalog, searcher.store
     rank_fields = catalog.rank_fields().values()
-    days = [date.fromordinal(int(fields.day)) for fields in rank_fields]
+    days = [date.fromordinal(int(fields.day)) for fields in rank_fields if fields.day != UNDATED]
     tiers = Counter(fields.tier for fields in rank_fields)
     counts, warnings = embeddings.counts(), catalog.warnings()
     return Status(
@@ -110,6 +112,7 @@ def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
         sources=[f"{source.base}/{source.pattern}" for source in find_sources(store.project, store.settings)],
         credentials=files_with_credentials(catalog),
         by_month=dict(sorted(Counter(day.isoformat()[:7] for day in days).items())),
+        undated=len(rank_fields) - len(days),
         by_tier={tier: tiers[tier] for tier in TIERS if tiers[tier]},
         by_folder=dict(Counter(fields.folder.partition("/")[0] for fields in rank_fields).most_common()),
     )
