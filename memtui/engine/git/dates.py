@@ -148,7 +148,8 @@ class DateReader:
             options = ("--stdin", "-r", *_RAW, "--diff-filter=DR")
             self._departures |= {commit: [] for commit in unseen}
             self._departures.update(_commits(self._run("diff-tree", *options, globs=_MARKDOWN, lines=unseen)))
-        renames, undecided = {}, []
+        renames: dict[_Change, _Change] = {}
+        undecided = []
         for commit, added in by_commit.items():
             departures = self._departures[commit]
             renames |= {added.pop(change.path): change for change in departures if change.path in added}

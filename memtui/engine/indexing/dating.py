@@ -41,7 +41,9 @@ def update_dates(store: Store, deadline: float | None) -> None:
         before = states.get(checkout.place, PlaceState())
         if checkout.place in new_states and checkout.state.fingerprint != before.fingerprint:
             continue  # it has changed just now, and only its due notes are here
-        found, new_states[checkout.place] = checkout.look_up(before, deadline)
+        found, state = checkout.look_up(before, deadline)
+        folders = checkout.folders.union(before.folders if checkout.place in new_states else ())
+        new_states[checkout.place] = state._replace(folders=sorted(folders))
         rows += found
     with transaction(store.index):
         if new_states != states:
@@ -61,6 +63,7 @@ class _Checkout:
         self.state = PlaceState(repository.fingerprint(), repository.shallow_stamp()) if repository else PlaceState()
         #: Each note, and its path from the repository's top.
         self.notes: list[tuple[DateRow, str]] = []
+        self.folders: set[str] = set()
 
     def look_up(self, before: PlaceState, deadline: float | None) -> tuple[list[DateRow], PlaceState]:
         """The rows that are due or have changed, and the state that they are true for."""
@@ -146,12 +149,14 @@ def _by_checkout(store: Store, rows: Iterable[DateRow]) -> Collection[_Checkout]
         file = os.path.join(project.root, row.path)
         folder, name = os.path.split(os.path.realpath(file) if row.memory_id in links else file)
         repository, place, prefix = surroundings(folder)
-        if repository is None:
-            home = locate(sources, row.path)
-            place = home[0].base if home else "."
+        home = locate(sources, row.path)
+        base = home[0].base if home else "."
+        place = place or base
         if place not in checkouts:
             checkouts[place] = _Checkout(store, place, repository)
         checkouts[place].notes.append((row, prefix + name))
+        is_in_same_repository = surroundings(os.path.join(project.root, base))[0] == repository
+        checkouts[place].folders.add(base if is_in_same_repository else place)
     return checkouts.values()
 
 

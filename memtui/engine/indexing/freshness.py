@@ -77,12 +77,17 @@ def find_drift(store: Store, paths: Iterable[str] | None = None) -> Drift:
 
 def changed_places(store: Store) -> set[str]:
     """The places whose notes may have other dates by now, since their repository has changed or has just been made."""
-    changed = set()
-    for place, state in dates.read_states(store.index).items():
-        repository = find_repository(Path(os.path.realpath(store.project.absolute(place))))
-        if (repository.fingerprint() if repository else "") != state.fingerprint or (state.lacked_git and _has_git()):
-            changed.add(place)
-    return changed
+    return {
+        place
+        for place, state in dates.read_states(store.index).items()
+        if any(_fingerprint(store, folder) != state.fingerprint for folder in state.folders or [place])
+        or (state.lacked_git and _has_git())
+    }
+
+
+def _fingerprint(store: Store, folder: str) -> str:
+    repository = find_repository(Path(os.path.realpath(store.project.absolute(folder))))
+    return repository.fingerprint() if repository else ""
 
 
 def _has_git() -> bool:

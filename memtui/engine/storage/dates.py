@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from memtui.engine.storage.database import read_meta, write_meta
@@ -36,6 +36,8 @@ class PlaceState(NamedTuple):
     #: The commit that the rows are true for. Empty if git could not tell.
     commit: str = ""
     lacked_git: bool = False
+    #: The folders of its notes' sources, any of which may become a repository of its own.
+    folders: Sequence[str] = ()
 
 
 def mark_due(index: sqlite3.Connection, memory_id: int, file_time: int) -> None:

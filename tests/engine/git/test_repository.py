@@ -1,6 +1,6 @@
 import os
 
-from memtui.engine.git.repository import find_repository
+from memtui.engine.git.repository import find_repository, repository_at
 from tests.git import commit_all, git
 
 
@@ -8,9 +8,9 @@ def head_of(project):
     return git(project, "rev-parse", "HEAD").strip()
 
 
-def test_a_folder_outside_git_has_no_repository(project):
+def test_an_empty_dot_git_is_no_repository(project):
     (project.root / ".git").mkdir()
-    assert find_repository(project.root) is None
+    assert repository_at(project.root) is None
 
 
 def test_head_is_read_whether_loose_packed_detached_or_unborn(project):

@@ -132,7 +132,10 @@ def test_a_project_in_a_subfolder_is_dated_as_at_the_top(kiln):
     assert dates(Project(kiln.root / "apps/shop", kiln.clock)) == ("git", "2024-01-05", "2024-03-01")
 
 
-def test_a_note_that_is_committed_later_gets_its_date_and_keeps_its_vectors(project):
+@pytest.mark.parametrize("in_another_repository", [False, True])
+def test_a_note_that_is_committed_later_gets_its_date_and_keeps_its_vectors(project, in_another_repository):
+    if in_another_repository:
+        commit(Project(project.root.parent, project.clock), "2020-01-01")
     project.write(KILN, TEXT)
     set_time(project, KILN, "2024-06-01")
     library = project.open(embedder=FakeEmbedder())

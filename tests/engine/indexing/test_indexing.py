@@ -27,7 +27,7 @@ def contents(library):
 def assert_equals_a_rebuild(project, library, tmp_path):
     library.refresh()
     copy = tmp_path / "fresh" / os.urandom(4).hex()
-    shutil.copytree(project.root, copy, ignore=shutil.ignore_patterns(".memtui", ".git"))
+    shutil.copytree(project.root, copy, ignore=shutil.ignore_patterns(".memtui"))
     with Library.open(copy, clock=project.clock) as fresh:
         assert contents(library) == contents(fresh)
     assert [finding for finding in library.verify() if finding.level == "error"] == []
