@@ -10,7 +10,7 @@ from memtui.cli.console import Exit, notify, open_library, print_aside, print_js
 from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, SearchOptions, SearchResults, Snippet
-from memtui.engine.base.formatting import counted, short_date, short_folder
+from memtui.engine.base.formatting import counted, short_folder
 
 _OWN_SOURCES = ("specs", "memory")
 # In a batch, a check of the files that is slower than this may take only a tenth of the time.
@@ -176,7 +176,7 @@ def _headline(hit: Hit, ranked: bool) -> str:
 
 def _print_hit(hit: Hit, ranked: bool) -> None:
     memory, indent = hit.memory, " " * 6
-    facts = [short_folder(memory.folder), short_date(memory.date), *["archived"] * memory.archived]
+    facts = [short_folder(memory.folder), memory.date_label, *["archived"] * memory.archived]
     is_evident = memory.source in _OWN_SOURCES or facts[0].startswith(memory.source)
     facts += [] if is_evident else [memory.source]
     print(_headline(hit, ranked))

@@ -5,11 +5,14 @@ from datetime import datetime
 from typing import Any, Literal
 
 from memtui.engine.base.clock import day_number, day_number_at
+from memtui.engine.base.formatting import short_date
 
 TIERS = ("constitutional", "critical", "important", "normal", "temporary", "deprecated")
 UNDECAYING_TIERS = frozenset(TIERS[:2])
 PROTECTED_TIERS = frozenset(TIERS[:3])
 SENSITIVITIES = ("public", "private", "secret")
+#: Stands for the day number of an undated memory: it sorts last, and is in no range of dates.
+UNDATED = -1.0
 #: The source of the files that an agent loads by itself, such as `CLAUDE.md`.
 INSTRUCTIONS = "agent-instructions"
 
@@ -39,6 +42,8 @@ class Metadata:
     date: datetime
     dated_by_mtime: bool = False
     date_from: DateSource = "text"
+    #: When it was last changed, if its dates are from git.
+    changed: datetime | None = None
     description: str = ""
     tier: str = "normal"
     type: str = "general"
@@ -64,6 +69,24 @@ class Metadata:
     tokens: int = 0
     #: The codec that its bytes were found to be in.
     encoding: str = ""
+
+    @property
+    def undated(self) -> bool:
+        """Nobody knows its age, so it is never called new or stale."""
+        return self.date_from == "none"
+
+    @property
+    def last_change(self) -> datetime:
+        return self.changed or self.date
+
+    @property
+    def date_order(self) -> datetime:
+        """For sorting by date: an undated memory comes after all others when the latest are first."""
+        return datetime.min if self.undated else self.date
+
+    @property
+    def date_label(self) -> str:
+        return "undated" if self.undated else short_date(self.date)
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
@@ -116,7 +139,7 @@ class Memory(Metadata):
 def metadata_arguments(values: dict[str, Any]) -> dict[str, Any]:
     """The reverse of `Metadata.to_json`."""
     restored: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
-    for key in ("date", "expires"):
+    for key in ("date", "changed", "expires"):
         if restored.get(key):
             restored[key] = datetime.fromisoformat(restored[key])
     return restored

@@ -158,8 +158,10 @@ class CandidateFinder:
         return os.path.realpath(self.store.project.absolute(memory.path))
 
     def _age(self, memory: Memory) -> float:
+        if memory.undated:
+            return 0
         renewed = day_number_at(memory.refreshed) if memory.refreshed else 0
-        return day_number_at(self.now) - max(day_number(memory.date), renewed)
+        return day_number_at(self.now) - max(day_number(memory.last_change), renewed)
 
     def _by_tier_and_age(self, memory: Memory) -> Iterator[tuple[str, str]]:
         settings, age = self.settings, self._age(memory)

@@ -93,6 +93,8 @@ class AgentSession:
 
     def updated(self, memory: Memory) -> datetime:
         """When its file last changed, or its text was last saved again."""
+        if memory.changed:  # git knows better than a checkout's file time
+            return max(memory.changed, datetime.fromtimestamp(memory.refreshed or 0))
         with suppress(OSError, OverflowError, ValueError):
             written = self.library.project.absolute(memory.path).stat().st_mtime
             return max(memory.date, datetime.fromtimestamp(max(written, memory.refreshed or 0)))

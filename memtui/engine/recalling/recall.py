@@ -102,7 +102,7 @@ class Recall:
 
     def _by_importance(self, wanted: Filter) -> list[Memory]:
         memories = self.gate.memories(wanted, *_RECALLABLE)
-        return sorted(memories, key=lambda memory: (memory.importance, memory.date, memory.id), reverse=True)
+        return sorted(memories, key=lambda memory: (memory.importance, memory.date_order, memory.id), reverse=True)
 
     def _triggered(self, prompt: str, limit: int) -> Iterator[_Choice]:
         for match in self.library.match_triggers(prompt, limit, (*self.gate.filters, *_RECALLABLE)):
@@ -147,10 +147,10 @@ class Recall:
         return max(memory.importance, fields.importance if fields else 0) >= self.settings.surface_importance
 
     def _entry(self, view: View, reason: str, text: str) -> Recalled:
-        date = view.memory.date
-        return Recalled(
-            view.memory, reason, text, age_in_words(date, self.now), timescale_of(date, self.now, self.settings)
-        )
+        memory = view.memory
+        age = "undated" if memory.undated else age_in_words(memory.last_change, self.now)
+        timescale = timescale_of(datetime.min if memory.undated else memory.last_change, self.now, self.settings)
+        return Recalled(memory, reason, text, age, timescale)
 
 
 def _gist(view: View, snippet: str, length: int) -> str:

@@ -34,7 +34,7 @@ FILTERS = {
     "sort": "date",
 }
 SORTS = ("relevance", "date", "loads", "title")
-STATES = ("archived", "drifted", "superseded")
+STATES = ("archived", "drifted", "superseded", "undated")
 CHOICES = {"tier": TIERS, "sort": SORTS, "sensitivity": SENSITIVITIES, "is": STATES}
 MAX_CONCEPTS = 5
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.formatting import counted
-from memtui.engine.base.memory import UNDECAYING_TIERS
+from memtui.engine.base.memory import UNDATED, UNDECAYING_TIERS
 from memtui.engine.config.search_settings import RankingSettings
 from memtui.engine.search.fusion import Evidence
 from memtui.engine.search.results import ScorePart
@@ -34,7 +34,7 @@ class Priors:
 
     def age(self, memory_id: int) -> float:
         refreshed = self.usage(memory_id).refreshed
-        day = max(self.rank_fields[memory_id].day, day_number_at(refreshed) if refreshed else 0)
+        day = max(self.rank_fields[memory_id].changed_day, day_number_at(refreshed) if refreshed else 0)
         return max(0.0, self.today - day)
 
     def recency(self, memory_id: int, half_life: float) -> float:
@@ -67,8 +67,9 @@ class Priors:
 
     def describe(self, memory_id: int) -> dict[str, str]:
         usage, fields = self.usage(memory_id), self.rank_fields[memory_id]
+        is_undated = fields.day == UNDATED and not usage.refreshed
         return {
-            "recency": f"{counted(round(self.age(memory_id)), 'day')} old",
+            "recency": "undated" if is_undated else f"{counted(round(self.age(memory_id)), 'day')} old",
             "tier": fields.tier,
             "loads": f"loaded {counted(usage.loads, 'time')}",
             "confidence": f"after {counted(usage.votes, 'vote')}",

@@ -27,11 +27,14 @@ class RankFields(NamedTuple):
 
     folder: str
     title: str
+    #: When it was written, as a day number, or `UNDATED`.
     day: float
     tier: str
     importance: float
     trust: float
     chunks: int
+    #: When it was last changed, or `UNDATED`.
+    changed_day: float
 
 
 class IndexedFile(NamedTuple):
@@ -221,6 +224,11 @@ class Catalog:
     def total_bytes(self) -> int:
         query = "SELECT total(CAST(stamp AS INTEGER)) FROM memories"  # a stamp starts with the size
         return int(self.store.index.execute(query).fetchone()[0])
+
+    def file_times(self, first: int, last: int) -> list[int]:
+        """The modification times in this range, in whole seconds and in order. A stamp has one after the size."""
+        seconds = "CAST(substr(stamp, instr(stamp, ':') + 1) AS INTEGER) / 1000000000"
+        return sorted(self.integers(seconds, f"memories WHERE {seconds} BETWEEN ? AND ?", (first, last)))
 
     def latest_folders(self, source: str) -> Iterator[str]:
         """The folder of each memory in a source, latest first, and read only as far as they are wanted."""

@@ -6,16 +6,19 @@ import sqlite3
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import NamedTuple
 
 from memtui.engine.base.clock import day_number
 from memtui.engine.base.formatting import displayable
-from memtui.engine.base.memory import Metadata, is_archived
+from memtui.engine.base.memory import UNDATED, DateSource, Metadata, is_archived
 from memtui.engine.base.spellings import parts_text, plain_text
 from memtui.engine.base.words import fold, indexed_form, phrase_key
 from memtui.engine.parsing.dates import split_dated_name
 from memtui.engine.parsing.filler import is_drawing, says_nothing
 from memtui.engine.parsing.parser import ParsedMemory
 from memtui.engine.sources.discovery import FoundFile
+from memtui.engine.storage import dates
 from memtui.engine.storage.chunk_ids import chunk_id, id_range, summary_id
 from memtui.engine.storage.database import read_meta, write_meta
 from memtui.engine.storage.store import Store
@@ -25,6 +28,12 @@ _FTS_COLUMNS = "head, body, template, parts, plain"
 
 
 _ChunkRow = tuple[int, int, str, str, str, str, str, str]
+
+
+class Dating(NamedTuple):
+    source: DateSource
+    date: datetime
+    changed: datetime | None
 
 
 class IndexWriter:
@@ -45,11 +54,16 @@ class IndexWriter:
             self.remove(other)
         metadata, source = parsed.metadata, file.source
         folder = source.folder_of(source.below(path) or "")
-        fields = (day_number(metadata.date), metadata.tier, metadata.importance, metadata.trust)
+        day = day_number(metadata.date)
+        fields = (day, metadata.tier, metadata.importance, metadata.trust, len(parsed.chunks) + 1, day)
         self.index.execute(
-            "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (memory_id, path, file.stamp, self.revision, folder, metadata.title, *fields, len(parsed.chunks) + 1),
+            "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (memory_id, path, file.stamp, self.revision, folder, metadata.title, *fields),
         )
+        if metadata.dated_by_mtime:
+            dates.mark_due(self.index, memory_id, int(metadata.date.timestamp()))
+        else:
+            dates.remove(self.index, memory_id)
         content = (parsed.body_hash, json.dumps(metadata.to_json()), array("q", parsed.line_keys).tobytes())
         self.index.execute(
             "INSERT INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -104,6 +118,7 @@ class IndexWriter:
         derived = ("memories", "details", "labels", "chunks", "line_counts", "warnings", "embeddings", "passages")
         for table in derived:
             self.index.execute(f"DELETE FROM {table}")
+        dates.write_states(self.index, {})
 
     def finish(self) -> None:
         # FTS5 starts a new segment whenever a rowid is lower than the last, so insert them in order.
@@ -144,6 +159,25 @@ class IndexWriter:
 def restamp(index: sqlite3.Connection, stamps: Mapping[str, str]) -> None:
     """Set the stamps of some paths. An empty stamp makes the next refresh read that file again."""
     index.executemany("UPDATE memories SET stamp = ?2 WHERE path = ?1", list(stamps.items()))
+
+
+def redate(index: sqlite3.Connection, datings: Mapping[int, Dating]) -> None:
+    """Change memories' dates alone. Their text and vectors stay."""
+    revision = int(read_meta(index, "revision") or 0) + 1
+    for memory_id, (source, date, changed) in datings.items():
+        if index.execute(
+            """UPDATE details SET metadata = json_set(metadata, '$.date_from', ?1, '$.date', ?2, '$.changed', ?3)
+               WHERE id = ?4
+               AND json_extract(metadata, '$.date_from', '$.date', '$.changed') != json_array(?1, ?2, ?3)""",
+            (source, date.isoformat(), changed and changed.isoformat(), memory_id),
+        ).rowcount:
+            days = (UNDATED, UNDATED) if source == "none" else (day_number(date), day_number(changed or date))
+            query = "UPDATE memories SET day = ?, changed_day = ?, revision = ? WHERE id = ?"
+            index.execute(query, (*days, revision, memory_id))
+            index.execute("DELETE FROM labels WHERE memory_id = ? AND kind = 'is' AND value = 'undated'", (memory_id,))
+            if source == "none":
+                index.execute("INSERT INTO labels VALUES (?, 'is', 'undated')", (memory_id,))
+            write_meta(index, "revision", revision)
 
 
 def fulltext_problems(store: Store) -> list[str]:

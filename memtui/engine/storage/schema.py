@@ -98,6 +98,18 @@ def index_format_2(db: Database) -> None:
             DELETE FROM checked WHERE memory_id = old.id;
             DELETE FROM problems WHERE memory_id = old.id;
         END;
+
+        ALTER TABLE memories ADD COLUMN changed_day REAL NOT NULL DEFAULT 0;
+        UPDATE memories SET changed_day = day;
+
+        -- For the memories that state no date. See dates.py for the columns.
+        CREATE TABLE dates (
+            memory_id INTEGER PRIMARY KEY, file_time INTEGER NOT NULL, due INTEGER NOT NULL DEFAULT 1,
+            place TEXT NOT NULL DEFAULT '', git_path TEXT NOT NULL DEFAULT '', blob TEXT NOT NULL DEFAULT '',
+            written INTEGER, changed INTEGER, edited INTEGER NOT NULL DEFAULT 0
+        );
+        CREATE INDEX due_dates ON dates (due) WHERE due;
+
         -- Other spellings of the text: the parts of its camelCase names, and its lines in plain letters.
         ALTER TABLE chunks ADD COLUMN parts TEXT NOT NULL DEFAULT '';
         ALTER TABLE chunks ADD COLUMN plain TEXT NOT NULL DEFAULT '';

@@ -60,6 +60,8 @@ class Day:
     date: date
     #: Latest first, so the memories above a boundary belong to its topic.
     entries: list[Memory | Boundary]
+    #: It holds the undated memories, comes last, and has only a file time for its date.
+    undated: bool = False
 
     @property
     def memories(self) -> list[Memory]:
@@ -71,7 +73,7 @@ class Day:
 
     def to_json(self) -> dict[str, Any]:
         entries = [{"kind": "memory" if isinstance(e, Memory) else "boundary"} | e.to_json() for e in self.entries]
-        return {"date": self.date.isoformat(), "entries": entries}
+        return {"date": self.date.isoformat(), "undated": self.undated, "entries": entries}
 
 
 def timeline(
@@ -105,10 +107,13 @@ def timeline(
         shown = {(fold(memory.session), level) for memory in memories for level in ("public", memory.sensitivity)}
         facts = [fact for fact in facts if (fold(fact.subject), fact.sensitivity) in shown]
     boundaries = [Boundary.of(fact) for fact in facts]
-    if len(memories) < len(ids):
+    undated = [memory for memory in memories if memory.undated]
+    memories = [memory for memory in memories if not memory.undated]
+    if len(memories) < len(ids) and not undated:
         boundaries = [boundary for boundary in boundaries if memories and boundary.date >= memories[-1].date]
     entries = _in_order(library, memories, boundaries)
-    return [Day(day, list(group)) for day, group in groupby(entries, lambda entry: entry.date.date())]
+    days = [Day(day, list(group)) for day, group in groupby(entries, lambda entry: entry.date.date())]
+    return [*days, Day(undated[0].date.date(), list(undated), undated=True)] if undated else days
 
 
 def _in_order(library: "Library", memories: list[Memory], boundaries: list[Boundary]) -> list[Memory | Boundary]:

@@ -36,7 +36,7 @@ class Eligibility:
         """Calendar days since it was written, loaded, saved again or changed on purpose."""
         changes = (r.time for r in self._records[memory.id] if r.kind in ("maintain", "merge") or r.is_choice)
         moments = filter(None, (memory.last_loaded, memory.refreshed, *changes))
-        return int(self.today) - int(max([day_number(memory.date), *map(day_number_at, moments)]))
+        return int(self.today) - int(max([day_number(memory.last_change), *map(day_number_at, moments)]))
 
     def is_kept(self, memory: Memory) -> bool:
         """Someone chose to keep it in a cleanup review."""

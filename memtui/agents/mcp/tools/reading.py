@@ -115,9 +115,9 @@ class MemoryList(Tool):
             {candidate.memory.id: candidate for candidate in agent.cleanup_candidates()} if self.cleanup else {}
         )
         orders: dict[str, Callable[[Memory], Any]] = {
-            "created_at": lambda memory: (memory.date, memory.id),
-            "updated_at": lambda memory: (agent.updated(memory), memory.id),
-            "importance_weight": lambda memory: (memory.importance, memory.date, memory.id),
+            "created_at": lambda memory: (memory.date_order, memory.id),
+            "updated_at": lambda memory: (not memory.undated, agent.updated(memory), memory.id),
+            "importance_weight": lambda memory: (memory.importance, memory.date_order, memory.id),
         }
         memories = sorted((m for m in memories if m.id in candidates or not self.cleanup), key=orders[self.sort_by])
         limit, rows = min(self.limit, MOST_RESULTS), []
