@@ -144,7 +144,7 @@ class _Blame:
         for parent in commit.parents:
             earlier = path if self.history.blob(path, parent) or not change else change.moved_from
             data = self.contents.get(self.history.blob(earlier, parent))
-            if data and (held := set(filter(_Version(data).holds, mentions))):
+            if data and mentions and (held := set(filter(_Version(data).holds, mentions))):
                 mentions -= held
                 yield earlier, parent, held
 

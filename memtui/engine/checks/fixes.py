@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from urllib.parse import quote
 
 from memtui.engine.base.errors import Conflict, InvalidInput
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.text_files import decode, split_keeping_ends
 from memtui.engine.checks.problem import Problem, problem_key
+from memtui.engine.checks.spelling import as_link_target
 from memtui.engine.journal.diffs import text_diff
 from memtui.engine.journal.plan import FileWrite, Plan
 from memtui.engine.sources.claude_index import without_entries
@@ -88,5 +88,4 @@ def _entry(catalog: Catalog, problem: Problem) -> str:
     title = re.sub(r"[\[\]]", "", " ".join(note.title.split()))
     summary = " ".join(note.description.split())
     summary = summary if len(summary) <= _MAX_SUMMARY else summary[: _MAX_SUMMARY - 1] + "…"
-    address = re.sub(r"[\s()<>#?%]", lambda match: quote(match[0]), problem.cited)
-    return f"- [{title}]({address})" + (f" — {summary}" if summary and summary != title else "")
+    return f"- [{title}]({as_link_target(problem.cited)})" + (f" — {summary}" if summary and summary != title else "")

@@ -15,6 +15,7 @@ _TO_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(25
 _NO_CODE = re.compile(r"\.(?:md|markdown|mdc|mdx|png|jpe?g|gif|webp|ico|pdf|zip|gz|woff2?|ttf|mp[34])$", re.IGNORECASE)
 # A name that only data, logs or generated files have had was never the code's.
 _DATA = re.compile(r"(?:\.(?:lock|sum|jsonl|csv|tsv|log|svg|map|snap|patch|diff|txt|rst|min\.\w+)|-lock\.\w+)$")
+_NOT_OWN = re.compile(rb"(?:\w|(?<!self)(?<!this)(?:\.|::|->))\Z")
 _MAX_PRESENT_FILE = 20_000_000
 _MAX_PAST_FILE = 1_000_000
 #: Of the past, this much is read, the newest first.
@@ -41,7 +42,7 @@ class Past(NamedTuple):
 def absent_now(history: History, names: set[str], tick: Callable[[float], object]) -> set[str]:
     """Those of these names and scripts that no file has, in its text or its path. Markdown is not code."""
     absent = names - set(re.findall(r"\w+", "\n".join(history.files)))
-    search = _Search(absent)
+    search = _Search(absent, lambda _data, _word: True)
     paths = {blob: path for path, blob in history.files.items() if search.looks_at(path)}
     sizes = {blob: size for blob, size in blob_sizes(history.repository, paths).items() if size <= _MAX_PRESENT_FILE}
     for _, found in search.run(history, paths, sizes, tick):
@@ -51,7 +52,7 @@ def absent_now(history: History, names: set[str], tick: Callable[[float], object
 
 def read_past(history: History, names: set[str], written: set[Commit], tick: Callable[[float], object]) -> Past:
     """Search the versions that have been replaced since the first of these commits."""
-    search = _Search(names)
+    search = _Search(names, _is_own)
     ends = [extreme(written, key=lambda commit: commit.span.start) for extreme in (min, max) if written]
     replaced: dict[str, list[Change]] = {}
     for path, changes in history.changes.items():
@@ -76,7 +77,9 @@ def read_past(history: History, names: set[str], written: set[Commit], tick: Cal
 class _Search:
     """Finds names in many versions of many files. A script has a space in it: `make deploy`."""
 
-    def __init__(self, names: set[str]) -> None:
+    def __init__(self, names: set[str], counts: Callable[[bytes, bytes], bool]) -> None:
+        #: Asked, with a file's content and a word in it, whether that is a find.
+        self.counts = counts
         self.scripts = {name for name in names if " " in name}
         self.words = {name.encode() for name in names - self.scripts}
 
@@ -100,9 +103,18 @@ class _Search:
             words |= {word for word in last_words - words if _has_word(data, word)}
             last_lines, last_words = lines, words
             scripts = self.scripts & scripts_in(path, data) if self.scripts and is_build_file(path) else set()
-            if words or scripts:
-                yield blob, {word.decode() for word in words} | scripts
+            if found := {word.decode() for word in words if self.counts(data, word)} | scripts:
+                yield blob, found
 
 
 def _has_word(data: bytes, word: bytes) -> bool:
     return b" %s " % word in b" %s " % data.translate(_TO_WORDS)
+
+
+def _is_own(data: bytes, word: bytes) -> bool:
+    """A name that a file only reaches through something else, as in `Path.GetTempPath`, may be a library's.
+
+    What a note says of a library stays true when the code stops calling it. Capitals are settings: `env.API_URL`.
+    """
+    places = (match.start() for match in re.finditer(re.escape(word) + rb"(?!\w)", data))
+    return word.isupper() or not all(_NOT_OWN.search(data, max(0, place - 8), place) for place in places)

@@ -31,11 +31,10 @@ class DeadLink(NamedTuple):
     """A link that should lead to a note. It is dead whatever git says, which can only add the cause and the fix."""
 
     citation: Citation
-    wiki: bool
-    #: The stored path that it names. Empty for a wiki link, and for a heading that is missing from its note.
+    #: `anchor` is a link to a heading that its note lacks.
+    form: Literal["path", "wiki", "anchor"]
+    #: The stored path that a link by path names.
     target: str = ""
-    #: The one note of that name elsewhere.
-    namesake: str = ""
 
 
 @dataclass
@@ -98,18 +97,15 @@ class NoteReader:
         if to.state == "memory" and link.anchor:
             note.dependence = "texts"
             if self._lacks_anchor(to, link.anchor):
-                written = line[start : link.span[1]].rstrip(")]>").partition("|")[0].rstrip("\\")
-                whole = citation._replace(text=written, target="", end=start + len(written))
-                note.dead_links.append(DeadLink(whole, wiki=False))
+                written = re.split(r"""[)\]>|\\]|\s+["']|["']""", line[start : link.span[1]])[0]
+                whole = citation._replace(text=written, end=start + len(written))
+                note.dead_links.append(DeadLink(whole, "anchor"))
         if to.state != "dead":
             return False
-        target = self._note_path(link.target, note.memory.path)
-        if link.kind == "wiki" or target:
-            namesakes = [other.path for other in self.catalog.memories(to.candidates) if _is_open(other)]
-            namesake = namesakes[0] if len(to.candidates) == len(namesakes) == 1 else ""
-            note.dead_links.append(
-                DeadLink(citation, link.kind == "wiki", "" if link.kind == "wiki" else target, namesake)
-            )
+        if link.kind == "wiki":
+            note.dead_links.append(DeadLink(citation, "wiki"))
+        elif target := self._note_path(link.target, note.memory.path):
+            note.dead_links.append(DeadLink(citation, "path", target))
         else:
             note.citations.append(citation)
         return True
@@ -139,7 +135,7 @@ class NoteReader:
             start = line.index(item.target, item.span[0])
             entry = Citation("path", item.target, item.target, item.line, start, start + len(item.target), "link")
             if not self.resolver.exists(path):
-                note.dead_links.append(DeadLink(entry, wiki=False, target=path))
+                note.dead_links.append(DeadLink(entry, "path", path))
             yield entry
         linked = {self.resolver.resolve(link, note.memory.path).path for link in links}
         mentioned = {
@@ -173,7 +169,7 @@ class NoteReader:
 
 
 def _is_open(memory: Memory) -> bool:
-    """Whether its name may be given to whoever reads another note."""
+    """Whether its name may stand in an index, which others read."""
     return memory.sensitivity == "public" and not (
         memory.scope or memory.user or memory.withheld or is_local(memory.path)
     )

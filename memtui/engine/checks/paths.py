@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
-from urllib.parse import quote
 
 from memtui.engine.git.history import Change, Commit, History, last_of
 from memtui.engine.parsing.citations import Citation
@@ -68,7 +67,8 @@ class Paths:
         """For a missing path, what it meant when it was written and what has become of that, if it meant anything."""
         for reading in self.readings(citation, note):
             if self.history.has(reading.path, written):
-                return None if self.exists(reading.path) else self.fate_of(reading, written)
+                fate = self.fate_of(reading, written)
+                return None if fate is None or self._may_mean_another(citation, fate, written) else fate
         ending = citation.target.rstrip("/")
         if citation.setting == "link" or citation.text.startswith(("./", "../", "/")) or _COMMON_NAME.fullmatch(ending):
             return None
@@ -78,7 +78,7 @@ class Paths:
         meant = [path for path in self._ending_with(ending) if not NOT_OUR_CODE.search(path)]
         readings = [Reading(path, path[: -len(ending) - 1]) for path in meant if self.history.has(path, written)]
         fates = [fate for reading in readings if (fate := self.fate_of(reading, written))]
-        if len({spelling(citation, fate, self.root) for fate in fates}) > 1:  # copies that went different ways
+        if len({posixpath.basename(fate.moved_to) for fate in fates}) > 1:  # copies that went different ways
             fates = [fate._replace(moved_to="") for fate in fates]
         return max(fates, key=lambda fate: fate.change.commit.order, default=None)
 
@@ -142,6 +142,17 @@ class Paths:
         except (OSError, ValueError):
             return os.path.lexists(whole)
 
+    def _may_mean_another(self, citation: Citation, fate: Fate, written: Commit) -> bool:
+        """`scripts/` may be any folder of that name, and `src/sync` a module that is now a single file."""
+        path, ending = fate.was.path, citation.target.rstrip("/")
+        if fate.moved_to or path in self.history.changes:
+            return False
+        if "/" not in ending:
+            return any(self.exists(other) and self.history.has(other, written) for other in self._ending_with(ending))
+        siblings = self.history.ever_below(posixpath.dirname(path))
+        is_module = any(file.rpartition(".")[0] == path and file in self.history.files for file in siblings)
+        return is_module and ending == citation.target
+
     def _fate_of_file(self, reading: Reading) -> Fate | None:
         change = None if self.exists(reading.path) else self.history.removal(reading.path)
         return change and Fate(reading, change, self.present_path(reading.path))
@@ -186,29 +197,6 @@ class Paths:
         for path in paths:
             by_name.setdefault(path.rpartition("/")[2], []).append(path)
         return by_name
-
-
-def spelling(citation: Citation, fate: Fate, root: str) -> str | None:
-    """The new path, written the way that the old one was. None if it cannot stand in that place."""
-    if not fate.moved_to:
-        return None
-    base, old = fate.was.base, citation.text
-    if "/" not in citation.target and base != root and citation.setting != "link":
-        new = posixpath.basename(fate.moved_to)
-    elif citation.setting == "link" or citation.target.startswith("../") or fate.moved_to.startswith(f"{base}/"):
-        new = posixpath.relpath(f"/{fate.moved_to}", f"/{base}")
-    else:
-        new = posixpath.relpath(f"/{fate.moved_to}", f"/{root}" if base else "/")
-    if citation.target.startswith("/"):
-        new = citation.target.rstrip("/").removesuffix(fate.was.path.removeprefix(f"{base}/")) + new
-    elif old.startswith(("./", ".\\")) and not new.startswith("../"):
-        new = f"./{new}"
-    new += "/" * citation.target.endswith("/")
-    if citation.setting == "link":
-        return re.sub(r"[\s()<>#?%]", lambda match: quote(match[0]), new)
-    if re.search(r"[^\w@+~./\[\]()-]", new) and " " not in old:
-        return None  # it could need quotes
-    return new.replace("/", "\\") if "\\" in old else new
 
 
 def _is_chance_rename(change: Change) -> bool:

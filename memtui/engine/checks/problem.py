@@ -53,6 +53,8 @@ class Problem:
         """A few words for a person or an agent."""
         if self.kind == "index" and not self.spans:
             return f"`{self.cited}` has no line in this index"
+        if self.moved_to and self.moved_to == self.target:  # the note has moved, not what it links to
+            return f"the link to `{self.cited}` no longer reaches `{self.moved_to}`"
         if self.moved_to:
             return f"`{self.cited}` has moved to `{self.moved_to}`"
         return {

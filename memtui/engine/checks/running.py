@@ -65,9 +65,10 @@ class Run:
             self._check(due, _ticker(progress))
 
     def _check(self, ids: list[int], tick: Callable[[float], object]) -> None:
-        # A check that finds all in its cache is spared these imports, which are a third of its time.
-        from memtui.engine.checks.drift import DriftCheck, without_history
+        # A check that finds all in its cache is spared these imports.
+        from memtui.engine.checks.drift import DriftCheck
         from memtui.engine.checks.notes import Note, NoteReader
+        from memtui.engine.checks.outcomes import without_history
 
         project, reader = self.store.project, NoteReader(self.catalog)
         notes: list[Note] = []
@@ -77,8 +78,9 @@ class Run:
             notes.append(reader.read(memory))
         if self.repository and self.head and any(note.citations or note.dead_links or note.unlisted for note in notes):
             try:
-                history = History(self.repository, self.head, self.staged)
-                outcomes = DriftCheck(project, history).run(notes, lambda part: tick(0.3 + 0.7 * part))
+                check = DriftCheck(project, History(self.repository, self.head, self.staged))
+                if check.tracks_project:
+                    outcomes = check.run(notes, lambda part: tick(0.3 + 0.7 * part))
             except GitError as error:
                 self._give_up(error)
                 digest = ""

@@ -41,6 +41,7 @@ _FILE_WITHOUT_EXTENSION = re.compile(r"[A-Z][a-z]+file(?:\.[\w.]+)?|\.[a-z][\w.-
 # Thai, Chinese, Japanese and Korean put no space between a path and the words beside it.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _SPAN = re.compile(r"(`(?<!``)`*+)(.+?)(?<!`)\1(?!`)")
+_COMMENT = re.compile(r"<!--.*?(?:-->|$)|^(?:(?!<!--).)*?-->")
 _ADDRESS = re.compile(r"\b[a-z]{2,10}+://[^\s<>`)\]]*+|\bgit@\S++")
 _LINK_TARGET = re.compile(r"\]\(\s*+(?:<([^<>#]++)|((?:[^\s()#?]|\([^\s()]*+\))++))")
 _ROUTE_FOLDER = r"(?<=/)(?:\[{1,2}[\w.-]++\]{1,2}|\([\w-]++\)(?=/))"
@@ -95,9 +96,9 @@ def cited_targets(document: Document) -> set[str]:
 
 def _lines(document: Document) -> Iterator[tuple[int, str, str | None]]:
     """Each line that may cite something, with the language of its code block, if it is in one."""
-    languages = {
-        number: fence.language for fence in document.outline.fences for number in range(fence.start, fence.end)
-    }
+    languages = dict.fromkeys(document.code_lines, "")
+    for fence in document.outline.fences:
+        languages |= dict.fromkeys(range(fence.start, fence.end), fence.language)
     header = document.frontmatter
     in_header = range(header.opening + 1, header.closing) if header else range(0)
     own = (range(block.start, block.end) for block in document.blocks if not block.template)
@@ -107,8 +108,8 @@ def _lines(document: Document) -> Iterator[tuple[int, str, str | None]]:
             continue
         if number in in_header:
             line = re.sub(r"^[\s-]*[\w-]+\s*[:=]", _blank, line)
-        elif visible != line and "<!--" in line:
-            line = re.sub(r"<!--.*?(?:-->|$)", _blank, line)
+        elif visible != line:
+            line = _COMMENT.sub(_blank, line)
         yield number, line, languages.get(number)
 
 

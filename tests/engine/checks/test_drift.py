@@ -226,3 +226,33 @@ def test_a_file_that_is_back_on_disk_is_no_finding(repo):
     assert len(found(repo.project)) == 1
     shutil.copy(repo.root.parent / "kept", repo.root / "src/hooks.py")
     assert found(repo.project) == []
+
+
+def test_a_librarys_name_that_the_code_stopped_calling_is_not_reported(repo):
+    before = "Path::GetTempPath(); self.retry_count = process.env.OLD_FLAG"
+    repo.commit({"a.ts": before, "memory/a.md": "`GetTempPath`, `retry_count`, `OLD_FLAG`"})
+    repo.commit({"a.ts": "nothing"})
+    assert [cited for _, cited, _ in found(repo.project)] == ["retry_count", "OLD_FLAG"]
+
+
+def test_a_folder_that_may_mean_something_still_there_is_not_reported(repo):
+    files = {"scripts/a.sh": "a", "web/scripts/b.sh": "b", "src/sync/mod.rs": code("sync"), "src/old/c.rs": "c"}
+    repo.commit(files | {"memory/a.md": "The web's `scripts/`, the module `src/sync`, and `src/old`"})
+    repo.commit({"src/sync.rs": "new"}, remove=["scripts", "src/sync", "src/old"])
+    assert found(repo.project) == [("deleted", "src/old", None)]
+
+
+def test_a_repository_that_never_held_the_project_is_no_history(repo):
+    repo.commit({".gitignore": "shop/"})
+    shop = Project(repo.root / "shop", repo.project.clock)
+    shop.write("memory/a.md", "`src/hooks.py` [b](b.md)")
+    report = shop.open().checks.run()
+    assert (len(report.problems), report.unchecked) == (1, {"no-git": 1})
+
+
+def test_odd_file_names_and_commit_messages(repo):
+    repo.commit({"src/größe.py": code("a"), "src/my file.py": code("b"), "\x01:x\n": "", "memory/a.md": "x"})
+    repo.commit({"memory/ä b.md": "`src/größe.py` and `src/my file.py`"})
+    repo.commit(move={"src": "lib"}, message="\x01abc \x1b[31m\n\n:100644 x")
+    problems = repo.project.open().checks.run().problems
+    assert [(p.fix, p.subject) for p in problems] == [("lib/größe.py", "abc [31m"), ("lib/my file.py", "abc [31m")]

@@ -68,3 +68,9 @@ def test_a_replaced_note_and_its_successor(project):
     assert library.checks.supersession(kiln).line == 3
     assert library.checks.supersession(wheel).successor is None
     assert library.checks.supersession(oven) is None
+
+
+def test_a_link_to_an_ignored_note_is_dead_only_from_another_ignored_one(repo):
+    repo.commit({".gitignore": "memory/own/", "memory/a.md": "[mine](own/absent.md)"})
+    repo.project.write("memory/own/b.md", "[gone](gone.md)")
+    assert found(repo.project) == [("link", "gone.md", None)]
