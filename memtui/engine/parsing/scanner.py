@@ -13,6 +13,7 @@ import re
 from memtui.engine.parsing.anchors import AnchorPairs, anchor_marker
 from memtui.engine.parsing.frontmatter import KEY_LINE, Frontmatter, frontmatter_at
 from memtui.engine.parsing.outline import MAX_SECTIONS, Fence, Outline, Section
+from memtui.engine.parsing.raw_html import BLANK_LINE, html_block_end, without_comments
 
 #: Quotes and lists inside this many others are plain text.
 MAX_NESTING = 20
@@ -34,18 +35,6 @@ _RULE = re.compile(r"(?:- *+){3,}+$|(?:\* *+){3,}+$|(?:_ *+){3,}+$")
 _FENCE = re.compile(r"(`{3,}+)([^`]*)$|(~{3,}+)(.*)")
 _LINK_DEFINITION = re.compile(r"""\[[^\]]++\]: *+\S++(?: ++["'(].*)?$""")
 _LINK_TARGET = re.compile(r"<a (?:id|name)=[^>]*>\s*</a>$")
-_CODE_OR_COMMENT = re.compile(r"(\\.|(`++)(?:(?:[^`]++|(?!\2(?!`))`++)*+\2)?)|<!--(?:-?>|(?:(?!<!--|-->).)*+-->)", re.S)
-
-_BLOCK_TAGS = """
-address article aside base basefont blockquote body caption center col colgroup dd details dialog dir div dl dt fieldset
-figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6 head header hr html iframe legend li link main menu
-menuitem nav noframes ol optgroup option p param search section summary table tbody td tfoot th thead title tr track ul
-"""
-_HTML_BLOCK_TAGS = frozenset(_BLOCK_TAGS.split())
-_HTML_ENDS = {"<?": "?>", "<![CDATA[": "]]>", "<!": ">"}
-_TAG_NAME = re.compile(r"<(/?)([a-zA-Z][a-zA-Z\d-]*+)(?=[ >]|/>|$)")
-_LONE_TAG = re.compile(r"""</?[\w-]++(?: ++[\w:.-]++(?: *+= *+(?:"[^"]*+"|'[^']*+'|[^ "'=<>`]++))?)*+ *+/?>$""")
-_UNTIL_BLANK_LINE = "\n"
 
 
 def scan(lines: list[str], frontmatter: Frontmatter | None, *, track_fences: bool = True) -> Outline:
@@ -149,11 +138,11 @@ class _Scanner:
         if first == "#" and (heading := _HEADING.match(text)):
             self._close(number, depth)
             self._hide_comments(number, number + 1)
-            self._add_heading(number, _without_closing_hashes(_without_comments(heading[2] or "")), len(heading[1]))
+            self._add_heading(number, _without_closing_hashes(without_comments(heading[2] or "")), len(heading[1]))
         elif first in "`~" and self.track_fences and (fence := _FENCE.match(text)):
             self._close(number, depth)
             return self._read_fence(number, fence[1] or fence[3], (fence[2] or fence[4] or "").strip())
-        elif first == "<" and (end := _html_end(text, in_paragraph=bool(self.paragraph))):
+        elif first == "<" and (end := html_block_end(text, in_paragraph=bool(self.paragraph))):
             self._close(number, depth)
             self.html_end = "" if text.startswith("<!--") else end
             return self._read_html(number, text)
@@ -187,7 +176,7 @@ class _Scanner:
 
     def _hide_comments(self, start: int, end: int) -> None:
         text = "\n".join(self.lines[start:end])
-        if "<!--" in text and (shown := _without_comments(text)) != text:
+        if "<!--" in text and (shown := without_comments(text)) != text:
             self.lines[start:end] = [line.rstrip() for line in shown.split("\n")]
 
     def _add_heading(self, number: int, name: str, level: int) -> None:
@@ -205,7 +194,7 @@ class _Scanner:
         if not words or words[0].startswith("|") or any(line.startswith("<<<<<<<") for line in words):
             self._end_paragraph(number)
             return False
-        name = _without_comments(" ".join(map(str.strip, words)))
+        name = without_comments(" ".join(map(str.strip, words)))
         self._add_heading(number - len(words), name, 1 if mark == "=" else 2)
         return True
 
@@ -234,7 +223,7 @@ class _Scanner:
         return len(self.lines)
 
     def _read_html(self, number: int, text: str) -> int:
-        if self.html_end in (text.lower() or _UNTIL_BLANK_LINE):
+        if self.html_end in (text.lower() or BLANK_LINE):
             self.html_end = ""
         if marker := anchor_marker(self.lines[number]):
             self.anchors.add(number, marker)
@@ -257,7 +246,7 @@ class _Scanner:
             self.unclosed_comments_until = number
             if anchor_marker(self.lines[number]):
                 break  # a stray opener must not swallow the rest of its section
-            rest = _without_comments(self.lines[number].partition("-->")[2]).strip()
+            rest = without_comments(self.lines[number].partition("-->")[2]).strip()
             self.lines[start : number + 1] = [*[""] * (number - start), rest]
             return number + 1
         return start + 1
@@ -278,27 +267,6 @@ class _Scanner:
             while enclosing and enclosing[-1].level >= heading.level:
                 enclosing.pop().end = heading.start
             enclosing.append(heading)
-
-
-def _html_end(text: str, *, in_paragraph: bool) -> str:
-    """What ends the block of HTML that this line starts, if it starts one."""
-    for start, end in _HTML_ENDS.items():
-        if text.startswith(start):
-            return end
-    tag = _TAG_NAME.match(text)
-    if not tag:
-        return ""
-    name = tag[2].lower()
-    if name in ("pre", "script", "style", "textarea") and not tag[1]:
-        return f"</{name}>"
-    return _UNTIL_BLANK_LINE if name in _HTML_BLOCK_TAGS or (not in_paragraph and _LONE_TAG.match(text)) else ""
-
-
-def _without_comments(text: str) -> str:
-    """The text with as many lines as before. A comment inside a code span is code."""
-    if "<!--" not in text:
-        return text
-    return _CODE_OR_COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
 
 
 def _without_closing_hashes(name: str) -> str:
