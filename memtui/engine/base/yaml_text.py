@@ -49,14 +49,16 @@ def load_mapping(text: str) -> dict[str, Any]:
     return value or {}
 
 
-def written_keys(text: str, opening: str) -> list[str]:
-    """The outermost keys of a valid mapping, and those under the key `opening`, each as often as it is written."""
-    keys: list[str] = []
-    root = yaml.compose(text, _Loader)
-    for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
-        inner = value.value if key.value == opening and isinstance(value, yaml.MappingNode) else ()
-        keys += [node.value for node in (key, *(pair[0] for pair in inner)) if isinstance(node, yaml.ScalarNode)]
-    return keys
+def written_keys(text: str) -> Iterator[tuple[str, ...]]:
+    """The keys of a valid mapping, two levels deep and with their parents, each as often as it is written."""
+    for key, value in _pairs(yaml.compose(text, _Loader)):
+        yield (key,)
+        yield from ((key, inner) for inner, _ in _pairs(value))
+
+
+def _pairs(node: object) -> list[tuple[str, object]]:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else []
+    return [(key.value, value) for key, value in pairs if isinstance(key, yaml.ScalarNode)]
 
 
 def _explained(text: str, problem: str, line: int) -> YamlError:

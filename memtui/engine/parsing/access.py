@@ -14,7 +14,8 @@ STRAY_LINES = 50
 _FIELDS = ("sensitivity", "scope")
 # As a key of YAML, TOML or JSON, or as the first cell of a table row.
 _NAMED = re.compile(
-    r"(^|[{,])[^\w{,#]*+(?:metadata\.)?_*+(sensitivity|scope)[\s\"'`*_]*+(?:[:=：|]|$)[^\w,]*+([\w-]*)", re.IGNORECASE
+    r"(^|[{,])[^\w{,#]*+(?:metadata\.)?_*+((?a:sensitivity|scope))[\s\"'`*_]*+(?:[:=：|]|$)[^\w,]*+([\w-]*)",
+    re.IGNORECASE,
 )
 # Also what an editor or a damaged byte order mark makes of a fence.
 _FENCE = re.compile(r"[^\0-\x7f]{0,3}\s*+(?:-{2,}+|\+{3,}+|;{3}|\.{3}|[—–]++-?)\s*+(?:ya?ml|toml|json)?\s*+$")
@@ -41,7 +42,7 @@ def _doubts(document: Document, read: dict[str, str]) -> Iterator[str]:
     if "<<<<<<<" in document.text or ">>>>>>>" in document.text:
         yield from _conflicts(document)
     if top:
-        yield from _in_frontmatter(document, top)
+        yield from _in_frontmatter(document, top, read["sensitivity"])
     elif (opening := opening_fence(document.lines)) is not None:
         unclosed = unclosed_frontmatter(document.lines)
         cause = unclosed.problem if unclosed else f"line {opening + 1}: this block cannot be read as frontmatter"
@@ -50,7 +51,7 @@ def _doubts(document: Document, read: dict[str, str]) -> Iterator[str]:
     for mention in _misplaced(document):
         if read[mention.key.lower()].lower() != mention.value.lower():
             yield f"{mention} is in a block that is not the frontmatter"
-    if not (top and "sensitivity" in map(plain_key, top.values)):
+    if "sensitivity" in document.text.lower() and not any(plain_key(v.key) == "sensitivity" for v in document.values):
         yield from _in_generated_sections(document, read["sensitivity"])
 
 
@@ -87,10 +88,11 @@ def _conflicts(document: Document) -> Iterator[str]:
         yield f"line {first + 1}: it has a merge conflict"
 
 
-def _in_frontmatter(document: Document, top: Frontmatter) -> Iterator[str]:
+def _in_frontmatter(document: Document, top: Frontmatter, sensitivity: str) -> Iterator[str]:
+    """Compares what was parsed with what the lines seem to say, since valid YAML can also swallow a key."""
     block = range(top.opening + 1, top.closing)
     mentions = _mentions(document.lines, block)
-    nested = [value for key, value in top.values.items() if key == "metadata" and isinstance(value, dict)]
+    nested = [value for key, value in top.values.items() if plain_key(key) == "metadata" and isinstance(value, dict)]
     given = [(plain_key(key), value) for values in (top.values, *nested) for key, value in values.items()]
     given = [(key, value) for key, value in given if key in _FIELDS]
     named = [key for key, _ in given] + [mention.key.lower() for mention in mentions]
@@ -98,9 +100,10 @@ def _in_frontmatter(document: Document, top: Frontmatter) -> Iterator[str]:
         return
     if top.error:
         yield f"{top.error}, so its {named[0]} is uncertain"
-    keys = (
-        [key for key, _ in given] if top.syntax == "toml" else _written_keys(document.lines[block.start : block.stop])
-    )
+        return
+    keys = [key for key, _ in given]
+    if top.syntax == "yaml":  # TOML itself forbids a repeated key
+        keys = _written_keys(document.lines[block.start : block.stop])
     for field in _FIELDS:
         line = max((mention.line for mention in mentions if mention.key.lower() == field), default=top.opening)
         was_read = any(key == field for key, _ in given)
@@ -109,15 +112,18 @@ def _in_frontmatter(document: Document, top: Frontmatter) -> Iterator[str]:
         if any(key == field and not _is_text(value) for key, value in given):
             yield f"{Mention(line, field, '')} is not a plain value"
     for mention in mentions:
-        starts_line = document.lines[mention.line].startswith(mention.key)
-        if starts_line and mention.key.lower() not in keys:
+        field = mention.key.lower()
+        starts_line = document.lines[mention.line].startswith((mention.key, "metadata."))
+        is_stricter = field == "sensitivity" and mention.value.lower() in {"private", "secret"} - {sensitivity}
+        if (starts_line and field not in keys) or (is_stricter and sensitivity != "secret"):
             yield f"{mention} is inside another key's value"
 
 
 def _written_keys(lines: list[str]) -> list[str]:
     from memtui.engine.base.yaml_text import written_keys
 
-    return [plain_key(key) for key in written_keys("\n".join(lines), opening="metadata")]
+    paths = (tuple(map(plain_key, path)) for path in written_keys("\n".join(lines)))
+    return [path[-1] for path in paths if len(path) == 1 or path[0] == "metadata"]
 
 
 def _is_text(value: object) -> bool:

@@ -52,19 +52,23 @@ class _Layer:
     """The values from one place in the file."""
 
     def __init__(self, values: dict[str, Any]) -> None:
-        nested = values.get("metadata")
+        nested = next((value for key, value in values.items() if plain_key(key) == "metadata"), None)
         merged = (nested if isinstance(nested, dict) else {}) | values
         self.values = {plain_key(key): value for key, value in merged.items() if value not in (None, "")}
 
     def get(self, name: str) -> Any:
-        return next((self.values[key] for key in SPELLINGS.get(name, (name,)) if key in self.values), None)
+        for key in SPELLINGS.get(name, (name,)):
+            if key in self.values:
+                return self.values[key]
+        return None
 
     def text(self, name: str) -> str:
         value = self.get(name)
-        return _clean(", ".join(_strings(value))[: MAX_DESCRIPTION * 2])
+        return _clean(", ".join(_strings(value))[: MAX_DESCRIPTION * 2]) if value else ""
 
     def items(self, name: str) -> tuple[str, ...]:
-        value = self.get(name)
+        if not (value := self.get(name)):
+            return ()
         if isinstance(value, str):
             spaced_tags = name == "tags" and not re.search(_SEPARATOR, value)
             parts = value.strip("[]").split() if spaced_tags else re.split(_SEPARATOR, value.strip("[]"))

@@ -19,7 +19,7 @@ from memtui.engine.parsing.template import line_key
 class ParsedMemory:
     metadata: Metadata
     chunks: list[Chunk]
-    #: Equal for true copies.
+    #: Equal for true copies. Empty for a memory that is nobody's copy: it has no text, or its owner is uncertain.
     body_hash: str
     #: Equal for two texts that say the same in the same words.
     wording: str
@@ -47,7 +47,7 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
     return ParsedMemory(
         metadata,
         chunks,
-        body_hash_of(document),
+        "" if metadata.withheld else body_hash_of(document),
         wording_of(document.body),
         cited_targets(document),
         replacement_notice(document) is not None,

@@ -51,6 +51,10 @@ def test_a_longer_text_with_a_flag_in_another_case_replaces_nothing(project, rul
     assert [library.saver.save(text).status for text in texts] == ["saved", "saved"]
 
 
+def test_a_memory_whose_scope_is_uncertain_is_no_copy():
+    assert parse_memory(b"---\nscope: a\nscope: b\n---\nText", "a.md", 0, 800).body_hash == ""
+
+
 def test_one_text_under_two_titles_is_saved_twice(project):
     saver = project.open().saver
     statuses = [saver.save("The port is 5432.", title=title).status for title in ("Staging", "Production", "Staging")]

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -49,14 +50,18 @@ def test_binary_data_is_refused_and_a_cut_character_is_flagged():
     assert (parsed.metadata.title, "not valid utf-8" in parsed.warnings[0]) == ("Café rota", True)
 
 
-@pytest.mark.parametrize("command", [["search", "--mode", "keyword", "cache"], ["load", "1"], ["recall", "cache"]])
+@pytest.mark.parametrize(
+    "command", [["search", "--mode", "keyword", "cache"], ["load", "1"], ["recall", "cache"], ["hook"]]
+)
 def test_reading_what_is_indexed_detects_nothing(project, command):
     project.write("memtui.yaml", "# Zoë's\nsearch: {page_size: 7}\n")
     project.write("memory/a.md", "---\ntier: constitutional\n---\nThe cache: Ein „Gruß“ für Zoë".encode("cp1252"))
     project.open().close()
     script = "import sys; from memtui.cli.main import main; main(sys.argv[1:]); print('chardet' in sys.modules)"
-    done = subprocess.run([sys.executable, "-c", script, "--root", project.root, *command], capture_output=True)
-    assert "für Zoë".encode() in done.stdout, done.stderr
+    event = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(project.root)}).encode()
+    arguments = [sys.executable, "-c", script, "--root", project.root, *command]
+    done = subprocess.run(arguments, input=event, capture_output=True)
+    assert "für Zoë".encode() in done.stdout or rb"f\u00fcr Zo\u00eb" in done.stdout, done.stderr
     assert done.stdout.endswith(b"False\n")
 
 
