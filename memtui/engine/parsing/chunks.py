@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.memory import Metadata
 from memtui.engine.parsing.document import Block, Document
-from memtui.engine.parsing.template import is_placeholder
+from memtui.engine.parsing.template import has_substance, is_placeholder
 
 # Template text is searched but never embedded, so it need not fit the model.
 _TEMPLATE_SIZE_FACTOR = 4
@@ -34,8 +34,10 @@ def frontmatter_chunks(document: Document, metadata: Metadata, size: int) -> lis
     indexed = {metadata.title, metadata.description, ", ".join(metadata.tags), ", ".join(metadata.triggers)}
     values = [value for value in document.values if value.text not in indexed]
     line = document.frontmatter.opening if document.frontmatter else 0
+    # In a note with no text the values are all there is. As template, they would have it cleaned up as empty.
+    has_text = document.is_generated or any(map(has_substance, document.own_lines))
     chunks = []
-    for roles, template in ((("content", "label"), False), (("state", "stamp"), True)):
+    for roles, template in ((("content", "label"), False), (("state", "stamp"), has_text)):
         limit = size * _TEMPLATE_SIZE_FACTOR if template else size
         pieces = ((line, piece) for value in values if value.role in roles for piece in _cut_line(str(value), limit))
         chunks += [Chunk(line, "", text, template) for _, text in _joined(pieces, limit, set())]

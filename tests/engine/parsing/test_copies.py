@@ -55,6 +55,11 @@ def test_a_memory_whose_scope_is_uncertain_is_no_copy():
     assert parse_memory(b"---\nscope: a\nscope: b\n---\nText", "a.md", 0, 800).body_hash == ""
 
 
+def test_a_note_that_is_only_frontmatter_is_not_empty(project):
+    project.write("memory/a.md", "---\n_memory:\n  continuity:\n    next_safe_action: Rotate the keys\n---\n# Summary")
+    assert project.run("cleanup", "--dry-run", "--json").json["candidates"] == []
+
+
 def test_one_text_under_two_titles_is_saved_twice(project):
     saver = project.open().saver
     statuses = [saver.save("The port is 5432.", title=title).status for title in ("Staging", "Production", "Staging")]
