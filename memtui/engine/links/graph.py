@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import NotFound
 from memtui.engine.base.memory import Ref
-from memtui.engine.base.text_files import decode
 from memtui.engine.links.resolver import Destination, Named, Resolver
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.link_labels import NAME_KINDS, PATH_LINK, WIKI_LINK
@@ -36,7 +35,7 @@ class Links:
     def of(self, ref: Ref, document: Document | None = None) -> list[ResolvedLink]:
         """Every link in a memory, in reading order, with where it leads. Give its document if it is at hand."""
         memory, resolver = self.catalog.get(ref), self.resolver()
-        document = document or Document(decode(self.catalog.read(memory)).text)
+        document = document or Document(self.catalog.read_text(memory))
         return [ResolvedLink(link, resolver.resolve(link, memory.path)) for link in find_links(document)]
 
     def targets(self, ref: Ref, document: Document | None = None) -> list[int]:
