@@ -2,6 +2,10 @@
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
+from memtui.agents.clients import CLIENTS
+from memtui.agents.setup.changes import apply_changes
+from memtui.agents.setup.options import Options
+from memtui.agents.setup.planning import Setup
 from memtui.cli.commands import Handler
 from memtui.cli.console import ProgressLine, ask, can_ask, confirm, notify, open_library, print_diff, print_result
 from memtui.cli.parser import add_yes
@@ -9,11 +13,10 @@ from memtui.engine import InvalidInput
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.project import Project
 
-_AGENTS = {"claude": "Claude Code", "opencode": "OpenCode"}
-
 
 def define_setup(parser: ArgumentParser) -> Handler:
-    parser.add_argument("agent", choices=tuple(_AGENTS))
+    parser.add_argument("agent", choices=tuple(CLIENTS))
+    parser.add_argument("--user", action="store_true", help="for all your projects, in the agent's own settings")
     parser.add_argument("--capture", action=BooleanOptionalAction, help="keep what is memorable in tool results")
     parser.add_argument("--tools", choices=("default", "all"), help="which MCP tools the agent gets")
     parser.add_argument("--scope", metavar="S", help="confine the agent to this scope")
@@ -25,30 +28,31 @@ def define_setup(parser: ArgumentParser) -> Handler:
 
 
 def setup(options: Namespace) -> int:
-    from memtui.agents.setup.changes import apply_changes
-    from memtui.agents.setup.planning import Setup
-
-    if options.capture and options.agent != "claude":
-        raise InvalidInput("--capture needs Claude Code's hooks, so it works only with `setup claude`.")
+    if options.capture and options.agent == "opencode":
+        raise InvalidInput("--capture works with claude, codex and gemini. OpenCode's plugin only recalls.")
     if options.remove and (options.capture is not None or options.tools or options.scope):
         raise InvalidInput("--remove takes all of memtui out. To stop only capture, use --no-capture without it.")
-    plan = Setup(Project.find(options.root).root, options.remove, options.capture, options.tools, options.scope)
-    changes, agent = plan.changes(options.agent), _AGENTS[options.agent]
+    wanted = Options(
+        remove=options.remove, user=options.user, capture=options.capture, tools=options.tools, scope=options.scope
+    )
+    plan = Setup(Project.find(options.root).root, CLIENTS[options.agent], wanted)
+    changes, agent = plan.changes(), plan.client.title
     for change in () if options.json else changes:
         print_diff(change.diff)
     for notice in plan.notices:
         notify(notice)
-    if changes and not options.remove and plan.program != ["memtui"]:
+    if changes and not options.remove and wanted.program != ["memtui"]:
         notify("memtui is not on PATH, so the config names its full path, and will not work on another machine.")
     files = counted(len(changes), "file")
     if changes and not options.dry_run:
-        confirm(options, f"Change {files} in {plan.root}?")
+        confirm(options, f"Change {files} in {changes[0].root}?")
         apply_changes(changes)
-    if not (options.remove or options.dry_run or options.no_index):
+    if not (options.remove or options.dry_run or options.no_index or options.user):
         _offer_index(options)
     listed = [{"path": change.path, "action": change.action, "diff": change.diff} for change in changes]
     done = f"Would change {files}." if options.dry_run else f"Changed {files}. Restart {agent} for it to take effect."
-    unchanged = f"{agent} is {'not' if options.remove else 'already'} set up here; nothing to change."
+    where = "for all your projects" if options.user else "here"
+    unchanged = f"{agent} is {'not' if options.remove else 'already'} set up {where}; nothing to change."
     result = {"agent": options.agent, "applied": bool(changes) and not options.dry_run, "changes": listed}
     return print_result(options, result, done if changes else unchanged)
 

@@ -1,160 +1,231 @@
 """What memtui does on each hook event. The quick and the urgent come first, since time may run out at any point."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from memtui.agents.hooks.claude_events import Event
-from memtui.agents.hooks.claude_settings import has_capture_hooks
-from memtui.engine import EXPECTED_ERRORS, StoreBusy, describe_error
-from memtui.engine.capturing.hook_state import HookState
-from memtui.engine.capturing.phrases import asks_to_save
-from memtui.engine.recalling import Briefing, Gate, Recall
-from memtui.engine.recalling.gate import screened
+from memtui.agents.clients.events import Json
+from memtui.agents.hooks.call import HookCall
+from memtui.agents.hooks.paths import main_checkout, project_path, tool_use
+from memtui.agents.project_root import find_root
+from memtui.engine import EXPECTED_ERRORS, Library, StoreBusy, capturing, describe_error, load_settings
+from memtui.engine.base.platform import file_lock
+from memtui.engine.base.project import STORE_FOLDER, Project
+from memtui.engine.capturing import Message, asks_to_save
+from memtui.engine.recalling import Briefing, Gate, Surfacing, ToolUse, has_memories, screened
 
-if TYPE_CHECKING:
-    from memtui.engine.capturing.capture import Capture
-    from memtui.engine.capturing.conversation import Conversation
-
+_LOCK_SECONDS = 0.2
 # Indexing and reading a transcript stop this far into the time that is left, so that what follows them still fits.
 _SLOW_WORK_SHARE = 0.3
+# Nothing follows maintenance.
+_MAINTENANCE_SHARE = 0.8
+_LAST_LINES = 3
 
 
-@dataclass
-class Reply:
-    """Filled in as the work goes, and read by another thread when time is up."""
-
-    context: str = ""
-    #: For the log. Ids and errors only: never a prompt or a memory's text.
-    notes: list[str] = field(default_factory=list)
+def respond(call: HookCall) -> None:
+    root = find_root(call.given_root, *call.client.start_folders(call.event))
+    call.root = str(root)
+    with ExitStack() as libraries:
+        responder = Responder(call, libraries)
+        if not responder.is_uninvited():
+            responder.respond()
 
 
 class Responder:
-    EVENTS = (
-        "SessionStart",
-        "UserPromptSubmit",
-        "PostToolUse",
-        "PostToolUseFailure",
-        "Stop",
-        "PreCompact",
-        "SessionEnd",
-    )
+    def __init__(self, call: HookCall, libraries: ExitStack) -> None:
+        self.call = call
+        self.event = call.event
+        self.root = Path(call.root)
+        self._libraries = libraries
 
-    def __init__(self, gate: Gate, event: Event, reply: Reply, deadline: float) -> None:
-        self.gate = gate
-        self.library = gate.library
-        self.event = event
-        self.reply = reply
-        self.deadline = deadline
+    def is_uninvited(self) -> bool:
+        """Whether only the user's own settings brought us to a folder that has no memories. It is left untouched."""
+        if self.call.given_root or asks_to_save(self.event.prompt) or os.path.exists(self.root / STORE_FOLDER):
+            return False
+        from memtui.agents.clients.installed import hooked_events
+
+        client = self.call.client
+        is_user_wide = hooked_events(client, Path(client.user_folder()))
+        if not is_user_wide or (self.root != Path.home() and hooked_events(client, self.root / client.folder)):
+            return False
+        return not has_memories(Project(self.root))
 
     def respond(self) -> None:
         match self.event.name:
-            case "SessionStart":
-                self._brief(lambda _given: Recall(self.gate).constitutional())
+            case "SessionStart" | "SubagentStart":
+                self._on_start()
             case "UserPromptSubmit":
-                self._on_prompt(self.event.text("prompt"))
-            case "PostToolUse" | "PostToolUseFailure":
-                if self._capture and (result := self.event.tool_result(self.gate)):
-                    self._capture.saw(result)
-                    self._capture.write(self._pause_at())
+                self._on_prompt(self.event.prompt)
+            case "PreToolUse":
+                self._on_tool()
+            case "PostToolUse":
+                self._on_result()
             case "Stop":
                 self._finish_turn()
             case "PreCompact":
+                self._surfacing.start_afresh()
                 self._autosave(compacting=True)
             case "SessionEnd":
                 self._finish_turn()
                 self._maintain()
 
+    def _on_start(self) -> None:
+        if not self.event.is_resumed:
+            self._surfacing.start_afresh()
+        self._brief(self._surfacing.for_start)
+
     def _on_prompt(self, prompt: str) -> None:
         if asks_to_save(prompt):
             self._save_as_asked()
             return
-        if self._capture:
+        if prompt and self._capture:
             with self._carrying_on():
                 self._capture.asked(prompt)
-        self._brief(lambda given: Recall(self.gate).on_prompt(prompt, already_given=given))
+        self._brief(lambda: self._surfacing.for_prompt(prompt))
         self._autosave()
 
-    def _brief(self, choose: Callable[[list[int]], Briefing]) -> None:
-        """Answer from the index as it is, and again if there was time to bring it up to date."""
-        state = HookState(self.library, "given", self.event.session)
-        given: list[int] = state.read() or []
+    def _on_result(self) -> None:
+        if self._capture:
+            from memtui.agents.hooks.tool_results import capturable
 
-        def answer() -> list[int]:
-            briefing = choose(given).within(self.library.settings.agents.hook_characters)
-            was_answered, self.reply.context = bool(self.reply.context), briefing.text
-            if briefing.ids or was_answered:
-                state.write(list(dict.fromkeys([*given, *briefing.ids])))
-            return briefing.ids
+            with self._carrying_on():
+                for result in capturable(self.event, self._gate.library):
+                    self._capture.saw(result)
+        self._on_tool()  # before the write, or the agent would be given its own error back
+        if self._capture:
+            self._capture.write(self.call.after(_SLOW_WORK_SHARE))
 
-        ids: list[int] = []
+    def _on_tool(self) -> None:
+        library, client = self._gate.library, self.call.client
+        use = tool_use(self.event, self.call.root, rules_on_read=not client.hears_before_tools)
+        # An agent runs tools side by side, and each of their hooks would give the same memories.
+        with file_lock(library.folder / "tools.lock"):
+            self._surfacing.record_edits(use.written, client.title, self.event.session)
+            if self._brief(lambda: self._surfacing.for_tool(use, self._errors), use):
+                self._surfacing.allow_quick_checks(captures=library.settings.capture.enabled)
+            if read := self._surfacing.record_reads(use.read):
+                self.call.notes.append(f"read {read}")
+
+    @cached_property
+    def _errors(self) -> list[str]:
+        """What a command that failed said about it."""
+        tool = self.event.tool
+        if not (tool and tool.kind == "shell" and tool.outcome == "failed"):
+            return []
+        output = capturing.sanitize(tool.output)
+        last_lines = [line[:500] for line in output.strip().split("\n")[-_LAST_LINES:]]
+        return list(dict.fromkeys([*capturing.error_lines(output, _LAST_LINES), *last_lines]))
+
+    def _brief(self, choose: Callable[[], Briefing], use: ToolUse | None = None) -> bool:
+        """Answer from the index as it is, and again if there was more to index. Returns whether it is up to date."""
+        library, briefing = self._gate.library, Briefing()
+
+        def answer() -> Briefing:
+            chosen = choose().within(library.settings.agents.hook_characters)
+            self.call.context = chosen.text
+            return chosen
+
         with self._carrying_on():  # a corrupt index is replaced below
-            ids = answer()
-        if self.library.refresh_until(self._pause_at()):
-            self.reply.notes.append("indexed")
-            ids = answer()
-        self.reply.notes += [f"gave {ids}"] if ids else []
+            briefing = answer()
+        try:
+            refresh = library.refresh_until(self.call.after(_SLOW_WORK_SHARE))
+            if refresh.changed:
+                self.call.notes.append("indexed")
+                briefing = answer()
+        finally:
+            self.call.notes += [f"gave {briefing.ids}"] if briefing.ids else []
+            self._surfacing.record(briefing, use)
+        if refresh.complete and not use:
+            self._surfacing.has_all_rules()
+        return refresh.complete
 
     def _save_as_asked(self) -> None:
-        self.reply.context = "memtui has not finished saving this conversation, and will do so when this turn ends."
+        call = self.call
+        if not call.client.has_transcript:
+            call.context = f"memtui cannot read this {call.client.title} conversation. Save it with memory_save."
+            return
+        call.context = "memtui has not finished saving this conversation, and will do so when this turn ends."
         try:
-            memory = self._conversation().advance(self._pause_at(), asked=True)
+            memory = self._conversation(self._gate).advance(call.after(_SLOW_WORK_SHARE), asked=True)
         except StoreBusy:
             return
         except EXPECTED_ERRORS as error:
-            self.reply.context = f"memtui could not save this conversation. {screened(describe_error(error))}"
+            call.context = f"memtui could not save this conversation. {screened(describe_error(error))}"
             raise
         if memory:
-            self.reply.context = f"memtui saved this conversation as memory #{memory.id}, in {screened(memory.path)}."
-            self.reply.notes.append(f"saved {memory.id}")
+            call.context = f"memtui saved this conversation as memory #{memory.id}, in {screened(memory.path)}."
+            call.notes.append(f"saved {memory.id}")
 
     def _finish_turn(self) -> None:
         if self._capture:
             with self._carrying_on():
-                self._capture.answered(self.event.text("last_assistant_message"))
-                self._capture.write(self._pause_at())
+                self._capture.answered(self.event.answer)
+                self._capture.write(self.call.after(_SLOW_WORK_SHARE))
+                self._capture.write_leftovers(self.call.after(_SLOW_WORK_SHARE))
         self._autosave()
 
     def _autosave(self, *, compacting: bool = False) -> None:
-        if os.path.isfile(self._transcript):  # a new session has none yet
-            with self._carrying_on():
-                self._conversation().advance(self._pause_at(), compacting=compacting)
+        if os.path.isfile(self.event.transcript):  # a new session has none yet
+            for gate in dict.fromkeys((self._gate, self._lasting_gate)):
+                with self._carrying_on():
+                    self._conversation(gate).advance(self.call.after(_SLOW_WORK_SHARE), compacting=compacting)
 
     def _maintain(self) -> None:
-        if self.library.settings.maintenance.at_session_end:
+        library = self._gate.library
+        if library.settings.maintenance.at_session_end:
             from memtui.engine.upkeep import Maintenance
 
-            self.library.refresh_until(self._pause_at())
-            report = Maintenance(self.library).run(deadline=self._pause_at())
-            self.reply.notes.append(
+            library.refresh_until(self.call.after(_SLOW_WORK_SHARE))
+            report = Maintenance(library).run(deadline=self.call.after(_MAINTENANCE_SHARE))
+            self.call.notes.append(
                 f"maintenance: {report.summary or 'nothing to do'}{'' if report.complete else ' so far'}"
             )
 
     @cached_property
-    def _capture(self) -> "Capture | None":
-        if not (self.library.settings.capture.enabled or has_capture_hooks(self.library.root)):
-            return None
-        from memtui.engine.capturing.capture import Capture
+    def _gate(self) -> Gate:
+        return self._open(self.root)
 
-        return Capture(self.gate, self.event.session)
+    @cached_property
+    def _lasting_gate(self) -> Gate:
+        """Where automatic memories go. Git does not carry them, so in a worktree they would be deleted with it."""
+        main = main_checkout(self.call.root)
+        return self._open(Path(main)) if main else self._gate
 
-    @property
-    def _transcript(self) -> Path:
-        return Path(os.path.expanduser(self.event.text("transcript_path").replace("\0", "")))
+    @cached_property
+    def _surfacing(self) -> Surfacing:
+        return Surfacing(self._gate, self.event.context_id)
 
-    def _conversation(self) -> "Conversation":
-        from memtui.engine.capturing.conversation import Conversation
+    @cached_property
+    def _capture(self) -> "capturing.Capture | None":
+        is_on = self.call.capture or self._gate.library.settings.capture.enabled or self._has_capture_hooks()
+        return capturing.Capture(self._lasting_gate, self.event.session) if is_on else None
 
-        return Conversation(self.gate, self.event.session, self._transcript)
+    def _has_capture_hooks(self) -> bool:
+        """In Claude Code, the hook on tool results is what turns capture on, for the other events too."""
+        from memtui.agents.clients.installed import hooked_events
 
-    def _pause_at(self) -> float:
-        now = time.monotonic()
-        return now + (self.deadline - now) * _SLOW_WORK_SHARE
+        client = self.call.client
+        folders = (self.root / client.folder, Path(client.user_folder())) if client.name == "claude" else ()
+        return any("PostToolUse" in hooked_events(client, folder) for folder in folders)
+
+    def _conversation(self, gate: Gate) -> "capturing.Conversation":
+        def message(record: Json) -> Message | None:
+            said = self.call.client.message(record)
+            files = (project_path(self.call.root, file, self.event.cwd) for file in (said.files if said else ()))
+            return said and said._replace(files=tuple(file for file in files if not os.path.isabs(file)))
+
+        transcript = capturing.Transcript(Path(self.event.transcript), message)
+        return capturing.Conversation(gate, self.event.session, transcript, autosave=gate is self._lasting_gate)
+
+    def _open(self, root: Path) -> Gate:
+        settings, notices = load_settings(Project(root))
+        self.call.seconds = settings.agents.hook_seconds
+        settings.limits.lock_seconds = min(settings.limits.lock_seconds, _LOCK_SECONDS)
+        library = self._libraries.enter_context(Library.open(root, refresh=False, actor="hook", settings=settings))
+        self._libraries.callback(lambda: self.call.notes.extend([*notices, *library.take_notices()][:3]))
+        return Gate(library, self.call.scope)
 
     @contextmanager
     def _carrying_on(self) -> Iterator[None]:
@@ -162,4 +233,4 @@ class Responder:
         try:
             yield
         except EXPECTED_ERRORS as error:
-            self.reply.notes.append(describe_error(error))
+            self.call.notes.append(describe_error(error))

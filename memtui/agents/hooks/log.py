@@ -1,27 +1,51 @@
 """The hook's log: one line a call. A hook never reports a failure to the agent, so this is where to look."""
 
 import os
+import time
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from memtui.agents.hooks.call import HookCall
 from memtui.engine.base.formatting import displayable
-from memtui.engine.base.project import user_cache_folder
+from memtui.engine.base.project import STORE_FOLDER, user_cache_folder
 
 MAX_LOG_BYTES = 100_000
 _MAX_LINE = 600
+# A clone could bring a link or a pipe under any of these names.
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
-def write_log(store_folder: Path | None, event: str, seconds: float, notes: list[str]) -> None:
+def write_log(call: HookCall, notes: list[str]) -> None:
     """Into the project's store, or the user's cache if there is none. A full log replaces the one before it."""
-    in_store = store_folder and not store_folder.is_symlink() and os.path.exists(store_folder / ".gitignore")
-    folder = store_folder if store_folder and in_store and os.access(store_folder, os.W_OK) else user_cache_folder()
+    folder = _folder_for(call.root)
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "hook.log"
-    line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {event[:30] or '-'} {seconds * 1000:.0f} ms {'; '.join(notes)}"
-    # A clone could bring a link or a pipe under this name.
-    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
-    with open(os.open(path, flags, 0o600), "a", encoding="utf-8") as log:
-        log.write(displayable(line, one_line=True)[:_MAX_LINE].rstrip() + "\n")
+    took = f"{(time.monotonic() - call.started) * 1000:.0f} ms"
+    line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {call.client.name} {call.event.label[:30] or '-'} {took} "
+    with open(os.open(path, _APPEND, 0o600), "a", encoding="utf-8") as log:
+        log.write(displayable(line + "; ".join(notes), one_line=True)[:_MAX_LINE].rstrip() + "\n")
         is_full = log.tell() > MAX_LOG_BYTES
     if is_full:
         path.replace(folder / "hook.log.1")
+    if call.root:
+        with open(os.open(_marker(call.root, call.client.name), _APPEND, 0o600), "a") as marker:
+            os.utime(marker.fileno())
+
+
+def last_fired(root: Path, client: str) -> float | None:
+    """When a client last called the hook for this project."""
+    with suppress(OSError):
+        return _marker(str(root), client).lstat().st_mtime
+    return None
+
+
+def _folder_for(root: str) -> Path:
+    store = Path(root, STORE_FOLDER)
+    is_usable = root and not store.is_symlink() and os.path.exists(store / ".gitignore") and os.access(store, os.W_OK)
+    return store if is_usable else user_cache_folder()
+
+
+def _marker(root: str, client: str) -> Path:
+    """An empty file whose time outlasts the log. Projects that have no store share one."""
+    return _folder_for(root) / f"fired-{client}"

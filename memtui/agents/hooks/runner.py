@@ -1,77 +1,97 @@
-"""Answer one Claude Code hook event, in time, whatever state the store is in.
+"""Answer one hook event, in time, whatever state the store is in.
 
 The work runs on a thread, because nothing can interrupt a wait inside SQLite. When time is up, the reply is what that
 thread has come to so far, and the process ends under it; every write is safe against that.
+
+Most tool calls need no answer, and for those the engine is never imported.
 """
 
 import json
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import IO
 
-from memtui.agents.hooks.claude_events import Event
-from memtui.agents.hooks.handlers import Reply, Responder
-from memtui.agents.hooks.log import write_log
-from memtui.agents.project_root import find_root
-from memtui.engine import EXPECTED_ERRORS, Library, describe_error
-from memtui.engine.base.project import STORE_FOLDER, Project
-from memtui.engine.config.agent_settings import AgentSettings
-from memtui.engine.config.loading import load_settings
-from memtui.engine.recalling import Gate
-
-# What Python needs to start and to end comes out of the same second.
-_OVERHEAD_SECONDS = 0.15
-_LOCK_SECONDS = 0.2
+from memtui.agents.clients import sender_of
+from memtui.agents.clients.events import read_json
+from memtui.agents.hooks.call import HookCall
+from memtui.agents.hooks.paths import tool_use
+from memtui.engine import EXPECTED_ERRORS, describe_error
+from memtui.engine.recalling import is_idle
 
 
-class HookCall:
-    def __init__(self, stream: IO[bytes], root: str | None, scope: str | None) -> None:
-        self.stream = stream
-        self.root = root
-        self.scope = scope
-        self.started = time.monotonic()
-        self.seconds = AgentSettings.hook_seconds
-        self.event = Event({})
-        self.reply = Reply()
-        self.store_folder: Path | None = None
+def answer(call: HookCall, stream: IO[bytes]) -> str:
+    """What to print, which is often nothing. It never blocks or approves a tool."""
+    in_time = _run(call, lambda: _read(call, stream))
+    if in_time and call.event.name and not call.is_idle:
+        from memtui.agents.hooks.handlers import respond
+        from memtui.engine import AgentSettings
 
-    def answer(self) -> str:
-        """What to print, which is often nothing."""
-        worker = threading.Thread(target=self._work, name="memtui-hook", daemon=True)
-        worker.start()
-        while worker.is_alive() and (left := self._deadline - time.monotonic()) > 0:  # the settings can move it
-            worker.join(min(left, 1.0))
-        context, notes = self.reply.context, [*self.reply.notes, *["out of time"] * worker.is_alive()]
+        call.started, call.seconds = time.monotonic(), AgentSettings.hook_seconds
+        in_time = _run(call, lambda: respond(call))
+    context = call.context
+    if not call.is_idle:
+        from memtui.agents.hooks.log import write_log
+
         with suppress(OSError):
-            write_log(self.store_folder, self.event.name, time.monotonic() - self.started, notes)
-        output = {"hookSpecificOutput": {"hookEventName": self.event.name, "additionalContext": context}}
-        return json.dumps(output) if context else ""
+            write_log(call, [*call.notes, *["out of time"] * (not in_time)])
+    output = {"hookSpecificOutput": {"hookEventName": call.event.label, "additionalContext": context}}
+    return json.dumps(output) if context else ""
 
-    @property
-    def _deadline(self) -> float:
-        return self.started + max(self.seconds - _OVERHEAD_SECONDS, self.seconds / 2)
 
-    def _work(self) -> None:
+def _run(call: HookCall, job: Callable[[], None]) -> bool:
+    """Returns whether it ended in time. A failure goes into the log."""
+
+    def guarded() -> None:
         try:
-            self.event = Event.read(self.stream)
-            if self.event.name not in Responder.EVENTS:
-                self.reply.notes.append("not an event that memtui answers")
-                return
-            root = find_root(self.root, os.environ.get("CLAUDE_PROJECT_DIR"), self.event.text("cwd"))
-            self.store_folder = root / STORE_FOLDER
-            settings, notices = load_settings(Project(root))
-            self.seconds = settings.agents.hook_seconds
-            settings.limits.lock_seconds = min(settings.limits.lock_seconds, _LOCK_SECONDS)
-            with Library.open(root, refresh=False, actor="hook", settings=settings) as library:
-                try:
-                    Responder(Gate(library, self.scope), self.event, self.reply, self._deadline).respond()
-                finally:
-                    self.reply.notes += [*notices, *library.take_notices()][:3]
+            job()
         except Exception as error:
-            self.reply.notes.append(describe_error(error) if isinstance(error, EXPECTED_ERRORS) else _where(error))
+            call.notes.append(describe_error(error) if isinstance(error, EXPECTED_ERRORS) else _where(error))
+
+    worker = threading.Thread(target=guarded, name="memtui-hook", daemon=True)
+    worker.start()
+    while worker.is_alive() and (left := call.deadline - time.monotonic()) > 0:  # the settings can move it
+        worker.join(min(left, 1.0))
+    return not worker.is_alive()
+
+
+def _read(call: HookCall, stream: IO[bytes]) -> None:
+    values = read_json(stream)
+    if not call.named_client:
+        call.client = sender_of(values)
+    call.event = call.client.event(values)
+    if call.event.name is None:
+        call.notes.append("not an event that memtui answers")
+    call.is_idle = _needs_nothing(call)
+
+
+def _needs_nothing(call: HookCall) -> bool:
+    event = call.event
+    if event.name not in ("PreToolUse", "PostToolUse"):
+        return False
+    if event.tool is None:
+        return True
+    is_result = event.name == "PostToolUse"
+    may_capture = is_result and (call.capture or call.client.name == "claude")
+    if may_capture or event.tool.outcome == "failed" or not (root := _nearest_store(call)):
+        return False
+    use = tool_use(event, root, rules_on_read=not call.client.hears_before_tools)
+    return is_idle(root, event.context_id, use, is_result=is_result)
+
+
+def _nearest_store(call: HookCall) -> str | None:
+    """The project's root in the usual case, found without the imports that `find_root` needs."""
+    if chosen := call.given_root or os.environ.get("MEMTUI_ROOT"):
+        return os.path.realpath(os.path.expanduser(chosen))
+    folder = os.path.realpath(next(filter(os.path.isdir, call.client.start_folders(call.event)), "."))
+    while not os.path.isdir(os.path.join(folder, ".memtui")):
+        is_marked = any(os.path.exists(os.path.join(folder, name)) for name in (".git", "memtui.yaml", "memtui.yml"))
+        if is_marked or folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder
 
 
 def _where(error: Exception) -> str:

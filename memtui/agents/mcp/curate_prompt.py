@@ -3,8 +3,7 @@
 import json
 
 from memtui.agents.mcp.tools.reading import MemoryList, MemoryStats
-from memtui.engine.recalling.agent_session import AgentSession
-from memtui.engine.recalling.gate import screened_json
+from memtui.engine.recalling import AgentSession, screened_json
 from memtui.engine.recalling.instructions import untrusted_block
 
 _SHOWN_CANDIDATES = 30

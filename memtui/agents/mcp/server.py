@@ -19,9 +19,7 @@ from memtui.agents.mcp.tools import ALL_TOOLS, DEFAULT_TOOLS
 from memtui.agents.mcp.tools.base import Tool
 from memtui.engine import EXPECTED_ERRORS, Activity, Background, InvalidInput, Library, describe_error, did_you_mean
 from memtui.engine.base.formatting import displayable
-from memtui.engine.recalling import Briefing, Gate
-from memtui.engine.recalling.agent_session import AgentSession
-from memtui.engine.recalling.gate import screened, screened_json
+from memtui.engine.recalling import AgentSession, Briefing, Gate, screened, screened_json
 
 T = TypeVar("T")
 

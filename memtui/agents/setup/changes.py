@@ -6,9 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from memtui.agents.hooks.claude_settings import MAX_CONFIG_BYTES
-from memtui.agents.setup.json_text import JsonText
+from memtui.agents.clients.installed import MAX_CONFIG_BYTES
+from memtui.agents.json_text import JsonText
 from memtui.engine import ConfigError, Conflict, UnreadableFile, text_diff
 from memtui.engine.base.atomic_write import rewrite
 from memtui.engine.base.text_files import Decoded, decode, read_bytes
@@ -22,37 +23,39 @@ class Change:
     #: None stands for no file.
     before: Decoded | None
     after: str | None
+    #: Whether a link may not lead out of the root. A user's own settings are often links to a folder of dotfiles.
+    confined: bool = True
 
     @classmethod
-    def of(cls, root: Path, path: str) -> "Change":
+    def of(cls, root: Path, file: Path, *, confined: bool = True) -> "Change":
         """The file as it is, with nothing changed yet."""
-        before = _read(root, path)
-        return cls(root, path, before, before.text if before else None)
+        path = file.relative_to(root).as_posix()
+        before = _read(root, path, confined)
+        return cls(root, path, before, before.text if before else None, confined)
 
-    @classmethod
-    def of_json(cls, root: Path, path: str, edit: Callable[[JsonText], None]) -> "Change":
-        """A file that the edit leaves as `{}` is removed."""
-        change = cls.of(root, path)
-        original = change.after if change.after and change.after.strip() else "{}\n"
+    def with_json_edits(self, *edits: Callable[[JsonText], None]) -> "Change":
+        """A file that the edits leave as `{}` is removed."""
+        original = self.after if self.after and self.after.strip() else "{}\n"
         try:
             document = JsonText(original)
             if not isinstance(document.get(), dict):
                 raise json.JSONDecodeError("Expecting an object", original, 0)
-            edit(document)
+            for edit in edits:
+                edit(document)
         except json.JSONDecodeError as error:
             raise ConfigError(
-                f"{path}, line {error.lineno}: {error.msg}. Nothing was changed; mend it first."
+                f"{self.path}, line {error.lineno}: {error.msg}. Nothing was changed; mend it first."
             ) from None
         except RecursionError:
-            raise ConfigError(f"{path} is nested too deeply. Nothing was changed.") from None
+            raise ConfigError(f"{self.path} is nested too deeply. Nothing was changed.") from None
         if document.text != original:
-            is_disposable = document.text.strip() == "{}" and not (root / path).is_symlink()
-            change.after = None if is_disposable else document.text
-        return change
+            is_disposable = document.text.strip() == "{}" and not (self.root / self.path).is_symlink()
+            self.after = None if is_disposable else document.text
+        return self
 
     @property
-    def action(self) -> str:
-        """`create`, `update`, `remove`, or empty if it stays as it is."""
+    def action(self) -> Literal["create", "update", "remove", ""]:
+        """Empty if the file stays as it is."""
         if self.after == (self.before.text if self.before else None):
             return ""
         return "create" if self.before is None else "remove" if self.after is None else "update"
@@ -65,7 +68,7 @@ class Change:
 def apply_changes(changes: list[Change]) -> None:
     """The agent writes these files too, so each is checked against what was shown."""
     for change in changes:
-        if _read(change.root, change.path) != change.before:
+        if _read(change.root, change.path, change.confined) != change.before:
             raise Conflict(f"{change.path} has changed since it was shown, so nothing was written. Run setup again.")
     for change in changes:
         path = change.root / change.path
@@ -78,9 +81,9 @@ def apply_changes(changes: list[Change]) -> None:
             rewrite(Path(os.path.realpath(path)), (change.before or Decoded("")).encode(change.after))
 
 
-def _read(root: Path, path: str) -> Decoded | None:
+def _read(root: Path, path: str, confined: bool) -> Decoded | None:
     target = Path(os.path.realpath(root / path))
-    if not target.is_relative_to(root):
+    if confined and not target.is_relative_to(root):
         raise ConfigError(f"{path} leads out of the project, to {target}. Nothing was changed; edit that file by hand.")
     if not target.exists():
         return None

@@ -1,141 +1,194 @@
-"""What memtui adds to each agent's config."""
+"""What memtui adds to each client's config."""
 
-import shlex
-import shutil
+import json
+import os
 import sys
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
-from memtui.agents.hooks.claude_events import CAPTURED_TOOLS
-from memtui.agents.hooks.claude_settings import CAPTURE_EVENTS, CLAUDE_SETTINGS, own_hooks
+from memtui.agents.clients.base import Client
+from memtui.agents.json_text import JsonText, Key
 from memtui.agents.setup.changes import Change
-from memtui.agents.setup.json_text import JsonText, Key
+from memtui.agents.setup.hook_entries import edit_hooks
+from memtui.agents.setup.options import Options
+from memtui.agents.setup.program import flag_value, with_flag
+from memtui.agents.setup.toml_table import TomlTable
 from memtui.engine import ConfigError
 
 SLASH_COMMANDS = ("save", "search", "cleanup", "triggers", "status", "checkpoint")
+#: Claude Code asks before every MCP tool, and refuses it where nobody can be asked. These change nothing.
+READING_TOOLS = ("search", "load", "match_triggers", "list", "stats", "recall")
 
-_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
-# In seconds. It is only a backstop: the hook gives up by itself after one.
-_HOOK_TIMEOUT = 10
-_MARK = "<!-- Written by `memtui setup`. Delete this line to keep your own changes. -->"
-
-
-def memtui_command() -> list[str]:
-    """The bare name where that works, since the config is shared through git."""
-    if shutil.which("memtui"):
-        return ["memtui"]
-    script = Path(sys.executable).with_name("memtui")
-    return [str(script)] if script.is_file() else [sys.executable, "-m", "memtui"]
+_MARK = "Written by `memtui setup`. Delete this line to keep your own changes."
+_IGNORE_LOCAL = "# Added by `memtui setup`: each person's own settings.\n/settings.local.json\n"
 
 
-@dataclass
 class Setup:
-    """An entry that is there already stays as the user has it, unless an option says otherwise."""
+    """Works out the changes for one client. Nothing is written here."""
 
-    root: Path
-    remove: bool = False
-    #: None leaves each of these as it is.
-    capture: bool | None = None
-    tools: str | None = None
-    scope: str | None = None
-    program: list[str] = field(default_factory=memtui_command)
-    notices: list[str] = field(default_factory=list)
+    def __init__(self, root: Path, client: Client, options: Options) -> None:
+        self.client = client
+        self.options = options
+        self.root = root
+        #: The client's own folder.
+        self.folder = Path(client.user_folder()).absolute() if options.user else root / client.folder
+        self.notices: list[str] = []
 
-    def changes(self, agent: str) -> list[Change]:
-        return [change for change in (self._claude() if agent == "claude" else self._opencode()) if change.action]
+    def changes(self) -> list[Change]:
+        plans = {"claude": self._claude, "codex": self._codex, "gemini": self._gemini, "opencode": self._opencode}
+        return [change for change in plans[self.client.name]() if change.action]
 
     def _claude(self) -> list[Change]:
-        return [
-            Change.of_json(self.root, ".mcp.json", self._claude_server),
-            Change.of_json(self.root, CLAUDE_SETTINGS, self._claude_hooks),
-            *(self._slash_command(name, f".claude/commands/memtui/{name}.md") for name in SLASH_COMMANDS),
-        ]
+        commands = [self._slash_command(name, self.folder / f"commands/memtui/{name}.md") for name in SLASH_COMMANDS]
+        if self.options.user:
+            servers = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~").expanduser().absolute() / ".claude.json"
+            settings = self._json(self.folder / "settings.json", self._hooks, self._claude_permissions)
+            return [self._json(servers, self._claude_server), settings, *commands]
+        # The shared settings reach teammates. A start in a subfolder reads only the local ones.
+        shared = self._json(self.folder / "settings.json", self._hooks)
+        like = JsonText(shared.after or "{}")
+        local = self._json(
+            self.folder / "settings.local.json",
+            lambda config: edit_hooks(config, self.client, self.options, like),
+            self._claude_permissions,
+        )
+        server = self._json(self.root / ".mcp.json", self._claude_server)
+        return [server, shared, local, *self._ignoring(local), *commands]
+
+    def _codex(self) -> list[Change]:
+        config = self._file(self.folder / "config.toml")
+        try:
+            table = TomlTable(config.after or "", "mcp_servers", "memtui")
+            self._codex_server(table)
+        except ValueError as error:
+            raise ConfigError(f"{config.path}: {error}. Nothing was changed; mend it first.") from None
+        if table.text != (config.after or ""):
+            config.after = table.text or ("" if (self.folder / "config.toml").is_symlink() else None)
+        hooks = self._json(self.folder / "hooks.json", self._hooks)
+        if hooks.action and not self.options.remove:
+            self.notices.append("Codex skips hooks until you trust them: start it and approve them in /hooks.")
+        return [config, hooks]
+
+    def _gemini(self) -> list[Change]:
+        return [self._json(self.folder / "settings.json", self._server, self._hooks)]
 
     def _opencode(self) -> list[Change]:
-        configs = [name for name in ("opencode.jsonc", "opencode.json") if (self.root / name).exists()]
+        top = self.folder if self.options.user else self.root
+        configs = [top / name for name in ("opencode.jsonc", "opencode.json") if (top / name).exists()]
         # Older versions read only `command/`, so follow the project if it has that.
-        folders = [".opencode/commands", ".opencode/command"]
-        folders.sort(key=lambda folder: not (self.root / folder).is_dir())
-        if not self.remove:
-            configs, folders = configs[:1] or ["opencode.json"], folders[:1]
-        changes = [Change.of_json(self.root, name, self._opencode_server) for name in configs]
-        paths = {f"{folder}/memtui-{name}.md": name for folder in folders for name in SLASH_COMMANDS}
-        return changes + [self._slash_command(name, path) for path, name in paths.items()]
+        folders = sorted((self.folder / "commands", self.folder / "command"), key=lambda folder: not folder.is_dir())
+        if not self.options.remove:
+            configs, folders = configs[:1] or [top / "opencode.json"], folders[:1]
+        changes = [self._json(config, self._opencode_server) for config in configs]
+        commands = [(name, folder / f"memtui-{name}.md") for folder in folders for name in SLASH_COMMANDS]
+        return [*changes, self._opencode_plugin(changes), *(self._slash_command(*command) for command in commands)]
+
+    def _hooks(self, config: JsonText) -> None:
+        edit_hooks(config, self.client, self.options)
+
+    def _server(self, config: JsonText) -> None:
+        place = ("mcpServers", "memtui")
+        if self.options.remove:
+            config.remove(*place)
+            return
+        command, *arguments = self.options.server_command(_words(config.get(*place)))
+        config.set(*place, "command", value=command)  # key by key, so that the user's `env` stays
+        config.set(*place, "args", value=arguments)
 
     def _claude_server(self, config: JsonText) -> None:
-        place = ("mcpServers", "memtui")
-        if self.remove:
-            config.remove(*place)
-        elif isinstance(arguments := config.get(*place, "args"), list):
-            config.set(*place, "args", value=self._with_options(arguments))
-        else:
-            arguments = self._with_options([*self.program[1:], "mcp"])
-            config.set(*place, "command", value=self.program[0])  # key by key, so that the user's `env` stays
-            config.set(*place, "args", value=arguments)
+        self._server(config)
+        # Otherwise the first request leaves without the tools.
+        if not self.options.remove and config.get("mcpServers", "memtui", "alwaysLoad") is None:
+            config.set("mcpServers", "memtui", "alwaysLoad", value=True)
+
+    def _claude_permissions(self, config: JsonText) -> None:
+        for rule in (f"mcp__memtui__memory_{tool}" for tool in READING_TOOLS):
+            allowed = config.get("permissions", "allow")
+            is_allowed = isinstance(allowed, list) and rule in allowed
+            if self.options.remove and is_allowed:
+                config.remove("permissions", "allow", allowed.index(rule))
+            elif not (self.options.remove or is_allowed):
+                config.set("permissions", "allow", sys.maxsize, value=rule)
+
+    def _ignoring(self, local: Change) -> list[Change]:
+        """Keep the local settings out of git, as Claude Code does when it makes that file itself."""
+        change = self._file(self.folder / ".gitignore")
+        text = change.after or ""
+        is_in_git = any((folder / ".git").exists() for folder in (self.root, *self.root.parents))
+        if local.action == "remove" and _IGNORE_LOCAL in text:
+            change.after = text.replace(_IGNORE_LOCAL, "") or None
+        elif local.action == "create" and is_in_git and "settings.local.json" not in text:
+            change.after = _IGNORE_LOCAL + text
+        return [change]
+
+    def _codex_server(self, table: TomlTable) -> None:
+        if self.options.remove:
+            table.remove()
+            return
+        is_new = table.values is None
+        command, *arguments = self.options.server_command(_words(table.values))
+        table.set({"command": command, "args": arguments})
+        if is_new:
+            # Otherwise the first request may lack the tools, and `codex exec` refuses to save.
+            table.set({"required": True, "tools.memory_save.approval_mode": "approve"})
+            if not self.options.user:
+                self.notices.append("Codex will not start without memtui here. If you share .codex/, prefer --user.")
 
     def _opencode_server(self, config: JsonText) -> None:
-        servers = config.get("mcp", "servers")
-        is_second_version = isinstance(servers, dict) and not isinstance(servers.get("type"), str)
-        place: tuple[Key, ...] = ("mcp", "servers", "memtui") if is_second_version else ("mcp", "memtui")
-        if self.remove:
+        place = _opencode_place(config)
+        if self.options.remove:
             config.remove("mcp", "memtui")
             config.remove("mcp", "servers", "memtui")
         elif isinstance(command := config.get(*place, "command"), list):
-            config.set(*place, "command", value=self._with_options(command))
+            config.set(*place, "command", value=self.options.server_command(command))
         else:
-            entry = {"type": "local", "command": self._with_options([*self.program, "mcp"])}
-            for key, value in entry.items():
-                config.set(*place, key, value=value)
-            switch, on = ("disabled", False) if is_second_version else ("enabled", True)
+            config.set(*place, "type", value="local")
+            config.set(*place, "command", value=self.options.server_command(None))
+            switch, on = ("disabled", False) if "servers" in place else ("enabled", True)
             if config.get(*place, switch) is None:
                 config.set(*place, switch, value=on)
 
-    def _claude_hooks(self, config: JsonText) -> None:
-        present = {event: own_hooks(config.get("hooks", event)) for event in (*_EVENTS, *CAPTURE_EVENTS)}
-        commands = (config.get("hooks", e, g, "hooks", n, "command") for e in present for g, n in present[e])
-        command = self._hook_command(next(commands, shlex.join([*self.program, "hook"])))
-        for event, places in present.items():
-            is_optional = event in CAPTURE_EVENTS
-            if self.remove or (is_optional and self.capture is False):
-                for group, number in reversed(places):
-                    is_alone = len(config.get("hooks", event, group, "hooks")) == 1
-                    config.remove("hooks", event, group, *(() if is_alone else ("hooks", number)))
-            elif places:
-                for group, number in places:
-                    place = ("hooks", event, group, "hooks", number, "command")
-                    config.set(*place, value=self._hook_command(config.get(*place)))
-            elif self.capture or not is_optional:
-                matcher = {"matcher": "|".join(CAPTURED_TOOLS)} if is_optional else {}
-                handlers = [{"type": "command", "command": command, "timeout": _HOOK_TIMEOUT}]
-                config.set("hooks", event, sys.maxsize, value=matcher | {"hooks": handlers})
+    def _opencode_plugin(self, configs: list[Change]) -> Change:
+        """It calls memtui as the server's entry does, with the same scope."""
+        config = JsonText(next((change.after for change in configs if change.after), "{}"))
+        server = config.get(*_opencode_place(config), "command") or []
+        program = server[: server.index("mcp")] if "mcp" in server else self.options.program
+        hook = with_flag([*program, "hook", "--client", "opencode"], "--scope", flag_value(server, "--scope"))
+        text = (files(__package__) / "opencode_plugin.js").read_text()
+        text = text.replace('["memtui", "hook"]', json.dumps(hook))
+        text = text.replace("TOOLS = []", f"TOOLS = {json.dumps(list(self.client.tools))}")
+        return self._own_file(self.folder / self.client.hook_files[0], f"{text}\n// {_MARK}\n")
 
-    def _hook_command(self, command: str) -> str:
-        if self.scope is None:
-            return command
-        try:
-            return shlex.join(_with_flag(shlex.split(command), "--scope", self.scope))
-        except ValueError as error:
-            raise ConfigError(f"{CLAUDE_SETTINGS}: `{command}`: {error}. Nothing was changed; mend it first.") from None
+    def _slash_command(self, name: str, path: Path) -> Change:
+        text = (files(__package__) / "commands" / f"{name}.md").read_text()
+        return self._own_file(path, f"{text}\n<!-- {_MARK} -->\n")
 
-    def _with_options(self, arguments: list[str]) -> list[str]:
-        tools = "" if self.tools == "default" else self.tools
-        return _with_flag(_with_flag(arguments, "--tools", tools), "--scope", self.scope)
-
-    def _slash_command(self, name: str, path: str) -> Change:
-        change = Change.of(self.root, path)
+    def _own_file(self, path: Path, text: str) -> Change:
+        change = self._file(path)
         if change.before and _MARK not in change.before.text:
-            self.notices.append(f"{path} is your own, and is left as it is.")
+            self.notices.append(f"{change.path} is your own, and is left as it is.")
         else:
-            text = (files(__package__) / "commands" / f"{name}.md").read_text()
-            change.after = None if self.remove else f"{text}\n{_MARK}\n"
+            change.after = None if self.options.remove else text
         return change
 
+    def _json(self, path: Path, *edits: Callable[[JsonText], None]) -> Change:
+        return self._file(path).with_json_edits(*edits)
 
-def _with_flag(arguments: list[str], flag: str, value: str | None) -> list[str]:
-    """None leaves the flag as it is, and an empty value takes it out."""
-    if value is None:
-        return arguments
-    arguments = [word for word in arguments if not str(word).startswith(flag + "=")]
-    start = arguments.index(flag) if flag in arguments else len(arguments)
-    return [*arguments[:start], *([flag, value] if value else []), *arguments[start + 2 :]]
+    def _file(self, path: Path) -> Change:
+        if not self.options.user:
+            return Change.of(self.root, path)
+        return Change.of(Path.home() if path.is_relative_to(Path.home()) else path.parent, path, confined=False)
+
+
+def _words(server: object) -> list[str] | None:
+    """The command line of a server's entry that has `command` and `args`."""
+    if isinstance(server, dict) and isinstance(server.get("command"), str) and isinstance(server.get("args"), list):
+        return [server["command"], *server["args"]]
+    return None
+
+
+def _opencode_place(config: JsonText) -> tuple[Key, ...]:
+    servers = config.get("mcp", "servers")
+    is_second_version = isinstance(servers, dict) and not isinstance(servers.get("type"), str)
+    return ("mcp", "servers", "memtui") if is_second_version else ("mcp", "memtui")

@@ -79,10 +79,11 @@ def find_credentials(text: str) -> list[Credential]:
     return found
 
 
-def mask_credentials(text: str) -> str:
+def mask_credentials(text: str, *, keep_lines: bool = False) -> str:
+    """`keep_lines` leaves the line breaks of a masked key, so that the other lines keep their numbers."""
     pieces, position = [], 0
     for _kind, start, end in find_credentials(text):
-        pieces += [text[position:start], MASK]
+        pieces += [text[position:start], MASK, "\n" * text.count("\n", start, end) * keep_lines]
         position = end
     return "".join(pieces) + text[position:]
 

@@ -1,5 +1,28 @@
 """Memories that arrive by themselves: saved conversations, and observations from an agent's tool results."""
 
-from memtui.engine.capturing.promoting import can_promote, promote
+from typing import TYPE_CHECKING
 
-__all__ = ["can_promote", "promote"]
+from memtui.engine.base.lazy import lazy_exports
+
+_EXPORTS = {
+    "capture": "Capture",
+    "conversation": "Conversation",
+    "messages": "Message Role ToolKind reports_failure",
+    "phrases": "asks_to_save",
+    "promoting": "can_promote promote",
+    "results": "ToolResult",
+    "signals": "error_lines",
+    "transcript": "Transcript sanitize",
+}
+
+if TYPE_CHECKING:
+    from memtui.engine.capturing.capture import Capture
+    from memtui.engine.capturing.conversation import Conversation
+    from memtui.engine.capturing.messages import Message, Role, ToolKind, reports_failure
+    from memtui.engine.capturing.phrases import asks_to_save
+    from memtui.engine.capturing.promoting import can_promote, promote
+    from memtui.engine.capturing.results import ToolResult
+    from memtui.engine.capturing.signals import error_lines
+    from memtui.engine.capturing.transcript import Transcript, sanitize
+else:
+    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)

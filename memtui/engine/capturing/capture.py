@@ -15,10 +15,12 @@ from memtui.engine.capturing.observations import Observation
 from memtui.engine.capturing.results import ToolResult
 from memtui.engine.capturing.transcript import sanitize
 from memtui.engine.recalling.gate import Gate
+from memtui.engine.search.query import Filter
 
 ORIGIN = "capture"
 
 _MOST_WAITING = 50
+_MOST_UNFINISHED = 10
 
 
 @dataclass
@@ -30,12 +32,14 @@ class _Progress:
     boundaries: list[dict[str, Any]] = field(default_factory=list)
     #: For each key that has a memory: its id, and its hash as we left it.
     written: dict[str, tuple[int, str]] = field(default_factory=dict)
+    #: The key whose memory is being written. If a later hook finds one here, that write was cut short.
+    writing: str = ""
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "_Progress":
         waiting = {key: Observation(**observation) for key, observation in values["waiting"].items()}
         episodes, topics = Episodes.from_json(values["episodes"]), Topics(**values["topics"])
-        return cls(episodes, topics, waiting, values["boundaries"], values["written"])
+        return cls(episodes, topics, waiting, values["boundaries"], values["written"], values.get("writing", ""))
 
 
 class Capture:
@@ -47,6 +51,8 @@ class Capture:
         self.settings = gate.library.settings.capture
         self.session = session
         self._hook_state = HookState(gate.library, "capture", session)
+        #: The sessions that have something waiting, which must be written even if they have ended.
+        self._unfinished = HookState(gate.library, "capture", "*")
 
     def asked(self, prompt: str) -> None:
         with self._progress() as progress:
@@ -69,17 +75,38 @@ class Capture:
             return
         # Only one hook gets the store's lock, and the hook state stays free for the others to note their events.
         with self.library.writing(), self._hook_state.attempt(deadline):
-            progress = _Progress.from_json(self._hook_state.read())
+            with self._progress() as progress:
+                self._adopt_interrupted(progress)
             for boundary in progress.boundaries:
                 self._record(boundary)
                 with self._progress() as latest:
                     latest.boundaries.remove(boundary)
             for key, observation in progress.waiting.items():
+                with self._progress() as latest:
+                    latest.writing = key
                 written = self._keep(observation, progress.written.get(key))
                 with self._progress() as latest:
                     latest.written |= {key: written} if written else {}
+                    latest.writing = ""
                     if latest.waiting.get(key) == observation:
                         del latest.waiting[key]
+
+    def write_leftovers(self, deadline: float) -> None:
+        """Write what other sessions left waiting, as when their last hook met the lock."""
+        for session, scope in self._unfinished.read() or ():
+            if session != self.session and scope == self.gate.scope:
+                Capture(self.gate, session).write(deadline)
+
+    def _adopt_interrupted(self, progress: _Progress) -> None:
+        """A hook that ran out of time may have written a memory without noting it. A second must not be made."""
+        key, progress.writing = progress.writing, ""
+        if key:
+            others = {memory_id for other, (memory_id, _) in progress.written.items() if other != key}
+            own = self.gate.memories(Filter("session", (f"={self.session}",)), Filter("origin", (ORIGIN,)))
+            for memory in own:
+                history = self.library.history.operations(memory.id)
+                if memory.id not in others and all(operation.actor == "hook" for operation in history):
+                    progress.written[key] = memory.id, memory.hash
 
     @contextmanager
     def _progress(self) -> Iterator[_Progress]:
@@ -88,6 +115,10 @@ class Capture:
             progress = _Progress.from_json(stored) if stored else _Progress()
             yield progress
             self._hook_state.write(asdict(progress))
+            entry, listed = [self.session, self.gate.scope], self._unfinished.read() or []
+            if bool(progress.waiting) != (entry in listed):
+                others = [other for other in listed if other != entry][-_MOST_UNFINISHED:]
+                self._unfinished.write([*others, entry] if progress.waiting else others)
 
     def _queue(self, progress: _Progress, observations: list[Observation]) -> None:
         for observation in observations:

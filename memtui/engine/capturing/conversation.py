@@ -3,19 +3,20 @@
 import os
 import time
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import Memory
 from memtui.engine.capturing.digest import Digest
 from memtui.engine.capturing.hook_state import HookState
-from memtui.engine.capturing.transcript import read_transcript
+from memtui.engine.capturing.transcript import Transcript
 from memtui.engine.recalling.gate import Gate
 from memtui.engine.search.query import Filter
 
 ORIGIN = "autosave"
 TYPE = "conversation"
+
+_SaveKind = Literal["asked", "auto"]
 
 
 @dataclass
@@ -23,18 +24,19 @@ class _Progress:
     #: How far the transcript has been read, in bytes.
     offset: int = 0
     digest: Digest = field(default_factory=Digest)
-    #: The saves that are owed, `asked` or `auto`. A hook may run out of time, and the next one then makes them.
-    owed: list[str] = field(default_factory=list)
+    #: The saves that are due. A hook may run out of time, and the next one then makes them.
+    owed: list[_SaveKind] = field(default_factory=list)
     autosaved_messages: int = 0
     #: For each kind of save, its memory's id and its hash as we left it.
-    written: dict[str, tuple[int, str]] = field(default_factory=dict)
+    written: dict[_SaveKind, tuple[int, str]] = field(default_factory=dict)
 
 
 class Conversation:
-    def __init__(self, gate: Gate, session: str, transcript: Path) -> None:
+    def __init__(self, gate: Gate, session: str, transcript: Transcript, *, autosave: bool = True) -> None:
         self.gate = gate
         self.library = gate.library
         self.settings = gate.library.settings.capture
+        self.autosaves = autosave and self.settings.autosave
         self.session = session
         self.transcript = transcript
         self._hook_state = HookState(gate.library, "conversation", session)
@@ -47,16 +49,18 @@ class Conversation:
         with self._hook_state.held():
             stored = self._hook_state.read()
             progress = _Progress(**stored | {"digest": Digest(**stored["digest"])}) if stored else _Progress()
-            if not (asked or progress.owed or self.settings.autosave):
+            if not (asked or progress.owed or self.autosaves):
                 return None
-            wanted = [*["asked"] * asked, *["auto"] * (compacting and self.settings.autosave)]
-            progress.owed = list(dict.fromkeys([*wanted, *progress.owed]))
+            if compacting and self.autosaves and "auto" not in progress.owed:
+                progress.owed.append("auto")
+            if asked and "asked" not in progress.owed:
+                progress.owed.insert(0, "asked")
             is_read = self._read(progress, deadline)
             self._hook_state.write(asdict(progress))
             if not is_read:
                 return None
             unsaved = progress.digest.messages - progress.autosaved_messages
-            if self.settings.autosave and unsaved >= self.settings.autosave_messages and "auto" not in progress.owed:
+            if self.autosaves and unsaved >= self.settings.autosave_messages and "auto" not in progress.owed:
                 progress.owed.append("auto")
             saved = None
             while progress.owed:
@@ -72,16 +76,15 @@ class Conversation:
         return saved
 
     def _read(self, progress: _Progress, deadline: float) -> bool:
-        if os.path.isfile(self.transcript) and os.path.getsize(self.transcript) < progress.offset:  # it was rewritten
+        path = self.transcript.path
+        if os.path.isfile(path) and os.path.getsize(path) < progress.offset:  # it was rewritten
             progress.offset, progress.digest, progress.autosaved_messages = 0, Digest(), 0
-        for message, end in read_transcript(self.transcript, progress.offset):
+        for message, end in self.transcript.read(progress.offset):
             if message:
-                paths = map(self.library.project.relative, message.files)
-                message.files = [path for path in paths if not os.path.isabs(path)]
                 progress.digest.add(message)
             progress.offset = end
             if time.monotonic() > deadline:
-                return end >= os.path.getsize(self.transcript)
+                return end >= os.path.getsize(path)
         return True
 
     def _save_asked(self, progress: _Progress, is_retry: bool) -> Memory:
@@ -103,7 +106,7 @@ class Conversation:
     def _of_this_session(self, origin: Filter) -> list[Memory]:
         return self.gate.memories(Filter("session", (f"={self.session}",)), Filter("type", (TYPE,)), origin)[-1:]
 
-    def _write(self, progress: _Progress, kind: str, earlier: list[Memory], **fields: Any) -> Memory:
+    def _write(self, progress: _Progress, kind: _SaveKind, earlier: list[Memory], **fields: Any) -> Memory:
         digest, library = progress.digest, self.library
         if earlier:
             library.editor.set(earlier, text=digest.text, files=digest.files)

@@ -1,12 +1,12 @@
-"""Boil a conversation down, message by message, to sentences copied from it."""
+"""Summarise a conversation, message by message, in sentences copied from it."""
 
 import re
 from dataclasses import dataclass, field
 
 from memtui.engine.base.formatting import counted
+from memtui.engine.capturing.messages import Message
 from memtui.engine.capturing.phrases import asks_to_save
 from memtui.engine.capturing.signals import CAUSE, CONTRAST, DECISION, GOTCHA, OPEN_POINT, sentences, shortened
-from memtui.engine.capturing.transcript import Message
 
 _MOST_ITEMS = 20
 _MOST_FILES = 100
@@ -24,14 +24,21 @@ class Digest:
     files: list[str] = field(default_factory=list)
     open_points: list[str] = field(default_factory=list)
     todos: list[str] = field(default_factory=list)
+    #: The subjects of the open tasks, by id.
+    tasks: dict[str, str] = field(default_factory=dict)
+    #: Of the latest message, for a client that writes it again as it grows.
+    last_id: str = ""
 
     def add(self, message: Message) -> None:
         self.files = list(dict.fromkeys([*self.files, *message.files]))[:_MOST_FILES]
         if message.todos is not None:
             self.todos = [shortened(item) for item in message.todos[:_MOST_ITEMS]]
+        open_tasks = [(key, shortened(subject)) for key, subject in {**self.tasks, **message.tasks}.items() if subject]
+        self.tasks = dict(open_tasks[-_MOST_ITEMS:])
         if not message.text or asks_to_save(message.text):
             return
-        self.messages += 1
+        self.messages += not message.id or message.id != self.last_id
+        self.last_id = message.id
         said = sentences(message.text)
         if message.role == "user":
             if said or not self.requests or not message.text.isascii():  # not "yes" or "go on"
@@ -65,7 +72,7 @@ class Digest:
             "Decisions": _bullets(self.decisions) or "None were recorded.",
             "Findings": _bullets(self.findings),
             "Files changed": _bullets([f"`{path}`" for path in self.files]) or "None were recorded.",
-            "Open points": _bullets([*self.todos, *self.open_points]) or "None were recorded.",
+            "Open points": _bullets([*self.todos, *self.tasks.values(), *self.open_points]) or "None were recorded.",
             "Later requests": _bullets(self.requests[1:]),
         }
         return "\n\n".join(f"## {name}\n\n{text}" for name, text in sections.items() if text)

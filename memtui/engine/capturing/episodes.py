@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from memtui.engine.capturing.messages import reports_failure
 from memtui.engine.capturing.observations import Failure, Observation, Task, finding, step_of
 from memtui.engine.capturing.results import ToolResult
 from memtui.engine.capturing.signals import error_lines, is_marked, sentences, shortened, telling
@@ -14,10 +15,6 @@ _MOST_FILES = 30
 _MOST_STEPS = 12
 _OWN_SLIP = re.compile(r"SyntaxError|IndentationError|NameError|ImportError|ReferenceError|not defined")
 _SHELL_SLIP = re.compile(r"command not found|No such file or directory|unrecognized arguments|not found:", re.I)
-# A pipe or a wrapper can hide an exit code.
-_REPORTED_FAILURE = re.compile(
-    r"(?m)^(?:Traceback \(most recent|FAILED |FAIL\b|npm ERR!|\w+Error: )|\b[1-9]\d* failed\b"
-)
 _PATH = re.compile(r"(?<![\w/.-])(?:[\w.-]+/)+[\w-]+\.\w{1,5}\b")
 
 
@@ -64,7 +61,7 @@ class Episodes:
             self.task.commit = "\n".join(map(shortened, message.split("\n")[:20]))
             is_fix = not self.task.files and any(failure.fixed_by for failure in self.failures)
             return [] if is_fix else self._task_so_far()
-        if result.program and (result.failed or _REPORTED_FAILURE.search(result.output)):
+        if result.program and (result.failed or reports_failure(result.output)):
             return self._failed(result)
         if result.failed:  # a missing file, or a search that found nothing
             return []

@@ -1,6 +1,5 @@
 """What one hook call leaves for the next in the same agent session."""
 
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -40,7 +39,7 @@ class HookState:
         """
         marker = f"{self.key}:writing"
         was_cut_short = bool(self.library.sessions.note(marker))
-        if was_cut_short and self.library.refresh_until(deadline) and time.monotonic() > deadline:
+        if was_cut_short and not self.library.refresh_until(deadline).complete:
             raise StoreBusy("The index is still catching up.")
         self.library.sessions.keep_note(marker, True, _KEPT_SECONDS)
         yield was_cut_short

@@ -116,7 +116,7 @@ def finding(key: str, result: ToolResult) -> Observation:
     """What a read, a search or a command that worked has shown. A passing check shows nothing."""
     lines = [] if result.is_check else telling(result.output, _MOST_SENTENCES)
     density = min(1.0, _BRIEF / max(1, len(result.output))) * any(map(is_marked, lines))
-    is_reading = result.kind == "read" or (result.kind == "shell" and not result.program)
+    is_reading = result.kind in ("read", "search") or (result.kind == "shell" and not result.program)
     source = shortened(result.file or result.request, 150)
     return Observation(
         key=key,

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from memtui.engine.capturing.messages import ToolKind
+
 _LOOKING = """
 ls ll tree find fd pwd cd cat head tail less wc du df stat file which echo printf grep rg ag sed awk sort uniq date env
 ps mkdir touch sleep true clear diff
@@ -23,8 +25,7 @@ class ToolResult:
     """Its texts are already bounded, and their credentials masked."""
 
     tool: str
-    #: `shell`, `edit`, `read` or `web`.
-    kind: str
+    kind: ToolKind
     #: The command, the search pattern or the address.
     request: str = ""
     #: What came back. For an edit, the new text.

@@ -3,8 +3,27 @@
 >>> print(Recall(Gate(library)).for_prompt("why are webhooks retried?").text)
 """
 
-from memtui.engine.recalling.briefing import Briefing, Recalled
-from memtui.engine.recalling.gate import Gate, View
-from memtui.engine.recalling.recall import Recall
+from typing import TYPE_CHECKING
 
-__all__ = ["Briefing", "Gate", "Recall", "Recalled", "View"]
+from memtui.engine.base.lazy import lazy_exports
+
+_EXPORTS = {
+    "agent_session": "AgentSession",
+    "briefing": "Briefing Recalled",
+    "gate": "Gate View screened screened_json",
+    "quick_check": "is_idle",
+    "recall": "Recall",
+    "subjects": "ToolUse",
+    "surfacing": "Surfacing has_memories",
+}
+
+if TYPE_CHECKING:
+    from memtui.engine.recalling.agent_session import AgentSession
+    from memtui.engine.recalling.briefing import Briefing, Recalled
+    from memtui.engine.recalling.gate import Gate, View, screened, screened_json
+    from memtui.engine.recalling.quick_check import is_idle
+    from memtui.engine.recalling.recall import Recall
+    from memtui.engine.recalling.subjects import ToolUse
+    from memtui.engine.recalling.surfacing import Surfacing, has_memories
+else:
+    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)

@@ -1,24 +1,28 @@
 """Recalled memories, and the block of text in which an agent is given them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.recalling.instructions import untrusted_block
 
+#: Why a memory was chosen. It `cites` the file or command of a tool call, or quotes the `error` of one that failed.
+Reason = Literal["constitutional", "user", "trigger", "relevant", "cites", "error"]
+
 
 @dataclass
 class Recalled:
     memory: Memory
-    #: Why it was chosen: `constitutional`, `user`, `trigger` or `relevant`.
-    reason: str
+    reason: Reason
     #: Its title and gist on one line, as the gate lets them through.
     text: str
     #: Such as `3 days ago`.
     age: str
     #: `immediate`, `task`, `session` or `project`.
     timescale: str
+    #: The trigger phrases in its file that the prompt held.
+    phrases: tuple[str, ...] = ()
 
     @property
     def line(self) -> str:

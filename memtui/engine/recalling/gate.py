@@ -69,7 +69,7 @@ class View:
         """With credentials masked before any section is cut out, so that no cut can spoil their shape."""
         from memtui.engine.parsing.document import Document
 
-        return Document(mask_credentials(self.stored_text))
+        return Document(mask_credentials(self.stored_text, keep_lines=True))
 
     def quote(self, fragment: str) -> str:
         """A title, snippet or phrase that was cut from this memory, judged by the whole that it came from."""

@@ -1,6 +1,7 @@
 """Choose the memories that an agent is given for a prompt."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -8,14 +9,18 @@ from typing import NamedTuple
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import INSTRUCTIONS, Memory
 from memtui.engine.base.words import estimate_tokens, phrase_key
-from memtui.engine.recalling.briefing import Briefing, Recalled
-from memtui.engine.recalling.gate import Gate, View, screened
+from memtui.engine.recalling.briefing import Briefing, Reason, Recalled
+from memtui.engine.recalling.gate import Gate, View
+from memtui.engine.recalling.gists import gist, line_with, shortened
+from memtui.engine.recalling.subjects import Closeness
 from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
 from memtui.engine.search.query import Filter
 from memtui.engine.search.strong_matches import prompt_words
 
 _GIST_CHARACTERS = 400
+_TOOL_GIST_CHARACTERS = 280
 _MIN_RULE_CHARACTERS = 160
+_MOST_FOR_AN_ERROR = 2
 # Some hits turn out weak, expired or already given, so more are looked at than are wanted.
 _SPARE = 3
 _NOT_DEPRECATED = Filter("tier", ("deprecated",), negated=True)
@@ -26,8 +31,10 @@ _RECALLABLE = (_NOT_DEPRECATED, _NOT_INSTRUCTIONS)
 
 class _Choice(NamedTuple):
     memory: Memory
-    reason: str
-    snippet: str = ""
+    reason: Reason
+    #: Where it matched, counted from 0.
+    line: int | None = None
+    phrases: tuple[str, ...] = ()
 
 
 class Recall:
@@ -78,21 +85,39 @@ class Recall:
             yield from self._triggered(prompt, limit * _SPARE + len(already_given))
             yield from self._strong(prompt, limit * _SPARE)
 
-        important = (choice for choice in choices() if self._is_important(choice.memory))
-        briefing = Briefing(list(islice(self._recalled(important, already_given), limit)))
-        return briefing.within(self.settings.hook_characters)
+        return self._unasked(choices(), already_given, limit, _GIST_CHARACTERS)
+
+    def on_tool(self, subjects: dict[str, Closeness], *, already_given: Collection[int] = ()) -> Briefing:
+        """What the hook adds before a tool runs: the few memories that cite its file, folder or command."""
+        citers = self.library.citers(subjects) if self.settings.surface else {}
+        if not citers:
+            return Briefing()
+        from memtui.engine.recalling.tool_matches import citing
+
+        matches = citing(self.gate, subjects, citers, self.gate.ids(*_RECALLABLE), already_given)
+        choices = (_Choice(view.memory, "cites", line) for view, line in matches)
+        return self._unasked(choices, already_given, self.library.settings.triggers.limit, _TOOL_GIST_CHARACTERS)
+
+    def on_error(self, lines: list[str], *, already_given: Collection[int] = ()) -> Briefing:
+        """What the hook adds when a command has failed: the memories that quote one of these lines of its output."""
+        if not (lines and self.settings.surface):
+            return Briefing()
+        from memtui.engine.recalling.tool_matches import quoting
+
+        choices = (_Choice(view.memory, "error", line) for view, line in quoting(self.gate, lines, *_RECALLABLE))
+        return self._unasked(choices, already_given, _MOST_FOR_AN_ERROR, _GIST_CHARACTERS)
 
     def constitutional(self) -> Briefing:
         """What an agent is given as its session starts. Short rules stay whole, and long ones share what is left."""
         rules = self._by_importance(Filter("tier", ("constitutional",)))
         views = self.gate.views(rule for rule in rules if not rule.has_expired(self.library.now()))
         room = self.settings.constitutional_tokens * 4
-        whole = [self._entry(view, "constitutional", _gist(view, "", room)) for view in views]
+        whole = [self._entry(view, "constitutional", gist(view, room)) for view in views]
         share = _fair_share([len(recalled.line.encode()) for recalled in whole], room)
         briefing, spent = Briefing(), 0
         for recalled in whole:
             label = len(recalled.line) - len(recalled.text)
-            recalled.text = _shortened(recalled.text, max(share - label - 4, _MIN_RULE_CHARACTERS))
+            recalled.text = shortened(recalled.text, max(share - label - 4, _MIN_RULE_CHARACTERS))
             if spent + estimate_tokens(recalled.line) <= self.settings.constitutional_tokens:
                 briefing.memories.append(recalled)
                 spent += estimate_tokens(recalled.line)
@@ -108,13 +133,14 @@ class Recall:
         for match in self.library.match_triggers(prompt, limit, (*self.gate.filters, *_RECALLABLE)):
             # One word that nobody chose as a trigger is no more than a keyword, and is judged as one.
             if "authored" in match.phrases.values() or len(" ".join(match.phrases).split()) > 1:
-                yield _Choice(match.memory, "trigger")
+                written = tuple(phrase for phrase, origin in match.phrases.items() if origin != "learned")
+                yield _Choice(match.memory, "trigger", phrases=written)
 
     def _strong(self, prompt: str, limit: int) -> Iterator[_Choice]:
         words = prompt_words(prompt)
         if strong := self.library.strong_matches(words, self.gate.ids(_NOT_INSTRUCTIONS)):
             hits = self.gate.search(" ".join(words), *_RECALLABLE, mode="keyword", repair=False, limit=limit).hits
-            yield from (_Choice(hit.memory, "relevant", hit.snippet.text) for hit in hits if hit.memory.id in strong)
+            yield from (_Choice(hit.memory, "relevant", hit.snippet.line) for hit in hits if hit.memory.id in strong)
 
     def _relevant(self, prompt: str, limit: int, wait_for_model: bool) -> Iterator[_Choice]:
         words = prompt_words(prompt)
@@ -126,54 +152,36 @@ class Recall:
         for hit in self.gate.search(sentence, *_RECALLABLE, limit=limit, wait_for_model=wait_for_model).hits:
             by_meaning = hit.similarity is not None and hit.similarity >= self.settings.recall_floor
             if by_meaning or hit.memory.id in strong or hit.coverage >= self.library.settings.search.weak_coverage:
-                yield _Choice(hit.memory, "relevant", hit.snippet.text)
+                yield _Choice(hit.memory, "relevant", hit.snippet.line)
 
-    def _recalled(self, choices: Iterable[_Choice], given: Collection[int]) -> Iterator[Recalled]:
+    def _unasked(self, choices: Iterable[_Choice], given: Collection[int], limit: int, length: int) -> Briefing:
+        important = (choice for choice in choices if self._is_important(choice.memory))
+        briefing = Briefing(list(islice(self._recalled(important, given, length), limit)))
+        return briefing.within(self.settings.hook_characters)
+
+    def _recalled(
+        self, choices: Iterable[_Choice], given: Collection[int], length: int = _GIST_CHARACTERS
+    ) -> Iterator[Recalled]:
         seen, texts = set(given), set()
-        for memory, reason, snippet in choices:
-            if (
-                memory.id not in seen
-                and not memory.has_expired(self.library.now())
-                and (view := self.gate.view(memory))
-            ):
-                seen.add(memory.id)
-                if (text := _gist(view, snippet, _GIST_CHARACTERS)) not in texts:  # a copy adds nothing
-                    texts.add(text)
-                    yield self._entry(view, reason, text)
+        for memory, reason, line, phrases in choices:
+            if memory.id in seen or memory.has_expired(self.library.now()) or not (view := self.gate.view(memory)):
+                continue
+            seen.add(memory.id)
+            text = gist(view, length, line_with(view, phrases) if line is None else line)
+            if text not in texts:  # a copy adds nothing
+                texts.add(text)
+                yield replace(self._entry(view, reason, text), phrases=phrases)
 
     def _is_important(self, memory: Memory) -> bool:
         """Fading does not count: a memory that is never mentioned is never loaded, and would only fade further."""
         fields = self.library.rank_fields().get(memory.id)
         return max(memory.importance, fields.importance if fields else 0) >= self.settings.surface_importance
 
-    def _entry(self, view: View, reason: str, text: str) -> Recalled:
+    def _entry(self, view: View, reason: Reason, text: str) -> Recalled:
         memory = view.memory
         age = "undated" if memory.undated else age_in_words(memory.last_change, self.now)
         timescale = timescale_of(datetime.min if memory.undated else memory.last_change, self.now, self.settings)
         return Recalled(memory, reason, text, age, timescale)
-
-
-def _gist(view: View, snippet: str, length: int) -> str:
-    """All of a short memory or a rule. Of a long memory, its description and the line that matched."""
-    memory = view.memory
-    if memory.tokens * 4 <= length * 1.5 or memory.tier == "constitutional" or not memory.description:
-        text = screened(view.document.content()).removeprefix(f"# {memory.title}")
-        text = " ".join(line.lstrip("# ") + ":" * line.startswith("## ") for line in text.split("\n"))
-    else:
-        text = _shortened(view.quote(memory.description), length // 2 if snippet else length)
-        if snippet and snippet.strip("…")[:40] not in text:
-            text += f" | {view.quote(snippet)}"
-    text, title = " ".join(text.split()), _shortened(view.title, 120)
-    repeats_title = text.casefold().startswith(title.rstrip("…").casefold())
-    return screened(_shortened(text, length) if repeats_title else f"{title}: {_shortened(text, length)}")
-
-
-def _shortened(text: str, size: int) -> str:
-    """To about `size` bytes, which is what tokens are estimated from."""
-    if len(text.encode()) <= size:
-        return text
-    cut = text.encode()[:size].decode(errors="ignore")
-    return (cut.rpartition(" ")[0] if " " in cut[-30:] else cut) + "…"
 
 
 def _fair_share(lengths: list[int], room: int) -> int:

@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from memtui.agents.hooks import claude_events
+from memtui.agents.clients import events
 from memtui.agents.hooks import log as hook_log
 from memtui.engine.indexing import indexer, timed_refresh
 from tests.agents.harness import event, hook, log
@@ -113,7 +113,7 @@ def test_searching_for_the_word_hook_keeps_its_exit_code(kiln):
 
 
 def test_an_oversized_event_is_read_to_its_end_and_ignored(kiln, home):
-    huge = event("UserPromptSubmit", prompt="kiln glaze " + "x" * claude_events.MAX_EVENT_BYTES)
+    huge = event("UserPromptSubmit", prompt="kiln glaze " + "x" * events.MAX_EVENT_BYTES)
     assert kiln.spawn("hook", stdin=huge) == (0, "", "")
     assert "over the limit" in next(home.rglob("hook.log")).read_text()
 
@@ -164,7 +164,7 @@ def test_indexing_goes_forward_on_every_call_however_little_time_there_is(demo, 
     monkeypatch.setattr(timed_refresh, "_WHOLE", whole)
     monkeypatch.setattr(timed_refresh, "_SLICE", 5)
     library, counts = demo.open(refresh=False), []
-    while library.refresh_until(time.monotonic()):
+    while library.refresh_until(time.monotonic()).changed:
         counts.append(library.count())
     assert len(counts) > 1 and counts == sorted(set(counts))
     assert counts[-1] == demo.open().count()

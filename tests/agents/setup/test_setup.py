@@ -5,9 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memtui.agents.setup import planning
+from memtui.agents.clients import CLIENTS
+from memtui.agents.clients.installed import QUIETLY
+from memtui.agents.json_text import JsonText
+from memtui.agents.setup import planning, program
 from memtui.agents.setup.changes import apply_changes
-from memtui.agents.setup.json_text import JsonText
+from memtui.agents.setup.options import Options
 from memtui.engine import Conflict
 from tests.agents.harness import event
 
@@ -33,7 +36,7 @@ OPENCODE = """{
 
 @pytest.fixture
 def on_path(monkeypatch):
-    monkeypatch.setattr(planning.shutil, "which", lambda name: f"/usr/bin/{name}")
+    monkeypatch.setattr(program.shutil, "which", lambda name: f"/usr/bin/{name}")
 
 
 def setup(project, *arguments):
@@ -48,13 +51,19 @@ def config(project, path):
 
 def test_claude_gets_the_server_the_hooks_and_six_commands(project, on_path):
     assert '+    "memtui": {' in setup(project, "claude").out
-    assert config(project, ".mcp.json") == {"mcpServers": {"memtui": {"command": "memtui", "args": ["mcp"]}}}
-    handler = [{"hooks": [{"type": "command", "command": "memtui hook", "timeout": 10}]}]
-    events = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
-    assert config(project, ".claude/settings.json") == {"hooks": dict.fromkeys(events, handler)}
+    server = {"command": "memtui", "args": ["mcp"], "alwaysLoad": True}
+    assert config(project, ".mcp.json") == {"mcpServers": {"memtui": server}}
+    handler = {"hooks": [{"type": "command", "command": "memtui hook 2>/dev/null || true", "timeout": 10}]}
+    events = ("SessionStart", "SubagentStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
+    hooks = {name: [handler] for name in events} | {
+        "PreToolUse": [{"matcher": "Bash|Read|Edit|MultiEdit|Write|NotebookEdit"} | handler],
+        "PostToolUseFailure": [{"matcher": "|".join(CLIENTS["claude"].tools)} | handler],
+    }
+    assert config(project, ".claude/settings.json") == {"hooks": hooks}
+    assert config(project, ".claude/settings.local.json")["hooks"] == hooks
     commands = {path.stem for path in project.root.glob(".claude/commands/memtui/*.md")}
     assert commands == {"save", "search", "cleanup", "triggers", "status", "checkpoint"}
-    assert len(project.files()) == 8
+    assert len(project.files()) == 9
     setup(project, "claude", "--remove")
     assert list(project.root.iterdir()) == []
 
@@ -86,10 +95,11 @@ def test_options_change_an_earlier_setup_and_the_users_additions_stay(project, o
         "command": "uvx",
         "args": arguments,
         "env": {"A": "1"},
+        "alwaysLoad": True,
     }
     hooks = config(project, ".claude/settings.json")["hooks"]
     assert "PostToolUse" not in hooks
-    assert {group["hooks"][0]["command"] for (group,) in hooks.values()} == {"memtui hook --scope 'red team'"}
+    assert {group["hooks"][0]["command"] for (group,) in hooks.values()} == {"memtui hook --scope 'red team'" + QUIETLY}
 
 
 def test_an_entry_written_by_hand_keeps_its_environment(project, on_path):
@@ -98,7 +108,7 @@ def test_an_entry_written_by_hand_keeps_its_environment(project, on_path):
     setup(project, "claude")
     setup(project, "opencode")
     claude, opencode = config(project, ".mcp.json")["mcpServers"], config(project, "opencode.json")["mcp"]
-    assert claude["memtui"] == {"command": "memtui", "args": ["mcp"], "env": {"A": "1"}}
+    assert claude["memtui"] == {"command": "memtui", "args": ["mcp"], "env": {"A": "1"}, "alwaysLoad": True}
     assert opencode["memtui"] == {"type": "local", "command": ["memtui", "mcp"], "enabled": False}
 
 
@@ -137,7 +147,7 @@ def test_opencodes_second_shape_is_followed(project, on_path):
 def test_it_shows_the_diff_and_writes_nothing_without_a_yes(project):
     refused, dry = project.run("setup", "claude"), project.run("setup", "claude", "--dry-run", "--json")
     assert refused.code == 2 and "+++ .mcp.json" in refused.out and "--yes" in refused.err
-    assert not dry.json["applied"] and len(dry.json["changes"]) == 8
+    assert not dry.json["applied"] and len(dry.json["changes"]) == 9
     assert list(project.root.iterdir()) == []
 
 
@@ -162,7 +172,7 @@ def test_a_link_is_written_through_unless_it_leaves_the_project(project, home):
 
 
 def test_a_file_that_changes_after_the_diff_is_not_overwritten(project):
-    changes = planning.Setup(project.root).changes("claude")
+    changes = planning.Setup(project.root, CLIENTS["claude"], Options()).changes()
     project.write(".claude/settings.json", SETTINGS)
     with pytest.raises(Conflict):
         apply_changes(changes)
@@ -170,7 +180,7 @@ def test_a_file_that_changes_after_the_diff_is_not_overwritten(project):
 
 
 def test_yes_indexes_and_the_installed_hook_runs_and_leaves_git_clean(project, real_model, monkeypatch):
-    monkeypatch.setattr(planning.shutil, "which", lambda name: None)
+    monkeypatch.setattr(program.shutil, "which", lambda name: None)
     project.note("rule", "Wear goggles.", tier="constitutional")
     assert "not on PATH" in project.run("setup", "claude", "--yes").err
     assert project.open().embeddings.counts().success == 1

@@ -8,6 +8,7 @@ import logging.config
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
@@ -20,6 +21,7 @@ from memtui.engine.upkeep import BOUNDARY, Facts
 from tests.agents.harness import dying_after_the_commit, event, hook, token
 from tests.engine.capturing import working_day as day
 from tests.engine.cleanup.traces import traces
+from tests.support import Project
 
 ERROR = "psycopg.OperationalError: connection to server at port 5433 failed: too many clients already"
 FAILURE = day.failing("pytest tests/db", f"Traceback (most recent call last):\n{ERROR}")
@@ -153,6 +155,48 @@ def test_a_capture_that_is_cut_short_is_not_made_twice(capturing):
     with dying_after_the_commit():
         hook(capturing, FAILURE[0], **FAILURE[1])
     assert len(replay(capturing, day.stop("Done."))) == 1
+
+
+@pytest.mark.parametrize("cut_at", [FAILURE, PASS], ids=["the error", "the fix"])
+def test_a_failure_has_one_memory_with_its_fix_wherever_time_runs_out(capturing, cut_at):
+    for step in (FAILURE, FIX, PASS):
+        with dying_after_the_commit() if step is cut_at else nullcontext():
+            hook(capturing, step[0], **json.loads(json.dumps(step[1]).replace(day.ROOT, str(capturing.root))))
+    (memory,) = replay(capturing, day.stop("The root cause was a pool that outgrew the server."))
+    assert "+ POOL_SIZE = 20" in text_of(capturing, memory) and "outgrew" in text_of(capturing, memory)
+
+
+def test_what_a_session_could_not_write_before_it_ended_is_written_by_the_next(capturing):
+    with capturing.open().store.lock():
+        assert replay(capturing, FAILURE, FIX, PASS, ("SessionEnd", {})) == []
+    for session in ("s2", "s3"):
+        (memory,) = replay(capturing, day.stop("Done."), session=session)
+        assert (memory.type, memory.session) == ("bugfix", "s1")
+
+
+def test_a_command_that_goes_on_in_the_background_has_not_succeeded(capturing):
+    started = (PASS[0], PASS[1] | {"tool_response": {"stdout": "", "backgroundTaskId": "b1"}})
+    assert [memory.type for memory in replay(capturing, FAILURE, FIX, started)] == ["discovery"]
+
+
+def test_a_notification_is_not_a_request(capturing):
+    edits = [day.edit(f"src/mail/{name}.py", "a", "b") for name in ("sending", "templates", "queue")]
+    notification = day.prompt("<task-notification>The build that you started has ended</task-notification>")
+    why = day.stop("Rendering moved away from delivery, because previews must not open a connection on staging hosts.")
+    (memory,) = replay(capturing, day.prompt("Refactor the mailer into two modules"), notification, *edits, why)
+    assert memory.title == "Refactor the mailer into two modules"
+
+
+@pytest.mark.parametrize("is_the_project", [False, True])
+def test_work_in_a_worktree_is_kept_in_the_main_checkout_under_its_names(capturing, is_the_project):
+    tree = capturing.root / ".claude/worktrees/work"
+    for command in ("init -q", "add -A", "-c user.name=a -c user.email=a@b commit -qm a", f"worktree add -q {tree}"):
+        subprocess.run(["git", *command.split()], cwd=capturing.root, check=True)
+    started_in = Project(tree, capturing.clock) if is_the_project else capturing
+    for name, fields in (FAILURE, FIX, PASS):
+        hook(started_in, name, **json.loads(json.dumps(fields).replace(day.ROOT, str(tree))) | {"cwd": str(tree)})
+    (memory,) = capturing.open().memories()
+    assert memory.files == ("src/pool.py",) and "worktrees" not in text_of(capturing, memory)
 
 
 def test_hooks_that_run_side_by_side_lose_no_event(capturing):

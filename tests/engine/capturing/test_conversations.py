@@ -1,8 +1,11 @@
 """Saving a conversation, when asked and by itself."""
 
+import json
+
 import pytest
 
-from memtui.engine.capturing.conversation import Conversation
+from memtui.agents.clients import CLIENTS
+from memtui.engine.capturing import Conversation, Transcript
 from memtui.engine.capturing.phrases import SAVE_PHRASES, asks_to_save
 from memtui.engine.recalling import Gate
 from tests.agents.harness import dying_after_the_commit, hook, said, token
@@ -104,7 +107,7 @@ def test_autosave_comes_every_20_messages_and_updates_one_memory(talk, project):
     assert project.files() == {}
 
 
-def test_compaction_saves_at_once_and_a_lost_notebook_makes_no_second_memory(talk, project):
+def test_compaction_saves_at_once_and_lost_hook_state_makes_no_second_memory(talk, project):
     talk.fire("PreCompact", trigger="auto")
     (project.root / ".memtui/sessions.sqlite").unlink()
     talk.chat(2)
@@ -133,7 +136,8 @@ def test_a_half_written_line_is_read_when_it_is_whole(talk, project):
 
 
 def test_a_save_that_runs_out_of_time_is_finished_by_the_next_event(talk, project):
-    assert Conversation(Gate(project.open()), "s1", talk.path).advance(deadline=0, asked=True) is None
+    transcript = Transcript(talk.path, CLIENTS["claude"].message)
+    assert Conversation(Gate(project.open()), "s1", transcript).advance(deadline=0, asked=True) is None
     assert talk.memories() == []
     talk.fire("Stop")
     assert [memory.title for memory in talk.memories()] == ["Move the job queue off cron"]
@@ -153,3 +157,19 @@ def test_a_save_that_is_cut_short_is_not_made_twice(talk, name):
     talk.chat(2)
     talk.fire("Stop")
     assert len(talk.memories()) == 1
+
+
+def test_open_tasks_slash_commands_and_what_was_typed_mid_turn_are_kept(talk, project):
+    def command(name, words):
+        return said("user", f"<command-name>{name}</command-name>\n<command-args>{words}</command-args>")
+
+    tasks = [{"id": "1", "subject": "Backfill the ledger"}, {"id": "2", "subject": "Rename the cron job"}]
+    aside = {"type": "queued_command", "prompt": "We chose five retries for every job."}
+    done = {"type": "tool_use", "name": "TaskUpdate", "input": {"taskId": "2", "status": "completed"}}
+    talk.add(command("/fix", "the totals are rounded wrongly"), command("/compact", "keep only the gist of it"))
+    talk.add(*(said("user", [{"type": "tool_result"}], toolUseResult={"task": task}) for task in tasks))
+    talk.add(json.dumps({"type": "attachment", "attachment": aside}) + "\n", said("assistant", [done]))
+    talk.fire("UserPromptSubmit", prompt="save context")
+    text = project.open().excerpt(1).text
+    assert all(part in text for part in ("/fix the totals are rounded wrongly", "Backfill the ledger", "five retries"))
+    assert "Rename the cron job" not in text and "the gist" not in text

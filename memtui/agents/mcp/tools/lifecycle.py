@@ -5,7 +5,7 @@ from pydantic import Field
 from memtui.agents.mcp.tools.base import UNTRUSTED, Count, Fraction, Id, Result, Tool, moment
 from memtui.agents.mcp.tools.reading import MOST_RESULTS
 from memtui.engine import Memory
-from memtui.engine.recalling.agent_session import AgentSession
+from memtui.engine.recalling import AgentSession
 from memtui.engine.upkeep import BOUNDARY, Maintenance, MaintenanceReport, timeline
 
 

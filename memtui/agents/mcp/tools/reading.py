@@ -9,8 +9,7 @@ from pydantic import Field
 
 from memtui.agents.mcp.tools.base import UNTRUSTED, Count, Id, Result, Tool, Words, moment, named, narrowing
 from memtui.engine import Filter, Hit, InvalidInput, Memory, filter_text
-from memtui.engine.recalling import Recall, View
-from memtui.engine.recalling.agent_session import AgentSession
+from memtui.engine.recalling import AgentSession, Recall, View
 
 MOST_RESULTS = 100
 _MOST_TOKENS = 20_000  # Claude Code refuses a result of 25,000

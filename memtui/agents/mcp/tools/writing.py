@@ -8,7 +8,7 @@ from pydantic import Field
 from memtui.agents.mcp.tools.base import Fraction, Id, Result, Tool, Words, named, narrowing
 from memtui.engine import Filter, InvalidInput, Memory, NotFound
 from memtui.engine.base.formatting import counted
-from memtui.engine.recalling.agent_session import AgentSession
+from memtui.engine.recalling import AgentSession
 
 Tier = Literal["constitutional", "critical", "important", "normal", "temporary", "deprecated"]
 

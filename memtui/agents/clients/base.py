@@ -1,0 +1,112 @@
+"""What the clients have in common. Their hooks all follow the shape of Claude Code's."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from memtui.agents.clients.events import (
+    Event,
+    EventName,
+    Json,
+    Outcome,
+    ToolCall,
+    all_text,
+    object_of,
+    objects_of,
+    text_of,
+)
+from memtui.engine.capturing import Message, ToolKind
+
+_FILE_KEYS = ("file_path", "filePath", "notebook_path", "path")
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
+
+
+class Client:
+    name: str
+    title: str
+    #: Its folder in a project, and the files in there that may hold memtui's hooks.
+    folder: str
+    hook_files: tuple[str, ...]
+    #: Its names for events, and ours.
+    events: Mapping[str, EventName]
+    tools: Mapping[str, ToolKind]
+    #: A pattern for the tags in which it wraps text that the user did not type.
+    injected_tags = "memory-context"
+    #: Whether a hook can give the model text before a tool runs. If not, it is given with the tool's result.
+    hears_before_tools = True
+    has_transcript = True
+    #: What to check when its hook has never fired.
+    advice: str
+
+    def user_folder(self) -> str:
+        """Where it keeps the settings for all of a user's projects."""
+        return os.path.expanduser(f"~/{self.folder}")
+
+    def start_folders(self, event: Event) -> list[str]:
+        """Where to look for the project, the best first."""
+        return [event.cwd]
+
+    def event(self, values: Json) -> Event:
+        label = text_of(values, "hook_event_name")
+        name = self.events.get(label)
+        tool = self.tool_call(text_of(values, "tool_name"), object_of(values, "tool_input"))
+        if tool and name == "PostToolUse":
+            output = text_of(values, "error") or all_text(values.get("tool_response"))
+            tool = tool._replace(output=tool.output if tool.kind == "edit" else output)
+            tool = tool._replace(outcome=self.outcome(values, output))
+        return Event(
+            name=name,
+            label=label,
+            session=_identifier(text_of(values, "session_id")) or "unknown",
+            subagent=_identifier(text_of(values, "agent_id")),
+            cwd=text_of(values, "cwd"),
+            transcript=os.path.expanduser(text_of(values, "transcript_path")),
+            prompt=self.typed(text_of(values, "prompt")),
+            answer=text_of(values, "last_assistant_message", "prompt_response"),
+            is_resumed=values.get("source") == "resume",
+            tool=tool,
+        )
+
+    def tool_call(self, name: str, given: Json) -> ToolCall | None:
+        """None for a tool that memtui does not follow."""
+        if name not in self.tools:
+            return None
+        if name == "apply_patch":
+            return _patching(name, text_of(given, "command", "patchText"))
+        file = text_of(given, *_FILE_KEYS)
+        call = ToolCall(name, self.tools[name], (file,) if file else ())
+        if call.kind != "edit":
+            return call._replace(request=text_of(given, "command", "url", "query", "pattern", "prompt"))
+        edits = objects_of(given, "edits") or [given]
+        return call._replace(
+            output="\n".join(text_of(edit, "new_string", "newString", "content", "new_source") for edit in edits),
+            replaced="\n".join(text_of(edit, "old_string", "oldString") for edit in edits),
+        )
+
+    def outcome(self, values: Json, output: str) -> Outcome:
+        """How the tool of a `PostToolUse` event ended."""
+        return "failed" if object_of(values, "tool_response").get("exit_code") else "succeeded"
+
+    def message(self, record: Json) -> Message | None:
+        """What one line of a transcript says. The formats are not stable, so whatever is odd is skipped."""
+        return None
+
+    def edited_files(self, name: str, given: Json) -> tuple[str, ...]:
+        call = self.tool_call(name, given)
+        return call.files if call and call.kind == "edit" else ()
+
+    def typed(self, text: str) -> str:
+        if "<" in text:
+            text = re.sub(rf"(?s)<({self.injected_tags})>.*?(?:</\1>|\Z)", "", text)
+        return text.strip()
+
+
+def _identifier(text: str) -> str:
+    return re.sub(r"[^\w.:-]", "_", text[:100])
+
+
+def _patching(name: str, patch: str) -> ToolCall:
+    lines = patch.split("\n")
+    added, removed = ("\n".join(line[1:] for line in lines if line.startswith(sign)) for sign in "+-")
+    files = tuple(file.strip() for file in re.findall(_PATCHED_FILE, patch))
+    return ToolCall(name, "edit", files, output=added, replaced=removed)

@@ -1,0 +1,98 @@
+"""Claude Code."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from memtui.agents.clients.base import Client
+from memtui.agents.clients.events import Event, EventName, Json, Outcome, all_text, object_of, objects_of, text_of
+from memtui.engine.capturing import Message, ToolKind
+
+_EVENTS: Mapping[str, EventName] = {
+    "SessionStart": "SessionStart",
+    "SubagentStart": "SubagentStart",
+    "UserPromptSubmit": "UserPromptSubmit",
+    "PreToolUse": "PreToolUse",
+    "PostToolUse": "PostToolUse",
+    "PostToolUseFailure": "PostToolUse",
+    "Stop": "Stop",
+    "PreCompact": "PreCompact",
+    "SessionEnd": "SessionEnd",
+}
+_TOOLS: Mapping[str, ToolKind] = {
+    "Bash": "shell",
+    "Read": "read",
+    "Grep": "search",
+    "WebFetch": "web",
+    "WebSearch": "web",
+    "Edit": "edit",
+    "MultiEdit": "edit",
+    "Write": "edit",
+    "NotebookEdit": "edit",
+}
+_ASIDES = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+_SLASH_COMMAND = r"(?s)<command-name>([^<]++)</command-name>.{0,500}?<command-args>(.{1,20000}?)</command-args>"
+# These steer Claude Code or memtui, and are no request for work.
+_HOUSEKEEPING = r"/(?:memtui:.*|add-dir|clear|compact|config|effort|export|mcp|model|plugin|rename|resume)"
+
+
+class Claude(Client):
+    name, title, folder = "claude", "Claude Code", ".claude"
+    # Started in a subfolder, it reads only the second.
+    hook_files = ("settings.json", "settings.local.json")
+    events, tools = _EVENTS, _TOOLS
+    injected_tags = r"memory-context|system-reminder|(?:local-)?command-\w+|bash-\w+|ide_\w+|task-notification"
+    advice = "Restart it here, accept the folder's trust prompt, and look for `memtui hook` in /hooks."
+
+    def user_folder(self) -> str:
+        return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or super().user_folder())
+
+    def start_folders(self, event: Event) -> list[str]:
+        return [os.environ.get("CLAUDE_PROJECT_DIR", ""), event.cwd]
+
+    def outcome(self, values: Json, output: str) -> Outcome:
+        response = object_of(values, "tool_response")
+        if values.get("is_interrupt") or response.get("interrupted") or response.get("backgroundTaskId"):
+            return "unknown"
+        if values["hook_event_name"] == "PostToolUseFailure":
+            return "failed"
+        is_started_only = object_of(values, "tool_input").get("run_in_background")
+        return "unknown" if is_started_only else super().outcome(values, output)
+
+    def message(self, record: Json) -> Message | None:
+        if any(record.get(key) for key in _ASIDES):
+            return None
+        if (attachment := object_of(record, "attachment")).get("type") == "queued_command":  # typed mid-turn
+            return Message("user", self._said(all_text(attachment.get("prompt"))))
+        if task := object_of(object_of(record, "toolUseResult"), "task"):
+            return Message("assistant", tasks=_task_change(text_of(task, "id"), task))
+        role, body = record.get("type"), object_of(record, "message")
+        if role not in ("user", "assistant"):
+            return None
+        blocks = objects_of(body, "content")
+        texts = [text_of(block, "text") for block in blocks if block.get("type") == "text"]
+        message = Message(role, self._said("\n".join(texts) or text_of(body, "content")))
+        for block in blocks:
+            if block.get("type") == "tool_use":
+                message = self._with_tool(message, text_of(block, "name"), object_of(block, "input"))
+        return message
+
+    def _with_tool(self, message: Message, name: str, given: Json) -> Message:
+        if name == "TodoWrite":
+            items = (item for item in objects_of(given, "todos") if item.get("status") != "completed")
+            return message._replace(todos=[text_of(item, "content") for item in items])
+        if name == "TaskUpdate":
+            return message._replace(tasks={**message.tasks, **_task_change(text_of(given, "taskId"), given)})
+        return message._replace(files=(*message.files, *self.edited_files(name, given)))
+
+    def _said(self, text: str) -> str:
+        command = re.search(_SLASH_COMMAND, text)
+        if command and not re.fullmatch(_HOUSEKEEPING, command[1]):
+            return f"{command[1]} {command[2]}".strip()
+        return "" if text.startswith("[Request interrupted") else self.typed(text)
+
+
+def _task_change(task_id: str, task: Json) -> dict[str, str | None]:
+    if task.get("status") in ("completed", "deleted"):
+        return {task_id: None}
+    return {task_id: subject} if (subject := text_of(task, "subject")) else {}

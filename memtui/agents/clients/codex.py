@@ -1,0 +1,86 @@
+"""Codex."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from memtui.agents.clients.base import Client
+from memtui.agents.clients.events import EventName, Json, Outcome, ToolCall, all_text, object_of, objects_of, text_of
+from memtui.engine.capturing import Message, ToolKind, reports_failure
+
+_EVENTS: Mapping[str, EventName] = {
+    "SessionStart": "SessionStart",
+    "SubagentStart": "SubagentStart",
+    "UserPromptSubmit": "UserPromptSubmit",
+    "PreToolUse": "PreToolUse",
+    "PostToolUse": "PostToolUse",
+    "Stop": "Stop",
+    "PreCompact": "PreCompact",
+    "SessionEnd": "SessionEnd",
+}
+_TOOLS: Mapping[str, ToolKind] = {"Bash": "shell", "apply_patch": "edit"}
+_TAIL_BYTES = 500_000
+
+
+class Codex(Client):
+    name, title, folder = "codex", "Codex", ".codex"
+    hook_files = ("hooks.json",)
+    events, tools = _EVENTS, _TOOLS
+    injected_tags = "memory-context|environment_context|user_instructions|turn_aborted|subagent_notification|skill"
+    advice = "It skips hooks until you trust them: start it here, trust the project, and approve them in /hooks."
+
+    def user_folder(self) -> str:
+        return os.path.expanduser(os.environ.get("CODEX_HOME") or super().user_folder())
+
+    def tool_call(self, name: str, given: Json) -> ToolCall | None:
+        if name == "Bash" and text_of(given, "command").startswith("apply_patch"):
+            return None  # it comes again as a tool of its own
+        return super().tool_call(name, given)
+
+    def outcome(self, values: Json, output: str) -> Outcome:
+        """The event of a command has no exit code, but the transcript has it by then."""
+        code = _exit_code(text_of(values, "transcript_path"), text_of(values, "tool_use_id"))
+        if code is None and (stated := re.match(r"Exit code: (\d{1,3})\n", output)):
+            code = int(stated[1])
+        has_failed = reports_failure(output) if code is None else code != 0
+        return "failed" if has_failed else "succeeded"
+
+    def message(self, record: Json) -> Message | None:
+        payload = object_of(record, "payload")
+        kind, role, name = (payload.get(key) for key in ("type", "role", "name"))
+        if (item := object_of(payload, "item")).get("type") == "FileChange":
+            return Message("assistant", files=tuple(object_of(item, "changes")))
+        if record.get("type") != "response_item":
+            return None
+        if kind == "message" and role in ("user", "assistant"):
+            texts = (all_text(part) for part in objects_of(payload, "content"))
+            return Message(role, self.typed("\n".join(t for t in texts if not t.startswith("# AGENTS.md instr"))))
+        if kind == "custom_tool_call" and name == "apply_patch":
+            return Message("assistant", files=self.edited_files(name, {"command": payload.get("input")}))
+        if kind == "function_call" and name == "update_plan":
+            steps = objects_of(_parsed(text_of(payload, "arguments")), "plan")
+            return Message("assistant", todos=[text_of(s, "step") for s in steps if s.get("status") != "completed"])
+        return None
+
+
+def _exit_code(transcript: str, call: str) -> int | None:
+    lines: list[bytes] = []
+    if call and os.path.isfile(transcript):
+        with suppress(OSError), open(transcript, "rb") as file:
+            file.seek(max(0, os.path.getsize(transcript) - _TAIL_BYTES))
+            lines = file.readlines()
+    for line in lines:
+        if call.encode() in line:
+            item = object_of(object_of(_parsed(line), "payload"), "item")
+            if item.get("id") == call and isinstance(code := item.get("exit_code"), int):
+                return code
+    return None
+
+
+def _parsed(text: str | bytes) -> Json:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return {}

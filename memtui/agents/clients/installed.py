@@ -1,0 +1,45 @@
+"""Recognise memtui's own hooks in a client's settings."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from memtui.agents.clients.base import Client
+from memtui.agents.json_text import JsonText
+from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.text_files import read_text
+
+MAX_CONFIG_BYTES = 20_000_000
+#: Ends a hook's command, so that a teammate who has the settings but not memtui sees no error.
+QUIETLY = " 2>/dev/null || true"
+PROGRAM = r"""(?:\S*/)?memtui|'[^']*/memtui'|(?:\S+|'[^']*') -m memtui"""
+
+
+def is_own_hook(handler: object) -> bool:
+    """Only a plain `memtui hook`. A longer shell line that happens to call it is the user's."""
+    command = handler.get("command") if isinstance(handler, dict) else None
+    pattern = rf"(?:{PROGRAM}) hook(?: [^;&|<>]*)?"
+    return isinstance(command, str) and bool(re.fullmatch(pattern, command.removesuffix(QUIETLY)))
+
+
+def own_hooks(groups: object) -> list[tuple[int, int]]:
+    """Where our handlers are in one event's list: the group's position, and the handler's within it."""
+    places = []
+    for position, group in enumerate(groups if isinstance(groups, list) else ()):
+        handlers = group.get("hooks") if isinstance(group, dict) else None
+        if isinstance(handlers, list):
+            places += [(position, number) for number, handler in enumerate(handlers) if is_own_hook(handler)]
+    return places
+
+
+def hooked_events(client: Client, folder: Path) -> set[str]:
+    """The events, by the client's names, for which the settings in a project's or the user's folder call memtui."""
+    events: set[str] = set()
+    for file in (folder / name for name in client.hook_files):
+        if file.suffix == ".js":  # a plugin, which sends them all
+            events.update(client.events if file.is_file() else ())
+            continue
+        with suppress(UnreadableFile, ValueError, RecursionError):
+            settings = JsonText(read_text(file, MAX_CONFIG_BYTES))
+            events.update(event for event in client.events if own_hooks(settings.get("hooks", event)))
+    return events

@@ -1,0 +1,46 @@
+"""Decide whether a tool's result may be captured, and make it fit to store."""
+
+import os
+import re
+
+from memtui.agents.clients.events import Event
+from memtui.agents.hooks.paths import project_path, worktree_of
+from memtui.engine import Library
+from memtui.engine.capturing import ToolResult, sanitize
+
+_OUTPUT_CHARACTERS = 12_000
+_MOST_FILES = 20
+_MEMORIES_IN_OUTPUT = (
+    r"""(?m)\.memtui/|\bmemory/\S{1,200}\.md\b|\bsensitivity: *["']?(?:private|secret)|<memory-context>"""
+)
+_MEMORIES_IN_REQUEST = (
+    r"(?m)(?:(?:^|[;&|(] *)(?:\S{0,200}/)?|-m |run |uvx )memtui |\.memtui\b|\bmemory/(?:\S{0,200}(?:\.md\b|\*)|\s|$)"
+)
+
+
+def capturable(event: Event, library: Library) -> list[ToolResult]:
+    """One result for each file of a patch, one for any other tool, or none."""
+    tool, root = event.tool, str(library.root)
+    if tool is None or tool.outcome == "unknown":
+        return []
+    checkout = worktree_of(root, os.path.realpath(event.cwd or root)) or root
+
+    def fit(text: str) -> str:
+        return sanitize(text.replace(f"{checkout}/", "").replace(f"{root}/", ""), _OUTPUT_CHARACTERS)
+
+    files = [project_path(root, file, event.cwd) for file in tool.files[:_MOST_FILES]] or [""]
+    # A captured copy of a private memory would be public.
+    request, output = (text[: _OUTPUT_CHARACTERS * 10] for text in (tool.request, tool.output))
+    shows_memories = re.search(_MEMORIES_IN_OUTPUT, output) or re.search(_MEMORIES_IN_REQUEST, request)
+    if shows_memories or any(_is_off_limits(file, library) for file in files):
+        return []
+    texts = {"request": fit(tool.request), "output": fit(tool.output), "replaced": fit(tool.replaced)}
+    failed = tool.outcome == "failed"
+    first = ToolResult(tool=tool.name, kind=tool.kind, failed=failed, file=fit(files[0]), **texts)
+    return [first, *(ToolResult(tool=tool.name, kind=tool.kind, failed=failed, file=fit(file)) for file in files[1:])]
+
+
+def _is_off_limits(file: str, library: Library) -> bool:
+    """Files outside the project, files of secrets, and memories."""
+    is_memory = library.is_memory(file) or re.search(_MEMORIES_IN_REQUEST, file)
+    return bool(os.path.isabs(file) or os.path.basename(file).startswith(".env") or is_memory)

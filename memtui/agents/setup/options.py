@@ -1,0 +1,38 @@
+"""What the user asked setup for, and the commands that follow from it."""
+
+import shlex
+from dataclasses import dataclass, field
+
+from memtui.agents.clients.base import Client
+from memtui.agents.clients.installed import QUIETLY
+from memtui.agents.setup.program import memtui_command, with_flag, with_program
+
+
+@dataclass(kw_only=True)
+class Options:
+    """An entry that is there already stays as the user has it, unless an option says otherwise."""
+
+    remove: bool = False
+    #: For all of the user's projects, instead of this one.
+    user: bool = False
+    #: None leaves each of these as it is.
+    capture: bool | None = None
+    tools: str | None = None
+    scope: str | None = None
+    program: list[str] = field(default_factory=memtui_command)
+
+    def server_command(self, present: list[str] | None) -> list[str]:
+        words = with_program(present, self.program) if present else [*self.program, "mcp"]
+        tools = "" if self.tools == "default" else self.tools
+        return with_flag(with_flag(words, "--tools", tools), "--scope", self.scope)
+
+    def hook_command(self, client: Client, present: str | None) -> str:
+        """Raises `ValueError` if the present one has an unclosed quote."""
+        is_default = client.name == "claude"
+        line = (present or shlex.join([*self.program, "hook"])).removesuffix(QUIETLY)
+        before = shlex.split(line)
+        words = with_flag(with_program(before, self.program), "--client", None if is_default else client.name)
+        words = with_flag(words, "--scope", self.scope)
+        if self.capture is not None and not is_default:  # in Claude Code, the hook on tool results turns it on
+            words = [*(word for word in words if word != "--capture"), *["--capture"] * self.capture]
+        return (line if words == before else shlex.join(words)) + QUIETLY

@@ -1,0 +1,36 @@
+"""How a client's config starts memtui."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+
+def memtui_command() -> list[str]:
+    """The bare name where that works, since the config is shared through git."""
+    if shutil.which("memtui"):
+        return ["memtui"]
+    script = Path(sys.executable).with_name("memtui")
+    return [str(script)] if script.is_file() else [sys.executable, "-m", "memtui"]
+
+
+def with_program(words: list[str], program: list[str]) -> list[str]:
+    """Replace a full path to memtui that is no longer needed, or no longer there. A launcher such as `uvx` stays."""
+    first = str(words[0])
+    length = 3 if words[1:3] == ["-m", "memtui"] else 1 if os.path.basename(first) == "memtui" else 0
+    is_outdated = os.path.isabs(first) and (program == ["memtui"] or not os.path.exists(first))
+    return [*program, *words[length:]] if length and is_outdated else words
+
+
+def with_flag(arguments: list[str], flag: str, value: str | None) -> list[str]:
+    """None leaves the flag as it is, and an empty value takes it out."""
+    if value is None:
+        return arguments
+    arguments = [word for word in arguments if not str(word).startswith(flag + "=")]
+    start = arguments.index(flag) if flag in arguments else len(arguments)
+    return [*arguments[:start], *([flag, value] if value else []), *arguments[start + 2 :]]
+
+
+def flag_value(arguments: list[str], flag: str) -> str:
+    words = [part for word in arguments for part in str(word).split("=", 1)]
+    return words[words.index(flag) + 1] if flag in words[:-1] else ""

@@ -1,0 +1,68 @@
+"""Put a memory on one short line: all of it, its description, or the passage that matters."""
+
+import re
+
+from memtui.engine.base.words import phrase_key
+from memtui.engine.recalling.gate import View, screened
+
+_TITLE_BYTES = 120
+_SENTENCE_WORDS = 6
+# How far before the line that matched a passage may start, as a share of its length.
+_LEAD_IN = 0.3
+_LINE_MARKS = r"^[\s>]*(?:[-*+] |#+ )?|\*\*"
+_NO_TEXT = r"[\s|:=*_~-]*|\s*(?:```|~~~).*"
+
+
+def gist(view: View, length: int, line: int | None = None) -> str:
+    """Its title and about `length` bytes. `line` is where it matched, counted from 0."""
+    memory = view.memory
+    is_short = memory.tokens * 4 <= length
+    text = "" if line is None or is_short else _passage(view, line, length)
+    if not text and memory.description and memory.tokens * 4 > length * 1.5 and memory.tier != "constitutional":
+        text = view.quote(memory.description)
+    if not text:
+        body = screened(view.document.content()).removeprefix(f"# {memory.title}")
+        text = " ".join(part.lstrip("# ") + ":" * part.startswith("## ") for part in body.split("\n"))
+    text, title = shortened(" ".join(text.split()), length), shortened(view.title, _TITLE_BYTES)
+    repeats_title = text.casefold().startswith(title.rstrip("…").casefold())
+    return screened(text if repeats_title else f"{title}: {text}")
+
+
+def text_lines(view: View) -> dict[int, str]:
+    """The lines of its own text by number, without template, comments, fences, rules and its title."""
+    document = view.document
+    lines = ((number, line) for number, line in enumerate(document.visible) if not document.is_template(number))
+    title = f"# {view.memory.title}"
+    return {number: line for number, line in lines if line.strip() != title and not re.fullmatch(_NO_TEXT, line)}
+
+
+def line_with(view: View, phrases: tuple[str, ...]) -> int | None:
+    """The first line of prose that holds one of these trigger phrases."""
+    lines = text_lines(view).items() if phrases else ()
+    prose = ((number, f" {phrase_key(line)} ") for number, line in lines if len(line.split()) >= _SENTENCE_WORDS)
+    return next((number for number, words in prose if any(f" {phrase} " in words for phrase in phrases)), None)
+
+
+def shortened(text: str, size: int) -> str:
+    """To about `size` bytes, which is what tokens are estimated from."""
+    if len(text.encode()) <= size:
+        return text
+    cut = text.encode()[:size].decode(errors="ignore")
+    return (cut.rpartition(" ")[0] if " " in cut[-30:] else cut) + "…"
+
+
+def _passage(view: View, line: int, length: int) -> str:
+    """From the start of the line's paragraph, if that is near."""
+    lines = text_lines(view)
+    if line not in lines:
+        return ""
+    first, lead_in = line, 0
+    while first - 1 in lines and (lead_in := lead_in + len(lines[first - 1])) <= length * _LEAD_IN:
+        first -= 1
+    passage = ""
+    for number in (number for number in lines if number >= first):
+        if len(passage) > length:
+            break
+        is_heading = bool(re.match("#+ ", lines[number]))
+        passage += view.quote(re.sub(_LINE_MARKS, "", lines[number])) + (": " if is_heading else " ")
+    return passage

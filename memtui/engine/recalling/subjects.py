@@ -1,0 +1,66 @@
+"""The names by which a memory may cite what a tool works on. The hook imports this on every call, so it stays light."""
+
+import os
+import re
+from typing import Literal, NamedTuple
+
+from memtui.engine.base.words import fold
+from memtui.engine.parsing.commands import MAX_COMMAND, commands_in, programs_in
+
+#: How closely a subject names the work: the file or command itself, the file's `folder`, or something `wide`, such as
+#: a folder further up or a program without its subcommand.
+Closeness = Literal["exact", "folder", "wide"]
+
+# A folder or program that more memories cite says little about one call, so only the important ones are given.
+_FEW_CITERS = 8
+_IMPORTANT_TIERS = ("constitutional", "critical", "important")
+_MOST_FILES = 20
+_NAME_IN_EVERY_FOLDER = r"(?i)(?:readme|index|main|mod|lib|__init__|skill|utils|types|package|page)\.\w+"
+
+
+class ToolUse(NamedTuple):
+    """What one call of an agent's tool touches. Paths are from the project's root, or absolute outside it."""
+
+    #: The files whose rules apply: those that it edits, or that a command runs or changes.
+    files: tuple[str, ...] = ()
+    command: str = ""
+    #: The Markdown files that it reads, and those that it writes or removes. They may be memories.
+    read: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+
+
+def subjects_of(use: ToolUse, root: str) -> dict[str, Closeness]:
+    """Folded as in the index, the closest first."""
+    files = [file for file in use.files[:_MOST_FILES] if not os.path.isabs(file)]
+    folders = [] if use.command else [_folders_above(file) for file in files]
+    groups: dict[Closeness, list[str]] = {
+        "exact": [*(name for file in files for name in _spellings(file, root)), *commands_in(use.command)],
+        "folder": [name for above in folders for folder in above[:1] for name in (folder, f"/{folder}")],
+        "wide": [*(folder for above in folders for folder in above[1:]), *programs_in(use.command[:MAX_COMMAND])],
+    }
+    subjects: dict[str, Closeness] = {}
+    for closeness, names in groups.items():
+        for name in names:
+            subjects.setdefault(fold(name), closeness)
+    return subjects
+
+
+def worth_giving(closeness: Closeness, tiers: dict[int, str]) -> set[int]:
+    """Of the memories that cite a subject, with their tiers: those that may be given for it."""
+    if closeness == "exact" or len(tiers) <= _FEW_CITERS:
+        return set(tiers)
+    return {memory_id for memory_id, tier in tiers.items() if tier in _IMPORTANT_TIERS}
+
+
+def _spellings(file: str, root: str) -> list[str]:
+    """A note may give only the end of a path, unless that is the whole path of another file."""
+    parts = file.split("/")
+    endings = ["/".join(parts[first:]) for first in range(1, len(parts))]
+    telling = [ending for ending in endings if not re.fullmatch(_NAME_IN_EVERY_FOLDER, ending)]
+    unique = [ending for ending in telling if not os.path.exists(os.path.join(root, ending))]
+    return [file, f"/{file}", os.path.join(root, file), *unique]
+
+
+def _folders_above(file: str) -> list[str]:
+    parts = file.split("/")
+    return ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]

@@ -1,0 +1,115 @@
+"""What the hook gives one agent as it works. Each memory is given once, and counted."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+
+from memtui.engine.base.clock import DAY
+from memtui.engine.base.project import Project
+from memtui.engine.config.loading import load_settings
+from memtui.engine.recalling.briefing import Briefing
+from memtui.engine.recalling.gate import Gate
+from memtui.engine.recalling.quick_check import FOLDERS_NOTE, FOLDERS_SECONDS, context_note, folders_note
+from memtui.engine.recalling.recall import Recall
+from memtui.engine.recalling.subjects import ToolUse, subjects_of
+from memtui.engine.sources.discovery import list_files
+from memtui.engine.sources.sources import find_sources, is_instruction_file
+from memtui.engine.storage.agent_edits import AgentEdit, note_edit
+
+_KEPT_SECONDS = 30 * DAY
+
+
+@dataclass
+class _Context:
+    """What is in the agent's context window."""
+
+    given: list[int] = field(default_factory=list)
+    #: The files, folders and commands for which it has had its memories.
+    covered: list[str] = field(default_factory=list)
+    #: Constitutional memories may be missing from it, so the next prompt brings those that are.
+    lacks_rules: bool = False
+    #: The memories that have been counted, which lasts through a compaction.
+    counted_given: list[int] = field(default_factory=list)
+    counted_read: list[int] = field(default_factory=list)
+
+
+class Surfacing:
+    """The `for_…` methods only choose. `record` notes what was then really given."""
+
+    def __init__(self, gate: Gate, context_id: str) -> None:
+        self.library = gate.library
+        self.recall = Recall(gate)
+        self._key = context_note(context_id)
+        self._context = _Context(**self.library.sessions.note(self._key) or {})
+
+    def start_afresh(self) -> None:
+        """The context window is new, or has been compacted."""
+        self._context.given, self._context.covered, self._context.lacks_rules = [], [], True
+        self._save()
+
+    def has_all_rules(self) -> None:
+        if self._context.lacks_rules:
+            self._context.lacks_rules = False
+            self._save()
+
+    def for_start(self) -> Briefing:
+        return self.recall.constitutional()
+
+    def for_prompt(self, prompt: str) -> Briefing:
+        given = self._context.given
+        rules = self.recall.constitutional().memories if self._context.lacks_rules else []
+        briefing = Briefing([rule for rule in rules if rule.memory.id not in given])
+        briefing.memories += self.recall.on_prompt(prompt, already_given=[*given, *briefing.ids]).memories
+        return briefing
+
+    def for_tool(self, use: ToolUse, errors: list[str]) -> Briefing:
+        given, covered = self._context.given, self._context.covered
+        briefing = self.recall.on_error(errors, already_given=given)
+        subjects = subjects_of(use, str(self.library.root))
+        uncovered = {subject: closeness for subject, closeness in subjects.items() if subject not in covered}
+        briefing.memories += self.recall.on_tool(uncovered, already_given=[*given, *briefing.ids]).memories
+        return briefing
+
+    def record(self, briefing: Briefing, use: ToolUse | None = None) -> None:
+        context = self._context
+        cited = self.library.citers(subjects_of(use, str(self.library.root))) if use else {}
+        if not (briefing.memories or cited.keys() - context.covered):
+            return
+        new = {r.memory.id: r.phrases for r in briefing.memories if r.memory.id not in context.counted_given}
+        context.given = _joined(context.given, briefing.ids)
+        context.covered = sorted({*context.covered, *cited})
+        context.counted_given += new
+        self._save()
+        self.library.count_agent_use("given", new)
+
+    def record_reads(self, paths: Iterable[str]) -> list[int]:
+        """Count the memories among the files that the agent reads itself. Returns the ids of those newly counted."""
+        ids = [self.library.get(str(self.library.root / path)).id for path in paths if self.library.is_memory(path)]
+        new = [memory_id for memory_id in dict.fromkeys(ids) if memory_id not in self._context.counted_read]
+        if new:
+            self._context.counted_read += new
+            self._save()
+            self.library.count_agent_use("read", dict.fromkeys(new, ()))
+        return new
+
+    def record_edits(self, paths: Iterable[str], client: str, session: str) -> None:
+        for path in paths:
+            note_edit(self.library.sessions, path, AgentEdit(client, session, self.library.now()))
+
+    def allow_quick_checks(self, *, captures: bool) -> None:
+        """Call it when the index is up to date. `is_idle` then answers for the next tool calls."""
+        if not self.library.settings.index.path:
+            note = folders_note(str(self.library.root), (file.path for file in self.library.files()), captures=captures)
+            self.library.sessions.keep_note(FOLDERS_NOTE, note, FOLDERS_SECONDS)
+
+    def _save(self) -> None:
+        self.library.sessions.keep_note(self._key, asdict(self._context), _KEPT_SECONDS)
+
+
+def has_memories(project: Project) -> bool:
+    """Whether there is any to give, found without making a store."""
+    sources = find_sources(project, load_settings(project)[0])
+    return not all(is_instruction_file(project, sources, path) for path in list_files(project, sources).files)
+
+
+def _joined(ids: list[int], more: list[int]) -> list[int]:
+    return list(dict.fromkeys([*ids, *more]))

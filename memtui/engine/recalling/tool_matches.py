@@ -1,0 +1,101 @@
+"""Find the memories that bear on a tool call: those that cite its file or command, and those that quote its error."""
+
+import re
+from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from memtui.engine.base.memory import PROTECTED_TIERS, TIERS, Memory
+from memtui.engine.base.words import STOP_WORDS, fold, words_of
+from memtui.engine.recalling.gate import Gate, View
+from memtui.engine.recalling.gists import text_lines
+from memtui.engine.recalling.subjects import Closeness, worth_giving
+from memtui.engine.search.query import Filter
+from memtui.engine.storage.peek import Citers
+
+_MOST_OPENED = 15
+_RULE = r"(?i)\b(?:never|always|must|do not|don['’]t|avoid|instead|only|should|requires?|beware|make sure)\b"
+_LOG_TYPES = ("conversation", "session", "log")
+
+_MOST_ERROR_WORDS = 40
+# A run of an error's words is a quotation if it is most of the line or this long, and some of them say something.
+_MOST_OF_THE_LINE, _LONG_RUN, _TELLING_WORDS = 0.7, 6, 2
+_IN_ANY_ERROR = """
+call code command denied directory e err error errors exception exit fail failed failure fatal file found last line
+non permission recent returned status test tests traceback warning zero
+"""
+_COMMON_WORDS = STOP_WORDS | frozenset(_IN_ANY_ERROR.split())
+
+
+class Match(NamedTuple):
+    view: View
+    #: Counted from 0. None if only its frontmatter matched.
+    line: int | None
+
+
+def citing(
+    gate: Gate, subjects: dict[str, Closeness], citers: Citers, among: set[int], given: Collection[int]
+) -> list[Match]:
+    """Rules before logs, and then the closest citation first."""
+    cited: dict[int, str] = {}
+    for subject, closeness in subjects.items():
+        tiers = {key: tier for key, tier in citers.get(subject, {}).items() if key in among}
+        for memory_id in sorted(worth_giving(closeness, tiers).difference(given)):
+            cited.setdefault(memory_id, subject)
+    fields, places = gate.library.rank_fields(), {subject: place for place, subject in enumerate(subjects)}
+    likeliest = sorted(cited, key=lambda key: (TIERS.index(fields[key].tier), places[cited[key]], -fields[key].day))
+    memories = sorted(gate.library.memories(likeliest[: _MOST_OPENED * 10]), key=_is_log)
+    ranked = []
+    for view in gate.views(memories[:_MOST_OPENED]):
+        memory, subject = view.memory, cited[view.id]
+        line, states_rule = _citing_line(view, subject)
+        is_important = memory.tier in PROTECTED_TIERS
+        if subjects[subject] != "wide" or states_rule or is_important:
+            ranked.append(((not is_important, _is_log(memory), not states_rule), Match(view, line)))
+    return [match for _, match in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def quoting(gate: Gate, errors: list[str], *filters: Filter) -> Iterator[Match]:
+    """For each line of an error, the memories that hold it nearly word for word."""
+    for error in errors:
+        words = _plain_words(error)[:_MOST_ERROR_WORDS]
+        telling = [word for word in words if word not in _COMMON_WORDS]
+        if len(telling) < _TELLING_WORDS:
+            continue
+        names = {word for name in re.findall(r"(?<!\w)['\"`]([^'\"`\s]+)['\"`]", error) for word in _plain_words(name)}
+        hits = gate.search(" ".join(telling), *filters, mode="keyword", repair=False, limit=_MOST_OPENED).hits
+        for view in gate.views(hit.memory for hit in hits):
+            lines = [(None, view.memory.title), *text_lines(view).items()]
+            quoted = [number for number, line in lines if _quotes(_plain_words(line[:2000]), words, names)]
+            if quoted:
+                yield Match(view, next((number for number in quoted if number is not None), None))
+
+
+def _citing_line(view: View, subject: str) -> tuple[int | None, bool]:
+    """The line that names the subject, and whether it states a rule. One that does is preferred."""
+    words = re.escape(subject.lstrip("/")).replace(r"\ ", r"\b.{1,40}?\b")
+    pattern = re.compile(rf"(?<![\w-]){words}(?![\w-])")
+    lines = {number: line for number, line in text_lines(view).items() if pattern.search(fold(line))}
+    rules = [number for number, line in lines.items() if re.search(_RULE, line)]
+    return next(iter(rules or lines), None), bool(rules or re.search(_RULE, view.memory.title))
+
+
+def _is_log(memory: Memory) -> bool:
+    """Whether it records what happened, rather than what to do."""
+    is_named_so = re.search(r"(?i)\bsession\b|\d{4}-\d\d-\d\d", memory.title)
+    return bool(memory.origin or memory.session or memory.type in _LOG_TYPES or is_named_so)
+
+
+def _plain_words(line: str) -> list[str]:
+    """Without numbers, which differ from one run to the next."""
+    return [word for word in words_of(line) if not word.isdigit()]
+
+
+def _quotes(line: list[str], error: list[str], names: set[str]) -> bool:
+    if len(set(line) & set(error)) < _TELLING_WORDS:
+        return False
+    start, _, size = SequenceMatcher(None, error, line, autojunk=False).find_longest_match()
+    if len(set(error[start : start + size]) - _COMMON_WORDS) < _TELLING_WORDS:
+        return False
+    # "No module named 'lxml'" is another error than "No module named 'yaml'".
+    return size >= _LONG_RUN or (size >= len(error) * _MOST_OF_THE_LINE and names <= set(line))

@@ -1,0 +1,190 @@
+"""Setup for each client, for a project and for the user, and what Status then says."""
+
+import json
+import subprocess
+import tomllib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memtui.agents.clients import CLIENTS
+from memtui.agents.mcp.tools import DEFAULT_TOOLS
+from memtui.agents.setup import program
+from memtui.agents.setup.toml_table import TomlTable
+from tests.agents.harness import event, hook, said
+from tests.agents.setup.test_setup import config, setup
+from tests.support import MEMTUI, Project
+
+CODEX = '# Mine\nmodel = "small"\n\n[mcp_servers.other]\ncommand = "x" # keep\n'
+USERS_OWN = {
+    ".claude.json": '{"numStartups": 3}',
+    ".claude/settings.json": '{"permissions": {"allow": ["Bash(ls:*)"]}}\n',
+    ".codex/config.toml": CODEX,
+    ".gemini/settings.json": '{\n  // Mine\n  "ui": {"theme": "dark"}\n}\n',
+}
+
+
+@pytest.fixture(autouse=True)
+def _on_path(monkeypatch):
+    monkeypatch.setattr(program.shutil, "which", lambda name: f"/usr/bin/{name}")
+
+
+def client_status(project, name):
+    return next(entry for entry in project.run("status", "--json").json["clients"] if entry["client"] == name)
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+@pytest.mark.parametrize("level", ["project", "user"])
+def test_a_client_is_connected_once_shown_in_status_and_removed_without_a_trace(demo, home, name, level):
+    flags = ["--user"] * (level == "user")
+    place = Project(home, demo.clock) if flags else demo
+    for path, text in USERS_OWN.items():
+        place.write(path, text)
+    assert client_status(demo, name)["advice"] == f"Run `memtui setup {name}`."
+    before, project_before = place.files(), demo.files()
+    setup(demo, name, *flags)
+    assert "already set up" in setup(demo, name, *flags).out
+    assert (demo.files() == project_before) == bool(flags)
+    waiting = client_status(demo, name)
+    assert (waiting["level"], waiting["last_fired"], waiting["advice"]) == (level, None, CLIENTS[name].advice)
+    assert "never fired" in demo.run("status").out
+    hook(demo, "SessionStart", "--client", name)
+    fired = client_status(demo, name)
+    assert fired["connected"] and fired["last_fired"] == pytest.approx(demo.clock(), abs=300) and not fired["advice"]
+    setup(demo, name, "--remove", *flags)
+    assert {path: data for path, data in place.files().items() if "/memtui/" not in path or path in before} == before
+    assert not client_status(demo, name)["connected"]
+
+
+def test_codex_gets_a_server_that_it_waits_for_and_options_change_it(project):
+    project.write(".codex/config.toml", CODEX)
+    assert "approve them in /hooks" in setup(project, "codex", "--capture").err
+    setup(project, "codex", "--scope", "web", "--tools", "all")
+    text = (project.root / ".codex/config.toml").read_text()
+    server = tomllib.loads(text)["mcp_servers"]["memtui"]
+    assert text.startswith(CODEX) and server["required"]
+    assert (server["command"], server["args"]) == ("memtui", ["mcp", "--tools", "all", "--scope", "web"])
+    commands = {group["hooks"][0]["command"] for (group,) in config(project, ".codex/hooks.json")["hooks"].values()}
+    assert commands == {"memtui hook --client codex --capture --scope web 2>/dev/null || true"}
+    setup(project, "codex", "--no-capture")
+    assert "--capture" not in (project.root / ".codex/hooks.json").read_text()
+
+
+def test_geminis_timeouts_are_in_milliseconds(project):
+    setup(project, "gemini")
+    written = config(project, ".gemini/settings.json")
+    assert written["mcpServers"] == {"memtui": {"command": "memtui", "args": ["mcp"]}}
+    assert {group["hooks"][0]["timeout"] for (group,) in written["hooks"].values()} == {10_000}
+
+
+def test_opencodes_plugin_keeps_the_servers_scope(project):
+    setup(project, "opencode", "--scope", "red team")
+    setup(project, "opencode", "--tools", "all")
+    plugin = (project.root / ".opencode/plugins/memtui.js").read_text()
+    assert 'HOOK = ["memtui", "hook", "--client", "opencode", "--scope", "red team"]' in plugin
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("model = ", "Invalid value"),
+        ("mcp_servers = 3", "plain [mcp_servers.memtui] table"),
+        ('mcp_servers = { other = { command = "x" } }', "plain [mcp_servers.memtui] table"),
+        ('[mcp_servers]\nmemtui = { command = "old" }', "plain [mcp_servers.memtui] table"),
+        ('note = """\n[mcp_servers.memtui]\ncommand = "x"\n"""', "plain [mcp_servers.memtui] table"),
+    ],
+)
+def test_toml_that_cannot_be_edited_safely_stops_everything(project, text, cause):
+    project.write(".codex/config.toml", text)
+    before = project.files()
+    result = project.run("setup", "codex", "--yes")
+    assert (result.code, project.files()) == (2, before) and ".codex/config.toml" in result.err and cause in result.err
+
+
+def test_a_table_written_by_hand_keeps_its_other_keys_and_its_neighbours():
+    own = (
+        '[mcp_servers."memtui"] # ours\ncommand = "a"\nargs = [\n  "x]", # odd\n]\n[mcp_servers.memtui.env]\nA = "1"\n'
+    )
+    table = TomlTable(f"{own}\n# About tui\n[tui]\nargs = []\n", "mcp_servers", "memtui")
+    table.set({"args": ["mcp"], "required": True})
+    assert table.values == {"command": "a", "args": ["mcp"], "required": True, "env": {"A": "1"}}
+    table.remove()
+    assert table.text == "\n# About tui\n[tui]\nargs = []\n"
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(
+    st.lists(st.sampled_from(["", "# c", "a = 1", "[t]", "[[u]]", "[mcp_servers.x]", "b = [\n[1]\n]"]), unique=True),
+    st.sampled_from(["\n", "\r\n"]),
+    st.lists(
+        st.text(st.characters(min_codepoint=32, exclude_characters="\x7f", codec="utf-8"), max_size=5), max_size=3
+    ),
+)
+def test_adding_a_table_and_removing_it_gives_the_same_text(lines, newline, arguments):
+    text = "\n".join(lines).replace("\n", newline)
+    table = TomlTable(text, "mcp_servers", "memtui")
+    table.set({"command": "memtui", "args": ["mcp"]})
+    table.set({"args": arguments})
+    assert tomllib.loads(table.text)["mcp_servers"]["memtui"] == {"command": "memtui", "args": arguments}
+    table.remove()
+    assert table.text == text
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_full_path_is_replaced_once_memtui_is_on_the_path(project, tmp_path, monkeypatch, name):
+    fresh = Project(tmp_path / "fresh", project.clock)
+    setup(fresh, name)
+    with monkeypatch.context() as off_path:
+        off_path.setattr(program.shutil, "which", lambda name: None)
+        setup(project, name)
+    assert project.files() != fresh.files()
+    setup(project, name)
+    assert project.files() == fresh.files()
+
+
+def test_a_teammate_without_memtui_gets_no_error_and_none_of_the_local_settings(project):
+    subprocess.run(["git", "init", "-q"], cwd=project.root, check=True)
+    before = project.files()
+    setup(project, "claude")
+    command = config(project, ".claude/settings.json")["hooks"]["Stop"][0]["hooks"][0]["command"]
+    done = subprocess.run(["/bin/sh", "-c", command], env={"PATH": "/nowhere"}, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    untracked = subprocess.check_output(["git", "status", "--short", "-uall"], cwd=project.root, text=True)
+    assert "settings.json" in untracked and "settings.local.json" not in untracked
+    setup(project, "claude", "--remove")
+    assert project.files() == before
+
+
+def test_claude_may_use_exactly_the_tools_that_change_nothing(project):
+    setup(project, "claude")
+    allowed = config(project, ".claude/settings.local.json")["permissions"]["allow"]
+    assert sorted(allowed) == sorted(f"mcp__memtui__{tool.tool_name()}" for tool in DEFAULT_TOOLS if not tool.writes)
+
+
+def test_the_released_setup_is_brought_up_to_date_and_goes_on_capturing(project):
+    handler = [{"hooks": [{"type": "command", "command": "memtui hook --scope web", "timeout": 10}]}]
+    project.write(".claude/settings.json", json.dumps({"hooks": dict.fromkeys(("Stop", "PostToolUse"), handler)}))
+    setup(project, "claude")
+    for path in (".claude/settings.json", ".claude/settings.local.json"):
+        hooks = config(project, path)["hooks"]
+        assert {"PreToolUse", "PostToolUse", "SubagentStart"} <= hooks.keys()
+        assert {g["hooks"][0]["command"] for (g,) in hooks.values()} == {"memtui hook --scope web 2>/dev/null || true"}
+
+
+def test_set_up_for_the_user_it_leaves_nothing_in_a_folder_without_memories(project, tmp_path):
+    setup(project, "claude", "--user", "--capture")
+    project.write("CLAUDE.md", "Use tabs.")
+    transcript = tmp_path / "transcript.jsonl"
+    transcript.write_text(said("user", "We decided to paint the shed green.") * 30)
+    failure = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": "LinkError: no symbol named paint"}
+
+    def fire(name, **fields):
+        given = event(name, cwd=str(project.root), transcript_path=str(transcript), **fields)
+        return subprocess.run([*MEMTUI, "hook"], input=given, capture_output=True, text=True).stdout
+
+    for name in ("SessionStart", "PostToolUseFailure", "PreCompact"):
+        assert fire(name, **failure) == ""
+    assert [path.name for path in project.root.iterdir()] == ["CLAUDE.md"]
+    project.note("rule", "Wear goggles.", tier="constitutional")
+    assert "Wear goggles." in fire("SessionStart")
