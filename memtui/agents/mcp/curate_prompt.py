@@ -3,8 +3,7 @@
 import json
 
 from memtui.agents.mcp.tools.reading import MemoryList, MemoryStats
-from memtui.engine.recalling import AgentSession, screened_json
-from memtui.engine.recalling.instructions import untrusted_block
+from memtui.engine.recalling import AgentSession, screened_json, untrusted_block
 
 _SHOWN_CANDIDATES = 30
 _STEPS = """\

@@ -10,7 +10,9 @@ from memtui.engine.base.lazy import lazy_exports
 _EXPORTS = {
     "agent_session": "AgentSession",
     "briefing": "Briefing Recalled",
-    "gate": "Gate View screened screened_json",
+    "gate": "Gate Missing View screened screened_json",
+    "gated_checkpoints": "GatedCheckpoints",
+    "instructions": "untrusted_block",
     "quick_check": "is_idle",
     "recall": "Recall",
     "subjects": "ToolUse",
@@ -20,7 +22,9 @@ _EXPORTS = {
 if TYPE_CHECKING:
     from memtui.engine.recalling.agent_session import AgentSession
     from memtui.engine.recalling.briefing import Briefing, Recalled
-    from memtui.engine.recalling.gate import Gate, View, screened, screened_json
+    from memtui.engine.recalling.gate import Gate, Missing, View, screened, screened_json
+    from memtui.engine.recalling.gated_checkpoints import GatedCheckpoints
+    from memtui.engine.recalling.instructions import untrusted_block
     from memtui.engine.recalling.quick_check import is_idle
     from memtui.engine.recalling.recall import Recall
     from memtui.engine.recalling.subjects import ToolUse

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from memtui.engine.base.credentials import MASK, mask_credentials
-from memtui.engine.base.errors import Conflict, InvalidInput, NotFound, SectionNotFound
+from memtui.engine.base.errors import Conflict, InvalidInput, SectionNotFound
 from memtui.engine.base.memory import Memory
 from memtui.engine.cleanup.candidates import Candidate
 from memtui.engine.editing.fields import checked_fields, clean_text
@@ -17,7 +17,7 @@ from memtui.engine.journal.plan import Operation
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.metadata import read_metadata
 from memtui.engine.parsing.sections import list_sections
-from memtui.engine.recalling.gate import Gate, View, screened
+from memtui.engine.recalling.gate import Gate, Missing, View, screened
 from memtui.engine.recalling.instructions import REDACTED
 from memtui.engine.search.query import Filter
 from memtui.engine.search.results import SearchResults
@@ -60,7 +60,7 @@ class AgentSession:
         for value in (f"={folder}", folder):
             for hit in self.gate.search("", Filter("folder", (value,)), mode="keyword", limit=1).hits:
                 return self.gate.get(hit.memory.id)
-        raise NotFound(f"There are no memories in the folder {folder!r}. memory_stats lists the largest folders.")
+        raise Missing("folder", f"There are no memories in the folder {folder!r}.")
 
     def neighbours(self, memory: Memory) -> list[int]:
         """The memories just before and after it in its folder."""
@@ -78,7 +78,7 @@ class AgentSession:
         try:
             excerpt = excerpt_of(view.memory, view.document, section, template=settings.load.template)
         except SectionNotFound:
-            choice = f"Use one of: {', '.join(names)}." if names else "Leave out anchorId to load all of it."
+            choice = f"Use one of: {', '.join(names)}." if names else "It has no sections, so load all of it."
             raise SectionNotFound(f"Memory {view.id} has nothing under {section!r}. {choice}", names) from None
         rest = screened(excerpt.text)[offset:]
         text = rest.encode()[: (tokens or settings.agents.load_tokens) * 4].decode(errors="ignore")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from memtui.engine.base.credentials import mask_credentials, mask_pieces, secrets_in
 from memtui.engine.base.errors import NotFound, StoreError, UnreadableFile
@@ -23,6 +23,14 @@ if TYPE_CHECKING:
 
 # This many words in a row mark a fragment as part of a redacted line.
 _TELLING_RUN = 4
+
+
+class Missing(NotFound):
+    """What an agent asked for does not exist, or is withheld. The front end adds how to find what there is."""
+
+    def __init__(self, kind: Literal["memory", "folder", "checkpoint"], message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class Owned(Protocol):
@@ -151,7 +159,7 @@ class Gate:
         except NotFound:
             view = None
         if view is None:
-            raise NotFound(f"There is no memory {ref}. Take an id from memory_search or memory_list.")
+            raise Missing("memory", f"There is no memory {ref}.")
         return view
 
     def folder_to_save_in(self) -> str:

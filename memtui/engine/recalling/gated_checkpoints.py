@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from memtui.engine.base.errors import Conflict, InvalidInput, NotFound, StoreError
+from memtui.engine.base.errors import Conflict, InvalidInput, StoreError
 from memtui.engine.base.words import fold
 from memtui.engine.checkpoints.checkpoints import Checkpoint, Restoration
 from memtui.engine.checkpoints.manifest import Difference, in_folder
 from memtui.engine.journal.plan import Row, RowWrite
-from memtui.engine.recalling.gate import Gate
+from memtui.engine.recalling.gate import Gate, Missing
 
 _SCOPE_KEY = "memtui_scope"
 # Every listing of the checkpoints repeats it.
@@ -59,7 +59,7 @@ class GatedCheckpoints:
 
     def create(self, name: str, folder: str, metadata: dict[str, Any]) -> Checkpoint:
         if not _holds(self._folders(), folder):
-            raise NotFound(f"There are no memories in the folder {folder!r}. memory_stats lists the largest folders.")
+            raise Missing("folder", f"There are no memories in the folder {folder!r}.")
         if len(json.dumps(metadata, ensure_ascii=False)) > _MAX_METADATA:
             raise InvalidInput(
                 f"metadata is over the limit of {_MAX_METADATA:,} characters. Save long text as a memory."
@@ -93,7 +93,7 @@ class GatedCheckpoints:
 
     def _stored_name(self, name: str) -> str:
         if name not in (checkpoint.name for checkpoint in self.all()):
-            raise NotFound(f"There is no checkpoint {name!r}. checkpoint_list names them.")
+            raise Missing("checkpoint", f"There is no checkpoint {name!r}.")
         return self._prefix + name
 
     def _folders(self) -> set[str]:

@@ -55,7 +55,7 @@ class Recall:
         balance: bool = False,
         wait_for_model: bool = True,
     ) -> Briefing:
-        """What `memtui recall` and `memory_recall` give: constitutional, then the user's, then relevant memories.
+        """What an agent gets when it asks: constitutional, then the user's, then relevant memories.
 
         `balance` shares the relevant ones out among the four timescales.
         """

@@ -7,8 +7,7 @@ from pydantic import Field
 from memtui.agents.mcp.tools.base import Count, Result, Tool, moment
 from memtui.engine import NotFound
 from memtui.engine.base.formatting import counted
-from memtui.engine.recalling import AgentSession
-from memtui.engine.recalling.gated_checkpoints import GatedCheckpoints
+from memtui.engine.recalling import AgentSession, GatedCheckpoints
 
 
 class CheckpointCreate(Tool):
