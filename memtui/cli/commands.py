@@ -58,11 +58,11 @@ GROUPS = {
         "maintain": Command("maintain", "let unused memories fade, and merge captured ones", "maintain --dry-run"),
     },
     "Agents": {
-        "setup": Command("setup", "connect Claude Code or OpenCode to this project", "setup claude"),
+        "setup": Command("setup", "connect Claude Code, Codex, Gemini CLI or OpenCode", "setup claude"),
         "recall": Command("recall", "print what an agent would be given for a prompt", "recall 'fix the webhook'"),
         "promote": Command("promote", "move captured memories into the repository", "promote 12"),
         "mcp": Command("mcp", "serve the memories over MCP, on stdio", "mcp --read-only"),
-        "hook": Command("hook", "answer one Claude Code hook event from stdin", "hook < event.json"),
+        "hook": Command("hook", "answer one of an agent's hook events from stdin", "hook < event.json"),
     },
     "The store": {
         "index": Command("store", "bring the index and the vectors up to date", "index --no-embed"),

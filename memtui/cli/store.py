@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
+from memtui.agents.setup.connections import connections
 from memtui.cli import console
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, ProgressLine, notify, open_library, print_json, print_result, print_table
@@ -120,20 +121,21 @@ def _list_failed(options: Namespace) -> int:
 def status(options: Namespace) -> int:
     try:
         with open_library(options) as library:
-            report = library.status()
+            report, clients = library.status(), connections(library.root)
     except StoreError as error:
         finding = {"level": "error", "cause": str(error), "cure": ""}
         broken = {"memories": 0, "health": "error", "mode": "none", "findings": [finding]}
         print_result(options, broken, f"Health  error: {error}")
         return Exit.ERROR
     if options.json:
-        print_json(report.to_json())
+        print_json(report.to_json() | {"clients": [connection.to_json() for connection in clients]})
         return Exit.DONE
     vectors = ", ".join(f"{count} {state}" for state, count in report.embeddings._asdict().items() if count)
     rows = [("Memories", f"{report.memories:,}"), ("Health", report.health)]
     rows += [("", f"{finding.cause} {finding.cure}") for finding in report.findings]
     rows += [("Search", report.mode), ("Model", report.model), ("Vectors", vectors or "none")]
     rows += [("Last save", short_time(report.last_save) if report.last_save else "none through memtui")]
+    rows += [(each.client.title, f"{each.summary}. {each.advice}".rstrip(". ")) for each in clients]
     rows += [("Storage", ", ".join(f"{part} {short_size(size)}" for part, size in report.storage.items()))]
     rows += [("Sources", ", ".join(report.sources)), *((name.title(), path) for name, path in report.paths.items())]
     rows += [("Credential", f"{path}: {', '.join(kinds)}") for path, kinds in report.credentials.items()]

@@ -9,6 +9,8 @@ from memtui.engine.base.lazy import lazy_exports
 
 _EXPORTS = {
     "background": "Activity Background",
+    "config.agent_settings": "AgentSettings",
+    "config.loading": "load_settings",
     "config.search_settings": "MODES PROFILES",
     "config.settings": "Settings",
     "cleanup.candidates": "REASONS Candidate",
@@ -78,6 +80,8 @@ if TYPE_CHECKING:
     from memtui.engine.cleanup.candidates import REASONS, Candidate
     from memtui.engine.cleanup.cleanup import DECISIONS, CleanupResult, Proposal, Review
     from memtui.engine.cleanup.purge import Purged
+    from memtui.engine.config.agent_settings import AgentSettings
+    from memtui.engine.config.loading import load_settings
     from memtui.engine.config.search_settings import MODES, PROFILES
     from memtui.engine.config.settings import Settings
     from memtui.engine.editing.editor import Vote, WorkingCopy

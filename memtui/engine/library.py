@@ -17,7 +17,7 @@ from memtui.engine.embedding.model import FastEmbedder
 from memtui.engine.embedding.queue import Embeddings
 from memtui.engine.indexing import refresh as indexing
 from memtui.engine.indexing.freshness import RefreshReport
-from memtui.engine.indexing.timed_refresh import catch_up
+from memtui.engine.indexing.timed_refresh import CaughtUp, catch_up
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.results import Hit, SearchOptions, SearchResults
@@ -25,6 +25,7 @@ from memtui.engine.search.searcher import Searcher
 from memtui.engine.storage.agent_use import AgentUse, UseKind, count_use, read_agent_use
 from memtui.engine.storage.catalog import Catalog, IndexedFile, RankFields
 from memtui.engine.storage.database import last_ids
+from memtui.engine.storage.peek import Citers, citers_of
 from memtui.engine.storage.store import RecoveryOffer, Store
 from memtui.engine.storage.usage import LearnedPhrase, Usage, learned_phrases, overrides_of
 
@@ -167,8 +168,8 @@ class Library:
         stored = None if paths is None else list(map(self.store.project.relative, paths))
         return indexing.healing(self.store, lambda: indexing.refresh(self.store, stored, progress, wait))
 
-    def refresh_until(self, deadline: float) -> bool:
-        """Index until `time.monotonic()` passes the deadline, keeping what is done. Returns whether any was."""
+    def refresh_until(self, deadline: float) -> CaughtUp:
+        """Index until `time.monotonic()` passes the deadline, keeping what is done."""
         return indexing.healing(self.store, lambda: catch_up(self.catalog, deadline))
 
     @_healing
@@ -260,6 +261,10 @@ class Library:
         from memtui.engine.search.strong_matches import strong_matches
 
         return strong_matches(self.catalog, words, among)
+
+    def citers(self, targets: Iterable[str]) -> Citers:
+        """For each of these folded paths and commands, the memories that cite it exactly, with their tiers."""
+        return citers_of(self.store.index, targets)
 
     def rank_fields(self) -> dict[int, RankFields]:
         """A few fields of every memory, by id. Far quicker than `memories`."""

@@ -1,6 +1,9 @@
 """Index what has changed, for a caller that has only a moment."""
 
+import re
 from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
 
 from memtui.engine.base.clock import OutOfTime, stopping_at
 from memtui.engine.base.errors import StoreBusy
@@ -15,16 +18,25 @@ _WHOLE = 1000
 _SLICE = 100
 _AT_ONCE = 20
 _LOCK_SECONDS = 0.1
+# Where to look for constitutional memories: in this many files, this far into each.
+_MOST_SAMPLED, _SAMPLE_BYTES = 3000, 2000
 
 
-def catch_up(catalog: Catalog, deadline: float) -> bool:
-    """Index until `time.monotonic()` passes the deadline, and keep what is done. Returns whether anything changed."""
-    before = catalog.version
+class CaughtUp(NamedTuple):
+    changed: bool
+    #: The index now equals the files.
+    complete: bool
+
+
+def catch_up(catalog: Catalog, deadline: float) -> CaughtUp:
+    """Index until `time.monotonic()` passes the deadline, and keep what is done. Rules come first."""
+    before, complete = catalog.version, False
     with suppress(StoreBusy):
         with suppress(OutOfTime):
             _index_files(catalog, deadline)
+            complete = True
         refresh_dates(catalog.store, _LOCK_SECONDS, deadline)
-    return catalog.version != before
+    return CaughtUp(catalog.version != before, complete)
 
 
 def _index_files(catalog: Catalog, deadline: float) -> None:
@@ -34,8 +46,12 @@ def _index_files(catalog: Catalog, deadline: float) -> None:
         return
     before = catalog.version
     check_time = stopping_at(deadline)
-    if drift.outdated and len(drift.suspects) > _AT_ONCE:
-        _start_afresh(store, in_slices=len(drift.suspects) > _WHOLE)
+    if len(drift.suspects) > _AT_ONCE:
+        rules = _likely_rules(store, list(drift.suspects))
+        if drift.outdated:
+            _start_afresh(store, in_slices=bool(rules) or len(drift.suspects) > _WHOLE)
+        if rules:
+            refresh_files(store, [*drift.gone, *rules], None, _LOCK_SECONDS)
     if len(drift.suspects) <= _WHOLE:
         refresh_files(store, None, check_time, _LOCK_SECONDS)
         return
@@ -44,6 +60,17 @@ def _index_files(catalog: Catalog, deadline: float) -> None:
         refresh_files(store, paths[start : start + _SLICE], check_time, _LOCK_SECONDS)
         if catalog.version != before:  # files that were only touched are no progress
             check_time()
+
+
+def _likely_rules(store: Store, paths: list[str]) -> list[str]:
+    """The files that say they are constitutional, which an agent needs from its first prompt."""
+
+    def says_so(path: str) -> bool:
+        with suppress(OSError), store.project.absolute(path).open("rb") as file:
+            return bool(re.search(rb"[Tt]ier\W{1,8}[Cc]onstitutional", file.read(_SAMPLE_BYTES)))
+        return False
+
+    return list(islice(filter(says_so, paths[:_MOST_SAMPLED]), _AT_ONCE))
 
 
 def _start_afresh(store: Store, *, in_slices: bool) -> None:

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from memtui.engine.parsing.commands import RUNNERS, SCRIPT, SUBCOMMAND
+from memtui.engine.parsing.commands import BARE_PROGRAM, RUNNERS, SCRIPT, SUBCOMMAND
 from memtui.engine.parsing.document import Document
 
 CitationKind = Literal["path", "name", "command"]
@@ -91,7 +91,8 @@ def citations_in(document: Document, *, names: bool = True) -> list[Citation]:
 def cited_targets(document: Document) -> set[str]:
     """The files, folders and commands by which the index finds a note."""
     targets = (citation.target for citation in citations_in(document, names=False))
-    return {re.sub(r"^(?:\.\./)+", "", target).rstrip("/") for target in targets}
+    programs = re.findall(BARE_PROGRAM, "\n".join(line for _, line, _ in _lines(document) if "`" in line))
+    return {*programs, *(re.sub(r"^(?:\.\./)+", "", target).rstrip("/") for target in targets)}
 
 
 def _lines(document: Document) -> Iterator[tuple[int, str, str | None]]:

@@ -11,11 +11,11 @@ SCRIPT = re.compile(
     r"(?: +(?:(?:-[Cf]|--filter|--prefix|--cwd) +\S++|--?\w[\w=-]*+|\w+=\S*+))*"
     r" +(?P<script>[A-Za-z_](?:[\w:./-]*\w)?)(?![\w=*<{-]|[:./][\w*<{])"
 )
+_STARTERS = r"(?:\$ )?(?:(?:sudo|env|time|npx|(?:uv|poetry) run|bundle exec|python3? -m|\w+=\S*+) +)*+"
 #: Any other program with its subcommands, after whatever only starts it.
-SUBCOMMAND = re.compile(
-    r"\s*+(?:\$ )?(?:(?:sudo|env|time|npx|(?:uv|poetry) run|bundle exec|python3? -m|\w+=\S*+) +)*+"
-    r"([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(])){1,2})"
-)
+SUBCOMMAND = re.compile(rf"\s*+{_STARTERS}([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(])){{1,2}})")
+#: A program that is cited with no subcommand, as in `pytest` and `rm -rf build`.
+BARE_PROGRAM = rf"(?<![^\s(*])`{_STARTERS}([a-z][a-z\d]{{1,20}}+)(?=`| -| \S{{0,100}}[/.])"
 
 
 def script_of(command: str) -> tuple[str, str] | None:
@@ -32,3 +32,8 @@ def commands_in(command_line: str) -> list[str]:
         if not SCRIPT.search(part) and (match := SUBCOMMAND.match(part)):
             targets += [match[1], " ".join(match[1].split()[:2])]
     return list(dict.fromkeys(targets))
+
+
+def programs_in(command_line: str) -> list[str]:
+    """The programs that this shell line starts."""
+    return re.findall(rf"(?:^|[;&|\n]) *+{_STARTERS}([a-z][a-z\d]++)(?!\S)", command_line[:MAX_COMMAND])
