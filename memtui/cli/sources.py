@@ -1,11 +1,12 @@
 """`sources`."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, ProgressLine, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_yes
-from memtui.engine import InvalidInput
+from memtui.engine import InvalidInput, Library
 from memtui.engine.base.formatting import counted
 from memtui.engine.upkeep import Sources, StoreEntry
 
@@ -27,6 +28,8 @@ def sources(options: Namespace) -> int:
             entry = stores.add(options.store, progress.indexing)
             progress.clear()
             text = f"Using {entry.path} as source:{entry.name}, with {counted(entry.memories, 'memory')}."
+            if entry.note and not entry.memories:
+                notify(f"{entry.path} has no memories: {entry.note}.")
             return print_result(options, entry.to_json(), text)
         if options.action == "remove":
             entry = stores.remove(options.store)
@@ -40,6 +43,17 @@ def sources(options: Namespace) -> int:
         if not all(entry.in_use for entry in entries):
             notify("`memtui sources add NAME`, or a path, uses a store in this project.")
     return Exit.DONE
+
+
+def empty_project_message(library: Library) -> str:
+    """Where memtui looked, and what it could use."""
+    stores = Sources(library)
+    text = f"There are no memories in {library.root}. They are looked for in {', '.join(stores.searched())}."
+    offers = [
+        f"  memtui sources add {shlex.quote(entry.path)}    # {entry.label}, {counted(entry.memories, 'file')}"
+        for entry in stores.suggestions()
+    ]
+    return "\n".join([text, "These could be used:", *offers]) if offers else text
 
 
 def _row(entry: StoreEntry) -> tuple[str, ...]:

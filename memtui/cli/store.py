@@ -89,8 +89,11 @@ def embed(library: Library, line: ProgressLine, only: set[int] | None = None) ->
 
 
 def _mention_other_stores(library: Library) -> None:
+    from memtui.cli.sources import empty_project_message
     from memtui.engine.upkeep import Sources
 
+    if not library.count():
+        notify(empty_project_message(library))
     if stores := Sources(library).offer():
         names = ", ".join(store.name for store in stores)
         notify(f"Found {counted(len(stores), 'other store')} of memories ({names}); `memtui sources` lists them.")
@@ -134,6 +137,11 @@ def status(options: Namespace) -> int:
     rows = [("Memories", f"{report.memories:,}"), ("Health", report.health)]
     rows += [("", f"{finding.cause} {finding.cure}") for finding in report.findings]
     rows += [("Search", report.mode), ("Model", report.model), ("Vectors", vectors or "none")]
+    rows += [("Undated", f"{report.undated:,}; `memtui search is:undated` lists them")] if report.undated else []
+    for number, (agent, tokens) in enumerate(report.start_tokens.items()):
+        files = [f"{cost.path} {cost.tokens:,}" for cost in report.start_costs if cost.agent == agent]
+        named = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
+        rows += [("" if number else "Each start", f"{agent} loads about {tokens:,} tokens: {named}")]
     rows += [("Last save", short_time(report.last_save) if report.last_save else "none through memtui")]
     rows += [(each.client.title, f"{each.summary}. {each.advice}".rstrip(". ")) for each in clients]
     rows += [("Storage", ", ".join(f"{part} {short_size(size)}" for part, size in report.storage.items()))]

@@ -144,6 +144,13 @@ def find_sources(project: Project, settings: Settings) -> list[Source]:
     return _without_second_paths(project, sources)
 
 
+def searched_places() -> list[str]:
+    """Where memories are found with no set-up, for telling the user."""
+    inside = (place for kind in KINDS.values() if kind.name != INSTRUCTIONS for place in kind.inside)
+    folders = dict.fromkeys(place.removesuffix("/*") + "/" for place in inside if place not in (".", "*"))
+    return ["specs/**/memory/", "memory/", *folders, "instruction files such as CLAUDE.md"]
+
+
 def stores_in_project(project: Project) -> dict[str, list[Source]]:
     """Other programs' stores that need no config, by path, whether or not they have been turned off."""
     names = _names_in_root(project)

@@ -23,6 +23,7 @@ from memtui.engine.search.searcher import Searcher
 from memtui.engine.sources.sources import find_sources
 from memtui.engine.status.credential_scan import files_with_credentials
 from memtui.engine.status.source_warnings import source_warnings
+from memtui.engine.status.start_costs import StartCost, start_costs
 from memtui.engine.storage import identities
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import integrity_problems
@@ -66,6 +67,16 @@ class Status:
     by_folder: dict[str, int] = field(default_factory=dict)
     #: How many are in no month, since nobody knows their dates.
     undated: int = 0
+    #: The files that agents load at each start.
+    start_costs: list[StartCost] = field(default_factory=list)
+
+    @property
+    def start_tokens(self) -> dict[str, int]:
+        """What each agent loads at every start, dearest first."""
+        totals: Counter[str] = Counter()
+        for cost in self.start_costs:
+            totals[cost.agent] += cost.tokens
+        return dict(totals.most_common())
 
     @property
     def health(self) -> str:
@@ -78,6 +89,8 @@ class Status:
             "findings": [finding._asdict() for finding in self.findings],
             "embeddings": self.embeddings._asdict(),
             "failures": [failure._asdict() for failure in self.failures],
+            "start_costs": [cost._asdict() for cost in self.start_costs],
+            "start_tokens": self.start_tokens,
             "newest": self.newest and self.newest.isoformat(),
         }
 
@@ -113,6 +126,7 @@ def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
         credentials=files_with_credentials(catalog),
         by_month=dict(sorted(Counter(day.isoformat()[:7] for day in days).items())),
         undated=len(rank_fields) - len(days),
+        start_costs=start_costs(store),
         by_tier={tier: tiers[tier] for tier in TIERS if tiers[tier]},
         by_folder=dict(Counter(fields.folder.partition("/")[0] for fields in rank_fields).most_common()),
     )

@@ -63,8 +63,9 @@ def _index_warnings(project: Project, settings: Settings, source: Source) -> Ite
     except UnreadableFile:
         return  # it is among the file warnings
 
+    is_claudes = source.kind.startswith("claude")  # nothing says that another's index is cut, or must be complete
     budget = budget_of(data)
-    if budget.cut_line:
+    if is_claudes and budget.cut_line:
         cause = (
             f"{path} has {budget.lines:,} of {LOADED_LINES} lines and {short_size(budget.size)} of "
             f"{LOADED_BYTES // 1000} KB. Claude Code does not load it from line {budget.cut_line} on."
@@ -82,7 +83,7 @@ def _index_warnings(project: Project, settings: Settings, source: Source) -> Ite
 
     listed = {INDEX_FILE, *(link.target for link in links), *re.findall(r"(?<![\w./-])[\w./-]{1,250}\.md\b", text)}
     listed |= {f"{name}.md" for name in re.findall(r"\[\[([^\[\]|#]+)", text)}
-    if unlisted := sorted(set(filter(None, map(source.below, found))) - listed):
+    if is_claudes and (unlisted := sorted(set(filter(None, map(source.below, found))) - listed)):
         cause = f"{path} does not list {counted(len(unlisted), 'file')}: {_some(unlisted)}."
         cure = "Claude Code will not know of them. Add a line for each, or forget them."
         yield SourceWarning("unlisted", path, cause, cure, tuple(unlisted))

@@ -8,18 +8,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from memtui.engine.base.errors import InvalidInput, NotFound, did_you_mean
+from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.config.loading import project_config_file, read_yaml_file, user_config_file
 from memtui.engine.config.yaml_editor import Keys, add_item, list_in, remove_item
 from memtui.engine.sources.claude_folders import orphaned_folders
 from memtui.engine.sources.discovery import list_files
+from memtui.engine.sources.markdown_folders import markdown_folders, why_empty
 from memtui.engine.sources.other_programs import KINDS, stores_outside
 from memtui.engine.sources.sources import (
     EXCLUSION,
     OWN_NAMES,
     PASSED_OVER,
+    SUFFIXES,
     Source,
     find_sources,
     locate,
+    searched_places,
     sources_of,
     stored_form,
     stores_in_project,
@@ -78,7 +82,23 @@ class Sources:
         for path, status, note in others:
             if path not in entries and (entry := self._unused(path, status, note)):
                 entries[path] = entry
+        for path, count in markdown_folders(self.project.root).items() if self.is_empty() else ():
+            source = sources_of(self.project, _literal(path))[-1]
+            entries.setdefault(path, _entry(source, path, "available", count, "the whole project" * (path == ".")))
         return list(entries.values())
+
+    def is_empty(self) -> bool:
+        """Whether the project has no memories, or only instruction files."""
+        return set(self.library.labels("source")) <= {INSTRUCTIONS}
+
+    @staticmethod
+    def searched() -> list[str]:
+        """Where memories are looked for with no set-up."""
+        return searched_places()
+
+    def suggestions(self) -> list[StoreEntry]:
+        """What an empty project could use: the stores outside, and its own folders of Markdown."""
+        return [entry for entry in self.all() if entry.status == "available"] if self.is_empty() else []
 
     def in_use(self) -> list[StoreEntry]:
         sources = find_sources(self.project, self.library.settings)
@@ -99,8 +119,11 @@ class Sources:
         entries = []
         for path, group in parts.items():
             problem = why_unreachable(self.project, group[-1])
-            if counts[path] or group[-1].kind != "spec-kit":
-                entries.append(_entry(group[-1], path, "unreachable" if problem else "active", counts[path], problem))
+            status, source = "unreachable" if problem else "active", group[-1]
+            if source.expected and not (problem or counts[path]):
+                problem = why_empty(self.project.absolute(source.base), source.pattern)
+            if counts[path] or source.kind != "spec-kit":
+                entries.append(_entry(source, path, status, counts[path], problem))
         return entries
 
     def warnings(self) -> list[SourceWarning]:
@@ -254,7 +277,7 @@ class Sources:
 
 def _literal(path: str) -> str:
     """The entry for a folder whose name has brackets, which would otherwise be read as a glob."""
-    return f"{path}/" if "[" in path and not path.endswith("/") and not path.lower().endswith(".md") else path
+    return f"{path}/" if "[" in path and not path.endswith("/") and not path.lower().endswith(SUFFIXES) else path
 
 
 def _entry(source: Source, path: str, status: str, memories: int, note: str) -> StoreEntry:

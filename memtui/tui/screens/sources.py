@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from rich.text import Text
+from textual.app import ComposeResult
+from textual.widgets import Static
 
 from memtui.engine import Library, filter_text
 from memtui.engine.base.formatting import counted
@@ -22,6 +24,27 @@ class SourcesScreen(ListScreen[StoreEntry]):
         "Stores inside the project are used without being asked for; those outside only once you add them. Removing a "
         "store leaves its files alone. Tiers and tags for another program's files are kept outside those files."
     )
+
+    DEFAULT_CSS = "SourcesScreen #welcome { padding: 1 2 0 2; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.welcome = Static(id="welcome")
+        self.welcome.display = False
+
+    def header(self) -> ComposeResult:
+        yield self.welcome
+
+    async def reload(self) -> None:
+        """An empty project opens here, so this is where it says where memtui looked."""
+        was_shown = self.welcome.display
+        self.welcome.display = await self.app.read(lambda library: Sources(library).is_empty())
+        looked = f"memtui looked in {self.app.root} for {', '.join(Sources.searched())}."
+        choose = f"Choose a folder and press {self.key('open')}, or name another with {self.key('add')}."
+        self.welcome.update(lines(line("No memories here yet", BOLD), block(looked, self.palette.muted), block(choose)))
+        await super().reload()
+        if self.welcome.display and not was_shown:
+            self.rows.move_to(next((number for number, item in enumerate(self.rows.items) if not item.in_use), 0))
 
     def hints(self) -> list[Hint]:
         unused = self.rows.selected and not self.rows.selected.in_use
@@ -86,5 +109,11 @@ class SourcesScreen(ListScreen[StoreEntry]):
             await self.app.change(lambda library: Sources(library).remove(entry.path), "indexing")
 
     async def _add(self, path: str) -> None:
+        was_empty = self.welcome.display
         added = await self.app.change(lambda library: Sources(library).add(path), "indexing")
+        if not added.memories:
+            self.app.toast(f"{added.path} has no memories: {added.note or 'it is empty'}.", "warning")
+            return
         self.app.toast(f"Added {counted(added.memories, 'memory')} from {added.path}.")
+        if was_empty:
+            self.app.go_to("search")

@@ -4,8 +4,9 @@ import os
 
 import pytest
 
+from memtui.engine.base.words import estimate_tokens
 from memtui.engine.upkeep import Maintenance
-from tests.engine.sources.test_sources import adding, found
+from tests.engine.sources.test_sources import adding, found, write
 
 RULE = "---\ntier: {tier}\ntriggers: [glaze firing]\nexpires: {expires}\n---\n# Kiln\n\nGlaze firing needs cone six.\n"
 
@@ -59,3 +60,31 @@ def test_a_note_or_folder_with_a_similar_name_is_an_ordinary_one(project):
     project.write("memory/agents.md", "Three agents share the kiln.\n")
     project.write("instructions/glaze.md", "Dip once.\n")
     assert [memory.is_instructions for memory in adding(project, "instructions").memories()] == [False, False]
+
+
+def test_status_counts_what_each_agent_loads_at_every_start(project):
+    words = "Fire the kiln slowly, and let it cool overnight.\n"
+    always = {
+        "CLAUDE.md": "See @AGENTS.md, not `@docs/other.md`.\n",
+        "AGENTS.md": words * 10 + "@CLAUDE.md\n",
+        ".claude/rules/all.md": words,
+        ".claude/memory/MEMORY.md": words * 400,
+        ".cursor/rules/all.mdc": f"---\nalwaysApply: true\n---\n{words}",
+    }
+    sometimes = {
+        "docs/other.md": words,
+        ".claude/rules/web.md": f"---\npaths: [web/**]\n---\n{words}",
+        ".cursor/rules/web.mdc": f"---\nglobs: *.ts\nalwaysApply: false\n---\n{words}",
+    }
+    write(project.root, always | sometimes)
+    os.symlink("AGENTS.md", project.root / "GEMINI.md")
+    status = project.run("status", "--json").json
+    tokens = {(cost["agent"], cost["path"]): cost["tokens"] for cost in status["start_costs"]}
+    assert set(tokens) == {
+        *(("Claude Code", path) for path in always if "cursor" not in path),
+        *(("Gemini CLI", path) for path in ("GEMINI.md", "CLAUDE.md", "AGENTS.md")),
+        ("Codex and others", "AGENTS.md"),
+        ("Cursor", ".cursor/rules/all.mdc"),
+    }
+    assert tokens["Claude Code", ".claude/memory/MEMORY.md"] == estimate_tokens((words * 200).strip())
+    assert f"Claude Code loads about {status['start_tokens']['Claude Code']:,} tokens" in project.run("status").out

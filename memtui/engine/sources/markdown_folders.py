@@ -1,0 +1,54 @@
+"""Look through a project for folders of Markdown, to offer when it has no memories."""
+
+import os
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from memtui.engine.sources.other_programs import INSTRUCTION_NAMES
+from memtui.engine.sources.sources import PASSED_OVER, SUFFIXES
+
+# The project may be a home folder, or a repository with a million files.
+_MOST_ENTRIES = 100_000
+_MOST_FOLDERS = 10
+_OTHERS_CODE = frozenset({"vendor", "third_party", "site-packages", "venv", "target", "dist", "build", "__pycache__"})
+_PAPERWORK = ("readme", "changelog", "license", "contributing", "code_of_conduct", "security", "pull_request_template")
+
+
+def markdown_folders(root: Path) -> dict[str, int]:
+    """The folders that seem to hold notes, from the root, with how many Markdown files each has. Most first."""
+    totals: Counter[str] = Counter()
+    holders: dict[str, set[str]] = defaultdict(set)
+    for path in _files(root):
+        folder, _, name = path.rpartition("/")
+        if name.lower().endswith(SUFFIXES):
+            totals.update([".", *(folder.rsplit("/", cut)[0] for cut in range(folder.count("/") + 1) if folder)])
+            if not name.lower().startswith(_PAPERWORK) and name not in INSTRUCTION_NAMES:
+                holders[folder.partition("/")[0]].add(folder)
+    narrowest = (os.path.commonpath(sorted(folders)) or "." for folders in holders.values())
+    return dict(Counter({folder: totals[folder] for folder in narrowest}).most_common(_MOST_FOLDERS))
+
+
+def why_empty(folder: Path, pattern: str) -> str:
+    """Why a source has no memories, in words that point to the cure."""
+    suffixes = Counter(os.path.splitext(path)[1].lower() for path in _files(folder))
+    if markdown := sum(suffixes[suffix] for suffix in SUFFIXES):
+        cause = f"none matches {pattern}" if pattern else "none could be read; `memtui status` says why"
+        return f"Markdown files in {folder.name}: {markdown:,}, but {cause}"
+    others = ", ".join(f"{count:,} {suffix or 'other'}" for suffix, count in suffixes.most_common(3))
+    return f"only {', '.join(SUFFIXES)} files are read, and it has {others}" if others else "it has no files yet"
+
+
+def _files(root: Path) -> Iterator[str]:
+    """The shallowest first, as far as the limit goes."""
+    pending, seen = deque([""]), 0
+    while pending and seen < _MOST_ENTRIES:
+        below = pending.popleft()
+        with suppress(OSError), os.scandir(f"{root}/{below}") as entries:
+            for entry in entries:
+                seen += 1
+                if not entry.is_dir(follow_symlinks=False):
+                    yield below + entry.name
+                elif entry.name not in PASSED_OVER and entry.name not in _OTHERS_CODE and entry.name.isprintable():
+                    pending.append(f"{below}{entry.name}/")
