@@ -22,7 +22,7 @@ def annotate(kind: str, below: str, metadata: Metadata, data: bytes) -> None:
     from memtui.engine.parsing.metadata import MAX_LABELS
 
     document = Document(decode(data, metadata.encoding).text)
-    code = {number for fence in document.outline.fences for number in range(fence.start, fence.end)}
+    code = document.code_lines
     lines = [re.sub(r"`[^`]*`", "", line) for number, line in enumerate(document.visible) if number not in code]
     tags = (tag for line in lines for tag in _INLINE_TAG.findall(line) if not _COLOUR.fullmatch(tag))
     metadata.tags = tuple(dict.fromkeys((*metadata.tags, *tags)))[:MAX_LABELS]
