@@ -84,7 +84,7 @@ def _is_always_loaded(path: str, document: Document) -> bool:
     if path.startswith(".github/instructions/"):
         return written.get("applyto") in _EVERY_FILE
     if path.startswith(".windsurf/"):
-        return written.get("trigger", "always_on") == "always_on"
+        return str(written.get("trigger", "always_on")) == "always_on"
     return not written.get("paths")
 
 
