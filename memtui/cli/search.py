@@ -143,7 +143,9 @@ def _empty_message(library: Library, results: SearchResults) -> str:
         return f"There is no page {results.page}: the last is {results.pages}."
     if library.count():
         return "Nothing matches."
-    return f"There are no memories in {library.root}. They are looked for in specs/**/memory/ and memory/."
+    from memtui.cli.sources import empty_project_message
+
+    return empty_project_message(library)
 
 
 def _print_results(results: SearchResults, if_empty: str) -> None:

@@ -69,12 +69,17 @@ class BackgroundEvents:
             app.refresh_bars()
 
     async def _offer_sources(self) -> None:
-        def unasked(library: Library) -> list[str]:
-            from memtui.engine.upkeep import Sources
+        from memtui.engine.upkeep import Sources
 
+        def unasked(library: Library) -> list[str]:
             return [f"{store.label} ({store.memories})" for store in Sources(library).offer()]
 
-        if stores := await self.app.idle_thread(unasked):
+        def has_only_suggestions(library: Library) -> bool:
+            return not library.count() and bool(Sources(library).suggestions())
+
+        if await self.app.idle_thread(has_only_suggestions) and self.app.current_mode == "search":
+            self.app.go_to("sources")
+        elif stores := await self.app.idle_thread(unasked):
             self.app.toast(
                 f"Found outside this project: {', '.join(stores)}. The Sources screen can add them.", "warning"
             )

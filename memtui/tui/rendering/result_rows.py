@@ -9,6 +9,7 @@ from rich.text import Text
 
 from memtui.engine import Cluster, Hit, SearchResults
 from memtui.engine.base.formatting import counted, short_date
+from memtui.engine.upkeep import Sources
 from memtui.tui.rendering.text import (
     BOLD,
     PLAIN,
@@ -115,9 +116,8 @@ def empty_project(root: Path, palette: Palette, save_key: str, sources_key: str)
     return lines(
         line("No memories here yet", BOLD),
         "",
-        block(f"memtui looked in {root} for Markdown files under:", palette.muted),
-        line("  specs/**/memory/  (also below hidden folders)", palette.accent),
-        line("  memory/", palette.accent),
+        block(f"memtui looked in {root} for:", palette.muted),
+        block(", ".join(Sources.searched()), palette.accent),
         "",
         step(f"enter then {save_key}", "save a first memory"),
         step(sources_key, "use notes that are elsewhere"),
