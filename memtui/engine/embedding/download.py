@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memtui.engine.base.errors import ModelUnavailable
+from memtui.engine.base.platform import file_lock
 from memtui.engine.embedding.embedder import repository_folder
 
 _TOKENIZER_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
@@ -22,6 +23,7 @@ def download_model(
         raise ModelUnavailable("The model cannot be downloaded while offline (HF_HUB_OFFLINE is set).")
     command = [sys.executable, "-P", "-m", __name__, repository, str(cache), str(replace), *files]
     quiet = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+    _remove_leftovers(cache, repository)
     with subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
@@ -37,9 +39,20 @@ def download_model(
                     child.wait(0.1)
         finally:
             child.kill()
+            child.wait()
+            _remove_leftovers(cache, repository)
         if child.returncode:
             reason = child.stdout.read().strip() if child.stdout else ""
             raise ModelUnavailable(f"The model could not be downloaded: {reason or 'the download was stopped'}.")
+
+
+def _remove_leftovers(cache: Path, repository: str) -> None:
+    """The hub client never resumes the part of a file that a killed download left, and never removes it."""
+    folder = repository_folder(cache, repository)
+    for part in folder.glob("blobs/*.incomplete"):
+        hub_lock = cache / ".locks" / folder.name / f"{part.name.partition('.')[0]}.lock"
+        with suppress(OSError), file_lock(hub_lock).acquire(timeout=0):  # held while any process downloads that file
+            part.unlink()
 
 
 def _bytes_in(folder: Path) -> int:
