@@ -29,7 +29,16 @@ def user_config_file() -> Path:
 
 
 def project_config_file(project: Project) -> Path:
-    return _first_existing(project.root, CONFIG_FILE, OTHER_CONFIG_FILE)
+    """Raises `ConfigError` for a link that leads out of the project, since it may have come with a clone."""
+    path = _first_existing(project.root, CONFIG_FILE, OTHER_CONFIG_FILE)
+    if path.is_symlink() and not _is_inside(project, path):
+        raise ConfigError(f"{path} links out of the project, so it is not used. Put its keys in {user_config_file()}.")
+    return path
+
+
+def _is_inside(project: Project, path: Path) -> bool:
+    real = Path(os.path.realpath(path))
+    return real.is_relative_to(project.root) and ".git" not in real.relative_to(project.root).parts
 
 
 def _first_existing(folder: Path, *names: str) -> Path:
@@ -41,7 +50,12 @@ def load_settings(project: Project) -> tuple[Settings, list[str]]:
     layers = _Layers(project)
     layers.settings.file_stamps = _file_stamps(project)
     layers.apply_file(user_config_file(), trusted=True)
-    layers.apply_file(project_config_file(project), trusted=False)
+    try:
+        own_file = project_config_file(project)
+    except ConfigError as error:
+        layers.notices.append(str(error))
+    else:
+        layers.apply_file(own_file, trusted=False)
     layers.apply_environment()
     return layers.settings, layers.notices
 
@@ -61,7 +75,7 @@ def follow_sources(project: Project, settings: Settings) -> bool:
 
 def _file_stamps(project: Project) -> list[tuple[int, int]]:
     stamps = []
-    for path in (user_config_file(), project_config_file(project)):
+    for path in (user_config_file(), _first_existing(project.root, CONFIG_FILE, OTHER_CONFIG_FILE)):
         with suppress(OSError):
             status = path.stat()
             stamps.append((status.st_mtime_ns, status.st_size))
@@ -167,8 +181,9 @@ class _Layers:
         setattr(section, setting.name, converted)
 
     def _inside_root(self, source: str, origin: str) -> bool:
-        target = Path(os.path.realpath(self.project.root / os.path.expanduser(source)))
-        inside = target.is_relative_to(self.project.root)
+        # Sources are stored with `..` taken out, and one stored as an absolute path counts as the user's own.
+        stored = self.project.relative(os.path.expanduser(source))
+        inside = not os.path.isabs(stored) and _is_inside(self.project, self.project.absolute(stored))
         if not inside:
             self.notices.append(
                 f"{origin}: {source} is outside the project and is ignored; add it in {user_config_file()}."
