@@ -1,9 +1,11 @@
 """All that differs between operating systems. Linux and macOS are supported."""
 
 import errno
+import fcntl
 import os
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 # From this many files on, one sync of the whole system is quicker than one for each.
 _BULK = 200
+# Linux's FS_IOC_GETVERSION, on 64-bit systems.
+_GET_GENERATION = 0x80087601
 TERMINAL_DEVICE = "/dev/tty"
 # Each command, and the variable that must be set for it to have anywhere to copy to.
 _CLIPBOARDS = (
@@ -33,18 +37,40 @@ def file_lock(path: Path) -> "BaseFileLock":
 def sync(paths: Iterable[str | Path]) -> None:
     """Flush these files and folders to the disk."""
     unique = set(paths)
-    if len(unique) >= _BULK:
+    if len(unique) >= _BULK and not _full_sync():  # only Linux waits for the disk in this call
         os.sync()
         return
+    last_on_disk: dict[int, str | Path] = {}
     for path in unique:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems cannot sync a folder
-                raise
-        finally:
-            os.close(descriptor)
+        with _opened(path) as descriptor:
+            last_on_disk[os.fstat(descriptor).st_dev] = path
+            _unless_unsupported(os.fsync, descriptor)
+    # On macOS, fsync stops at the drive's cache. One full sync empties that for every file before it.
+    for path in last_on_disk.values() if _full_sync() else ():
+        with _opened(path) as descriptor:
+            _unless_unsupported(fcntl.fcntl, descriptor, _full_sync())
+
+
+def folder_id(path: Path) -> tuple[int, int, int]:
+    """A folder's device, inode and generation, which a rename keeps.
+
+    The generation tells it from an earlier folder with that inode. It is 0 where the file system has none.
+    """
+    status = os.stat(path)
+    generation = int(getattr(status, "st_birthtime", 0) * 1e6)
+    if sys.platform == "linux":
+        with suppress(OSError), _opened(path) as descriptor:
+            generation = int.from_bytes(fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8)), sys.byteorder)
+    return status.st_dev, status.st_ino, generation
+
+
+def free_bytes(path: Path) -> int:
+    disk = os.statvfs(path)
+    return disk.f_bavail * disk.f_frsize
+
+
+def user_id() -> int:
+    return os.getuid()
 
 
 def on_termination(handle: Callable[[int], object]) -> None:
@@ -70,3 +96,24 @@ def copy_with_command(configured: str, text: str) -> bool:
             subprocess.run(words, input=text.encode(encoding), stdout=quiet, stderr=quiet, timeout=3, check=True)
             return True
     return False
+
+
+def _full_sync() -> int:
+    return getattr(fcntl, "F_FULLFSYNC", 0)
+
+
+def _unless_unsupported(call: Callable[..., object], *arguments: int) -> None:
+    try:
+        call(*arguments)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY):  # as on some network file systems
+            raise
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
