@@ -1,16 +1,16 @@
 """Where a project and the user's own folders are."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.errors import InvalidInput, StoreError
 
 STORE_FOLDER = ".memtui"
 CONFIG_FILE = "memtui.yaml"
 #: Also read, where the usual name is absent.
 OTHER_CONFIG_FILE = "memtui.yml"
-_MARKERS = (STORE_FOLDER, CONFIG_FILE, OTHER_CONFIG_FILE, ".git")
+_MARKERS = (CONFIG_FILE, OTHER_CONFIG_FILE, ".git")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Project:
     """A folder of memories. Paths inside it are stored relative to it, so that it can move."""
 
     root: Path
+    #: It was found above the current folder, and may well not be the project that the user means.
+    is_distant: bool = field(default=False, compare=False)
 
     @classmethod
     def find(cls, root: str | Path | None = None) -> "Project":
@@ -33,13 +35,34 @@ class Project:
         except FileNotFoundError:
             raise InvalidInput("The current folder has been removed. Change to another, or give --root.") from None
         for folder in (here, *here.parents):
-            if any(os.path.exists(folder / marker) for marker in _MARKERS):
-                return cls(folder)
+            is_marked = cls(folder).is_marked
+            if is_marked or os.path.exists(folder / STORE_FOLDER):
+                holds_home = Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(folder)
+                return cls(folder, is_distant=folder != here and (holds_home or not is_marked))
         return cls(here)
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether something other than a store makes this folder a root."""
+        return any(os.path.exists(self.root / marker) for marker in _MARKERS)
+
+    @property
+    def key(self) -> str:
+        """Stands for the root in the names of files that are kept elsewhere."""
+        import hashlib  # most searches need no such file
+
+        return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
 
     @property
     def store_folder(self) -> Path:
         return self.root / STORE_FOLDER
+
+    def gone(self) -> StoreError:
+        """The error for a process that has outlived its project."""
+        return StoreError(
+            f"The project at {self.root} has been moved, deleted or replaced, so nothing was done. "
+            "Start memtui again where the project is now."
+        )
 
     def absolute(self, path: str) -> Path:
         return self.root / path

@@ -1,24 +1,23 @@
 """A copy of the irreplaceable parts of `.memtui/` in the user's data folder, out of `git clean`'s reach."""
 
-import hashlib
 import os
 import shutil
 import sqlite3
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from memtui.engine.base.atomic_write import make_private_folder, replace_files, replacing
-from memtui.engine.base.project import user_data_folder
-from memtui.engine.storage.database import connect, integrity_problems
+from memtui.engine.base.errors import StoreError
+from memtui.engine.base.project import Project, user_data_folder
+from memtui.engine.storage.database import STATE_FILE, connect, integrity_problems, read_meta
 from memtui.engine.storage.objects import Objects
+from memtui.engine.storage.origin import Origin, existed_at
 
-STATE_FILE = "state.sqlite"
-
-
-def root_key(root: Path) -> str:
-    return hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+#: `in use` by a store that exists; `cleaned`, if its project has lost the store and would get it back; or `orphaned`.
+CopyStatus = Literal["in use", "cleaned", "orphaned"]
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,43 @@ class RecoveryCopy:
     folder: Path
 
     @classmethod
-    def of(cls, root: Path, store_id: str) -> "RecoveryCopy":
-        return cls(user_data_folder() / "recovery" / f"{root_key(root)}-{store_id}")
+    def of(cls, project: Project, store_id: str) -> "RecoveryCopy":
+        return cls(user_data_folder() / "recovery" / f"{project.key}-{store_id}")
 
     @classmethod
-    def newest_for(cls, root: Path) -> "RecoveryCopy | None":
-        """The latest copy for this root that is itself sound."""
-        found = (user_data_folder() / "recovery").glob(f"{root_key(root)}-*/{STATE_FILE}")
-        copies = sorted((cls(state.parent) for state in found), key=lambda copy: copy.time, reverse=True)
-        return next((copy for copy in copies if copy._is_sound()), None)
+    def all(cls) -> list["RecoveryCopy"]:
+        """Every project's, also those whose first refresh was cut short."""
+        folders = (user_data_folder() / "recovery").glob("*-*")
+        return [cls(folder) for folder in sorted(folders) if folder.is_dir() and not folder.is_symlink()]
+
+    @classmethod
+    def newest_for(cls, project: Project) -> "RecoveryCopy | None":
+        """The latest sound copy of this project, under whichever path it was made."""
+        now = Origin.of(project)
+        copies = [copy for copy in cls.all() if copy.exists and copy._is_from(project, now)]
+        # A project that was copied shares its checkout's mark with the original, so its own folder's copy goes first.
+        copies.sort(key=lambda copy: (copy._is_from_folder(now), copy.root == project.root, copy.time), reverse=True)
+        return next((copy for copy in copies if copy.is_sound()), None)
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def store_id(self) -> str:
+        return self.name.partition("-")[2]
+
+    @property
+    def origin(self) -> Origin | None:
+        """None for a copy from a release that did not record it."""
+        return Origin.read(self.folder / "origin")
+
+    @property
+    def root(self) -> Path | None:
+        """Where its project was."""
+        with suppress(OSError):
+            return Path(os.fsdecode((self.folder / "root").read_bytes()))
+        return None
 
     @property
     def exists(self) -> bool:
@@ -50,46 +77,81 @@ class RecoveryCopy:
     def objects(self) -> Objects:
         return Objects(self.folder / "objects")
 
+    def seal(self) -> str | None:
+        return _peek(self.folder / STATE_FILE, "seal")
+
+    def status(self) -> CopyStatus:
+        if (root := self.root) is None or not os.path.isdir(root):
+            return "orphaned"
+        project = Project(root)
+        if os.path.exists(state := project.store_folder / STATE_FILE):
+            return "in use" if _peek(state, "store_id") in (self.store_id, None) else "orphaned"
+        return "cleaned" if self == self.newest_for(project) else "orphaned"
+
+    def is_current_for(self, project: Project) -> bool:
+        """Whether it would be found if the project were cleaned now."""
+        return self.exists and self.origin == Origin.of(project, mark=True)
+
     def lacks_memories_of(self, store: Path) -> bool:
         return not _files_below(store / "memory").items() <= _files_below(self.folder / "memory").items()
 
     def refresh(self, store: Path, state: sqlite3.Connection, new_objects: Iterable[str] | None) -> None:
         """Bring the copy up to date: objects first, so that its state never names one that it lacks."""
-        own = Objects(store / "objects")
+        own, origin = Objects(store / "objects"), Origin.of(Project(store.parent), mark=True)
+        self._follow_move(origin)
         marker = self.folder / "complete"
         if new_objects is None or not marker.exists():
             new_objects = own.names() - self.objects.names()
         marker.unlink(missing_ok=True)
         make_private_folder(self.folder)
+        remove_unfinished_writes(self.folder)
         self.objects.copy_from(own, new_objects)
         _mirror(store / "memory", self.folder / "memory", remove_others=True)
         copy_database(state, self.folder / STATE_FILE)
-        replace_files([(self.folder / "root", os.fsencode(store.parent)), (marker, b"")])
+        described = {"root": os.fsencode(store.parent), "origin": origin.to_bytes()} if origin != self.origin else {}
+        replace_files([*((self.folder / name, data) for name, data in described.items()), (marker, b"")])
 
     def restore(self, store: Path) -> None:
         """The state comes last: until it is there, an interrupted restore starts over."""
         Objects(store / "objects").copy_from(self.objects, self.objects.names())
-        _mirror(self.folder / "memory", store / "memory", remove_others=False)
+        self.restore_memories(store)
         with closing(connect(self.folder / STATE_FILE)) as state:
             copy_database(state, store / STATE_FILE)
 
-    def relatives(self) -> list[Path]:
-        """The copies of earlier stores in this root, and of this store in other roots."""
-        root, _, store_id = self.folder.name.partition("-")
-        found = {*self.folder.parent.glob(f"{root}-*"), *self.folder.parent.glob(f"*-{store_id}")}
-        return sorted(found - {self.folder})
+    def restore_memories(self, store: Path) -> int:
+        """Bring back the private memories that the store lacks, and return their number."""
+        return _mirror(self.folder / "memory", store / "memory", remove_others=False)
 
-    def remove_copies_of_former_roots(self) -> None:
-        """After a project has moved, a copy under its old path would escape a purge."""
-        for folder in self.folder.parent.glob(f"*-{self.folder.name.partition('-')[2]}"):
-            root = folder / "root"
-            if folder != self.folder and root.exists() and not os.path.exists(root.read_bytes()):
-                shutil.rmtree(folder)
+    def size(self) -> int:
+        return sum(size for size, _mtime in _files_below(self.folder).values())
 
-    def _is_sound(self) -> bool:
+    def private_files(self) -> list[Path]:
+        return [self.folder / "memory" / name for name in _files_below(self.folder / "memory")]
+
+    def remove(self) -> None:
+        (self.folder / STATE_FILE).unlink(missing_ok=True)  # first, so that half a copy is never restored
+        shutil.rmtree(self.folder)
+
+    def is_sound(self) -> bool:
         path = self.folder / STATE_FILE
         with closing(connect(path)) as state:
             return path.stat().st_size > 0 and not integrity_problems(state)
+
+    def _is_from(self, project: Project, now: Origin) -> bool:
+        if origin := self.origin:
+            return origin.continues_as(now, self.time)
+        return self.name.startswith(project.key) and existed_at(project, self.time)
+
+    def _is_from_folder(self, now: Origin) -> bool:
+        return (origin := self.origin) is not None and origin.is_same_folder(now)
+
+    def _follow_move(self, now: Origin) -> None:
+        """Take over the copy that was made under the project's former path, which would otherwise be left behind."""
+        for former in [] if self.folder.exists() else self.all():
+            if former.store_id == self.store_id and former._is_from_folder(now):
+                (former.folder / "complete").unlink(missing_ok=True)
+                former.folder.rename(self.folder)
+                return
 
 
 def copy_database(source: sqlite3.Connection, target: Path) -> None:
@@ -103,15 +165,32 @@ def copy_database(source: sqlite3.Connection, target: Path) -> None:
         Path(f"{target}-journal").unlink(missing_ok=True)  # it would be played back into the wrong file
 
 
-def _mirror(source: Path, target: Path, *, remove_others: bool) -> None:
+def remove_unfinished_writes(folder: Path) -> None:
+    """A kill can leave a whole copy of the state under a temporary name. The caller holds the store's lock."""
+    for file in folder.glob("*.tmp"):
+        file.unlink(missing_ok=True)
+
+
+def _peek(path: Path, key: str) -> str | None:
+    """A value from another store's state, or None if that cannot be read."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as state:
+        return read_meta(state, key)
+    return None
+
+
+def _mirror(source: Path, target: Path, *, remove_others: bool) -> int:
     ours, theirs = _files_below(source), _files_below(target)
     stale = [name for name in ours if name not in theirs or (remove_others and ours[name] != theirs[name])]
+    for folder in {(target / name).parent for name in stale}:
+        if os.path.realpath(folder) != str(Path(os.path.realpath(target.parent), folder.relative_to(target.parent))):
+            raise StoreError(f"{folder} leads through a link, so private memories were not put there. Move it away.")
     replace_files((target / name, (source / name).read_bytes()) for name in stale)
     for name in stale:
         os.utime(target / name, ns=(ours[name][1], ours[name][1]))
     if remove_others:
         for name in theirs.keys() - ours.keys():
             (target / name).unlink()
+    return len(stale)
 
 
 def _files_below(folder: Path) -> dict[str, tuple[int, int]]:

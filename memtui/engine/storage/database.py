@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 BUSY_SECONDS = 30.0
+STATE_FILE = "state.sqlite"
+INDEX_FILE = "index.sqlite"
+SESSIONS_FILE = "sessions.sqlite"
+
+_JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
 
 
 class Format(NamedTuple):
@@ -32,9 +37,21 @@ STATE = Format("state", 0x6D747374, 2)
 def connect(path: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
     if not os.path.exists(path):
         path.touch(mode=0o600)  # SQLite gives its side files the same mode
+    _drop_foreign_journal(f"{path}-journal")
     connection = sqlite3.connect(path, timeout=timeout, isolation_level=None)
     connection.row_factory = sqlite3.Row
+    connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
     return connection
+
+
+def _drop_foreign_journal(path: str) -> None:
+    """A journal can end by naming a "super-journal", which SQLite then deletes, wherever it is. Ours never do."""
+    with suppress(FileNotFoundError):
+        if os.path.isfile(path) and (size := os.path.getsize(path)) >= len(_JOURNAL_MAGIC):
+            with open(path, "rb") as journal:
+                journal.seek(size - len(_JOURNAL_MAGIC))
+                if journal.read() == _JOURNAL_MAGIC:
+                    os.unlink(path)
 
 
 def stored_version(connection: sqlite3.Connection, path: Path, expected: Format) -> int:

@@ -166,7 +166,7 @@ def _create(path: Path, state: FileState, read: Callable[[str], bytes], *, owned
         old = owned_like.stat()
         os.chown(path, old.st_uid, old.st_gid)
     if state.mode is not None and stat.S_IMODE(path.stat().st_mode) != state.mode:
-        path.chmod(state.mode)
+        path.chmod(state.mode & 0o777)  # never setuid, whatever a stranger's journal says
     if state.mtime_ns is not None:
         os.utime(path, ns=(state.mtime_ns, state.mtime_ns))
 

@@ -15,6 +15,14 @@ def find(state: sqlite3.Connection, id_or_path: int | str) -> sqlite3.Row | None
     return row
 
 
+def everything(state: sqlite3.Connection) -> Iterable[sqlite3.Row]:
+    return state.execute("SELECT * FROM identities")
+
+
+def erase(state: sqlite3.Connection, ids: Iterable[int]) -> None:
+    state.executemany("DELETE FROM identities WHERE id = ?", [(key,) for key in ids])
+
+
 def present(state: sqlite3.Connection) -> Iterable[sqlite3.Row]:
     return state.execute("SELECT path, hash FROM identities WHERE status = 'present'")
 

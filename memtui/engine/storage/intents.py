@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from memtui.engine.base.platform import sync
 from memtui.engine.sources.discovery import stays_inside
 from memtui.engine.sources.sources import SUFFIXES, find_sources
+from memtui.engine.storage import intent_rows
 from memtui.engine.storage.file_swap import FileState, Swap
 from memtui.engine.storage.store import Store
 
 
 def declare(store: Store, kind: str, swaps: list[Swap], *, committed: bool = False) -> int | None:
     entries = [(store.project.relative(swap.target), swap.before, swap.after, swap.tag) for swap in swaps]
-    query = "INSERT INTO intents VALUES (NULL, ?, ?, ?)"
-    return store.state.execute(query, (kind, json.dumps(entries), committed)).lastrowid
+    return intent_rows.add(store.state, kind, json.dumps(entries), committed=committed)
 
 
 def pending(store: Store) -> bool:
-    return bool(store.state.execute("SELECT 1 FROM intents").fetchone())
+    return bool(intent_rows.pending(store.state))
 
 
 def finish(store: Store, intent: int | None, swaps: list[Swap], new_objects: Iterable[str] | None = None) -> None:
@@ -31,7 +31,7 @@ def finish(store: Store, intent: int | None, swaps: list[Swap], new_objects: Ite
 
 def settle_interrupted(store: Store, *, announce: bool = True) -> None:
     """Finish or take back whatever was cut short. The caller holds the lock."""
-    for intent in store.state.execute("SELECT * FROM intents").fetchall():
+    for intent in intent_rows.pending(store.state):
         swaps = list(_declared_swaps(store, intent["plan"]))
         if intent["committed"]:
             finish(store, intent["id"], swaps)
@@ -47,11 +47,11 @@ def settle_interrupted(store: Store, *, announce: bool = True) -> None:
 def _close(store: Store, intent: int | None, swaps: list[Swap]) -> None:
     sync(swap.target.parent for swap in swaps if swap.target.parent.is_dir())
     if intent is not None:
-        store.state.execute("DELETE FROM intents WHERE id = ?", (intent,))
+        intent_rows.remove(store.state, intent)
 
 
 def _declared_swaps(store: Store, declared: str) -> Iterator[Swap]:
-    """A state can arrive with a clone, so its paths are checked again."""
+    """The sources, and the links in them, may have changed since, so the paths are checked again."""
     sources = find_sources(store.project, store.settings)
     for path, before, after, tag in json.loads(declared):
         swap = Swap(store.project.absolute(path), before and FileState(*before), after and FileState(*after), tag)

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from memtui.engine.base.atomic_write import replace_files
@@ -19,9 +20,13 @@ class Objects:
         self.folder = folder
         #: The recovery copy, which stands in for an object that is damaged here.
         self.spare = spare
+        self._is_link = cache(os.path.islink)
 
     def path(self, name: str) -> Path:
-        return Path(self._file(name))
+        file = self._file(name)
+        if self._is_link(os.path.dirname(file)):
+            raise StoreError(f"{os.path.dirname(file)} must not be a link. Move it away.")
+        return Path(file)
 
     def put(self, contents: Iterable[bytes]) -> list[str]:
         """Store each content durably, and return the names in order."""
@@ -78,16 +83,18 @@ class Objects:
         return f"{self.folder}/{name[:2]}/{name[2:]}"
 
     def _read_packed(self, name: str) -> bytes:
-        try:
-            with open(self._file(name), "rb", buffering=0) as file:
-                return file.read()
-        except OSError:
-            return b""
+        """Never through a link, nor from a pipe: the folder may have come from a stranger."""
+        path = self._file(name)
+        with suppress(OSError):
+            if not self._is_link(os.path.dirname(path)):
+                with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
+                    return file.read() or b""
+        return b""
 
     def _listing(self) -> Iterator[str]:
         for folder in self.folder.glob("??"):
             with suppress(OSError):
-                yield from (folder.name + name for name in os.listdir(folder))
+                yield from (folder.name + name for name in ([] if folder.is_symlink() else os.listdir(folder)))
 
 
 def _unpacked(packed: bytes, name: str) -> bytes | None:

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from memtui.engine.base.clock import DAY
@@ -67,8 +68,12 @@ class Session:
 class Sessions:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.path = store.folder / "sessions.sqlite"
         self._connection: sqlite3.Connection | None = None
+        self._generation = store.generation
+
+    @property
+    def path(self) -> Path:
+        return self.store.folder / database.SESSIONS_FILE
 
     def save(self, session: Session) -> None:
         session.updated = self.store.clock()
@@ -131,9 +136,10 @@ class Sessions:
         return self._connect().execute(statement, parameters).fetchall()
 
     def _connect(self) -> sqlite3.Connection:
-        if not self.path.exists():
+        if not self.path.exists() or self._generation != self.store.generation:
             self.close()
             self.store.reopen_if_replaced()
+            self._generation = self.store.generation
         if self._connection is None:
             connection = database.connect(self.path)
             try:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 
@@ -59,6 +59,20 @@ def learners_of(state: sqlite3.Connection, phrases: Sequence[str]) -> list[int]:
     """A memory's id, once for each of these phrases that it has learned."""
     query = f"SELECT memory_id FROM learned WHERE phrase IN ({', '.join('?' * len(phrases))})"
     return [row[0] for row in state.execute(query, phrases)]
+
+
+def erase_memory_rows(state: sqlite3.Connection, ids: Iterable[int]) -> None:
+    """Remove these memories from every table that has a `memory_id`, so that a new table cannot escape a purge."""
+    keys = [(key,) for key in ids]
+    # A search that found the memory may be the secret itself, whichever other result was loaded.
+    state.executemany("DELETE FROM learned WHERE query IN (SELECT query FROM learned WHERE memory_id = ?)", keys)
+    tables = state.execute(
+        """SELECT sqlite_master.name FROM sqlite_master, pragma_table_info(sqlite_master.name) AS columns
+           WHERE sqlite_master.type = 'table' AND columns.name = 'memory_id'"""
+    )
+    for (table,) in tables.fetchall():
+        if table.isidentifier():
+            state.executemany(f'DELETE FROM "{table}" WHERE memory_id = ?', keys)
 
 
 def overrides_of(state: sqlite3.Connection, memory_id: int) -> dict[str, Any]:

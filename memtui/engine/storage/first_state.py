@@ -1,0 +1,69 @@
+"""Give a folder that has no state one: from the recovery copy, from a stand-in, or new."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from memtui.engine.base.formatting import short_time
+from memtui.engine.base.project import Project
+from memtui.engine.storage import trust
+from memtui.engine.storage.backup import RecoveryCopy, copy_database
+from memtui.engine.storage.database import INDEX_FILE, STATE, STATE_FILE, connect, write_meta
+from memtui.engine.storage.location import Location, stand_in_folders
+from memtui.engine.storage.stand_ins import follow_original, take_over
+
+
+def provide_state(project: Project, location: Location, now: float, accept: Callable[[float], bool]) -> list[str]:
+    """Returns notices. `accept` is asked, with its time, whether to restore a copy. The caller holds the lock."""
+    folder = location.folder
+    if location.kind == "read-only":
+        follow_original(project.store_folder, folder)
+    if (folder / STATE_FILE).exists():
+        return []
+    notices = []
+    copy = RecoveryCopy.newest_for(project) if location.kind == "own" else None
+    if copy and accept(copy.time):
+        return [restore_from(copy, folder)]
+    if location.kind == "own":
+        if (folder / INDEX_FILE).exists():
+            notices.append(f"{folder / STATE_FILE} was missing, so ids, counts and history start afresh.")
+        for provisional in stand_in_folders(project, ["provisional"]):
+            take_over(provisional, folder)
+    if not (folder / STATE_FILE).exists():
+        _create(folder, now)
+        if not (location.cause or copy):
+            notices += _copies_of_earlier_projects(project)
+    return notices
+
+
+def restore_from(copy: RecoveryCopy, folder: Path) -> str:
+    """Returns a notice."""
+    copy.restore(folder)
+    with closing(connect(folder / STATE_FILE)) as restored:
+        write_meta(restored, "restored", os.urandom(4).hex())  # the index may know ids that the copy lacks
+        trust.seal(restored, folder)
+    return f"Restored history and checkpoints from the copy of {short_time(copy.time)}."
+
+
+def _copies_of_earlier_projects(project: Project) -> list[str]:
+    earlier = [copy for copy in RecoveryCopy.all() if copy.exists and copy.root == project.root]
+    if (latest := max(earlier, key=lambda copy: copy.time, default=None)) is None:
+        return []
+    return [
+        f"An earlier project at this path left a recovery copy on {short_time(latest.time)}, which was not restored. "
+        f"If it was this project, run `memtui recover --from {latest.name}`."
+    ]
+
+
+def _create(folder: Path, now: float) -> None:
+    """Built elsewhere and moved into place, so that an empty file always means damage."""
+    from memtui.engine.storage import schema  # sqlite-utils is slow to import
+
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
+        schema.migrate(fresh, STATE)
+        write_meta(fresh, "store_id", os.urandom(8).hex())
+        write_meta(fresh, "counting_since", now)
+        trust.seal(fresh, folder)
+        copy_database(fresh, folder / STATE_FILE)

@@ -1,0 +1,110 @@
+"""Whether git holds a project's `.memtui/`: in its index, or in a stash.
+
+Every command asks, so git is started only when its files leave a doubt, and its answer is kept until they change.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memtui.engine.base.atomic_write import replace_files
+from memtui.engine.base.errors import MemtuiError
+from memtui.engine.base.project import Project, user_cache_folder
+from memtui.engine.git.repository import Repository, find_repository
+
+#: These versions of git's index spell each path out. Version 4 leaves out what it shares with the one before.
+_PLAIN_INDEXES = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
+
+
+class Stash(NamedTuple):
+    name: str
+    time: int
+
+
+def is_tracked(project: Project) -> bool:
+    """Whether the store, or anything in it, is in git's index, or is a checkout of its own."""
+    if os.path.lexists(project.store_folder / ".git"):
+        return True
+    repository = find_repository(project.root)
+    return repository is not None and _is_in_index(project, repository, _stamp(repository.git_dir / "index"))
+
+
+def stash_with_store(project: Project) -> Stash | None:
+    """The latest stash that took the store with it, as `git stash --all` does."""
+    repository = find_repository(project.root)
+    if repository is None:
+        return None
+    stamp = _stamp(repository.common_dir / "logs/refs/stash") or _stamp(repository.common_dir / "reftable/tables.list")
+    with suppress(MemtuiError):
+        if stamp and (found := _remembered(project, "stash", stamp, lambda: _find_stash(project, repository))):
+            return Stash(*found)
+    return None
+
+
+@lru_cache(maxsize=16)
+def _is_in_index(project: Project, repository: Repository, stamp: str) -> bool:
+    path = repository.relative(project.store_folder)
+    index = _read_index(repository) if stamp else b""
+    name = os.fsencode(path if path.isascii() else project.store_folder.name)  # git may compose accents differently
+    if os.path.lexists(repository.top / ".GIT"):  # this disk ignores case
+        index, name = index.lower(), name.lower()
+    is_mentioned = name in index
+    if not index or (index.startswith((*_PLAIN_INDEXES, *map(bytes.lower, _PLAIN_INDEXES))) and not is_mentioned):
+        return False
+    try:
+        return bool(_remembered(project, "tracked", stamp, lambda: _lists(repository, path)))
+    except MemtuiError:
+        return is_mentioned
+
+
+def _read_index(repository: Repository) -> bytes:
+    """With the shared part of a split index."""
+    try:
+        shared = [name for name in os.listdir(repository.git_dir) if name.startswith("sharedindex.")]
+        files = (repository.git_dir / name for name in ("index", *shared))
+        return b"".join(file.read_bytes() for file in files if file.is_file())
+    except OSError:
+        return b""
+
+
+def _lists(repository: Repository, path: str) -> bool:
+    from memtui.engine.git.runner import run_git, split_nul
+
+    ignores_case = os.path.lexists(repository.top / ".GIT")
+    listed = split_nul(run_git(repository, "ls-files", "-z", paths=[] if ignores_case else [path]))
+    return any(f"{name}/".lower().startswith(f"{path}/".lower()) for name in listed)
+
+
+def _find_stash(project: Project, repository: Repository) -> Stash | None:
+    from memtui.engine.git.runner import run_git
+
+    state = repository.relative(project.store_folder / "state.sqlite")
+    stashes = run_git(repository, "log", "--walk-reflogs", "--ignore-missing", "--format=%ct %P", "refs/stash")
+    for number, line in enumerate(stashes.decode().splitlines()):
+        time, *parents = line.split()
+        if len(parents) == 3 and run_git(repository, "ls-tree", parents[2], paths=[state]):  # the untracked files
+            return Stash(f"stash@{{{number}}}", int(time))
+    return None
+
+
+def _remembered(project: Project, question: str, stamp: str, ask: Callable[[], object]) -> Any:
+    """Kept in the user's cache, since the store itself is in doubt."""
+    file = user_cache_folder() / "git" / f"{project.key}.{question}"
+    with suppress(OSError, ValueError, KeyError):
+        return json.loads(file.read_bytes())[stamp]
+    answer = ask()
+    with suppress(OSError):
+        replace_files([(file, json.dumps({stamp: answer}).encode())])
+    return answer
+
+
+def _stamp(file: Path) -> str:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return ""
+    return f"{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"

@@ -1,0 +1,120 @@
+"""Choose the folder that a project's databases are opened in: `.memtui/`, or a stand-in in the user's cache."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from memtui.engine.base.atomic_write import make_private_folder
+from memtui.engine.base.errors import StoreError
+from memtui.engine.base.platform import user_id
+from memtui.engine.base.project import Project, user_cache_folder
+from memtui.engine.config.settings import Settings
+from memtui.engine.sources.discovery import list_files
+from memtui.engine.sources.sources import find_sources
+from memtui.engine.storage.database import STATE_FILE
+from memtui.engine.storage.in_git import is_tracked, stash_with_store
+
+#: `own` is `.memtui/`. A `provisional` stand-in serves until the project has a memory; the others are read-only.
+Kind = Literal["own", "provisional", "read-only", "tracked", "stashed", "foreign"]
+
+_STAND_INS: tuple[Kind, ...] = ("provisional", "read-only", "tracked", "stashed", "foreign")
+
+
+class Location(NamedTuple):
+    kind: Kind
+    folder: Path
+    #: Why nothing can be changed, and what to do about it. Empty where changes are possible.
+    cause: str = ""
+    cure: str = ""
+
+
+def locate_store(
+    project: Project, settings: Settings, *, create: bool = False, despite_stash: bool = False
+) -> Location:
+    """`create` asks for `.memtui/` although the project has no memories yet."""
+    own = project.store_folder
+    if is_tracked(project):
+        cause = f"{own} is in git, where others can write it and private text would be committed, so it is not used."
+        cure = "Searching works. To change memories, run `git rm -r --cached .memtui`; delete it if it is not yours."
+        return stand_in(project, "tracked", cause, cure)
+    _refuse_links(own)
+    if not _can_write(own):
+        cure = "Searching works. Make it writable to change memories."
+        return stand_in(project, "read-only", f"{project.root} is read-only.", cure)
+    if os.path.exists(own / STATE_FILE):
+        return Location("own", own)
+    from memtui.engine.storage.backup import RecoveryCopy
+
+    copy = RecoveryCopy.newest_for(project)
+    stash = None if despite_stash else stash_with_store(project)
+    # A copy that is newer than the stash shows that work went on without it. Git's times are whole seconds.
+    if stash and not (copy and int(copy.time) > stash.time):
+        cure = "Searching works. Run `git stash pop` to change memories, or `memtui recover` to go on without it."
+        return stand_in(project, "stashed", f"{own} is in git's {stash.name}.", cure)
+    if create or copy or os.path.exists(own) or _has_memories(project, settings):
+        return Location("own", own)
+    return stand_in(project, "provisional")
+
+
+def needs_store(project: Project, paths: Iterable[str]) -> bool:
+    """Whether these memories call for `.memtui/`, which would make the folder the root of all below it.
+
+    The user's own sources are read in every folder, so they count only in one that is a root already.
+    """
+    return any(not os.path.isabs(path) or project.is_marked for path in paths)
+
+
+def stand_in(project: Project, kind: Kind, cause: str = "", cure: str = "") -> Location:
+    for folder in _stand_in_places(project, kind):
+        with suppress(OSError):
+            make_private_folder(folder.parent)
+            if folder.parent.lstat().st_uid == user_id() and os.access(folder.parent, os.W_OK):
+                return Location(kind, folder, cause, cure)
+    raise StoreError(f"{cause} {user_cache_folder()} is read-only. Set XDG_CACHE_HOME to a writable folder.".lstrip())
+
+
+def stand_in_folders(project: Project, kinds: Iterable[Kind] = _STAND_INS) -> list[Path]:
+    """Those that this user has made for the project."""
+    places = (place for kind in kinds for place in _stand_in_places(project, kind))
+    return [place for place in places if os.path.isdir(place) and place.parent.lstat().st_uid == user_id()]
+
+
+def log_folder(root: Path | None) -> Path:
+    """The store, if the project has one that may be written; else the user's cache."""
+    if root is None:
+        return user_cache_folder()
+    project = Project(root)
+    own = project.store_folder
+    usable = not own.is_symlink() and os.path.exists(own / ".gitignore") and os.access(own, os.W_OK)
+    return own if usable and not is_tracked(project) else user_cache_folder()
+
+
+def _stand_in_places(project: Project, kind: Kind) -> Iterable[Path]:
+    """In the user's cache or, where that is read-only too, among the temporary files."""
+    name = project.key if kind == "read-only" else f"{project.key}-{kind}"
+    yield user_cache_folder() / "read-only" / name
+    import tempfile
+
+    with suppress(FileNotFoundError):
+        yield Path(tempfile.gettempdir(), f"memtui-{user_id()}", name)
+
+
+def _has_memories(project: Project, settings: Settings) -> bool:
+    return needs_store(project, list_files(project, find_sources(project, settings)).files)
+
+
+def _refuse_links(store_folder: Path) -> None:
+    """A link would send writes elsewhere. Those further down are checked where they are written."""
+    if store_folder.is_symlink() or store_folder.is_file():
+        raise StoreError(f"{store_folder} must be a folder, not a file or a link. Move it away.")
+    with suppress(FileNotFoundError, PermissionError), os.scandir(store_folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                raise StoreError(f"{entry.path} must not be a link. Move it away.")
+
+
+def _can_write(store_folder: Path) -> bool:
+    existing = [path for path in (store_folder, store_folder / STATE_FILE) if os.path.exists(path)]
+    return all(os.access(path, os.W_OK) for path in existing or [store_folder.parent])

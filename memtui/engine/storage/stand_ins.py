@@ -1,0 +1,46 @@
+"""Carry ids, counts and vectors between `.memtui/` and its stand-in. The caller holds the lock."""
+
+import shutil
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from memtui.engine.storage.backup import copy_database
+from memtui.engine.storage.database import (
+    INDEX_FILE,
+    SESSIONS_FILE,
+    STATE_FILE,
+    connect,
+    read_meta,
+    remove_database,
+    write_meta,
+)
+from memtui.engine.storage.trust import ForeignState, checked_id
+
+
+def follow_original(original: Path, stand_in: Path) -> None:
+    """Take over a read-only project's own ids and counts whenever they have changed."""
+    source, state, index = original / STATE_FILE, stand_in / STATE_FILE, stand_in / INDEX_FILE
+    # The original only adds to what the files say, so one that cannot be read is no reason to fail.
+    with suppress(OSError, sqlite3.Error, ForeignState):
+        stamp = str(source.stat().st_mtime_ns)
+        if state.exists():
+            with closing(connect(state)) as copy:
+                if read_meta(copy, "restored") == stamp:
+                    return
+        with closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as connection:
+            checked_id(connection)
+            copy_database(connection, state)
+        with closing(connect(state)) as copy:
+            write_meta(copy, "restored", stamp)
+        if not index.exists():
+            shutil.copy(original / index.name, index)  # for its vectors
+
+
+def take_over(provisional: Path, store: Path) -> None:
+    """Move what was kept before the project had a store. The state comes last, and nothing here is irreplaceable."""
+    for name in (SESSIONS_FILE, INDEX_FILE, STATE_FILE):
+        if (provisional / name).exists() and not (store / name).exists():
+            with suppress(sqlite3.DatabaseError), closing(connect(provisional / name)) as database:
+                copy_database(database, store / name)
+        remove_database(provisional / name)
