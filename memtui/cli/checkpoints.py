@@ -4,7 +4,16 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 
 from memtui.cli.commands import Handler
-from memtui.cli.console import Exit, confirm, notify, open_library, print_diff, print_listing, print_result
+from memtui.cli.console import (
+    Exit,
+    confirm,
+    notify,
+    open_library,
+    print_diff,
+    print_listing,
+    print_notices,
+    print_result,
+)
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput, Library, text_diff
 from memtui.engine.base.formatting import counted, short_size, short_time
@@ -79,7 +88,9 @@ def _restore(library: Library, options: Namespace) -> int:
         options.name, refs=options.only, folder=options.folder, keep_new=options.keep_new, refresh=False
     )
     rows = [(_RESTORE_VERBS[difference.change], difference.path) for difference in plan.differences]
-    value = {"changes": [difference.to_json() for difference in plan.differences], "state_changes": len(plan.rows)}
+    changes = [difference.to_json() for difference in plan.differences]
+    value = {"changes": changes, "state_changes": len(plan.rows), "other_branch": plan.other_branch or None}
+    print_notices(library)
     if options.dry_run:
         return print_listing(options, value, rows, "No file would change.")
     for verb, path in rows:

@@ -32,6 +32,7 @@ from memtui.engine.checkpoints.restore_plan import (
 )
 from memtui.engine.checkpoints.snapshots import store_files
 from memtui.engine.editing.fields import clean_text
+from memtui.engine.journal.branches import other_branch
 from memtui.engine.journal.claude_entries import ClaudeEntries
 from memtui.engine.journal.journal import Journal
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
@@ -73,6 +74,8 @@ class Restoration:
     differences: list[Difference]
     #: Counts, votes, learned triggers and facts to set back.
     rows: list[RowWrite]
+    #: The branch that the checkpoint was made on, if another is checked out now.
+    other_branch: str = ""
 
 
 class Checkpoints:
@@ -174,9 +177,13 @@ class Checkpoints:
         differences = within_sources(self.store, sparing_new(differences, keep_new))
         self._verify(checkpoint, [difference.then for difference in differences if difference.then])
         whole = not (chosen or folder or checkpoint.folder)
-        return Restoration(
-            checkpoint, differences, manifest.row_writes(self.store.state, ids, facts=whole, keep_new=keep_new)
-        )
+        rows = manifest.row_writes(self.store.state, ids, facts=whole, keep_new=keep_new)
+        if branch := other_branch(self.store.project, checkpoint.branch):
+            self.store.notices.append(
+                f"The checkpoint “{name}” was made on another branch, {branch}. "
+                f"Restoring it changes the files of {git_branch(self.store.project)}."
+            )
+        return Restoration(checkpoint, differences, rows, branch)
 
     def restore(self, restoration: Restoration) -> Operation | None:
         """Checkpoint the present, then go back. Returns None if there was nothing to change."""
@@ -184,6 +191,8 @@ class Checkpoints:
             return None
         name = restoration.checkpoint.name
         summary = f"Restored {counted(len(restoration.differences), 'memory')} from “{name}”"
+        if restoration.other_branch:
+            summary += f", which was made on the branch {restoration.other_branch}"
         with self.journal.writing():
             self.journal.refresh(None)
             plan = Plan("restore", summary, writes_for(self.catalog, restoration.differences), restoration.rows)

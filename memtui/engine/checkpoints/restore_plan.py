@@ -7,10 +7,9 @@ from memtui.engine.base.formatting import counted
 from memtui.engine.base.words import fold
 from memtui.engine.checkpoints.manifest import Difference, Manifest, compare, in_folder
 from memtui.engine.journal.plan import FileWrite
-from memtui.engine.journal.write_targets import is_place_for_memory
+from memtui.engine.journal.write_targets import is_place_for_memory, observe_inside
 from memtui.engine.sources.sources import find_sources, is_instruction_file
 from memtui.engine.storage.catalog import Catalog
-from memtui.engine.storage.file_swap import observe
 from memtui.engine.storage.store import Store
 
 
@@ -63,13 +62,15 @@ def within_sources(store: Store, differences: list[Difference]) -> list[Differen
 
 def writes_for(catalog: Catalog, differences: list[Difference]) -> list[FileWrite]:
     """One write for each path: where a memory has moved, another may have taken its place."""
+    project = catalog.store.project
+    sources = find_sources(project, catalog.store.settings)
     current = {difference.now.path: difference.now for difference in differences if difference.now}
     writes = {path: FileWrite.replacing(memory, None) for path, memory in current.items()}
     for entry in (difference.then for difference in differences if difference.then):
         if entry.path in current:
             expected: str | None = current[entry.path].hash
         else:  # nothing, a dead link, or a file that is not readable as a memory
-            there = observe(catalog.store.project.absolute(entry.path))[0]
+            there = observe_inside(project, sources, entry.path)[0]
             if there and catalog.ids_at(entry.path):
                 raise Conflict(f"Another memory is at {entry.path} now. Restore that one too, or move it away.")
             expected = there.hash if there else None

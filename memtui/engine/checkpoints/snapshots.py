@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from memtui.engine.checkpoints.manifest import Entry, in_folder
 from memtui.engine.indexing.freshness import has_stamp
+from memtui.engine.sources.discovery import is_memory_file
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.file_swap import FileState, observe
 from memtui.engine.storage.objects import Objects
@@ -23,6 +24,8 @@ def store_files(catalog: Catalog, folder: str) -> tuple[list[Entry], int]:
         for memory_id, path, home, title, stamp, digest in catalog.files():
             if in_folder(home, folder):
                 stored = _already_stored(objects, os.path.join(root, path), stamp, digest)
+                if not (stored or is_memory_file(store.project, store.settings, path)):
+                    continue
                 state, data = stored or observe(store.project.absolute(path))
                 if state and state.hash:
                     entries.append(Entry(memory_id, path, home, title, state))

@@ -1,21 +1,27 @@
 """Read the journal, and undo what is in it."""
 
 import json
+import os
+import sqlite3
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from memtui.engine.base.errors import Conflict, InvalidInput, LaterWork, NotFound
+from memtui.engine.base.errors import Conflict, InvalidInput, LaterWork, NotFound, StoreError
 from memtui.engine.base.memory import Ref
 from memtui.engine.base.text_files import decode
+from memtui.engine.journal.branches import branched_paths, only_on_branch, other_branch
 from memtui.engine.journal.claude_entries import ClaudeEntries
 from memtui.engine.journal.diffs import text_diff
 from memtui.engine.journal.journal import Journal
-from memtui.engine.journal.plan import FileChange, FileWrite, Operation, Plan, Row, RowChange, RowWrite
+from memtui.engine.journal.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, Row, RowChange, RowWrite
+from memtui.engine.journal.write_targets import observe_inside
+from memtui.engine.sources.sources import Source, find_sources
+from memtui.engine.storage import identities
 from memtui.engine.storage.catalog import Catalog
-from memtui.engine.storage.file_swap import FileState, observe
+from memtui.engine.storage.file_swap import FileState
 
-_COLUMNS = "id, time, kind, actor, summary, undoes"
+_COLUMNS = "id, time, kind, actor, summary, undoes, branch"
 
 
 class ForgottenMemory(NamedTuple):
@@ -102,26 +108,28 @@ class History:
         """Take back an operation, or the latest. An undo can be undone in turn.
 
         Raises `LaterWork` if that would overwrite later work. `force` goes ahead, and the later work is
-        then kept in the journal.
+        then kept in the journal. An operation that belongs to another git branch is refused in the same way.
         """
         with self.journal.writing():
             target = self.latest_undoable() if operation_id is None else self.get(operation_id)
             if target.undone_by:
                 raise Conflict(f"Operation {target.id} is already undone; undo {target.undone_by} to redo it.")
             files, rows = self.file_changes(target.id), self.row_changes(target.id)
-            if not files and not rows:
+            if not files and not rows and not target.undoes:
                 raise InvalidInput(f"Operation {target.id} cannot be undone: it changed nothing that is on record.")
             self.journal.refresh(None)  # learn where the memories are now
+            writes = self._reverse_files_here(target, files, force)
+            row_writes = [self._reverse_row(change, force) for change in reversed(rows)]
             verb = "Redid" if self._depth(target) % 2 else "Undid"
+            if not writes and not row_writes:  # it still goes on record, so that the next undo reaches further back
+                verb = "Changed nothing, since the files were already as before"
             original = target.summary.partition(": ")[2] if target.undoes else target.summary
-            plan = Plan("undo", f"{verb}: {original}", undoes=target.id)
-            plan.files = self._reverse_files(files, force)
-            plan.rows = [self._reverse_row(change, force) for change in reversed(rows)]
-            return self.journal.commit(plan)
+            return self.journal.commit(Plan("undo", f"{verb}: {original}", writes, row_writes, undoes=target.id))
 
     def forgotten(self) -> list[ForgottenMemory]:
         """The removed memories that can be brought back, latest first."""
-        return self._absent("status = 'forgotten' AND after IS NULL")
+        rows = [row for row in identities.absent(self.store.state) if row["status"] == "forgotten"]
+        return self._absent(rows, "after IS NULL")
 
     def bring_back(self, ref: Ref) -> Operation:
         """Restore one memory with its id and counts, whatever else its operation removed.
@@ -131,14 +139,15 @@ class History:
         with self.journal.writing():
             self.journal.refresh(None)
             memory_id, path = self.catalog.identify(ref)
-            lost = next(iter(self._absent("status != 'present' AND memory_id = ?", memory_id)), None)
+            absent = [row for row in identities.absent(self.store.state) if row["id"] == memory_id]
+            lost = next(iter(self._absent(absent)), None)
             if lost is None and self.catalog.memories([memory_id]):
                 raise NotFound(
                     f"Memory {ref} has not been forgotten. `memtui history --forgotten` lists those that are."
                 )
             if lost is None:
                 raise NotFound(f"The journal has no copy of {path}. A checkpoint may: see `memtui checkpoint list`.")
-            if observe(self.store.project.absolute(lost.path))[0]:
+            if os.path.lexists(self.store.project.absolute(lost.path)):
                 raise Conflict(f"Another file is at {lost.path} now. Move it away first.")
             write = FileWrite(lost.path, lost.state, None, lost.title, lost.id)
             plan = Plan("restore", f"Brought back “{lost.title}”", [write])
@@ -146,16 +155,19 @@ class History:
             ClaudeEntries(self.catalog, self.journal).relist(plan, [lost.path], earlier.get)
             return self.journal.commit(plan)
 
-    def _absent(self, condition: str, *parameters: object) -> list[ForgottenMemory]:
+    def _absent(self, absent: list[sqlite3.Row], condition: str = "1") -> list[ForgottenMemory]:
         """Each with its last change, which `max` picks: a move is two changes of one operation."""
-        rows = self.store.state.execute(
-            f"""SELECT memory_id, identities.path, title, seen, operation_id, coalesce(after, before),
-                       max(file_changes.rowid)
-                FROM identities JOIN file_changes ON memory_id = identities.id
-                WHERE {condition} GROUP BY memory_id ORDER BY operation_id DESC, title""",
-            parameters,
+        by_id = {row["id"]: row for row in absent}
+        changes = self.store.state.execute(
+            f"""SELECT memory_id, title, operation_id, coalesce(after, before), max(rowid) FROM file_changes
+                WHERE memory_id IN (SELECT value FROM json_each(?)) AND {condition}
+                GROUP BY memory_id ORDER BY operation_id DESC, title""",
+            (json.dumps(list(by_id)),),
         )
-        return [ForgottenMemory._make((*row[:5], _state(row[5]))) for row in rows]
+        return [
+            ForgottenMemory(key, by_id[key]["path"], title, by_id[key]["seen"], number, FileState(*json.loads(state)))
+            for key, title, number, state, _ in changes
+        ]
 
     def _undone(self) -> dict[int, int]:
         undone: dict[int, int] = {}
@@ -172,8 +184,28 @@ class History:
             operation, depth = self.get(operation.undoes), depth + 1
         return depth
 
+    def _reverse_files_here(self, operation: Operation, changes: list[FileChange], force: bool) -> list[FileWrite]:
+        """Refuse an operation from another branch, unless a merge or an uncommitted change has brought it here."""
+        project = self.store.project
+        paths = branched_paths(changes)
+        if not (branch := other_branch(project, operation.branch) if paths else ""):
+            return self._reverse_files(changes, force)
+        belongs = f"Operation {operation.id} belongs to another branch, {branch}"
+        try:
+            writes = self._reverse_files(changes, force)
+        except LaterWork as error:
+            raise LaterWork(f"{belongs}; switch to it first. Here, {error}") from error
+        if not writes:
+            raise Conflict(f"{belongs}, and there is nothing of it to undo here. Switch to that branch first.")
+        returning = [write.path for write in writes if write.expected is None and write.path in paths]
+        if not force and only_on_branch(project, branch, returning):
+            raise LaterWork(f"{belongs}; switch to it first. Here, undoing would add files that this branch never had.")
+        self.store.notices.append(f"Operation {operation.id} was made on the branch {branch}.")
+        return writes
+
     def _reverse_files(self, changes: list[FileChange], force: bool) -> list[FileWrite]:
         """What the operation added goes first, since what it removed may need the same path back."""
+        sources = find_sources(self.store.project, self.store.settings)
         removals: dict[str, FileWrite] = {}
         writes = []
         for change in sorted(changes, key=lambda change: change.before is not None):
@@ -182,19 +214,19 @@ class History:
                     writes.append(
                         replace(removal, content=change.before, title=change.title, memory_id=change.memory_id)
                     )
-            elif (write := self._reverse_file(change, force)) and write.content is None:
+            elif (write := self._reverse_file(change, sources, force)) and write.content is None:
                 removals[write.path] = write
             elif write:
                 writes.append(write)
         return [*removals.values(), *writes]
 
-    def _reverse_file(self, change: FileChange, force: bool) -> FileWrite | None:
+    def _reverse_file(self, change: FileChange, sources: list[Source], force: bool) -> FileWrite | None:
         path = change.path
         if change.after and change.memory_id and (moved := self.catalog.memories([change.memory_id])):
             path = moved[0].path
         elif not change.before and self.catalog.ids_at(path):
             return None  # what was added is gone, and another memory has its path
-        now = observe(self.store.project.absolute(path))[0]
+        now = observe_inside(self.store.project, sources, path)[0]
         current = now.hash if now else None
         if current == (change.before.hash if change.before else None):
             return None  # someone has already put it back
@@ -207,6 +239,8 @@ class History:
         return FileWrite(path, before, current, change.title, change.memory_id)
 
     def _reverse_row(self, change: RowChange, force: bool) -> RowWrite:
+        if change.table not in ROW_KEYS:
+            raise StoreError(f"The journal names a table that no operation may change, {change.table!r}.")
         now = self.journal.records.current_row(change.table, change.key)
         before, after = change.before, change.after
         if now and before and after:

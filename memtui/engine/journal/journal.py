@@ -16,15 +16,15 @@ from memtui.engine.base.platform import sync
 from memtui.engine.base.text_files import decode
 from memtui.engine.journal.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, RowChange, RowWrite
 from memtui.engine.journal.records import Records
-from memtui.engine.journal.write_targets import is_place_for_memory
+from memtui.engine.journal.write_targets import check_writable, observe_inside
 from memtui.engine.parsing.metadata import is_confidential
 from memtui.engine.parsing.parser import content_hash
-from memtui.engine.sources.discovery import stays_inside
+from memtui.engine.sources.active_folder import git_branch
 from memtui.engine.sources.sources import SUFFIXES, find_sources, is_local
-from memtui.engine.storage import identities, intents
+from memtui.engine.storage import identities, intent_rows, intents
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import tables_of, transaction
-from memtui.engine.storage.file_swap import FileState, Swap, observe
+from memtui.engine.storage.file_swap import FileState, Swap
 from memtui.engine.storage.index_writer import restamp
 from memtui.engine.storage.usage import ensure_usage
 
@@ -75,11 +75,8 @@ class Journal:
         def contents() -> Iterator[bytes]:
             for write in writes:
                 path = project.absolute(write.path)
-                # Removing a link touches only the folder that it is in.
-                reach = path.parent if write.content is None else path
-                if not (is_place_for_memory(project, sources, write.path) and stays_inside(project, sources, reach)):
-                    raise InvalidInput(f"{write.path} is outside the memory sources, so it was not written.")
-                before, data = observe(path)
+                check_writable(project, sources, write.path, removing=write.content is None)
+                before, data = observe_inside(project, sources, write.path)
                 if (before.hash if before else None) != write.expected:
                     happened = "has changed" if before and write.expected else "exists" if before else "is gone"
                     raise Conflict(f"{write.path} {happened} since it was shown, so nothing was written.")
@@ -137,11 +134,11 @@ class Journal:
             swap.confirm()
 
     def _record(self, plan: Plan, changes: list[FileChange], intent: int | None) -> Operation:
-        state, now = self.store.state, self.store.clock()
+        state, now, branch = self.store.state, self.store.clock(), git_branch(self.store.project)
         with transaction(state):
             operation_id = state.execute(
-                "INSERT INTO operations VALUES (NULL, ?, ?, ?, ?, ?)",
-                (now, plan.kind, self.actor, plan.summary, plan.undoes),
+                "INSERT INTO operations (time, kind, actor, summary, undoes, branch) VALUES (?, ?, ?, ?, ?, ?)",
+                (now, plan.kind, self.actor, plan.summary, plan.undoes, branch),
             ).lastrowid
             assert operation_id is not None
             parts = [part for change in changes for part in self._by_memory(change)]
@@ -156,8 +153,8 @@ class Journal:
                     "INSERT INTO row_changes VALUES (?, ?, ?, ?, ?, ?)",
                     (operation_id, row.memory_id, row.table, _dump(row.key), _dump(row.before), _dump(row.after)),
                 )
-            state.execute("UPDATE intents SET committed = 1 WHERE id = ?", (intent,))
-        return Operation(operation_id, now, plan.kind, self.actor, plan.summary, plan.undoes)
+            intent_rows.mark_committed(state, intent)
+        return Operation(operation_id, now, plan.kind, self.actor, plan.summary, plan.undoes, branch=branch)
 
     def _by_memory(self, change: FileChange) -> list[FileChange]:
         """A write over another memory's file removes that memory, whose history the old bytes belong to."""

@@ -94,6 +94,8 @@ class Operation:
     undoes: int | None = None
     #: The undo that took it back, unless that was undone in turn.
     undone_by: int | None = None
+    #: The git branch that was checked out, if that is known.
+    branch: str = ""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

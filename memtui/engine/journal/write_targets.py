@@ -1,9 +1,39 @@
 """Where a memory may be written."""
 
+import os
+from pathlib import Path
+
+from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.project import Project
-from memtui.engine.sources.sources import Source, awaited_sources, locate
+from memtui.engine.sources.discovery import stays_inside
+from memtui.engine.sources.sources import LOCAL_FOLDER, Source, awaited_sources, is_local, locate
+from memtui.engine.storage.file_swap import FileState, observe
 
 
 def is_place_for_memory(project: Project, sources: list[Source], path: str) -> bool:
     """Whether a source holds this path, or will as soon as its folder is made."""
     return bool(locate(sources, path) or locate(awaited_sources(project, path), path))
+
+
+def check_writable(project: Project, sources: list[Source], path: str, *, removing: bool) -> None:
+    """Raises `InvalidInput` unless a source holds the path, wherever its links lead."""
+    file = project.absolute(path)
+    reach = file.parent if removing else file  # removing a link touches only the folder that it is in
+    if not (is_place_for_memory(project, sources, path) and stays_inside(project, sources, reach)):
+        raise _outside(path)
+    if is_local(path) and not removing and not Path(os.path.realpath(file)).is_relative_to(project.root / LOCAL_FOLDER):
+        raise InvalidInput(f"{path} leads through a link out of {LOCAL_FOLDER}, so it was not written. Remove it.")
+
+
+def observe_inside(project: Project, sources: list[Source], path: str) -> tuple[FileState | None, bytes]:
+    """What is at a path from the journal or a checkpoint, without ever reading outside the project and its sources."""
+    file = project.absolute(path)
+    if stays_inside(project, sources, file):
+        return observe(file)
+    if not stays_inside(project, sources, file.parent):
+        raise _outside(path)
+    return (FileState("", link=os.readlink(file)) if file.is_symlink() else None), b""
+
+
+def _outside(path: str) -> InvalidInput:
+    return InvalidInput(f"{path} is outside the memory sources, so it was not written.")
