@@ -109,7 +109,11 @@ def undo(options: Namespace) -> int:
 def purge(options: Namespace) -> int:
     with open_library(options) as library:
         memory_id, path = library.identify(options.ref)
-        confirm(options, f"Erase {path} and all its history? This cannot be undone.", typed="purge")
+        confirm(
+            options,
+            f"Erase {path}, all its history, and any removed memory with the same text? This cannot be undone.",
+            typed="purge",
+        )
         purged = library.purge(memory_id)
     for place in purged.remaining:
         notify(f"The text may remain in {place}.")

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -71,9 +72,14 @@ class Manifest:
     def save(self, objects: Objects) -> str:
         return objects.put([json.dumps({"entries": self.entries, "rows": self.rows}).encode()])[0]
 
-    def without(self, memory_id: int) -> "Manifest":
-        rows = {table: [row for row in rows if row["memory_id"] != memory_id] for table, rows in self.rows.items()}
-        return Manifest([entry for entry in self.entries if entry.id != memory_id], rows)
+    def without(self, ids: Collection[int], versions: Mapping[str, str]) -> "Manifest":
+        """Without these memories, and with each of `versions` replaced, or dropped for `""`."""
+        rows = {table: [row for row in rows if row["memory_id"] not in ids] for table, rows in self.rows.items()}
+        entries = []
+        for entry in self.entries:
+            if entry.id not in ids and (digest := versions.get(entry.state.hash, entry.state.hash)):
+                entries.append(entry._replace(state=entry.state._replace(hash=digest)))
+        return Manifest(entries, rows)
 
     def row_writes(self, state: sqlite3.Connection, ids: set[int], *, facts: bool, keep_new: bool) -> list[RowWrite]:
         """What it takes to set the state of these memories back. `facts` takes in every fact."""

@@ -1,12 +1,14 @@
-"""Which stored objects are still needed, and by what."""
+"""Which stored objects are still needed, and by what. Each function serves a recovery copy's state too."""
 
-import json
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from memtui.engine.base.errors import StoreError
 from memtui.engine.checkpoints.manifest import Manifest
+from memtui.engine.journal.stored_changes import recorded_rows, rename_in_rows, stored_changes
+from memtui.engine.storage.objects import Objects
 from memtui.engine.storage.store import Store
 
 
@@ -18,11 +20,15 @@ class References(NamedTuple):
 
 
 def referenced_objects(store: Store) -> References:
+    return references_in(store.state, store.objects)
+
+
+def references_in(state: sqlite3.Connection, objects: Objects) -> References:
     users: dict[str, list[str]] = defaultdict(list)
-    for name, user in _in_journal(store):
+    for name, user in _in_journal(state):
         users[name].append(user)
-    complete, objects = True, store.objects
-    for name, manifest in stored_manifests(store):
+    complete = True
+    for name, manifest in stored_manifests(state):
         users[manifest].append(f"the checkpoint {name!r}")
         try:
             for entry in Manifest.load(objects, manifest).entries:
@@ -34,8 +40,8 @@ def referenced_objects(store: Store) -> References:
 
 def needed_objects(store: Store) -> set[str] | None:
     """The names alone. None if a checkpoint's list of files cannot be read, which hides what it needs."""
-    needed = {name for name, _ in _in_journal(store)}
-    for manifest in {manifest for _, manifest in stored_manifests(store)}:
+    needed = {name for name, _ in _in_journal(store.state)}
+    for manifest in {manifest for _, manifest in stored_manifests(store.state)}:
         try:
             needed.update((manifest,), Manifest.contents_of(store.objects, manifest))
         except StoreError:
@@ -43,14 +49,15 @@ def needed_objects(store: Store) -> set[str] | None:
     return needed
 
 
-def stored_manifests(store: Store) -> set[tuple[str, str]]:
+def stored_manifests(state: sqlite3.Connection) -> set[tuple[str, str]]:
     """Each checkpoint's name and manifest, also those of deleted ones, which an undo can bring back."""
-    rows = store.state.execute(
-        """SELECT name, manifest FROM checkpoints
-           UNION SELECT json_extract(row, '$.name'), json_extract(row, '$.manifest')
-           FROM (SELECT coalesce(before, after) AS row FROM row_changes WHERE table_name = 'checkpoints')"""
-    )
-    return {(name, manifest) for name, manifest in rows if manifest}
+    rows = [*map(dict, state.execute("SELECT name, manifest FROM checkpoints")), *recorded_rows(state, "checkpoints")]
+    return {(row.get("name", ""), row["manifest"]) for row in rows if row.get("manifest")}
+
+
+def replace_manifest(state: sqlite3.Connection, old: str, new: str, memories: int) -> None:
+    state.execute("UPDATE checkpoints SET manifest = ?, memories = ? WHERE manifest = ?", (new, memories, old))
+    rename_in_rows(state, "checkpoints", old, new)
 
 
 def latest_checkpoint_before(store: Store, time: float) -> str:
@@ -58,7 +65,7 @@ def latest_checkpoint_before(store: Store, time: float) -> str:
     return row[0] if row else ""
 
 
-def _in_journal(store: Store) -> Iterator[tuple[str, str]]:
-    for operation, path, *states in store.state.execute("SELECT operation_id, path, before, after FROM file_changes"):
-        names = (json.loads(state)[0] for state in states if state)
-        yield from ((name, f"{path} in operation {operation}") for name in names if name)
+def _in_journal(state: sqlite3.Connection) -> Iterator[tuple[str, str]]:
+    for change in stored_changes(state):
+        for name in filter(None, (change.before, change.after)):
+            yield name, f"{change.path} in operation {change.operation}"

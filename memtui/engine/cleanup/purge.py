@@ -1,25 +1,35 @@
 """Erase one memory from everywhere that memtui keeps it. This alone cannot be undone."""
 
 import glob
-import json
 import os
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
-from memtui.engine.base.errors import StoreError
+from memtui.engine.base.errors import StoreError, UnreadableFile
+from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Ref
-from memtui.engine.checkpoints.manifest import Manifest
-from memtui.engine.checkpoints.references import referenced_objects, stored_manifests
+from memtui.engine.cleanup.purge_copies import erase_from_other_copies
+from memtui.engine.cleanup.purge_history import StoredHistory
+from memtui.engine.cleanup.purge_scope import PurgedText, Scope, ScopeFinder
+from memtui.engine.embedding.queue import Embeddings
+from memtui.engine.git.repository import find_repository
 from memtui.engine.journal.history import History
 from memtui.engine.journal.plan import Plan
-from memtui.engine.sources.active_folder import git_branch
+from memtui.engine.sources.claude_index import without_entries
+from memtui.engine.sources.discovery import is_memory_file
 from memtui.engine.sources.other_programs import INDEX_FILE
 from memtui.engine.sources.sources import is_local
-from memtui.engine.storage import intents, problems
+from memtui.engine.storage import identities, intents, problems
+from memtui.engine.storage.backup import remove_unfinished_writes
+from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
 from memtui.engine.storage.file_swap import erase
-from memtui.engine.storage.read_only import stand_in_places
+from memtui.engine.storage.in_git import stash_with_store
+from memtui.engine.storage.index_writer import erase_deleted_text
+from memtui.engine.storage.location import stand_in_folders
 from memtui.engine.storage.sessions import Sessions
 from memtui.engine.storage.store import Store
 
@@ -31,142 +41,100 @@ class Purged(NamedTuple):
     remaining: list[str]
 
 
-def purge(history: History, sessions: Sessions, ref: Ref) -> Purged:
+def purge(history: History, sessions: Sessions, embeddings: Embeddings, ref: Ref) -> Purged:
     """Every step can be repeated, and the id goes last, so a purge that was cut short can be run again."""
-    store, journal = history.store, history.journal
+    store, journal, catalog = history.store, history.journal, history.catalog
     with journal.writing():
         journal.refresh(None)
-        memory_id = history.catalog.identify(ref)[0]
-        path, digest, status = store.state.execute(
-            "SELECT path, hash, status FROM identities WHERE id = ?", (memory_id,)
-        ).fetchone()
-        versions = _versions(store, memory_id) | {digest}
-        manifests = _manifests_without(store, memory_id, versions)
-        store.recovery.remove_copies_of_former_roots()
-        remaining = _remaining(store, memory_id, path, digest)
-        if status == "present":
+        memory_id, path = catalog.identify(ref)
+        stored = StoredHistory(store.state, store.objects)
+        text, live = PurgedText(), partial(_live_text, catalog)
+        text.add(stored.identities[memory_id]["hash"], live(memory_id) or "", is_latest=True)
+        scope = ScopeFinder(stored, text, live).find([memory_id])
+        scope.versions |= _indexes_without_entries(store, stored, scope)
+        versions = set(text.hashes)
+        remaining = [*_other_holders(store, stored, scope, memory_id), *erase_from_other_copies(store, text, path)]
+
+        _erase_side_copies(store, stored, scope)
+        stored.erase(scope.erased, scope.versions, keeping_id=memory_id)
+        if memory_id in catalog.ids_at(path) and is_memory_file(store.project, store.settings, path):
             erase(store.project.absolute(path))
-        elif os.path.lexists(store.project.absolute(path)):
-            remaining.append(f"the file that is at {path} now")
         journal.refresh(None)
-        _erase_from_state(store, memory_id, manifests)
         store.recovery.refresh(store.folder, store.state, None)  # here a failure must be an error
-        needed = referenced_objects(store).users
-        store.objects.keep_only(set(needed))
+        needed = stored.remove_unused()
         remaining += [f"the stored copy of {needed[name][0]}" for name in sorted(versions & needed.keys())]
-        _erase_side_copies(store, memory_id)
         sessions.erase()
-        if not _erase_from_index(store):
+        problems.clear(store)
+        embeddings.drop_unused_vectors()
+        if not erase_deleted_text(store):
             remaining.append(f"{store.index_path}-wal, until other memtui processes have stopped reading it")
-        store.state.execute("VACUUM")
         with transaction(store.state):  # after a crash, the intent gets the id out of the recovery copy too
-            store.state.execute("DELETE FROM identities WHERE id = ?", (memory_id,))
+            identities.erase(store.state, [memory_id])
             intents.declare(store, "purge", [], committed=True)
         journal.commit(Plan("purge", f"Purged memory {memory_id}"))
         store.recovery.refresh(store.folder, store.state, ())
+    if twins := len(scope.erased) - 1:
+        store.notices.append(f"Also erased: {counted(twins, 'removed memory')} that held the same text.")
     return Purged(memory_id, path, remaining)
 
 
-def _versions(store: Store, memory_id: int) -> set[str]:
-    rows = store.state.execute("SELECT before, after FROM file_changes WHERE memory_id = ?", (memory_id,))
-    return {json.loads(state)[0] for row in rows for state in row if state}
+def _live_text(catalog: Catalog, memory_id: int) -> str | None:
+    for memory in catalog.memories([memory_id]):
+        with suppress(UnreadableFile):
+            return catalog.read_text(memory)
+        return ""
+    return None
 
 
-def _manifests_without(store: Store, memory_id: int, versions: set[str]) -> dict[str, tuple[str, int]]:
-    """For each checkpoint's manifest that holds the memory: a new one without it, and its count."""
+def _indexes_without_entries(store: Store, stored: StoredHistory, scope: Scope) -> dict[str, str]:
+    """For each earlier version of a `MEMORY.md` that has a line about an erased memory, one without that line."""
+    paths = {change.path for change in stored.changes if change.memory_id in scope.erased}
+    paths |= {row["path"] for key, row in stored.identities.items() if key in scope.erased}
     replacements = {}
-    for name in {manifest for _, manifest in stored_manifests(store)}:
-        try:
-            manifest = Manifest.load(store.objects, name)
-        except StoreError:  # nothing can be restored from it, and it must not keep a secret from going
-            store.objects.path(name).unlink(missing_ok=True)
+    for key, row in stored.identities.items():
+        folder, name = os.path.split(row["path"])
+        if name != INDEX_FILE or key in scope.erased:
             continue
-        if (cleaned := manifest.without(memory_id)) != manifest:
-            versions.update(entry.state.hash for entry in manifest.entries if entry.id == memory_id)
-            replacements[name] = (cleaned.save(store.objects), len(cleaned.entries))
+        topics = {path.removeprefix(f"{folder}/") for path in paths if path.startswith(folder)}
+        for digest in stored.versions[key] - {row["hash"]} - scope.versions.keys() if topics else ():
+            with suppress(StoreError, UnreadableFile):
+                data = stored.objects.get(digest)
+                if (cleaned := without_entries(data, store.project.absolute(folder), topics)) != data:
+                    replacements[digest] = stored.objects.put([cleaned])[0]
     return replacements
 
 
-def _erase_from_state(store: Store, memory_id: int, manifests: dict[str, tuple[str, int]]) -> None:
-    state = store.state
-    with transaction(state):
-        for old, (new, count) in manifests.items():
-            state.execute("UPDATE checkpoints SET manifest = ?, memories = ? WHERE manifest = ?", (new, count, old))
-            state.execute(
-                """UPDATE row_changes SET before = replace(before, :old, :new), after = replace(after, :old, :new)
-                   WHERE table_name = 'checkpoints'""",
-                {"old": old, "new": new},
-            )
-        state.execute(  # a summary may quote the title, and an undo repeats the summary
-            """WITH RECURSIVE touched (id) AS (
-                   SELECT operation_id FROM file_changes WHERE memory_id = :memory
-                   UNION SELECT operation_id FROM row_changes WHERE memory_id = :memory
-                   UNION SELECT operations.id FROM operations JOIN touched ON undoes = touched.id)
-               UPDATE operations SET summary = kind || ' (details purged)' WHERE id IN touched""",
-            {"memory": memory_id},
-        )
-        # A search that found this memory may be the secret itself, whichever other result was loaded.
-        state.execute(
-            "DELETE FROM learned WHERE query IN (SELECT query FROM learned WHERE memory_id = ?)", (memory_id,)
-        )
-        for table in (
-            "file_changes",
-            "row_changes",
-            "usage",
-            "agent_use",
-            "overrides",
-            "learned",
-            "facts",
-            "dismissals",
-        ):
-            state.execute(f"DELETE FROM {table} WHERE memory_id = ?", (memory_id,))
-
-
-def _erase_side_copies(store: Store, memory_id: int) -> None:
-    for folder in (*store.folder.glob(f"drafts/{memory_id}-*"), *stand_in_places(store.project.root)):
-        with suppress(FileNotFoundError, PermissionError):
-            shutil.rmtree(folder)
-    for file in (*store.folder.glob("state.format-*"), *store.folder.glob("*.log*")):
-        file.unlink(missing_ok=True)
-
-
-def _erase_from_index(store: Store) -> bool:
-    """Deleted text lingers in FTS segments, free pages and the log. Returns whether the log could be cleared."""
-    index = store.index
-    with transaction(index):
-        problems.clear(store)
-        index.execute("DELETE FROM vectors WHERE id NOT IN (SELECT vector_id FROM passages)")
-        for table in ("stems", "words") if store.has_fts else ():
-            index.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
-    index.execute("VACUUM")
-    return not index.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-
-
-def _remaining(store: Store, memory_id: int, path: str, digest: str) -> list[str]:
-    twins = store.state.execute(
-        "SELECT id, path, hash FROM identities WHERE (hash = ? OR path = ?) AND id != ?", (digest, path, memory_id)
-    )
-    places = [
-        f"memory {twin} ({twin_path}), which has the same {'content' if twin_hash == digest else 'path'}"
-        for twin, twin_path, twin_hash in twins
-    ]
-    file = store.project.absolute(path)
+def _other_holders(store: Store, stored: StoredHistory, scope: Scope, memory_id: int) -> Iterator[str]:
+    """What may hold the text and is not memtui's to erase."""
+    own = stored.identities[memory_id]
+    for key, row in stored.identities.items():
+        if key not in scope.erased and row["status"] == "present":
+            same = row["hash"] == own["hash"] or (row["essence"] and row["essence"] == own["essence"])
+            if reason := "which has the same content" if same else scope.holders.get(key):
+                yield f"memory {key} ({row['path']}), {reason}"
+    path, file = own["path"], store.project.absolute(own["path"])
+    if own["status"] != "present" and os.path.lexists(file):
+        yield f"the file that is at {path} now"
     if file.is_symlink():
-        places.append(f"{os.path.realpath(file)}, which it linked to")
-    heirs = store.state.execute(
-        """SELECT DISTINCT heir.memory_id, heir.path
-           FROM file_changes AS source JOIN operations ON id = source.operation_id
-           JOIN file_changes AS heir USING (operation_id)
-           WHERE source.memory_id = ? AND source.after IS NULL AND heir.before IS NULL
-                 AND kind IN ('maintain', 'merge')""",
-        (memory_id,),
-    )
-    places += [f"memory {heir} ({heir_path}), which it may have been merged into" for heir, heir_path in heirs]
+        yield f"{os.path.realpath(file)}, which it linked to"
     if (index := file.with_name(INDEX_FILE)) != file and index.is_file():
-        places.append(f"{index}, if it has a line about it, and that file's history")
-    places += map(str, store.folder.glob("state.damaged-*"))
-    places += map(str, file.parent.glob(glob.escape(file.name) + ".before-*"))
-    places += [f"{other}, another store's recovery copy" for other in store.recovery.relatives()]
-    if git_branch(store.project) and not is_local(path):
-        places.append("git's history, if the file was ever committed")
-    return places
+        yield f"{index}, if it has a line about it"
+    yield from map(str, file.parent.glob(glob.escape(file.name) + ".before-*"))
+    if stash := stash_with_store(store.project):
+        yield f"git's {stash.name}"
+    paths = {path, *(change.path for change in stored.changes if change.memory_id in scope.erased)}
+    if find_repository(store.project.root) and not all(map(is_local, paths)):
+        yield "git's history, if the file was ever committed"
+
+
+def _erase_side_copies(store: Store, stored: StoredHistory, scope: Scope) -> None:
+    drafts = (folder for key in scope.erased for folder in store.folder.glob(f"drafts/{key}-*"))
+    for folder in (*drafts, *stand_in_folders(store.project)):
+        if not folder.is_symlink():
+            with suppress(FileNotFoundError, PermissionError):
+                shutil.rmtree(folder)
+    remove_unfinished_writes(store.folder)
+    paths = [row["path"].encode() for key, row in stored.identities.items() if key in scope.erased]
+    damaged = [file for file in store.folder.glob("state.damaged-*") if any(p in file.read_bytes() for p in paths)]
+    for file in (*store.folder.glob("state.format-*"), *store.folder.glob("*.log*"), *damaged):
+        file.unlink(missing_ok=True)

@@ -1,8 +1,12 @@
+import shutil
+
 import pytest
 
 from memtui.engine import NotFound, Session
 from memtui.engine.journal.plan import FileWrite, Plan
 from tests.engine.cleanup.traces import traces
+from tests.engine.storage.places import beside, found, renamed
+from tests.git import commit_all, git
 from tests.support import FakeEmbedder
 
 SECRET = "zq" + "xleakedtoken"
@@ -85,3 +89,134 @@ def test_what_remains_elsewhere_is_named(project, library):
     remaining = " ".join(library.purge("memory/leak.md").remaining)
     for place in ("(memory/twin.md), which has the same content", "git's history", "in the checkpoint 'first'"):
         assert place in remaining
+
+
+LEAK = f"The deploy key for the staging cluster is {SECRET} until March."
+OTHER = "Herons wait in shallow water for a long time."
+
+
+def merged(project, library):
+    """The ids of a memory with the secret, and of the one that it was merged into."""
+    project.write("memory/heir.md", f"# Herons\n\n{OTHER}\n")
+    project.write("memory/leak.md", f"# Deploys\n\n{LEAK}\n")
+    library.refresh()
+    leak, heir = library.get("memory/leak.md").id, library.get("memory/heir.md").id
+    library.curator.commit(library.curator.plan_merge([heir, leak], keep=heir))
+    library.checkpoints.create("merged")
+    return leak, heir
+
+
+def test_a_merged_memory_takes_what_went_into_it_along(project, library, home):
+    _, heir = merged(project, library)
+    library.editor.forget([1])
+    assert library.purge(heir).remaining == []
+    assert traces(SECRET, project.root, home) == []
+    assert "1 removed memory" in library.take_notices()[-1]
+    assert ([lost.id for lost in library.history.forgotten()], library.verify()) == ([1], [])
+
+
+def test_a_live_heir_is_named_and_keeps_its_history(project, library):
+    leak, heir = merged(project, library)
+    assert "merged into" in library.purge(leak).remaining[0]
+    assert SECRET in library.document(heir).body
+
+
+@pytest.mark.parametrize("then", ["undone", "edited out", "forgotten"])
+def test_an_heirs_earlier_versions_lose_the_text(project, library, home, then):
+    leak, heir = merged(project, library)
+    if then == "undone":
+        library.history.undo()
+    elif then == "edited out":
+        library.editor.set([heir], text=OTHER)
+    else:
+        library.editor.forget([heir])
+    assert library.purge(leak).remaining == []
+    assert (traces(SECRET, project.root, home), library.verify()) == ([], [])
+    if then != "forgotten":
+        library.checkpoints.restore(library.checkpoints.plan_restore("merged"))
+        assert OTHER in library.document(heir).body
+
+
+@pytest.mark.parametrize("local", [False, True])
+def test_an_undone_save_of_the_same_text_is_erased(project, library, home, local):
+    library.saver.save(LEAK, local=local, tags=["first"])
+    library.history.undo()
+    project.clock.advance(minutes=5)
+    assert library.purge(library.saver.save(LEAK, local=local).memory.id).remaining == []
+    assert (traces(SECRET, project.root, home), library.verify()) == ([], [])
+
+
+def test_a_near_copy_that_cleanup_removed_is_erased_and_its_neighbour_is_not(project, library, home):
+    project.write("memory/kept.md", f"{LEAK} {OTHER}")
+    project.write("memory/copy.md", f"{LEAK} {OTHER.replace('time', 'while')}")
+    library.refresh()
+    removed = [FileWrite.replacing(library.get(ref), None) for ref in ("memory/copy.md", 1)]
+    library.commit(Plan("cleanup", "Cleaned up", removed))
+    library.purge("memory/kept.md")
+    assert traces(SECRET, project.root, home) == []
+    assert [lost.id for lost in library.history.forgotten()] == [1]
+
+
+def test_an_earlier_version_of_another_memory_that_quoted_it_is_erased(project, library, home):
+    leak = library.saver.save(LEAK).memory.id
+    library.editor.set([1], text=f"The otter says: {LEAK} It sleeps late.")
+    library.editor.set([1], text="The otter sleeps late.")
+    library.editor.set([1], tags="sea")
+    library.purge(leak)
+    assert traces(SECRET, project.root, home) == []
+    library.history.undo()
+    assert library.get(1).tags == ()
+
+
+def test_its_line_leaves_the_earlier_versions_of_an_index(project, home):
+    folder = ".claude/agent-memory/reviewer"
+    project.write(f"{folder}/MEMORY.md", f"- [Key](key.md) - {SECRET}\n- [Herons](herons.md) - birds\n")
+    project.write(f"{folder}/key.md", LEAK)
+    project.write(f"{folder}/herons.md", OTHER)
+    library = project.open()
+    library.editor.forget([f"{folder}/key.md", f"{folder}/herons.md"])
+    library.purge(f"{folder}/key.md")
+    assert traces(SECRET, project.root, home) == []
+    library.history.undo()
+    assert (project.root / folder / "MEMORY.md").read_text() == "- [Herons](herons.md) - birds\n"
+
+
+@pytest.mark.parametrize("removed", [False, True])
+def test_a_worktrees_recovery_copy_is_cleared_once_the_worktree_is_gone(project, library, home, removed):
+    project.write("memory/leak.md", LEAK)
+    commit_all(project)
+    git(project, "worktree", "add", "../feature")
+    with beside(project, "feature").open() as other:
+        other.editor.set(["memory/leak.md"], text=f"Reworded: {SECRET}")
+        other.saver.save(LEAK, local=True)
+        other.saver.save(OTHER, local=True)
+        other.checkpoints.create("first")
+    if removed:
+        git(project, "worktree", "remove", "--force", "../feature")
+    library.refresh()
+    remaining = library.purge("memory/leak.md").remaining
+    assert any("feature" in place for place in remaining) != removed
+    assert bool(traces(SECRET, home)) != removed
+    assert traces("herons", home)
+
+
+def test_the_copies_of_a_former_path_and_an_earlier_store_are_cleared(project, home):
+    project.run("save", LEAK, "--local")
+    shutil.rmtree(project.root / ".memtui")
+    with project.open(offer_recovery=lambda _time: False) as library:
+        leak = library.saver.save(LEAK, local=True).memory.id
+    shutil.copytree(project.root, project.root.with_name("other-disk"))
+    shutil.rmtree(project.root)
+    moved = renamed(beside(project, "other-disk"), "project")
+    assert moved.run("purge", leak, "--yes", "--json").json["remaining"] == []
+    assert traces(SECRET, moved.root, home) == []
+
+
+def test_another_projects_copy_of_the_same_text_is_left_alone(project, library):
+    other = beside(project, "other")
+    commit_all(other)
+    other.run("save", LEAK, "--local")
+    other = renamed(other, "moved")
+    git(other, "clean", "-xfd")
+    library.purge(library.saver.save(LEAK).memory.id)
+    assert found(other, SECRET) == 1

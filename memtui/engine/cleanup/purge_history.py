@@ -1,0 +1,73 @@
+"""The history in a store or a recovery copy, as a purge reads and rewrites it."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from memtui.engine.base.errors import StoreError, UnreadableFile
+from memtui.engine.base.text_files import decode
+from memtui.engine.checkpoints.manifest import Manifest
+from memtui.engine.checkpoints.references import references_in, replace_manifest, stored_manifests
+from memtui.engine.journal.stored_changes import erase_changes, stored_changes
+from memtui.engine.storage import identities
+from memtui.engine.storage.database import transaction
+from memtui.engine.storage.objects import Objects
+from memtui.engine.storage.usage import erase_memory_rows
+
+
+class StoredHistory:
+    def __init__(self, state: sqlite3.Connection, objects: Objects) -> None:
+        self.state = state
+        self.objects = objects
+        self.identities = {row["id"]: row for row in identities.everything(state)}
+        self.changes = list(stored_changes(state))
+        self.manifests = {manifest for _, manifest in stored_manifests(state)}
+        #: The hash of every stored version, by memory.
+        self.versions: dict[int, set[str]] = defaultdict(set)
+        for change in self.changes:
+            self.versions[change.memory_id or 0] |= {change.before, change.after} - {""}
+        for name in self.manifests:
+            with suppress(StoreError):
+                for entry in Manifest.load(objects, name).entries:
+                    self.versions[entry.id].add(entry.state.hash)
+
+    def text(self, digest: str) -> str:
+        """Empty if that version is not stored, or is not text."""
+        try:
+            return text_of(self.objects.get(digest))
+        except StoreError:
+            return ""
+
+    def erase(self, ids: Collection[int], versions: Mapping[str, str], *, keeping_id: int | None = None) -> None:
+        """Remove these memories. In the history of others, replace each of `versions`, or drop it for `""`."""
+        manifests = {}
+        for name in self.manifests:
+            try:
+                manifest = Manifest.load(self.objects, name)
+            except StoreError:  # nothing can be restored from it, and it must not keep a secret from going
+                with suppress(StoreError):
+                    self.objects.path(name).unlink(missing_ok=True)
+                continue
+            if (cleaned := manifest.without(ids, versions)) != manifest:
+                manifests[name] = (cleaned.save(self.objects), len(cleaned.entries))
+        with transaction(self.state):
+            for old, (new, count) in manifests.items():
+                replace_manifest(self.state, old, new, count)
+            erase_changes(self.state, ids, versions)
+            erase_memory_rows(self.state, ids)
+            identities.erase(self.state, set(ids) - {keeping_id})
+
+    def remove_unused(self) -> dict[str, list[str]]:
+        """Remove the objects and free pages that nothing needs. Returns what needs each remaining object."""
+        needed = references_in(self.state, self.objects).users
+        self.objects.keep_only(set(needed))
+        self.state.execute("VACUUM")
+        return needed
+
+
+def text_of(data: bytes) -> str:
+    try:
+        return decode(data).text
+    except UnreadableFile:
+        return ""
