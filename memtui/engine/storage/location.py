@@ -53,7 +53,7 @@ def locate_store(
     if stash and not (copy and int(copy.time) > stash.time):
         cure = "Searching works. Run `git stash pop` to change memories, or `memtui recover` to go on without it."
         return stand_in(project, "stashed", f"{own} is in git's {stash.name}.", cure)
-    if create or copy or os.path.exists(own) or _has_memories(project, settings):
+    if create or copy or settings.capture.enabled or os.path.exists(own) or _has_memories(project, settings):
         return Location("own", own)
     return stand_in(project, "provisional")
 
@@ -81,13 +81,11 @@ def stand_in_folders(project: Project, kinds: Iterable[Kind] = _STAND_INS) -> li
     return [place for place in places if os.path.isdir(place) and place.parent.lstat().st_uid == user_id()]
 
 
-def log_folder(root: Path | None) -> Path:
+def log_folder(root: str | Path) -> Path:
     """The store, if the project has one that may be written; else the user's cache."""
-    if root is None:
-        return user_cache_folder()
-    project = Project(root)
+    project = Project(Path(root))
     own = project.store_folder
-    usable = not own.is_symlink() and os.path.exists(own / ".gitignore") and os.access(own, os.W_OK)
+    usable = root and not own.is_symlink() and os.path.exists(own / ".gitignore") and os.access(own, os.W_OK)
     return own if usable and not is_tracked(project) else user_cache_folder()
 
 
