@@ -1,4 +1,4 @@
-"""`index`, `status`, `verify` and `recover`."""
+"""`index`, `status` and `verify`."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -31,12 +31,6 @@ def define_status(parser: ArgumentParser) -> Handler:
 def define_verify(parser: ArgumentParser) -> Handler:
     add_json(parser)
     return verify
-
-
-def define_recover(parser: ArgumentParser) -> Handler:
-    parser.add_argument("--fresh", action="store_true", help="start a damaged state anew instead of restoring it")
-    add_yes(parser)
-    return recover
 
 
 def index(options: Namespace) -> int:
@@ -123,7 +117,7 @@ def _list_failed(options: Namespace) -> int:
 
 def status(options: Namespace) -> int:
     try:
-        with open_library(options) as library:
+        with open_library(options, may_lag=True) as library:
             report, clients = library.status(), connections(library.root)
     except StoreError as error:
         finding = {"level": "error", "cause": str(error), "cure": ""}
@@ -160,10 +154,3 @@ def verify(options: Namespace) -> int:
     text = "\n".join(f"{problem['cause']} {problem['cure']}" for problem in problems)
     print_result(options, {"ok": not problems, "problems": problems}, text or "The index, state and history are sound.")
     return Exit.NOTHING if problems else Exit.DONE
-
-
-def recover(options: Namespace) -> int:
-    from memtui.engine import recover_store
-
-    done = recover_store(options.root, fresh=options.fresh)
-    return print_result(options, {"done": done}, "\n".join(done) or "Nothing needed recovering.")

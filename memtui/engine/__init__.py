@@ -49,7 +49,8 @@ _EXPORTS = {
     "search.trigger_matching": "TriggerMatch",
     "indexing.freshness": "RefreshReport",
     "storage.agent_use": "AgentUse",
-    "storage.recover": "recover_store",
+    "storage.location": "log_folder",
+    "storage.recover": "CopySummary prune_recovery_copy recover_store recovery_copies recovery_copy",
     "storage.sessions": "Session",
 }
 
@@ -110,7 +111,14 @@ if TYPE_CHECKING:
     from memtui.engine.search.trigger_matching import TriggerMatch
     from memtui.engine.status.health import Finding, Status
     from memtui.engine.storage.agent_use import AgentUse
-    from memtui.engine.storage.recover import recover_store
+    from memtui.engine.storage.location import log_folder
+    from memtui.engine.storage.recover import (
+        CopySummary,
+        prune_recovery_copy,
+        recover_store,
+        recovery_copies,
+        recovery_copy,
+    )
     from memtui.engine.storage.sessions import Session
 else:
     __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)

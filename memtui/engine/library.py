@@ -133,7 +133,7 @@ class Library:
 
     @property
     def folder(self) -> Path:
-        """Where the store is: `.memtui/`, or a folder in the cache for a read-only project."""
+        """Where the store is: `.memtui/`, or a stand-in in the cache while that cannot be used or is not needed."""
         return self.store.folder
 
     @property
@@ -454,4 +454,4 @@ class Library:
         """Erase a memory, present or forgotten, from files, index, history and every copy. There is no undo."""
         from memtui.engine.cleanup.purge import purge
 
-        return purge(self.history, self.sessions, ref)
+        return purge(self.history, self.sessions, self.embeddings, ref)

@@ -10,7 +10,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from memtui.agents.mcp.server import MemoryServer
-from memtui.engine import Library
+from memtui.engine import Library, log_folder
 from memtui.engine.journal.journal import Journal
 from tests.support import MEMTUI
 
@@ -92,7 +92,7 @@ def dying_after_the_commit():
 
 
 def log(project):
-    return (project.root / ".memtui/hook.log").read_text()
+    return (log_folder(project.root) / "hook.log").read_text()
 
 
 def said(role, content, **more):

@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import Path
 
 from memtui.agents.hooks.call import HookCall
+from memtui.engine import log_folder
 from memtui.engine.base.formatting import displayable
-from memtui.engine.base.project import STORE_FOLDER, user_cache_folder
 
 MAX_LOG_BYTES = 100_000
 _MAX_LINE = 600
@@ -18,7 +18,7 @@ _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
 
 def write_log(call: HookCall, notes: list[str]) -> None:
     """Into the project's store, or the user's cache if there is none. A full log replaces the one before it."""
-    folder = _folder_for(call.root)
+    folder = log_folder(call.root)
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "hook.log"
     took = f"{(time.monotonic() - call.started) * 1000:.0f} ms"
@@ -40,12 +40,6 @@ def last_fired(root: Path, client: str) -> float | None:
     return None
 
 
-def _folder_for(root: str) -> Path:
-    store = Path(root, STORE_FOLDER)
-    is_usable = root and not store.is_symlink() and os.path.exists(store / ".gitignore") and os.access(store, os.W_OK)
-    return store if is_usable else user_cache_folder()
-
-
 def _marker(root: str, client: str) -> Path:
     """An empty file whose time outlasts the log. Projects that have no store share one."""
-    return _folder_for(root) / f"fired-{client}"
+    return log_folder(root) / f"fired-{client}"

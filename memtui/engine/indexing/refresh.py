@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, TypeVar
 from memtui.engine.config.loading import follow_sources
 from memtui.engine.indexing.freshness import RefreshReport, changed_places, find_drift
 from memtui.engine.sources.sources import is_local
-from memtui.engine.storage import dates
+from memtui.engine.storage import dates, intent_rows
 from memtui.engine.storage.database import change_count, integrity_problems, is_corruption, write_meta
+from memtui.engine.storage.location import needs_store
 from memtui.engine.storage.store import Store
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ def refresh_files(
         paths, store.reopened = None, False
     seen = store.generation, change_count(store.index)
     drift = find_drift(store, paths)
+    if store.location.kind == "provisional" and needs_store(store.project, drift.suspects):
+        store.create()
     if paths is None:
         store.ensure_recovery_copy()
     if not drift and not _was_interrupted(store):
@@ -91,4 +94,4 @@ def healing(store: Store, work: Callable[[], T], *, reading: bool = False) -> T:
 
 
 def _was_interrupted(store: Store) -> bool:
-    return not store.read_only and bool(store.state.execute("SELECT 1 FROM intents").fetchone())
+    return not store.read_only and bool(intent_rows.pending(store.state))

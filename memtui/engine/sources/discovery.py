@@ -11,7 +11,8 @@ from typing import NamedTuple
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.base.project import Project
-from memtui.engine.sources.sources import SUFFIXES, Source, locate
+from memtui.engine.config.settings import Settings
+from memtui.engine.sources.sources import SUFFIXES, Source, find_sources, locate
 
 
 class FoundFile(NamedTuple):
@@ -55,6 +56,16 @@ def stays_inside(project: Project, sources: list[Source], path: Path) -> bool:
     outside = [os.path.realpath(source.base) for source in sources if os.path.isabs(source.base)]
     homes = [home for home in (project.root, *map(Path, outside)) if real.is_relative_to(home)]
     return any(".git" not in real.relative_to(home).parts for home in homes)
+
+
+def is_memory_file(project: Project, settings: Settings, path: str) -> bool:
+    """Whether a stored path may be read. A row of the index is no proof: it may be a stranger's, or out of date."""
+    real = os.path.realpath(os.path.join(project.root, path))
+    if not real.lower().endswith(SUFFIXES) or ".." in path.split("/"):
+        return False
+    if real.startswith(f"{project.root}/") and "/.git/" not in real:  # the common case, without listing the sources
+        return True
+    return stays_inside(project, find_sources(project, settings), Path(real))
 
 
 class _Walker:

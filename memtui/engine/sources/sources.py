@@ -211,8 +211,11 @@ def is_instruction_file(project: Project, sources: list[Source], path: str) -> b
 
 def _names_in_root(project: Project) -> dict[str, bool]:
     """Each with whether it may be a folder."""
-    with os.scandir(project.root) as entries:
-        return dict(sorted((e.name, e.is_dir(follow_symlinks=False) or e.is_symlink()) for e in entries))
+    try:
+        with os.scandir(project.root) as entries:
+            return dict(sorted((e.name, e.is_dir(follow_symlinks=False) or e.is_symlink()) for e in entries))
+    except FileNotFoundError:
+        raise project.gone() from None
 
 
 def _built_in_stores(project: Project, names: dict[str, bool], specs: list[str]) -> dict[str, list[Source]]:

@@ -161,7 +161,7 @@ def _state_findings(store: Store) -> Iterator[Finding]:
     for problem in integrity_problems(store.state)[:1]:
         yield Finding("error", f"{store.state_path} is damaged: {problem}", RECOVER_ADVICE)
     if store.read_only:
-        yield Finding("degraded", "The project is read-only.", "Searching works. Make it writable to change memories.")
+        yield Finding("degraded", store.location.cause, store.location.cure)
 
 
 def _search_findings(searcher: Searcher, counts: EmbeddingCounts) -> Iterator[Finding]:

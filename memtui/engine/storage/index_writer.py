@@ -156,6 +156,14 @@ class IndexWriter:
             self.index.executemany("UPDATE embeddings SET stage = min(stage, 1) WHERE memory_id = ?", holders)
 
 
+def erase_deleted_text(store: Store) -> bool:
+    """Deleted text lingers in FTS segments, free pages and the log. Returns whether the log could be cleared."""
+    for table in ("stems", "words") if store.has_fts else ():
+        store.index.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
+    store.index.execute("VACUUM")
+    return not store.index.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+
 def restamp(index: sqlite3.Connection, stamps: Mapping[str, str]) -> None:
     """Set the stamps of some paths. An empty stamp makes the next refresh read that file again."""
     index.executemany("UPDATE memories SET stamp = ?2 WHERE path = ?1", list(stamps.items()))

@@ -44,7 +44,8 @@ class Peek:
     def _connect(self, name: str) -> closing[sqlite3.Connection]:
         path = os.path.join(self.folder, name)
         has_links = any(map(os.path.islink, (self.folder, path, f"{path}-wal", f"{path}-shm")))
-        if has_links or not os.path.isfile(path):
+        # A stranger's rollback journal can name a file for SQLite to delete. These two databases never have one.
+        if has_links or os.path.lexists(f"{path}-journal") or not os.path.isfile(path):
             raise sqlite3.OperationalError(f"{path} is not a plain file")
         connection = sqlite3.connect(path, timeout=0)
         connection.execute("PRAGMA query_only = ON")

@@ -196,6 +196,9 @@ def state_format_2(db: Database) -> None:
     db.executescript("""
         -- key: a digest of a line and of what it cites.
         CREATE TABLE dismissals (memory_id INTEGER, key TEXT, time REAL NOT NULL, PRIMARY KEY (memory_id, key));
+        -- The git branch that was checked out. Empty outside git, and for operations from format 1.
+        ALTER TABLE operations ADD COLUMN branch TEXT NOT NULL DEFAULT '';
+
         -- kind: given or read. The row with no phrase counts the memory, and the others its trigger phrases.
         CREATE TABLE agent_use (
             memory_id INTEGER, kind TEXT, phrase TEXT, times INTEGER NOT NULL, last REAL NOT NULL,

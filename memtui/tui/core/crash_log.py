@@ -3,14 +3,15 @@
 import traceback
 from pathlib import Path
 
-from memtui.engine.base.project import STORE_FOLDER
+from memtui.engine import log_folder
+from memtui.engine.base.atomic_write import replace_files
 
 
 def log_bug(root: Path) -> str:
     """Write down the exception being handled, in place of the last one. Returns a line that says where."""
-    log = root / STORE_FOLDER / "app.log"
+    log = log_folder(root) / "app.log"
     try:
-        log.write_text(traceback.format_exc(), errors="replace")
+        replace_files([(log, traceback.format_exc().encode(errors="replace"))])  # never through a link
     except OSError:
         return ""
     return f"\nThe details are in {log}."
