@@ -63,4 +63,10 @@ def test_a_pre_commit_hook_stops_a_move_until_the_notes_follow(repo):
     (repo.root / "src/b.py").unlink()
     with pytest.raises(subprocess.CalledProcessError) as stopped:
         repo.git("commit", "-am", "remove")
-    assert "`src/b.py` has been deleted" in stopped.value.stderr
+    assert "`src/b.py` no longer exists" in stopped.value.stderr
+
+
+def test_since_head_lets_the_first_commit_through(project):
+    Repo(project)
+    project.write("memory/n.md", "`src/a.py`")
+    assert project.run("check", "--since", "HEAD").code == 0

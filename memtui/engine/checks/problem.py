@@ -62,7 +62,7 @@ class Problem:
             "command": f"`{self.cited}` is no longer defined",
             "link": f"the link to `{self.cited}` leads nowhere",
             "index": f"`{self.cited}` is listed but does not exist",
-        }.get(self.kind, f"`{self.cited}` has been deleted")
+        }.get(self.kind, f"`{self.cited}` no longer exists")
 
     @property
     def can_be_fixed(self) -> bool:

@@ -42,6 +42,8 @@ class Run:
             self._give_up(error)
 
     def commits_since(self, revision: str) -> set[str]:
+        if self.repository and not self.head and revision == "HEAD":
+            return set()  # a hook must let the first commit through
         if not (self.repository and self.head):
             raise InvalidInput(f"--since needs git's history, and {self.store.project.root} has none that can be read.")
         commit = resolve_commit(self.repository, revision)

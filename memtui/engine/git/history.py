@@ -5,6 +5,7 @@ its nearest change on the way to the root. What is staged counts as one more com
 """
 
 import os
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,11 +14,15 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from memtui.engine.git.repository import Repository
-from memtui.engine.git.runner import Command, GitError, run_git
+from memtui.engine.git.runner import GitError, run_git
 
 _TIME_LIMIT = 300.0
 _RAW = ("--raw", "-z", "--no-abbrev", "-l2000")
+# These show in the ids of the contents alone, so git need not read any.
+_UNCHANGED_RENAMES = "-M100%"
+_MAX_GAPS = 20
 _HEADER = "\x01"
+_HEADERS = re.compile(rb"(?:^|\0)\x01[0-9a-f]{40,64} \d+ ")
 
 
 @dataclass(eq=False)
@@ -51,7 +56,10 @@ class Change(NamedTuple):
 
 def staged_changes(repository: Repository, head: str) -> bytes:
     """In the form that `History` takes. They are also part of what tells one state of the code from another."""
-    return _with_renames(repository, "diff-index", "--cached", head)
+    try:
+        return run_git(repository, "diff-index", *_RAW, "-M", "--cached", head, "--")
+    except GitError:
+        return run_git(repository, "diff-index", *_RAW, _UNCHANGED_RENAMES, "--cached", head, "--")
 
 
 def commits_since(repository: Repository, commit: str) -> set[str]:
@@ -64,12 +72,10 @@ class History:
 
     def __init__(self, repository: Repository, head: str, staged: bytes = b"") -> None:
         self.repository = repository
-        header = f"--format={_HEADER}%H %ct %P%n%s"
-        log = _with_renames(repository, "log", header, "--topo-order", "--diff-merges=first-parent", head, "--")
         #: The newest state: HEAD with whatever is staged.
         self.now = Commit("", float("inf"), "")
         self.changes: dict[str, list[Change]] = {}
-        parents = self._read(os.fsdecode(staged + log), head)
+        parents = self._read(os.fsdecode(staged + _log(repository, head)), head)
         _link(parents)
         self.head = self.now.parents[0]
         for changes in self.changes.values():
@@ -177,11 +183,22 @@ def _link(parent_ids: dict[Commit, list[str]]) -> None:
         next_free[parent], next_free[commit] = commit.span.stop, start + 1
 
 
-def _with_renames(repository: Repository, command: Command, *arguments: str) -> bytes:
-    try:
-        return run_git(repository, command, *_RAW, "-M", *arguments, timeout=_TIME_LIMIT)
-    except GitError as error:
-        if error.reason != "failed":
-            raise
-    # A partial clone lacks the contents to compare. A rename that changed nothing shows in the ids alone.
-    return run_git(repository, command, *_RAW, "-M100%", *arguments, timeout=_TIME_LIMIT)
+def _log(repository: Repository, head: str) -> bytes:
+    """Git stops at a commit whose files it cannot compare, because the clone lacks one. Step over that, and go on."""
+
+    def read(renames: str, *limits: str) -> bytes:
+        header = f"--format={_HEADER}%H %ct %P%n%s"
+        options = (*_RAW, renames, header, "--topo-order", "--diff-merges=first-parent", *limits)
+        return run_git(repository, "log", *options, head, "--", timeout=_TIME_LIMIT)
+
+    output, done = b"", 0
+    for _ in range(_MAX_GAPS):
+        try:
+            return output + read("-M", f"--skip={done}")
+        except GitError as error:
+            if error.reason != "failed":
+                raise
+            done += len(_HEADERS.findall(error.output))
+            output += error.output + read(_UNCHANGED_RENAMES, f"--skip={done}", "--max-count=1")
+            done += 1
+    return output + read(_UNCHANGED_RENAMES, f"--skip={done}")

@@ -256,3 +256,12 @@ def test_odd_file_names_and_commit_messages(repo):
     repo.commit(move={"src": "lib"}, message="\x01abc \x1b[31m\n\n:100644 x")
     problems = repo.project.open().checks.run().problems
     assert [(p.fix, p.subject) for p in problems] == [("lib/größe.py", "abc [31m"), ("lib/my file.py", "abc [31m")]
+
+
+def test_one_missing_object_does_not_hide_the_other_renames(repo):
+    repo.commit({name: code(name) for name in ("a.py", "b.py", "c.py")} | {"memory/a.md": "`a.py` `b.py` `c.py`"})
+    lost = repo.git("rev-parse", "HEAD:b.py")
+    for name in ("a.py", "b.py", "c.py"):
+        repo.commit({f"new_{name}": code(name) + "more"}, remove=[name])
+    (repo.root / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    assert [fix for _, _, fix in found(repo.project)] == ["new_a.py", None, "new_c.py"]
