@@ -8,7 +8,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import ask, can_ask, notify, open_library, print_result
 from memtui.cli.inputs import read_input
 from memtui.cli.parser import add_words, add_yes
-from memtui.engine import SENSITIVITIES, TIERS, InvalidInput, Library, save_arguments
+from memtui.engine import SENSITIVITIES, TIERS, InvalidInput, Library, joined_ownership, save_arguments
 
 _TEXT_FIELDS = {
     "title": "the first heading or sentence unless set",
@@ -79,7 +79,8 @@ def _split(values: list[str] | None) -> list[str]:
 
 
 def save(options: Namespace) -> int:
-    arguments = _content(options) | _fields(options)
+    arguments = _content(options)
+    arguments |= joined_ownership(arguments, _fields(options))
     with open_library(options) as library:
         folder = options.folder or arguments.pop("folder", None) or _choose_folder(library, options)
         arguments |= {"folder": folder, "ttl_days": options.ttl_days, "local": options.local}

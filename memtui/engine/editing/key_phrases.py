@@ -40,11 +40,14 @@ def extract_phrases(catalog: Catalog, text: str) -> tuple[str, ...]:
 def _ngrams(text: str) -> Iterator[tuple[str, ...]]:
     """Within runs of plain words. Long tokens, and those with digits, may be ids or credentials."""
 
+    # An accent or a vowel sign with no composed form is still part of its word.
+    marks = "".join(char for char in set(text) if unicodedata.category(char).startswith("M"))
+
     def is_plain(token: str) -> bool:
-        return 2 < len(token) <= 20 and token.replace("-", "").isalpha() and token not in STOP_WORDS
+        return 2 < len(token) <= 20 and re.sub(f"[-{marks}]", "", token).isalpha() and token not in STOP_WORDS
 
     prose = re.sub(r"(?m)^#++ .*$|(?<!\S)\S*?(?:://|[=@])\S*", ".", text)
-    for plain, tokens in groupby(re.findall(r"\w[\w'’-]*|[^\w \t]", prose), is_plain):
+    for plain, tokens in groupby(re.findall(rf"\w[\w{marks}'’-]*|[^\w \t]", prose), is_plain):
         run = list(tokens) if plain else []
         for length in range(1, _LONGEST + 1):
             yield from (tuple(run[start : start + length]) for start in range(len(run) - length + 1))

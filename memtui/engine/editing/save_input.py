@@ -6,12 +6,13 @@ from typing import Any
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.editing.new_file import title_from
+from memtui.engine.editing.ownership import OWNER_FIELDS, ownership_in_json, without_fence
 from memtui.engine.parsing.keys import plain_key
 from memtui.engine.parsing.metadata import MAX_LABELS
 
 _CAPTURED_KEYS = ("userprompts", "observations", "recentcontext")
 _MANUAL_KEYS = ("sessionsummary", "keydecisions", "filesmodified", "technicalcontext")
-_FIELD_KEYS = ("title", "specfolder", "triggerphrases", "tags", "importancetier", "contexttype")
+_FIELD_KEYS = ("title", "specfolder", "triggerphrases", "tags", "importancetier", "contexttype", *OWNER_FIELDS)
 
 
 def save_arguments(json_text: str) -> dict[str, Any]:
@@ -19,10 +20,10 @@ def save_arguments(json_text: str) -> dict[str, Any]:
     if not json_text.strip():
         raise InvalidInput("The JSON file is empty.")
     try:
-        data = json.loads(_without_fence(json_text))
+        data = json.loads(without_fence(json_text))
         if not isinstance(data, dict):
             raise InvalidInput("The JSON must be an object, with sessionSummary or observations.")
-        return _arguments(data)
+        return _arguments(data) | ownership_in_json(json_text)
     except json.JSONDecodeError as error:
         rest = error.doc[error.pos :]
         comma = rest.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(",")
@@ -34,12 +35,6 @@ def save_arguments(json_text: str) -> dict[str, Any]:
         raise InvalidInput(f"The file is not valid JSON: {error}.") from None
     except RecursionError:
         raise InvalidInput("The JSON is nested too deeply.") from None
-
-
-def _without_fence(text: str) -> str:
-    """Agents like to wrap JSON in a code fence."""
-    first, _, rest = text.strip().partition("\n")
-    return "\n" + rest.removesuffix("```") if first.startswith("```") else text
 
 
 def _arguments(written: dict[str, Any]) -> dict[str, Any]:

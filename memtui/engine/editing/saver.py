@@ -17,6 +17,7 @@ from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.editing.frontmatter_patch import patch
 from memtui.engine.editing.key_phrases import extract_phrases
 from memtui.engine.editing.new_file import anchored, checked_folder, file_name, new_content, title_from
+from memtui.engine.editing.ownership import OWNER_FIELDS, with_ownership
 from memtui.engine.embedding.queue import Embeddings
 from memtui.engine.journal.plan import FileWrite, Operation, Plan, RowWrite
 from memtui.engine.parsing.document import Document
@@ -27,9 +28,8 @@ from memtui.engine.sources.active_folder import active_folder
 from memtui.engine.sources.sources import DEFAULT_FOLDER, LOCAL_FOLDER, SpecsSource, find_sources, is_local
 
 _MAX_TTL_DAYS = 36_500
-_OWNER_FIELDS = ("scope", "user", "sensitivity")
 # What a merge does not simply take over from the new text.
-_OWN_FIELDS = (*_OWNER_FIELDS, "title", "tier", "expires", "origin", "session", "channel")
+_OWN_FIELDS = (*OWNER_FIELDS, "title", "tier", "expires", "origin", "session", "channel")
 
 
 @dataclass
@@ -78,7 +78,7 @@ class Saver:
         values = checked_fields({"expires": self._expiry(ttl_days), **fields})
         document = self._checked_document(text)
         folder = checked_folder(folder.removeprefix(f"{self.store.project.root}/")) if folder else self.propose_folder()
-        values = self._own_ownership(document) | values
+        values = with_ownership(document, values)
         local = local or values.get("sensitivity", "public") != "public"
         judge = Deduplicator(self.searcher, values, use_model, local=local).judge if dedup else _always_new
         seen, verdict = self.catalog.version, judge(document)  # outside the lock: loading the model takes a while
@@ -142,11 +142,6 @@ class Saver:
         if document.frontmatter and document.frontmatter.problem:
             raise InvalidInput(f"The text's frontmatter is broken, {document.frontmatter.problem}.")
         return document
-
-    def _own_ownership(self, document: Document) -> dict[str, object]:
-        """A text that brings its own frontmatter may say there whose it is."""
-        metadata = read_metadata(document, "note.md", 0)[0]
-        return {name: value for name in _OWNER_FIELDS if (value := getattr(metadata, name)) not in ("", "public")}
 
     def _expiry(self, ttl_days: float | None) -> datetime | None:
         if ttl_days is None:
