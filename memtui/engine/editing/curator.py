@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.formatting import counted, naming
-from memtui.engine.base.memory import Memory
+from memtui.engine.base.memory import INSTRUCTIONS, Memory
 from memtui.engine.editing.editor import Editor, Target
 from memtui.engine.editing.fields import checked_fields
 from memtui.engine.editing.merging import merge_into
@@ -60,7 +60,7 @@ class Curator:
         With `onto`, the merge is added to that plan. Add it after the plan's other changes, which it builds on.
         """
         rewrite = Rewrite(self.catalog, onto) if onto else self._start("merge")
-        sources = sorted(self.editor.resolve(targets), key=lambda memory: (memory.date, memory.id))
+        sources = sorted(self.editor.resolve(targets), key=lambda memory: (memory.date_order, memory.id))
         kept = sources[-1] if keep is None else self.editor.resolve([keep])[0]
         sources = [kept, *(memory for memory in sources if memory.id != kept.id)]
         title = str(checked_fields({"title": title})["title"]) if title else ""
@@ -73,8 +73,7 @@ class Curator:
         rewrite = self._start("trim")
         mover = Mover(rewrite)
         for target in targets:
-            members = [memory for folder in mover.folders_named(target) for memory in mover.members(folder)]
-            for memory in members or self.editor.resolve([target]):
+            for memory in mover.members_of(target) or self.editor.resolve([target]):
                 rewrite.draft(memory)
         named = _memories(rewrite)
         trim_all(rewrite, self.catalog.is_recurring)
@@ -101,6 +100,16 @@ class Curator:
 
     def trim(self, targets: Iterable[Target]) -> Operation | None:
         return self.commit(self.plan_trim(targets))
+
+    def members(self, folder: str) -> list[Memory]:
+        """The memories that a verb on this folder acts on."""
+        return Mover(Rewrite(self.catalog, Plan("", ""))).members_of(folder)
+
+    def folders(self) -> list[str]:
+        """The folders that hold memories, and those above them, as `plan_move` takes them."""
+        holding = {fields.folder for fields in self.catalog.rank_fields().values()}
+        above = {str(parent) for folder in holding for parent in PurePosixPath(folder).parents}
+        return sorted(folder for folder in holding | above if folder.partition("/")[0] not in (".", INSTRUCTIONS))
 
     def _start(self, kind: str) -> Rewrite:
         self.journal.refresh(None)  # a link that was written a moment ago must follow too

@@ -36,7 +36,7 @@ class Mover:
 
     def move(self, target: Target, folder: str) -> None:
         """A folder goes into the other with all that is below it, as with `mv`."""
-        for old in (folders := self.folders_named(target)):
+        for old in (folders := self._folders_named(target)):
             self._move_folder(old, f"{self._directory(folder, self._source_at(old))}/{posixpath.basename(old)}")
         if not folders:
             memory = self._single(target)
@@ -46,7 +46,7 @@ class Mover:
     def rename(self, target: Target, name: str) -> None:
         """A date that starts the file's name stays, unless `name` is a whole file name or has a date of its own."""
         name = _checked_name(name)
-        for old in (folders := self.folders_named(target)):
+        for old in (folders := self._folders_named(target)):
             self._move_folder(old, posixpath.join(posixpath.dirname(old), name))
         if folders:
             return
@@ -73,14 +73,17 @@ class Mover:
         relinker.relink_all()
         index_lines.put_in()
 
-    def folders_named(self, target: Target) -> list[str]:
+    def members_of(self, target: Target) -> list[Memory]:
+        return [memory for folder in self._folders_named(target) for memory in self._members(folder)]
+
+    def _folders_named(self, target: Target) -> list[str]:
         """The folders of memories that this names: by its path, or as memtui shows it, which may be several."""
         if not isinstance(target, str) or self.catalog.ids_at(target) or _is_id(target) or not target.strip("/ "):
             return []
         typed = self._stored(target)
         shown = (self._directory(target, source, checked=False) for source in self.sources)
         for folders in ([typed], dict.fromkeys(shown)):
-            if found := [folder for folder in folders if self._is_folder(folder) and self.members(folder)]:
+            if found := [folder for folder in folders if self._is_folder(folder) and self._members(folder)]:
                 return found
         return []
 
@@ -88,7 +91,7 @@ class Mover:
     def _memories(self) -> list[Memory]:
         return self.catalog.memories()
 
-    def members(self, folder: str) -> list[Memory]:
+    def _members(self, folder: str) -> list[Memory]:
         """An instruction file changes only when it is named itself."""
         return [m for m in self._memories if m.path.startswith(folder + "/") and not m.is_instructions]
 
@@ -103,7 +106,7 @@ class Mover:
     def _move_folder(self, old: str, new: str) -> None:
         if new.startswith(old + "/"):
             raise InvalidInput(f"{old} cannot be moved into itself.")
-        members = self.members(old)
+        members = self._members(old)
         for memory in members:
             self._place(memory, new, memory.path[len(old) + 1 :])
         paths = {memory.path for memory in members}

@@ -137,10 +137,10 @@ class TestTrim:
 
     def test_what_a_link_leads_to_stays(self, project):
         sections = "## RECOVERY HINTS\n\nAsk.\n\n## CONTINUE SESSION\n\n### Notes\n\nGo on.\n\n## Notes\n\nIt is hot.\n"
-        file = project.write("memory/kiln.md", "# Kiln\n\n" + sections)
+        file = project.write("memory/kiln.md", "# Kiln\n\n## 1. OVERVIEW\n\nClay.\n\n" + sections)
         log = project.write("memory/log.md", "[a](kiln.md#recovery-hints) [b](kiln.md#notes-1)")
         project.open().curator.trim(["memory/kiln.md"])
-        assert [heading.name for heading in Document(file.read_text()).outline.headings][1:] == [
+        assert [heading.name for heading in Document(file.read_text()).outline.headings][2:] == [
             "RECOVERY HINTS",
             "Notes",
         ]

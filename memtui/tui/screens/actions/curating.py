@@ -1,0 +1,90 @@
+"""Move, rename, merge and trim: the current memory, the marked ones or a folder. Each shows its change first."""
+
+import posixpath
+from typing import TYPE_CHECKING
+
+from memtui.engine import InvalidInput, Memory
+from memtui.engine.base.formatting import counted, naming
+from memtui.tui import dialogs
+from memtui.tui.core.input_queue import blocking_action
+from memtui.tui.rendering.text import block, diff_text, lines
+from memtui.tui.screens.base import ActionGroup
+
+if TYPE_CHECKING:
+    from memtui.engine import Preview
+
+_MOST_DIFFS = 50
+
+
+class CuratingActions(ActionGroup):
+    @blocking_action
+    async def action_move(self, folder: str = "") -> None:
+        memories = await self.screen.targets()
+        whole = await self._whole_folder(memories)
+        if not folder:
+            known = await self.app.read(lambda library: library.curator.folders())
+            choices = [dialogs.Choice(name, name) for name in known]
+            title = f"Move {whole or naming(memories)} to"
+            picker = dialogs.Picker(title, choices, invent=lambda name: dialogs.Choice(name, name, "new folder"))
+            folder = await self.app.ask(picker) or ""
+        if folder:
+            preview = await self.app.write(
+                lambda library: library.curator.plan_move([whole] if whole else memories, folder)
+            )
+            await self._confirm(preview, "It is there already.")
+
+    @blocking_action
+    async def action_rename(self, name: str = "") -> None:
+        memories = await self.screen.targets()
+        whole = await self._whole_folder(memories)
+        if not whole and len(memories) > 1:
+            raise InvalidInput("Only one memory, or one whole folder, can be renamed at a time.")
+        target, previews = whole or memories[0], []
+
+        async def plan(typed: str) -> None:
+            previews.append(await self.app.write(lambda library: library.curator.plan_rename(target, typed)))
+
+        if name:
+            await plan(name)
+        else:
+            now = f"Now: {posixpath.basename(whole or memories[0].path)}"
+            title = f"Rename the folder {whole}" if whole else f"Rename the file of {naming(memories)}"
+            await self.app.ask(dialogs.Prompt(title, now, example="new-name", act=plan))
+        if previews:
+            await self._confirm(previews[-1], "That is its name already.")
+
+    @blocking_action
+    async def action_merge(self) -> None:
+        memories = sorted(await self.screen.targets(), key=lambda memory: (memory.date_order, memory.id), reverse=True)
+        if len(memories) < 2:
+            raise InvalidInput("Mark the memories to merge first: at least two.")
+        choices = [dialogs.Choice(m, m.title, f"#{m.id} · {m.date_label}") for m in memories]
+        if kept := await self.app.ask(dialogs.Picker(f"Merge {counted(len(memories), 'memory')} into", choices)):
+            await self._confirm(await self.app.write(lambda library: library.curator.plan_merge(memories, keep=kept)), "")
+
+    @blocking_action
+    async def action_trim(self) -> None:
+        memories = await self.screen.targets()
+        preview = await self.app.write(lambda library: library.curator.plan_trim(memories))
+        await self._confirm(preview, " ".join(preview.notes[:1]) or "There is no template or repeat to take out.")
+
+    async def _whole_folder(self, memories: list[Memory]) -> str:
+        """The folder under the tree's cursor, unless marks or the query have narrowed the choice to a part of it."""
+        folder = self.screen.chosen_folder()
+        if not folder:
+            return ""
+        members = await self.app.read(lambda library: library.curator.members(folder))
+        return folder if members and {m.id for m in members} <= {m.id for m in memories} else ""
+
+    async def _confirm(self, preview: "Preview", if_empty: str) -> None:
+        if preview.is_empty:
+            self.app.toast(if_empty)
+            return
+        palette, verb = self.app.palette, preview.plan.kind
+        diff = await self.app.write(lambda _library: preview.diff(_MOST_DIFFS))
+        notes = [block(note + "\n", palette.warning) for note in preview.notes]
+        views = {"diff": lines(*notes, diff_text(diff, palette))}
+        if verb == "merge":
+            views = {"result": lines(*notes, block("\n".join(preview.drafts[0].document.lines))), **views}
+        if await self.app.ask(dialogs.ConfirmChange(preview.question, verb, views)):
+            await self.app.apply(lambda library: library.curator.commit(preview), "saving")
