@@ -60,7 +60,9 @@ class CuratingActions(ActionGroup):
             raise InvalidInput("Mark the memories to merge first: at least two.")
         choices = [dialogs.Choice(m, m.title, f"#{m.id} · {m.date_label}") for m in memories]
         if kept := await self.app.ask(dialogs.Picker(f"Merge {counted(len(memories), 'memory')} into", choices)):
-            await self._confirm(await self.app.write(lambda library: library.curator.plan_merge(memories, keep=kept)), "")
+            await self._confirm(
+                await self.app.write(lambda library: library.curator.plan_merge(memories, keep=kept)), ""
+            )
 
     @blocking_action
     async def action_trim(self) -> None:
