@@ -25,6 +25,7 @@ _EXPORTS = {
     "checkpoints.manifest": "Difference",
     "journal.plan": "Operation",
     "cleanup.purge": "Purged",
+    "editing.ownership": "joined_ownership",
     "editing.rewrite": "Preview",
     "editing.save_input": "save_arguments",
     "editing.saver": "Saved",
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
     from memtui.engine.config.search_settings import MODES, PROFILES
     from memtui.engine.config.settings import Settings
     from memtui.engine.editing.editor import Vote, WorkingCopy
+    from memtui.engine.editing.ownership import joined_ownership
     from memtui.engine.editing.rewrite import Preview
     from memtui.engine.editing.save_input import save_arguments
     from memtui.engine.editing.saver import Saved

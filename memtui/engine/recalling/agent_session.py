@@ -11,11 +11,11 @@ from memtui.engine.base.errors import Conflict, InvalidInput, SectionNotFound
 from memtui.engine.base.memory import Memory
 from memtui.engine.cleanup.candidates import Candidate
 from memtui.engine.editing.fields import checked_fields, clean_text
+from memtui.engine.editing.ownership import with_ownership
 from memtui.engine.editing.saver import Saved
 from memtui.engine.excerpts.loading import excerpt_of
 from memtui.engine.journal.plan import Operation
 from memtui.engine.parsing.document import Document
-from memtui.engine.parsing.metadata import read_metadata
 from memtui.engine.parsing.sections import list_sections
 from memtui.engine.recalling.gate import Gate, Missing, View, screened
 from memtui.engine.recalling.instructions import REDACTED
@@ -128,18 +128,13 @@ class AgentSession:
 
     def save(self, text: str, *, folder: str = "", ttl_days: float | None = None, **fields: object) -> Saved:
         """Into the gate's scope. An agent may save what it may not read, but is then told of nothing like it."""
-        written = read_metadata(Document(clean_text(text[: self.library.settings.limits.file_bytes])), "note.md", 0)[0]
-        owner = checked_fields(
-            {"scope": self.gate.scope, "sensitivity": fields.get("sensitivity") or written.sensitivity}
-        )
-        values: dict[str, Any] = fields | owner
-        if owner["sensitivity"] == written.sensitivity == "public":
-            del values["sensitivity"]
+        document = Document(clean_text(text[: self.library.settings.limits.file_bytes]))
+        values: dict[str, Any] = with_ownership(document, checked_fields(fields | {"scope": self.gate.scope}))
         saved = self.library.saver.save(
             text,
             folder=folder or self.gate.folder_to_save_in(),
             ttl_days=ttl_days,
-            dedup=owner["sensitivity"] in self.gate.sensitivities,
+            dedup=values.get("sensitivity", "public") in self.gate.sensitivities,
             **values,
         )
         self._reported[saved.memory.id] = self._loaded[saved.memory.id] = saved.memory.hash

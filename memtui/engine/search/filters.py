@@ -12,7 +12,8 @@ from memtui.engine.storage.chunk_ids import MEMORY_SHIFT
 from memtui.engine.storage.problems import drifted_ids
 from memtui.engine.storage.usage import learners_of
 
-_ACCESS_FILTERS = ("sensitivity", "scope", "user")
+# Filters by which a front end only narrows a list. Any other may be what withholds a memory.
+_NARROWING = ("folder", "source", "date", "tag", "tier", "type")
 _MATCHED_IN_PART = ("folder", "file")
 # Real files have no tags, so `tag:` also finds a word among their trigger phrases and topics.
 _PHRASE_KINDS = {"tag": ("trigger", "extracted", "topic"), "trigger": ("trigger", "extracted")}
@@ -66,7 +67,7 @@ def _linking(catalog: Catalog, entry: Filter, extra: Iterable[Filter]) -> Set[in
     from memtui.engine.links.graph import Links
 
     links = Links(catalog)
-    visible = allowed_ids(catalog, Query(), [other for other in extra if other.name in _ACCESS_FILTERS])
+    visible = allowed_ids(catalog, Query(), [other for other in extra if other.name not in _NARROWING])
     targets = (key for value in entry.values for key in links.identify(value))
     return {source for key in targets if visible is None or key in visible for source in links.backlinks(key)}
 

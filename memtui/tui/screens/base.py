@@ -105,6 +105,10 @@ class BaseScreen(Screen[None]):
         """The marked memories, or else the one under the cursor."""
         return await self.marked_memories() or [(await self.current()).memory]
 
+    def chosen_folder(self) -> str:
+        """The folder that `targets` are taken from, if they are."""
+        return ""
+
     def learning_query(self) -> str:
         """The search that a load from here should teach."""
         return ""

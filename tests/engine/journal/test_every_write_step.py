@@ -52,7 +52,7 @@ def scene(project, tmp_path, monkeypatch):
     """Returns a function that puts the project, and its recovery copy, back as they were."""
     monkeypatch.setenv("MEMTUI_CLEANUP_AUTOMATIC_CHECKPOINTS", "1")
     project.note("stoat", "The stoat has moved out.", tier="deprecated")
-    project.write("memory/kiln.md", "It is [hot](log.md).\n\n## RECOVERY HINTS\n\nNone.\n")
+    project.write("memory/kiln.md", "It is [hot](log.md).\n\n## Table of contents\n\n- [Top](#top)\n")
     project.write("memory/log.md", "See [the kiln](kiln.md).\n")
     newt = project.note("newt", "The newt may stay.", tier="deprecated")
     walrus = project.note("walrus", "The walrus keeps its own hours.")
