@@ -20,11 +20,11 @@ RACY = ":racy"
 
 
 @dataclass
-class Drift:
+class IndexLag:
     """How the index differs from the files."""
 
     #: Files that are new or whose stamp has moved.
-    suspects: dict[str, FoundFile] = field(default_factory=dict)
+    to_read: dict[str, FoundFile] = field(default_factory=dict)
     #: Paths that the index knows and the disk no longer has.
     gone: list[str] = field(default_factory=list)
     #: Why each path is passed over, for those not on record yet.
@@ -33,7 +33,7 @@ class Drift:
     outdated: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.suspects or self.gone or self.skipped or self.outdated)
+        return bool(self.to_read or self.gone or self.skipped or self.outdated)
 
 
 @dataclass
@@ -55,15 +55,15 @@ def index_signature(store: Store) -> str:
     return f"{store.id} {read_meta(store.state, 'restored')} {READER_VERSION} {shape}"
 
 
-def find_drift(store: Store, paths: Iterable[str] | None = None) -> Drift:
+def find_lag(store: Store, paths: Iterable[str] | None = None) -> IndexLag:
     """For all files, or only for `paths`."""
     wanted = None if paths is None else set(paths)
     listing = list_files(store.project, find_sources(store.project, store.settings), wanted)
     if read_meta(store.index, "signature") != index_signature(store):
-        return Drift(listing.files, [], listing.skipped, outdated=True)
+        return IndexLag(listing.files, [], listing.skipped, outdated=True)
     known = Catalog(store).stamps(wanted)
     unreachable = tuple(listing.unreachable)
-    return Drift(
+    return IndexLag(
         {path: file for path, file in listing.files.items() if known.get(path) != file.stamp},
         [
             path

@@ -1,4 +1,4 @@
-"""Apply a drift, so that the index equals what a rebuild would give."""
+"""Read the files that have changed, so that the index equals what a rebuild would give."""
 
 import json
 import math
@@ -12,9 +12,9 @@ from typing import NamedTuple
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import metadata_arguments
 from memtui.engine.base.text_files import read_bytes
-from memtui.engine.indexing.freshness import RACY, Drift, RefreshReport, index_signature
+from memtui.engine.indexing.freshness import RACY, IndexLag, RefreshReport, index_signature
 from memtui.engine.indexing.identities import IdentityMatcher
-from memtui.engine.indexing.parse_worker import FileToParse, Lookahead
+from memtui.engine.indexing.parse_worker import FileToParse, ParseWorker
 from memtui.engine.parsing.parser import ParsedMemory, content_hash, parse_memory
 from memtui.engine.sources.discovery import FoundFile
 from memtui.engine.storage import identities
@@ -34,9 +34,9 @@ _ONE_TRANSACTION_SECONDS = 10.0
 _RACY_SECONDS = 2.0
 
 
-def apply_drift(store: Store, drift: Drift, progress: Progress | None, *, whole: bool) -> RefreshReport:
-    """The caller holds the store's lock. `whole` says that the drift covers every file."""
-    return _Indexer(store, drift, progress).run(whole)
+def update_index(store: Store, lag: IndexLag, progress: Progress | None, *, whole: bool) -> RefreshReport:
+    """The caller holds the store's lock. `whole` says that every file was compared."""
+    return _Indexer(store, lag, progress).run(whole)
 
 
 class _Read(NamedTuple):
@@ -48,50 +48,50 @@ class _Read(NamedTuple):
 class _Indexer:
     """The state always commits before the index: an id must be safe before the index shows it to anyone."""
 
-    def __init__(self, store: Store, drift: Drift, progress: Progress | None) -> None:
+    def __init__(self, store: Store, lag: IndexLag, progress: Progress | None) -> None:
         self.store = store
         self.catalog = Catalog(store)
-        self.drift = drift
+        self.lag = lag
         self.progress = progress
         self.report = RefreshReport()
         self.hashes: dict[str, str] = {}
         self.ids: dict[str, int] = {}
-        self.unreadable = {path: (reason, reason) for path, reason in drift.skipped.items()}
+        self.unreadable = {path: (reason, reason) for path, reason in lag.skipped.items()}
 
     def run(self, whole: bool) -> RefreshReport:
-        self._hash_suspects()
-        dropped = [*self.drift.gone, *self.unreadable]
-        if not (self.hashes or dropped or self.drift.outdated):
+        self._hash_files()
+        dropped = [*self.lag.gone, *self.unreadable]
+        if not (self.hashes or dropped or self.lag.outdated):
             return self.report
         self._identify(dropped, whole)
         before = self._indexed_ids(dropped)
         waiting = sorted(self.hashes, reverse=True)
-        with self._look_ahead(waiting) as ahead:
-            if self.drift.outdated:
+        with self._start_worker(waiting) as worker:
+            if self.lag.outdated:
                 with transaction(self.store.index):
                     self._clear()
                     self._drop(dropped)
-                    self._index(waiting, ahead, _ONE_TRANSACTION_SECONDS if before else 0)
+                    self._index(waiting, worker, _ONE_TRANSACTION_SECONDS if before else 0)
             else:
                 self._drop(dropped)
-            self._index(waiting, ahead, math.inf)
+            self._index(waiting, worker, math.inf)
         now = {memory_id for path, memory_id in self.ids.items() if path not in self.unreadable}
         self.report.added, self.report.updated, self.report.removed = map(
             len, (now - before, now & before, before - now)
         )
         return self.report
 
-    def _hash_suspects(self) -> None:
-        """Sort suspects into changed, unreadable, and merely touched."""
+    def _hash_files(self) -> None:
+        """Sort the files into changed, unreadable, and merely touched."""
         touched = {}
-        for path, file in sorted(self.drift.suspects.items()):
+        for path, file in sorted(self.lag.to_read.items()):
             try:
                 digest = content_hash(self._read(path))
             except UnreadableFile as error:
-                self.unreadable[path] = (_trusted(file).stamp, str(error))
+                self.unreadable[path] = (_marked_if_racy(file).stamp, str(error))
                 continue
-            if not self.drift.outdated and self._is_unchanged(path, file, digest):
-                touched[path] = _trusted(file).stamp
+            if not self.lag.outdated and self._is_unchanged(path, file, digest):
+                touched[path] = _marked_if_racy(file).stamp
             else:
                 self.hashes[path] = digest
         if touched:
@@ -117,9 +117,9 @@ class _Indexer:
             identities.move(state, self.ids)
 
     def _also_vacated(self, whole: bool) -> list[str]:
-        """Paths that files may have left although the drift does not say so."""
+        """Paths that files may have left although they were not compared."""
         state = self.store.state
-        if self.drift.outdated:
+        if self.lag.outdated:
             return [row[0] for row in identities.present(state)]
         if whole:
             return []
@@ -133,7 +133,7 @@ class _Indexer:
 
     def _indexed_ids(self, dropped: list[str]) -> set[int]:
         """The memories that this run may replace or remove."""
-        if self.drift.outdated:
+        if self.lag.outdated:
             return self.catalog.ids()
         in_place = {key for path in (*dropped, *self.hashes) for key in self.catalog.ids_at(path)}
         return in_place | {memory.id for memory in self.catalog.memories(set(self.ids.values()) - in_place)}
@@ -155,15 +155,15 @@ class _Indexer:
                 self._warn(writer, path, *self.unreadable.get(path, ("", "")))
             writer.finish()
 
-    def _look_ahead(self, waiting: list[str]) -> Lookahead:
+    def _start_worker(self, waiting: list[str]) -> ParseWorker:
         settings, absolute = self.store.settings, self.store.project.absolute
-        files = [FileToParse(path, str(absolute(path)), self.drift.suspects[path].mtime) for path in reversed(waiting)]
-        return Lookahead(files, settings.index.chunk_characters, settings.limits.file_bytes)
+        files = [FileToParse(path, str(absolute(path)), self.lag.to_read[path].mtime) for path in reversed(waiting)]
+        return ParseWorker(files, settings.index.chunk_characters, settings.limits.file_bytes)
 
-    def _index(self, waiting: list[str], ahead: Lookahead, seconds: float) -> None:
+    def _index(self, waiting: list[str], worker: ParseWorker, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while waiting and time.monotonic() < deadline:
-            batch = self._read_batch(waiting, ahead)
+            batch = self._read_batch(waiting, worker)
             with transaction(self.store.state):
                 for read in batch:
                     self._record_identity(read)
@@ -175,7 +175,7 @@ class _Indexer:
             if self.progress:
                 self.progress(len(self.hashes) - len(waiting), len(self.hashes))
 
-    def _read_batch(self, waiting: list[str], ahead: Lookahead) -> list[_Read]:
+    def _read_batch(self, waiting: list[str], worker: ParseWorker) -> list[_Read]:
         """Outside any transaction on the state, so that other writers find it free most of the time."""
         deadline = time.monotonic() + _BATCH_SECONDS
         batch, failed = [], []
@@ -183,9 +183,9 @@ class _Indexer:
             path = waiting.pop()
             try:
                 data = self._read(path)
-                batch.append(_Read(path, content_hash(data), self._parse(path, data, ahead.take(path, data))))
+                batch.append(_Read(path, content_hash(data), self._parse(path, data, worker.take(path, data))))
             except UnreadableFile as error:
-                self.unreadable[path] = (_trusted(self.drift.suspects[path]).stamp, str(error))
+                self.unreadable[path] = (_marked_if_racy(self.lag.to_read[path]).stamp, str(error))
                 failed.append(path)
             if time.monotonic() >= deadline:
                 break
@@ -203,7 +203,7 @@ class _Indexer:
         memory_id = self.ids[path]
         if overrides := overrides_of(self.store.state, memory_id):
             parsed.metadata = replace(parsed.metadata, **metadata_arguments(overrides))
-        writer.put(memory_id, path, _trusted(self.drift.suspects[path]), digest, parsed)
+        writer.put(memory_id, path, _marked_if_racy(self.lag.to_read[path]), digest, parsed)
         if parsed.warnings:
             self.report.warnings[path] = "; ".join(parsed.warnings)
 
@@ -218,7 +218,7 @@ class _Indexer:
         return read_bytes(self.store.project.absolute(path), self.store.settings.limits.file_bytes)
 
     def _parse(self, path: str, data: bytes, ready: ParsedMemory | None = None) -> ParsedMemory:
-        file, chunk_size = self.drift.suspects[path], self.store.settings.index.chunk_characters
+        file, chunk_size = self.lag.to_read[path], self.store.settings.index.chunk_characters
         try:
             parsed = ready or parse_memory(data, path, file.mtime, chunk_size)
             file.source.annotate(parsed.metadata, path, data)
@@ -235,7 +235,7 @@ class _Indexer:
             return None
 
 
-def _trusted(file: FoundFile) -> FoundFile:
+def _marked_if_racy(file: FoundFile) -> FoundFile:
     """Mark the stamp of a file that has only just changed, so that the next check reads it again."""
     racy = abs(time.time() - file.ctime) < _RACY_SECONDS
     return file._replace(stamp=file.stamp + RACY) if racy else file

@@ -2,6 +2,9 @@
 
 It only saves time: whatever the child does not deliver, the caller parses itself. The child ends at its next
 write once its parent is gone.
+
+`ProcessPoolExecutor` is not safe here. Spawning runs the caller's main script again, unless that script guards
+itself, and forking copies the locks that the app's other threads hold.
 """
 
 import os
@@ -31,7 +34,7 @@ class FileToParse(NamedTuple):
     mtime: float
 
 
-class Lookahead:
+class ParseWorker:
     """Files must be taken in the order given, though any may be passed over."""
 
     def __init__(self, files: list[FileToParse], chunk_size: int, max_bytes: int) -> None:

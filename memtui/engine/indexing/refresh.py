@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from memtui.engine.config.loading import follow_sources
-from memtui.engine.indexing.freshness import RefreshReport, changed_places, find_drift
+from memtui.engine.indexing.freshness import RefreshReport, changed_places, find_lag
 from memtui.engine.sources.sources import is_local
 from memtui.engine.storage import dates, intent_rows
 from memtui.engine.storage.database import change_count, integrity_problems, is_corruption, write_meta
@@ -41,28 +41,28 @@ def refresh_files(
     if follow_sources(store.project, store.settings) or store.reopened:
         paths, store.reopened = None, False
     seen = store.generation, change_count(store.index)
-    drift = find_drift(store, paths)
-    if store.location.kind == "provisional" and needs_store(store.project, drift.suspects):
+    lag = find_lag(store, paths)
+    if store.location.kind == "provisional" and needs_store(store.project, lag.to_read):
         store.create()
     if paths is None:
         store.ensure_recovery_copy()
-    if not drift and not _was_interrupted(store):
+    if not lag and not _was_interrupted(store):
         return RefreshReport()
-    from memtui.engine.indexing.indexer import apply_drift
+    from memtui.engine.indexing.indexer import update_index
 
     with store.lock(wait):
         if interrupted := _was_interrupted(store):
             from memtui.engine.storage.intents import settle_interrupted
 
             settle_interrupted(store)
-        whole = paths is None or drift.outdated or interrupted
-        if interrupted or drift.outdated or (store.generation, change_count(store.index)) != seen:
-            drift = find_drift(store, None if whole else paths)
-        if drift.outdated and not whole:
-            drift, whole = find_drift(store, None), True
-        report = apply_drift(store, drift, progress, whole=whole)
+        whole = paths is None or lag.outdated or interrupted
+        if interrupted or lag.outdated or (store.generation, change_count(store.index)) != seen:
+            lag = find_lag(store, None if whole else paths)
+        if lag.outdated and not whole:
+            lag, whole = find_lag(store, None), True
+        report = update_index(store, lag, progress, whole=whole)
         # A private memory that was written by hand has no other copy.
-        if report.changed and any(map(is_local, drift.suspects)):
+        if report.changed and any(map(is_local, lag.to_read)):
             store.refresh_recovery_copy(only_if_behind=True)
     store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
     return report

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.clock import OutOfTime, stopping_at
 from memtui.engine.base.errors import StoreBusy
-from memtui.engine.indexing.freshness import find_drift, index_signature
+from memtui.engine.indexing.freshness import find_lag, index_signature
 from memtui.engine.indexing.refresh import refresh_dates, refresh_files
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta, transaction, write_meta
@@ -41,21 +41,21 @@ def catch_up(catalog: Catalog, deadline: float) -> CaughtUp:
 
 def _index_files(catalog: Catalog, deadline: float) -> None:
     store = catalog.store
-    drift = find_drift(store)
-    if not drift:
+    lag = find_lag(store)
+    if not lag:
         return
     before = catalog.version
     check_time = stopping_at(deadline)
-    if len(drift.suspects) > _AT_ONCE:
-        rules = _likely_rules(store, list(drift.suspects))
-        if drift.outdated:
-            _start_afresh(store, in_slices=bool(rules) or len(drift.suspects) > _WHOLE)
+    if len(lag.to_read) > _AT_ONCE:
+        rules = _likely_rules(store, list(lag.to_read))
+        if lag.outdated:
+            _start_afresh(store, in_slices=bool(rules) or len(lag.to_read) > _WHOLE)
         if rules:
-            refresh_files(store, [*drift.gone, *rules], None, _LOCK_SECONDS)
-    if len(drift.suspects) <= _WHOLE:
+            refresh_files(store, [*lag.gone, *rules], None, _LOCK_SECONDS)
+    if len(lag.to_read) <= _WHOLE:
         refresh_files(store, None, check_time, _LOCK_SECONDS)
         return
-    paths = [*drift.gone, *drift.suspects]  # the gone first, so that a moved file finds its id free
+    paths = [*lag.gone, *lag.to_read]  # the gone first, so that a moved file finds its id free
     for start in range(0, len(paths), _SLICE):
         refresh_files(store, paths[start : start + _SLICE], check_time, _LOCK_SECONDS)
         if catalog.version != before:  # files that were only touched are no progress

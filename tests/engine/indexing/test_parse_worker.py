@@ -3,7 +3,7 @@
 import pytest
 
 from memtui.engine.indexing import parse_worker
-from memtui.engine.indexing.parse_worker import FileToParse, Lookahead
+from memtui.engine.indexing.parse_worker import FileToParse, ParseWorker
 from memtui.engine.parsing.parser import parse_memory
 
 
@@ -18,7 +18,7 @@ def files(tmp_path, monkeypatch):
 
 
 def test_it_gives_what_parsing_here_would_and_only_for_the_same_bytes(files):
-    with Lookahead(files, 800, 1000) as ahead:
+    with ParseWorker(files, 800, 1000) as ahead:
         assert ahead.take("b", b"# Note b\n\nText.") == parse_memory(b"# Note b\n\nText.", "b", 0.0, 800)
         assert ahead.take("missing", b"It has appeared since.") is None
         assert ahead.take("c", b"It has changed since.") is None
@@ -27,7 +27,7 @@ def test_it_gives_what_parsing_here_would_and_only_for_the_same_bytes(files):
 
 def test_a_file_left_to_the_caller_does_not_use_up_the_others(files, monkeypatch):
     monkeypatch.setattr(parse_worker, "_OWN_EVERY", 2)
-    with Lookahead(files, 800, 1000) as ahead:
+    with ParseWorker(files, 800, 1000) as ahead:
         assert ahead.take("b", b"# Note b\n\nText.") is None
         assert ahead.take("d", b"# Note d\n\nText.").metadata.title == "Note d"
 
@@ -35,12 +35,12 @@ def test_a_file_left_to_the_caller_does_not_use_up_the_others(files, monkeypatch
 @pytest.mark.parametrize("program", ["false", "/nowhere/python"])
 def test_a_child_that_fails_leaves_the_work_to_the_caller(files, monkeypatch, program):
     monkeypatch.setattr("sys.executable", program)
-    with Lookahead(files, 800, 1000) as ahead:
+    with ParseWorker(files, 800, 1000) as ahead:
         assert ahead.take("a", b"# Note a\n\nText.") is None
 
 
 def test_the_child_ends_with_the_work(files):
-    with Lookahead(files * 5000, 800, 1000) as ahead:
+    with ParseWorker(files * 5000, 800, 1000) as ahead:
         child = ahead._child
         assert child.poll() is None
     assert child.poll() is not None
