@@ -1,4 +1,4 @@
-"""What is wrong with the stores in use: one that cannot be reached, or a `MEMORY.md` that no longer matches its files."""
+"""What is wrong with the stores in use: one that cannot be reached, or a `MEMORY.md` that is out of date."""
 
 import os
 import re
