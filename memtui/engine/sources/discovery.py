@@ -87,11 +87,13 @@ class _Walker:
         pending = [("", sources)]
         while pending:
             below, readers = pending.pop()
+            endings = tuple(ending for source in readers for ending in source.endings_in(below))
             try:
                 with os.scandir(f"{base}/{below}") as entries:
                     for entry in entries:
                         if not entry.is_dir(follow_symlinks=False):
-                            self._visit_file(readers, prefix, below, entry)
+                            if entry.name.lower().endswith(endings) or entry.is_symlink():
+                                self._visit_file(readers, prefix, below, entry)
                         elif entering := [source for source in readers if source.enters(below + entry.name)]:
                             pending.append((f"{below}{entry.name}/", entering))
             except OSError as error:

@@ -16,23 +16,31 @@ class Glob:
         parts = pattern.split("/")
         names_files = pattern.lower().endswith(SUFFIXES)
         self._whole = _compiled(pattern, "" if names_files else "(?:/.*)?")
-        self._name = _compiled(parts[-1]) if names_files and "**" not in parts[-1] else None
+        #: A file that matches has a name that ends in one of these, in lower case.
+        self.endings = _spelled_out(parts[-1].lower()) if names_files else SUFFIXES
         folders = parts[:-1] if names_files else parts
         self._levels = [_compiled(part) for part in takewhile(lambda part: "**" not in part, folders)]
         self._is_bounded = names_files and "**" not in pattern
 
-    def matches(self, folder: str, name: str) -> bool:
-        """`folder` is empty, or ends with a slash."""
-        if self._name and not self._name.fullmatch(name):  # far quicker, and it rules out most files
-            return False
-        return bool(self._whole.fullmatch(folder + name))
+    def matches(self, path: str) -> bool:
+        return bool(self._whole.fullmatch(path))
 
     def may_match_in(self, folder: str) -> bool:
         """Whether a folder is worth listing: `*.md` in the root must not walk the whole repository."""
+        if not self._levels:
+            return not self._is_bounded
         names = folder.split("/")
         if self._is_bounded and len(names) > len(self._levels):
             return False
         return all(level.fullmatch(name) for level, name in zip(self._levels, names, strict=False))
+
+
+def _spelled_out(name: str) -> tuple[str, ...]:
+    """Each text that may follow the last wildcard in a file's name."""
+    choices = re.fullmatch(r"\{([\w.,-]+)\}([\w.-]+)", name)
+    if choices and "," in choices[1].strip(","):
+        return tuple(choice + choices[2] for choice in choices[1].split(","))
+    return (re.split(r"[*?\]}]", name)[-1],)
 
 
 def _compiled(pattern: str, ending: str = "") -> re.Pattern[str]:

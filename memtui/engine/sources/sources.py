@@ -65,9 +65,13 @@ class Source:
 
     def takes(self, folder: str, name: str) -> bool:
         """Whether a file is a memory. `folder` is one that the source enters: empty, or ending with a slash."""
-        if self.pattern and not self._glob.matches(folder, name):
+        if self.pattern and not self._glob.matches(folder + name):
             return False
         return name.lower().endswith(SUFFIXES) and not name.startswith((".#", "._"))
+
+    def endings_in(self, folder: str) -> tuple[str, ...]:
+        """How the names that it takes there may end, in lower case. This rules out most files at little cost."""
+        return self._glob.endings if self.pattern else SUFFIXES
 
     def enters(self, folder: str) -> bool:
         """Whether a folder below `base` may hold memories, given that its parent may."""
@@ -104,7 +108,10 @@ class SpecsSource(Source):
     """`specs/<folder>/memory/`, the layout that memtui also saves in."""
 
     def takes(self, folder: str, name: str) -> bool:
-        return "/memory/" in "/" + folder.lower() and super().takes(folder, name)
+        return bool(self.endings_in(folder)) and super().takes(folder, name)
+
+    def endings_in(self, folder: str) -> tuple[str, ...]:
+        return SUFFIXES if "/memory/" in "/" + folder.lower() else ()
 
     def folder_of(self, below: str) -> str:
         return below[: max(0, ("/" + below.lower()).rindex("/memory/") - 1)] or DEFAULT_FOLDER
@@ -281,7 +288,7 @@ def _folders_matching(project: Project, source: Source) -> Iterator[str]:
     base, glob, pending = project.absolute(source.base), globs.Glob(source.pattern), [""]
     while pending:
         below = pending.pop()
-        if not source.pattern or (below and glob.matches("", below)):
+        if not source.pattern or (below and glob.matches(below)):
             yield below
             continue
         children = (f"{below}/{name}".lstrip("/") for name in subfolders(base / below))
