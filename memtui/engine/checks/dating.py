@@ -10,7 +10,6 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.text_files import decode, split_lines
 from memtui.engine.git.contents import blob_sizes, read_blobs
 from memtui.engine.git.history import Commit, History
@@ -19,6 +18,12 @@ from memtui.engine.git.runner import head_commit
 
 _NOTES_AT_ONCE = 500
 _PATH = re.compile(r"(?<![\w./%-])[\w%-]*+[./][\w./%-]++")
+
+
+class NoteFile(NamedTuple):
+    path: Path
+    #: That of its present text, which saves detecting one for each earlier version.
+    encoding: str
 
 
 class Mention(NamedTuple):
@@ -42,15 +47,15 @@ class Written(NamedTuple):
 
 
 def date_mentions(
-    history: History, mentions: dict[Path, set[Mention]], tick: Callable[[float], object]
-) -> dict[Path, dict[Mention, Written]]:
+    history: History, mentions: dict[NoteFile, set[Mention]], tick: Callable[[float], object]
+) -> dict[NoteFile, dict[Mention, Written]]:
     """By the history of the note where it has one, and else by its last change."""
-    by_repository: dict[Repository | None, dict[Path, Path]] = {}
+    by_repository: dict[Repository | None, dict[NoteFile, Path]] = {}
     repository_of = cache(find_repository)
     for file in mentions:
-        real = Path(os.path.realpath(file))
+        real = Path(os.path.realpath(file.path))
         by_repository.setdefault(repository_of(real.parent), {})[file] = real
-    dates: dict[Path, dict[Mention, Written]] = {}
+    dates: dict[NoteFile, dict[Mention, Written]] = {}
     for repository, files in by_repository.items():
         own = history if repository == history.repository else _history_of_submodule(history, repository)
         blame = _Blame(own) if own else None
@@ -60,7 +65,7 @@ def date_mentions(
             if blame:
                 blame.load(batch.values())
             for file, real in batch.items():
-                found = blame.lines_of(real, mentions[file]) if blame else None
+                found = blame.lines_of(real, file.encoding, mentions[file]) if blame else None
                 dates[file] = _in_code_history(history, real, mentions[file], found, is_own=own is history)
                 tick(len(dates) / len(mentions))
     return dates
@@ -90,11 +95,8 @@ def _in_code_history(
 class _Version:
     """One committed text of a note."""
 
-    def __init__(self, data: bytes) -> None:
-        try:
-            self.lines = {line.strip() for line in split_lines(decode(data).text)}
-        except UnreadableFile:
-            self.lines = set()
+    def __init__(self, data: bytes, encoding: str) -> None:
+        self.lines = {line.strip() for line in split_lines(decode(data, encoding).text)}
 
     def holds(self, mention: Mention) -> bool:
         """Mending one path on a line does not make its other citations new."""
@@ -120,31 +122,31 @@ class _Blame:
                 waiting += [change.moved_from for change in changes if change.moved_from]
         self.contents = dict(read_blobs(self.history.repository, blob_sizes(self.history.repository, blobs)))
 
-    def lines_of(self, file: Path, mentions: set[Mention]) -> dict[Mention, Written] | None:
+    def lines_of(self, file: Path, encoding: str, mentions: set[Mention]) -> dict[Mention, Written] | None:
         """Without the lines that are not committed. None for a note that git does not know."""
         path = self._tracked_path(file)
         if path not in self.history.files:
             return None
         found: dict[Mention, Written] = {}
-        waiting = list(self._inherited(path, self.history.now, set(mentions)))
+        waiting = list(self._inherited(path, encoding, self.history.now, set(mentions)))
         while waiting:
             path, commit, held = waiting.pop()
             change = self.history.latest(path, commit)
             assert change is not None
-            waiting += self._inherited(path, change.commit, held)
+            waiting += self._inherited(path, encoding, change.commit, held)
             unreadable = bool(change.old) and change.old not in self.contents
             found |= dict.fromkeys(held, Written(change.commit, path, exact=True, unreadable=unreadable))
         return found
 
     def _inherited(
-        self, path: str, commit: Commit, mentions: set[Mention]
+        self, path: str, encoding: str, commit: Commit, mentions: set[Mention]
     ) -> Iterator[tuple[str, Commit, set[Mention]]]:
         """For each parent of a commit: the note's path there, and the mentions that it had, taken out of `mentions`."""
         change = self.history.latest(path, commit)
         for parent in commit.parents:
             earlier = path if self.history.blob(path, parent) or not change else change.moved_from
             data = self.contents.get(self.history.blob(earlier, parent))
-            if data and mentions and (held := set(filter(_Version(data).holds, mentions))):
+            if data and mentions and (held := set(filter(_Version(data, encoding).holds, mentions))):
                 mentions -= held
                 yield earlier, parent, held
 

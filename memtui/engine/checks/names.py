@@ -15,7 +15,10 @@ _TO_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(25
 _NO_CODE = re.compile(r"\.(?:md|markdown|mdc|mdx|png|jpe?g|gif|webp|ico|pdf|zip|gz|woff2?|ttf|mp[34])$", re.IGNORECASE)
 # A name that only data, logs or generated files have had was never the code's.
 _DATA = re.compile(r"(?:\.(?:lock|sum|jsonl|csv|tsv|log|svg|map|snap|patch|diff|txt|rst|min\.\w+)|-lock\.\w+)$")
-_NOT_OWN = re.compile(rb"(?:\w|(?<!self)(?<!this)(?:\.|::|->))\Z")
+_MEMBER = re.compile(rb"(?:\.|::|->)\Z")
+_OWN_MEMBER = re.compile(rb"\b(?:self|this|(?:function|def|fun) \w+)(?:\.|::|->)\Z")
+_ASSIGNMENT = re.compile(rb" ?=(?!=)")
+_PLATFORM_VARIABLES = (b"GITHUB_", b"RUNNER_", b"XDG_", b"LC_", b"GIT_")
 _MAX_PRESENT_FILE = 20_000_000
 _MAX_PAST_FILE = 1_000_000
 #: Of the past, this much is read, the newest first.
@@ -42,7 +45,7 @@ class Past(NamedTuple):
 def absent_now(history: History, names: set[str], tick: Callable[[float], object]) -> set[str]:
     """Those of these names and scripts that no file has, in its text or its path. Markdown is not code."""
     absent = names - set(re.findall(r"\w+", "\n".join(history.files)))
-    search = _Search(absent, lambda _data, _word: True)
+    search = _Search(absent, own_only=False)
     paths = {blob: path for path, blob in history.files.items() if search.looks_at(path)}
     sizes = {blob: size for blob, size in blob_sizes(history.repository, paths).items() if size <= _MAX_PRESENT_FILE}
     for _, found in search.run(history, paths, sizes, tick):
@@ -52,7 +55,7 @@ def absent_now(history: History, names: set[str], tick: Callable[[float], object
 
 def read_past(history: History, names: set[str], written: set[Commit], tick: Callable[[float], object]) -> Past:
     """Search the versions that have been replaced since the first of these commits."""
-    search = _Search(names, _is_own)
+    search = _Search(names, own_only=True)
     ends = [extreme(written, key=lambda commit: commit.span.start) for extreme in (min, max) if written]
     replaced: dict[str, list[Change]] = {}
     for path, changes in history.changes.items():
@@ -62,11 +65,12 @@ def read_past(history: History, names: set[str], written: set[Commit], tick: Cal
                     replaced.setdefault(change.old, []).append(change)
     available = blob_sizes(history.repository, replaced)
     sizes = {blob: size for blob, size in available.items() if size <= _MAX_PAST_FILE}
-    complete = len(available) == len(replaced) and sum(sizes.values()) <= _MAX_PAST
     excess = sum(sizes.values()) - _MAX_PAST
-    for blob in sorted(sizes, key=lambda blob: replaced[blob][-1].commit.order) if excess > 0 else ():
-        if excess > 0:
-            excess -= sizes.pop(blob)
+    complete = len(available) == len(replaced) and excess <= 0
+    for blob in sorted(sizes, key=lambda blob: replaced[blob][-1].commit.order):
+        if excess <= 0:
+            break
+        excess -= sizes.pop(blob)
     holders: dict[str, list[Change]] = {}
     for blob, found in search.run(history, {blob: changes[0].path for blob, changes in replaced.items()}, sizes, tick):
         for name in found:
@@ -77,11 +81,10 @@ def read_past(history: History, names: set[str], written: set[Commit], tick: Cal
 class _Search:
     """Finds names in many versions of many files. A script has a space in it: `make deploy`."""
 
-    def __init__(self, names: set[str], counts: Callable[[bytes, bytes], bool]) -> None:
-        #: Asked, with a file's content and a word in it, whether that is a find.
-        self.counts = counts
+    def __init__(self, names: set[str], *, own_only: bool) -> None:
         self.scripts = {name for name in names if " " in name}
         self.words = {name.encode() for name in names - self.scripts}
+        self.own_only = own_only
 
     def looks_at(self, path: str) -> bool:
         return bool(self.words and not _NO_CODE.search(path)) or bool(self.scripts and is_build_file(path))
@@ -89,32 +92,42 @@ class _Search:
     def run(
         self, history: History, paths: dict[str, str], sizes: dict[str, int], tick: Callable[[float], object]
     ) -> Iterator[tuple[str, set[str]]]:
-        """Versions of one file come in a row and share most lines, so only the new lines are split into words."""
-        last_path, last_lines, last_words = "", set[bytes](), set[bytes]()
+        """Each version that has any of the names, with those."""
+        last_lines, last_words = set[bytes](), set[bytes]()
         for done, (blob, data) in enumerate(read_blobs(history.repository, sizes)):
             tick(done / len(sizes))
-            path = paths[blob]
             if b"\0" in data[:8000]:
                 continue
-            if path != last_path:
-                last_path, last_lines, last_words = path, set(), set()
+            # Versions of one file come in a row and share most lines, so only the new lines are split into words.
             lines = set(data.split(b"\n"))
             words = self.words.intersection(b" ".join(lines - last_lines).translate(_TO_WORDS).split())
-            words |= {word for word in last_words - words if _has_word(data, word)}
+            words |= {word for word in last_words - words if any(True for _ in _places(data, word))}
             last_lines, last_words = lines, words
-            scripts = self.scripts & scripts_in(path, data) if self.scripts and is_build_file(path) else set()
-            if found := {word.decode() for word in words if self.counts(data, word)} | scripts:
+            found = {word.decode() for word in words if not self.own_only or _is_own(data, word)}
+            if self.scripts and is_build_file(paths[blob]):
+                found |= self.scripts & scripts_in(paths[blob], data)
+            if found:
                 yield blob, found
 
 
-def _has_word(data: bytes, word: bytes) -> bool:
-    return b" %s " % word in b" %s " % data.translate(_TO_WORDS)
+def _places(data: bytes, word: bytes) -> Iterator[int]:
+    """Where it stands as a whole word."""
+    start = -1
+    while (start := data.find(word, start + 1)) >= 0:
+        neighbours = data[max(0, start - 1) : start] + data[start + len(word) : start + len(word) + 1]
+        if not neighbours.translate(_TO_WORDS).strip():
+            yield start
 
 
 def _is_own(data: bytes, word: bytes) -> bool:
-    """A name that a file only reaches through something else, as in `Path.GetTempPath`, may be a library's.
+    """What a note says of a library's name, or the platform's, stays true when the code stops using it.
 
-    What a note says of a library stays true when the code stops calling it. Capitals are settings: `env.API_URL`.
+    A name that a file only reaches through another, as in `Path.GetTempPath`, may be one. `env.API_URL` is a setting.
     """
-    places = (match.start() for match in re.finditer(re.escape(word) + rb"(?!\w)", data))
-    return word.isupper() or not all(_NOT_OWN.search(data, max(0, place - 8), place) for place in places)
+    if word.isupper():
+        return not word.startswith(_PLATFORM_VARIABLES)
+    for place in _places(data, word):
+        before = data[max(0, place - 40) : place]
+        if not _MEMBER.search(before) or _OWN_MEMBER.search(before) or _ASSIGNMENT.match(data, place + len(word)):
+            return True
+    return False

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import Memory
+from memtui.engine.checks.dating import NoteFile
 from memtui.engine.checks.scripts import cited_script
 from memtui.engine.links.anchors import anchor_line
 from memtui.engine.links.graph import Links
@@ -40,7 +40,7 @@ class DeadLink(NamedTuple):
 @dataclass
 class Note:
     memory: Memory
-    file: Path
+    file: NoteFile
     is_index: bool
     citations: list[Citation] = field(default_factory=list)
     dead_links: list[DeadLink] = field(default_factory=list)
@@ -62,7 +62,7 @@ class NoteReader:
     def read(self, memory: Memory) -> Note:
         source = self.resolver.source_of(memory.path)
         is_index = bool(source and source.kind in INDEXED_KINDS and source.below(memory.path) == INDEX_FILE)
-        note = Note(memory, self.project.absolute(memory.path), is_index)
+        note = Note(memory, NoteFile(self.project.absolute(memory.path), memory.encoding), is_index)
         document = self._read_document(memory.id)
         if document is None:
             return note

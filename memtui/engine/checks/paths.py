@@ -53,6 +53,7 @@ class Paths:
         self.history = history
         self.root = root
         self.exists = cache(self._exists)
+        self.present_path = cache(self._present_path)
         self.fate_of = cache(self._fate_of)
         self._exists_by_ending = cache(lambda ending: any(map(self.exists, self._ending_with(ending))))
 
@@ -124,14 +125,27 @@ class Paths:
             path = folder
         return path
 
-    def present_path(self, file: str) -> str:
+    def _present_path(self, file: str) -> str:
         """Where a file is after all its renames. Empty if it has been deleted."""
         seen = set()
         while file and file not in self.history.files and file not in seen:
             seen.add(file)
             change = self.history.removal(file)
-            file = change.moved_to if change and not _is_chance_rename(change) else ""
+            file = self._destination(change) if change else ""
         return file if file in self.history.files else ""
+
+    def _destination(self, rename: Change) -> str:
+        """Git pairs equal files by chance: any empty one with any other, and each copy with any of the new copies."""
+        name = posixpath.basename(rename.moved_to)
+        if not name or (rename.old in _EMPTY_BLOBS and name != posixpath.basename(rename.path)):
+            return ""
+        content = self.history.blob(rename.moved_to, rename.commit)
+        twins = [rename.moved_to]
+        for path in self._by_name[name]:
+            change = self.history.latest(path, rename.commit)
+            if change and change.commit is rename.commit and not change.old and change.new == content:
+                twins.append(path)
+        return max(twins, key=lambda twin: len(set(twin.split("/")) & set(rename.path.split("/"))))
 
     def _exists(self, path: str) -> bool:
         if path in self.history.files or any(file in self.history.files for file in self.history.ever_below(path)):
@@ -197,8 +211,3 @@ class Paths:
         for path in paths:
             by_name.setdefault(path.rpartition("/")[2], []).append(path)
         return by_name
-
-
-def _is_chance_rename(change: Change) -> bool:
-    """Git pairs any empty file that goes with any that comes."""
-    return change.old in _EMPTY_BLOBS and posixpath.basename(change.path) != posixpath.basename(change.moved_to)

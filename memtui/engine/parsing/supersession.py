@@ -22,6 +22,7 @@ _NOTICES = (
     rf" (?:is|was|has been) (?:now |fully )?(?:{_WORDS}\b|no longer (?:valid|current|accurate))",
 )
 _NOTICE = re.compile("|".join(_NOTICES), re.IGNORECASE)
+_ABOUT_ITSELF = re.compile(r"[>*_\s]*+This (?:memory|note) ")
 _ONLY_IN_PART = re.compile(r"\b(?:partially|partly|in part|(?:this|the following|next) section)\b", re.IGNORECASE)
 # A template's field that was left empty, or that still lists every choice.
 _BY_NOTHING = re.compile(
@@ -47,8 +48,8 @@ class Notice(NamedTuple):
 
 
 def replacement_notice(document: Document) -> Notice | None:
-    """From the frontmatter, the title or the opening lines. A note that only mentions the word has none."""
-    return _in_frontmatter(document) or _in_opening(document)
+    """A note that only mentions the word has none."""
+    return _in_frontmatter(document) or _in_opening(document) or _in_later_text(document)
 
 
 def _in_frontmatter(document: Document) -> Notice | None:
@@ -92,6 +93,15 @@ def _in_opening(document: Document) -> Notice | None:
             following = "\n".join(document.visible[number : number + _OPENING_LINES])
             paragraphs = re.split(r"\n\s*\n", following)
             return Notice(number, _successors(" ".join(paragraphs[: 2 if is_title else 1])))
+    return None
+
+
+def _in_later_text(document: Document) -> Notice | None:
+    """Further down, only a sentence that calls the note a note is surely about all of it."""
+    if "This memory " in document.text or "This note " in document.text:
+        for number, line in enumerate(document.visible):
+            if _ABOUT_ITSELF.match(line) and number not in document.code_lines and _is_notice(line[:_MAX_LINE]):
+                return Notice(number, _successors(line))
     return None
 
 

@@ -229,10 +229,10 @@ def test_a_file_that_is_back_on_disk_is_no_finding(repo):
 
 
 def test_a_librarys_name_that_the_code_stopped_calling_is_not_reported(repo):
-    before = "Path::GetTempPath(); self.retry_count = process.env.OLD_FLAG"
-    repo.commit({"a.ts": before, "memory/a.md": "`GetTempPath`, `retry_count`, `OLD_FLAG`"})
+    before = "Path::GetTempPath(); self.retry_count = process.env.OLD_FLAG; exports.sendMail = 1"
+    repo.commit({"a.ts": before, "memory/a.md": "`GetTempPath`, `retry_count`, `OLD_FLAG`, `sendMail`"})
     repo.commit({"a.ts": "nothing"})
-    assert [cited for _, cited, _ in found(repo.project)] == ["retry_count", "OLD_FLAG"]
+    assert [cited for _, cited, _ in found(repo.project)] == ["retry_count", "OLD_FLAG", "sendMail"]
 
 
 def test_a_folder_that_may_mean_something_still_there_is_not_reported(repo):
@@ -265,3 +265,9 @@ def test_one_missing_object_does_not_hide_the_other_renames(repo):
         repo.commit({f"new_{name}": code(name) + "more"}, remove=[name])
     (repo.root / ".git/objects" / lost[:2] / lost[2:]).unlink()
     assert [fix for _, _, fix in found(repo.project)] == ["new_a.py", None, "new_c.py"]
+
+
+def test_each_of_two_equal_files_is_followed_to_its_own_new_place(repo):
+    repo.commit({"web/old.md": code("x"), "api/old.md": code("x"), "memory/a.md": "`web/old.md` `api/old.md`"})
+    repo.commit({"a/web/new.md": code("x"), "b/api/new.md": code("x")}, remove=["web", "api"])
+    assert [fix for _, _, fix in found(repo.project)] == ["a/web/new.md", "b/api/new.md"]

@@ -18,6 +18,7 @@ from memtui.engine.parsing.supersession import replacement_notice
         ("# Kiln\n\n> [!WARNING]\n> This note has been replaced by oven.md\n", "oven.md"),
         ("# Kiln\n\n⚠️ OBSOLETE — use [[oven]] instead\n", "oven"),
         ("---\nstatus: superseded\nsuperseded_by: new-oven\n---\n# Kiln", "new-oven"),
+        ("# Kiln\n\n## Firing\n\nText.\n\n**This note has been superseded by [[oven]].**", "oven"),
         ("---\ndeprecated: true\n---\n# Kiln", None),
         ("---\ndescription: SUPERSEDED by [[oven]]\n---\nText", "oven"),
     ],
