@@ -17,7 +17,7 @@ WRITING = ("save", "set", "vote", "forget", "undo", "purge", "cleanup", "checkpo
 @pytest.fixture
 def small(project):
     project.write("memory/a.md", "# Walrus\n\nIt keeps its own hours.\n\n## Decisions\n\nLet it.\n")
-    project.write("memory/b.md", "---\ntier: deprecated\ntitle: a: b\n---\nThe otter --force\n")
+    project.write("memory/b.md", "---\ntier: deprecated\ntitle: a: b\nscope: c\n---\nThe otter --force\n")
     project.write("memtui.yaml", "no_such_key: 1")  # so that every command has a notice to print
     return project
 
@@ -69,7 +69,7 @@ def test_notices_go_to_stderr(small):
     result = small.run("show", "1", "--section", "decisions")
     assert result.out == "## Decisions\n\nLet it.\n"
     assert "unknown key no_such_key" in result.err
-    assert "memory/b.md: broken frontmatter, line 3" in result.err
+    assert "memory/b.md: withheld from agents, line 3" in result.err
 
 
 @pytest.mark.parametrize(
