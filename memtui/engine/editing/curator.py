@@ -76,7 +76,7 @@ class Curator:
             for memory in mover.members_of(target) or self.editor.resolve([target]):
                 rewrite.draft(memory)
         named = _memories(rewrite)
-        trim_all(rewrite, self.catalog.is_recurring)
+        trim_all(rewrite)
         trimmed = [memory for memory in named if rewrite.drafts[memory.id].changes]
         return self._preview(rewrite, "Trim", "Trimmed", naming(trimmed))
 

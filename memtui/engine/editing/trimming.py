@@ -1,6 +1,8 @@
 """Take template and repeats out of a memory's file, by the judgement that `load --condensed` uses."""
 
+import re
 from dataclasses import fields
+from functools import partial
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import Metadata
@@ -16,11 +18,19 @@ from memtui.engine.parsing.links import find_links
 from memtui.engine.parsing.template import has_substance
 
 _FIELDS = [field.name for field in fields(Metadata) if field.name in SPELLINGS]
+# A load can leave out a line that a few dozen files share. To delete it, it must be all over the store.
+_TEMPLATE_SHARE = 0.1
+_STOCK_COMMENT = re.compile(
+    r"<!--\s*(?:TEMPLATE: |DYNAMIC SECTION NUMBERING:|Constitutional Tier Promotion:|Delta Calculation Formulas:"
+    r"|SESSION CONTEXT DOCUMENTATION|Migrated (?:by|from) )(?:(?!<!--).)*?-->[ \t]*(?=[\r\n]|$)",
+    re.DOTALL,
+)
 
 
-def trim_all(rewrite: Rewrite, is_recurring: IsRecurring) -> None:
+def trim_all(rewrite: Rewrite) -> None:
     """Trim every draft. One that cannot keep its fields is left as it is, with a note."""
     relinker = Relinker(rewrite)
+    is_recurring = partial(rewrite.catalog.is_recurring, at_least=int(rewrite.catalog.count() * _TEMPLATE_SHARE))
     linked = _linked_anchors(relinker)
     for key, draft in relinker.subjects.items():
         if draft.memory.withheld:
@@ -59,18 +69,19 @@ def _linked_anchors(relinker: Relinker) -> dict[int, set[str]]:
 def _cuts(document: Document, is_recurring: IsRecurring) -> list[Cut]:
     """Many files also share their lines when they are copies of one note, and then those lines are its text.
 
-    So sharing counts only where no known generator wrote the file, and only if the file has text of its own.
+    So sharing counts only if the file has text of its own. A shared link is no template either.
     """
-    if not document.is_generated:
-        cuts = find_cuts(document, is_recurring)
-        if _leaves_text(document, cuts):
-            return cuts
-    return find_cuts(document, lambda _key: False)
+    sure, cuts = find_cuts(document, lambda _key: False), find_cuts(document, is_recurring)
+    linking = {link.line for link in find_links(document)}
+    cuts = [cut for cut in cuts if cut.reason != "filler" or linking.isdisjoint(range(cut.start, cut.end))]
+    # A generator stamps numbers into each copy, so some text always seems its own.
+    needed = _size_left(document, sure) / 2 if document.is_generated else 0
+    return cuts if _size_left(document, cuts) > needed else sure
 
 
-def _leaves_text(document: Document, cuts: list[Cut]) -> bool:
+def _size_left(document: Document, cuts: list[Cut]) -> int:
     gone = {number for cut in cuts if not cut.remainder for number in range(cut.start, cut.end)}
-    return any(has_substance(line) for number, line in enumerate(document.visible) if number not in gone)
+    return sum(len(line) for number, line in enumerate(document.visible) if number not in gone and has_substance(line))
 
 
 def _remaining(document: Document, cuts: list[Cut], needed: set[int]) -> dict[int, str] | None:
@@ -78,7 +89,7 @@ def _remaining(document: Document, cuts: list[Cut], needed: set[int]) -> dict[in
     lines = dict(enumerate(split_keeping_ends(document.text)))
     needed = needed | {link.line for link in find_links(document, footnotes=True) if _defines(document, link.line)}
     cuts = [cut for cut in cuts if not any(_must_stay(document, cut, n, needed) for n in range(cut.start, cut.end))]
-    if not cuts or not _leaves_text(document, cuts):
+    if not cuts or not _size_left(document, cuts):
         return None
     for cut in cuts:
         ending = lines.get(cut.start, "")[len(document.lines[cut.start]) :]
@@ -104,7 +115,13 @@ def _must_stay(document: Document, cut: Cut, number: int, needed: set[int]) -> b
 
 
 def _drop_generated_marks(document: Document, lines: dict[int, str], needed: set[int]) -> None:
-    """Section markers around nothing, and the targets of the table of contents."""
+    """Stock comments, section markers around nothing, and the targets of the table of contents."""
+    text = "\n".join(document.lines)
+    for comment in _STOCK_COMMENT.finditer(text):
+        first = text.count("\n", 0, comment.start())
+        if document.lines[first].startswith("<!--") and first not in document.code_lines:
+            for number in range(first, first + comment[0].count("\n") + 1):
+                lines.pop(number, None)
     for anchor in document.outline.anchors:
         inside = range(anchor.start, anchor.end)
         if not any(

@@ -1,5 +1,7 @@
 """`merge` loses no statement, value or link, and `trim` no field."""
 
+from string import ascii_lowercase
+
 import pytest
 
 from memtui.engine import Document, InvalidInput
@@ -150,3 +152,19 @@ class TestTrim:
         for number in range(30):
             project.write(f"memory/{number}.md", f"# Kiln\n\n{self.SAID}\n")
         assert project.open().curator.plan_trim(["memory"]).is_empty
+
+    def test_lines_all_over_the_store_are_template(self, project):
+        footer = "Written by the note taker for the whole team to read.\n\n- [The index of all these notes](index.md)\n"
+        for name in ascii_lowercase:
+            project.write(f"memory/{name}.md", f"# Kiln\n\nShelf {name} is cracked.\n\n{footer}")
+        project.open().curator.trim(["memory/a.md"])
+        assert (
+            project.files()["memory/a.md"].decode() == "# Kiln\n\nShelf a is cracked.\n\n" + footer.partition("\n\n")[2]
+        )
+
+    def test_only_a_generators_own_comments_go(self, project):
+        stock = "<!-- DYNAMIC SECTION NUMBERING:\n  It depends.\n-->\n"
+        text = "# Kiln\n{}<!-- ask Pat -->\n## 1. OVERVIEW\n\nIt is hot.\n"
+        file = project.write("memory/kiln.md", text.format(stock) + "\n## RECOVERY HINTS\n\nNone.\n")
+        project.open().curator.trim(["memory/kiln.md"])
+        assert file.read_text() == text.format("")
