@@ -48,6 +48,7 @@ def merge_into(editor: Editor, rewrite: Rewrite, sources: list[Memory], title: s
     relinker.relink_all()
     kept.text = text
     merge_frontmatter(kept, list(zip(sources, documents, strict=True)), replaced)
+    kept.keep_date()
     index_lines.put_in()
 
     loads, votes = sum(memory.loads for memory in sources), sum(memory.votes for memory in sources)

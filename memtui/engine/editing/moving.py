@@ -58,8 +58,8 @@ class Mover:
             name = prefix + "-" * prefix[-1:].isdigit() + name + suffix
         draft = self._place(memory, posixpath.dirname(memory.path), name)
         _rename_in_frontmatter(draft, stem, posixpath.splitext(name)[0])
-        if memory.date_from == "name" and not split_dated_name(name)[0] and draft.metadata().date != memory.date:
-            draft.set_fields({"date": memory.date})
+        if not split_dated_name(name)[0]:
+            draft.keep_date()
 
     def finish(self) -> None:
         """Check the new places, and make links and index lines follow."""

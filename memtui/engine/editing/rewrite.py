@@ -49,6 +49,12 @@ class Draft:
         except InvalidInput as error:
             raise InvalidInput(f"{self.memory.path} was not changed: {error}.") from None
 
+    def keep_date(self) -> None:
+        """Write the memory's date into the frontmatter if its new name or text would give it another, or none."""
+        now, was_stated = self.metadata(), self.memory.date_from in ("name", "text")
+        if not self.memory.undated and now.date != self.memory.date and (was_stated or not now.dated_by_mtime):
+            self.set_fields({"date": self.memory.date})
+
     def content(self) -> bytes:
         """In the file's own encoding."""
         if self.text == self.original.text:

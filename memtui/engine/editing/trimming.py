@@ -17,7 +17,7 @@ from memtui.engine.parsing.keys import SPELLINGS
 from memtui.engine.parsing.links import find_links
 from memtui.engine.parsing.template import has_substance
 
-_FIELDS = [field.name for field in fields(Metadata) if field.name in SPELLINGS]
+_FIELDS = [field.name for field in fields(Metadata) if field.name in SPELLINGS and field.name != "date"]
 # A load can leave out a line that a few dozen files share. To delete it, it must be all over the store.
 _TEMPLATE_SHARE = 0.1
 _STOCK_COMMENT = re.compile(
@@ -159,7 +159,9 @@ def _keep_fields(draft: Draft, before: Metadata) -> None:
         now = draft.metadata()
         return {name: getattr(before, name) for name in _FIELDS if getattr(now, name) != getattr(before, name)}
 
+    draft.keep_date()
     if lost := differing():
         draft.set_fields(lost)
-    if lost := differing():
+    lost = differing() | ({"date": None} if draft.memory.undated and not draft.metadata().dated_by_mtime else {})
+    if lost:
         raise InvalidInput(f"{draft.memory.path} was not trimmed: its {' and '.join(lost)} would read differently.")

@@ -1,5 +1,6 @@
 """`merge` loses no statement, value or link, and `trim` no field."""
 
+import os
 from string import ascii_lowercase
 
 import pytest
@@ -58,6 +59,14 @@ def test_a_statement_is_dropped_only_where_it_means_the_same(project):
         "### Chosen\n- Use -R\n\n### Steps\n1. Stop\n2. Wait\n\n| k | v |\n|-|-|\n| a | 2 |\n\n"
         "### Rejected\n- Use Redis\n<!-- ask Pat -->\n"
     )
+
+
+def test_a_date_in_the_added_text_does_not_become_the_memorys(project):
+    os.utime(project.write("memory/a.md", "# Kiln\n"), (1e9, 1e9))
+    project.write("memory/b.md", "# Log\n\n**Date**: 2020-02-02\n")
+    library = project.open()
+    library.curator.merge(["memory/b.md"], keep="memory/a.md")
+    assert library.get("memory/a.md").date.timestamp() == 1e9
 
 
 def test_copies_add_no_text(project):
