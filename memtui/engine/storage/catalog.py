@@ -192,10 +192,10 @@ class Catalog:
                     WHERE kind IN ({", ".join("?" * len(kinds))}) AND value BETWEEN ? AND ?"""
         return self.plain_rows(query, (*kinds, first, last)).fetchall()
 
-    def is_recurring(self, line_key: int) -> bool:
+    def is_recurring(self, line_key: int, at_least: int = 0) -> bool:
         """Whether so many files hold this line that it must be template."""
         row = self.store.index.execute("SELECT files FROM line_counts WHERE key = ?", (line_key,)).fetchone()
-        return bool(row and row[0] >= self.store.settings.index.template_files)
+        return bool(row and row[0] >= max(at_least, self.store.settings.index.template_files))
 
     def recurring_lines(self) -> set[int]:
         query = "SELECT key FROM line_counts WHERE files >= ?"
