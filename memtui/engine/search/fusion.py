@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 # in a small store that would turn noise into a verdict.
 _SCALE_DEPTH = 50
 _MIN_SPREAD = 0.25
-# How many of the best candidates have their wording judged.
-_SECOND_LOOKS = 50
+# How many of the best candidates are reranked, and how many more for their keywords alone.
+_RERANKED, _RERANKED_BY_KEYWORD = 50, 10
+# Wording is the finer measure of meaning, so where it is judged a passage's one vector counts for less.
+_MEANING_BESIDE_WORDING, _WORDING_SCALE = 0.5, 3.5
 # The cosines at which MiniLM's matches go from chance to certain.
 _CHANCE_COSINE, _CERTAIN_COSINE = 0.15, 0.7
 # Words and meaning convince together when, on average, they come this near to convincing alone.
@@ -74,6 +76,11 @@ class ConceptEvidence:
         if self.keywords and self.similarities:
             return self.settings.ranking.keyword_weight * math.sqrt(self.keywords.best_chunk_coverage)
         return 1.0 if self.keywords else 0.0
+
+    @cached_property
+    def meaning_weight(self) -> float:
+        is_reranked = self.judge is not None and self.judge.has_tokens
+        return (1 - self.keyword_weight) * (_MEANING_BESIDE_WORDING if is_reranked else 1.0)
 
     @cached_property
     def wordings(self) -> dict[int, float]:
@@ -145,12 +152,14 @@ class ConceptEvidence:
         for key, cosine in self.cosines.items():
             # Below the scale the order still counts, but next to nothing.
             meaning = max((cosine - low) / (high - low), 0.0) * 0.99 + (cosine + 1) / (high + 1) * 0.01
-            fused[key] = weight * fused[key] + (1 - weight) * meaning
+            fused[key] = weight * fused[key] + self.meaning_weight * meaning
         return fused
 
     @cached_property
     def _finalists(self) -> list[int]:
-        return heapq.nlargest(_SECOND_LOOKS, sorted(self._fused), key=self._fused.__getitem__)
+        best = heapq.nlargest(_RERANKED, sorted(self._fused), key=self._fused.__getitem__)
+        by_keyword = heapq.nlargest(_RERANKED_BY_KEYWORD, sorted(self.keyword_scores), key=self._keyword_share)
+        return list(dict.fromkeys(best + by_keyword))
 
     @cached_property
     def _judged(self) -> "dict[int, Wording]":
@@ -163,7 +172,7 @@ class ConceptEvidence:
     @cached_property
     def _judged_bonus(self) -> dict[int, float]:
         """Counted from the worst finalist, so that none falls behind a memory that got no second look."""
-        worst, weight = min(self.wordings.values(), default=0.0), self.settings.ranking.wording_weight / _MIN_SPREAD
+        worst, weight = min(self.wordings.values(), default=0.0), self.settings.ranking.wording_weight * _WORDING_SCALE
         return {key: weight * (cosine - worst) for key, cosine in self.wordings.items()}
 
     def _keyword_share(self, memory_id: int) -> float:
@@ -178,6 +187,8 @@ class Evidence:
     learned: dict[int, float] = field(default_factory=dict)
     #: Memories that match, but were left off the shortlist.
     unranked: Set[int] = frozenset()
+    #: The candidates that date from the time that the query names.
+    timely: Set[int] = frozenset()
 
     @property
     def candidates(self) -> Set[int]:

@@ -112,7 +112,7 @@ class KeywordIndex:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.index = catalog.store.index
-        self.builder = TermBuilder(self.index, catalog.store.settings.search.completions)
+        self.builder = TermBuilder(catalog)
         self.rank_fields = catalog.rank_fields()
         self.chunk_count = sum(fields.chunks for fields in self.rank_fields.values())
         self._holders = lru_cache(maxsize=48)(self._find_holders)
@@ -132,7 +132,7 @@ class KeywordIndex:
         self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset(), visible: Set[int] | None = None
     ) -> KeywordMatches:
         """Only the words of the `visible` memories are known."""
-        builder = self.builder if visible is None else TermBuilder(self.index, self.builder.completions, visible)
+        builder = self.builder if visible is None else TermBuilder(self.catalog, visible)
         terms = builder.terms(words, repair=repair, sound=sound)
         occurrences = []
         for term in terms:

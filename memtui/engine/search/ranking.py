@@ -16,6 +16,7 @@ from memtui.engine.storage.usage import UNUSED, Usage
 # How the balanced profile's few percent are shared out.
 _PRIOR_SHARES = {"recency": 0.3, "tier": 0.35, "loads": 0.15, "confidence": 0.1, "trust": 0.1}
 _LOADS_FOR_FULL_CREDIT = 20
+_NAMED_TIME_BOOST = 1.15
 
 
 class Priors:
@@ -126,7 +127,8 @@ class Profile(ABC):
                 cosine, (low, high) = concept.cosines.get(memory_id), concept.cosine_scale
                 detail = "no vector yet, so the keywords stand in"
                 if cosine is not None:
-                    detail = f"{(1 - weight) * factor:.2g} × cosine {cosine:.2f} on a scale of {low:.2f} to {high:.2f}"
+                    share = concept.meaning_weight * factor
+                    detail = f"{share:.2g} × cosine {cosine:.2f} on a scale of {low:.2f} to {high:.2f}"
                 parts.append(ScorePart("meaning", "+", scale * own.meaning, detail))
             if own.wording:
                 detail = "the model has not read the matching text, so the keywords stand in"
@@ -141,7 +143,8 @@ class Balanced(Profile):
     """Relevance decides, and priors only break near ties."""
 
     def _scores(self) -> dict[int, float]:
-        return {key: relevance * self._factor(key) for key, relevance in self.evidence.relevance.items()}
+        scores = {key: relevance * self._factor(key) for key, relevance in self.evidence.relevance.items()}
+        return scores | {key: scores[key] * _NAMED_TIME_BOOST for key in self.evidence.timely}
 
     def _factor(self, memory_id: int) -> float:
         return 1 - self.settings.prior_limit * (1 - self.priors.blend(memory_id))
@@ -149,8 +152,10 @@ class Balanced(Profile):
     def _explain(self, memory_id: int) -> list[ScorePart]:
         details = self.priors.describe(memory_id)
         limit = f"the five below, together worth at most {self.settings.prior_limit:.0%}"
+        timely = ScorePart("time", "×", _NAMED_TIME_BOOST, "it dates from the time that the query names")
         return [
             *self._channel_parts(memory_id),
+            *([timely] if memory_id in self.evidence.timely else []),
             ScorePart("priors", "×", self._factor(memory_id), limit),
             *(ScorePart(name, "", value, details[name]) for name, value in self.priors.signals(memory_id).items()),
         ]

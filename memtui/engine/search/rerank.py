@@ -14,23 +14,25 @@ import numpy as np
 from memtui.engine.base.words import fold, words_of
 from memtui.engine.embedding.encoding import Encoding
 from memtui.engine.search.keywords import KeywordMatches
-from memtui.engine.search.vectors import Similarities
+from memtui.engine.search.vectors import Passage, Similarities
+from memtui.engine.storage.chunk_ids import summary_id
 from memtui.engine.storage.store import Store
 
-# For each memory, this many of its nearest passages are read, and as many of its best by keyword.
+# For each memory, its summary and this many of its nearest passages are read, and as many of its best by keyword.
 _PASSAGES = 3
-_LUCK = 0.015
+# What a match owes to chance: for the logarithm of a memory's passages, and for its passage being typical of the store.
+_LENGTH_LUCK, _TYPICAL_LUCK = 0.046, 0.23
+# A match counts for more in a memory that is about the query as a whole.
+_SUMMARY_WEIGHT = 0.07
+# The share for words that are matched anywhere in the passages read, and not all in one.
+_SPREAD_SHARE = 0.25
 
 
 class Wording(NamedTuple):
     #: The mean, word by word, in the memory's best passage.
     cosine: float
-    #: How much of that a memory gets merely by having many passages to choose from.
-    luck: float
-
-    @property
-    def merit(self) -> float:
-        return self.cosine - self.luck
+    #: The same, corrected for chance and for what the memory as a whole is about.
+    merit: float
 
 
 class TokenReranker:
@@ -51,29 +53,42 @@ class TokenReranker:
         self.tokens = query.tokens.T * np.float32(math.sqrt(math.pi / 2 / query.tokens.shape[1]))
         self._token_sums = self.tokens.sum(axis=0)
 
+    @property
+    def has_tokens(self) -> bool:
+        return len(self.weights) > 0
+
     def judge(self, memory_ids: Collection[int]) -> dict[int, Wording]:
         """For the memories that have token vectors."""
-        if not len(self.weights):
+        if not self.has_tokens:
             return {}
         judged: dict[int, Wording] = {}
         for memory_id, passages in self.similarities.passages_of(memory_ids).items():
             by_keyword = self.keywords.best_chunks(passages) if self.keywords else []
-            chosen = {passages[chunk] for chunk in (*list(passages)[:_PASSAGES], *by_keyword[:_PASSAGES])}
+            chunks = {summary_id(memory_id), *list(passages)[:_PASSAGES], *by_keyword[:_PASSAGES]}
+            chosen = {passages[chunk].vector_id for chunk in chunks & passages.keys()}
             rows = self.store.index.execute(
                 f"SELECT signs FROM token_vectors WHERE id IN ({', '.join('?' * len(chosen))})", list(chosen)
             )
             if signs := [row[0] for row in rows]:
-                judged[memory_id] = Wording(self._best_cosine(signs), _LUCK * math.log(len(passages)))
+                in_one, in_any = self._cosines(signs)
+                merit = in_one + _SPREAD_SHARE * (in_any - in_one) + self._correction(memory_id, passages)
+                judged[memory_id] = Wording(in_one, merit)
         return judged
 
-    def _best_cosine(self, passages: list[bytes]) -> float:
+    def _correction(self, memory_id: int, passages: dict[int, Passage]) -> float:
+        nearest = next(iter(passages.values()))
+        luck = _LENGTH_LUCK * math.log(len(passages)) + _TYPICAL_LUCK * self.similarities.typicality(nearest)
+        return _SUMMARY_WEIGHT * passages.get(summary_id(memory_id), nearest).cosine - luck
+
+    def _cosines(self, passages: list[bytes]) -> tuple[float, float]:
+        """The weighted mean over the query's tokens: within the best passage, and with each in its own best."""
         size = len(self.tokens)
         token_bytes = math.ceil(size / 8)
         packed = np.frombuffer(b"".join(passages), dtype=np.uint8).reshape(-1, token_bytes)
         products = np.unpackbits(packed, axis=1, count=size).astype(np.float32) @ self.tokens
         starts = [offset // token_bytes for offset in accumulate(map(len, passages[:-1]), initial=0)]
         nearest = 2 * np.maximum.reduceat(products, starts) - self._token_sums  # as if each 0 were -1
-        return float((nearest @ self.weights).max())
+        return float((nearest @ self.weights).max()), float(nearest.max(axis=0) @ self.weights)
 
 
 def _spelled(text: str, repairs: tuple[str, ...]) -> list[str]:

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Set
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.words import content_words, phrase_key, segmented
 from memtui.engine.search.fusion import ConceptEvidence, Evidence
 from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
+from memtui.engine.search.periods import named_period
 from memtui.engine.search.query import Query
 from memtui.engine.search.reading import Reading
 from memtui.engine.search.terms import SHORT_QUERY
@@ -100,7 +102,14 @@ class Retriever:
         if similarities:
             floor = search.vector_floor * _NEAREST_FLOOR_SHARE
             candidates.update(similarities.nearest(self.allowed, floor, _ALWAYS_NEAREST))
-        return Evidence([self._scored(self.answers[0], self.allowed, candidates)], self.learned, matches - candidates)
+        concept = self._scored(self.answers[0], self.allowed, candidates)
+        return Evidence([concept], self.learned, matches - candidates, self._timely(candidates))
+
+    def _timely(self, candidates: Set[int]) -> set[int]:
+        catalog = self.channels.catalog
+        is_within = named_period(self.reading.query.text, day_number_at(catalog.store.clock()))
+        rank_fields = catalog.rank_fields()
+        return {key for key in candidates if is_within(rank_fields[key].day)} if is_within else set()
 
     def _ask(self, words: list[str], mode: str, repair: bool) -> _Answers:
         # A lone slip would mean nothing to the model. In a sentence, the word is more likely just unusual.

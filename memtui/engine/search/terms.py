@@ -1,7 +1,6 @@
 """Turn typed words into full-text terms, repairing those that the index has never seen."""
 
 import re
-import sqlite3
 from collections.abc import Set
 from contextlib import closing
 from functools import lru_cache
@@ -10,6 +9,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from memtui.engine.base.words import STOP_WORDS, indexed_form, phrase_key, segmented, unsegmented, words_of
+from memtui.engine.search.abbreviations import abbreviation_of, phrases_in
 from memtui.engine.search.variants import LONGEST_WORD, can_join, splits_of, variants_of
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT
@@ -65,10 +65,11 @@ def significant(words: list[str]) -> list[str]:
 class TermBuilder:
     """Valid for one state of the index. A word that none of the `visible` memories holds is unknown to it."""
 
-    def __init__(self, index: sqlite3.Connection, completions: int, visible: Set[int] | None = None) -> None:
+    def __init__(self, catalog: Catalog, visible: Set[int] | None = None) -> None:
         self.visible = visible
-        self.index = index
-        self.completions = completions
+        self.index = catalog.store.index
+        self.completions = catalog.store.settings.search.completions
+        self._abbreviated = lru_cache(maxsize=256)(lambda phrase: abbreviation_of(catalog, phrase, visible))
         self._expanded = lru_cache(maxsize=256)(self._expand)
         self._starting_with = lru_cache(maxsize=64)(self._read_vocabulary)
 
@@ -83,13 +84,20 @@ class TermBuilder:
         return list({term.text: term for term in terms}.values())[:MAX_TERMS]
 
     def _joined(self, words: list[str]) -> dict[str, tuple[str, ...]]:
-        """For neighbours that some memory writes as one word, that word."""
+        """For neighbours that some memory writes as one word or by their initials, that word."""
         joined: dict[str, tuple[str, ...]] = {}
         for left, right in pairwise(words[: MAX_TERMS * 2]):
             last = right.lower().rstrip(".,;:?!")
             if can_join(left.lower(), last) and self._exists(whole := quoted(left + last)):
                 joined |= {word: (*joined.get(word, ()), whole) for word in (left, right)}
+        for phrase, initials in self.abbreviations(words).items():
+            for word in words:
+                if word.rstrip(".,;:?!") in phrase:
+                    joined[word] = (*joined.get(word, ()), quoted(initials))
         return joined
+
+    def abbreviations(self, words: list[str]) -> dict[tuple[str, ...], str]:
+        return {phrase: short for phrase in phrases_in(words[:MAX_TERMS]) if (short := self._abbreviated(phrase))}
 
     def _expand(self, word: str, repair: bool) -> list[Term]:
         parts = words_of(word)

@@ -1,7 +1,7 @@
 """The meaning channel: brute-force cosine over every passage, kept in memory and topped up."""
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,27 @@ if TYPE_CHECKING:
 
 _NO_VECTOR = -2.0  # below any cosine
 _FETCH_ROWS = 2048
+_FEW_PASSAGES = 50
+
+
+class Passage(NamedTuple):
+    #: In the matrix of all vectors.
+    row: int
+    vector_id: int
+    cosine: float
 
 
 class Similarities:
     """How near each memory is to one vector: the cosine of its nearest passage."""
 
-    def __init__(self, chunk_ids: "NDArray[np.int64]", vector_ids: "NDArray[np.int64]", cosines: "Vector") -> None:
+    def __init__(
+        self,
+        chunk_ids: "NDArray[np.int64]",
+        vector_ids: "NDArray[np.int64]",
+        cosines: "Vector",
+        typicality: Callable[[Passage], float],
+    ) -> None:
+        self.typicality = typicality
         self._chunk_ids = chunk_ids
         self._vector_ids = vector_ids
         self._memory_ids = chunk_ids >> MEMORY_SHIFT
@@ -44,15 +59,16 @@ class Similarities:
         ids = ids[np.argsort(-self._best[ids], kind="stable")]
         return dict(zip(ids.tolist(), self._best[ids].tolist(), strict=True))
 
-    def passages_of(self, memory_ids: Collection[int]) -> dict[int, dict[int, int]]:
-        """For each memory, its chunks and the ids of their vectors, nearest first."""
+    def passages_of(self, memory_ids: Collection[int]) -> dict[int, dict[int, Passage]]:
+        """For each memory, its passages by chunk id, nearest first."""
         wanted = np.zeros(len(self._best), dtype=bool)
         wanted[self._with_vectors(memory_ids)] = True
         rows = np.flatnonzero(wanted[self._memory_ids])
         rows = rows[np.argsort(-self._cosines[rows], kind="stable")]
-        passages: dict[int, dict[int, int]] = {}
-        for chunk, vector_id in zip(self._chunk_ids[rows].tolist(), self._vector_ids[rows].tolist(), strict=True):
-            passages.setdefault(chunk >> MEMORY_SHIFT, {})[chunk] = vector_id
+        passages: dict[int, dict[int, Passage]] = {}
+        found = map(Passage, rows.tolist(), self._vector_ids[rows].tolist(), self._cosines[rows].tolist())
+        for chunk, passage in zip(self._chunk_ids[rows].tolist(), found, strict=True):
+            passages.setdefault(chunk >> MEMORY_SHIFT, {})[chunk] = passage
         return passages
 
     def chunk_cosines(self, memory_id: int) -> dict[int, float]:
@@ -87,16 +103,26 @@ class VectorIndex:
         self._vector_ids = np.empty(0, dtype=np.int64)
         # Has spare rows at its end, so that vectors can arrive without the whole being copied.
         self._matrix = np.empty((0, 0), dtype=np.float32)
+        self._centre: Vector | None = None
 
     def compare(self, vector: "Vector") -> Similarities:
         self._update()
         rows = len(self._chunk_ids)
-        return Similarities(self._chunk_ids, self._vector_ids, self._matrix[:rows] @ vector if rows else vector[:0])
+        cosines = self._matrix[:rows] @ vector if rows else vector[:0]
+        return Similarities(self._chunk_ids, self._vector_ids, cosines, self._typicality)
 
     def summary_of(self, memory_id: int) -> "Vector | None":
         self._update()
         rows = np.flatnonzero(self._chunk_ids == summary_id(memory_id))
         return self._matrix[rows[0]].copy() if len(rows) else None
+
+    def _typicality(self, passage: Passage) -> float:
+        """Its mean cosine with all passages. One that is near them all is near any query too."""
+        if self._centre is None:
+            rows = len(self._chunk_ids)
+            # In a handful of passages, the mean is mostly the passage itself.
+            self._centre = self._matrix[:rows].sum(axis=0) / (rows + _FEW_PASSAGES)
+        return float(self._matrix[passage.row] @ self._centre)
 
     def _update(self) -> None:
         index = self.store.index
@@ -111,7 +137,7 @@ class VectorIndex:
             if old != len(self._passage_ids):
                 self._drop_removed()
             self._append_after(last, count)
-            self._version = version
+            self._version, self._centre = version, None
 
     def _drop_removed(self) -> None:
         rows = self.store.index.execute("SELECT id FROM passages WHERE model = ?", (self.model,))
