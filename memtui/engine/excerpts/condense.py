@@ -38,7 +38,7 @@ def find_cuts(document: Document, is_recurring: IsRecurring) -> list[Cut]:
     """What can go from a memory, in order and not overlapping."""
     cuts = [Cut(block.start, block.end, "template") for block in document.blocks if block.template]
     own = (number for number in range(len(document.visible)) if not document.is_template(number))
-    return sorted(cuts + _Condenser(statements_of(document, own), is_recurring, bool(document.stock)).cuts())
+    return sorted(cuts + _Condenser(statements_of(document, own), is_recurring, document.is_generated).cuts())
 
 
 def condense(text: str, is_recurring: IsRecurring, *, generated: bool) -> str:

@@ -55,7 +55,7 @@ def excerpt_of(memory: Memory, document: Document, section: str | Sequence[str],
 
 
 def condensed_excerpt(catalog: Catalog, excerpt: Excerpt, document: Document) -> Excerpt:
-    text = condense(excerpt.text, catalog.is_recurring, generated=bool(document.stock))
+    text = condense(excerpt.text, catalog.is_recurring, generated=document.is_generated)
     return replace(excerpt, text=text, condensed=True)
 
 

@@ -59,7 +59,7 @@ def spans_of(document: Document, is_recurring: IsRecurring, size: int) -> list[S
         if not is_left_out:
             run.append(statement)
             tokens += length
-    return [*spans, *_joined(document, run)] or _title_or_description(document, size)
+    return [*_frontmatter(document, size), *spans, *_joined(document, run)] or _title(document, size)
 
 
 def rank_spans(
@@ -112,7 +112,7 @@ def _is_label(statement: Statement) -> bool:
 def _pieces(statement: Statement, size: int) -> Iterator[Span]:
     """A long statement, cut between lines of code or between sentences."""
     text, line, before, after = statement.text, statement.start, "", ""
-    if statement.kind == "code":
+    if statement.kind == "code" and text.lstrip().startswith(("```", "~~~")):
         opening, _, text = text.partition("\n")
         fence = opening.strip()[0] * (len(opening.strip()) - len(opening.strip().lstrip("`~")))
         text, line, before, after = text.rstrip().removesuffix(fence), line + 1, opening.strip() + "\n", "\n" + fence
@@ -144,9 +144,20 @@ def _section(statement: Statement) -> str:
     return name if len(name) <= _MAX_SECTION_NAME else name[: _MAX_SECTION_NAME - 1] + "…"
 
 
-def _title_or_description(document: Document, size: int) -> list[Span]:
+def _frontmatter(document: Document, size: int) -> Iterator[Span]:
+    """The values that a load would give, at the line of the first."""
+    top = document.frontmatter
+    values = [value for value in document.values if value.role in ("content", "state")]
+    if not (top and values):
+        return
+    lines = {re.split("[:=]", document.lines[n])[0].strip(): n for n in reversed(range(top.opening, top.closing))}
+    keys = {value.key: value.key.rpartition(".")[2] for value in values}
+    for piece in _packed([f"{value}\n" for value in values], size):
+        line = lines.get(keys.get(piece.partition(":")[0], ""), top.opening)
+        yield Span(line, line, "", piece.strip())
+
+
+def _title(document: Document, size: int) -> list[Span]:
     """For a memory that is no more than that."""
-    for number, line in enumerate(document.lines):
-        if re.match(r"(?:description|summary): *\w|# ", line, re.IGNORECASE) and not document.stock:
-            return [Span(number, number, "", next(_packed([line], size)).rstrip())]
-    return []
+    titles = (heading.start for heading in document.outline.headings[:1] if not document.is_generated)
+    return [Span(line, line, "", next(_packed([document.visible[line]], size)).rstrip()) for line in titles]

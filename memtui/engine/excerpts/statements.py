@@ -40,6 +40,7 @@ def statements_of(document: Document, lines: Iterable[int]) -> list[Statement]:
     """The statements among these lines, which must ascend."""
     headings = {heading.start: heading.level for heading in document.outline.headings}
     fences = {line: fence.start for fence in document.outline.fences for line in range(fence.start, fence.end)}
+    fences = dict.fromkeys(document.outline.indented_code, -1) | fences
     found: list[Statement] = []
     for number in lines:
         line = document.visible[number]

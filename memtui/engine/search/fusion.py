@@ -22,7 +22,7 @@ _MIN_SPREAD = 0.25
 # How many of the best candidates are reranked, and how many more for their keywords alone.
 _RERANKED, _RERANKED_BY_KEYWORD = 50, 10
 # Wording is the finer measure of meaning, so where it is judged a passage's one vector counts for less.
-_MEANING_BESIDE_WORDING, _WORDING_SCALE = 0.5, 3.5
+_MEANING_BESIDE_WORDING, _WORDING_SCALE = 0.55, 3.5
 # The cosines at which MiniLM's matches go from chance to certain.
 _CHANCE_COSINE, _CERTAIN_COSINE = 0.15, 0.7
 # Words and meaning convince together when, on average, they come this near to convincing alone.

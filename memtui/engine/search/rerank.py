@@ -21,9 +21,9 @@ from memtui.engine.storage.store import Store
 # For each memory, its summary and this many of its nearest passages are read, and as many of its best by keyword.
 _PASSAGES = 3
 # What a match owes to chance: for the logarithm of a memory's passages, and for its passage being typical of the store.
-_LENGTH_LUCK, _TYPICAL_LUCK = 0.046, 0.23
+_LENGTH_LUCK, _TYPICAL_LUCK = 0.038, 0.2
 # A match counts for more in a memory that is about the query as a whole.
-_SUMMARY_WEIGHT = 0.07
+_SUMMARY_WEIGHT = 0.06
 # The share for words that are matched anywhere in the passages read, and not all in one.
 _SPREAD_SHARE = 0.25
 

@@ -1,36 +1,27 @@
 """Run a search from end to end: parse, filter, pick a mode, rank, and cut a page."""
 
-import math
 import time
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.errors import InvalidInput, ModelUnavailable, did_you_mean
-from memtui.engine.base.memory import Memory
-from memtui.engine.base.words import content_words
 from memtui.engine.config.search_settings import MODES, PROFILES
 from memtui.engine.embedding.embedder import Embedder
-from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.keywords import KeywordIndex
 from memtui.engine.search.orders import Listing, Order, RankedOrder
 from memtui.engine.search.paging import fill_page
-from memtui.engine.search.query import Filter, Query, check_length, parse_query
+from memtui.engine.search.query import check_length, parse_query
 from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
 from memtui.engine.search.reading import Reading, read_query
-from memtui.engine.search.results import Hit, SearchOptions, SearchResults
+from memtui.engine.search.results import SearchOptions, SearchResults
 from memtui.engine.search.retrieval import Retriever
-from memtui.engine.search.terms import MAX_TERMS
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
 
 if TYPE_CHECKING:
     from memtui.engine.embedding.encoding import Encoding
     from memtui.engine.search.vectors import Similarities, VectorIndex
-
-# Two memories are on one subject from this cosine or, without vectors, this share of the title's and labels' words.
-_SAME_SUBJECT, _SAME_WORDS = 0.75, 0.8
-_NEWER_CANDIDATES = 5
 
 
 class Searcher:
@@ -97,34 +88,9 @@ class Searcher:
         """Compare a text with every memory, as one memory with another. Raises `ModelUnavailable`."""
         return self.vectors.compare(self.embedder.embed(text))
 
-    def related(self, memory: Memory, limit: int, filters: tuple[Filter, ...] = ()) -> list[Hit]:
-        """By meaning where the memory has a vector, else by the words of its title and labels."""
-        vector = self.vectors.summary_of(memory.id) if self._has_vectors() else None
-        if vector is None:
-            words = content_words(" ".join((memory.title, *memory.tags, *memory.triggers)))[:MAX_TERMS]
-            if not words:
-                return []
-            options = SearchOptions(mode="keyword", limit=limit + 1, repair=False, filters=filters)
-            return [hit for hit in self.search(" ".join(words), options).hits if hit.memory.id != memory.id][:limit]
-        allowed = allowed_ids(self.catalog, Query(), filters)
-        near = self.vectors.compare(vector).nearest(allowed, self.settings.search.vector_floor, limit + 1)
-        near.pop(memory.id, None)
-        listing = Listing(list(near))
-        hits = [listing.hit(other, snippet=True, explain=False) for other in self.catalog.memories(near)]
-        for hit in hits:
-            hit.score = hit.similarity = min(1.0, near[hit.memory.id])
-        return hits[:limit]
-
-    def newer_than(self, memory: Memory, filters: tuple[Filter, ...] = ()) -> Memory | None:
-        """The closest memory of a later day, if it is so close that it may have overtaken this one."""
-        if memory.date_from == "none":
-            return None
-        later = Filter("date", ("later",), spans=((memory.date.toordinal() + 1, math.inf),))
-        for hit in self.related(memory, _NEWER_CANDIDATES, (*filters, later, Filter("tier", ("deprecated",), True))):
-            is_close = hit.coverage >= _SAME_WORDS if hit.similarity is None else hit.similarity >= _SAME_SUBJECT
-            if is_close and hit.memory.date_from != "none":
-                return hit.memory
-        return None
+    def has_vectors(self) -> bool:
+        query = "SELECT 1 FROM embeddings WHERE model = ? AND stage > 0"
+        return bool(self.store.index.execute(query, (self.embedder.key,)).fetchone())
 
     def _encode(self, _model: str, text: str) -> "Encoding":
         from memtui.engine.embedding.encoding import encode
@@ -152,12 +118,8 @@ class Searcher:
     def _has_keywords(self, wanted: str | None) -> bool:
         return self.store.has_fts and (self.settings.search.keyword or wanted in ("keyword", "hybrid"))
 
-    def _has_vectors(self) -> bool:
-        query = "SELECT 1 FROM embeddings WHERE model = ? AND stage > 0"
-        return bool(self.store.index.execute(query, (self.embedder.key,)).fetchone())
-
     def _vector_obstacle(self, load: bool, wait: bool) -> str:
-        if not self._has_vectors():
+        if not self.has_vectors():
             return "There are no vectors yet; `memtui index` builds them."
         if not wait:
             return "" if self.embedder.is_loaded else "The model is not loaded yet."

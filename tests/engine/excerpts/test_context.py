@@ -83,3 +83,9 @@ def test_a_newer_memory_on_the_same_subject_is_named(project, real_model, with_v
     library = embedded(project) if with_vectors else project.open()
     assert name_of(library.newer(old)) == "new"
     assert library.newer(new) is None
+
+
+def test_a_frontmatter_value_can_be_the_answer(project):
+    project.note("mail", f"# Mail\n\n{FILLER}", tags=["ops"], vendor="Quillpost")
+    passage = project.open().context("quillpost", 60).passages[0]
+    assert (passage.text, passage.line) == ("vendor: Quillpost", 2)

@@ -99,3 +99,9 @@ def test_sorting_counts_and_clusters_can_cover_the_good_matches_only(project):
     assert (names(good), good.total, good.folders, good.rest, len(good.clusters)) == (["new", "old"], 2, 1, 1, 1)
     narrowed = library.search("hybrid rank fusion", good_only=True, among={good.ids[0], everything.hits[2].memory.id})
     assert (names(narrowed), narrowed.rest) == (["new"], 1)
+
+
+def test_a_drawing_that_someone_made_is_their_own_text(project):
+    project.note("tree", "# Layout\n\n```\n" + "│   ├── walrus.py\n" * 30 + "```", status="draft")
+    project.note("prose", "# Sea\n\nOn the long way north, past the ice and the gulls, we met one walrus.")
+    assert names(project.open().search("walrus")) == ["tree", "prose"]

@@ -1,0 +1,63 @@
+"""The memories that are close to a given one."""
+
+import math
+
+from memtui.engine.base.clock import day_number
+from memtui.engine.base.memory import INSTRUCTIONS, Memory
+from memtui.engine.base.words import content_words
+from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.orders import Listing
+from memtui.engine.search.query import Filter, Query
+from memtui.engine.search.results import Hit, SearchOptions
+from memtui.engine.search.searcher import Searcher
+from memtui.engine.search.terms import MAX_TERMS
+
+# Two memories are on one subject from this cosine or, without vectors, this share of the title's and labels' words.
+_SAME_SUBJECT, _SAME_WORDS = 0.7, 0.8
+_CANDIDATES = 5
+# In days. Memories that were written in one sitting do not overtake each other.
+_LATER = 1 / 24
+_CANNOT_OVERTAKE = (
+    Filter("tier", ("deprecated",), negated=True),
+    Filter("content", ("none",), negated=True),
+    Filter("source", (INSTRUCTIONS,), negated=True),
+)
+
+
+def related(searcher: Searcher, memory: Memory, limit: int, filters: tuple[Filter, ...] = ()) -> list[Hit]:
+    """By meaning where the memory has a vector, else by the words of its title and labels."""
+    catalog = searcher.catalog
+    vector = searcher.vectors.summary_of(memory.id) if searcher.has_vectors() else None
+    if vector is None:
+        words = content_words(" ".join((memory.title, *memory.tags, *memory.triggers)))[:MAX_TERMS]
+        options = SearchOptions(mode="keyword", limit=limit + 1, repair=False, filters=filters)
+        hits = searcher.search(" ".join(words), options).hits if words else []
+        return [hit for hit in hits if hit.memory.id != memory.id][:limit]
+    allowed = allowed_ids(catalog, Query(), filters)
+    near = searcher.vectors.compare(vector).nearest(allowed, searcher.settings.search.vector_floor, limit + 1)
+    near.pop(memory.id, None)
+    listing = Listing(list(near))
+    hits = [listing.hit(other, snippet=True, explain=False) for other in catalog.memories(near)]
+    for hit in hits:
+        hit.score = hit.similarity = min(1.0, near[hit.memory.id])
+    return hits[:limit]
+
+
+def newer(searcher: Searcher, memory: Memory, filters: tuple[Filter, ...] = ()) -> Memory | None:
+    """The closest later memory, if it is so close that it may have overtaken this one."""
+    if memory.undated:
+        return None
+    later = Filter("date", ("later",), spans=((day_number(memory.date) + _LATER, math.inf),))
+    hits = related(searcher, memory, _CANDIDATES, (*filters, later, *_CANNOT_OVERTAKE))
+    return next((hit.memory for hit in hits if _is_same_subject(memory, hit)), None)
+
+
+def _is_same_subject(memory: Memory, hit: Hit) -> bool:
+    """The titles must meet too, or an index that merely lists the memory would do."""
+    if not _title_stems(memory) & _title_stems(hit.memory):
+        return False
+    return hit.coverage >= _SAME_WORDS if hit.similarity is None else hit.similarity >= _SAME_SUBJECT
+
+
+def _title_stems(memory: Memory) -> set[str]:
+    return {word[:5] for word in content_words(memory.title) if not word.isdigit()}
