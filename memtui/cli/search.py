@@ -4,6 +4,7 @@ import shutil
 import sys
 import time
 from argparse import ArgumentParser, Namespace
+from typing import cast
 
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, notify, open_library, print_aside, print_json, print_result, styled
@@ -11,6 +12,7 @@ from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, SearchOptions, SearchResults, Snippet
 from memtui.engine.base.formatting import counted, short_folder
+from memtui.engine.search.results import Mode
 
 _OWN_SOURCES = ("specs", "memory")
 # In a batch, a check of the files that is slower than this may take only a tenth of the time.
@@ -122,7 +124,9 @@ def _answer_lines(library: Library, wanted: SearchOptions) -> int:
                 _catch_up(library, wanted)
             print_json(_strict(library.search(query, wanted)).to_json())
         except InvalidInput as error:  # one line out for each line in, whatever it was
-            nothing = SearchResults(query=query[:200], mode=wanted.mode or "keyword", profile=wanted.profile or "")
+            nothing = SearchResults(
+                query=query[:200], mode=cast(Mode, wanted.mode or "keyword"), profile=wanted.profile or ""
+            )
             print_json(nothing.to_json() | {"error": str(error)})
     return Exit.DONE
 

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memtui.engine.base.clock import OutOfTime, stopping_at
 from memtui.engine.base.errors import ModelUnavailable
@@ -17,6 +17,8 @@ from memtui.engine.storage.database import transaction
 from memtui.engine.storage.store import Store
 
 SUMMARY, COMPLETE = 1, 2
+StageName = Literal["download", "summaries", "chunks"]
+_STAGES: dict[int, StageName] = {SUMMARY: "summaries", COMPLETE: "chunks"}
 
 _CATCH_UP_MEMORIES = 10
 _CATCH_UP_SECONDS = 1.0
@@ -39,7 +41,7 @@ class EmbeddingCounts(NamedTuple):
 
 class EmbeddingProgress(NamedTuple):
     #: `download` counts bytes and has no total; `summaries` and `chunks` count memories.
-    stage: str
+    stage: StageName
     done: int
     total: int
 
@@ -47,14 +49,13 @@ class EmbeddingProgress(NamedTuple):
 class EmbeddingFailure(NamedTuple):
     id: int
     path: str
-    #: `retry` or `failed`.
-    status: str
+    status: Literal["retry", "failed"]
     attempts: int
     next_try: float | None
     error: str
 
 
-#: Called often. Raising from it stops the work and loses at most the memory in hand.
+#: Called often. Raising from it stops the work and loses at most the current memory.
 ProgressListener = Callable[[EmbeddingProgress], None]
 
 
@@ -130,7 +131,7 @@ class Embeddings:
         """Embed all that is due, and return how many memories were completed."""
         report = progress or _ignore
         completed = 0
-        for stage, name in ((SUMMARY, "summaries"), (COMPLETE, "chunks")):
+        for stage, name in _STAGES.items():
             due = [memory_id for memory_id in self.due(stage) if only is None or memory_id in only]
             total = self.catalog.count()
             for done, memory_id in enumerate(due, total - len(due)):

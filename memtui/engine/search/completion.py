@@ -56,7 +56,7 @@ def complete(catalog: Catalog, query: str, cursor: int, limit: int) -> list[Comp
     ]
 
 
-def slips_in(catalog: Catalog, query: Query) -> Iterator[str]:
+def suggest_values(catalog: Catalog, query: Query) -> Iterator[str]:
     """For each filter that no memory passes, the value that was probably meant."""
     for entry in query.filters:
         if entry.negated or entry.name in ("date", "symbol") or allowed_ids(catalog, Query(filters=[entry])):

@@ -21,13 +21,13 @@ _SCALE_DEPTH = 50
 _MIN_SPREAD = 0.25
 # How many of the best candidates are reranked, and how many more for their keywords alone.
 _RERANKED, _RERANKED_BY_KEYWORD = 50, 10
-# Wording is the finer measure of meaning, so where it is judged a passage's one vector counts for less.
+# Wording is the finer measure of meaning, so after reranking a passage's one vector counts for less.
 _MEANING_BESIDE_WORDING, _WORDING_SCALE = 0.55, 3.5
 # The cosines at which MiniLM's matches go from chance to certain.
 _CHANCE_COSINE, _CERTAIN_COSINE = 0.15, 0.7
 # Words and meaning convince together when, on average, they come this near to convincing alone.
 _JOINTLY_CONVINCING = 0.65
-# The same where the wording has been judged, and what is assumed of the words where only meaning is asked.
+# The same after reranking, and what is assumed of the words where only meaning is asked.
 _CONVINCING_WORDING, _WORDS_SHARE, _TYPICAL_WORDS = 1.1, 0.375, 0.25
 # A sentence has words that no answer needs, so by words alone it takes only this much of the usual coverage.
 _CONVINCING_SENTENCE = 0.8
@@ -50,7 +50,7 @@ class ConceptEvidence:
     candidates: Set[int]
     keywords: KeywordMatches | None
     similarities: "Similarities | None"
-    judge: "TokenReranker | None"
+    reranker: "TokenReranker | None"
 
     @cached_property
     def keyword_scores(self) -> dict[int, float]:
@@ -79,24 +79,24 @@ class ConceptEvidence:
 
     @cached_property
     def meaning_weight(self) -> float:
-        is_reranked = self.judge is not None and self.judge.has_tokens
+        is_reranked = self.reranker is not None and self.reranker.has_tokens
         return (1 - self.keyword_weight) * (_MEANING_BESIDE_WORDING if is_reranked else 1.0)
 
     @cached_property
     def wordings(self) -> dict[int, float]:
         """The mean cosine, word by word, of the best candidates, less what their length accounts for."""
-        return {key: wording.merit for key, wording in self._judged.items()}
+        return {key: wording.merit for key, wording in self._reranked.items()}
 
     @cached_property
-    def stand_ins(self) -> dict[int, float]:
+    def estimated_wording(self) -> dict[int, float]:
         """The wording part for matches in text that the model has not read: template, or chunks still to come."""
         if not (self.keywords and self.similarities and self.wordings):
             return {}
-        read, matched = self.similarities.passages_of(self._finalists), self.keywords.best_chunk
-        unread = (key for key in self._finalists if key in matched and matched[key] not in read.get(key, ()))
-        best = max(self._judged_bonus.values())
+        read, matched = self.similarities.passages_of(self._top_candidates), self.keywords.best_chunk
+        unread = (key for key in self._top_candidates if key in matched and matched[key] not in read.get(key, ()))
+        best = max(self._reranked_bonus.values())
         guesses = {key: best * self._keyword_share(key) * self.coverage(key) for key in unread}
-        return {key: guess for key, guess in guesses.items() if guess > self._judged_bonus.get(key, 0.0)}
+        return {key: guess for key, guess in guesses.items() if guess > self._reranked_bonus.get(key, 0.0)}
 
     @cached_property
     def relevance(self) -> dict[int, float]:
@@ -132,7 +132,7 @@ class ConceptEvidence:
     def is_convincing(self, memory_id: int) -> bool:
         search = self.settings.search
         words = self.coverage(memory_id) / search.weak_coverage if search.weak_coverage else math.inf
-        cosine, wording = self.cosines.get(memory_id), self._judged.get(memory_id)
+        cosine, wording = self.cosines.get(memory_id), self._reranked.get(memory_id)
         if words >= 1:
             return True
         if cosine is None:
@@ -156,22 +156,22 @@ class ConceptEvidence:
         return fused
 
     @cached_property
-    def _finalists(self) -> list[int]:
+    def _top_candidates(self) -> list[int]:
         best = heapq.nlargest(_RERANKED, sorted(self._fused), key=self._fused.__getitem__)
         by_keyword = heapq.nlargest(_RERANKED_BY_KEYWORD, sorted(self.keyword_scores), key=self._keyword_share)
         return list(dict.fromkeys(best + by_keyword))
 
     @cached_property
-    def _judged(self) -> "dict[int, Wording]":
-        return self.judge.judge(self._finalists) if self.judge else {}
+    def _reranked(self) -> "dict[int, Wording]":
+        return self.reranker.score(self._top_candidates) if self.reranker else {}
 
     @cached_property
     def _wording_bonus(self) -> dict[int, float]:
-        return self._judged_bonus | self.stand_ins
+        return self._reranked_bonus | self.estimated_wording
 
     @cached_property
-    def _judged_bonus(self) -> dict[int, float]:
-        """Counted from the worst finalist, so that none falls behind a memory that got no second look."""
+    def _reranked_bonus(self) -> dict[int, float]:
+        """Counted from the worst reranked memory, so that none falls behind one that was not reranked."""
         worst, weight = min(self.wordings.values(), default=0.0), self.settings.ranking.wording_weight * _WORDING_SCALE
         return {key: weight * (cosine - worst) for key, cosine in self.wordings.items()}
 

@@ -21,7 +21,7 @@ _BEST_CHUNK_SHARE = 0.65
 _SATURATION, _LENGTH_EFFECT = 2.0, 0.75
 # What a chunk earns, in units of the commoner term, for two neighbours of the query with few words between.
 _PROXIMITY_BONUS, _PROXIMITY_GAP = 1.5, 3
-# In a sentence, an unknown word is as likely to be absent from the memories as to be a slip.
+# In a sentence, an unknown word is as likely to be absent from the memories as to be a typo.
 _REPAIR_TRUST = 0.5
 # What a term counts for in a memory that has it only in template, when others have it in their own text.
 _TEMPLATE_CREDIT = 0.3
@@ -129,11 +129,11 @@ class KeywordIndex:
             return self.scored(matches, {memory_id for memory_id in best if memory_id in self.rank_fields})
 
     def find(
-        self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset(), visible: Set[int] | None = None
+        self, words: list[str], *, repair: bool = True, correct: Set[str] = frozenset(), visible: Set[int] | None = None
     ) -> KeywordMatches:
         """Only the words of the `visible` memories are known."""
         builder = self.builder if visible is None else TermBuilder(self.catalog, visible)
-        terms = builder.terms(words, repair=repair, sound=sound)
+        terms = builder.terms(words, repair=repair, correct=correct)
         occurrences = []
         for term in terms:
             holders = self._holders(" OR ".join(term.spellings)) if term.spellings else _Holders()

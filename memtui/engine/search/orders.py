@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.search.filters import allowed_ids
-from memtui.engine.search.query import Filter, Query
+from memtui.engine.search.query import Filter, Query, Sort
 from memtui.engine.search.ranking import Profile
 from memtui.engine.search.results import Hit, ScorePart
 from memtui.engine.search.snippets import plain_snippet, snippet_for
@@ -13,7 +13,7 @@ from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.usage import UNUSED
 
 # Results are weak when none of this many at the top is convincing.
-_JUDGED_HITS = 5
+_TOP_HITS = 5
 # What a weak first result can show at most.
 _WEAK_CEILING = 0.4
 # A match is good from this share of the best score. An empty memory gets less than that, however well it matches.
@@ -60,7 +60,7 @@ class RankedOrder:
         self.good: Set[int] | None = near_best | (self.evidence.holding_every_term() - self.demotions.keys())
         self.ids = best_first(self.scores)
         self.unranked = self.evidence.unranked
-        top = self.ids[:_JUDGED_HITS]
+        top = self.ids[:_TOP_HITS]
         self.is_weak = bool(top) and not any(map(self.evidence.is_convincing, top))
         self.best_score = self.scores[top[0]] if top else 0.0
         self.best_strength = min(self.evidence.strength(top[0]), _WEAK_CEILING if self.is_weak else 1) if top else 0.0
@@ -93,7 +93,7 @@ def best_first(scores: dict[int, float]) -> list[int]:
     return sorted(sorted(scores), key=scores.__getitem__, reverse=True)
 
 
-def sort_ids(catalog: Catalog, ids: Iterable[int], sort: str) -> list[int]:
+def sort_ids(catalog: Catalog, ids: Iterable[int], sort: Sort) -> list[int]:
     rank_fields, usage = catalog.rank_fields(), catalog.usage()
     keys: dict[str, Callable[[int], Any]] = {
         "date": lambda key: (-rank_fields[key].day, -key),

@@ -3,6 +3,7 @@
 from collections.abc import Set
 
 from memtui.engine.search.orders import Order, RankedOrder, sort_ids
+from memtui.engine.search.query import Sort
 from memtui.engine.search.results import Cluster, SearchOptions, SearchResults
 from memtui.engine.search.snippets import passage_scores
 from memtui.engine.storage.catalog import Catalog
@@ -10,7 +11,7 @@ from memtui.engine.storage.catalog import Catalog
 CLUSTER_HITS = 5
 
 
-def fill_page(catalog: Catalog, results: SearchResults, order: Order, sort: str, options: SearchOptions) -> None:
+def fill_page(catalog: Catalog, results: SearchResults, order: Order, sort: Sort, options: SearchOptions) -> None:
     matches = order.ids if options.among is None else [key for key in order.ids if key in options.among]
     unranked = order.unranked if options.among is None else order.unranked & options.among
     good, weaker = _split(matches, order.good)

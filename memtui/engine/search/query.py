@@ -5,7 +5,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from datetime import date
-from typing import NamedTuple
+from typing import Literal, NamedTuple, cast, get_args
 
 from memtui.engine.base.errors import InvalidInput, closest, did_you_mean
 from memtui.engine.base.memory import SENSITIVITIES, TIERS, known_tier
@@ -33,9 +33,10 @@ FILTERS = {
     "is": "archived",
     "sort": "date",
 }
-SORTS = ("relevance", "date", "loads", "title")
+Sort = Literal["relevance", "date", "loads", "title"]
+SORTS: tuple[Sort, ...] = get_args(Sort)
 STATES = ("archived", "drifted", "superseded", "undated")
-CHOICES = {"tier": TIERS, "sort": SORTS, "sensitivity": SENSITIVITIES, "is": STATES}
+CHOICES: dict[str, tuple[str, ...]] = {"tier": TIERS, "sort": SORTS, "sensitivity": SENSITIVITIES, "is": STATES}
 MAX_CONCEPTS = 5
 
 _TOKEN = re.compile(r'(-?)(?:([A-Za-z]+):((?:"[^"]*"|\S)*)|"([^"]*)")|\S+')
@@ -63,7 +64,7 @@ class Query:
     #: Those of `excluded` that were typed without quotes, and so may be a command's flags.
     flags: list[str] = field(default_factory=list)
     filters: list[Filter] = field(default_factory=list)
-    sort: str = "relevance"
+    sort: Sort = "relevance"
     #: Parts that were ignored, each with an example of what would work.
     problems: list[str] = field(default_factory=list)
     #: Parts that were taken as text but may have been meant otherwise.
@@ -149,7 +150,7 @@ def _add_filter(query: Query, name: str, written: str, negated: bool, today: flo
         noun = "state" if name == "is" else name
         query.problems.append(f"{wrong[0]!r} is not a {noun}.{did_you_mean(wrong[0], CHOICES[name])} Use {options}")
     elif name == "sort":
-        query.sort = values[0]
+        query.sort = cast(Sort, values[0])
     elif name == "date":
         try:
             query.filters.append(Filter(name, values, negated, tuple(_span(value, today) for value in values)))

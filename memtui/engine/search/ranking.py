@@ -132,9 +132,9 @@ class Profile(ABC):
                 parts.append(ScorePart("meaning", "+", scale * own.meaning, detail))
             if own.wording:
                 detail = "the model has not read the matching text, so the keywords stand in"
-                if memory_id not in concept.stand_ins:
+                if memory_id not in concept.estimated_wording:
                     cosine, worst = concept.wordings[memory_id], min(concept.wordings.values())
-                    detail = f"{cosine:.2f} word by word; the worst finalist has {worst:.2f}"
+                    detail = f"{cosine:.2f} word by word; the worst reranked has {worst:.2f}"
                 parts.append(ScorePart("wording", "+", scale * own.wording, detail))
         return parts
 

@@ -1,4 +1,4 @@
-"""A second look at the best candidates: each word of the query is matched with its nearest in a passage.
+"""Rerank the best candidates by matching each word of the query with its nearest in a passage.
 
 A passage's single vector blurs a sentence among its neighbours. The vectors of its tokens do not.
 """
@@ -57,11 +57,11 @@ class TokenReranker:
     def has_tokens(self) -> bool:
         return len(self.weights) > 0
 
-    def judge(self, memory_ids: Collection[int]) -> dict[int, Wording]:
+    def score(self, memory_ids: Collection[int]) -> dict[int, Wording]:
         """For the memories that have token vectors."""
         if not self.has_tokens:
             return {}
-        judged: dict[int, Wording] = {}
+        scores: dict[int, Wording] = {}
         for memory_id, passages in self.similarities.passages_of(memory_ids).items():
             by_keyword = self.keywords.best_chunks(passages) if self.keywords else []
             chunks = {summary_id(memory_id), *list(passages)[:_PASSAGES], *by_keyword[:_PASSAGES]}
@@ -72,8 +72,8 @@ class TokenReranker:
             if signs := [row[0] for row in rows]:
                 in_one, in_any = self._cosines(signs)
                 merit = in_one + _SPREAD_SHARE * (in_any - in_one) + self._correction(memory_id, passages)
-                judged[memory_id] = Wording(in_one, merit)
-        return judged
+                scores[memory_id] = Wording(in_one, merit)
+        return scores
 
     def _correction(self, memory_id: int, passages: dict[int, Passage]) -> float:
         nearest = next(iter(passages.values()))

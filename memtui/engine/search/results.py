@@ -3,11 +3,13 @@
 import math
 from collections.abc import Set
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Memory
 from memtui.engine.search.query import Filter
+
+Mode = Literal["hybrid", "keyword", "vector", "anchor"]
 
 
 @dataclass(kw_only=True)
@@ -59,7 +61,7 @@ class Snippet(NamedTuple):
 class ScorePart(NamedTuple):
     name: str
     #: `+` or `×` for a step of the formula, `=` for a result, empty for a figure that feeds another.
-    operator: str
+    operator: Literal["+", "×", "=", ""]
     value: float
     detail: str
 
@@ -100,7 +102,7 @@ class Cluster(NamedTuple):
 class SearchResults:
     query: str
     #: The mode that answered, which is not always the one asked for; `notices` then says why.
-    mode: str
+    mode: Mode
     profile: str
     hits: list[Hit] = field(default_factory=list)
     total: int = 0

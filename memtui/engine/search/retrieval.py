@@ -11,6 +11,7 @@ from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
 from memtui.engine.search.periods import named_period
 from memtui.engine.search.query import Query
 from memtui.engine.search.reading import Reading
+from memtui.engine.search.results import Mode
 from memtui.engine.search.terms import SHORT_QUERY
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.usage import learners_of
@@ -49,7 +50,7 @@ class _Answers(NamedTuple):
 
 
 class Retriever:
-    def __init__(self, channels: Channels, reading: Reading, mode: str, repair: bool) -> None:
+    def __init__(self, channels: Channels, reading: Reading, mode: Mode, repair: bool) -> None:
         self.channels = channels
         self.settings = channels.catalog.store.settings
         self.allowed = reading.allowed
@@ -77,7 +78,7 @@ class Retriever:
         if not excluded:
             return 0
         if len(self.answers) > 1:
-            return len(set.intersection(*(self._firm_matches(answers, excluded) for answers in self.answers)))
+            return len(set.intersection(*(self._concept_matches(answers, excluded) for answers in self.answers)))
         keywords, _encoding, similarities = self.answers[0]
         matches = keywords.holding_any_term() & excluded if keywords else set()
         return len(
@@ -87,8 +88,8 @@ class Retriever:
     def evidence(self, *, shortlist: bool) -> Evidence:
         """With `shortlist`, only the likeliest of very many matches are scored."""
         if len(self.answers) > 1:
-            firm = set.intersection(*(self._firm_matches(answers, self.allowed) for answers in self.answers))
-            return Evidence([self._scored(answers, firm, firm) for answers in self.answers], self.learned)
+            matches = set.intersection(*(self._concept_matches(answers, self.allowed) for answers in self.answers))
+            return Evidence([self._scored(answers, matches, matches) for answers in self.answers], self.learned)
         keywords, _encoding, similarities = self.answers[0]
         search = self.settings.search
         by_words = _among(keywords.holding_any_term(), self.allowed) if keywords else set()
@@ -111,15 +112,15 @@ class Retriever:
         rank_fields = catalog.rank_fields()
         return {key for key in candidates if is_within(rank_fields[key].day)} if is_within else set()
 
-    def _ask(self, words: list[str], mode: str, repair: bool) -> _Answers:
-        # A lone slip would mean nothing to the model. In a sentence, the word is more likely just unusual.
+    def _ask(self, words: list[str], mode: Mode, repair: bool) -> _Answers:
+        # Correct typos before embedding a short query; leave a long one as typed.
         as_typed = mode != "keyword" and len(words) > SHORT_QUERY
         encoding = self.channels.encode_query(" ".join(words)) if as_typed else None
-        sound = _whole_words(encoding) - {phrase_key(words[-1])} if encoding else set()  # the last may be unfinished
+        correct = _whole_words(encoding) - {phrase_key(words[-1])} if encoding else set()  # the last may be unfinished
         keywords = (
             None
             if mode == "vector"
-            else self.channels.keywords.find(words, repair=repair, sound=sound, visible=self.reading.visible)
+            else self.channels.keywords.find(words, repair=repair, correct=correct, visible=self.reading.visible)
         )
         if keywords:
             self.repairs |= {term.text: term.repairs for term in keywords.terms if term.repairs}
@@ -129,21 +130,21 @@ class Retriever:
             encoding = self.channels.encode_query(" ".join(self.repairs.get(word, (word,))[0] for word in words))
         return _Answers(keywords, encoding, self.channels.vectors.compare(encoding.vector))
 
-    def _firm_matches(self, answers: _Answers, allowed: Set[int] | None) -> set[int]:
+    def _concept_matches(self, answers: _Answers, allowed: Set[int] | None) -> set[int]:
         """The memories that match as a concept must: by all its words, or by meaning."""
-        firm = _among(answers.keywords.holding_every_term(), allowed) if answers.keywords else set()
+        matches = _among(answers.keywords.holding_every_term(), allowed) if answers.keywords else set()
         if answers.similarities:
-            firm.update(answers.similarities.nearest(allowed, self.settings.search.concept_floor))
-        return firm
+            matches.update(answers.similarities.nearest(allowed, self.settings.search.concept_floor))
+        return matches
 
     def _scored(self, answers: _Answers, allowed: Set[int] | None, candidates: Set[int]) -> ConceptEvidence:
         keywords = answers.keywords and self.channels.keywords.scored(answers.keywords, candidates)
-        judge = None
+        reranker = None
         if answers.encoding and answers.similarities and self.settings.ranking.wording_weight:
             from memtui.engine.search.rerank import TokenReranker
 
-            judge = TokenReranker(self.channels.catalog.store, answers.encoding, answers.similarities, keywords)
-        return ConceptEvidence(self.settings, allowed, candidates, keywords, answers.similarities, judge)
+            reranker = TokenReranker(self.channels.catalog.store, answers.encoding, answers.similarities, keywords)
+        return ConceptEvidence(self.settings, allowed, candidates, keywords, answers.similarities, reranker)
 
     def _learned(self, query: Query) -> dict[int, float]:
         words = list(dict.fromkeys(content_words(query.text)))[:_MAX_LEARNED_WORDS]

@@ -14,7 +14,7 @@ from memtui.engine.search.paging import fill_page
 from memtui.engine.search.query import check_length, parse_query
 from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
 from memtui.engine.search.reading import Reading, read_query
-from memtui.engine.search.results import SearchOptions, SearchResults
+from memtui.engine.search.results import Mode, SearchOptions, SearchResults
 from memtui.engine.search.retrieval import Retriever
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
@@ -66,7 +66,7 @@ class Searcher:
         results.seconds = time.perf_counter() - started
         return results
 
-    def choose_mode(self, wanted: str | None, *, load: bool = False, wait: bool = True) -> tuple[str, str]:
+    def choose_mode(self, wanted: str | None, *, load: bool = False, wait: bool = True) -> tuple[Mode, str]:
         """The best mode that can answer now, and why it is not the one wanted.
 
         Without `load`, a model that is on the disk is taken on trust. Without `wait`, it must be in memory.
@@ -79,7 +79,7 @@ class Searcher:
             return "keyword", ""
         obstacle = self._vector_obstacle(load, wait) if search.hybrid or wanted else "Hybrid search is turned off."
         if not obstacle:
-            mode = "hybrid" if has_keywords and wanted != "vector" else "vector"
+            mode: Mode = "hybrid" if has_keywords and wanted != "vector" else "vector"
             by_choice = self.store.has_fts or wanted == "vector"
             return mode, "" if by_choice else "This SQLite lacks FTS5. Searching by meaning only."
         return self._fallback(obstacle, wanted)
@@ -110,7 +110,7 @@ class Searcher:
         if options.page < 1 or (options.limit is not None and options.limit < 1):
             raise InvalidInput("The page and the limit must be 1 or more.")
 
-    def _fallback(self, obstacle: str, wanted: str | None) -> tuple[str, str]:
+    def _fallback(self, obstacle: str, wanted: str | None) -> tuple[Mode, str]:
         if self._has_keywords(wanted):
             return "keyword", f"{obstacle} Searching by keyword."
         return "anchor", f"{obstacle} There is no keyword index either, so the files are read directly."
@@ -131,7 +131,7 @@ class Searcher:
             return str(error)
         return ""
 
-    def _answer(self, text: str, mode: str, why_not: str, options: SearchOptions) -> SearchResults:
+    def _answer(self, text: str, mode: Mode, why_not: str, options: SearchOptions) -> SearchResults:
         with transaction(self.store.index, write=False):  # one snapshot, whatever is being indexed
             reading = read_query(self.catalog, text, options)
             query = reading.query
@@ -147,9 +147,9 @@ class Searcher:
             fill_page(self.catalog, results, self._order(reading, results, options), query.sort, options)
             # The caller's own filters may be there to hide memories, whose labels must then not be suggested.
             if reading.allowed == set() and not options.filters:
-                from memtui.engine.search.completion import slips_in
+                from memtui.engine.search.completion import suggest_values
 
-                results.notices += slips_in(self.catalog, query)
+                results.notices += suggest_values(self.catalog, query)
         return results
 
     def _order(self, reading: Reading, results: SearchResults, options: SearchOptions) -> Order:

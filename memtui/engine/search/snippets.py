@@ -117,7 +117,7 @@ def _keyword_candidates(catalog: Catalog, memory_id: int, evidence: Evidence) ->
 
 
 def _marked_chunks(catalog: Catalog, expression: str, ids: list[int]) -> list[_MarkedChunk]:
-    # Opening a full-text cursor is the dear part. The plus stops SQLite from opening one for each id.
+    # Opening a full-text cursor is the slow part. The plus stops SQLite from opening one for each id.
     marked = "highlight(stems, {}, :open, :close)".format
     rows = catalog.store.index.execute(
         f"""SELECT id, line, section, {marked(f"1 + (id & {TEMPLATE_BIT})")}, {marked(3)}, {marked(4)}

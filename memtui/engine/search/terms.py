@@ -73,13 +73,13 @@ class TermBuilder:
         self._expanded = lru_cache(maxsize=256)(self._expand)
         self._starting_with = lru_cache(maxsize=64)(self._read_vocabulary)
 
-    def terms(self, words: list[str], *, repair: bool = True, sound: Set[str] = frozenset()) -> list[Term]:
-        """The `sound` words are known to be no slips, so they are never repaired."""
+    def terms(self, words: list[str], *, repair: bool = True, correct: Set[str] = frozenset()) -> list[Term]:
+        """The `correct` words are known not to be typos, so they are never repaired."""
         joined = self._joined(words)
         terms = []
         for word in significant(words):
             compounds = joined.get(word, ())
-            for term in self._expanded(word, repair and not compounds and phrase_key(word) not in sound):
+            for term in self._expanded(word, repair and not compounds and phrase_key(word) not in correct):
                 terms.append(term._replace(spellings=term.spellings + compounds))
         return list({term.text: term for term in terms}.values())[:MAX_TERMS]
 
@@ -144,22 +144,22 @@ class TermBuilder:
             return tuple(islice(filter(self._is_visible, (unsegmented(row[0]) for row in rows)), self.completions))
 
     def _nearest(self, word: str) -> tuple[str, ...]:
-        """The commonest word one slip away, or two for a long word. Numbers are never guessed at."""
+        """The commonest word one edit away, or two for a long word. Numbers are never guessed at."""
         if not (word.isalpha() and _MIN_TYPO_LENGTH <= len(word) <= LONGEST_WORD):
             return ()
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        # Listing words is dear in a large index, so those that differ at the very start are asked for by name.
+        # Listing words is slow in a large index, so those that differ at the very start are asked for by name.
         candidates = self._starting_with(word[:2]) | self._starting_with(word[0] + word[2])
-        candidates |= self._among(_slips_at(word, 1))
+        candidates |= self._among(_edits_at(word, 1))
         edits = 2 if len(word) >= _TWO_EDITS_LENGTH else 1
         near = process.extract(word, list(candidates), scorer=OSA.distance, score_cutoff=edits, limit=None)
         if near := [match for match in near if self._is_visible(match[0])]:
             return (min(near, key=lambda match: (match[1], -candidates[match[0]], match[0]))[0],)
         if len(word) <= _MIN_TYPO_LENGTH + 1:
             return ()  # another first letter makes a short word another word
-        known = {other: n for other, n in self._among(_slips_at(word, 0)).items() if self._is_visible(other)}
+        known = {other: n for other, n in self._among(_edits_at(word, 0)).items() if self._is_visible(other)}
         return (max(known, key=known.__getitem__),) if known else ()
 
     def _among(self, words: list[str]) -> dict[str, int]:
@@ -171,7 +171,7 @@ class TermBuilder:
         return dict(self.index.execute(query, (prefix, prefix + "\U0010ffff")))
 
 
-def _slips_at(word: str, position: int) -> list[str]:
+def _edits_at(word: str, position: int) -> list[str]:
     """What the word would be if the letter there were swapped with the next, extra, wrong, or after a missing one."""
     head, letter, tail = word[:position], word[position], word[position + 1 :]
     letters = sorted({*ascii_lowercase, *word})
