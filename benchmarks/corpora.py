@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 import tempfile
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +26,18 @@ def add_corpus_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep the copies and their vectors here, for reuse")
 
 
+def add_queries_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--queries", type=Path, metavar="FILE", help=f"for a cloned repository, which has no {QUERIES}")
+
+
+def labelled_copies(options: Namespace, work: Path) -> Iterator[tuple[Path, list[LabelledQuery]]]:
+    """Each project's copy and queries. A clone keeps its history, from which its memories take their dates."""
+    corpus = options.corpus.resolve()
+    for original in [corpus] if options.queries else projects_in(corpus):
+        queries = _queries_in(options.queries or original / QUERIES)
+        yield copy_of(original, work / original.name, with_git=bool(options.queries)), queries
+
+
 def projects_in(corpus: Path) -> list[Path]:
     """The corpus itself, or its subfolders when each is a project of its own."""
     found = [path.parent for path in (*corpus.glob(QUERIES), *sorted(corpus.glob(f"*/{QUERIES}")))]
@@ -35,7 +47,11 @@ def projects_in(corpus: Path) -> list[Path]:
 
 
 def read_queries(project: Path) -> list[LabelledQuery]:
-    rows = (json.loads(line) for line in (project / QUERIES).read_text().splitlines() if line.strip())
+    return _queries_in(project / QUERIES)
+
+
+def _queries_in(file: Path) -> list[LabelledQuery]:
+    rows = (json.loads(line) for line in file.read_text().splitlines() if line.strip())
     return [LabelledQuery(row["query"], row.get("kind", "query"), frozenset(row["relevant"])) for row in rows]
 
 
@@ -49,10 +65,12 @@ def work_folder(keep: Path | None) -> Iterator[Path]:
         yield folder.resolve()
 
 
-def copy_of(project: Path, target: Path) -> Path:
+def copy_of(project: Path, target: Path, *, with_git: bool = False) -> Path:
     """A writable copy without an index. One that an earlier run left is reused."""
     if not target.exists():
-        shutil.copytree(project, target, ignore=shutil.ignore_patterns(".memtui", ".git"))
+        left_out = [".memtui"] if with_git else [".memtui", ".git"]
+        shutil.copytree(project, target, symlinks=True, ignore=shutil.ignore_patterns(*left_out))
         for path in (target, *target.rglob("*")):
-            os.chmod(path, path.stat().st_mode | stat.S_IWUSR)
+            if not path.is_symlink():
+                os.chmod(path, path.stat().st_mode | stat.S_IWUSR)
     return target

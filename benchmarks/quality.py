@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks.corpora import LabelledQuery, add_corpus_arguments, copy_of, projects_in, read_queries, work_folder
+from benchmarks.corpora import LabelledQuery, add_corpus_arguments, add_queries_argument, labelled_copies, work_folder
 from benchmarks.priors import prior_cases
 from benchmarks.qmd import Qmd, add_qmd_argument
 from benchmarks.report import print_table
@@ -31,6 +31,7 @@ Outcomes = dict[tuple[str, str], list[Outcome]]
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
     add_corpus_arguments(parser)
+    add_queries_argument(parser)
     add_qmd_argument(parser)
     parser.add_argument("--offtopic", type=Path, metavar="FILE", help="queries that nothing answers, one a line")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES[:3], help="default: all but anchor")
@@ -39,11 +40,10 @@ def main() -> None:
     outcomes: Outcomes = defaultdict(list)
     flagged: dict[str, list[bool]] = defaultdict(list)
     with work_folder(options.work) as work:
-        for original in projects_in(options.corpus.resolve()):
-            project = copy_of(original, work / original.name)
-            measure_memtui(project, read_queries(original), options, outcomes, flagged)
+        for project, queries in labelled_copies(options, work):
+            measure_memtui(project, queries, options, outcomes, flagged)
             if options.qmd:
-                outcomes["qmd search", ""] += measure_qmd(options.qmd, project, read_queries(original))
+                outcomes["qmd search", ""] += measure_qmd(options.qmd, project, queries)
     print_rankings(outcomes)
     print_weak_flags(outcomes, flagged)
     print_table(("Of two equally relevant memories", *PROFILES), prior_cases())
