@@ -18,6 +18,7 @@ from memtui.engine.embedding.queue import Embeddings
 from memtui.engine.indexing import refresh as indexing
 from memtui.engine.indexing.freshness import RefreshReport
 from memtui.engine.indexing.timed_refresh import CaughtUp, catch_up
+from memtui.engine.search import neighbours
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.results import Hit, SearchOptions, SearchResults
@@ -211,12 +212,12 @@ class Library:
 
     @_healing
     def related(self, ref: Ref, limit: int = 10, filters: tuple[Filter, ...] = ()) -> list[Hit]:
-        return self.searcher.related(self.get(ref), limit, filters)
+        return neighbours.related(self.searcher, self.get(ref), limit, filters)
 
     @_healing
     def newer(self, ref: Ref, filters: tuple[Filter, ...] = ()) -> Memory | None:
         """A later memory on the same subject, if there is a close one. It needs no model."""
-        return self.searcher.newer_than(self.get(ref), filters)
+        return neighbours.newer(self.searcher, self.get(ref), filters)
 
     @_healing
     def match_triggers(

@@ -32,6 +32,7 @@ class ParsedMemory:
     warnings: list[str]
     #: The names that it answers to, and the targets of its links.
     link_labels: set[tuple[str, str]]
+    generated: bool
 
 
 def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> ParsedMemory:
@@ -54,6 +55,7 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
         frozenset(map(line_key, own_lines)),
         warnings,
         link_labels(document, path, metadata.title),
+        document.is_generated,
     )
 
 

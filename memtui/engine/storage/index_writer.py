@@ -215,10 +215,9 @@ def _chunk_rows(memory_id: int, path: str, parsed: ParsedMemory) -> Iterator[_Ch
     head, description = _indexable(head), _indexable(metadata.description)
     summary = f"{head}\n{description}"
     yield summary_id(memory_id), 0, "", head, description, "", parts_text(summary), plain_text(summary)
-    is_generated = any(chunk.template for chunk in parsed.chunks)
     for position, chunk in enumerate(parsed.chunks, 1):
         text = _indexable(chunk.text)
-        is_template = chunk.template or (is_generated and is_drawing(text))
+        is_template = chunk.template or (parsed.generated and is_drawing(text))
         columns = ("", text, "", "") if is_template else (text, "", parts_text(text), plain_text(text))
         yield chunk_id(memory_id, position, is_template), chunk.line, chunk.section, "", *columns
 
