@@ -86,7 +86,7 @@ def _mention_other_stores(library: Library) -> None:
     from memtui.cli.sources import empty_project_message
     from memtui.engine.upkeep import Sources
 
-    if not library.count():
+    if not library.count() or Sources(library).suggestions():
         notify(empty_project_message(library))
     if stores := Sources(library).offer():
         names = ", ".join(store.name for store in stores)

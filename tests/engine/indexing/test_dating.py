@@ -231,3 +231,9 @@ def test_a_history_that_takes_too_long_is_not_tried_at_every_search(kiln, calls,
     monkeypatch.setattr(dating, "GIT_SECONDS", 0)
     assert dates(kiln)[0] == dates(kiln)[0] == "file"
     assert len(calls) == 1
+
+
+def test_a_purge_leaves_no_name_among_the_dates(kiln):
+    library = kiln.open()
+    library.purge(KILN)
+    assert b"kiln" not in b"".join(file.read_bytes() for file in library.store.folder.glob("index.sqlite*"))

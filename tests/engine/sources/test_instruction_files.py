@@ -88,3 +88,9 @@ def test_status_counts_what_each_agent_loads_at_every_start(project):
     }
     assert tokens["Claude Code", ".claude/memory/MEMORY.md"] == estimate_tokens((words * 200).strip())
     assert f"Claude Code loads about {status['start_tokens']['Claude Code']:,} tokens" in project.run("status").out
+
+
+def test_they_alone_do_not_make_a_home_folder_a_project(project):
+    project.write(".claude/CLAUDE.md", "# Kiln\n\nUse tabs.\n")
+    assert found(project.open(), "tabs") == ["Kiln"]
+    assert not (project.root / ".memtui").exists()
