@@ -74,11 +74,11 @@ class BackgroundEvents:
         def unasked(library: Library) -> list[str]:
             return [f"{store.label} ({store.memories})" for store in Sources(library).offer()]
 
-        def has_only_suggestions(library: Library) -> bool:
-            return not library.count() and bool(Sources(library).suggestions())
-
-        if await self.app.idle_thread(has_only_suggestions) and self.app.current_mode == "search":
+        suggestions = await self.app.idle_thread(lambda library: Sources(library).suggestions())
+        if suggestions and not await self.app.read(Library.count) and self.app.current_mode == "search":
             self.app.go_to("sources")
+        elif folders := [f"{entry.path} ({entry.memories})" for entry in suggestions if not entry.outside]:
+            self.app.toast(f"No notes yet. The Sources screen can add {', '.join(folders[:3])}.", "warning")
         elif stores := await self.app.idle_thread(unasked):
             self.app.toast(
                 f"Found outside this project: {', '.join(stores)}. The Sources screen can add them.", "warning"

@@ -158,6 +158,7 @@ class IndexWriter:
 
 def erase_deleted_text(store: Store) -> bool:
     """Deleted text lingers in FTS segments, free pages and the log. Returns whether the log could be cleared."""
+    dates.remove_unindexed(store.index)
     for table in ("stems", "words") if store.has_fts else ():
         store.index.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
     store.index.execute("VACUUM")

@@ -1,17 +1,18 @@
 """Choose the folder that a project's databases are opened in: `.memtui/`, or a stand-in in the user's cache."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memtui.engine.base.atomic_write import make_private_folder
 from memtui.engine.base.errors import StoreError
+from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.base.platform import user_id
 from memtui.engine.base.project import Project, user_cache_folder
 from memtui.engine.config.settings import Settings
-from memtui.engine.sources.discovery import list_files
+from memtui.engine.sources.discovery import FoundFile, list_files
 from memtui.engine.sources.sources import find_sources
 from memtui.engine.storage.database import STATE_FILE
 from memtui.engine.storage.in_git import is_tracked, stash_with_store
@@ -58,12 +59,14 @@ def locate_store(
     return stand_in(project, "provisional")
 
 
-def needs_store(project: Project, paths: Iterable[str]) -> bool:
+def needs_store(project: Project, files: Mapping[str, FoundFile]) -> bool:
     """Whether these memories call for `.memtui/`, which would make the folder the root of all below it.
 
     The user's own sources are read in every folder, so they count only in one that is a root already.
+    The same goes for instruction files, which most home folders have.
     """
-    return any(not os.path.isabs(path) or project.is_marked for path in paths)
+    own = (not os.path.isabs(path) and file.source.name != INSTRUCTIONS for path, file in files.items())
+    return any(is_own or project.is_marked for is_own in own)
 
 
 def stand_in(project: Project, kind: Kind, cause: str = "", cure: str = "") -> Location:
