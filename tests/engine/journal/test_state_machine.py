@@ -1,13 +1,15 @@
-"""Random saves, edits, forgets, undos and restores, against a dictionary of id to text."""
+"""Random changes, undos and restores, between real git commands and moves, against a dictionary of id to text."""
 
 from itertools import count
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from memtui.engine import Conflict
+from memtui.engine import Conflict, StoreError
+from tests.engine.storage.places import renamed
+from tests.git import commit_all, git
 from tests.support import Project
 
 any_of = st.integers(0, 50)
@@ -20,12 +22,17 @@ def pick(items, number):
 class Curation(RuleBasedStateMachine):
     def __init__(self, project):
         super().__init__()
+        project.write("README.txt", "A project.")
+        commit_all(project)
         self.project, self.library = project, project.open()
+        self.library.checkpoints.create("start")  # so that there is a store to stash and to clean
         self.serial = count()
         self.texts = {}
         #: For each operation, the texts before and after.
         self.operations = {}
         self.checkpoints = {}
+        #: The operations that were made on another branch.
+        self.merged_in = set()
 
     def teardown(self):
         assert self.library.verify() == []
@@ -72,6 +79,9 @@ class Curation(RuleBasedStateMachine):
         if self.library.history.get(operation).undone_by or (later_work and not force):
             with pytest.raises(Conflict):
                 self.library.history.undo(operation, force=force)
+        elif operation in self.merged_in and all(self.texts.get(key) == before.get(key) for key in touched):
+            with pytest.raises(Conflict, match="another branch"):
+                self.library.history.undo(operation, force=force)
         elif touched:
             texts = self.texts | {key: before.get(key) for key in touched}
             self.record(self.library.history.undo(operation, force=force), {k: t for k, t in texts.items() if t})
@@ -94,16 +104,81 @@ class Curation(RuleBasedStateMachine):
         (self.project.root / ".memtui" / lose).unlink(missing_ok=True)
         self.library = self.project.open()
 
+    @precondition(lambda self: self.texts)
+    @rule(which=any_of, verb=st.sampled_from(["move", "rename", "merge"]))
+    def curate_and_undo(self, which, verb):
+        key, other, curator = pick(self.texts, which), pick(self.texts, which + 1), self.library.curator
+        before = self.project.files()
+        if verb == "merge" and key != other and self.is_shared(key) == self.is_shared(other):
+            operation = curator.merge([key, other], keep=key)
+            assert all(self.texts[source] in self.library.document(key).body for source in (key, other))
+        else:
+            operation = curator.move([key], "elsewhere") if verb == "move" else curator.rename(key, "other-name")
+        self.library.history.undo(operation.id)
+        assert self.project.files() == before
+
+    @rule(which=any_of, change=st.sampled_from(["save", "edit", "forget"]))
+    def branch_and_merge(self, which, change):
+        shared = [number for number, key in enumerate(self.texts) if self.is_shared(key)]
+        on_main, branch = self.texts, f"side-{next(self.serial)}"
+        commit_all(self.project)
+        git(self.project, "switch", "-c", branch)
+        if change == "save" or not shared:
+            self.save(local=False)
+        else:
+            self.edit(pick(shared, which)) if change == "edit" else self.forget({pick(shared, which)})
+        operation, on_branch = max(self.operations), self.texts
+        commit_all(self.project)
+
+        git(self.project, "switch", "main")
+        self.texts = on_main
+        self.files_and_index_equal_the_model()
+        with pytest.raises(Conflict, match=branch):
+            self.library.history.undo(operation)
+
+        git(self.project, "merge", "--no-ff", "-m", "merge", branch)
+        self.texts = on_branch
+        self.merged_in.add(operation)
+
+    @rule(restart=st.booleans())
+    def stash_and_pop(self, restart):
+        git(self.project, "stash", "--all")
+        if restart:
+            self.restart("nothing")
+        self.library.refresh()
+        with pytest.raises(StoreError, match="git stash pop"):
+            self.library.saver.save("Too early.")
+        git(self.project, "stash", "pop")
+
+    @rule(move=st.booleans(), clean=st.booleans())
+    def move_or_clean(self, move, clean):
+        commit_all(self.project)
+        if move:
+            former, self.project = self.project, renamed(self.project, f"{self.project.root.name}x")
+            with pytest.raises(StoreError, match="moved"):
+                self.library.count()
+            former.close()
+        if clean:
+            git(self.project, "clean", "-xfd")
+        if move:
+            self.library = self.project.open()
+
+    def is_shared(self, key):
+        return self.library.get(key).source != "local"
+
     @invariant()
     def files_and_index_equal_the_model(self):
         self.library.refresh()
         memories = self.library.memories()
         assert {memory.id: self.library.document(memory.id).body for memory in memories} == self.texts
         assert {memory.id: memory.description for memory in memories} == self.texts
-        assert set(self.project.files()) == {memory.path for memory in memories if memory.source != "local"}
+        shared = {memory.path for memory in memories if memory.source != "local"}
+        assert set(self.project.files()) == {"README.txt", *shared}
 
 
 def test_any_sequence_of_operations_matches_the_model(tmp_path, clock):
     runs = count()
-    quick = settings(max_examples=12, stateful_step_count=25, derandomize=True, database=None, deadline=None)
+    quick = settings(
+        max_examples=12, stateful_step_count=25, phases=[Phase.generate], derandomize=True, database=None, deadline=None
+    )
     run_state_machine_as_test(lambda: Curation(Project(tmp_path / str(next(runs)), clock)), settings=quick)
