@@ -8,6 +8,7 @@ from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+from memtui.engine.base.cache import cached
 from memtui.engine.base.errors import ConfigError, UnreadableFile, closest
 from memtui.engine.base.project import CONFIG_FILE, OTHER_CONFIG_FILE, Project, user_config_folder
 from memtui.engine.base.text_files import read_text
@@ -101,6 +102,12 @@ def read_yaml_file(path: Path) -> dict[str, Any]:
     for number, line in enumerate(text.split("\n"), 1):
         if "\ufffd" in line.partition("#")[0]:
             raise ConfigError(f"{path}, line {number}: this is not UTF-8; save the file as UTF-8")
+    mapping: dict[str, Any] = cached("config", path, text, lambda: _parse(path, text))
+    return mapping
+
+
+def _parse(path: Path, text: str) -> dict[str, Any]:
+    # Importing the YAML parser would add a sixth to every search and hook.
     from memtui.engine.base.yaml_text import YamlError, load_mapping
 
     try:

@@ -3,17 +3,15 @@
 Every command asks, so git is started only when its files leave a doubt, and its answer is kept until they change.
 """
 
-import json
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from memtui.engine.base.atomic_write import replace_files
+from memtui.engine.base.cache import cached
 from memtui.engine.base.errors import MemtuiError
-from memtui.engine.base.project import Project, user_cache_folder
+from memtui.engine.base.project import Project
 from memtui.engine.git.repository import Repository, find_repository
 
 #: These versions of git's index spell each path out. Version 4 leaves out what it shares with the one before.
@@ -40,7 +38,7 @@ def stash_with_store(project: Project) -> Stash | None:
         return None
     stamp = _stamp(repository.common_dir / "logs/refs/stash") or _stamp(repository.common_dir / "reftable/tables.list")
     with suppress(MemtuiError):
-        if stamp and (found := _remembered(project, "stash", stamp, lambda: _find_stash(project, repository))):
+        if stamp and (found := cached("stashes", project.root, stamp, lambda: _find_stash(project, repository))):
             return Stash(*found)
     return None
 
@@ -56,7 +54,7 @@ def _is_in_index(project: Project, repository: Repository, stamp: str) -> bool:
     if not index or (index.startswith((*_PLAIN_INDEXES, *map(bytes.lower, _PLAIN_INDEXES))) and not is_mentioned):
         return False
     try:
-        return bool(_remembered(project, "tracked", stamp, lambda: _lists(repository, path)))
+        return bool(cached("tracked", project.root, stamp, lambda: _lists(repository, path)))
     except MemtuiError:
         return is_mentioned
 
@@ -89,17 +87,6 @@ def _find_stash(project: Project, repository: Repository) -> Stash | None:
         if len(parents) == 3 and run_git(repository, "ls-tree", parents[2], paths=[state]):  # the untracked files
             return Stash(f"stash@{{{number}}}", int(time))
     return None
-
-
-def _remembered(project: Project, question: str, stamp: str, ask: Callable[[], object]) -> Any:
-    """Kept in the user's cache, since the store itself is in doubt."""
-    file = user_cache_folder() / "git" / f"{project.key}.{question}"
-    with suppress(OSError, ValueError, KeyError):
-        return json.loads(file.read_bytes())[stamp]
-    answer = ask()
-    with suppress(OSError):
-        replace_files([(file, json.dumps({stamp: answer}).encode())])
-    return answer
 
 
 def _stamp(file: Path) -> str:

@@ -167,3 +167,13 @@ def test_settings_compare_and_print_by_value():
     changed.ranking.tiers.critical = 5.0
     assert Settings() == Settings() != changed
     assert "TierBoosts(constitutional=3.0, critical=5.0," in repr(changed)
+
+
+def test_a_config_file_is_parsed_again_only_when_it_has_changed(project, monkeypatch):
+    project.write("memtui.yaml", "search:\n  page_size: 3\n")
+    assert project.open().settings.search.page_size == 3
+    with monkeypatch.context() as patch:
+        patch.delattr("memtui.engine.base.yaml_text.load_mapping")
+        assert project.open().settings.search.page_size == 3
+    project.write("memtui.yaml", "search:\n  page_size: 4\n")
+    assert project.open().settings.search.page_size == 4
