@@ -43,6 +43,10 @@ def trim(library):
     library.curator.trim(["memory/kiln.md"])
 
 
+def fix(library):
+    library.checks.fix(library.checks.run().problems)
+
+
 def undo(library):
     library.history.undo()
 
@@ -54,6 +58,7 @@ def scene(project, tmp_path, monkeypatch):
     project.note("stoat", "The stoat has moved out.", tier="deprecated")
     project.write("memory/kiln.md", "It is [hot](log.md).\n\n## Table of contents\n\n- [Top](#top)\n")
     project.write("memory/log.md", "See [the kiln](kiln.md).\n")
+    project.write(".claude/agent-memory/potter/MEMORY.md", "- [Gone](gone.md) - no such file\n")
     newt = project.note("newt", "The newt may stay.", tier="deprecated")
     walrus = project.note("walrus", "The walrus keeps its own hours.")
     otter = project.note("otter", "The otter sleeps late.")
@@ -122,7 +127,7 @@ def old_and_new(project, operation):
     return old, new
 
 
-@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, undo, restore])
+@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, fix, undo, restore])
 def test_a_failure_at_any_step_is_reported_truthfully(project, scene, operation):
     old, new = old_and_new(project, operation)
     answers = set()
@@ -138,7 +143,7 @@ def test_a_failure_at_any_step_is_reported_truthfully(project, scene, operation)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, undo, restore])
+@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, fix, undo, restore])
 def test_a_kill_at_any_step_leaves_all_old_or_all_new(project, scene, operation):
     sides = old_and_new(project, operation)
     found = []
