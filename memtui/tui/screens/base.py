@@ -1,7 +1,7 @@
 """What every screen can do: help, the palette, typed commands, undo, saving, and moving between screens."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
@@ -271,13 +271,7 @@ class BaseScreen(Screen[None]):
     @blocking_action
     async def action_help(self) -> None:
         own = [name for name in self.available_actions() if name not in _EVERYWHERE]
-        parts: list[Text | str] = [
-            block(self.HELP),
-            "",
-            *self._key_table("Here", own),
-            "",
-            *self._key_table("Everywhere", _EVERYWHERE),
-        ]
+        parts = [block(self.HELP), *self._key_table("Here", own), *self._key_table("Everywhere", _EVERYWHERE)]
         parts += [self._key_row("^c", "Quit without printing the basket"), self._key_row("^z", "Suspend")]
         await self.app.ask(dialogs.Reading("Help", lines(*parts)))
 
@@ -288,9 +282,9 @@ class BaseScreen(Screen[None]):
             owner = next((group(self) for group in self.ACTION_GROUPS if name in group.names()), self)
             getattr(owner, f"action_{name}")(*arguments)
 
-    def _key_table(self, title: str, names: "list[str] | tuple[str, ...]") -> list[Text]:
+    def _key_table(self, title: str, names: Sequence[str]) -> list[Text]:
         rows = (self._key_row("  ".join(key_names(name, self.app.keymap)), ACTIONS[name].description) for name in names)
-        return [line(title, BOLD), *rows]
+        return [Text(), line(title, BOLD), *rows]
 
     def _key_row(self, keys: str, description: str) -> Text:
         return Text.assemble(line(f"  {keys:<14}", self.palette.primary), line(description))

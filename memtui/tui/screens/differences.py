@@ -65,12 +65,8 @@ class DifferencesScreen(ListScreen[Difference]):
 
     def hints(self) -> list[Hint]:
         restores = [self.hint("restore"), self.hint("filter", "restore a folder")]
-        return [
-            self.hint("mark"),
-            *restores,
-            self.hint("scroll_detail_down", pair="scroll_detail_up"),
-            self.hint("back"),
-        ]
+        scroll = self.hint("scroll_detail_down", pair="scroll_detail_up")
+        return [self.hint("mark"), *restores, scroll, self.hint("back")]
 
     def fetch(self, library: Library, typed: str) -> Sequence[Difference]:
         return library.checkpoints.diff(self.checkpoint)

@@ -1,7 +1,7 @@
 """A list beside the detail of its selected row, which is the shape of most screens."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
 from rich.text import Text
@@ -115,7 +115,7 @@ class ListScreen(BaseScreen, Generic[T]):
         return self.rows.selected
 
     def follow_selection(self) -> None:
-        self.spawn(self._show_detail_soon(), "detail")
+        self.spawn(self._debounced(self.show_detail), "detail")
 
     async def show_detail(self) -> None:
         if (item := self.rows.selected) is not None:
@@ -123,17 +123,13 @@ class ListScreen(BaseScreen, Generic[T]):
             self.detail.show(text, keep_place=self._described == self.identity(item))
             self._described = self.identity(item)
 
-    async def _show_detail_soon(self) -> None:
+    async def _debounced(self, work: Callable[[], Awaitable[None]]) -> None:
         await asyncio.sleep(_DEBOUNCE)
-        await self.show_detail()
-
-    async def _reload_soon(self) -> None:
-        await asyncio.sleep(_DEBOUNCE)
-        await self.reload()
+        await work()
 
     def on_input_changed(self) -> None:
         if self.filter.value != self._filtered_by:
-            self.spawn(self._reload_soon(), "filter")
+            self.spawn(self._debounced(self.reload), "filter")
 
     def on_row_list_moved(self) -> None:
         self.follow_selection()

@@ -42,13 +42,8 @@ class TriggersScreen(ListScreen[TriggerPhrase]):
         if self.is_typing:
             return [Hint("↑↓", "move", ""), self.hint("open", "list"), self.hint("switch_focus", "next")]
         try_prompt = self.hint("switch_focus", "try a prompt")
-        return [
-            self.hint("add"),
-            self.hint("delete", "remove"),
-            self.hint("query", "find"),
-            try_prompt,
-            self.hint("clear"),
-        ]
+        removing, finding = self.hint("delete", "remove"), self.hint("query", "find")
+        return [self.hint("add"), removing, finding, try_prompt, self.hint("clear")]
 
     def fetch(self, library: Library, typed: str) -> Sequence[TriggerPhrase]:
         return library.triggers.phrases(typed)

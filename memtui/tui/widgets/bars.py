@@ -69,16 +69,12 @@ class Bar(Themed):
 
 
 class TabBar(Bar):
-    @property
-    def active(self) -> str:
-        return self.app.current_mode
-
     def parts(self, width: int) -> list[Part]:
         palette, roomy = self.palette, width >= _ROOMY
         brand = [Part(line(" memtui ", palette.primary + BOLD))] if roomy else []
         # The room for the status is fixed, so that the tabs do not jump while it changes.
         room = width - cells(brand) - (34 if roomy else 17)
-        tabs = window([self._tab(name) for name in TABS], TABS.index(self.active), room, palette.muted)
+        tabs = window([self._tab(name) for name in TABS], TABS.index(self.app.current_mode), room, palette.muted)
         status = line(self.app.store_status.describe(brief=not roomy) + " ", palette.muted)
         if status.cell_len + _PROGRESS_WIDTH + 2 <= width - cells(brand) - cells(tabs):
             status = Text.assemble(self._progress(), " ", status)
@@ -91,10 +87,14 @@ class TabBar(Bar):
         return Text() if status.share_done is None else bar(status.share_done, _PROGRESS_WIDTH, self.palette)
 
     def _tab(self, name: str) -> Part:
-        style = BOLD + Style(reverse=True) + self.palette.primary if name == self.active else self.palette.muted
+        style = (
+            BOLD + Style(reverse=True) + self.palette.primary if name == self.app.current_mode else self.palette.muted
+        )
         text = line(f" {name.title()} ", style)
         if name == "cleanup" and self.app.store_status.outdated:
-            text.append(f"{self.app.store_status.outdated} ", style if name == self.active else self.palette.warning)
+            text.append(
+                f"{self.app.store_status.outdated} ", style if name == self.app.current_mode else self.palette.warning
+            )
         return Part(text, partial(self.app.go_to, name))
 
 
