@@ -19,11 +19,11 @@ from memtui.engine import Hit, Library, Settings
 from memtui.tui import dialogs
 from memtui.tui.background_events import BackgroundEvents
 from memtui.tui.core import gc_tuning
-from memtui.tui.core.base_app import ActivityReported, BaseApp, Start
+from memtui.tui.core.base_app import TALL, WIDE, ActivityReported, BaseApp, Start
 from memtui.tui.core.input_queue import handled_by
-from memtui.tui.core.keys import TABS
+from memtui.tui.core.keys import PLACES
 from memtui.tui.core.terminal import end_on_signals
-from memtui.tui.screens.base import TALL, WIDE, BaseScreen
+from memtui.tui.screens.base import BaseScreen
 from memtui.tui.screens.reader import ReaderScreen
 from memtui.tui.widgets.safe_input import SafeInput
 
@@ -46,7 +46,7 @@ class MemtuiApp(BaseApp):
 
     TITLE = "memtui"
     CSS_PATH = "app.tcss"
-    MODES = {tab: partial(_screen_for, tab) for tab in TABS}
+    MODES = {tab: partial(_screen_for, tab) for tab in PLACES if tab != "timeline"}
     ENABLE_COMMAND_PALETTE = False  # ours lists the same actions as the help, with their keys
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]
@@ -135,6 +135,10 @@ class MemtuiApp(BaseApp):
     # Moving between screens
 
     async def show_tab(self, tab: str) -> None:
+        if tab == "timeline":
+            await self.show_tab("search")
+            await self.screen.run_action("group('month')")
+            return
         while isinstance(self.screen, BaseScreen) and len(self.screen_stack) > 1:
             await self.screen.close()
         if tab != self.current_mode:
@@ -149,8 +153,11 @@ class MemtuiApp(BaseApp):
             await screen.arrive()
 
     async def open_reader(self, hit: Hit, query: str = "") -> None:
+        if self.left_behind and self.left_behind.pop() is not hit:
+            self.left_behind.clear()
         await self.open_screen(ReaderScreen(hit, query))
 
     async def search_for(self, query: str) -> None:
         await self.show_tab("search")
+        self.session.selected_folder = self.session.selected_folder and ""
         self.screen.query_one(SafeInput).set_text(query)

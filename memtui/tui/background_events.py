@@ -22,6 +22,13 @@ class BackgroundEvents:
         if kind == "notice":
             self.app.notices.append(activity.message)
             app.set_timer(0.3, self.show_notices)
+            status.checking = None
+            return
+        if kind in ("checking", "checked"):
+            status.checking = activity if activity.done < activity.total else None
+            if kind == "checked":
+                app.spawn(app.store_changed(), "reload")
+            app.refresh_bars()
             return
         previous = status.activity.kind if status.activity else ""
         status.activity = activity if kind in _IN_PROGRESS else None

@@ -77,6 +77,11 @@ class User:
     async def is_told(self, text):
         await self.until(lambda: text in self.messages)
 
+    async def walk_to(self, group):
+        """Down the tree, from the top."""
+        tree = self.app.screen.groups
+        await self.press("g", *["down"] * [row.group.key for row in tree.items].index(group))
+
     async def click_on(self, text, *, times=1):
         await self.sees(text)
         y, row = next((y, row) for y, row in enumerate(self.text.split("\n")) if text in row)
@@ -97,12 +102,14 @@ class RecordingApp(MemtuiApp):
 
 
 @asynccontextmanager
-async def running(project, *, size=(140, 40), hybrid=False, toasts=False, expect_bugs=False, **start):
+async def running(project, *, size=(140, 40), hybrid=False, toasts=False, expect_bugs=False, page_size=0, **start):
     # As `App.run` does from Python 3.12 on, and `run_test` does not.
     asyncio.get_running_loop().set_task_factory(getattr(asyncio, "eager_task_factory", None))
     with Library.open(project.root, clock=project.clock) as library:
         settings, notices = library.settings, library.take_notices()
     settings.search.hybrid = hybrid
+    if page_size:
+        settings.search.page_size, settings.given = page_size, {"search.page_size"}
     opener = partial(Library.open, project.root, refresh=False, actor="app", settings=settings, clock=project.clock)
     app = RecordingApp(project.root, settings, Start(notices=notices, **start), opener)
     async with app.run_test(size=size, notifications=toasts) as pilot:

@@ -20,15 +20,15 @@ async def test_the_save_form_keeps_what_was_typed_until_it_is_valid(demo):
 @app_test
 async def test_marked_rows_change_as_one_and_undo_as_one(demo):
     before = demo.files()
-    async with running(demo, query="webhooks") as user:
+    async with running(demo, query="folder:003-mail") as user:
         await user.press("enter", "space", "space", "t")
         ids = list(user.app.session.marked)
-        await user.type("temp", "enter", "#")
-        await user.type("new, -webhooks", "enter", "i")
+        await user.type("temp", "enter", "g", "space", "space", "#")
+        await user.type("new, -email", "enter", "g", "space", "space", "i")
         await user.type("0.9", "enter")
         for memory in demo.open().memories(ids):
             assert (memory.tier, memory.importance, memory.tags[-1]) == ("temporary", 0.9, "new")
-            assert "webhooks" not in memory.tags
+            assert "email" not in memory.tags
         await user.press("u", "u", "u")
         assert len(ids) == 2 and demo.files() == before
         await user.press("U")

@@ -22,13 +22,13 @@ def test_a_substitution_captures_the_basket_and_nothing_else(shell, demo, tmp_pa
     editor.write_text('#!/bin/sh\necho noise from the editor\necho "An added line." >> "$1"\n')
     editor.chmod(0o755)
     shell.send(f'x=$(echo piped | EDITOR={editor} memtui); printf %s "$x" > {tmp_path}/out; echo "code $?"\n')
-    shell.sees("42 memories in")
+    shell.sees("42 memories")
     shell.send("invoices twice\r")
     shell.sees("v view")
     shell.send("o")
     shell.sees("Edited “Invoices were sent twice”")
     shell.resize(140, 40)
-    shell.sees("Timeline", "Overview  Decisions")
+    shell.sees("keyword · 42 memories", "Overview  Decisions")
     shell.send("lq")
     shell.sees("code 0")
     (hit,) = demo.open().search('"an added line"').hits
@@ -46,7 +46,7 @@ def test_keys_typed_before_the_first_frame_all_count(shell, demo, tmp_path):
 
 
 def test_a_killed_search_is_resumed(shell, demo):
-    shell.send("memtui -q order\n")
+    shell.send("MEMTUI_SEARCH_PAGE_SIZE=3 memtui -q order\n")
     shell.sees("page 1/")
     shell.send("\rln")
     shell.sees("page 2/", "Loaded 1")
@@ -55,7 +55,7 @@ def test_a_killed_search_is_resumed(shell, demo):
     os.killpg(app, signal.SIGKILL)
     shell.until(lambda: shell.foreground != app)
     shell.screen.reset()
-    shell.send("memtui resume\n")
+    shell.send("MEMTUI_SEARCH_PAGE_SIZE=3 memtui resume\n")
     shell.sees("❯ order", "page 2/", "Loaded 1")
 
 
@@ -63,18 +63,18 @@ def test_a_command_line_search_goes_on_in_the_app(shell):
     shell.send("memtui search oauth --spec auth\n")
     shell.sees("memtui resume")
     shell.send("memtui resume\n")
-    shell.sees("❯ oauth folder:auth", "in 1 folder", "v view")
+    shell.sees("❯ oauth folder:auth", "page 1/1", "v view")
 
 
 def test_suspending_a_missing_editor_and_a_signal_all_leave_the_terminal_usable(shell):
     shell.send("EDITOR=no-such-editor memtui\n")
-    shell.sees("42 memories in")
+    shell.sees("42 memories")
     shell.send("\x1a")
     shell.sees("Stopped")
     assert shell.is_restored
     shell.screen.reset()
     shell.send("fg\n")
-    shell.sees("42 memories in", "❯ Search words", "f1 help")
+    shell.sees("42 memories", "❯ Search words", "f1 help")
     shell.send("\ro")
     shell.sees("'no-such-editor' could not be started")
     app = shell.foreground
@@ -88,9 +88,9 @@ def test_suspending_a_missing_editor_and_a_signal_all_leave_the_terminal_usable(
 def test_the_demo_cleans_up_after_itself(shell, home, tmp_path):
     (tmp_path / "scratch").mkdir()
     shell.send(f'TMPDIR={tmp_path}/scratch memtui demo; echo "code $?"\n')
-    shell.sees("42 memories in")
+    shell.sees("42 memories")
     shell.send("\rdy")
-    shell.sees("41 memories in")
+    shell.sees("41 memories")
     shell.send("\x03")
     shell.sees("code 130")
     assert list((tmp_path / "scratch").iterdir()) == []
@@ -109,7 +109,7 @@ def test_no_color_means_no_colour_at_all(demo):
 
 def test_closing_the_terminal_leaves_no_process(demo):
     with Terminal(["memtui"], demo.root) as terminal:
-        terminal.sees("42 memories in")
+        terminal.sees("42 memories")
         terminal.send("\r" + "jn?qp" * 200)  # so that it is busy drawing when the terminal goes
         terminal.sees("Help")
     assert terminal.process.returncode not in (None, -signal.SIGKILL)

@@ -14,9 +14,9 @@ IDEMPOTENT = "Make payment webhooks idempotent"
 @app_test
 async def test_typing_searches_and_the_preview_follows_the_arrows(demo):
     async with running(demo) as user:
-        await user.sees("42 memories in 10 folders · page 1/5")
-        await user.type("idempotent webhooks")
-        await user.sees("Save the event id first")
+        await user.sees("42 memories in 10 folders · page 1/2")
+        await user.type("idempotent webhooks", "ctrl+l")
+        await user.sees("Keep ids for 90 days")
         assert user.selected.title == IDEMPOTENT
         await user.press("down")
         await user.until(lambda: user.app.screen.pane.memory.id == user.selected.id)
@@ -24,7 +24,7 @@ async def test_typing_searches_and_the_preview_follows_the_arrows(demo):
         assert user.app.screen.is_typing
 
 
-@pytest.mark.parametrize(("keys", "box"), [((), "box.input"), (("f8", "/"), "filter")])
+@pytest.mark.parametrize(("keys", "box"), [((), "box.input"), (("f9", "/"), "filter")])
 @app_test
 async def test_every_character_can_be_typed_and_none_acts(demo, keys, box):
     typed = string.ascii_letters + string.digits + string.punctuation + " é缓🦉"
@@ -132,7 +132,7 @@ async def test_a_load_counts_and_teaches_but_a_preview_does_not(demo):
 
 @app_test
 async def test_paging_by_key_by_arrow_and_by_command(demo):
-    async with running(demo) as user:
+    async with running(demo, page_size=10) as user:
         await user.press("enter", "n")
         await user.sees("page 2/5")
         await user.press("up")
@@ -141,7 +141,7 @@ async def test_paging_by_key_by_arrow_and_by_command(demo):
         await user.command("page 5")
         await user.press("n", "2")
         await user.sees("page 5/5")
-        assert user.selected.id == demo.open().search(limit=50).hits[-1].memory.id
+        assert user.selected.id == demo.open().search(limit=50, notes_first=True).hits[-1].memory.id
 
 
 @app_test
@@ -150,7 +150,7 @@ async def test_reloads_in_the_background_never_take_a_key_back(demo):
         while True:
             await asyncio.gather(screen.reload(), asyncio.sleep(0.001))
 
-    async with running(demo) as user:
+    async with running(demo, page_size=10) as user:
         screen = user.app.screen
         reloading = asyncio.create_task(keep_reloading())
         await user.press("enter", "down", "n", "n", "down", "down", "n", "down")
@@ -216,21 +216,6 @@ async def test_a_filter_from_the_picker_and_a_bad_value(demo):
 
 
 @app_test
-async def test_clusters_fold_drill_down_and_come_back(demo):
-    async with running(demo, query="idempotent webhooks") as user:
-        await user.press("enter", "c")
-        await user.sees("▾ 012-billing ", "▸ 012-billing/003-mail")
-        await user.press("space")
-        await user.sees("▸ 012-billing ")
-        await user.press("enter")
-        await user.sees("in 1 folder · page 1/1")
-        assert {hit.memory.folder for hit in user.app.screen.browser.results.hits} == {"012-billing"}
-        await user.press("b")
-        await user.sees("▸ 012-billing/003-mail")
-        assert user.app.session.query == "idempotent webhooks"
-
-
-@app_test
 async def test_ranking_explain_mode_and_related(demo):
     async with running(demo, query="idempotent") as user:
         await user.press("ctrl+r", "enter", "x")
@@ -246,9 +231,11 @@ async def test_ranking_explain_mode_and_related(demo):
 @app_test
 async def test_the_preview_opens_at_the_match_and_folds_the_template(project):
     filler = "\n\n".join(f"## Part {n}\n\n" + "Plain words.\n\n" * 12 for n in range(12))
-    project.note("long", f"## RECOVERY HINTS\n\nStock advice.\n\n{filler}\n\n## End\n\nThe quokka is here.\n\n{filler}")
+    stock = "## RECOVERY HINTS\n\nStock advice.\n\n## MEMORY METADATA\n\n```yaml\nsession_id: one\n```"
+    project.note("long", f"{stock}\n\n{filler}\n\n## End\n\nThe quokka is here.\n\n{filler}")
     async with running(project, query="quokka") as user:
         view = user.app.screen.pane.view
+        await user.press("enter", "T", "tab")
         await user.until(lambda: user.text.count("The quokka is here.") == 2)
         await view.wait_until_complete()
         assert user.text.count("The quokka is here.") == 2
@@ -267,7 +254,7 @@ async def test_the_preview_opens_at_the_match_and_folds_the_template(project):
 
 @app_test
 async def test_a_narrow_terminal_has_the_preview_as_its_own_view(demo):
-    async with running(demo, size=(80, 24), query="idempotent") as user:
+    async with running(demo, size=(70, 24), query="idempotent") as user:
         await user.sees(IDEMPOTENT)
         assert "Decisions" not in user.text
         await user.press("enter", "enter")
@@ -280,6 +267,7 @@ async def test_a_narrow_terminal_has_the_preview_as_its_own_view(demo):
 @app_test
 async def test_files_that_change_appear_in_place(demo):
     async with running(demo, query="quokka") as user:
+        await user.press("enter", "T")
         await user.sees("Nothing matches")
         path = demo.note("new", "# Zoo visit\n\nA quokka smiled.", folder="brand-new")
         await user.sees("Zoo visit", "43 memories")
@@ -337,7 +325,7 @@ async def test_help_palette_and_mistyped_commands(demo):
         await user.sees("Next page", "a phrase; without a word")
         await user.press("escape", "ctrl+p")
         await user.type("cluster", "enter")
-        await user.sees("▾ ")
+        await user.sees("▾ ", "space fold")
         await user.press("enter")
         await user.command("veiw 1")
         await user.is_told("Did you mean view?")

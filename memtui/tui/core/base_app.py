@@ -7,11 +7,11 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from textual.app import App
+from textual.app import App, SuspendNotSupported
 from textual.dom import DOMNode
 from textual.message import Message
 from textual.notifications import SeverityLevel
@@ -22,18 +22,22 @@ from textual.worker import Worker
 from memtui.engine import EXPECTED_ERRORS, Activity, Background, Hit, Library, Session, Settings, describe_error
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.platform import copy_with_command
-from memtui.tui.core.basket import Basket, read_entries
+from memtui.tui.core.basket import Basket
 from memtui.tui.core.crash_log import log_bug
 from memtui.tui.core.engine_thread import EngineThread
 from memtui.tui.core.input_queue import InputQueue
-from memtui.tui.core.keys import checked_keymap, key_names
+from memtui.tui.core.keys import TABS, checked_keymap, key_names
 from memtui.tui.core.store_status import StoreStatus
+from memtui.tui.core.terminal import run_editor
 from memtui.tui.rendering.themes import load_themes, starting_theme
 
 if TYPE_CHECKING:
     from memtui.engine import Operation
 
 T = TypeVar("T")
+
+#: The columns from which there is room for a second pane, and the rows from which there is room for frames.
+WIDE, TALL = 100, 30
 
 _PROGRESS_TICK = 0.25
 
@@ -68,6 +72,12 @@ class BaseApp(App[str]):
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.root, self.settings, self.start = root, settings, start
         self.session = start.session or Session(query=start.query)
+        #: The session as it was before the user did anything. Such a one is not worth saving.
+        self.untouched_session = Session(id=self.session.id)
+        #: The action in progress works on the marked memories, so its change clears the marks.
+        self.acting_on_marks = False
+        #: The memories that Back has left, latest last.
+        self.left_behind: list[Hit] = []
         self.basket, self.store_status, self.input_queue = Basket(), StoreStatus(), InputQueue()
         self.store_signal = Signal[StoreChange](self, "store")
         self.palette_signal, self.bars_signal = Signal[None](self, "palette"), Signal[None](self, "bars")
@@ -103,6 +113,10 @@ class BaseApp(App[str]):
 
     async def search_for(self, query: str) -> None:
         raise NotImplementedError
+
+    @property
+    def current_tab(self) -> str:
+        return self.current_mode if self.current_mode in TABS else "status"
 
     def go_to(self, tab: str) -> None:
         self.run_blocking(self.show_tab(tab))
@@ -165,7 +179,22 @@ class BaseApp(App[str]):
         undo = key_names("undo", self.keymap)[0]
         self.toast(f"{operation.summary}. Undo with {undo}." if operation else otherwise or "Nothing needed changing.")
 
+    def open_in_editor(self, path: Path, line: int = 0) -> str:
+        """Hand the terminal to the user's editor. Returns what went wrong, if anything."""
+        try:
+            with self.suspend():
+                problem = run_editor(self.settings.editor, path, line)
+        except SuspendNotSupported:
+            problem = "An editor cannot be opened from here."
+        self.refresh()
+        return problem
+
     # Looks
+
+    @property
+    def page_rows(self) -> int:
+        """The lines that a full-height list has under a query. Known before the layout, for the first search."""
+        return max(1, self.size.height - (8 if self.size.height >= TALL else 6))
 
     def refresh_bars(self) -> None:
         self.bars_signal.publish(None)
@@ -186,7 +215,10 @@ class BaseApp(App[str]):
         """Run a change, then bring the screens up to date."""
         try:
             with self.working(doing or "working"):
-                return await self.write(job)
+                result = await self.write(job)
+            if self.acting_on_marks:
+                self.session.marked, self.acting_on_marks = [], False
+            return result
         finally:
             await self.store_changed()
 
@@ -199,12 +231,13 @@ class BaseApp(App[str]):
         status.memories, status.mode = await self.read(
             lambda library: (library.count(), library.best_mode(wanted, wait_for_model=False))
         )
+        if not vectors_only:
+            status.drifted, status.superseded = await self.read(
+                lambda library: (library.checks.drifted(), library.checks.superseded())
+            )
         self.refresh_bars()
-        if (entries := self.basket.entries) and not vectors_only:  # it must hand over what the files say now
-            excerpts = await self.read(lambda library: read_entries(library, entries))
-            if self.basket.entries == entries:
-                self.basket.excerpts = excerpts
-                self.basket_changed()
+        if self.basket and not vectors_only:
+            await self.reread_basket()
         change = StoreChange(vectors_only)
         self.store_signal.publish(change)
         for reload in reversed(change.reloads):  # the top screen first
@@ -234,15 +267,25 @@ class BaseApp(App[str]):
 
     def save_session(self) -> None:
         session = self.session
-        if session.updated or session != Session(id=session.id, selected=session.selected):  # not merely opened
+        if session.updated or replace(session, selected=None) != self.untouched_session:
             session.updated = session.updated or 1
             snapshot = deepcopy(session)
             self.spawn(self.read(lambda library: library.sessions.save(snapshot)))
 
     def basket_changed(self) -> None:
-        self.session.basket = self.basket.entries
+        session, basket = self.session, self.basket
+        session.basket, session.contexts, session.condensed = basket.entries, basket.queries, basket.condensed
+        self.store_status.basket = basket.summary
         self.save_session()
         self.refresh_bars()
+
+    async def reread_basket(self) -> None:
+        """It must hand over what the files say now."""
+        contents = self.basket.contents
+        fresh = await self.read(lambda library: Basket.read(library, *contents))
+        if self.basket.contents == contents:
+            self.basket = fresh
+            self.basket_changed()
 
     async def copy_basket(self) -> str:
         """Returns what to tell the user. A terminal never says whether it took the text, so that is only "sent"."""

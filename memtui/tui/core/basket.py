@@ -1,14 +1,43 @@
 """What has been loaded for the agent."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
 
 from memtui.engine import Excerpt, Library, MemtuiError, handover
 from memtui.engine.base.formatting import short_tokens
+from memtui.engine.base.words import estimate_tokens
+
+if TYPE_CHECKING:
+    from memtui.engine import Context
+
+#: A memory's id and a section's name, which is empty for the whole memory.
+Entry = tuple[int, str]
 
 
+@dataclass
 class Basket:
-    def __init__(self) -> None:
-        self.excerpts: list[Excerpt] = []
+    excerpts: list[Excerpt] = field(default_factory=list)
+    #: The best passages for a query.
+    contexts: "list[Context]" = field(default_factory=list)
+    #: The excerpts leave out repeats and filler.
+    condensed: bool = False
+
+    @classmethod
+    def read(cls, library: Library, entries: Iterable[Entry], queries: Iterable[str], condensed: bool) -> Self:
+        """The entries as their files are now, without those that are gone."""
+        basket = cls(condensed=condensed)
+        for memory_id, section in entries:
+            with suppress(MemtuiError):
+                basket.excerpts.append(library.excerpt(memory_id, section, condensed=condensed))
+        for query in queries:
+            with suppress(MemtuiError):
+                basket.add_context(library.context(query, wait_for_model=False))
+        return basket
+
+    def __len__(self) -> int:
+        return len(self.excerpts) + len(self.contexts)
 
     def holds(self, memory_id: int, section: str | None = None) -> bool:
         """Any part of the memory or, if a section is named, that section or the whole."""
@@ -23,24 +52,37 @@ class Basket:
 
         self.excerpts = [*(excerpt for excerpt in self.excerpts if not is_replaced(excerpt)), new]
 
+    def add_context(self, new: "Context") -> None:
+        self.contexts = [context for context in self.contexts if context.query != new.query]
+        if new.passages:
+            self.contexts.append(new)
+
     @property
-    def entries(self) -> list[tuple[int, str]]:
+    def entries(self) -> list[Entry]:
         return [(excerpt.memory.id, excerpt.section) for excerpt in self.excerpts]
 
     @property
+    def queries(self) -> list[str]:
+        return [context.query for context in self.contexts]
+
+    @property
+    def contents(self) -> tuple[list[Entry], list[str], bool]:
+        """What `read` takes to make this basket again."""
+        return self.entries, self.queries, self.condensed
+
+    @property
+    def parts(self) -> list[str]:
+        """The text of each excerpt, then of each context."""
+        return [*(handover([excerpt]) for excerpt in self.excerpts), *(context.text for context in self.contexts)]
+
+    @property
     def text(self) -> str:
-        return handover(self.excerpts)
+        return "\n".join(self.parts)
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
 
     @property
     def summary(self) -> str:
-        tokens = sum(excerpt.tokens for excerpt in self.excerpts)
-        return f"Loaded {len(self.excerpts)} · {short_tokens(tokens)}" if self.excerpts else ""
-
-
-def read_entries(library: Library, entries: list[tuple[int, str]]) -> list[Excerpt]:
-    """The entries as their files are now, without those that are gone."""
-    excerpts = []
-    for memory_id, section in entries:
-        with suppress(MemtuiError):
-            excerpts.append(library.excerpt(memory_id, section))
-    return excerpts
+        return f"Loaded {len(self)} · {short_tokens(self.tokens)}{' condensed' * self.condensed}" if self else ""

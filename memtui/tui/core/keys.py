@@ -20,7 +20,9 @@ class Action(NamedTuple):
 
 
 #: The screens, in the order of their tabs.
-TABS = ("search", "cleanup", "triggers", "checkpoints", "history", "status", "timeline", "facts", "sources")
+TABS = ("search", "cleanup", "triggers", "checkpoints", "history", "status")
+#: Every place that has a key, from F2 on. The timeline is a grouping of Search, and the last two belong to Status.
+PLACES = (*TABS, "timeline", "facts", "sources")
 
 ACTIONS = {
     # Moving about
@@ -38,8 +40,15 @@ ACTIONS = {
     "back": Action("b,escape", "back", "Go back"),
     # Finding
     "filter": Action("f", "filter", "Add a filter"),
-    "cluster": Action("c", "cluster", "Cluster by folder, or stop"),
-    "mark": Action("space", "mark", "Mark a row, or fold a cluster"),
+    "cluster": Action("c", "tree", "Cluster by folder: go to the tree, or close it"),
+    "group": Action("equals_sign,ctrl+g", "group by", "Group the tree by folder, month, source, tag or tier"),
+    "mark": Action("space", "mark", "Mark a row, or fold a group"),
+    "mark_all": Action("asterisk", "mark all", "Mark all results, or none"),
+    "weaker": Action("W,ctrl+l", "weaker", "Show or hide the weaker matches"),
+    "rows": Action("T", "rows", "Switch between one-line and roomy rows"),
+    "preview": Action("H", "preview", "Hide or show the preview"),
+    "earlier_query": Action("ctrl+up,ctrl+b", "earlier", "Recall the query before this one"),
+    "later_query": Action("ctrl+down,ctrl+n", "later", "Recall the query after this one"),
     "explain": Action("x", "explain", "Explain the score"),
     "ranking": Action("ctrl+r", "ranking", "Switch the ranking profile"),
     "mode": Action("m", "mode", "Choose the search mode"),
@@ -48,7 +57,10 @@ ACTIONS = {
     # Reading
     "view": Action("v", "view", "View full-screen"),
     "load": Action("l,ctrl+y", "load", "Load into the basket"),
-    "extract": Action("e", "extract", "Load one section"),
+    "extract": Action("e", "extract", "Load some sections"),
+    "context": Action("Y,ctrl+s", "context", "Load the best passages for the query"),
+    "links": Action("L", "links", "Follow a link or backlink, or open cited code"),
+    "forward": Action("right", "forward", "Go forward, after going back"),
     "related": Action("r", "related", "List related memories"),
     "find": Action("ctrl+f", "find", "Find in this memory"),
     "next_match": Action("greater_than_sign", "match", "Next match in this memory"),
@@ -84,7 +96,7 @@ ACTIONS = {
     "basket": Action("B", "basket", "Show the basket"),
     "next_tab": Action("right_square_bracket", "screens", "Next screen"),
     "previous_tab": Action("left_square_bracket", "screens", "Previous screen"),
-    **{f"go_{tab}": Action(f"f{number}", tab, f"Go to {tab.title()}") for number, tab in enumerate(TABS, 2)},
+    **{f"go_{tab}": Action(f"f{number}", tab, f"Go to {tab.title()}") for number, tab in enumerate(PLACES, 2)},
     "go_cleanup": Action("C,f3", "cleanup", "Go to Cleanup"),
     "command": Action("colon", "command", "Type a command, such as l1 or e decisions"),
     "theme": Action("ctrl+t", "theme", "Choose a theme"),
@@ -93,7 +105,7 @@ ACTIONS = {
     "quit": Action("q", "quit", "Quit, and print the basket"),
 }
 
-_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "up": "↑", "down": "↓", "space": "space"}
+_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "up": "↑", "down": "↓", "right": "→", "space": "space"}
 
 
 def bind(*names: str) -> list[BindingType]:
@@ -120,10 +132,15 @@ def checked_keymap(configured: dict[str, str]) -> tuple[dict[str, str], list[str
         else:
             keymap[name] = ",".join("comma" if key == "," else key for key in parts)
     owners: dict[str, str] = {}
-    for name in ACTIONS:
-        for key in key_names(name, keymap):
-            if owners.setdefault(key, name) != name:
-                problems.append(f"keys: {key} is given to both {owners[key]} and {name}; remap the other too.")
+    for name in dict.fromkeys([*keymap, *ACTIONS]):  # the user's keys come first, and win over a default
+        keys_by_name = dict(zip(key_names(name, keymap), keymap.get(name, ACTIONS[name].keys).split(","), strict=True))
+        if taken := [key for key in keys_by_name if owners.setdefault(key, name) != name]:
+            kept = [written for key, written in keys_by_name.items() if key not in taken]
+            if name in keymap or not kept:
+                problems.append(
+                    f"keys: {taken[0]} is given to both {owners[taken[0]]} and {name}; remap the other too."
+                )
+            keymap[name] = ",".join(kept) or f":{name}"
     return keymap, problems
 
 

@@ -1,6 +1,6 @@
-"""What the top right corner says about the store."""
+"""What the bars say about the store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memtui.engine import Activity
 from memtui.engine.base.formatting import counted, short_size
@@ -15,23 +15,39 @@ class StoreStatus:
     indexed: bool = False
     #: Background work in progress.
     activity: Activity | None = None
+    #: The check against the code, which runs beside that work and is shown before it.
+    checking: Activity | None = None
     #: What the user is waiting for, once it has taken a while.
     working: str = ""
     #: Why there is no model, if there is none.
     no_model: str = ""
+    #: What waits in Cleanup, and in History.
     outdated: int = 0
+    changes: int = 0
+    #: The memories that cite what is gone, and those that say they are replaced.
+    drifted: set[int] = field(default_factory=set)
+    superseded: set[int] = field(default_factory=set)
+    #: How much is in the basket, in words. Kept here because the bars are drawn often.
+    basket: str = ""
     #: For how many seconds `working` has gone on.
     waited: float = 0.0
 
     @property
+    def under_way(self) -> Activity | None:
+        return self.checking or self.activity
+
+    @property
     def share_done(self) -> float | None:
         """Of the background work, if its total is known."""
-        return self.activity.done / self.activity.total if self.activity and self.activity.total else None
+        return work.done / work.total if (work := self.under_way) and work.total else None
+
+    def waiting_in(self, tab: str) -> int:
+        return {"cleanup": self.outdated, "history": self.changes}.get(tab, 0)
 
     def describe(self, *, brief: bool) -> str:
         if self.working:
             return f"{self.working}…" if self.waited < 1 else f"{self.working} {self.waited:.0f} s"
-        if self.activity:
+        if self.under_way:
             return self.progress if brief or not self.mode else f"{self.mode} · {self.progress}"
         if self.memories is None:
             return ""
@@ -39,9 +55,9 @@ class StoreStatus:
 
     @property
     def progress(self) -> str:
-        if not self.activity:
+        if not self.under_way:
             return ""
-        kind, done, *_ = self.activity
+        kind, done, *_ = self.under_way
         if kind == "download":
             return f"model ↓ {short_size(done)}"
         return f"{'vectors' if kind == 'chunks' else kind} {self.share_done or 0:.0%}"

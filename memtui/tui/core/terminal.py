@@ -52,11 +52,24 @@ def end_on_signals(finish: Callable[[int], object]) -> None:
     on_termination(handle)
 
 
-def run_editor(configured: str, path: Path) -> str:
+def editor_command(editor: str, path: Path, line: int) -> list[str]:
+    """Most editors take `+LINE` before the file. Those that do not are known by name."""
+    words = shlex.split(editor)
+    name = Path(words[0]).stem.lower() if words else ""
+    if not line:
+        return [*words, str(path)]
+    if name in ("code", "code-insiders", "codium", "cursor", "windsurf"):
+        return [*words, "--goto", f"{path}:{line}"]
+    if name in ("subl", "zed", "hx", "helix"):
+        return [*words, f"{path}:{line}"]
+    return [*words, f"+{line}", str(path)]
+
+
+def run_editor(configured: str, path: Path, line: int = 0) -> str:
     """Returns what went wrong, if anything. It never raises: that would strand a suspended terminal."""
     editor = configured or os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:
-        code = subprocess.run([*shlex.split(editor), str(path)], check=False).returncode
+        code = subprocess.run(editor_command(editor, path, line), check=False).returncode
     except (OSError, ValueError) as error:
         return f"The editor {editor!r} could not be started ({getattr(error, 'strerror', error)}). Set $EDITOR."
     except KeyboardInterrupt:

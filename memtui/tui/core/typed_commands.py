@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from memtui.engine import InvalidInput, did_you_mean
-from memtui.tui.core.keys import ACTIONS, TABS
+from memtui.tui.core.keys import ACTIONS, PLACES
 
 _SHORT_FORMS = {
     **{action.keys[0]: name for name, action in ACTIONS.items() if re.fullmatch(r"[a-z?](,.*)?", action.keys)},
-    **{tab: f"go_{tab}" for tab in TABS},
+    **{tab: f"go_{tab}" for tab in PLACES},
     "next": "next_page",
     "prev": "previous_page",
     "previous": "previous_page",
@@ -20,10 +20,13 @@ _SHORT_FORMS = {
     "exit": "quit",
     "?": "help",
 }
-_ON_A_ROW = frozenset({"view", "load", "extract", "editor", "edit", "related", "delete", "tier", "tags", "mark"})
+_ON_A_ROW = frozenset(
+    {"view", "load", "extract", "editor", "edit", "related", "delete", "tier", "tags", "mark", "links"}
+)
 #: The actions whose method takes the rest of the line.
 _WITH_TEXT = frozenset(
     {"extract", "filter", "find", "tier", "tags", "importance", "ranking", "mode", "theme", "next_page", "agent_view"}
+    | {"group", "context"}
 )
 
 

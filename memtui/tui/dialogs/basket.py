@@ -1,55 +1,99 @@
-"""Look into the basket, and take things out of it."""
+"""See exactly what will be printed, condense it, and take things out of it."""
 
 import asyncio
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
 
-from memtui.engine import Excerpt
-from memtui.engine.base.formatting import short_tokens
+from memtui.engine.base.formatting import counted, short_tokens
+from memtui.engine.base.words import estimate_tokens
+from memtui.tui.core.basket import Basket
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.dialogs.simple import Prompt
-from memtui.tui.rendering.text import joined, line, spread
+from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
 from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.lines import TextView
 from memtui.tui.widgets.rows import RowList
+
+_MOST_ROWS = 6
+_SHOWN_CHARACTERS = 60_000
+
+
+class _Row(NamedTuple):
+    title: str
+    part: str
+    tokens: int
 
 
 class BasketDialog(Dialog[None]):
+    """Changes the basket as it goes, since quitting from here must print what is shown."""
+
     BINDINGS = prompt_keys(
-        **{"step(1)": "down,j", "step(-1)": "up,k"}, cancel="escape,b,B,q", take_out="d", empty="X", copy="y", write="w"
+        **{"step(1)": "down,j", "step(-1)": "up,k", "scroll(1)": "pagedown,space,J", "scroll(-1)": "pageup,K"},
+        cancel="escape,b,B,q",
+        take_out="d",
+        empty="X",
+        copy="y",
+        write="w",
+        condense="c",
     )
 
     def __init__(self) -> None:
         super().__init__("Basket")
-        self.rows: RowList[Excerpt] = RowList(self._draw)
+        self.rows: RowList[_Row] = RowList(self._draw)
+        self.view = TextView()
 
     def body(self) -> ComposeResult:
-        yield self.rows
+        yield from (self.rows, self.view)
 
     def hints(self) -> list[Hint]:
-        actions = [Hint("y", "copy", "copy"), Hint("w", "write to a file", "write"), Hint("d", "take out", "take_out")]
-        return [*actions, Hint("X", "empty", "empty"), Hint("esc", "close", "cancel")]
+        size = Hint("c", "in full" if self.app.basket.condensed else "condense", "condense")
+        handing = [Hint("y", "copy", "copy"), Hint("w", "to a file", "write"), Hint("d", "take out", "take_out")]
+        rest = [Hint("X", "empty", "empty"), Hint("J/K", "scroll", "scroll(1)"), Hint("esc", "close", "cancel")]
+        return [size, *handing, *rest]
 
     def on_mount(self) -> None:
         self._show()
 
+    def on_row_list_moved(self) -> None:
+        """The text that will be printed, from this entry on."""
+        text, palette = "\n".join(self.app.basket.parts[self.rows.index :]), self.app.palette
+        more = line(f"… and {short_tokens(estimate_tokens(text[_SHOWN_CHARACTERS:]))} more", palette.muted)
+        self.view.show(lines(block(text[:_SHOWN_CHARACTERS]), *[more] * (len(text) > _SHOWN_CHARACTERS)))
+
     def action_step(self, rows: int) -> None:
         self.rows.move_to(self.rows.index + rows)
 
+    def action_scroll(self, pages: int) -> None:
+        self.view.scroll_pages(pages)
+
     def action_take_out(self) -> None:
-        self._keep([excerpt for excerpt in self.app.basket.excerpts if excerpt is not self.rows.selected])
+        basket, index = self.app.basket, self.rows.index
+        if index < len(basket.excerpts):
+            del basket.excerpts[index]
+        elif basket:
+            del basket.contexts[index - len(basket.excerpts)]
+        self._changed()
 
     def action_empty(self) -> None:
-        self._keep([])
+        self.app.basket = Basket(condensed=self.app.basket.condensed)
+        self._changed()
+
+    @blocking_action
+    async def action_condense(self) -> None:
+        self.app.basket.condensed = not self.app.basket.condensed
+        await self.app.reread_basket()
+        self._show()
+        await self._copy_if_filled()
 
     @blocking_action
     async def action_copy(self) -> None:
-        if self.app.basket.excerpts:
-            self.app.toast(await self.app.copy_basket())
+        await self._copy_if_filled()
 
     @blocking_action
     async def action_write(self) -> None:
@@ -60,25 +104,45 @@ class BasketDialog(Dialog[None]):
 
         await self.app.ask(Prompt("Write the basket to a new file", value="context.md", act=write))
 
-    def _keep(self, excerpts: list[Excerpt]) -> None:
-        self.app.basket.excerpts = excerpts
+    async def _copy_if_filled(self) -> None:
+        if self.app.basket:
+            self.app.toast(await self.app.copy_basket())
+
+    def _changed(self) -> None:
         self.app.basket_changed()
         self._show()
 
     def _show(self) -> None:
-        self.query_one("#dialog").border_subtitle = line(self.app.basket.summary)
+        basket = self.app.basket
+        names = [(excerpt.memory.title, excerpt.section_title) for excerpt in basket.excerpts]
+        names += [(f"“{context.query}”", counted(len(context.passages), "passage")) for context in basket.contexts]
+        rows = [_Row(*name, estimate_tokens(text)) for name, text in zip(names, basket.parts, strict=True)]
         empty = "Nothing is loaded. Load a memory or a section, and it is copied, and printed when you quit."
-        self.rows.show(self.app.basket.excerpts, self.rows.index, line(empty, self.app.palette.muted))
+        self.rows.styles.height = min(len(rows), _MOST_ROWS) or 3
+        self.rows.show(rows, self.rows.index, line(empty, self.app.palette.muted))
+        self.on_row_list_moved()
+        self.app.refresh_bars()
+        self.app.spawn(self._show_sizes(), "sizes", owner=self)
 
-    def _draw(self, excerpt: Excerpt, width: int) -> list[Text]:
-        palette = self.app.palette
-        section = line(excerpt.section_title, palette.accent)
-        section.truncate(width // 2, overflow="ellipsis")
-        return [
-            spread(
-                line(excerpt.memory.title), joined(section, short_tokens(excerpt.tokens), style=palette.muted), width
+    async def _show_sizes(self) -> None:
+        basket, palette = self.app.basket, self.app.palette
+        entries, queries, condensed = basket.contents
+        other = await self.app.read(lambda library: Basket.read(library, entries, queries, not condensed))
+        full, short = (other, basket) if condensed else (basket, other)
+        sizes = (
+            line(
+                f"{'▸ ' * (each is basket)}{short_tokens(each.tokens)} {name}",
+                BOLD if each is basket else palette.muted,
             )
-        ]
+            for each, name in ((full, "in full"), (short, "condensed"))
+        )
+        self.query_one("#dialog").border_subtitle = joined(*sizes) if basket else None
+
+    def _draw(self, row: _Row, width: int) -> list[Text]:
+        palette = self.app.palette
+        part = line(row.part, palette.accent)
+        part.truncate(width // 2, overflow="ellipsis")
+        return [spread(line(row.title), joined(part, short_tokens(row.tokens), style=palette.muted), width)]
 
 
 def _write_new(path: Path, text: str) -> None:

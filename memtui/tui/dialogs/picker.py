@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from memtui.engine.base.words import fold
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
-from memtui.tui.rendering.text import line, spread
+from memtui.tui.rendering.text import PLAIN, line, spread
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.rows import RowList
 from memtui.tui.widgets.safe_input import SafeInput
@@ -23,6 +23,8 @@ class Choice(NamedTuple, Generic[T]):
     value: T
     label: str
     note: str = ""
+    #: It has little or nothing to offer.
+    dim: bool = False
 
 
 class Picker(Dialog[T]):
@@ -47,7 +49,7 @@ class Picker(Dialog[T]):
         self.invent = invent
         self.preview = preview
         self.input = SafeInput(placeholder="Type to narrow the list")
-        self.rows: RowList[Choice[T]] = RowList(self._draw)
+        self.rows: RowList[Choice[T]] = RowList(self.draw)
         self.rows.can_focus = False
         self.rows.styles.height = max(3, min(_MOST_ROWS, len(choices) + bool(invent)))
         self._start = next((index for index, choice in enumerate(choices) if choice.value == current), 0)
@@ -63,7 +65,7 @@ class Picker(Dialog[T]):
         self.rows.show(self.choices, self._start)
 
     def on_input_changed(self) -> None:
-        self._narrow()
+        self.narrow()
 
     def on_row_list_moved(self) -> None:
         if self.preview and self.rows.selected:
@@ -73,15 +75,15 @@ class Picker(Dialog[T]):
         self.action_choose()
 
     def action_step(self, rows: int) -> None:
-        self._narrow()
+        self.narrow()
         self.rows.move_to(self.rows.index + rows)
 
     def action_choose(self) -> None:
-        self._narrow()
+        self.narrow()
         if self.rows.selected:
             self.finish(self.rows.selected.value)
 
-    def _narrow(self) -> None:
+    def narrow(self) -> None:
         typed = self.input.value.strip()
         if typed == self._typed:
             return
@@ -95,7 +97,7 @@ class Picker(Dialog[T]):
         self.rows.show(found, 0, line("Nothing matches.", self.app.palette.muted))
         self.on_row_list_moved()
 
-    def _draw(self, choice: Choice[T], width: int) -> list[Text]:
+    def draw(self, choice: Choice[T], width: int) -> list[Text]:
         note = line(choice.note, self.app.palette.muted)
         note.truncate(max(width // 3, width - len(choice.label) - 2), overflow="ellipsis")
-        return [spread(line(choice.label), note, width)]
+        return [spread(line(choice.label, self.app.palette.muted if choice.dim else PLAIN), note, width)]

@@ -1,7 +1,7 @@
 """Render a memory to terminal lines, a piece at a time. Runs on a thread."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from textual.strip import Strip
 
 from memtui.engine import Document
 from memtui.engine.base.formatting import displayable
+from memtui.tui.rendering.annotations import Annotation
 from memtui.tui.rendering.text import BOLD, block, line, to_strip, wrapped
 from memtui.tui.rendering.themes import Palette
 
@@ -30,6 +31,10 @@ _PIECE_LINES = 40
 # Markdown takes too long on a stretch this large, so it is shown as it is.
 _PLAIN_CHARACTERS = 20_000
 _LONGEST_LINE = 50_000
+_KEPT_PIECES = 120
+_QUOTED_ENDING = 10
+# An escaped character, a wiki link or a code span, whose pipes divide no cells; or a pipe that does.
+_CELL_PART = re.compile(r"\\.|\[\[[^\[\]]*\]\]|`[^`]*`|\|")
 
 
 class Piece(NamedTuple):
@@ -46,6 +51,7 @@ class Row(NamedTuple):
     strip: Strip
     #: The source line of the paragraph that it belongs to.
     source: int
+    is_annotation: bool = False
 
 
 def cut_into_pieces(document: Document, *, source: bool, unfolded: bool) -> list[Piece]:
@@ -87,12 +93,37 @@ class Renderer:
         # Reused, because making one builds a parser.
         self._markdown_view = _Markdown("", code_theme="ansi_dark" if palette.dark else "ansi_light", hyperlinks=False)
         self._rendered: dict[Piece, list[Row]] = {}
+        self._pieces: dict[tuple[bool, bool], list[Piece]] = {}
 
-    def rows(self, piece: Piece) -> list[Row]:
+    def pieces(self, *, source: bool, unfolded: bool) -> list[Piece]:
+        if (source, unfolded) not in self._pieces:
+            self._pieces[source, unfolded] = cut_into_pieces(self.document, source=source, unfolded=unfolded)
+        return self._pieces[source, unfolded]
+
+    def rows(self, piece: Piece, annotations: Sequence[Annotation] = ()) -> list[Row]:
+        """With those of the annotations that are about a line of this piece."""
         if piece not in self._rendered:
+            if len(self._rendered) >= _KEPT_PIECES:
+                del self._rendered[next(iter(self._rendered))]
             draw = {"markdown": self._markdown, "source": self._source, "fold": self._fold}[piece.kind]
             self._rendered[piece] = list(draw(piece))
-        return self._rendered[piece]
+        rows = list(self._rendered[piece])
+        for annotation in reversed(annotations):
+            place = self._place_for(annotation, rows)
+            source = rows[place - 1].source if place else piece.start
+            text = wrapped(line(annotation.text, self.palette.warning + BOLD), self.width)
+            rows[place:place] = [Row(strip, source, is_annotation=True) for strip in text]
+        return rows
+
+    @staticmethod
+    def _place_for(annotation: Annotation, rows: list[Row]) -> int:
+        """Under the row that has the quoted words, or else under their paragraph."""
+        paragraph = max((row.source for row in rows if row.source <= annotation.line), default=-1)
+        own = [n for n, row in enumerate(rows) if row.source == paragraph and row.strip.text and not row.is_annotation]
+        ending = annotation.quoted[-_QUOTED_ENDING:]  # a long path may be folded over two rows
+        quoting = [n for n in own if ending and ending in rows[n].strip.text]
+        exact = [n for n in quoting if annotation.quoted in rows[n].strip.text]
+        return (exact or quoting or own[-1:] or [-1])[0] + 1
 
     def _fold(self, piece: Piece) -> Iterator[Row]:
         text = line(f"▸ Template: {piece.title}", self.palette.muted + Style(italic=True))
@@ -116,7 +147,7 @@ class Renderer:
             numbered = enumerate(source, piece.start)
             yield from (Row(strip, number) for number, text in numbered for strip in self._plain(text, self.width))
             return
-        for tokens in _top_level_blocks(_PARSER.parse(displayable("\n".join(source)))):
+        for tokens in _top_level_blocks(_parse(displayable("\n".join(source)))):
             repeats_title = tokens[0].tag == "h1" and tokens[1].content == self.title
             if tokens[0].type != "hr" and not repeats_title:
                 number = piece.start + (tokens[0].map or [0])[0]
@@ -130,6 +161,34 @@ class Renderer:
         strips = [Strip(map(_made_safe, segments)) for segments in rendered]
         filled = [number for number, strip in enumerate(strips) if strip.text.strip()]
         return strips[filled[0] : filled[-1] + 1] if filled else []
+
+
+def _parse(text: str) -> list[Token]:
+    """Markdown drops the cells that a row has beyond its header's. Here they are kept."""
+    tokens, rows = _PARSER.parse(text), text.split("\n")
+    columns = 0
+    for token in tokens:
+        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+        if token.type == "tr_open" and columns and token.map:
+            rows[token.map[0]] = _with_cells(rows[token.map[0]], columns)
+    mended = "\n".join(rows)
+    return tokens if mended == text else _PARSER.parse(mended)
+
+
+def _with_cells(row: str, columns: int) -> str:
+    """Escape the pipes in wiki links and code, and those that would start a cell too many."""
+    opening, closing = len(row) - len(row.lstrip("> \t")), len(row.rstrip()) - 1
+    dividers = 0
+
+    def escaped(part: re.Match[str]) -> str:
+        nonlocal dividers
+        if part[0] != "|":
+            return re.sub(r"(?<!\\)\|", r"\\|", part[0])
+        is_edge = part.start() in (opening, closing)
+        dividers += not is_edge
+        return "|" if is_edge or dividers < columns else r"\|"
+
+    return _CELL_PART.sub(escaped, row)
 
 
 def _made_safe(segment: Segment) -> Segment:

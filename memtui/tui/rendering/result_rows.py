@@ -1,20 +1,20 @@
 """How search results read: their rows, their totals, and what is said when there are none."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from rich.text import Text
 
-from memtui.engine import Cluster, Hit, SearchResults
-from memtui.engine.base.formatting import counted, short_date
-from memtui.engine.upkeep import Sources
+from memtui.engine import Hit, Memory, SearchResults, upkeep
+from memtui.engine.base.formatting import counted, short_folder
 from memtui.tui.rendering.text import (
     BOLD,
     PLAIN,
     block,
-    folder_path,
     joined,
     line,
     lines,
@@ -25,60 +25,72 @@ from memtui.tui.rendering.text import (
 )
 from memtui.tui.rendering.themes import Palette
 
+_TIER_SIGNS = {"constitutional": "§", "critical": "◆", "important": "★", "temporary": "~", "deprecated": "×"}
+LEGEND = "● marked   ✓ in the basket   ! drifted   » superseded   ⊘ private or secret   ▫ archived\n" + "   ".join(
+    f"{sign} {tier}" for tier, sign in _TIER_SIGNS.items()
+)
+# The widths from which a one-line row has room for its date, and for its folder too.
+_WITH_DATE, _WITH_FOLDER = 44, 72
+
 
 class ResultRow(NamedTuple):
     hit: Hit
-    #: `hit`; or, among clusters, `folder`, `member` or `more`.
-    kind: str = "hit"
-    #: Counted from 1 on each page; 0 for a row without a number.
-    number: int = 0
-    cluster: Cluster | None = None
+    #: Counted from 1 on each page.
+    number: int
 
 
-class RowMarks(NamedTuple):
+class RowState(NamedTuple):
     marked: bool
     loaded: bool
-    unfolded: bool
+    drifted: bool
+    superseded: bool
 
 
-def rows_of(results: SearchResults, unfolded: Collection[str]) -> list[ResultRow]:
-    if results.clusters is None:
-        return [ResultRow(hit, number=number) for number, hit in enumerate(results.hits, 1)]
-    rows = []
-    for number, cluster in enumerate(results.clusters, 1):
-        rows.append(ResultRow(cluster.hits[0], "folder", number, cluster))
-        if cluster.folder in unfolded:
-            rows += [ResultRow(hit, "member", 0, cluster) for hit in cluster.hits]
-            rows += [ResultRow(cluster.hits[-1], "more", 0, cluster)] * (cluster.total > len(cluster.hits))
-    return rows
+def dense_row(row: ResultRow, state: RowState, width: int, palette: Palette, year: int) -> list[Text]:
+    """`year` is the present one, which a date need not name."""
+    memory = row.hit.memory
+    columns = [_signs(memory, state, palette)]
+    if width >= _WITH_FOLDER:
+        folder = line(short_folder(memory.folder, 1), palette.accent)
+        folder.truncate(width // 4, overflow="ellipsis", pad=True)
+        columns.append(folder)
+    if width >= _WITH_DATE:
+        columns.append(line(f"{'' if memory.undated else _brief_date(memory.date, year):>7}", palette.muted))
+    is_past = memory.archived or memory.tier == "deprecated"
+    title = line(memory.title, BOLD if state.marked else palette.muted if is_past else PLAIN)
+    left = Text.assemble(_number(row, state, palette), _share(row.hit, palette), title)
+    return [spread(left, joined(*columns, separator=" "), width)]
 
 
-def draw_row(row: ResultRow, marks: RowMarks, width: int, palette: Palette) -> list[Text]:
-    memory, number = row.hit.memory, line(f"{row.number or '':>2} ", palette.muted)
-    if row.cluster and row.kind == "folder":
-        name = folder_path(row.cluster.folder, palette, width - 11)
-        left = Text.assemble(number, "▾ " if marks.unfolded else "▸ ", name)
-        return [spread(left, line(str(row.cluster.total), BOLD), width)]
-    if row.cluster and row.kind == "more":
-        return [line(f"     … {row.cluster.total - len(row.cluster.hits)} more", palette.muted)]
-    if marks.marked:
-        number = line(" ● ", palette.primary)
-    title = Text.assemble(_share(row.hit, palette), line(memory.title, BOLD if row.kind == "hit" else PLAIN))
-    badges = joined(line("✓", palette.success) if marks.loaded else None, tier_label(memory, palette), separator=" ")
-    if row.kind == "member":
-        date = joined(badges, short_date(memory.date), separator=" ", style=palette.muted)
-        return [spread(Text.assemble(number, "  ", title), date, width)]
+def roomy_row(row: ResultRow, state: RowState, width: int, palette: Palette) -> list[Text]:
+    memory = row.hit.memory
+    title = Text.assemble(_number(row, state, palette), _share(row.hit, palette), line(memory.title, BOLD))
+    badges = joined(
+        line("✓" * state.loaded, palette.success),
+        line("drifted" * state.drifted, palette.warning),
+        line("superseded" * state.superseded, palette.warning),
+        tier_label(memory, palette),
+        separator=" ",
+    )
     return [
-        spread(Text.assemble(number, title), badges, width),
+        spread(title, badges, width),
         Text.assemble("   ", location_line(memory, palette, width - 3)),
         Text.assemble("   ", snippet_line(row.hit.snippet, palette, width - 3)),
     ]
 
 
-def totals(results: SearchResults, marked: int) -> Text:
-    count = f"{counted(results.total, 'memory')} in {counted(results.folders, 'folder')}"
-    page = f"page {results.page}/{results.pages}" if results.clusters is None and results.total else ""
-    return joined(count, page, f"{marked} marked" * bool(marked))
+def totals(results: SearchResults, group: str, marked: int, width: int) -> Text:
+    """The place gives way first, so that the page and the marks always show."""
+    rest = joined(f"page {results.page:,}/{results.pages:,}" * bool(results.total), f"{marked:,} marked" * bool(marked))
+    room = width - rest.cell_len - 3
+    count, place = counted(results.total, "memory"), group or counted(results.folders, "folder")
+    if group:
+        choices = [f"{count} in {place}", f"{results.total:,} in {place}"]
+    else:
+        choices = [f"{count} in {place}", count, f"{results.total:,}"]
+    found = line(next((choice for choice in choices if cell_len(choice) <= room), choices[-1]))
+    found.truncate(max(room, 6), overflow="ellipsis")
+    return joined(found, rest)
 
 
 def footnote(results: SearchResults) -> Text:
@@ -91,7 +103,14 @@ def remarks(results: SearchResults, palette: Palette) -> Text:
     weak = line("Weak matches: nothing here fits well", palette.warning) if results.weak else None
     repairs = [f"{word} → {', '.join(repairs)}" for word, repairs in results.repairs.items()]
     hints = [notice for notice in results.notices if "Did you mean" in notice or results.mode == "anchor"]
-    return joined(*problems, weak, *repairs, *hints, style=palette.muted)
+    said = [line(remark.rstrip("."), palette.warning) for remark in results.remarks]
+    return joined(*problems, weak, *said, *repairs, *hints, style=palette.muted)
+
+
+def marked_elsewhere(titles: Sequence[str], count: int, palette: Palette) -> Text:
+    """The marks that are not on this page, so that no action takes one by surprise."""
+    label = line(f"● {count:,} marked elsewhere: ", palette.primary)
+    return Text.assemble(label, joined(*titles, "…" * (count > len(titles)), style=palette.muted)) if count else Text()
 
 
 def explanation(hit: Hit | None, palette: Palette) -> Text:
@@ -117,13 +136,32 @@ def empty_project(root: Path, palette: Palette, save_key: str, sources_key: str)
         line("No memories here yet", BOLD),
         "",
         block(f"memtui looked in {root} for:", palette.muted),
-        block(", ".join(Sources.searched()), palette.accent),
+        block(", ".join(upkeep.Sources.searched()), palette.accent),
         "",
         step(f"enter then {save_key}", "save a first memory"),
         step(sources_key, "use notes that are elsewhere"),
         step("--root DIR", "open another project"),
         step("memtui demo", "try it on sample memories"),
     )
+
+
+def _number(row: ResultRow, state: RowState, palette: Palette) -> Text:
+    return line(" ● ", palette.primary) if state.marked else line(f"{row.number:>2} ", palette.muted)
+
+
+def _signs(memory: Memory, state: RowState, palette: Palette) -> Text:
+    signs = (
+        ("✓" * state.loaded, palette.success),
+        ("!" * state.drifted + "»" * state.superseded, palette.warning + BOLD),
+        ("⊘" * (memory.sensitivity != "public"), palette.error),
+        ("▫" * memory.archived, palette.muted),
+        (_TIER_SIGNS.get(memory.tier, ""), palette.tier(memory.tier)),
+    )
+    return Text.assemble(*(sign for sign in signs if sign[0]))
+
+
+def _brief_date(moment: datetime, year: int) -> str:
+    return f"{moment.day} {moment:%b}" if moment.year == year else f"{moment:%b ’%y}"
 
 
 def _share(hit: Hit, palette: Palette) -> Text:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
@@ -97,20 +96,13 @@ def tier_label(memory: Memory, palette: Palette) -> Text:
 def location_line(memory: Memory, palette: Palette, width: int) -> Text:
     """Folder, date and labels. The folder gives way, so that the date always shows."""
     source = memory.origin or (memory.source if memory.source not in ("specs", "memory") else "")
-    rest = [short_date(memory.date), "archived" * memory.archived, source * (not memory.folder.startswith(source))]
+    rest = [memory.date_label, "archived" * memory.archived, source * (not memory.folder.startswith(source))]
     room = width - sum(len(part) + 3 for part in rest if part)
     name = short_folder(memory.folder)
     folder = line(name if len(name) <= room else short_folder(memory.folder, 1), palette.accent)
     folder.truncate(max(room, 12), overflow="ellipsis")
-    return joined(folder, *rest, ", ".join(memory.tags), style=palette.muted)
-
-
-def folder_path(folder: str, palette: Palette, width: int) -> Text:
-    """The folder's own name stands out, after as many of its parents as fit."""
-    *parents, name = folder.split("/")
-    paths = ("…/" * bool(n) + "".join(f"{parent}/" for parent in parents[n:]) for n in range(len(parents) + 1))
-    above = next((path for path in paths if cell_len(path + name) <= width), "")
-    return Text.assemble(line(above, palette.muted), line(name, palette.accent))
+    changed = f"changed {short_date(memory.last_change)}" * (memory.last_change.date() > memory.date.date())
+    return joined(folder, *rest, changed, ", ".join(memory.tags), style=palette.muted)
 
 
 def memory_facts(memory: Memory, palette: Palette) -> Text:

@@ -11,9 +11,9 @@ from textual.widgets import Input
 
 from memtui.engine import Hit, InvalidInput, LaterWork, Library, Memory, NotFound, did_you_mean
 from memtui.tui import dialogs
-from memtui.tui.core.base_app import BaseApp, StoreChange
+from memtui.tui.core.base_app import TALL, WIDE, BaseApp, StoreChange
 from memtui.tui.core.input_queue import blocking_action
-from memtui.tui.core.keys import ACTIONS, TABS, bind, key_names
+from memtui.tui.core.keys import ACTIONS, PLACES, TABS, bind, key_names
 from memtui.tui.core.typed_commands import parse_command
 from memtui.tui.rendering.text import BOLD, block, line, lines
 from memtui.tui.rendering.themes import Palette, remember_theme
@@ -23,12 +23,9 @@ from memtui.tui.widgets.lines import LineView
 if TYPE_CHECKING:
     from memtui.engine import Operation
 
-#: The columns from which there is room for a second pane, and the rows from which there is room for frames.
-WIDE, TALL = 100, 30
-
 _EVERYWHERE = (
     *("query", "back", "save", "undo", "redo", "basket", "agent_view", "next_tab", "previous_tab"),
-    *(f"go_{tab}" for tab in TABS),
+    *(f"go_{place}" for place in PLACES),
     *("command", "theme", "palette", "help", "quit"),
 )
 _MOVES = ("up", "down", "open", "switch_focus", "palette")
@@ -93,6 +90,7 @@ class BaseScreen(Screen[None]):
         return None
 
     async def marked_memories(self) -> list[Memory]:
+        """Those with a mark, or else those of the group that the cursor is on."""
         return []
 
     async def current(self) -> Hit:
@@ -103,7 +101,9 @@ class BaseScreen(Screen[None]):
 
     async def targets(self) -> list[Memory]:
         """The marked memories, or else the one under the cursor."""
-        return await self.marked_memories() or [(await self.current()).memory]
+        marked = await self.marked_memories()
+        self.app.acting_on_marks = bool(marked and self.app.session.marked)
+        return marked or [(await self.current()).memory]
 
     def chosen_folder(self) -> str:
         """The folder that `targets` are taken from, if they are."""
@@ -218,10 +218,10 @@ class BaseScreen(Screen[None]):
         await self.app.run_action("finish")
 
     def action_next_tab(self) -> None:
-        self.app.go_to(TABS[(TABS.index(self.app.current_mode) + 1) % len(TABS)])
+        self.app.go_to(TABS[(TABS.index(self.app.current_tab) + 1) % len(TABS)])
 
     def action_previous_tab(self) -> None:
-        self.app.go_to(TABS[TABS.index(self.app.current_mode) - 1])
+        self.app.go_to(TABS[TABS.index(self.app.current_tab) - 1])
 
     @blocking_action
     async def action_save(self) -> None:
@@ -276,6 +276,7 @@ class BaseScreen(Screen[None]):
         await self.app.ask(dialogs.Reading("Help", lines(*parts)))
 
     def action_perform(self, name: str, *arguments: str) -> None:
+        self.app.acting_on_marks = False
         if name.startswith("go_"):
             self.app.go_to(name.removeprefix("go_"))
         else:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from textual.app import ComposeResult
 
 from memtui.engine import Hit
+from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.rendering.text import line
 from memtui.tui.screens.actions import MEMORY_ACTIONS, MEMORY_BINDINGS
@@ -16,7 +17,7 @@ from memtui.tui.widgets.memory_pane import MemoryPane
 
 class ReaderScreen(BaseScreen):
     ACTION_GROUPS = MEMORY_ACTIONS
-    BINDINGS = [*MEMORY_BINDINGS, *bind("up", "down", "first", "last", "next_page", "previous_page", "view")]
+    BINDINGS = [*MEMORY_BINDINGS, *bind("up", "down", "first", "last", "next_page", "previous_page", "view", "forward")]
     HELP = "Reading does not count as a load. Template sections are folded away, and left out of what is loaded."
 
     def __init__(self, hit: Hit, query: str) -> None:
@@ -25,6 +26,7 @@ class ReaderScreen(BaseScreen):
         self.query_text = query
         self.pane = MemoryPane()
         self._gone = False
+        self._view_before = self.app.session.view
 
     @property
     def view(self) -> LineView:
@@ -35,7 +37,9 @@ class ReaderScreen(BaseScreen):
 
     def hints(self) -> list[Hint]:
         return [
-            *map(self.hint, ("back", "load", "extract")),
+            self.hint("back"),
+            *([self.hint("forward")] if self.app.left_behind else []),
+            *map(self.hint, ("load", "extract", "links")),
             self.hint("previous_section", pair="next_section"),
             *map(self.hint, ("find", "source", "template", "related", "editor")),
         ]
@@ -67,14 +71,23 @@ class ReaderScreen(BaseScreen):
             self.app.run_blocking(self.reload())
 
     async def close(self) -> None:
-        self._note_in_session("")
+        self._note_in_session(self._view_before)
         await super().close()
 
     def _note_in_session(self, view: str) -> None:
         if self.app.current_mode == "search" and self.app.screen_stack.index(self) == 1:
-            session = self.app.session
-            session.view = view or ("clusters" if session.selected_folder else "list")
+            self.app.session.view = view
             self.app.save_session()
+
+    def action_back(self) -> None:
+        place = self.hit.snippet._replace(line=self.pane.view.top_line)
+        self.app.left_behind.append(replace(self.hit, snippet=place))
+        super().action_back()
+
+    @blocking_action
+    async def action_forward(self) -> None:
+        if self.app.left_behind:
+            await self.app.open_reader(self.app.left_behind[-1], self.query_text)
 
     def action_view(self) -> None:
         self.action_back()

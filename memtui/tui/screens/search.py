@@ -1,104 +1,141 @@
-"""The Search screen: what its keys do."""
+"""The Search screen: moving through the tree and the results, and marking them."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from memtui.engine import FILTERS, MODES, PROFILES, Hit, InvalidInput, Memory, NotFound, did_you_mean, filter_text
-from memtui.engine.base.formatting import counted, time_ago
+from memtui.engine import Hit, InvalidInput, Memory, did_you_mean
+from memtui.engine.browsing import GROUPINGS
 from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
+from memtui.tui.rendering.result_rows import LEGEND
 from memtui.tui.screens.actions import MEMORY_ACTIONS, MEMORY_BINDINGS
+from memtui.tui.screens.actions.search_options import SearchOptionActions
+from memtui.tui.screens.actions.sessions import SessionActions
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.widgets.bars import Hint
-from memtui.tui.widgets.browser import Browser
+from memtui.tui.widgets.browser import THREE_PANES, Browser
 from memtui.tui.widgets.lines import LineView
 
-_MODE_NOTES = ("words and meaning", "words only", "meaning only", "read the files, without the index")
-_FIRST_FILTERS = ("folder", "date", "tag", "tier", "type", "sort")
+_FARTHEST = 10**9
 
 
 class SearchScreen(BaseScreen):
     AUTO_FOCUS = "Input"
     FOLLOWS_VECTORS = True
-    ACTION_GROUPS = MEMORY_ACTIONS
+    ACTION_GROUPS = (*MEMORY_ACTIONS, SearchOptionActions, SessionActions)
     BINDINGS = [
         *MEMORY_BINDINGS,
         *bind("up", "down", "first", "last", "next_page", "previous_page", "scroll_detail_down", "scroll_detail_up"),
-        *bind("open", "switch_focus", "view", "filter", "cluster", "mark", "explain", "ranking", "mode", "sessions"),
+        *bind("open", "switch_focus", "view", "cluster", "group", "mark", "mark_all"),
+        *bind(*SearchOptionActions.names(), *SessionActions.names()),
         *(Binding(str(digit), f"row({digit or 10})", priority=True) for digit in range(10)),
-        Binding("right", "fold(False)"),
-        Binding("left", "fold(True)"),
+        Binding("right", "inwards", priority=True),
+        Binding("left", "outwards", priority=True),
     ]
     HELP = (
         "Type to search; the arrows move through the results meanwhile. Enter goes to the list, where letters are "
-        "commands and digits jump to a row.\n\n"
+        "commands and digits jump to a row. ← goes to the tree, where an action takes the whole group.\n\n"
         '  "refresh token"  -cookie     a phrase; without a word\n'
         "  oauth & error handling       every concept must match\n"
         "  folder:auth  tag:jwt         filters; a comma is or, a minus is not\n"
-        "  date:7d  date:>2025-12-01    also tier: type: file: sort: and more"
+        "  date:7d  is:drifted          also tier: type: cites: links: sort:\n\n" + LEGEND
     )
 
     def __init__(self) -> None:
         super().__init__()
-        self.browser = Browser()
-        self.box, self.rows, self.pane = self.browser.box, self.browser.rows, self.browser.pane
+        app = self.app
+        if not app.start.session and app.size.width >= THREE_PANES:
+            app.session.selected_folder = app.untouched_session.selected_folder = ""
+        self.browser = browser = Browser()
+        self.box, self.groups, self.rows, self.pane = browser.box, browser.groups, browser.rows, browser.pane
+        self._was_here = False
 
     @property
     def view(self) -> LineView:
         return self.pane.view
 
+    @property
+    def in_tree(self) -> bool:
+        return self.focused is self.groups
+
     def body(self) -> ComposeResult:
         yield self.browser
 
+    def hints(self) -> list[Hint]:
+        if self.is_typing:
+            more = ("load", "context") if self.box.input.value else ("group", "earlier_query")
+            return [Hint("↑↓", "move", ""), self.hint("open", "list"), *map(self.hint, (*more, "palette"))]
+        if self.in_tree:
+            moves = [self.hint("open", "list"), self.hint("mark", "fold"), self.hint("group")]
+            return [*moves, *map(self.hint, ("mark_all", "load", "tier", "tags", "delete", "back"))]
+        if not self.rows.items:
+            return list(map(self.hint, ("query", "save", "back", "quit")))
+        if self.app.session.marked:
+            marking = [self.hint("mark"), self.hint("mark_all", "all/none"), self.hint("back", "unmark")]
+            return [*marking, *map(self.hint, ("load", "tier", "tags", "delete", "edit", "quit"))]
+        return [
+            *map(self.hint, ("view", "load", "extract", "cluster", "links", "filter", "query", "mark")),
+            self.hint("next_page", pair="previous_page"),
+            *map(self.hint, ("rows", "related", "edit", "delete", "quit")),
+        ]
+
     async def arrive(self) -> None:
-        if self.browser.results:
+        was_here, self._was_here = self._was_here, True
+        if was_here:
             await self.reload()
         elif self.app.start.session:
-            await self.browser.resume(self.app.session)
+            await SessionActions(self).resume(self.app.session)
         else:
-            await self.browser.start()
+            self.set_focus(self.box.input)
+            await self.browser.search()
+            await SessionActions(self).offer_latest()
 
     async def reload(self) -> None:
+        if marked := list(self.app.session.marked):  # a mark on what is gone would be counted and never seen
+            gone = await self.app.read(lambda library: set(marked) - library.rank_fields().keys())
+            self.app.session.marked = [key for key in self.app.session.marked if key not in gone]
         await self.browser.reload()
 
     async def uncovered(self) -> None:
         await self.browser.refresh_selected()
 
     async def after_load(self) -> None:
-        """Not a new search: a load changes the ranking, and the list must not shift under the cursor."""
-        self.browser.pinned, self.app.session.marked = True, []
+        self.browser.pinned = True
         await self.browser.refresh_selected()
 
     async def go_to_row(self, number: int, *, alone: bool = False) -> None:
-        await self.browser.go_to_row(number, alone=alone)
+        await self.browser.settle()
+        if not 0 < number <= len(self.rows.items):
+            raise InvalidInput(f"There is no row {number} on this page.")
+        if self.in_tree:
+            self.browser.enter(self.rows)
+        self.rows.move_to(number - 1)
+        self.browser.follow_cursor()
+        if alone:
+            self.app.session.marked = []
+        self.browser.show_rows()
 
     async def selected(self) -> Hit | None:
         return await self.browser.selected()
 
     async def marked_memories(self) -> list[Memory]:
-        ids = list(self.app.session.marked)
+        await self.browser.selected()
+        session = self.app.session
+        ids = list(session.marked) or (await self._all_results() if self.in_tree and session.selected_folder else [])
         return await self.app.read(lambda library: library.memories(ids))
+
+    def chosen_folder(self) -> str:
+        session = self.app.session
+        acts_on_folder = self.in_tree and session.grouping == "folder" and not session.marked
+        return (session.selected_folder or "") if acts_on_folder else ""
 
     def learning_query(self) -> str:
         return self.browser.learning_query()
 
-    def hints(self) -> list[Hint]:
-        if self.is_typing:
-            return [Hint("↑↓", "move", ""), self.hint("open", "list"), *map(self.hint, ("load", "ranking", "palette"))]
-        if not self.rows.items:
-            return list(map(self.hint, ("query", "save", "back", "quit")))
-        if self.browser.clustered:
-            return [
-                self.hint("open", "drill down"),
-                self.hint("mark", "fold"),
-                *map(self.hint, ("view", "load", "back")),
-            ]
-        return [
-            *map(self.hint, ("view", "load", "extract", "filter", "cluster")),
-            self.hint("next_page", pair="previous_page"),
-            *map(self.hint, ("query", "mark", "related", "edit", "delete", "quit")),
-        ]
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """In the query, ← and → move the text cursor."""
+        return not (self.is_typing and action in ("inwards", "outwards"))
 
     def on_row_list_chosen(self) -> None:
         self.action_open()
@@ -117,13 +154,24 @@ class SearchScreen(BaseScreen):
 
     @blocking_action
     async def _step(self, direction: int) -> None:
+        if self.in_tree:
+            self._step_in_tree(direction)
+            return
         await self.browser.settle()
+        at_start = self.is_typing and direction < 0 and not self.browser.pinned
         if self.box.menu.display:
             self.box.step(direction)
+        elif at_start and (self.box.is_recalling or not self.box.input.value):
+            await SessionActions(self).recall(1)
         elif 0 <= self.rows.index + direction < len(self.rows.items):
             self.rows.move_to(self.rows.index + direction)
-        elif not self.browser.clustered:
+            self.browser.follow_cursor()
+        else:
             await self._turn_to(self.app.session.page + direction, index=-1 if direction < 0 else 0)
+
+    def _step_in_tree(self, rows: int) -> None:
+        self.groups.move_to(self.groups.index + rows)
+        self.browser.follow_tree()
 
     @blocking_action
     async def action_next_page(self, number: str = "") -> None:
@@ -137,8 +185,8 @@ class SearchScreen(BaseScreen):
 
     async def _page(self, direction: int, number: int | None = None) -> None:
         await self.browser.settle()
-        if self.browser.clustered:
-            self.rows.move_to(self.rows.index + direction * self.rows.rows_in_view)
+        if self.in_tree and number is None:
+            self._step_in_tree(direction * self.groups.rows_in_view)
         else:
             await self._turn_to(self.app.session.page + direction if number is None else number)
 
@@ -147,11 +195,21 @@ class SearchScreen(BaseScreen):
             self.app.session.page, self.browser.pinned = page, True
             await self.browser.search(index=index)
 
-    def action_first(self) -> None:
-        self.rows.move_to(0)
+    @blocking_action
+    async def action_first(self) -> None:
+        await self.browser.settle()
+        if self.in_tree:
+            self._step_in_tree(-_FARTHEST)
+        else:
+            await self._turn_to(1)
 
-    def action_last(self) -> None:
-        self.rows.move_to(len(self.rows.items) - 1)
+    @blocking_action
+    async def action_last(self) -> None:
+        await self.browser.settle()
+        if self.in_tree:
+            self._step_in_tree(_FARTHEST)
+        elif self.browser.results:
+            await self._turn_to(self.browser.results.pages, index=-1)
 
     @blocking_action
     async def action_row(self, number: int) -> None:
@@ -160,27 +218,42 @@ class SearchScreen(BaseScreen):
     @blocking_action
     async def action_switch_focus(self) -> None:
         await self.browser.settle()
-        if not self.box.accept():
-            self.set_focus(self.rows if self.is_typing else self.box.input)
+        if self.focused is self.rows:
+            self.set_focus(self.box.input)
+        elif not self.box.accept():
+            self.browser.enter(self.rows)
 
     @blocking_action
     async def action_open(self) -> None:
         await self.browser.settle()
-        row = self.rows.selected
-        if self.is_typing:
-            if not (self.box.menu_used and self.box.accept()):
-                self.box.offer([])
-                self.set_focus(self.rows)
-        elif row and row.cluster and row.kind != "member":
-            await self._drill_into(row.cluster.folder)
-        elif row:
-            self.action_view()
+        if self.focused is self.rows:
+            if self.rows.items:
+                self.action_view()
+        elif not (self.box.menu_used and self.box.accept()):
+            self.browser.enter(self.rows)
 
     @blocking_action
     async def action_view(self) -> None:
-        hit = await self.current()
-        self.app.session.selected, self.browser.pinned = hit.memory.id, True
-        await self.app.open_reader(hit, self.learning_query())
+        await self.app.open_reader(await self.current(), self.learning_query())
+
+    @blocking_action
+    async def action_inwards(self) -> None:
+        """Unfold a group, go from the tree to the list, or from the list to the memory that was last left."""
+        if self.in_tree:
+            if not self.groups.fold(False):
+                self.browser.enter(self.rows)
+        elif self.app.left_behind:
+            await self.app.open_reader(self.app.left_behind[-1], self.learning_query())
+        elif self.rows.items:
+            self.action_view()
+
+    @blocking_action
+    async def action_outwards(self) -> None:
+        if not self.in_tree:
+            await self._enter_tree()
+        elif not self.groups.fold(True):
+            self.groups.go_to_parent()
+            self.browser.follow_tree()
 
     @blocking_action
     async def action_back(self) -> None:
@@ -189,126 +262,79 @@ class SearchScreen(BaseScreen):
         if self.box.menu.display:
             self.box.offer([])
         elif self.is_typing:
-            self.set_focus(self.rows)
+            self.browser.enter(self.rows)
         elif session.marked:
             session.marked = []
-            self.browser.show_rows()
-        elif self.browser.clustered:
-            self.action_cluster()
-        elif session.trail:
-            folder = self.rows.selected.hit.memory.folder if self.rows.selected else ""
-            session.query, session.selected, session.selected_folder = session.trail.pop(), None, folder
-            session.view = "clusters"
-            self.box.input.set_text(session.query)
-            await self.browser.search(keep_selection=True)
+            self._show_marks()
+        elif self.in_tree:
+            await self._leave_tree(close=self.size.width < THREE_PANES)
+        elif session.selected_folder:
+            await self._enter_tree()
+        elif session.trail:  # only in a session of an earlier release, where a folder was entered by a filter
+            self.box.input.set_text(session.trail.pop())
         else:
             self.set_focus(self.box.input)
 
-    # Narrowing and grouping
-
-    @blocking_action
-    async def action_filter(self, typed: str = "") -> None:
-        names = [*_FIRST_FILTERS, *(name for name in FILTERS if name not in _FIRST_FILTERS)]
-        choices = [dialogs.Choice(f"{name}:", name, f"{name}:{FILTERS[name]}") for name in names]
-        picker = dialogs.Picker("Filter", choices, invent=lambda text: dialogs.Choice(text, text, "add to the query"))
-        if text := typed or await self.app.ask(picker):
-            unfinished = text.endswith(":")
-            self.box.input.set_text(f"{self.box.input.value.strip()} {text}".strip())
-            self.set_focus(self.box.input if unfinished else self.rows)
-            await self.browser.settle()
+    # The tree
 
     @blocking_action
     async def action_cluster(self) -> None:
-        hit, session = await self.selected(), self.app.session
-        folder = hit.memory.folder if hit else ""
-        session.view, session.selected_folder = ("list", None) if self.browser.clustered else ("clusters", folder)
-        session.selected, session.unfolded = (
-            (None, [folder]) if self.browser.clustered else (hit.memory.id if hit else None, [])
-        )
-        self.browser.pinned = True
-        await self.browser.search(keep_selection=True)
+        await (self._leave_tree(close=True) if self.in_tree else self._enter_tree())
 
-    async def _drill_into(self, folder: str) -> None:
+    @blocking_action
+    async def action_group(self, name: str = "") -> None:
         session = self.app.session
-        session.trail.append(session.query)
-        session.view, session.selected_folder = "list", None
-        name = folder.rpartition("/")[2]
-        namesakes = [
-            row
-            for row in self.rows.items
-            if row.kind == "folder" and name.casefold() in row.hit.memory.folder.casefold()
-        ]
-        narrowed = filter_text("folder", name if len(namesakes) == 1 else f"={folder}")
-        self.box.input.set_text(f"{session.query.strip()} {narrowed}".strip())
-        await self.browser.search()
+        if name and name not in GROUPINGS:
+            raise InvalidInput(f"Group by one of {', '.join(GROUPINGS)}.{did_you_mean(name, GROUPINGS)}")
+        choices = [dialogs.Choice(str(grouping), grouping) for grouping in GROUPINGS]
+        picker = dialogs.Picker("Group by", choices, current=session.grouping)
+        chosen: str | None = name or await self.app.ask(picker)
+        if chosen:
+            if chosen != session.grouping:
+                session.grouping, session.selected_folder, session.folded, session.unfolded = chosen, "", [], []
+            await self._enter_tree()
 
-    def action_fold(self, folded: bool) -> None:
-        row, session = self.rows.selected, self.app.session
-        if row and row.cluster and not self.is_typing:
-            others = [folder for folder in session.unfolded if folder != row.cluster.folder]
-            session.unfolded = others if folded else [*others, row.cluster.folder]
-            session.selected_folder, session.selected = (
-                row.cluster.folder,
-                None if folded or row.kind != "member" else row.hit.memory.id,
-            )
-            self.browser.show_rows()
+    async def _enter_tree(self) -> None:
+        session = self.app.session
+        session.selected_folder, session.view = session.selected_folder or "", "clusters"
+        await self.browser.settle()
+        self.browser.show_rows()
+        if self.groups.display:
+            await self.browser.settle_tree()
+            self.browser.enter(self.groups)
             self.app.save_session()
+
+    async def _leave_tree(self, *, close: bool) -> None:
+        """Widen the list to everything again. The cursor stays on its memory."""
+        await self.browser.settle()
+        self.app.session.selected_folder = None if close else ""
+        self.browser.enter(self.rows)
+        await self.browser.search(keep_selection=True, keep_place=True)
+
+    # Marking
 
     @blocking_action
     async def action_mark(self) -> None:
-        memory, row, session = (await self.current()).memory, self.rows.selected, self.app.session
-        if row and row.kind in ("folder", "more"):
-            self.action_fold(memory.folder in session.unfolded)
+        if self.in_tree:
+            self.groups.fold(bool(self.groups.selected and self.groups.selected.is_open))
             return
-        others = [key for key in session.marked if key != memory.id]
-        session.marked = others if memory.id in session.marked else [*others, memory.id]
-        self.browser.show_rows(keep_selection=False, index=self.rows.index + 1)
-        self.browser.pinned = True
-        self.app.save_session()
-
-    # How it searches
+        key, session = (await self.current()).memory.id, self.app.session
+        others = [other for other in session.marked if other != key]
+        session.marked = others if key in session.marked else [*others, key]
+        self._show_marks()
+        self._step(1)
 
     @blocking_action
-    async def action_explain(self) -> None:
-        self.browser.explanation.display = not self.browser.explanation.display
+    async def action_mark_all(self) -> None:
+        ids, session = await self._all_results(), self.app.session
+        already = set(session.marked).issuperset(ids)
+        session.marked = [] if already else list(dict.fromkeys([*session.marked, *ids]))
         await self.browser.search(keep_selection=True)
 
-    @blocking_action
-    async def action_ranking(self, name: str = "") -> None:
-        if name and name not in PROFILES:
-            raise InvalidInput(f"There is no ranking {name!r}.{did_you_mean(name, PROFILES)}")
-        current = self.app.session.profile or self.app.settings.ranking.profile
-        self.app.session.profile = name or PROFILES[(PROFILES.index(current) + 1) % len(PROFILES)]
-        self.app.session.page, self.browser.pinned = 1, False
-        await self.browser.search()
-        self.app.toast(f"Ranking: {self.app.session.profile}")
+    def _show_marks(self) -> None:
+        self.browser.show_rows()
+        self.app.save_session()
 
-    @blocking_action
-    async def action_mode(self, name: str = "") -> None:
-        if name and name not in MODES:
-            raise InvalidInput(f"There is no mode {name!r}.{did_you_mean(name, MODES)}")
-        choices = [dialogs.Choice(mode, mode, note) for mode, note in zip(MODES, _MODE_NOTES, strict=True)]
-        status = self.app.store_status
-        if mode := name or await self.app.ask(dialogs.Picker("Search mode", choices, current=status.mode)):
-            self.app.session.mode, self.app.session.page, self.browser.pinned = mode, 1, False
-            await self.browser.search()
-            if status.mode != mode:
-                why = status.no_model or "The vectors are not ready yet."
-                self.app.toast(f"{why} Searching in {status.mode} mode until then.", "warning")
-
-    @blocking_action
-    async def action_sessions(self) -> None:
-        live, now = await self.app.read(lambda library: (library.sessions.live(), library.now()))
-        choices = [
-            dialogs.Choice(
-                s,
-                s.query or "(everything)",
-                f"{counted(len(s.basket), 'load')} · page {s.page} · {time_ago(now - s.updated)}",
-            )
-            for s in live
-            if s.id != self.app.session.id
-        ]
-        if not choices:
-            raise NotFound(f"There is no other search from the last {self.app.settings.session_minutes:g} minutes.")
-        if chosen := await self.app.ask(dialogs.Picker("Resume a search", choices)):
-            await self.browser.resume(chosen)
+    async def _all_results(self) -> list[int]:
+        await self.browser.settle()
+        return await self.app.read(self.browser.request.bulk_ids)

@@ -1,18 +1,20 @@
-"""The Triggers screen: every phrase, and a box to try a prompt in."""
+"""The Triggers screen: every phrase with how it fares, and a box to try a prompt in."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from memtui.engine import Hit, Library, TriggerPhrase
+from memtui.engine import Hit, InvalidInput, Library, TriggerPhrase
 from memtui.engine.base.formatting import counted, short_folder
+from memtui.engine.browsing import MOST_PHRASES, Explained, PhraseReport, Trial, report_phrases, try_prompt
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.picker import Choice, Picker
 from memtui.tui.dialogs.simple import Confirm, Prompt
-from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
+from memtui.tui.rendering.text import BOLD, PLAIN, joined, line, lines, spread
 from memtui.tui.screens.listing import ListScreen
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.safe_input import Entry, SafeInput
@@ -20,20 +22,33 @@ from memtui.tui.widgets.safe_input import Entry, SafeInput
 _EVERY_HOLDER = -1
 _PICKABLE_MEMORIES = 5000
 _MOST_LISTED = 200
+_FLAGS = {"common": "too common", "never": "cannot fire"}
+_VIEWS: dict[str, Callable[[PhraseReport], bool]] = {
+    "all": lambda report: True,
+    "too common": lambda report: report.flag == "common",
+    "cannot fire": lambda report: report.flag == "never",
+    "have fired": lambda report: bool(report.fired),
+    "have not fired": lambda report: not report.fired,
+}
 
 
-class TriggersScreen(ListScreen[TriggerPhrase]):
-    BINDINGS = bind("add", "delete", "clear")
+class TriggersScreen(ListScreen[PhraseReport]):
+    BINDINGS = bind("add", "delete", "clear", "mark", "mark_all", "filter")
     FILTER = "Find a phrase"
     HELP = (
         "A memory surfaces when a prompt holds one of its phrases. Authored phrases are in its file, extracted ones "
-        "were picked from its text, and learned ones come from searches that ended in a load. A phrase that many "
-        "memories share is ignored. Tab reaches the box for trying a prompt."
+        "were picked from its text, and learned ones come from searches that ended in a load. The figure is how often "
+        "a phrase has made the hook give a memory. Tab reaches the box for trying a prompt.\n\n"
+        "To prune, show the flagged phrases with the filter key, mark them all, and remove them."
     )
 
     def __init__(self) -> None:
         super().__init__()
         self.prompt = SafeInput(placeholder="Try a prompt")
+        self.marked: set[str] = set()
+        #: A key of `_VIEWS`.
+        self.showing = "all"
+        self._flags: Counter[str | None] = Counter()
 
     def header(self) -> ComposeResult:
         yield Horizontal(Entry(self.filter), Entry(self.prompt), id="entries")
@@ -41,55 +56,87 @@ class TriggersScreen(ListScreen[TriggerPhrase]):
     def hints(self) -> list[Hint]:
         if self.is_typing:
             return [Hint("↑↓", "move", ""), self.hint("open", "list"), self.hint("switch_focus", "next")]
-        try_prompt = self.hint("switch_focus", "try a prompt")
-        removing, finding = self.hint("delete", "remove"), self.hint("query", "find")
-        return [self.hint("add"), removing, finding, try_prompt, self.hint("clear")]
+        looking = [self.hint("switch_focus", "try a prompt"), self.hint("filter", "flagged")]
+        pruning = [self.hint("mark"), self.hint("delete", "remove"), self.hint("add"), self.hint("query", "find")]
+        return [*looking, *pruning, self.hint("mark_all"), self.hint("clear")]
 
-    def fetch(self, library: Library, typed: str) -> Sequence[TriggerPhrase]:
-        return library.triggers.phrases(typed)
+    def fetch(self, library: Library, typed: str) -> Sequence[PhraseReport]:
+        reports = report_phrases(library, typed)
+        self._flags = Counter(report.flag for report in reports)
+        return list(filter(_VIEWS[self.showing], reports))
 
-    def draw(self, item: TriggerPhrase, width: int) -> Sequence[Text]:
-        palette = self.palette
+    async def reload(self) -> None:
+        await super().reload()
+        if hidden := self.marked - {item.entry.phrase for item in self.rows.items}:  # only listed phrases are removed
+            self._mark(self.marked - hidden)
+
+    def draw(self, item: PhraseReport, width: int) -> Sequence[Text]:
+        palette, entry = self.palette, item.entry
         styles = {"learned": palette.success, "authored": palette.accent, "extracted": palette.muted}
-        origins = joined(*(line(origin, styles[origin]) for origin in item.origins), separator=" ")
-        return [spread(line(item.phrase), Text.assemble(origins, f"{len(item.memories):>4}"), width)]
+        flag = line(_FLAGS[item.flag], palette.warning) if item.flag else None
+        origins = joined(flag, *(line(origin, styles[origin]) for origin in entry.origins), separator=" ")
+        fired = line(f"{f'{item.fired.total():,}×' if item.fired else '·':>5}", BOLD if item.fired else palette.muted)
+        mark = line("● " * (entry.phrase in self.marked), palette.primary)
+        phrase = Text.assemble(mark, line(entry.phrase, palette.muted if item.flag else PLAIN))
+        return [spread(phrase, Text.assemble(origins, fired), width)]
 
-    def identity(self, item: TriggerPhrase) -> object:
-        return item.phrase
+    def identity(self, item: PhraseReport) -> object:
+        return item.entry.phrase
 
     def caption(self) -> Text:
-        return line(counted(len(self.rows.items), "phrase"))
+        count = f"{'the first ' * (self._flags.total() == MOST_PHRASES)}{counted(len(self.rows.items), 'phrase')}"
+        flagged = [f"{self._flags[flag]:,} {label}" for flag, label in _FLAGS.items() if self._flags[flag]]
+        marked = f"{len(self.marked):,} marked" * bool(self.marked)
+        return joined(count, marked, *(flagged if self.showing == "all" else [self.showing]))
 
     def if_empty(self) -> str:
+        if self.showing != "all":
+            return "There is no such phrase."
         return "No memory has a trigger phrase yet. Add one, or load a search result to teach some."
 
-    def describe(self, library: Library, item: TriggerPhrase) -> Text:
-        palette = self.palette
+    def describe(self, library: Library, item: PhraseReport) -> Text:
+        palette, uses = self.palette, library.agent_use()
         rows: list[Text | str] = []
-        if len(item.memories) > library.settings.triggers.shared_files:
-            rows += [block("So many memories share this phrase that it surfaces none of them.", palette.warning), ""]
-        for use in item.memories[:_MOST_LISTED]:
+        for use in item.entry.memories[:_MOST_LISTED]:
             origin = f"learned from the search “{use.query}”" if use.query else use.origin
-            rows += [line(use.title), line(f"  #{use.id} · {origin}", palette.muted)]
-        return lines(*rows)
+            fired = f"fired {counted(item.fired[use.id], 'time')}" * (use.origin != "learned")
+            used = uses.get(use.id)
+            in_all = f"in all given {used.given}, read {used.read}" if used else ""
+            rows += [line(use.title), joined(f"  #{use.id}", origin, fired, in_all, style=palette.muted)]
+            if obstacle := item.obstacles.get(use.id):
+                rows.append(line(f"  Cannot fire: {obstacle}.", palette.warning))
+        more = len(item.entry.memories) - _MOST_LISTED
+        return lines(*rows, *[f"… and {more:,} more"] * (more > 0))
 
     async def show_detail(self) -> None:
-        prompt, palette = self.prompt.value, self.palette
-        trying = self.focused is self.prompt
+        prompt, trying = self.prompt.value, self.focused is self.prompt
         self.detail.border_title = "This prompt would surface" if trying else "Memories"
         self.set_class(not (trying or self.rows.items), "-empty")
+        self.set_class(trying, "-trying")
         if not trying:
             await super().show_detail()
-            return
-        rows: list[Text] = []
-        for match in await self.app.read(lambda library: library.match_triggers(prompt)):
+        elif prompt.strip():
+            self.detail.show(
+                self._trial_text(await self.app.report_thread(lambda library: try_prompt(library, prompt)))
+            )
+        else:
+            self.detail.show(line("Type what you might ask your agent.", self.palette.muted))
+
+    def _trial_text(self, trial: Trial) -> Text:
+        palette = self.palette
+
+        def explain(each: Explained, sign: Text) -> list[Text]:
             phrases = (
                 Text.assemble(line(phrase, palette.match), line(f" {origin}", palette.muted))
-                for phrase, origin in match.phrases.items()
+                for phrase, origin in each.phrases.items()
             )
-            rows += [line(match.memory.title, BOLD), Text.assemble("  ", joined(*phrases))]
-        nothing = "Nothing." if prompt else "Type what you might ask your agent."
-        self.detail.show(lines(*rows) if rows else line(nothing, palette.muted))
+            why = Text.assemble("  ", joined(*phrases, each.why, style=palette.muted))
+            return [Text.assemble(sign, line(each.memory.title, BOLD)), why]
+
+        given = [row for each in trial.given for row in explain(each, line("✓ ", palette.success))]
+        missed = [row for each in trial.misses for row in explain(each, line("✗ ", palette.warning))]
+        heading = [Text(), line("Nearest misses", palette.primary + BOLD)] if missed else []
+        return lines(*given or [line("Nothing.", palette.muted)], *heading, *missed)
 
     def on_input_changed(self) -> None:
         self.follow_selection()
@@ -100,8 +147,45 @@ class TriggersScreen(ListScreen[TriggerPhrase]):
     def action_switch_focus(self) -> None:
         self.set_focus(self.rows if self.focused is self.prompt else self.prompt)
 
-    async def open(self, item: TriggerPhrase) -> None:
-        if memory_id := await self._choose_holder(item, "View which memory?"):
+    def step(self, rows: int) -> None:
+        """While a prompt is tried, the arrows scroll its outcome."""
+        if self.focused is self.prompt:
+            self.detail.scroll_lines(rows)
+        else:
+            super().step(rows)
+
+    @blocking_action
+    async def action_filter(self, name: str = "") -> None:
+        if name and name not in _VIEWS:
+            raise InvalidInput(f"Show one of: {', '.join(_VIEWS)}.")
+        picker = Picker("Show which phrases?", [Choice(view, view) for view in _VIEWS], current=self.showing)
+        self.showing = name or await self.app.ask(picker) or self.showing
+        await self.reload()
+
+    @blocking_action
+    async def action_mark(self) -> None:
+        self._mark(self.marked ^ {(await self.current_row()).entry.phrase})
+        self.step(1)
+
+    @blocking_action
+    async def action_mark_all(self) -> None:
+        await self.settle()
+        listed = {item.entry.phrase for item in self.rows.items}
+        self._mark(set() if self.marked == listed else listed)
+
+    def _mark(self, phrases: set[str]) -> None:
+        self.marked = phrases
+        self.rows.border_title = self.caption()
+        self.rows.redraw()
+
+    def action_back(self) -> None:
+        if self.marked and not self.is_typing:
+            self._mark(set())
+        else:
+            super().action_back()
+
+    async def open(self, item: PhraseReport) -> None:
+        if memory_id := await self._choose_holder(item.entry, "View which memory?"):
             await self.app.open_reader(Hit(await self.app.read(lambda library: library.get(memory_id))))
 
     @blocking_action
@@ -117,7 +201,12 @@ class TriggersScreen(ListScreen[TriggerPhrase]):
 
     @blocking_action
     async def action_delete(self) -> None:
-        item = await self.current_row()
+        item = (await self.current_row()).entry
+        if phrases := set(self.marked):
+            question = "They are taken from every memory that has them. One undo brings them back."
+            if await self.app.ask(Confirm(f"Remove {counted(len(phrases), 'phrase')}?", question, "Remove")):
+                await self.app.apply(lambda library: library.triggers.remove_all(phrases), "removing")
+            return
         everyone = Choice(_EVERY_HOLDER, f"All {len(item.memories)}")
         if chosen := await self._choose_holder(item, f"Remove “{item.phrase}” from which memory?", everyone):
             target = None if chosen == _EVERY_HOLDER else chosen

@@ -9,11 +9,14 @@ from rich.text import Text
 from textual import events
 from textual.strip import Strip
 
+from memtui.tui.core.base_app import WIDE
 from memtui.tui.core.keys import TABS
 from memtui.tui.rendering.text import BOLD, bar, filled, line, moving_bar, to_strip
 from memtui.tui.widgets.themed import Themed
 
-_ROOMY = 100
+# With two-digit counts, so that the name keeps its length while they come and go.
+_TABS_WIDTH = 64
+_LONGEST_NAME = 24
 _PROGRESS_WIDTH = 8
 
 
@@ -70,15 +73,16 @@ class Bar(Themed):
 
 class TabBar(Bar):
     def parts(self, width: int) -> list[Part]:
-        palette, roomy = self.palette, width >= _ROOMY
-        brand = [Part(line(" memtui ", palette.primary + BOLD))] if roomy else []
-        # The room for the status is fixed, so that the tabs do not jump while it changes.
-        room = width - cells(brand) - (34 if roomy else 17)
-        tabs = window([self._tab(name) for name in TABS], TABS.index(self.app.current_mode), room, palette.muted)
-        status = line(self.app.store_status.describe(brief=not roomy) + " ", palette.muted)
-        if status.cell_len + _PROGRESS_WIDTH + 2 <= width - cells(brand) - cells(tabs):
-            status = Text.assemble(self._progress(), " ", status)
-        return self.justified([*brand, *tabs], [Part(status, partial(self.app.go_to, "status"))], width)
+        """The project's name, the tabs, and as much of the store's status as there is room for."""
+        palette = self.palette
+        tabs = window([self._tab(name) for name in TABS], TABS.index(self.app.current_tab), width, palette.muted)
+        name = line(self.app.root.name, palette.primary + BOLD)
+        name.truncate(max(0, min(_LONGEST_NAME, width - max(_TABS_WIDTH, cells(tabs)) - 2)), overflow="ellipsis")
+        left = [Part(Text.assemble(" ", name, " ") if name else name), *tabs]
+        full, brief = (line(self.app.store_status.describe(brief=b) + " ", palette.muted) for b in (False, True))
+        choices = (Text.assemble(self._progress(), " ", full), full, brief)
+        status = next((text for text in choices if text.cell_len < width - cells(left)), Text())
+        return self.justified(left, [Part(status, partial(self.app.go_to, "status"))], width)
 
     def _progress(self) -> Text:
         status = self.app.store_status
@@ -87,14 +91,11 @@ class TabBar(Bar):
         return Text() if status.share_done is None else bar(status.share_done, _PROGRESS_WIDTH, self.palette)
 
     def _tab(self, name: str) -> Part:
-        style = (
-            BOLD + Style(reverse=True) + self.palette.primary if name == self.app.current_mode else self.palette.muted
-        )
+        is_current, palette = name == self.app.current_tab, self.palette
+        style = BOLD + Style(reverse=True) + palette.primary if is_current else palette.muted
         text = line(f" {name.title()} ", style)
-        if name == "cleanup" and self.app.store_status.outdated:
-            text.append(
-                f"{self.app.store_status.outdated} ", style if name == self.app.current_mode else self.palette.warning
-            )
+        if waiting := self.app.store_status.waiting_in(name):
+            text.append(f"{waiting} " if waiting < 1000 else "1k+ ", style if is_current else palette.warning)
         return Part(text, partial(self.app.go_to, name))
 
 
@@ -107,14 +108,17 @@ class KeyBar(Bar):
         self.with_basket = with_basket
 
     def parts(self, width: int) -> list[Part]:
-        summary = self.app.basket.summary if self.with_basket else ""
+        summary = self.app.store_status.basket if self.with_basket else ""
         left = [Part(line(f" {summary} ", self.palette.success), partial(self._run, "basket"))] if summary else []
+        status = self.app.store_status
+        if self.with_basket and width < WIDE and (status.working or status.under_way):  # the top bar has no room
+            left.append(Part(line(f" {status.describe(brief=True)} ", self.palette.accent)))
         wanted = self.hints()
         kept = 2 if len(wanted) > 1 and wanted[-2].label == "quit" else 1
         hints = list(map(self._part, wanted))
         while len(hints) > kept and cells(left) + cells(hints) > width:
             del hints[-kept - 1]
-        return self.justified(left, hints, width) if summary else hints
+        return self.justified(left, hints, width) if left else hints
 
     def _part(self, hint: Hint) -> Part:
         text = Text.assemble(

@@ -1,83 +1,147 @@
-"""The query, its results and the preview, kept in step with each other and with the session."""
+"""The query, the tree, the results and the preview, kept in step with each other and with the session."""
 
 import asyncio
 import time
-from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.widgets import Input, Static
+from textual.widget import Widget
+from textual.widgets import Static
 
-from memtui.engine import Completion, Hit, InvalidInput, Library, SearchOptions, SearchResults, Session
-from memtui.engine.base.formatting import time_ago
-from memtui.tui.core.basket import read_entries
-from memtui.tui.core.keys import key_names
+from memtui.engine import Completion, Hit, Library, SearchResults, Session, upkeep
+from memtui.tui.core.search_request import SearchRequest
 from memtui.tui.rendering import result_rows
-from memtui.tui.rendering.result_rows import ResultRow, RowMarks
 from memtui.tui.rendering.text import joined, line
+from memtui.tui.widgets.group_tree import GroupTree
 from memtui.tui.widgets.memory_pane import MemoryPane
 from memtui.tui.widgets.query_box import QueryBox
+from memtui.tui.widgets.result_list import ResultList
 from memtui.tui.widgets.rows import RowList
 from memtui.tui.widgets.themed import Themed
 
+#: The columns from which there is room beside the list for the preview or the tree, and for both.
+TWO_PANES, THREE_PANES = 76, 130
+
 # Enough for a pasted burst to run one search. A search that is still waiting is dropped for the next.
 _DEBOUNCE = 0.002
-# The preview waits for a pause while someone types or holds a key: drawing it would delay the list.
+# The tree and the preview wait for a pause while someone types or holds a key: drawing them would delay the list.
 _PAUSE = 0.2
-# So that the offer to resume fits on one line of 80 columns.
-_OFFERED_QUERY = 34
+_NAMED_MARKS = 4
+
+
+class _Answer(NamedTuple):
+    results: SearchResults
+    memories: int
+    completions: list[Completion]
+    #: The titles of the first marked memories that are not on this page.
+    marked_titles: list[str]
+    now: float
 
 
 class Browser(Vertical, Themed):
     def __init__(self) -> None:
         super().__init__()
-        self.box = QueryBox(self.app.session.query)
-        self.rows: RowList[ResultRow] = RowList(self._draw, 3, id="results")
-        self.pane = MemoryPane()
+        self.box, self.groups = QueryBox(self.app.session.query), GroupTree()
+        self.rows, self.pane = ResultList(), MemoryPane()
         self.explanation = Static(id="explanation", classes="pane")
-        self.explanation.display = False
-        self.results: SearchResults | None = None
-        #: The user chose the selected row, so it stays selected when the results change under it.
+        self.explanation.display, self.explanation.border_title = False, "Score"
+        #: The cursor stays on its memory when the results change under it. Until the user acts, it stays on top.
         self.pinned = False
-        self._searches = self._followed = 0
+        self.wants_preview = True
+        #: What stands under an empty query.
+        self.offer = Text()
+        self._answer: _Answer | None = None
+        self._answered_request: SearchRequest | None = None
         self._answered = asyncio.Event()
         self._answered.set()
-        self._previewed_at = 0.0
-        self._offer = Text()
+        self._searches = self._followed = 0
+        self._has_snippets = self._has_tree = False
+        self._topics = Text()
+        self._followed_at = 0.0
+        self.show_panes()
 
     @property
     def session(self) -> Session:
         return self.app.session
 
     @property
-    def clustered(self) -> bool:
-        return self.session.selected_folder is not None
+    def request(self) -> SearchRequest:
+        return SearchRequest.of(self.session, self.box.input.value)
+
+    @property
+    def results(self) -> SearchResults | None:
+        return self.rows.results
 
     def compose(self) -> ComposeResult:
-        self.rows.add_class("pane")
-        self.explanation.border_title = "Score"
         yield self.box
-        yield Horizontal(Vertical(self.rows, self.explanation, id="left"), self.pane, id="columns")
+        yield Horizontal(self.groups, Vertical(self.rows, self.explanation, id="left"), self.pane, id="columns")
+
+    def show_panes(self) -> None:
+        """Where only one pane fits beside the list, the tree and the preview take turns."""
+        width, has_memories = self.app.size.width, self.app.store_status.memories != 0
+        previews = self.wants_preview and has_memories and width >= TWO_PANES
+        has_turn = width >= THREE_PANES or self.session.view == "clusters" or (width >= TWO_PANES and not previews)
+        self.groups.display = self.session.selected_folder is not None and has_memories and has_turn
+        self.pane.display = previews and (width >= THREE_PANES or not self.groups.display)
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._follow_selection)
+        if self.results and self.results.limit != self.rows.page_size:
+            self.app.spawn(self.reload(), "resize", owner=self)
+        self.show_panes()
+        self._follow_selection()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if event.value != self.session.query:
+    def on_input_changed(self) -> None:
+        if self._searches:  # the first is for the screen to start
             self.app.spawn(self._search_soon(), "search", owner=self)
 
-    def on_row_list_moved(self) -> None:
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        """For the mouse. Keys go through `enter`, since the next key must find the panes in place."""
+        if event.widget in (self.groups, self.rows) and event.widget is self.screen.focused:
+            self.enter(event.widget)
+
+    def enter(self, pane: Widget) -> None:
+        """Move the focus to the tree or the list."""
+        view = "clusters" if pane is self.groups else "list"
+        if view != self.session.view != "preview":
+            self.session.view = view
+            self.show_panes()
+            self._follow_selection()
+            self.app.save_session()
+        self.box.offer([])
+        self.box.remember()
+        self.screen.set_focus(pane)
+
+    def on_row_list_moved(self, event: RowList.Moved) -> None:
+        if event.rows is self.groups:
+            self.follow_tree()
+        else:
+            self.follow_cursor()
+
+    def follow_cursor(self) -> None:
         """Also called ahead of the message, by whatever must not act on an older selection."""
         if self.rows.index != self._followed:
             self.pinned = True
+            self.app.left_behind.clear()
+            self.box.remember()
             self._follow_selection()
             self.app.save_session()
 
+    def follow_tree(self) -> None:
+        group = self.groups.chosen
+        if group and self.session.selected_folder not in (None, group.key):
+            self.session.selected_folder = group.key
+            self.app.spawn(self._search_soon(), "search", owner=self)
+
     async def selected(self) -> Hit | None:
+        """The hit under the cursor, with the place of its match. From then on the cursor follows that memory."""
         await self.settle()
-        return self.rows.selected.hit if self.rows.selected else None
+        await self._read_snippets()
+        self.pinned = True
+        self.box.remember()
+        return self.rows.hit
 
     def learning_query(self) -> str:
         """With typos corrected: nobody will type the same one again."""
@@ -86,165 +150,139 @@ class Browser(Vertical, Themed):
 
     async def reload(self) -> None:
         await self._answered.wait()  # overtaking a search in flight would undo the page turn that it is for
-        self.on_row_list_moved()
+        self.follow_cursor()
         await self.search(keep_selection=self.pinned)
+        self._has_tree = False
 
     async def refresh_selected(self) -> None:
-        if self.rows.selected:
-            hit = self.rows.selected.hit
+        """Not a new search: a load changes the ranking, and the list must not shift under the cursor."""
+        if hit := self.rows.hit:
             found = await self.app.read(lambda library: library.memories([hit.memory.id]))
             hit.memory = found[0] if found else hit.memory
         self.show_rows()
 
-    async def go_to_row(self, number: int, *, alone: bool = False) -> None:
-        await self.settle()
-        index = next((index for index, row in enumerate(self.rows.items) if row.number == number), None)
-        if index is None:
-            raise InvalidInput(f"There is no row {number} on this page.")
-        self.rows.move_to(index)
-        if alone:
-            self.session.marked = []
-        self.show_rows(keep_selection=False)
-
     async def settle(self) -> None:
-        """Make sure that the results answer what has been typed."""
-        while self.results is None or self.results.query != self.box.input.value:
+        """Make sure that the results answer what has been typed and chosen."""
+        while self._answered_request != self.request:
             await self.search()
 
-    async def resume(self, session: Session) -> None:
-        app, view = self.app, session.view
-        session.basket = list(dict.fromkeys([*session.basket, *app.basket.entries]))  # nothing loaded is dropped
-        app.session = session
-        if view == "clusters" and session.selected_folder is None:
-            session.selected_folder = ""
-        self.box.input.set_text(session.query)
-        await app.write(Library.refresh)  # the selection and the basket are about to be checked against the files
-        app.basket.excerpts = await app.read(lambda library: read_entries(library, session.basket))
-        wanted, lost = session.selected, len(session.basket) - len(app.basket.excerpts)
-        self.pinned = True
-        await self.search(keep_selection=True)
-        self.box.offer([])
-        self.screen.set_focus(self.rows)
-        if lost:
-            app.toast(f"{lost} of the basket's entries no longer exist.", "warning")
-        app.basket_changed()
-        if view == "preview" and wanted and (found := await app.read(lambda library: library.memories([wanted]))):
-            hit = await self.selected()
-            await app.open_reader(hit if hit and hit.memory.id == wanted else Hit(found[0]), self.learning_query())
+    async def settle_tree(self, *, afresh: bool = False) -> None:
+        await self.settle()
+        if self.groups.display and (afresh or not self._has_tree):
+            searches, root = self._searches, await self.app.read(self.request.tree)
+            self._has_tree = searches == self._searches
+            self.groups.show_groups(root)
 
-    async def search(self, *, keep_selection: bool = False, index: int = 0) -> None:
-        """Run the query as it stands. A new query starts from the top."""
-        session, query = self.session, self.box.input.value
-        if query != session.query:
-            session.query, session.page, session.selected, self.pinned = query, 1, None, False
+    async def search(self, *, keep_selection: bool = False, index: int = 0, keep_place: bool = False) -> None:
+        """Run the query as it stands. A new query, or another group, starts from the top, unless `keep_place`."""
+        session, request, before = self.session, self.request, self._answered_request
+        is_new = request.query != session.query or (before and before.group != request.group)
+        if is_new and not keep_place:
+            session.query, session.page, session.selected, self.pinned = request.query, 1, None, False
             keep_selection = False
-        options = SearchOptions(mode=session.mode, profile=session.profile, page=session.page, wait_for_model=False)
-        options.focus = session.selected if keep_selection else None
-        options.cluster, options.explain = self.clustered, bool(self.explanation.display)
-        cursor = self.box.input.cursor_position if self.box.input is self.screen.focused else 0
+        explain, cursor = bool(self.explanation.display), self.box.cursor
+        page, marked = session.page, list(session.marked)
+        focus = session.selected if keep_selection else None
+        options = {"limit": self.rows.page_size, "focus": focus, "explain": explain, "snippets": session.roomy}
+
+        def ask(library: Library) -> _Answer:
+            results = request.page(library, page, **options)
+            shown = {hit.memory.id for hit in results.hits}
+            elsewhere = library.memories([key for key in marked[: len(shown) + _NAMED_MARKS] if key not in shown])
+            titles = [memory.title for memory in elsewhere[:_NAMED_MARKS]]
+            return _Answer(results, library.count(), library.complete(request.query, cursor), titles, library.now())
+
         self._searches += 1
         number, row_before = self._searches, self.rows.index
         self._answered.clear()
         try:
-            results, count, completions = await self.app.read(partial(_answer, query, options, cursor))
+            answer = await self.app.read(ask)
         finally:
             if number == self._searches:
                 self._answered.set()
         if number != self._searches:
             return
         if keep_selection or self.rows.index != row_before:  # the user may have moved meanwhile
-            self.on_row_list_moved()
-            keep_selection, index = True, self.rows.index
-        if not self.results or self.results.query != query:
-            self.box.offer(completions if self.box.input is self.screen.focused else [])
-        self.results, session.page = results, results.page
-        self.app.store_status.memories, self.app.store_status.mode = count, results.mode
-        self.show_rows(keep_selection=keep_selection, index=index)
+            self.follow_cursor()
+            hits = enumerate(answer.results.hits)
+            index = next((n for n, hit in hits if hit.memory.id == session.selected), self.rows.index)
+        self._take(request, answer, index)
+
+    def _take(self, request: SearchRequest, answer: _Answer, index: int) -> None:
+        before, results, status = self._answered_request, answer.results, self.app.store_status
+        if before is None or before.query != request.query:
+            self.box.offer(answer.completions if self.box.cursor else [])
+        moved_in_tree = self.groups.chosen is not None and self.groups.chosen.key == request.group
+        if not (before and moved_in_tree and before._replace(group=request.group) == request):
+            self._has_tree = False
+        if before != request:
+            self._topics = Text()
+        self._answer, self._answered_request, self.session.page = answer, request, results.page
+        self._has_snippets = self.session.roomy
+        status.memories, status.mode = answer.memories, results.mode
+        self.show_rows(index)
         self.app.save_session()
 
-    def show_rows(self, *, keep_selection: bool = True, index: int | None = None) -> None:
-        results, session = self.results, self.session
-        assert results is not None
-        rows = result_rows.rows_of(results, session.unfolded)
-        index = self.rows.index if index is None else index
-        if keep_selection:
-            index = self._find_selection(rows, index)
-        self.rows.row_height = 3 if results.clusters is None else 1
-        self.rows.show(rows, index % len(rows) if rows and index < 0 else index, self._when_empty())
-        self.rows.border_title = result_rows.totals(results, len(session.marked))
-        self.rows.border_subtitle = result_rows.footnote(results)
-        self.box.remark(result_rows.remarks(results, self.palette) if results.query else self._offer)
-        self.set_class(not rows, "-empty")
-        self._follow_selection()
-        self.app.refresh_bars()
+    def show_rows(self, index: int | None = None) -> None:
+        if answer := self._answer:
+            self.rows.show_results(answer.results, self.rows.index if index is None else index, answer.now)
+            self._show_remarks(answer)
+            self.show_panes()
+            self._follow_selection()
+            self.app.refresh_bars()
 
-    async def start(self) -> None:
-        self.screen.set_focus(self.box.input)
-        await self.search()
-        live, now = await self.app.read(lambda library: (library.sessions.live(), library.now()))
-        if others := [session for session in live if session.id != self.session.id]:
-            latest, more = others[0], f"{len(others) - 1} more" * (len(others) > 1)
-            key = line(key_names("sessions", self.app.keymap)[0] + " ", self.palette.primary)
-            query = line(latest.query)
-            query.truncate(_OFFERED_QUERY, overflow="ellipsis")
-            offer = joined(f"resume “{query.plain}”", time_ago(now - latest.updated), more, style=self.palette.muted)
-            self._offer = Text.assemble(key, offer)
-            self.show_rows()
+    def _show_remarks(self, answer: _Answer) -> None:
+        results = answer.results
+        elsewhere = len(set(self.session.marked).difference(hit.memory.id for hit in results.hits))
+        marks = result_rows.marked_elsewhere(answer.marked_titles, elsewhere, self.palette)
+        remarks = joined(result_rows.remarks(results, self.palette), self._topics, marks, separator="  ")
+        self.box.remark(remarks or (Text() if results.query else self.offer))
 
     async def _search_soon(self) -> None:
         await asyncio.sleep(_DEBOUNCE)
-        if self.results is None or self.results.query != self.box.input.value:
+        if self._answered_request != self.request:
             await self.search()
 
-    def _find_selection(self, rows: list[ResultRow], otherwise: int) -> int:
-        session = self.session
-        memories = (
-            n for n, row in enumerate(rows) if row.kind in ("hit", "member") and row.hit.memory.id == session.selected
-        )
-        folders = (n for n, row in enumerate(rows) if row.cluster and row.cluster.folder == session.selected_folder)
-        return next(memories, next(folders, otherwise))
-
     def _follow_selection(self) -> None:
-        row, session, self._followed = self.rows.selected, self.session, self.rows.index
-        if row:
-            session.selected = row.hit.memory.id if row.kind in ("hit", "member") or session.view == "preview" else None
-            session.selected_folder = row.cluster.folder if row.cluster else session.selected_folder
+        self._followed = self.rows.index
+        if hit := self.rows.hit:
+            self.session.selected = hit.memory.id
         if self.explanation.display:
-            self.explanation.update(result_rows.explanation(row and row.hit, self.palette))
-        if self.pane.display:
-            self.app.spawn(self._preview_soon(row and row.hit), "preview", owner=self)
+            self.explanation.update(result_rows.explanation(hit, self.palette))
+        if self.results:
+            self.app.spawn(self._fill_side_panes(), "panes", owner=self)
 
-    async def _preview_soon(self, hit: Hit | None) -> None:
+    async def _fill_side_panes(self) -> None:
         now = time.monotonic()
-        in_a_hurry, self._previewed_at = now - self._previewed_at < _PAUSE, now
+        in_a_hurry, self._followed_at = now - self._followed_at < _PAUSE, now
         if in_a_hurry and self.pane.memory:
             await asyncio.sleep(_PAUSE)
         await self.app.next_frame()  # the list comes first
-        await self.pane.show_hit(hit)
+        if self._answered_request != self.request:
+            return
+        await self.settle_tree()
+        if self.pane.display:
+            await self._read_snippets()
+            await self.pane.show_hit(self.rows.hit)
+        await self._show_topics()
 
-    def _when_empty(self) -> Text:
-        if self.app.store_status.memories:
-            return line("Nothing matches. Try fewer words, or take a filter away.", self.palette.muted)
-        if not self.app.store_status.indexed:
-            return line("Reading the files…", self.palette.muted)
-        save, sources = (key_names(name, self.app.keymap)[0] for name in ("save", "go_sources"))
-        return result_rows.empty_project(self.app.root, self.palette, save, sources)
+    async def _read_snippets(self) -> None:
+        """One-line rows do without them, which halves the time of a search. The preview needs the match's line."""
+        results, request = self.results, self._answered_request
+        if results and request and results.ranked and not self._has_snippets:
+            ids = {hit.memory.id for hit in results.hits}
+            snippets = await self.app.read(lambda library: request.snippets(library, ids))
+            for hit in results.hits:
+                hit.snippet = snippets.get(hit.memory.id, hit.snippet)
+            self._has_snippets |= results is self.results
 
-    def _draw(self, row: ResultRow, width: int) -> list[Text]:
-        memory = row.hit.memory
-        marks = RowMarks(
-            memory.id in self.session.marked, self.app.basket.holds(memory.id), memory.folder in self.session.unfolded
-        )
-        return result_rows.draw_row(row, marks, width, self.palette)
-
-
-def _answer(
-    query: str, options: SearchOptions, cursor: int, library: Library
-) -> tuple[SearchResults, int, list[Completion]]:
-    try:
-        results = library.search(query, options)
-    except InvalidInput as error:
-        results = SearchResults(query=query, mode="keyword", profile="", problems=[str(error)])
-    if results.page > results.pages:
-        results = library.search(query, replace(options, page=results.pages))
-    return results, library.count(), library.complete(query, cursor)
+    async def _show_topics(self) -> None:
+        """For a chosen day, say where an agent's session turned to another topic."""
+        request = self.request
+        if request.grouping == "month" and "/" in request.group and self._answer and not self._topics:
+            query = f"date:{request.group}"
+            days = await self.app.report_thread(lambda library: upkeep.timeline(library, query=query))
+            turns = (f"{turn.date:%H:%M} {', '.join(turn.keywords)}" for day in days for turn in day.boundaries[::-1])
+            if topics := joined(*turns, style=self.palette.muted):
+                self._topics = Text.assemble(line("┄ new topic: ", self.palette.warning), topics)
+                self._show_remarks(self._answer)

@@ -1,12 +1,15 @@
-"""A memory's text. The part at the match is shown first, and the rest follows."""
+"""A memory's text. The part at the match is shown first, and the rest follows, or for a huge one what is near."""
 
 import asyncio
+import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from itertools import accumulate
+from typing import TYPE_CHECKING, TypeVar
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -15,20 +18,30 @@ from textual.message import Message
 from textual.strip import Strip
 
 from memtui.engine import Document
+from memtui.tui.rendering.annotations import Annotation
 from memtui.tui.rendering.themes import Palette
 from memtui.tui.widgets.lines import LineView
 
 if TYPE_CHECKING:
     from memtui.tui.rendering.markdown import Piece, Renderer, Row
 
+T = TypeVar("T")
+
 # The rest is not worth rendering while someone is only passing through.
 _REST_DELAY = 0.15
 _LINES_ABOVE_MATCH = 3
+# A longer memory is only ever rendered near the screen.
+_WHOLE_CHARACTERS = 120_000
+_SCREENS_AHEAD = 4
 
 _rendering = ThreadPoolExecutor(1, "memtui-render")
 
 
-@lru_cache(maxsize=16)
+async def _on_render_thread(job: Callable[..., T], *arguments: object) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_rendering, job, *arguments)
+
+
+@lru_cache(maxsize=2)
 def _renderer(document: Document, title: str, width: int, palette: Palette) -> "Renderer":
     from memtui.tui.rendering.markdown import Renderer
 
@@ -52,6 +65,11 @@ class DocumentView(LineView):
         self.unfolded = False
         #: What is highlighted: the words that matched, or the text being found.
         self.pattern: re.Pattern[str] | None = None
+        self._annotations: tuple[Annotation, ...] = ()
+        #: The pieces of the text, those of them that are rendered, the rows of each, and the source line of each row.
+        self._pieces: list[Piece] = []
+        self._window = range(0)
+        self._heights: list[int] = []
         self._sources: list[int] = []
         self._target = 0
         #: How far down the target should be. None looks for the match from there on, and places that.
@@ -77,11 +95,17 @@ class DocumentView(LineView):
     def show(self, document: Document | None, title: str = "", line: int = 0, words: Iterable[str] = ()) -> None:
         self.document, self.title, self.pattern = document, title, word_pattern(words)
         self.unfolded = bool(document and line and document.is_template(line))
+        self._annotations = ()
         self._start(line, None)
+
+    def annotate(self, annotations: tuple[Annotation, ...]) -> None:
+        if annotations != self._annotations:
+            self._annotations = annotations
+            self.lay_out()
 
     def lay_out(self) -> None:
         """Keep the reader's line where it is on the screen."""
-        if self._complete.is_set() and self._sources:
+        if self._sources and (self._complete.is_set() or self._last_jump):
             self._start(self.top_line, self._cursor - self.scroll_offset.y)
         else:
             self._start(self._target, self._rows_above)
@@ -156,6 +180,14 @@ class DocumentView(LineView):
         super().watch_scroll_y(old_value, new_value)
         self.post_message(self.Scrolled())
 
+    def on_document_view_scrolled(self) -> None:
+        top, margin = self.scroll_offset.y, self.size.height
+        near_start = self._window.start > 0 and top < margin
+        near_end = self._window.stop < len(self._pieces) and top + 2 * margin > len(self.strips)
+        is_huge = self.document and len(self.document.text) > _WHOLE_CHARACTERS
+        if is_huge and self._last_jump and (near_start or near_end):
+            self.run_worker(self._follow_scrolling, group="layout", exclusive=True)  # type: ignore[arg-type]
+
     def on_click(self, event: events.Click) -> None:
         y = event.y + self.scroll_offset.y
         if y < len(self.strips) and self.strips[y].text.startswith("▸ Template"):
@@ -179,38 +211,64 @@ class DocumentView(LineView):
             self.run_worker(self._render_document, group="layout")  # type: ignore[arg-type]
 
     async def _render_document(self) -> None:
-        loop = asyncio.get_running_loop()
-        renderer, pieces, first = await loop.run_in_executor(_rendering, self._plan, self.text_width, self.palette)
-        head: list[Row] = []
-        shown = first
-        while shown < len(pieces) and sum(row.source > self._target for row in head) < self.size.height * 2:
-            head += await loop.run_in_executor(_rendering, renderer.rows, pieces[shown])
-            shown += 1
-        self._set_rows(head)
-        self._go_to_target(from_the_top=first == 0)
-        if shown - first < len(pieces):
+        renderer, pieces, window, rendered = await _on_render_thread(self._around, self._target, 2)
+        self._set_rows(pieces, window, rendered)
+        self._go_to_target(from_the_top=window.start == 0)
+        if len(window) < len(pieces):
+            if len(renderer.document.text) > _WHOLE_CHARACTERS:
+                return
             await asyncio.sleep(_REST_DELAY)
-            rendered = [await loop.run_in_executor(_rendering, renderer.rows, piece) for piece in pieces]
-            added_above, top, cursor = sum(map(len, rendered[:first])), self.scroll_offset.y, self._cursor
-            self._set_rows([row for rows in rendered for row in rows])
-            self._jump_to_row(cursor + added_above, above=cursor - top)
+            everything = range(len(pieces))
+            self._move_window(
+                everything, [await _on_render_thread(self._rows, renderer, pieces, n) for n in everything]
+            )
         self._complete.set()
 
-    def _plan(self, width: int, palette: Palette) -> "tuple[Renderer, list[Piece], int]":
-        """The pieces, and the one to start from: early enough that the view is full even at the very end."""
-        from memtui.tui.rendering.markdown import cut_into_pieces
+    async def _follow_scrolling(self) -> None:
+        """Render what a huge memory has near the screen, and drop the rest."""
+        ends = list(accumulate(self._heights))
+        position = min(bisect_right(ends, self.scroll_offset.y), len(ends) - 1)
+        line = self._pieces[self._window[position]].start
+        _, _, window, rendered = await _on_render_thread(self._around, line, _SCREENS_AHEAD, _SCREENS_AHEAD)
+        if window != self._window:
+            self._move_window(window, rendered)
 
-        document = self.document or Document("")
-        renderer = _renderer(document, self.title, width, palette)
-        pieces = cut_into_pieces(document, source=self.as_source, unfolded=self.unfolded)
-        first = max(0, bisect_right([piece.start for piece in pieces], self._target) - 1)
-        above = 0
-        while first > 0 and above < self.size.height:
+    def _move_window(self, window: range, rendered: "list[list[Row]]") -> None:
+        """Show other pieces, with no movement on the screen."""
+        top, cursor, shared = self.scroll_offset.y, self._cursor, max(window.start, self._window.start)
+        shift = sum(map(len, rendered[: shared - window.start])) - sum(self._heights[: shared - self._window.start])
+        self._set_rows(self._pieces, window, rendered)
+        if cursor == top and self._sources:  # the reader has scrolled away from the target
+            self._target = self._sources[max(0, min(top + shift, len(self._sources) - 1))]
+        self._jump_to_row(cursor + shift, above=cursor - top)
+
+    def _around(
+        self, line: int, screens_below: int, screens_above: int = 1
+    ) -> "tuple[Renderer, list[Piece], range, list[list[Row]]]":
+        """Render the piece that has this line, and enough of its neighbours to fill so many screens."""
+        renderer = _renderer(self.document or Document(""), self.title, self.text_width, self.palette)
+        pieces, height = renderer.pieces(source=self.as_source, unfolded=self.unfolded), self.size.height
+        middle = first = end = max(0, bisect_right(pieces, line, key=lambda piece: piece.start) - 1)
+        rendered: deque[list[Row]] = deque()
+        while first > 0 and sum(map(len, rendered)) < height * screens_above:
             first -= 1
-            above += len(renderer.rows(pieces[first]))
-        return renderer, pieces, first
+            rendered.appendleft(self._rows(renderer, pieces, first))
+        below = 0
+        while end < len(pieces) and below < height * screens_below:
+            rendered.append(self._rows(renderer, pieces, end))
+            below += len(rendered[-1]) if end > middle else 0
+            end += 1
+        return renderer, pieces, range(first, end), list(rendered)
 
-    def _set_rows(self, rows: "list[Row]") -> None:
+    def _rows(self, renderer: "Renderer", pieces: "list[Piece]", number: int) -> "list[Row]":
+        """The first piece also takes the annotations about the frontmatter, which is not shown."""
+        start = pieces[number].start if number else 0
+        end = pieces[number + 1].start if number + 1 < len(pieces) else math.inf
+        return renderer.rows(pieces[number], [each for each in self._annotations if start <= each.line < end])
+
+    def _set_rows(self, pieces: "list[Piece]", window: range, rendered: "list[list[Row]]") -> None:
+        rows = [row for own in rendered for row in own]
+        self._pieces, self._window, self._heights = pieces, window, list(map(len, rendered))
         self._sources = [row.source for row in rows]
         self.set_strips([row.strip for row in rows])
 

@@ -10,13 +10,17 @@ from textual.containers import Vertical
 from textual.strip import Strip
 
 from memtui.engine import Block, Document, Hit, Library, Memory, MemtuiError, Snippet
+from memtui.tui.rendering.annotations import annotations_of
 from memtui.tui.rendering.text import BOLD, filled, line, location_line, memory_facts, to_strip, wrapped
 from memtui.tui.widgets.bars import Bar, Part, window
 from memtui.tui.widgets.document_view import DocumentView
+from memtui.tui.widgets.footnotes import Footnotes
 from memtui.tui.widgets.themed import Themed
 
 # More sections than this, on either side, never fit in the bar.
 _NEIGHBOURS = 30
+# Reading a memory this large would hold up the searches.
+_SLOW_TOKENS = 30_000
 
 
 class MemoryPane(Vertical, Themed):
@@ -26,32 +30,39 @@ class MemoryPane(Vertical, Themed):
         self.view = DocumentView()
         self._heading = _Heading(self)
         self._sections = _SectionBar(self)
+        self._footnotes = Footnotes()
         self._shown: tuple[int, str, Snippet] | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._heading, self._sections, self.view)
+        yield from (self._heading, self._sections, self.view, self._footnotes)
 
     def show(self, memory: Memory | None, document: Document | None, line: int = 0, words: Iterable[str] = ()) -> None:
-        self.memory = memory
+        self._shown = None
         self.view.show(document, memory.title if memory else "", line, words)
-        self._redraw_header()
+        self.update_facts(memory)
 
     async def show_hit(self, hit: Hit | None) -> None:
         """The same text at the same match is left where the reader has scrolled it."""
         if hit is None:
-            self._shown = None
             self.show(None, None)
-        elif self._shown == (hit.memory.id, hit.memory.hash, hit.snippet):
-            self.update_facts(hit.memory)
-        else:
-            document = await self.app.read(lambda library: document_if_there(library, hit.memory))
-            self._shown = (hit.memory.id, hit.memory.hash, hit.snippet)
-            self.show(hit.memory, document, hit.snippet.line, hit.snippet.words)
+            self._footnotes.follow(None)
+            return
+        memory = hit.memory
+        if self._shown != (memory.id, memory.hash, hit.snippet):
+            thread = self.app.report_thread if memory.tokens > _SLOW_TOKENS else self.app.read
+            document = await thread(lambda library: document_if_there(library, memory))
+            self.show(memory, document, hit.snippet.line, hit.snippet.words)
+            self._shown = (memory.id, memory.hash, hit.snippet)
+        self.update_facts(memory)
+        self._footnotes.follow(memory)
+        self.view.annotate(await self.app.read(lambda library: annotations_of(library, memory)))
 
-    def update_facts(self, memory: Memory) -> None:
+    def update_facts(self, memory: Memory | None) -> None:
         """For a change that leaves the text alone, such as a load or a vote."""
         self.memory = memory
-        self._redraw_header()
+        self.border_title = memory_facts(memory, self.palette) if memory else None
+        self._heading.refresh()
+        self._sections.refresh()
 
     def sections(self) -> list[Block]:
         document, title = self.view.document, self.memory.title if self.memory else ""
@@ -70,11 +81,6 @@ class MemoryPane(Vertical, Themed):
     def on_document_view_scrolled(self) -> None:
         self._sections.refresh()
 
-    def _redraw_header(self) -> None:
-        self.border_title = memory_facts(self.memory, self.palette) if self.memory else None
-        self._heading.refresh()
-        self._sections.refresh()
-
 
 class _Heading(Themed):
     """Always three lines, so that the text below does not jump; a long title needs all three."""
@@ -89,7 +95,12 @@ class _Heading(Themed):
         if memory:
             where = location_line(memory, self.palette, width)
             where.truncate(width, overflow="ellipsis")
-            rows = [*wrapped(line(memory.title, BOLD), width)[:2], to_strip(where)]
+            title = wrapped(line(memory.title, BOLD), width)
+            if len(title) > 2:
+                rest = line(" ".join(strip.text.strip() for strip in title[1:]), BOLD)
+                rest.truncate(width, overflow="ellipsis")
+                title[1:] = [to_strip(rest)]
+            rows = [*title, to_strip(where)]
         return filled(rows[y] if y < len(rows) else [], width, self.base_style)
 
 

@@ -8,13 +8,15 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from memtui.engine import FILTERS, Completion
+from memtui.engine import FILTERS, Completion, browsing
 from memtui.tui.rendering.text import line, spread
 from memtui.tui.widgets.rows import RowList
 from memtui.tui.widgets.safe_input import Entry, SafeInput
 from memtui.tui.widgets.themed import Themed
 
 _SYNTAX = re.compile(rf"(?<!\S)(?:-?(?:{'|'.join(FILTERS)}):|&(?!\S)|-(?=\w))", re.IGNORECASE)
+# The remarks have two lines, of which the wrapping of a word can waste this much.
+_WRAP_SLACK = 16
 
 
 class QueryBox(Themed, Vertical):
@@ -29,6 +31,19 @@ class QueryBox(Themed, Vertical):
         #: The user has moved in the menu, so Enter means "this one".
         self.menu_used = False
         self._remarks = Text()
+        self._remembered = ""
+        #: While earlier queries are being recalled: what was typed, then those queries, and the place among them.
+        self._recalled: list[str] = []
+        self._place = 0
+
+    @property
+    def cursor(self) -> int:
+        """Where completions go. 0 unless the user is typing."""
+        return self.input.cursor_position if self.screen.focused is self.input else 0
+
+    @property
+    def is_recalling(self) -> bool:
+        return self._place > 0 and self._recalled[self._place] == self.input.value
 
     def compose(self) -> ComposeResult:
         yield Entry(self.input)
@@ -49,6 +64,24 @@ class QueryBox(Themed, Vertical):
             self.menu.styles.height = len(completions) + 2
         self.menu.show(completions)
         self._show_remarks()
+
+    def remember(self) -> None:
+        """Add the query to the history. Called when it is put to use, so that no half-typed one gets there."""
+        query = self.input.value.strip()
+        if query and query != self._remembered:
+            self._remembered, self._place = query, 0
+            self.app.spawn(self.app.read(lambda library: browsing.remember_query(library, query)))
+
+    async def recall(self, steps: int) -> bool:
+        """Go back through the earlier queries, or with -1 forward. Returns whether there was one."""
+        if not self.is_recalling:
+            typed, earlier = self.input.value, await self.app.read(browsing.earlier_queries)
+            self._recalled, self._place = [typed, *(query for query in earlier if query != typed.strip())], 0
+        if not 0 <= self._place + steps < len(self._recalled):
+            return False
+        self._place += steps
+        self.input.set_text(self._recalled[self._place])
+        return True
 
     def step(self, rows: int) -> None:
         self.menu_used = True
@@ -73,6 +106,9 @@ class QueryBox(Themed, Vertical):
         if self.completions:
             names = "completes" if self.menu.display else "  ".join(option.label for option in self.completions)
             text = Text.assemble(line("tab ", self.palette.primary), line(names, self.palette.muted))
+        if (room := 2 * self.remarks.size.width - _WRAP_SLACK) > 0:
+            text = text.copy()
+            text.truncate(room, overflow="ellipsis")
         self.remarks.update(text, layout=self.remarks.size.height > 1 or text.cell_len > self.remarks.size.width)
 
     def _draw(self, completion: Completion, width: int) -> list[Text]:

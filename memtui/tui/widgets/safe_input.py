@@ -1,6 +1,7 @@
 """A one-line text box that is safe to show whatever is put into it."""
 
 from rich.highlighter import Highlighter
+from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.geometry import Size
@@ -42,6 +43,10 @@ class SafeInput(Input):
     def replace(self, text: str, start: int, end: int) -> None:
         """Pasted text can hold control characters."""
         super().replace(displayable(text, one_line=True), start, end)
+
+    def on_paste(self, event: events.Paste) -> None:
+        """Runs before Textual's own handler, which would keep only the first line."""
+        event.text = " ".join(row for row in event.text.splitlines() if row.strip())
 
     def set_text(self, text: str, cursor: int | None = None) -> None:
         self.value = displayable(text, one_line=True)

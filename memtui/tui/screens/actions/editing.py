@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from textual.app import SuspendNotSupported
-
 from memtui.engine import TIERS, InvalidInput, Memory
 from memtui.engine.base.formatting import counted, naming
 from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
-from memtui.tui.core.terminal import run_editor
 from memtui.tui.screens.base import ActionGroup
 
 _TIER_NOTES = (
@@ -35,12 +32,7 @@ class EditingActions(ActionGroup):
     async def action_editor(self) -> None:
         app, memory = self.app, (await self.screen.current()).memory
         copy = await app.write(lambda library: library.editor.check_out(memory))
-        try:
-            with app.suspend():
-                problem = run_editor(app.settings.editor, copy.path)
-        except SuspendNotSupported:
-            problem = "An editor cannot be opened from here."
-        app.refresh()
+        problem = app.open_in_editor(copy.path)
         operation = await app.change(lambda library: library.editor.check_in(copy), "saving")
         if problem and not operation:
             raise InvalidInput(problem)

@@ -1,44 +1,83 @@
-"""Load memories and sections into the basket."""
+"""Load memories, sections and passages into the basket."""
 
-from memtui.engine import Memory, NotFound, list_sections
+from collections.abc import Sequence
+
+from memtui.engine import Excerpt, InvalidInput, Library, Memory, NotFound
 from memtui.engine.base.formatting import counted, short_tokens
 from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.screens.base import ActionGroup
 
+# More than this many at once is likelier a slip of the finger, and each would count as an access.
+_ASK_FROM = 30
+
 
 class HandoverActions(ActionGroup):
     @blocking_action
     async def action_load(self) -> None:
-        await self._load(await self.screen.targets(), "")
+        memories = await self.screen.targets()
+        size = f"Their files hold {short_tokens(sum(memory.tokens for memory in memories))}."
+        title = f"Load {counted(len(memories), 'memory')}?"
+        if len(memories) < _ASK_FROM or await self.app.ask(dialogs.Confirm(title, size, "Load")):
+            await self._load(memories, [""])
 
     @blocking_action
     async def action_extract(self, name: str = "") -> None:
         memory = (await self.screen.current()).memory
+        names: Sequence[str] | None = [name]
         if not name:
-            entries = await self.app.read(lambda library: list_sections(library.document(memory.id)))
-            entries.sort(key=lambda entry: entry.template)
-            choices = [dialogs.Choice(e.name, "  " * (e.level > 2) + e.title, "template" * e.template) for e in entries]
-            if not choices:
+            sections = await self.app.read(lambda library: library.sections(memory.id))
+            if not sections:
                 raise NotFound(f"This memory has no sections; {self.screen.key('load')} loads all of it.")
-            picker = dialogs.Picker(
-                "Load a section", choices, invent=lambda typed: dialogs.Choice(typed, typed, "by anchor or heading")
-            )
-            name = await self.app.ask(picker) or ""
-        if name:
-            await self._load([memory], name)
+            names = await self.app.ask(dialogs.SectionPicker(f"Sections of “{memory.title}”, with tokens", sections))
+        if names:
+            await self._load([memory], names)
 
-    async def _load(self, memories: list[Memory], section: str) -> None:
-        app, query = self.app, self.screen.learning_query()
-        new = [memory.id for memory in memories if not app.basket.holds(memory.id, section)]
-        excerpts = await app.read(lambda library: [library.load(key, section, query=query) for key in new])
+    @blocking_action
+    async def action_context(self, query: str = "") -> None:
+        app = self.app
+        await self.screen.selected()  # so that the session has the query as typed
+        if not (query := (query or app.session.query).strip()):
+            raise InvalidInput("Type a query first. Its best passages are then loaded.")
+        context = await app.read(lambda library: library.context(query, wait_for_model=False))
+        if not context.passages:
+            raise NotFound(f"No passage answers “{query}”.")
+        app.basket.add_context(context)
+        app.basket_changed()
+        sources = counted(len({passage.memory.id for passage in context.passages}), "memory")
+        what = f"{counted(len(context.passages), 'passage')} of {sources} ({short_tokens(context.tokens)})"
+        app.toast(f"Loaded {what}. {await app.copy_basket()}")
+
+    async def _load(self, memories: list[Memory], sections: Sequence[str]) -> None:
+        app, query, condensed = self.app, self.screen.learning_query(), self.app.basket.condensed
+        new = {memory.id: [name for name in sections if not app.basket.holds(memory.id, name)] for memory in memories}
+        with app.working("loading"):
+            excerpts = await app.read(
+                lambda library: [each for key in new for each in _excerpts(library, key, new[key], query, condensed)]
+            )
         for excerpt in excerpts:
             app.basket.add(excerpt)
+        if app.acting_on_marks:
+            app.session.marked = []
         app.basket_changed()
         what = "Already loaded"
         if excerpts:
             first = excerpts[0].section_title or f"“{excerpts[0].memory.title}”"
+            several = counted(len(excerpts), "section" if excerpts[0].section else "memory")
             tokens = short_tokens(sum(excerpt.tokens for excerpt in excerpts))
-            what = f"Loaded {first if len(excerpts) == 1 else counted(len(excerpts), 'memory')} ({tokens})"
+            what = f"Loaded {first if len(excerpts) == 1 else several} ({tokens})"
         app.toast(f"{what}. {await app.copy_basket()}")
         await self.screen.after_load()
+
+
+def _excerpts(library: Library, memory_id: int, sections: list[str], query: str, condensed: bool) -> list[Excerpt]:
+    """One access, however many sections. They come in the file's order, so one inside the last is left out."""
+    if not sections:
+        return []
+    excerpts = [library.load(memory_id, sections[0], query=query, condensed=condensed)]
+    last_text = library.excerpt(memory_id, sections[0]).text if sections[1:] else ""
+    for section in sections[1:]:
+        if (text := library.excerpt(memory_id, section).text) not in last_text:
+            last_text = text
+            excerpts.append(library.excerpt(memory_id, section, condensed=condensed))
+    return excerpts

@@ -1,11 +1,16 @@
 """Move about in a memory, and from it to others."""
 
-from memtui.engine import NotFound
-from memtui.engine.base.formatting import counted, short_date, short_folder
+from pathlib import Path
+
+from memtui.engine import Hit, InvalidInput, Library, Memory, NotFound, Snippet, browsing
+from memtui.engine.base.formatting import counted, short_folder
 from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.screens.base import ActionGroup
 from memtui.tui.widgets.memory_pane import MemoryPane
+
+#: A memory to read, a file and line to edit, or why neither is possible.
+Destination = Hit | tuple[Path, int] | str
 
 
 class ReadingActions(ActionGroup):
@@ -24,16 +29,23 @@ class ReadingActions(ActionGroup):
         hits = await self.app.read(lambda library: library.related(memory.id))
         if not hits:
             raise NotFound("No other memory resembles this one.")
-        choices = [
-            dialogs.Choice(
-                h,
-                f"{h.score:4.0%}  {h.memory.title}",
-                f"{short_folder(h.memory.folder, 1)} · {short_date(h.memory.date)}",
-            )
-            for h in hits
-        ]
+        choices = [dialogs.Choice(hit, f"{hit.score:4.0%}  {hit.memory.title}", _place(hit.memory)) for hit in hits]
         if chosen := await self.app.ask(dialogs.Picker(f"Related to “{memory.title}”", choices)):
             await self.app.open_reader(chosen, self.screen.learning_query())
+
+    @blocking_action
+    async def action_links(self) -> None:
+        memory = (await self.screen.current()).memory
+        choices = await self.app.report_thread(lambda library: _reference_choices(library, memory))
+        if not choices:
+            raise NotFound("This memory has no links or backlinks, and cites no file.")
+        chosen = await self.app.ask(dialogs.Picker(f"From “{memory.title}”", choices))
+        if isinstance(chosen, Hit):
+            await self.app.open_reader(chosen)
+        elif isinstance(chosen, str):
+            raise NotFound(chosen)
+        elif chosen and (problem := self.app.open_in_editor(*chosen)):
+            raise InvalidInput(problem)
 
     @blocking_action
     async def action_find(self, text: str = "") -> None:
@@ -71,3 +83,25 @@ class ReadingActions(ActionGroup):
         view = (await self.visible_pane()).view
         view.as_source = not view.as_source
         view.lay_out()
+
+
+def _place(memory: Memory) -> str:
+    return f"{short_folder(memory.folder, 1)} · {memory.date_label}"
+
+
+def _reference_choices(library: Library, memory: Memory) -> "list[dialogs.Choice[Destination]]":
+    found = browsing.references_of(library, memory)
+    choices: list[dialogs.Choice[Destination]] = []
+    for linked in found.links:
+        hit = Hit(linked.memory, snippet=Snippet(line=linked.line(library)))
+        choices.append(dialogs.Choice(hit, f"→ {linked.memory.title}", "link"))
+    choices += [dialogs.Choice(Hit(other), f"← {other.title}", "backlink") for other in found.backlinks]
+    if newer := library.newer(memory.id):
+        choices.append(dialogs.Choice(Hit(newer), f"→ {newer.title}", "newer on this"))
+    missing = [(target, "dead link") for target in found.dead]
+    for file in browsing.locate_by_ending(library, found.cited):
+        if file.path:
+            choices.append(dialogs.Choice((file.path, file.line), f"  {file.label}", "open in the editor"))
+        else:
+            missing.append((file.label, "not found"))
+    return choices + [dialogs.Choice(f"There is no {name}.", f"  {name}", why, dim=True) for name, why in missing]

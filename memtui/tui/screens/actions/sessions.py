@@ -1,0 +1,113 @@
+"""Come back to an earlier search: its query alone, or its whole session."""
+
+from functools import cached_property
+
+from rich.text import Text
+
+from memtui.engine import Hit, Library, NotFound, Session, browsing
+from memtui.engine.base.formatting import counted, time_ago
+from memtui.tui import dialogs
+from memtui.tui.core.basket import Basket
+from memtui.tui.core.input_queue import blocking_action
+from memtui.tui.rendering.text import joined, line
+from memtui.tui.screens.base import ActionGroup
+from memtui.tui.widgets.browser import Browser
+
+# So that the offer to resume fits on one line of 80 columns.
+_OFFERED_QUERY = 34
+
+
+class SessionActions(ActionGroup):
+    @cached_property
+    def browser(self) -> Browser:
+        return self.screen.query_one(Browser)
+
+    @blocking_action
+    async def action_earlier_query(self) -> None:
+        await self.recall(1)
+
+    @blocking_action
+    async def action_later_query(self) -> None:
+        await self.recall(-1)
+
+    @blocking_action
+    async def action_sessions(self) -> None:
+        others, now = await self._other_sessions()
+        lifetime = self.app.settings.session_minutes * 60
+        choices: list[dialogs.Choice[Session | str]] = [
+            dialogs.Choice(
+                session, session.query or "(everything)", _summary(session, lifetime + session.updated - now)
+            )
+            for session in others
+        ]
+        listed = {session.query.strip() for session in (self.app.session, *others)}
+        queries = await self.app.read(browsing.earlier_queries)
+        choices += [dialogs.Choice(query, query, "earlier query") for query in queries if query not in listed]
+        if not choices:
+            raise NotFound(f"There is no other search from the last {self.app.settings.session_minutes:g} minutes.")
+        chosen = await self.app.ask(dialogs.Picker("Resume a search", choices))
+        if isinstance(chosen, Session):
+            await self.resume(chosen)
+        elif chosen:
+            await self.app.search_for(chosen)
+
+    async def recall(self, steps: int) -> None:
+        if await self.browser.box.recall(steps):
+            self.screen.set_focus(self.browser.box.input)
+            await self.browser.settle()
+            self.browser.box.offer([])
+
+    async def offer_latest(self) -> None:
+        others, now = await self._other_sessions()
+        if others:
+            palette, latest, more = self.app.palette, others[0], f"{len(others) - 1} more" * (len(others) > 1)
+            query = line(latest.query or "(everything)")
+            query.truncate(_OFFERED_QUERY, overflow="ellipsis")
+            offer = joined(f"resume “{query.plain}”", time_ago(now - latest.updated), more, style=palette.muted)
+            self.browser.offer = Text.assemble(line(self.screen.key("sessions") + " ", palette.primary), offer)
+            self.browser.show_rows()
+
+    async def resume(self, session: Session) -> None:
+        app, browser, view, wanted = self.app, self.browser, session.view, session.selected
+        entries = list(dict.fromkeys([*session.basket, *app.basket.entries]))  # nothing loaded is dropped
+        queries = [*session.contexts, *app.basket.queries]
+        app.session, browser.offer = session, Text()
+        session.view = "clusters" if view == "clusters" else "list"
+        if view == "clusters" and session.selected_folder is None:
+            session.selected_folder = ""
+        browser.box.input.set_text(session.query)
+        await app.write(Library.refresh)  # the selection, marks and basket are about to be checked against the files
+        app.basket = await app.read(lambda library: Basket.read(library, entries, queries, session.condensed))
+        session.marked = await app.read(lambda library: [memory.id for memory in library.memories(session.marked)])
+        session.selected, browser.pinned = wanted, True
+        await browser.search(keep_selection=True, keep_place=True)
+        await browser.settle_tree(afresh=True)
+        browser.enter(browser.groups if view == "clusters" and browser.groups.display else browser.rows)
+        if lost := len(entries) - len(app.basket.excerpts):
+            app.toast(f"{lost} of the basket's entries no longer exist.", "warning")
+        app.basket_changed()
+        if view == "preview" and wanted and (found := await app.read(lambda library: library.memories([wanted]))):
+            hit = await browser.selected()
+            await app.open_reader(hit if hit and hit.memory.id == wanted else Hit(found[0]), browser.learning_query())
+
+    async def _other_sessions(self) -> tuple[list[Session], float]:
+        """Latest first, and the time."""
+        live, now = await self.app.read(lambda library: (library.sessions.live(), library.now()))
+        return [session for session in live if session.id != self.app.session.id], now
+
+
+def _summary(session: Session, seconds_left: float) -> str:
+    """Its place, marks, basket and time left."""
+    group = (
+        (session.selected_folder or "").rpartition("/")[2] if session.grouping == "folder" else session.selected_folder
+    )
+    place = "reading" if session.view == "preview" else f"page {session.page}"
+    loaded = len(session.basket) + len(session.contexts)
+    minutes = max(1, round(seconds_left / 60))
+    parts = (
+        f"{group}, {place}" if group else place,
+        f"{len(session.marked):,} marked" * bool(session.marked),
+        counted(loaded, "load"),
+        f"{minutes} min left" if minutes < 120 else f"{minutes // 60} h left",
+    )
+    return " · ".join(filter(None, parts))
