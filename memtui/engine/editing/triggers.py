@@ -1,5 +1,6 @@
 """List and edit trigger phrases."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from memtui.engine.base.words import content_words, phrase_key
 from memtui.engine.editing.editor import Editor, Target
 from memtui.engine.editing.fields import checked_fields
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
-from memtui.engine.search.trigger_matching import MIN_PHRASE, ORIGINS
+from memtui.engine.search.trigger_matching import MIN_PHRASE, ORIGINS, telling_holders
 from memtui.engine.storage.usage import learned_phrases
 
 
@@ -63,6 +64,10 @@ class Triggers:
             for key in sorted(phrases, key=lambda key: (min(map(rank.__getitem__, phrases[key].origins)), key))
         ]
 
+    def matching_holders(self, phrase: str, origins: dict[int, str]) -> set[int]:
+        """Of the memories that hold a phrase, given with its origin in each, those that a prompt with it matches."""
+        return set(telling_holders(self.catalog, phrase_key(phrase), origins))
+
     def add(self, target: Target, *phrases: str) -> Operation | None:
         """Write authored phrases into the memory's frontmatter. Returns None if it had them all."""
         for phrase in phrases:
@@ -92,8 +97,23 @@ class Triggers:
                 raise NotFound(f"{'No memory has the' if target is None else 'That memory has no'} trigger {phrase!r}.")
             plan = Plan("triggers", f"Removed the trigger “{phrase}” from {naming(memories)}")
             for memory in memories:
-                self._plan_removal(plan, memory, key)
+                self._plan_removal(plan, memory, {key})
             return self.journal.commit(plan)
+
+    def remove_all(self, phrases: Iterable[str]) -> Operation | None:
+        """Take these phrases from every memory that has one, as one operation. Returns None if none has."""
+        keys = set(map(phrase_key, phrases))
+        with self.journal.writing():
+            entries = [entry for entry in self.phrases() if phrase_key(entry.phrase) in keys]
+            held: dict[int, set[str]] = {}
+            for entry in entries:
+                for use in entry.memories:
+                    held.setdefault(use.id, set()).add(phrase_key(entry.phrase))
+            memories = self.catalog.memories(held)
+            plan = Plan("triggers", f"Removed {counted(len(entries), 'trigger')} from {naming(memories)}")
+            for memory in memories:
+                self._plan_removal(plan, memory, held[memory.id])
+            return self.journal.commit(plan) if memories else None
 
     def clear_learned(self, ref: Ref | None = None) -> Operation | None:
         """Of one memory, or of all. Returns None if nothing had been learned."""
@@ -104,12 +124,13 @@ class Triggers:
             summary = f"Cleared {counted(len(rows), 'learned trigger')}"
             return self.journal.commit(Plan("triggers", summary, rows=rows)) if rows else None
 
-    def _plan_removal(self, plan: Plan, memory: Memory, key: str) -> None:
-        learned = {"memory_id": memory.id, "phrase": key}
-        if self.journal.records.current_row("learned", learned):
-            plan.rows.append(RowWrite("learned", learned, None))
+    def _plan_removal(self, plan: Plan, memory: Memory, keys: set[str]) -> None:
+        for key in sorted(keys):
+            learned = {"memory_id": memory.id, "phrase": key}
+            if self.journal.records.current_row("learned", learned):
+                plan.rows.append(RowWrite("learned", learned, None))
         fields = {
-            name: tuple(text for text in getattr(memory, name) if phrase_key(text) != key)
+            name: tuple(text for text in getattr(memory, name) if phrase_key(text) not in keys)
             for name in ("triggers", "extracted_triggers")
         }
         self.editor.plan_change(plan, memory, fields)

@@ -1,9 +1,10 @@
 """The matching memories in order, and how each becomes a hit."""
 
+import re
 from collections.abc import Callable, Iterable, Set
 from typing import Any, Protocol
 
-from memtui.engine.base.memory import Memory
+from memtui.engine.base.memory import INSTRUCTIONS, Memory
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query, Sort
 from memtui.engine.search.ranking import Profile
@@ -18,6 +19,8 @@ _TOP_HITS = 5
 _WEAK_CEILING = 0.4
 # A match is good from this share of the best score. An empty memory gets less than that, however well it matches.
 _GOOD_SHARE, _EMPTY_SHARE = 0.55, 0.3
+# Not `tests` or `testing`: such a folder of memories holds notes about testing.
+_TEST_DATA = re.compile(r"(?:^|/)(?:scratch|tmp|_*(?:tests?[-_])?fixtures_*|test[-_]?data|test-suite)(?:/|$)", re.I)
 
 
 class Order(Protocol):
@@ -86,6 +89,17 @@ class RankedOrder:
 def empty_ids(catalog: Catalog) -> Set[int]:
     """The memories that are no more than headings and template."""
     return catalog.remember("empty", lambda: allowed_ids(catalog, Query(), [Filter("content", ("none",))]) or set())
+
+
+def notes_first(catalog: Catalog) -> list[int]:
+    """Every memory, newest first, with the empty ones, test data and instruction files after the rest."""
+
+    def work_out() -> list[int]:
+        instructions = allowed_ids(catalog, Query(), [Filter("source", (INSTRUCTIONS,))]) or set()
+        last = instructions | empty_ids(catalog) | catalog.in_folders(_TEST_DATA.search)
+        return sorted(catalog.newest_first(), key=last.__contains__)
+
+    return catalog.remember("notes first", work_out)
 
 
 def best_first(scores: dict[int, float]) -> list[int]:

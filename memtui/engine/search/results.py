@@ -45,6 +45,8 @@ class SearchOptions:
     #: Fill in `SearchResults.ids`.
     list_ids: bool = False
     snippets: bool = True
+    #: With no words to rank by, list last what is no note of the project's: empty, test and instruction files.
+    notes_first: bool = False
 
 
 class Snippet(NamedTuple):

@@ -9,7 +9,7 @@ from memtui.engine.base.errors import InvalidInput, ModelUnavailable, did_you_me
 from memtui.engine.config.search_settings import MODES, PROFILES
 from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.search.keywords import KeywordIndex
-from memtui.engine.search.orders import Listing, Order, RankedOrder
+from memtui.engine.search.orders import Listing, Order, RankedOrder, notes_first
 from memtui.engine.search.paging import fill_page
 from memtui.engine.search.query import check_length, parse_query
 from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
@@ -155,7 +155,7 @@ class Searcher:
     def _order(self, reading: Reading, results: SearchResults, options: SearchOptions) -> Order:
         query, allowed = reading.query, reading.allowed
         if not query.concepts:
-            newest = self.catalog.newest_first()
+            newest = notes_first(self.catalog) if options.notes_first else self.catalog.newest_first()
             results.hidden = len(reading.excluded)
             return Listing(list(newest) if allowed is None else [key for key in newest if key in allowed])
         decay = self.settings.ranking.decay if options.decay is None else options.decay

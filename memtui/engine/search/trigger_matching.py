@@ -42,7 +42,7 @@ def match_triggers(catalog: Catalog, prompt: str, limit: int, filters: tuple[Fil
     allowed = allowed_ids(catalog, Query(), filters) if holders else None
     matched: dict[int, dict[str, str]] = defaultdict(dict)
     for phrase, origins in holders.items():
-        for memory_id, origin in _telling(catalog, phrase, origins).items():
+        for memory_id, origin in telling_holders(catalog, phrase, origins).items():
             if memory_id in (rank_fields if allowed is None else allowed):
                 matched[memory_id][phrase] = origin
 
@@ -69,7 +69,7 @@ def _starting_with_any(catalog: Catalog, words: set[str]) -> Iterator[tuple[str,
         yield from ((phrase, memory_id, origin) for origin, rows in found.items() for phrase, memory_id in rows)
 
 
-def _telling(catalog: Catalog, phrase: str, origins: dict[int, str]) -> dict[int, str]:
+def telling_holders(catalog: Catalog, phrase: str, origins: dict[int, str]) -> dict[int, str]:
     """The holders of a phrase for whom it means something."""
     shared = catalog.store.settings.triggers.shared_files
     if len(phrase) < MIN_PHRASE or STOP_WORDS.issuperset(phrase.split()):

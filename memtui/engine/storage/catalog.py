@@ -107,6 +107,12 @@ class Catalog:
         query = "SELECT id FROM memories ORDER BY day DESC, id DESC"
         return self.remember(query, lambda: [row[0] for row in self.plain_rows(query)])
 
+    def in_folders(self, is_wanted: Callable[[str], object]) -> set[int]:
+        """The ids of the memories whose folder, folded, passes this test."""
+        folders = self.plain_rows("SELECT DISTINCT value FROM labels WHERE kind = 'folder'").fetchall()
+        source = "labels WHERE kind = 'folder' AND value = ?"
+        return {key for row in folders if is_wanted(row[0]) for key in self.integers("memory_id", source, row)}
+
     def count_all_folders(self) -> int:
         query = "SELECT count(DISTINCT folder) FROM memories"
         return self.remember(query, lambda: int(self.store.index.execute(query).fetchone()[0]))
