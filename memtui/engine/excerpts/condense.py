@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from memtui.engine.base.words import UNSPACED
 from memtui.engine.excerpts import speckit_text
 from memtui.engine.excerpts.repeats import NEGATION, Sentence, find_repeats, key_of, split_sentences
 from memtui.engine.excerpts.statements import LIST_MARKER, Statement, statements_of
@@ -21,6 +22,7 @@ _MIN_REPEAT_WORDS = 5
 _NAME = re.compile(r"`([^`\n]+)`")
 _HEADING_MARK = re.compile(r"\s*#+\s+")
 _LOOSE_ITEM = re.compile(r"^(- `.*)\n\n(?=- )", re.MULTILINE)
+_UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 _VALUE = re.compile(r"\d|:\W*\w")
 
 
@@ -55,6 +57,11 @@ def condense(text: str, is_recurring: IsRecurring, *, generated: bool) -> str:
     return (_LOOSE_ITEM.sub(r"\1\n", condensed) if generated and cuts else condensed) or text
 
 
+def _is_short(text: str) -> bool:
+    """A text in a script without spaces is measured by its characters."""
+    return max(len(text.split()), len(_UNSPACED_LETTER.findall(text)) // 2) < _MIN_REPEAT_WORDS
+
+
 class _Condenser:
     """A generated memory is cut harder: its labels, numbering and cut-off lines are the generator's."""
 
@@ -70,6 +77,7 @@ class _Condenser:
     def cuts(self) -> list[Cut]:
         self.dropped = {statement: "filler" for statement in self.statements if self._is_filler(statement)}
         if self.generated:
+            self._drop_keywords()
             self._drop_cut_off_decisions()
         self._drop_repeats()
         self._drop_repeated_blocks()
@@ -93,7 +101,8 @@ class _Condenser:
         return all(self.is_recurring(line_key(" ".join(line.split()))) for line in statement.text.split("\n"))
 
     def _drop_repeats(self) -> None:
-        prose = [each for each in self.statements if self._is_prose(each) and each not in self.dropped]
+        settled = self.dropped.keys() | self.shortened.keys()
+        prose = [each for each in self.statements if self._is_prose(each) and each not in settled]
         # Of equals, a heading is the one to stay. A generator makes its lists from its paragraphs.
         prose.sort(key=lambda each: (each.kind != "heading", self.generated and each.kind != "paragraph"))
         split = {statement: self._split(statement) for statement in prose}
@@ -105,6 +114,14 @@ class _Condenser:
             position += len(sentences)
             if said and self._cut_sentences(statement, prefix, sentences, said):
                 self.holders.update(owners[holder] for holder in said.values())
+
+    def _drop_keywords(self) -> None:
+        for statement in self.statements:
+            remainder = speckit_text.without_keywords(statement)
+            if remainder == "":
+                self.dropped[statement] = "filler"
+            elif remainder and remainder != statement.text:
+                self.shortened[statement] = remainder
 
     def _drop_cut_off_decisions(self) -> None:
         """A generator lists the start of each decision before it gives the whole."""
@@ -126,11 +143,11 @@ class _Condenser:
         if not self.generated and (prefix.strip()[:1].isdigit() or statement.kind == "heading"):
             return False  # a step may be taken twice
         if len(said) == len(sentences):
-            is_long = sum(sentence.words for sentence in sentences) >= _MIN_REPEAT_WORDS
+            is_long = not _is_short("".join(each.text for each in sentences))
             if is_long or (self.generated and ":" not in statement.text and not statement.text[-1].isdigit()):
                 self.dropped[statement] = "repeat"
         elif statement.kind != "heading":
-            kept = [each.text for n, each in enumerate(sentences) if n not in said or each.words < _MIN_REPEAT_WORDS]
+            kept = [each.text for n, each in enumerate(sentences) if n not in said or _is_short(each.text)]
             remainder = (prefix + "".join(kept)).rstrip(" |\n") + (" |" if statement.kind == "row" else "")
             if len(kept) < len(sentences) and not any(remainder.count(mark) % 2 for mark in ("**", "`", '"')):
                 self.shortened[statement] = remainder
@@ -173,7 +190,10 @@ class _Condenser:
     def _settle_parents(self) -> None:
         """What others stand under stays while any of them does, and goes with the last unless it says something."""
         for statement in reversed(self.statements):
-            if any(child not in self.dropped for child in statement.children):
+            remaining = [child for child in statement.children if child not in self.dropped]
+            if self.generated and speckit_text.is_stray_heading(statement, remaining):
+                self.dropped[statement] = "emptied"
+            elif remaining:
                 self.dropped.pop(statement, None)
             elif self._is_frame(statement) and (statement.children or self.generated):
                 self.dropped[statement] = "emptied"

@@ -25,10 +25,6 @@ class Sentence(NamedTuple):
     #: Its words and signs, without case, markup or punctuation.
     key: str
 
-    @property
-    def words(self) -> int:
-        return self.key.count(" ") - self.key.count(", ")
-
 
 def split_sentences(text: str) -> list[str]:
     """Joined again, they give the text."""

@@ -2,7 +2,7 @@
 
 import re
 
-from memtui.engine.excerpts.repeats import Sentence, key_of, split_sentences
+from memtui.engine.excerpts.repeats import NEGATION, Sentence, key_of, split_sentences
 from memtui.engine.excerpts.statements import Statement
 from memtui.engine.parsing.template import is_placeholder
 
@@ -10,14 +10,14 @@ from memtui.engine.parsing.template import is_placeholder
 LABEL = re.compile(
     r"\*\*(?:[\w /-]{1,30}(?:\*\*:|:\*\*)|(?:Chosen Approach|Option \w)\*\*)\s+|[A-Z]+: |Decision \d+: |\| `[^`]+` \| "
 )
-_INNER_LABELS = re.compile(r"\**(?:(?:Decision|Chose|Rationale|Option \d|Merged from \S+ ): )*")
+_NO_DESCRIPTION = r"(?:Documentation|Modified during session|File modified \(description pending\))[ |]*"
+_INNER_LABELS = re.compile(rf"\**(?:(?:Decision|Chose|Rationale|Option \d|Merged from \S+ ): )*(?:{_NO_DESCRIPTION}$)?")
 _STAMP = re.compile(
     r"\*\*Timestamp\*\*:|> \*\*(?:User|Assistant)\*\* \| |- \*\*\w+\*\* - \d+ (?:min|actions)$|Tool: \w+$"
 )
-_UNDESCRIBED_FILE = re.compile(
-    r"(- `[^`]+`|\| `[^`]+` \|)[- ]+"
-    r"(?:Documentation|Modified during session|File modified \(description pending\))[ |]*"
-)
+_UNDESCRIBED_FILE = re.compile(rf"(- `[^`]+`|\| `[^`]+` \|)[- ]+{_NO_DESCRIPTION}")
+_DETAILS = "**Details:** "
+_MIN_KEYWORDS, _LONGEST_KEYWORD = 7, 6
 _DECISION_TREE = re.compile(r"╭─+╮\n│\s+DECISION:")
 
 
@@ -33,6 +33,24 @@ def without_stock_description(statement: Statement) -> str:
     """Just the name of a listed file that the generator had nothing to say about. Empty for any other statement."""
     listed = _UNDESCRIBED_FILE.fullmatch(statement.text)
     return listed[1] if listed else ""
+
+
+def without_keywords(statement: Statement) -> str | None:
+    """For a list of search keywords, just those with a number or a negation. None for any other statement."""
+    keywords = statement.text.removeprefix(_DETAILS).split(" | ")
+    if not (
+        statement.text.startswith(_DETAILS) and statement.parent and statement.parent.text.startswith("### FEATURE")
+    ):
+        return None
+    if len(keywords) < _MIN_KEYWORDS or any(len(keyword.split()) > _LONGEST_KEYWORD for keyword in keywords):
+        return None
+    kept = [keyword for keyword in keywords if re.search(r"\d|`", keyword) or NEGATION.search(keyword)]
+    return _DETAILS + " | ".join(kept) if kept else ""
+
+
+def is_stray_heading(heading: Statement, remaining: list[Statement]) -> bool:
+    """A decision's confidence follows its trade-offs, and is not one of them."""
+    return heading.text == "#### Trade-offs" and all(each.text.startswith("**Confidence**") for each in remaining)
 
 
 def generated_sentences(text: str) -> list[Sentence]:

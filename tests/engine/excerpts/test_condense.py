@@ -28,6 +28,12 @@ Added a retry queue for webhooks, with a cap of 5 attempts. Failures are not dro
 **Key Outcomes**:
 - Decision: Keep a dead-letter table because support must re
 
+## 3. DETAILED CHANGES
+
+### FEATURE: Queue
+
+**Details:** retry | queue | webhook | cap | HTTP 429 | backoff | dead letter
+
 ## 4. DECISIONS
 
 ### Decision 1: Decision: Keep a dead
@@ -43,6 +49,8 @@ Added a retry queue for webhooks, with a cap of 5 attempts. Failures are not dro
 ```
 
 **Rationale**: letter table because support must replay events by hand
+
+#### Trade-offs
 
 **Confidence**: 80%
 
@@ -67,6 +75,9 @@ def test_a_generated_memory_says_each_thing_once(project):
         "- `src/hooks.py`",
         "## 2. OVERVIEW",
         "Added a retry queue for webhooks, with a cap of 5 attempts. Failures are not dropped.",
+        "## 3. DETAILED CHANGES",
+        "### FEATURE: Queue",
+        "**Details:** HTTP 429",
         "## 4. DECISIONS",
         "### Decision 1: Decision: Keep a dead",
         "**Context**: letter table because support must replay events by hand",
@@ -137,3 +148,8 @@ def test_no_word_of_a_written_memory_is_lost_or_invented(seed):
     assert set(re.findall(r"\w+", condensed(text))) == set(re.findall(r"\w+", text))
     cuts = find_cuts(Document(text), lambda _key: False)
     assert all(left.end <= right.start for left, right in pairwise(cuts))
+
+
+def test_a_repeat_in_a_script_without_spaces_goes():
+    said = "部署之前必须清空缓存目录。"
+    assert condensed(f"{said}\n\n其他。\n\n{said}") == f"{said}\n\n其他。"
