@@ -1,9 +1,10 @@
 """Move, rename, merge and trim: the current memory, the marked ones or a folder. Each shows its change first."""
 
 import posixpath
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from memtui.engine import InvalidInput, Memory
+from memtui.engine import InvalidInput, Library, Memory
 from memtui.engine.base.formatting import counted, naming
 from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
@@ -28,7 +29,7 @@ class CuratingActions(ActionGroup):
             picker = dialogs.Picker(title, choices, invent=lambda name: dialogs.Choice(name, name, "new folder"))
             folder = await self.app.ask(picker) or ""
         if folder:
-            preview = await self.app.write(
+            preview = await self._plan(
                 lambda library: library.curator.plan_move([whole] if whole else memories, folder)
             )
             await self._confirm(preview, "It is there already.")
@@ -42,7 +43,7 @@ class CuratingActions(ActionGroup):
         target, previews = whole or memories[0], []
 
         async def plan(typed: str) -> None:
-            previews.append(await self.app.write(lambda library: library.curator.plan_rename(target, typed)))
+            previews.append(await self._plan(lambda library: library.curator.plan_rename(target, typed)))
 
         if name:
             await plan(name)
@@ -60,14 +61,12 @@ class CuratingActions(ActionGroup):
             raise InvalidInput("Mark the memories to merge first: at least two.")
         choices = [dialogs.Choice(m, m.title, f"#{m.id} · {m.date_label}") for m in memories]
         if kept := await self.app.ask(dialogs.Picker(f"Merge {counted(len(memories), 'memory')} into", choices)):
-            await self._confirm(
-                await self.app.write(lambda library: library.curator.plan_merge(memories, keep=kept)), ""
-            )
+            await self._confirm(await self._plan(lambda library: library.curator.plan_merge(memories, keep=kept)), "")
 
     @blocking_action
     async def action_trim(self) -> None:
         memories = await self.screen.targets()
-        preview = await self.app.write(lambda library: library.curator.plan_trim(memories))
+        preview = await self._plan(lambda library: library.curator.plan_trim(memories))
         await self._confirm(preview, " ".join(preview.notes[:1]) or "There is no template or repeat to take out.")
 
     async def _whole_folder(self, memories: list[Memory]) -> str:
@@ -77,6 +76,10 @@ class CuratingActions(ActionGroup):
             return ""
         members = await self.app.read(lambda library: library.curator.members(folder))
         return folder if members and {m.id for m in members} <= {m.id for m in memories} else ""
+
+    async def _plan(self, job: "Callable[[Library], Preview]") -> "Preview":
+        with self.app.working("preparing"):
+            return await self.app.write(job)
 
     async def _confirm(self, preview: "Preview", if_empty: str) -> None:
         if preview.is_empty:
