@@ -41,3 +41,15 @@ async def test_merge_shows_the_result_and_trim_its_cuts(project):
         await user.press("y")
         await user.is_told("Trimmed “New”")
     assert list(project.files()) == [kept] and project.files()[kept].decode().count(said) == 1
+
+
+@app_test
+async def test_a_folder_of_the_tree_is_renamed_whole(project):
+    paths = [project.note("a", "One.", folder="kiln"), project.note("b", "Two.", folder="kiln/glaze")]
+    project.note("c", "Three.", folder="shop", days_old=1)
+    async with running(project) as user:
+        await user.press("enter", "c", "g", "down", "N")
+        await user.sees("Rename the folder kiln")
+        await user.type("oven", "enter", "y")
+        await user.is_told("Renamed kiln to oven")
+    assert {path.replace("kiln", "oven") for path in paths} < set(project.files())

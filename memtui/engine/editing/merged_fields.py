@@ -65,7 +65,7 @@ def merge_frontmatter(kept: Draft, sources: list[tuple[Memory, Document]], repla
         for key, earlier in _as_mapping(written.pop(OTHER_VALUES_KEY, {})).items():
             others.setdefault(key, []).extend(_as_list(earlier))
         if memory.title != kept.metadata().title and memory.title not in written.values():
-            written["title"] = memory.title
+            written.setdefault("title", memory.title)
         for key, value in written.items():
             name = spelled.get(plain_key(key), key)
             if plain_key(key) in _SETTLED_KEYS or value in (None, "", [], values.get(name)):

@@ -69,6 +69,11 @@ def test_a_date_in_the_added_text_does_not_become_the_memorys(project):
     assert library.get("memory/a.md").date.timestamp() == 1e9
 
 
+def test_a_title_is_kept_as_it_was_written(project):
+    document, *_ = merged(project, "# Kiln", '---\ntitle: "Glaze [012-shop/b]"\n---\nBlue.')
+    assert document.frontmatter.values["merged_values"] == {"title": ["Glaze [012-shop/b]"]}
+
+
 def test_copies_add_no_text(project):
     document, *_ = merged(project, *["# Kiln\n\n## Why\n\nIt is hot.\n"] * 3)
     assert document.text.endswith("---\n# Kiln\n\n## Why\n\nIt is hot.\n")
