@@ -13,6 +13,7 @@ from memtui.engine.cleanup.candidates import Candidate
 from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.editing.ownership import with_ownership
 from memtui.engine.editing.saver import Saved
+from memtui.engine.excerpts.context import Context, Masked
 from memtui.engine.excerpts.loading import excerpt_of
 from memtui.engine.journal.plan import Operation
 from memtui.engine.parsing.document import Document
@@ -50,11 +51,29 @@ class AgentSession:
         self._reported: dict[int, str] = {file.id: file.hash for file in self.library.files()}
 
     def search(self, query: str, *filters: Filter, **options: Any) -> SearchResults:
-        results = self.gate.search(query, *filters, **options)
+        results = self.gate.search(query, *filters, good_first=True, **options)
         if results.problems:
             raise InvalidInput(" ".join(results.problems))
         self._last_search = query, {hit.memory.id for hit in results.hits}
         return results
+
+    def context(self, query: str, budget: int, *filters: Filter) -> Context:
+        """The best passages of the best memories that the gate admits, screened before they are cut or counted."""
+
+        def mask(memory: Memory, _text: str) -> Masked | None:
+            view = self.gate.view(memory)
+            return view and Masked(view.title, view.name(memory.path), screened(view.document.text))
+
+        context = self.library.context(query, budget, mask=mask, filters=(*self.gate.filters, *filters))
+        if context.results.problems:
+            raise InvalidInput(" ".join(context.results.problems))
+        return context
+
+    def outdated(self) -> set[int]:
+        """Check the memories against the code. Returns those with a problem, or that say they are replaced."""
+        checks = self.library.checks
+        checks.run()
+        return (checks.drifted() | checks.superseded()) & self.gate.ids()
 
     def newest_in(self, folder: str) -> View:
         for value in (f"={folder}", folder):
@@ -71,15 +90,19 @@ class AgentSession:
         place = ids.index(memory.id) if memory.id in ids else 0
         return [key for key in ids[max(0, place - 1) : place + 2] if key != memory.id]
 
-    def load(self, view: View, section: str = "", *, tokens: int | None = None, offset: int = 0) -> Page:
+    def load(
+        self, view: View, section: str = "", *, tokens: int | None = None, offset: int = 0, condensed: bool = False
+    ) -> Page:
         settings = self.library.settings
         entries = [entry for entry in list_sections(view.document) if not entry.template]
         names = [view.quote(e.name) for e in entries if e.level <= 2 or len(entries) <= _MOST_SECTIONS][:_MOST_SECTIONS]
         try:
-            excerpt = excerpt_of(view.memory, view.document, section, template=settings.load.template)
+            excerpt = excerpt_of(view.memory, view.document, section, template=settings.load.template and not condensed)
         except SectionNotFound:
             choice = f"Use one of: {', '.join(names)}." if names else "It has no sections, so load all of it."
             raise SectionNotFound(f"Memory {view.id} has nothing under {section!r}. {choice}", names) from None
+        if condensed:
+            excerpt = self.library.condense(excerpt, view.document)
         rest = screened(excerpt.text)[offset:]
         text = rest.encode()[: (tokens or settings.agents.load_tokens) * 4].decode(errors="ignore")
         if text != rest and "\n" in text[len(text) // 2 :]:

@@ -23,16 +23,18 @@ class Recalled:
     timescale: str
     #: The trigger phrases in its file that the prompt held.
     phrases: tuple[str, ...] = ()
+    #: In a few words, what it cites that has moved or gone, and whether it has been replaced.
+    warning: str = ""
 
     @property
     def line(self) -> str:
         marks = ["constitutional"] * (self.reason == "constitutional") + ["unreviewed"] * bool(self.memory.origin)
         facts = (f"#{self.memory.id}", f"importance {round(self.memory.importance, 2):g}", self.age, *marks)
-        return f"- [{', '.join(facts)}] {self.text}"
+        return f"- [{', '.join(facts)}] {self.text}" + (f" (Outdated: {self.warning}.)" if self.warning else "")
 
     def to_json(self) -> dict[str, Any]:
         values = {"id": self.memory.id, "importance": round(self.memory.importance, 2), "age": self.age}
-        return values | {"timescale": self.timescale, "reason": self.reason, "text": self.text}
+        return values | {"timescale": self.timescale, "reason": self.reason, "text": self.text, "warning": self.warning}
 
 
 @dataclass

@@ -134,7 +134,6 @@ class Gate:
     def search(self, query: str, *filters: Filter, **options: Any) -> SearchResults:
         results = self.library.search(query, SearchOptions(filters=(*self.filters, *filters), **options))
         results.hits = [hit for hit in results.hits if self.admits(hit.memory)]
-        results.repairs = {}  # they are words of the whole index, withheld memories included
         return results
 
     def view(self, memory: Memory) -> View | None:

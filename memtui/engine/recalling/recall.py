@@ -10,6 +10,7 @@ from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import INSTRUCTIONS, Memory
 from memtui.engine.base.words import estimate_tokens, phrase_key
 from memtui.engine.recalling.briefing import Briefing, Reason, Recalled
+from memtui.engine.recalling.findings import warning_about
 from memtui.engine.recalling.gate import Gate, View
 from memtui.engine.recalling.gists import gist, line_with, shortened
 from memtui.engine.recalling.subjects import Closeness
@@ -181,7 +182,7 @@ class Recall:
         memory = view.memory
         age = "undated" if memory.undated else age_in_words(memory.last_change, self.now)
         timescale = timescale_of(datetime.min if memory.undated else memory.last_change, self.now, self.settings)
-        return Recalled(memory, reason, text, age, timescale)
+        return Recalled(memory, reason, text, age, timescale, warning=warning_about(self.gate, view, text))
 
 
 def _fair_share(lengths: list[int], room: int) -> int:

@@ -9,12 +9,14 @@ from pydantic import Field
 
 from memtui.agents.mcp.tools.base import UNTRUSTED, Count, Id, Result, Tool, Words, moment, named, narrowing
 from memtui.engine import Filter, Hit, InvalidInput, Memory, filter_text
-from memtui.engine.recalling import AgentSession, Recall, View
+from memtui.engine.recalling import AgentSession, Recall, View, findings_of, warning_about
 
 MOST_RESULTS = 100
 _MOST_TOKENS = 20_000  # Claude Code refuses a result of 25,000
 _SHOWN_PHRASES = 5
 _TOP_FOLDERS = 10
+_MOST_FINDINGS = 10
+_TRY_AGAIN = "Try other words or fewer filters."
 
 
 class MemorySearch(Tool):
@@ -29,6 +31,7 @@ class MemorySearch(Tool):
     use_decay: bool | None = Field(None, description="Favour recent memories (default true)")
     include_contiguity: bool = Field(False, description="Add the ids before and after each in its folder")
     include_constitutional: bool = True
+    budget: Count | None = Field(None, description="Tokens: get the best passages as context, instead of a list")
 
     def run(self, agent: AgentSession) -> Result:
         filters = narrowing(folder=self.spec_folder, type=self.context_type)
@@ -36,6 +39,8 @@ class MemorySearch(Tool):
             raise InvalidInput("Give a query, or 2 to 5 concepts. To browse, use memory_list.")
         query = " & ".join([self.query, *(concept.replace("&", " ") for concept in self.concepts or ())])
         query = f"{filter_text('tier', self.tier)} {query}" if self.tier else query
+        if self.budget:
+            return _passages(agent, query, min(self.budget, _MOST_TOKENS), filters)
         found = agent.search(query, *filters, limit=min(self.limit, MOST_RESULTS), decay=self.use_decay)
         hits = {hit.memory.id: hit for hit in found.hits}
         rules = Recall(agent.gate).constitutional().memories if self.include_constitutional and not self.tier else []
@@ -44,7 +49,7 @@ class MemorySearch(Tool):
         results = []
         for view in agent.gate.views(hit.memory for hit in listed.values()):
             hit = listed[view.id]
-            row = _found(view, texts.get(view.id) or view.quote(hit.snippet.text))
+            row = _found(agent, view, texts.get(view.id) or view.quote(hit.snippet.text))
             row["similarity"] = round(min(1.0, hit.score), 3)
             results.append(row | ({"adjacent": agent.neighbours(view.memory)} if self.include_contiguity else {}))
         return {
@@ -53,7 +58,9 @@ class MemorySearch(Tool):
             "constitutionalCount": sum(row["isConstitutional"] for row in results),
             "total": found.total,
             "weak": found.weak,
-            "note": " ".join([UNTRUSTED, *found.notices, *["Try other words or fewer filters."] * (not hits)]),
+            "hidden": found.hidden,
+            "unknown": found.unknown,
+            "note": " ".join([UNTRUSTED, *found.notices, *found.remarks, *[_TRY_AGAIN] * (not hits)]),
             "results": results,
         }
 
@@ -66,14 +73,16 @@ class MemoryLoad(Tool):
     anchor_id: str = Field("", description="One section, such as summary or decisions")
     max_tokens: Count | None = None
     offset: int = Field(0, ge=0, description="nextOffset of a cut result")
+    condensed: bool = Field(False, description="Each statement once, with no filler")
 
     def run(self, agent: AgentSession) -> Result:
         if self.memory_id is None and not self.spec_folder:
             raise InvalidInput("Give memoryId or specFolder. memory_search and memory_list show both.")
         view = agent.newest_in(self.spec_folder) if self.memory_id is None else agent.gate.get(self.memory_id)
         tokens = self.max_tokens and min(self.max_tokens, _MOST_TOKENS)
-        page = agent.load(view, self.anchor_id, tokens=tokens, offset=self.offset)
+        page = agent.load(view, self.anchor_id, tokens=tokens, offset=self.offset, condensed=self.condensed)
         result = named(view) | {"anchor": self.anchor_id or None, "note": UNTRUSTED, "content": page.text}
+        result |= _warning(agent, view, page.text)
         if view.memory.triggers and not (self.anchor_id or self.offset):
             result["triggerPhrases"] = list(map(view.quote, view.memory.triggers))
         if page.next_offset is not None:
@@ -107,9 +116,12 @@ class MemoryList(Tool):
     spec_folder: str = ""
     sort_by: Literal["created_at", "updated_at", "importance_weight"] = "created_at"
     cleanup: bool = Field(False, description="Only duplicates and other cleanup candidates, with reasons")
+    findings: bool = Field(False, description="Only those that cite moved or deleted code, or say they are replaced")
 
     def run(self, agent: AgentSession) -> Result:
         memories = agent.gate.memories(*narrowing(folder=self.spec_folder))
+        findings = _findings(agent) if self.findings else {}
+        memories = [memory for memory in memories if memory.id in findings or not self.findings]
         candidates = (
             {candidate.memory.id: candidate for candidate in agent.cleanup_candidates()} if self.cleanup else {}
         )
@@ -127,8 +139,12 @@ class MemoryList(Tool):
             if candidate := candidates.get(view.id):
                 row |= {"reasons": list(candidate.reasons), "twin": candidate.twin and candidate.twin.id}
                 row["protected"] = candidate.protected
+            if found := findings.get(view.id):
+                row |= {"findingCount": len(found), "findings": found[:_MOST_FINDINGS]}
             rows.append(row)
         paging = {"total": len(memories), "offset": self.offset, "limit": limit, "count": len(rows)}
+        if self.findings:
+            paging["unchecked"] = sum(agent.library.checks.unchecked(agent.gate.ids()).values())
         return paging | {"note": UNTRUSTED, "memories": rows}
 
 
@@ -191,12 +207,33 @@ class SearchByConcept(Tool):
 def _linked(agent: AgentSession, link: Filter, limit: int) -> Result:
     found = agent.search("", link, mode="keyword", limit=min(limit, MOST_RESULTS))
     results = [
-        _found(view, view.quote(view.memory.description)) for view in agent.gate.views(h.memory for h in found.hits)
+        _found(agent, view, view.quote(view.memory.description))
+        for view in agent.gate.views(h.memory for h in found.hits)
     ]
     return {"count": len(results), "total": found.total, "note": UNTRUSTED, "results": results}
 
 
-def _found(view: View, snippet: str) -> Result:
+def _passages(agent: AgentSession, query: str, budget: int, filters: list[Filter]) -> Result:
+    context = agent.context(query, budget, *filters)
+    found, ids = context.results, list(dict.fromkeys(passage.memory.id for passage in context.passages))
+    views = agent.gate.views(agent.library.memories(ids))
+    results = [{"id": v.id, "filePath": v.name(v.memory.path)} | _warning(agent, v, context.text) for v in views]
+    note = " ".join([UNTRUSTED, *found.notices, *found.remarks, *[_TRY_AGAIN] * (not ids)])
+    facts = {"searchType": found.mode, "count": len(results), "weak": found.weak, "tokens": context.tokens}
+    return facts | {"note": note, "results": results, "context": context.text}
+
+
+def _findings(agent: AgentSession) -> dict[int, list[Result]]:
+    views = agent.gate.views(agent.library.memories(agent.outdated()))
+    return {view.id: found for view in views if (found := findings_of(agent.gate, view))}
+
+
+def _warning(agent: AgentSession, view: View, shown: str) -> Result:
+    warning = warning_about(agent.gate, view, shown)
+    return {"outdated": warning} if warning else {}
+
+
+def _found(agent: AgentSession, view: View, snippet: str) -> Result:
     memory = view.memory
     return named(view) | {
         "isConstitutional": memory.tier == "constitutional",
@@ -204,6 +241,7 @@ def _found(view: View, snippet: str) -> Result:
         "triggerPhrases": [view.quote(phrase) for phrase in _phrases(memory)[:_SHOWN_PHRASES]],
         "createdAt": moment(memory.date),
         "snippet": snippet,
+        **_warning(agent, view, snippet),
     }
 
 

@@ -1,0 +1,39 @@
+"""What the checks have found about a memory, as far as an agent may know it. Only cached results are read."""
+
+from typing import TYPE_CHECKING, Any
+
+from memtui.engine.recalling.gate import Gate, View, screened
+
+if TYPE_CHECKING:
+    from memtui.engine.checks.problem import Problem
+
+_MOST_NAMED = 2
+
+
+def findings_of(gate: Gate, view: View) -> list[dict[str, Any]]:
+    """As `memtui check --json` has them, and one of the kind `superseded` if it says that it is replaced."""
+    findings = []
+    if notice := gate.library.checks.supersession(view.id):
+        successor = notice.successor.id if notice.successor and gate.admits(notice.successor) else None
+        message = f"says it is replaced by #{successor}" if successor else "says it is replaced"
+        findings.append({"line": notice.line, "kind": "superseded", "successor": successor, "message": message})
+    for problem in gate.library.checks.problems([view.id]):
+        if not _names_withheld(gate, problem):
+            where = {"line": problem.line, "kind": problem.kind, "commit": problem.commit}
+            texts = {"cited": problem.cited, "fix": problem.fix, "message": problem.phrase}
+            findings.append(where | {key: text and screened(view.name(text)) for key, text in texts.items()})
+    return findings
+
+
+def warning_about(gate: Gate, view: View, shown: str = "") -> str:
+    """The findings in a few words, those about the text that is `shown` first. Empty if there are none."""
+    findings = sorted(findings_of(gate, view), key=lambda finding: finding.get("cited", "") not in shown)
+    messages = list(dict.fromkeys(finding["message"] for finding in findings))
+    more = len(messages) - _MOST_NAMED
+    return "; ".join([*messages[:_MOST_NAMED], *[f"and {more} more"] * (more > 0)])
+
+
+def _names_withheld(gate: Gate, problem: "Problem") -> bool:
+    library = gate.library
+    paths = [path for path in (problem.target, problem.moved_to) if path and library.is_memory(path)]
+    return not all(gate.admits(library.get(str(library.root / path))) for path in paths)
