@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memtui.engine.base.words import content_words
 from memtui.engine.capturing.observations import Observation
 from memtui.engine.recalling.gate import Gate
-from memtui.engine.search.strong_matches import prompt_words
+from memtui.engine.search.prompt_words import prompt_words
 
 #: For each type: how much it is worth, and the importance that its memories start with.
 TYPES = {

@@ -7,6 +7,7 @@ from memtui.engine.recalling.gate import View, screened
 
 _TITLE_BYTES = 120
 _SENTENCE_WORDS = 6
+_SNIPPET_LINES = 10
 # How far before the line that matched a passage may start, as a share of its length.
 _LEAD_IN = 0.3
 _LINE_MARKS = r"^[\s>]*(?:[-*+] |#+ )?|\*\*"
@@ -34,6 +35,13 @@ def text_lines(view: View) -> dict[int, str]:
     lines = ((number, line) for number, line in enumerate(document.visible) if not document.is_template(number))
     title = f"# {view.memory.title}"
     return {number: line for number, line in lines if line.strip() != title and not re.fullmatch(_NO_TEXT, line)}
+
+
+def best_line(view: View, start: int, words: tuple[str, ...]) -> int:
+    """Of the lines of a search's snippet, the first that holds most of the words that matched."""
+    lines = view.document.visible[start : start + _SNIPPET_LINES]
+    held = [sum(word.lower() in line.lower() for word in words) for line in lines]
+    return start + held.index(max(held)) if held else start
 
 
 def line_with(view: View, phrases: tuple[str, ...]) -> int | None:

@@ -12,11 +12,11 @@ from memtui.engine.base.words import estimate_tokens, phrase_key
 from memtui.engine.recalling.briefing import Briefing, Reason, Recalled
 from memtui.engine.recalling.findings import warning_about
 from memtui.engine.recalling.gate import Gate, View
-from memtui.engine.recalling.gists import gist, line_with, shortened
+from memtui.engine.recalling.gists import best_line, gist, line_with, shortened
 from memtui.engine.recalling.subjects import Closeness
 from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
 from memtui.engine.search.query import Filter
-from memtui.engine.search.strong_matches import prompt_words
+from memtui.engine.search.prompt_words import prompt_words
 
 _GIST_CHARACTERS = 400
 _TOOL_GIST_CHARACTERS = 280
@@ -24,6 +24,8 @@ _MIN_RULE_CHARACTERS = 160
 _MOST_FOR_AN_ERROR = 2
 # Some hits turn out weak, expired or already given, so more are looked at than are wanted.
 _SPARE = 3
+# A match that scores under this share of the best is not volunteered.
+_NEAR_BEST = 0.6
 _NOT_DEPRECATED = Filter("tier", ("deprecated",), negated=True)
 # The agent has loaded its instruction files already.
 _NOT_INSTRUCTIONS = Filter("source", (INSTRUCTIONS,), negated=True)
@@ -36,6 +38,8 @@ class _Choice(NamedTuple):
     #: Where it matched, counted from 0.
     line: int | None = None
     phrases: tuple[str, ...] = ()
+    #: Those that matched, at `line` or a little after it.
+    words: tuple[str, ...] = ()
 
 
 class Recall:
@@ -141,7 +145,11 @@ class Recall:
         words = prompt_words(prompt)
         if strong := self.library.strong_matches(words, self.gate.ids(_NOT_INSTRUCTIONS)):
             hits = self.gate.search(" ".join(words), *_RECALLABLE, mode="keyword", repair=False, limit=limit).hits
-            yield from (_Choice(hit.memory, "relevant", hit.snippet.line) for hit in hits if hit.memory.id in strong)
+            # Once the prompt is known to be about these memories, the best match is given too.
+            is_on_topic = any(hit.memory.id in strong for hit in hits[:_SPARE])
+            near_best = (hit for hit in hits if hit.score >= hits[0].score * _NEAR_BEST)
+            chosen = (hit for hit in near_best if hit.memory.id in strong or (is_on_topic and hit is hits[0]))
+            yield from (_Choice(hit.memory, "relevant", hit.snippet.line, words=hit.snippet.words) for hit in chosen)
 
     def _relevant(self, prompt: str, limit: int, wait_for_model: bool) -> Iterator[_Choice]:
         words = prompt_words(prompt)
@@ -153,7 +161,7 @@ class Recall:
         for hit in self.gate.search(sentence, *_RECALLABLE, limit=limit, wait_for_model=wait_for_model).hits:
             by_meaning = hit.similarity is not None and hit.similarity >= self.settings.recall_floor
             if by_meaning or hit.memory.id in strong or hit.coverage >= self.library.settings.search.weak_coverage:
-                yield _Choice(hit.memory, "relevant", hit.snippet.line)
+                yield _Choice(hit.memory, "relevant", hit.snippet.line, words=hit.snippet.words)
 
     def _unasked(self, choices: Iterable[_Choice], given: Collection[int], limit: int, length: int) -> Briefing:
         important = (choice for choice in choices if self._is_important(choice.memory))
@@ -164,11 +172,11 @@ class Recall:
         self, choices: Iterable[_Choice], given: Collection[int], length: int = _GIST_CHARACTERS
     ) -> Iterator[Recalled]:
         seen, texts = set(given), set()
-        for memory, reason, line, phrases in choices:
+        for memory, reason, line, phrases, words in choices:
             if memory.id in seen or memory.has_expired(self.library.now()) or not (view := self.gate.view(memory)):
                 continue
             seen.add(memory.id)
-            text = gist(view, length, line_with(view, phrases) if line is None else line)
+            text = gist(view, length, line_with(view, phrases) if line is None else best_line(view, line, words))
             if text not in texts:  # a copy adds nothing
                 texts.add(text)
                 yield replace(self._entry(view, reason, text), phrases=phrases)

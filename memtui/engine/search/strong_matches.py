@@ -1,75 +1,77 @@
 """Which memories match a prompt's words so well that they are worth an unasked mention."""
 
 import math
-import re
 from collections import defaultdict
+from collections.abc import Set
 
-from memtui.engine.base.words import STOP_WORDS, segmented, unsegmented, words_of
-from memtui.engine.search.terms import quoted, significant
+from memtui.engine.search.prompt_words import is_everyday, is_name
+from memtui.engine.search.terms import quoted
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, summary_id
 
-_CHATTER = """
-actually add ahead already anything change check code continue explain file files find fix get give go going good got
-great help hello hey hi keep know let lets like look looks make many maybe much need new next now ok okay one please
-really recall remember remind right run say see show something sounds start still sure take tell thank thanks
-thing things think try us use want way well work write yes
-"""
-#: What people say to an agent whatever the subject.
-CHATTER = STOP_WORDS | frozenset(_CHATTER.split())
-
-_MAX_PROMPT = 5000
 # A store is taken to be at least this large, since in a handful of memories every word looks common.
 _MIN_STORE = 50
 # Words that meet in one passage count if chance would bring them together in fewer memories than this.
 _BY_CHANCE = 1.0
-# A long prompt is never mostly covered by one passage, so there it is enough that chance is out of the question.
-_BEYOND_DOUBT, _MANY_WORDS = 1e-4, 5
-
-
-def prompt_words(prompt: str) -> list[str]:
-    """The words that say what a prompt is about, with nothing that the query language would act on."""
-    as_indexed = unsegmented(segmented(prompt[:_MAX_PROMPT]))  # a decomposed accent would split its word
-    words = [word.strip("./@'’-") for word in re.findall(r"[\w./@'’-]+", as_indexed)]
-    pieces = [piece for word in words for piece in _pairs_if_unspaced(word)]
-    return [word for word in significant([p for p in pieces if not _is_chatter(p)]) if not _is_chatter(word)]
+# The same for all the words of a prompt, and for a part of a long one.
+_FEW, _BEYOND_DOUBT = 3.0, 1e-2
+_MANY_WORDS = 4
+# A name from the code speaks for itself if no more than this share of the memories hold it, or this many.
+_RARE_SHARE, _RARE_COUNT = 0.03, 5
 
 
 def strong_matches(catalog: Catalog, words: list[str], allowed: set[int]) -> set[int]:
-    """The memories in which one passage, with the title, holds most of the words, and not by chance."""
-    if not catalog.store.has_fts:
+    """Those in which one passage, with the title and description, holds enough of the words, and not by chance."""
+    if not catalog.store.has_fts or all(map(is_everyday, words)):
         return set()
-    size = max(len(allowed), _MIN_STORE)
     passages: dict[int, set[str]] = defaultdict(set)
-    weights = {}
+    holders, summary_shares = {}, {}
     for word in words:
-        rows = catalog.store.index.execute("SELECT rowid FROM stems WHERE stems MATCH ?", (quoted(word),))
-        chunks = [chunk for (chunk,) in rows if chunk >> MEMORY_SHIFT in allowed]
-        weights[word] = math.log(size / max(1, len({chunk >> MEMORY_SHIFT for chunk in chunks})))
+        chunks = catalog.integers("rowid", "stems WHERE stems MATCH ?", (quoted(word),))
+        chunks = [chunk for chunk in chunks if chunk >> MEMORY_SHIFT in allowed]
+        holders[word] = len({chunk >> MEMORY_SHIFT for chunk in chunks})
+        summaries = sum(chunk == summary_id(chunk >> MEMORY_SHIFT) for chunk in chunks)
+        summary_shares[word] = summaries / max(1, holders[word])
         for chunk in chunks:
             if not chunk & TEMPLATE_BIT:
                 passages[chunk].add(word)
-    enough = catalog.store.settings.agents.surface_coverage * sum(weights.values())
+    prompt = _Prompt(holders, summary_shares, len(allowed), catalog.store.settings.agents.surface_coverage)
+    strong = set()
+    for chunk, held in passages.items():
+        in_summary = passages.get(summary_id(chunk >> MEMORY_SHIFT), set())
+        if prompt.is_answered_by(held | in_summary, in_summary):
+            strong.add(chunk >> MEMORY_SHIFT)
+    return strong
 
-    def is_strong(held: set[str], in_summary: set[str]) -> bool:
-        weight = sum(weights[word] for word in held)
-        by_chance = size * math.exp(-weight)
-        if len(held) == 1:
-            return len(words) == 1 and bool(in_summary) and by_chance < 3 * _BY_CHANCE
-        if weight >= enough or (len(in_summary) >= 2 and weight >= enough / 2):
+
+class _Prompt:
+    def __init__(
+        self, holders: dict[str, int], summary_shares: dict[str, float], memories: int, coverage: float
+    ) -> None:
+        """For each of its words: how many memories hold it, and the share of those that have it in their summary."""
+        self.summary_shares = summary_shares
+        self.size = max(memories, _MIN_STORE)
+        self.weights = {word: math.log(self.size / max(1, count)) for word, count in holders.items()}
+        self.enough = coverage * sum(self.weights.values())
+        self.telling = {word for word in holders if not is_everyday(word)}
+        rare = max(_RARE_COUNT, self.size * _RARE_SHARE)
+        self.rare_names = {word for word, count in holders.items() if count <= rare and is_name(word)}
+
+    def is_answered_by(self, held: Set[str], in_summary: Set[str]) -> bool:
+        """`held` are its words in one passage or in the memory's summary, and `in_summary` those in the latter."""
+        weight = sum(self.weights[word] for word in held)
+        by_chance = self.size * math.exp(-weight)
+        is_whole = len(held) == len(self.weights)
+        telling, subject = len(held & self.telling), len(in_summary & self.telling)
+        if held & self.rare_names and (subject or weight >= self.enough / 2):
+            return True
+        if is_whole and subject:  # a lookup of what the memory is about
+            return by_chance * math.prod(self.summary_shares[word] for word in in_summary) < _FEW
+        if len(held) < 2 or (telling < 2 and not subject):
+            return False
+        if is_whole and len(held) > 2:
+            return by_chance < _FEW
+        if weight >= self.enough or (subject > 1 and weight >= self.enough / 2):
             return by_chance < _BY_CHANCE
-        return len(held) >= _MANY_WORDS and by_chance < _BEYOND_DOUBT
-
-    summaries = ((chunk, passages.get(summary_id(chunk >> MEMORY_SHIFT), set())) for chunk in passages)
-    return {chunk >> MEMORY_SHIFT for chunk, summary in summaries if is_strong(passages[chunk] | summary, summary)}
-
-
-def _is_chatter(word: str) -> bool:
-    return CHATTER.issuperset(words_of(word))
-
-
-def _pairs_if_unspaced(word: str) -> list[str]:
-    """In a script without spaces, most words are two characters long."""
-    if segmented(word) == word or len(word) < 3:
-        return [word]
-    return re.findall(r"[!-~]+", word) + re.findall(r"(?=([^!-~]{2}))", word)
+        # A long request is never mostly covered by one passage, so there chance must be out of the question.
+        return telling + subject >= _MANY_WORDS and by_chance < _BEYOND_DOUBT

@@ -6,7 +6,7 @@ from memtui.engine import Settings
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.recalling import Gate, Recall
 from memtui.engine.recalling.timescales import age_in_words, timescale_of
-from memtui.engine.search.strong_matches import prompt_words
+from memtui.engine.search.prompt_words import prompt_words
 from tests.agents.harness import hook
 
 NOW = datetime(2026, 3, 31, 0, 30)
@@ -133,3 +133,39 @@ def test_the_preview_is_exactly_what_the_agent_gets_and_changes_nothing(demo, ag
     assert source.constitutional().text == hook(demo, "SessionStart") != ""
     assert demo.run("recall", "--hook", prompt).out == hook(demo, "UserPromptSubmit", prompt=prompt) + "\n"
     assert not any(memory.loads for memory in demo.open().memories())
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("exit code standard", ["Exit code standard"]),
+        ("why does the deploy job set KILN_MAX_HEAT on the staging runner?", ["Firing"]),
+        ("is the C++ binding built?", ["Bindings"]),
+        ("undo that last bit", []),
+        ("swap the order of those two arguments", []),
+    ],
+)
+def test_the_hook_answers_to_titles_and_names_but_not_to_everyday_words(project, prompt, expected):
+    for number in range(60):
+        project.note(f"n{number}", f"Job {number} has a standard exit, a plan C and a deploy.", title=f"n{number}")
+    project.note("exit", "Zero means done.", title="Exit code standard")
+    project.note("firing", "Raise `KILN_MAX_HEAT` slowly.", title="Firing")
+    project.note("bindings", "The C++ ones are built by hand.", title="Bindings")
+    project.note("aside", "To undo the last bit, swap the order of the two arguments.", title="Aside")
+    assert titles(recall(project).on_prompt(prompt)) == expected
+
+
+def test_the_hook_gives_the_passage_that_matched(project):
+    filler = "".join(f"## Day {number}\n\nNothing of note happened on day {number}.\n\n" for number in range(40))
+    project.note("log", f"{filler}The kiln thermostat drifts.\nRecalibrate it monthly.\n\n{filler}", title="Diary")
+    (line,) = (recalled.line for recalled in recall(project).on_prompt("kiln thermostat drifts").memories)
+    assert line.startswith("- [#1, ") and "Diary: The kiln thermostat drifts. Recalibrate it monthly." in line
+
+
+def test_one_learned_word_does_not_bring_a_memory(project):
+    project.note("hero", "The hero video flickers when the poster is swapped.", title="hero")
+    library = project.open()
+    library.load(1, query="hero video flicker")
+    prompt = "add a video upload page"
+    assert [list(match.phrases) for match in library.match_triggers(prompt)] == [["video"]]
+    assert recall(project).on_prompt(prompt).ids == recall(project).for_prompt(prompt).ids == []
