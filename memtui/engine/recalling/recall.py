@@ -15,8 +15,8 @@ from memtui.engine.recalling.gate import Gate, View
 from memtui.engine.recalling.gists import best_line, gist, line_with, shortened
 from memtui.engine.recalling.subjects import Closeness
 from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
-from memtui.engine.search.query import Filter
 from memtui.engine.search.prompt_words import prompt_words
+from memtui.engine.search.query import Filter
 
 _GIST_CHARACTERS = 400
 _TOOL_GIST_CHARACTERS = 280

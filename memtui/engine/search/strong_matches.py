@@ -66,7 +66,8 @@ class _Prompt:
         if held & self.rare_names and (subject or weight >= self.enough / 2):
             return True
         if is_whole and subject:  # a lookup of what the memory is about
-            return by_chance * math.prod(self.summary_shares[word] for word in in_summary) < _FEW
+            in_summaries = math.prod(self.summary_shares[word] for word in in_summary) if len(held) > 1 else 1
+            return by_chance * in_summaries < _FEW
         if len(held) < 2 or (telling < 2 and not subject):
             return False
         if is_whole and len(held) > 2:

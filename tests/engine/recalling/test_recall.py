@@ -147,7 +147,7 @@ def test_the_preview_is_exactly_what_the_agent_gets_and_changes_nothing(demo, ag
 )
 def test_the_hook_answers_to_titles_and_names_but_not_to_everyday_words(project, prompt, expected):
     for number in range(60):
-        project.note(f"n{number}", f"Job {number} has a standard exit, a plan C and a deploy.", title=f"n{number}")
+        project.note(f"n{number}", f"Job {number} has a standard exit, a plan C and a deploy.", description="A job")
     project.note("exit", "Zero means done.", title="Exit code standard")
     project.note("firing", "Raise `KILN_MAX_HEAT` slowly.", title="Firing")
     project.note("bindings", "The C++ ones are built by hand.", title="Bindings")
