@@ -62,7 +62,7 @@ class AgentSession:
 
         def mask(memory: Memory, _text: str) -> Masked | None:
             view = self.gate.view(memory)
-            return view and Masked(view.title, view.name(memory.path), screened(view.document.text))
+            return Masked(view.title, view.name(memory.path), screened(view.document.text)) if view else None
 
         context = self.library.context(query, budget, mask=mask, filters=(*self.gate.filters, *filters))
         if context.results.problems:
