@@ -311,12 +311,18 @@ class Library:
         self, ref: Ref, section: str | Sequence[str] = "", *, template: bool | None = None, condensed: bool = False
     ) -> "Excerpt":
         """What `load` would hand over, without counting it. Raises `SectionNotFound`."""
-        from memtui.engine.excerpts.loading import condensed_excerpt, excerpt_of
+        from memtui.engine.excerpts.loading import excerpt_of
 
         template = self.settings.load.template and not condensed if template is None else template
         document = self.document(ref)
         excerpt = excerpt_of(self.get(ref), document, section, template=template)
-        return condensed_excerpt(self.catalog, excerpt, document) if condensed else excerpt
+        return self.condense(excerpt, document) if condensed else excerpt
+
+    def condense(self, excerpt: "Excerpt", document: "Document") -> "Excerpt":
+        """An excerpt of this document, with each statement once and no filler."""
+        from memtui.engine.excerpts.loading import condensed_excerpt
+
+        return condensed_excerpt(self.catalog, excerpt, document)
 
     def load(
         self,

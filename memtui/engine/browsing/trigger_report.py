@@ -9,7 +9,7 @@ from memtui.engine.base.words import content_words, phrase_key
 from memtui.engine.editing.triggers import TriggerPhrase
 from memtui.engine.library import Library
 from memtui.engine.recalling import Gate, Recall
-from memtui.engine.search.strong_matches import prompt_words
+from memtui.engine.search.prompt_words import prompt_words
 
 #: `common`: so many memories hold it that it is ignored. `never`: no prompt can make the hook give a memory by it.
 PhraseFlag = Literal["common", "never"]
