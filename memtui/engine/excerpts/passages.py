@@ -137,10 +137,18 @@ def _packed(parts: list[str], size: int) -> Iterator[str]:
 
 
 def _section(statement: Statement) -> str:
+    """Its heading and its lead-in, without which an item under `Never:` would read as advice."""
+    names = []
     above = statement.parent
     while above and above.kind != "heading":
+        names += [above.text.strip("*_: ")] if above.is_lead_in else []
         above = above.parent
-    name = plain_heading(above.text.partition("\n")[0]) if above and above.depth > 1 else ""
+    if above and above.depth > 1:
+        names.append(plain_heading(above.text.partition("\n")[0]))
+    return ", ".join(_shortened(" ".join(name.split())) for name in reversed(names))
+
+
+def _shortened(name: str) -> str:
     return name if len(name) <= _MAX_SECTION_NAME else name[: _MAX_SECTION_NAME - 1] + "…"
 
 

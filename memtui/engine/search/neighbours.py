@@ -10,11 +10,14 @@ from memtui.engine.search.orders import Listing
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.results import Hit, SearchOptions
 from memtui.engine.search.searcher import Searcher
-from memtui.engine.search.terms import MAX_TERMS
+from memtui.engine.search.terms import MAX_TERMS, quoted
+from memtui.engine.storage.catalog import Catalog
 
 # Two memories are on one subject from this cosine or, without vectors, this share of the title's and labels' words.
 _SAME_SUBJECT, _SAME_WORDS = 0.7, 0.8
 _CANDIDATES = 5
+# A word names a subject if at most this many titles hold it, or one in a hundred.
+_FEW_TITLES = 8
 # In days. Memories that were written in one sitting do not overtake each other.
 _LATER = 1 / 24
 _CANNOT_OVERTAKE = (
@@ -49,15 +52,26 @@ def newer(searcher: Searcher, memory: Memory, filters: tuple[Filter, ...] = ()) 
         return None
     later = Filter("date", ("later",), spans=((day_number(memory.date) + _LATER, math.inf),))
     hits = related(searcher, memory, _CANDIDATES, (*filters, later, *_CANNOT_OVERTAKE))
-    return next((hit.memory for hit in hits if _is_same_subject(memory, hit)), None)
+    return next((hit.memory for hit in hits if _is_same_subject(searcher.catalog, memory, hit)), None)
 
 
-def _is_same_subject(memory: Memory, hit: Hit) -> bool:
-    """The titles must meet too, or an index that merely lists the memory would do."""
-    if not _title_stems(memory) & _title_stems(hit.memory):
+def _is_same_subject(catalog: Catalog, memory: Memory, hit: Hit) -> bool:
+    """The titles must meet too, or any memory made from the same form would do."""
+    is_close = hit.coverage >= _SAME_WORDS if hit.similarity is None else hit.similarity >= _SAME_SUBJECT
+    own, other = _title_words(memory), _title_words(hit.memory)
+    shared = [word for stem, word in own.items() if stem in other]
+    if not (is_close and shared):
         return False
-    return hit.coverage >= _SAME_WORDS if hit.similarity is None else hit.similarity >= _SAME_SUBJECT
+    common = max(_FEW_TITLES, catalog.count() // 100)
+    return len(shared) == len(own) or any(_titles_holding(catalog, word) <= common for word in shared)
 
 
-def _title_stems(memory: Memory) -> set[str]:
-    return {word[:5] for word in content_words(memory.title) if not word.isdigit()}
+def _title_words(memory: Memory) -> dict[str, str]:
+    """By their first letters, which the forms of a word share."""
+    return {word[:6]: word for word in content_words(memory.title) if not word.isdigit()}
+
+
+def _titles_holding(catalog: Catalog, word: str) -> int:
+    if not catalog.store.has_fts:
+        return 0
+    return len(catalog.integers("rowid", "stems WHERE stems MATCH ?", (f"head: {quoted(word)}",)))

@@ -89,3 +89,9 @@ def test_a_frontmatter_value_can_be_the_answer(project):
     project.note("mail", f"# Mail\n\n{FILLER}", tags=["ops"], vendor="Quillpost")
     passage = project.open().context("quillpost", 60).passages[0]
     assert (passage.text, passage.line) == ("vendor: Quillpost", 2)
+
+
+def test_an_item_is_quoted_with_its_lead_in(project):
+    items = "".join(f"- skip check number {n} of the long list\n" for n in range(30))
+    project.note("rules", f"# Rules\n\n## Deploys\n\n**Never:**\n{items}- deploy on a Friday")
+    assert ", Deploys, Never:\n" in project.open().context("friday", 90).text

@@ -71,7 +71,9 @@ def test_a_hidden_memory_leaves_no_trace_in_counts_or_words(project, query):
 @pytest.mark.parametrize("mode", ["keyword", "hybrid"])
 def test_an_empty_note_does_not_beat_one_with_content(project, real_model, mode):
     stock = TEMPLATED.format(branch="main", overview="Session focused on implementing and testing features.")
-    project.note("generated", stock, title="Voyage or Nomic as the default embedding provider")
+    project.note(
+        "generated", stock, title="Voyage or Nomic as the default embedding provider", description="A checkpoint."
+    )
     project.note("headings", "# Default embedding provider: Voyage or Nomic\n\n## Decision\n\n## Why")
     project.note("real", "# Models\n\nAfter a long trial of several services we made Voyage the default.")
     results = embedded(project).search("default embedding provider voyage or nomic", mode=mode)
