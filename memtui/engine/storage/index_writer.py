@@ -72,7 +72,8 @@ class IndexWriter:
         labels = {*_labels(metadata), ("folder", fold(folder)), ("source", fold(source.name))}
         labels |= {("wording", parsed.wording), *parsed.link_labels}
         labels.update(("cites", fold(target)) for target in parsed.cites)
-        labels.add(("content", "none" if not metadata.description and says_nothing(parsed.chunks) else ""))
+        is_described = metadata.description and not parsed.generated  # a generator describes even an empty memory
+        labels.add(("content", "none" if not is_described and says_nothing(parsed.chunks) else ""))
         states = {"archived": is_archived(path), "superseded": parsed.superseded}
         labels.update(("is", state) for state, holds in states.items() if holds)
         self.index.executemany(
