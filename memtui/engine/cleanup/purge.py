@@ -29,7 +29,7 @@ from memtui.engine.storage.database import transaction
 from memtui.engine.storage.file_swap import erase
 from memtui.engine.storage.in_git import stash_with_store
 from memtui.engine.storage.index_writer import erase_deleted_text
-from memtui.engine.storage.location import stand_in_folders
+from memtui.engine.storage.location import fallback_folders
 from memtui.engine.storage.sessions import Sessions
 from memtui.engine.storage.store import Store
 
@@ -129,7 +129,7 @@ def _other_holders(store: Store, stored: StoredHistory, scope: Scope, memory_id:
 
 def _erase_side_copies(store: Store, stored: StoredHistory, scope: Scope) -> None:
     drafts = (folder for key in scope.erased for folder in store.folder.glob(f"drafts/{key}-*"))
-    for folder in (*drafts, *stand_in_folders(store.project)):
+    for folder in (*drafts, *fallback_folders(store.project)):
         if not folder.is_symlink():
             with suppress(FileNotFoundError, PermissionError):
                 shutil.rmtree(folder)

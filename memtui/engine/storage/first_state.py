@@ -1,4 +1,4 @@
-"""Give a folder that has no state one: from the recovery copy, from a stand-in, or new."""
+"""Give a folder that has no state one: from the recovery copy, from a fallback folder, or new."""
 
 import os
 import sqlite3
@@ -11,8 +11,8 @@ from memtui.engine.base.project import Project
 from memtui.engine.storage import trust
 from memtui.engine.storage.backup import RecoveryCopy, copy_database
 from memtui.engine.storage.database import INDEX_FILE, STATE, STATE_FILE, connect, write_meta
-from memtui.engine.storage.location import Location, stand_in_folders
-from memtui.engine.storage.stand_ins import follow_original, take_over
+from memtui.engine.storage.fallback import follow_original, take_over
+from memtui.engine.storage.location import Location, fallback_folders
 
 
 def provide_state(project: Project, location: Location, now: float, accept: Callable[[float], bool]) -> list[str]:
@@ -29,7 +29,7 @@ def provide_state(project: Project, location: Location, now: float, accept: Call
     if location.kind == "own":
         if (folder / INDEX_FILE).exists():
             notices.append(f"{folder / STATE_FILE} was missing, so ids, counts and history start afresh.")
-        for provisional in stand_in_folders(project, ["provisional"]):
+        for provisional in fallback_folders(project, ["provisional"]):
             take_over(provisional, folder)
     if not (folder / STATE_FILE).exists():
         _create(folder, now)

@@ -1,4 +1,4 @@
-"""Choose the folder that a project's databases are opened in: `.memtui/`, or a stand-in in the user's cache."""
+"""Choose the folder that a project's databases are opened in: `.memtui/`, or a fallback folder in the user's cache."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -17,10 +17,10 @@ from memtui.engine.sources.sources import find_sources
 from memtui.engine.storage.database import STATE_FILE
 from memtui.engine.storage.in_git import is_tracked, stash_with_store
 
-#: `own` is `.memtui/`. A `provisional` stand-in serves until the project has a memory; the others are read-only.
+#: `own` is `.memtui/`. A `provisional` fallback folder serves until the project has a memory; the others are read-only.
 Kind = Literal["own", "provisional", "read-only", "tracked", "stashed", "foreign"]
 
-_STAND_INS: tuple[Kind, ...] = ("provisional", "read-only", "tracked", "stashed", "foreign")
+_FALLBACKS: tuple[Kind, ...] = ("provisional", "read-only", "tracked", "stashed", "foreign")
 
 
 class Location(NamedTuple):
@@ -39,11 +39,11 @@ def locate_store(
     if is_tracked(project):
         cause = f"{own} is in git, where others can write it and private text would be committed, so it is not used."
         cure = "Searching works. To change memories, run `git rm -r --cached .memtui`; delete it if it is not yours."
-        return stand_in(project, "tracked", cause, cure)
+        return fallback(project, "tracked", cause, cure)
     _refuse_links(own)
     if not _can_write(own):
         cure = "Searching works. Make it writable to change memories."
-        return stand_in(project, "read-only", f"{project.root} is read-only.", cure)
+        return fallback(project, "read-only", f"{project.root} is read-only.", cure)
     if os.path.exists(own / STATE_FILE):
         return Location("own", own)
     from memtui.engine.storage.backup import RecoveryCopy
@@ -53,10 +53,10 @@ def locate_store(
     # A copy that is newer than the stash shows that work went on without it. Git's times are whole seconds.
     if stash and not (copy and int(copy.time) > stash.time):
         cure = "Searching works. Run `git stash pop` to change memories, or `memtui recover` to go on without it."
-        return stand_in(project, "stashed", f"{own} is in git's {stash.name}.", cure)
+        return fallback(project, "stashed", f"{own} is in git's {stash.name}.", cure)
     if create or copy or settings.capture.enabled or os.path.exists(own) or _has_memories(project, settings):
         return Location("own", own)
-    return stand_in(project, "provisional")
+    return fallback(project, "provisional")
 
 
 def needs_store(project: Project, files: Mapping[str, FoundFile]) -> bool:
@@ -69,8 +69,8 @@ def needs_store(project: Project, files: Mapping[str, FoundFile]) -> bool:
     return any(is_own or project.is_marked for is_own in own)
 
 
-def stand_in(project: Project, kind: Kind, cause: str = "", cure: str = "") -> Location:
-    for folder in _stand_in_places(project, kind):
+def fallback(project: Project, kind: Kind, cause: str = "", cure: str = "") -> Location:
+    for folder in _fallback_places(project, kind):
         with suppress(OSError):
             make_private_folder(folder.parent)
             if folder.parent.lstat().st_uid == user_id() and os.access(folder.parent, os.W_OK):
@@ -78,9 +78,9 @@ def stand_in(project: Project, kind: Kind, cause: str = "", cure: str = "") -> L
     raise StoreError(f"{cause} {user_cache_folder()} is read-only. Set XDG_CACHE_HOME to a writable folder.".lstrip())
 
 
-def stand_in_folders(project: Project, kinds: Iterable[Kind] = _STAND_INS) -> list[Path]:
+def fallback_folders(project: Project, kinds: Iterable[Kind] = _FALLBACKS) -> list[Path]:
     """Those that this user has made for the project."""
-    places = (place for kind in kinds for place in _stand_in_places(project, kind))
+    places = (place for kind in kinds for place in _fallback_places(project, kind))
     return [place for place in places if os.path.isdir(place) and place.parent.lstat().st_uid == user_id()]
 
 
@@ -92,7 +92,7 @@ def log_folder(root: str | Path) -> Path:
     return own if usable and not is_tracked(project) else user_cache_folder()
 
 
-def _stand_in_places(project: Project, kind: Kind) -> Iterable[Path]:
+def _fallback_places(project: Project, kind: Kind) -> Iterable[Path]:
     """In the user's cache or, where that is read-only too, among the temporary files."""
     name = project.key if kind == "read-only" else f"{project.key}-{kind}"
     yield user_cache_folder() / "read-only" / name

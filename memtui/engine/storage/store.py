@@ -25,7 +25,7 @@ from memtui.engine.config.settings import Settings
 from memtui.engine.storage import database, trust
 from memtui.engine.storage.database import INDEX, INDEX_FILE, STATE, STATE_FILE, connect, stored_version
 from memtui.engine.storage.in_git import is_tracked
-from memtui.engine.storage.location import Location, locate_store, stand_in
+from memtui.engine.storage.location import Location, fallback, locate_store
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -69,7 +69,7 @@ class Store:
         except trust.ForeignState as error:
             cause = f"{self.state_path} was not written by memtui ({error}), so it is not used."
             cure = "Searching works. To change memories, run `memtui recover --fresh`, which sets it aside."
-            self._open_at(stand_in(self.project, "foreign", cause, cure), offer_recovery)
+            self._open_at(fallback(self.project, "foreign", cause, cure), offer_recovery)
         if self.read_only and self.location.kind != "read-only":
             self.notices.append(f"{self.location.cause} {self.location.cure}")
 
@@ -90,7 +90,7 @@ class Store:
             self.reopened = True
 
     def create(self) -> None:
-        """Move from a provisional stand-in into `.memtui/`, now that there is something to keep."""
+        """Move from a provisional fallback folder into `.memtui/`, now that there is something to keep."""
         if self.location.kind == "provisional":
             with self._locked():
                 self.open(lambda _time: True, locate_store(self.project, self.settings, create=True))

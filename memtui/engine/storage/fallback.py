@@ -1,4 +1,4 @@
-"""Carry ids, counts and vectors between `.memtui/` and its stand-in. The caller holds the lock."""
+"""Carry ids, counts and vectors between `.memtui/` and its fallback folder. The caller holds the lock."""
 
 import shutil
 import sqlite3
@@ -18,9 +18,9 @@ from memtui.engine.storage.database import (
 from memtui.engine.storage.trust import ForeignState, checked_id
 
 
-def follow_original(original: Path, stand_in: Path) -> None:
+def follow_original(original: Path, fallback: Path) -> None:
     """Take over a read-only project's own ids and counts whenever they have changed."""
-    source, state, index = original / STATE_FILE, stand_in / STATE_FILE, stand_in / INDEX_FILE
+    source, state, index = original / STATE_FILE, fallback / STATE_FILE, fallback / INDEX_FILE
     # The original only adds to what the files say, so one that cannot be read is no reason to fail.
     with suppress(OSError, sqlite3.Error, ForeignState):
         stamp = str(source.stat().st_mtime_ns)
