@@ -82,29 +82,31 @@ class ScopeFinder:
         self.live = cache(live)
         self.scope = Scope()
         self._words = cache(lambda digest: tuple(words_of(_body(history.text(digest)))))
+        self._runs_of = cache(lambda digest: _runs(self._words(digest), _RUN))
         self._operations = list(_removing_operations(history))
 
     def find(self, targets: Iterable[int]) -> Scope:
-        waiting = set(targets)
-        while True:
-            while waiting:
-                memory_id = waiting.pop()
-                self._erase(memory_id)
-                waiting |= self._gone(self._merged_into(memory_id), "which may have been merged into it")
-            if not (waiting := self._gone(self._copies(), "which has the same text")):
-                break
+        for memory_id in (waiting := list(targets)):
+            self._erase(memory_id, is_target=True)
+        while waiting:
+            for source in self._gone(self._merged_into(waiting.pop()), "which may have been merged into it"):
+                self._erase(source, is_target=False)
+                waiting.append(source)
+        # These may hold other text too, which is not followed: a purge must not spread through the history.
+        self.scope.erased |= self._gone(self._copies(), "which has the same text")
         heirs = list(self.scope.erased)
-        while heirs:  # these hold other memories' text too, so what else went into them stays
+        while heirs:
             found = {heir for heir in self._heirs_of(heirs.pop()) if heir not in self.scope.erased}
             self.scope.erased |= found
             heirs += found
         self._spare_what_lives()
         return self.scope
 
-    def _erase(self, memory_id: int) -> None:
+    def _erase(self, memory_id: int, *, is_target: bool) -> None:
         self.scope.erased.add(memory_id)
         for digest in self.history.versions[memory_id]:
-            self.text.add(digest, self.history.text(digest), is_latest=digest == self._last_hash(memory_id))
+            is_latest = is_target and digest == self._last_hash(memory_id)
+            self.text.add(digest, self.history.text(digest), is_latest=is_latest)
 
     def _gone(self, ids: Iterable[int], reason: str) -> set[int]:
         """Those that are new to the scope and have no file. The live ones are named instead."""
@@ -130,14 +132,13 @@ class ScopeFinder:
 
     def _merged_into(self, memory_id: int) -> Iterator[int]:
         """The memories that were removed because this one has their text."""
-        own = [self._words(digest) for digest in self.history.versions[memory_id]] or [()]
-        own.append(tuple(words_of(_body(self.live(memory_id) or ""))))
-        runs = set().union(*(_runs(words, _RUN) for words in own))
+        runs = _runs(tuple(words_of(_body(self.live(memory_id) or ""))), _RUN)
+        runs.update(*map(self._runs_of, self.history.versions[memory_id]))
         for operation in self._operations:
             was_written = any(step.memory_id == memory_id for step in operation.written)
             for step in operation.removed:
                 heir = self._heir(operation, step) if was_written else None
-                theirs = _runs(self._words(step.before), _RUN) if operation.kind in _TIDYING_KINDS else set()
+                theirs = self._runs_of(step.before) if operation.kind in _TIDYING_KINDS else set()
                 is_copy = bool(theirs) and len(theirs & runs) >= _COPY_SHARE * len(theirs)
                 if is_copy or (heir and heir.memory_id == memory_id):
                     yield step.memory_id

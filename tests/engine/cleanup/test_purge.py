@@ -220,3 +220,14 @@ def test_another_projects_copy_of_the_same_text_is_left_alone(project, library):
     git(other, "clean", "-xfd")
     library.purge(library.saver.save(LEAK).memory.id)
     assert found(other, SECRET) == 1
+
+
+def test_a_purge_does_not_spread_from_a_memory_that_quoted_it(project, library):
+    leak = library.saver.save(LEAK).memory.id
+    project.write("memory/quote.md", f"{LEAK} {OTHER} {OTHER} Again and again they wait.")
+    project.write("memory/herons.md", f"{OTHER} {OTHER} Again and again they wait.")
+    library.refresh()
+    removed = [FileWrite.replacing(library.get(f"memory/{name}.md"), None) for name in ("quote", "herons")]
+    library.commit(Plan("cleanup", "Cleaned up", removed))
+    library.purge(leak)
+    assert [lost.path for lost in library.history.forgotten()] == ["memory/herons.md"]
