@@ -17,7 +17,7 @@ from memtui.engine.sources.sources import find_sources
 from memtui.engine.storage.database import STATE_FILE
 from memtui.engine.storage.in_git import is_tracked, stash_with_store
 
-#: `own` is `.memtui/`. A `provisional` fallback folder serves until the project has a memory; the others are read-only.
+#: `own` is `.memtui/`. A `provisional` fallback serves until the project has a memory; the others are read-only.
 Kind = Literal["own", "provisional", "read-only", "tracked", "stashed", "foreign"]
 
 _FALLBACKS: tuple[Kind, ...] = ("provisional", "read-only", "tracked", "stashed", "foreign")

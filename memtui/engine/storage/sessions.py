@@ -155,6 +155,16 @@ class Sessions:
 
 
 def _session(state: str) -> Session:
+    """An empty session in place of one that memtui did not write."""
+    try:
+        session = _parsed(state)
+        is_sound = isinstance(session.query, str) and isinstance(session.updated, int | float)
+    except (ValueError, TypeError, AttributeError):
+        is_sound = False
+    return session if is_sound else Session()
+
+
+def _parsed(state: str) -> Session:
     known = {field.name for field in fields(Session)}
     session = Session(**{key: value for key, value in json.loads(state).items() if key in known})
     session.basket = [(memory_id, section) for memory_id, section in session.basket]

@@ -297,3 +297,23 @@ def test_the_users_own_store_is_not_questioned_on_another_machine(stranger):
     copy = unzipped(stranger)
     result = copy.run("undo")
     assert (result.code, result.err, found(copy, "otter")) == (0, "", 0)
+
+
+@pytest.mark.parametrize("state", ["not json", "[]", '{"updated": "x"}', '{"basket": [1]}'])
+def test_a_session_that_memtui_did_not_write_is_empty(stranger, state):
+    sessions = stranger.open().sessions
+    sessions.live()
+    tamper(stranger, "INSERT INTO sessions VALUES ('a', 9e9, ?)", state, database="sessions")
+    assert [session.query for session in sessions.live()] == [""]
+
+
+@pytest.mark.parametrize("path", ["memory/link.md", "absent/../../diary.md"])
+def test_a_row_for_a_path_that_is_not_read_does_not_outlive_a_refresh(stranger, notes, path):
+    stranger.write("memtui.yaml", "sources: [absent]")
+    (stranger.root / "memory/link.md").symlink_to(notes / "memory/diary.md")
+    library = stranger.open()
+    ((reason,),) = tamper(stranger, "SELECT stamp FROM warnings WHERE path = 'memory/link.md'", database="index")
+    tamper(stranger, "UPDATE memories SET path = ?, stamp = ? WHERE id = 1", path, reason, database="index")
+    (stranger.root / "memory/walrus.md").unlink()
+    library.refresh()
+    assert path not in [memory.path for memory in library.memories()]
