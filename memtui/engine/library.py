@@ -134,7 +134,7 @@ class Library:
 
     @property
     def folder(self) -> Path:
-        """Where the store is: `.memtui/`, or a stand-in in the cache while that cannot be used or is not needed."""
+        """Where the store is: `.memtui/`, or a folder in the cache while that cannot be used or is not needed."""
         return self.store.folder
 
     @property

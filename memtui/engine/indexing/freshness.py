@@ -61,17 +61,22 @@ def find_lag(store: Store, paths: Iterable[str] | None = None) -> IndexLag:
     listing = list_files(store.project, find_sources(store.project, store.settings), wanted)
     if read_meta(store.index, "signature") != index_signature(store):
         return IndexLag(listing.files, [], listing.skipped, outdated=True)
-    known = Catalog(store).stamps(wanted)
+    catalog = Catalog(store)
+    known = catalog.stamps(wanted)
     unreachable = tuple(listing.unreachable)
     return IndexLag(
         {path: file for path, file in listing.files.items() if known.get(path) != file.stamp},
         [
             path
             for path in known.keys() - listing.files.keys() - listing.skipped.keys()
-            if not path.startswith(unreachable)
+            if not path.startswith(unreachable) or "/../" in path
         ],
-        # For a skipped path, the reason stands in for the stamp.
-        {path: reason for path, reason in listing.skipped.items() if known.get(path) != reason},
+        # For a skipped path, the reason stands in for the stamp. A stranger's index could give a memory that stamp.
+        {
+            path: reason
+            for path, reason in listing.skipped.items()
+            if known.get(path) != reason or catalog.entry_at(path)
+        },
     )
 
 
