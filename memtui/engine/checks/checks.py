@@ -44,9 +44,12 @@ class Checks:
         ids = None if refs is None else {self.catalog.get(ref).id for ref in refs}
         run = Run(self.catalog)
         commits = None if since is None else run.commits_since(since)
-        run.update(ids, self.problems(ids, dismissed=True), progress)
-        problems = self.problems(ids)
-        dismissed = len(self.problems(ids, dismissed=True)) - len(problems)
+        found = self.problems(ids, dismissed=True)
+        if run.update(ids, found, progress):
+            found = self.problems(ids, dismissed=True)
+        hidden = tables.dismissals(self.store)
+        problems = [problem for problem in found if (problem.memory_id, problem.key) not in hidden]
+        dismissed = len(found) - len(problems)
         if commits is not None:
             problems = [problem for problem in problems if problem.uncommitted or problem.commit in commits]
         return CheckReport(problems, self.catalog.count() if ids is None else len(ids), self.unchecked(ids), dismissed)

@@ -6,12 +6,13 @@ This does the work of `git blame` for all notes at once, where git would need a 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from memtui.engine.base.text_files import decode, split_lines
-from memtui.engine.git.contents import blob_sizes, read_blobs
+from memtui.engine.git.contents import blob_id, blob_sizes, read_blobs
 from memtui.engine.git.history import Commit, History
 from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.git.runner import head_commit
@@ -87,8 +88,7 @@ def _in_code_history(
     path = history.repository.relative(file) if is_own else ""
     dates = dict.fromkeys(mentions, Written(last_change, path, uncommitted=is_own and blamed is not None))
     for mention, written in (blamed or {}).items():
-        by_time = written.commit and history.commit_at(written.commit.time)
-        dates[mention] = written if is_own else Written(by_time)
+        dates[mention] = written if is_own else Written(written.commit and history.commit_at(written.commit.time))
     return dates
 
 
@@ -153,10 +153,18 @@ class _Blame:
     def _tracked_path(self, file: Path) -> str:
         """A note that has been moved, and not yet staged, is still known to git under its old path."""
         path = self.history.repository.relative(file)
-        return path if path in self.history.files else self._vacated.get(file.name, path)
+        if path in self.history.files or not self._vacated:
+            return path
+        with suppress(OSError):
+            if same_content := self._vacated.get(blob_id(file.read_bytes(), like=self.history.head.id)):
+                return same_content
+        return self._vacated.get(file.name, path)
 
     @cached_property
     def _vacated(self) -> dict[str, str]:
-        top = self.history.repository.top
-        notes = (path for path in self.history.files if path.endswith(".md"))
-        return {path.rpartition("/")[2]: path for path in notes if not os.path.lexists(top / path)}
+        """The tracked notes that are not on disk, by name and by the id of their content."""
+        top, vacated = self.history.repository.top, {}
+        for path, blob in self.history.files.items():
+            if path.endswith(".md") and not os.path.lexists(top / path):
+                vacated[path.rpartition("/")[2]] = vacated[blob] = path
+        return vacated

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.errors import NotFound, UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.checks.dating import NoteFile
 from memtui.engine.checks.scripts import cited_script
@@ -25,6 +25,8 @@ from memtui.engine.storage.catalog import Catalog
 
 #: What else in the store a note's problems depend on: nothing, the other notes' names, or their text too.
 Dependence = Literal["none", "names", "texts"]
+
+_TARGET_END = re.compile(r"""[)\]>|\\]|\s*["']""")
 
 
 class DeadLink(NamedTuple):
@@ -97,7 +99,7 @@ class NoteReader:
         if to.state == "memory" and link.anchor:
             note.dependence = "texts"
             if self._lacks_anchor(to, link.anchor):
-                written = re.split(r"""[)\]>|\\]|\s+["']|["']""", line[start : link.span[1]])[0]
+                written = _TARGET_END.split(line[start : link.span[1]])[0]
                 whole = citation._replace(text=written, end=start + len(written))
                 note.dead_links.append(DeadLink(whole, "anchor"))
         if to.state != "dead":
@@ -161,15 +163,12 @@ class NoteReader:
 
     def _read_document(self, memory_id: int) -> Document | None:
         try:
-            return next(
-                (Document(self.catalog.read_text(memory)) for memory in self.catalog.memories([memory_id])), None
-            )
-        except UnreadableFile:
+            return Document(self.catalog.read_text(self.catalog.get(memory_id)))
+        except (NotFound, UnreadableFile):  # it went during the check
             return None
 
 
 def _is_open(memory: Memory) -> bool:
     """Whether its name may stand in an index, which others read."""
-    return memory.sensitivity == "public" and not (
-        memory.scope or memory.user or memory.withheld or is_local(memory.path)
-    )
+    is_restricted = memory.scope or memory.user or memory.withheld or is_local(memory.path)
+    return memory.sensitivity == "public" and not is_restricted

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
 from memtui.engine.storage.problems import ProblemRow
@@ -67,14 +67,15 @@ class Problem:
     @property
     def can_be_fixed(self) -> bool:
         """Beside the sure fixes, an index can gain or lose a line when the user asks for that."""
-        return self.fix is not None or self.kind == "index"
+        names_a_file = bool(self.target) and self.cited.lower().endswith(".md")
+        return self.fix is not None or (self.kind == "index" and names_a_file)
 
     def to_json(self) -> dict[str, Any]:
         names = ("path", "line", "kind", "cited", "commit", "fix", "subject", "group")
         return {"id": self.memory_id, **{name: getattr(self, name) for name in names}, "message": self.phrase}
 
     def to_row(self) -> ProblemRow:
-        values = {name: value for name, value in asdict(self).items() if name not in ("memory_id", "path", "key")}
+        values = {name: value for name, value in vars(self).items() if name not in ("memory_id", "path", "key")}
         return ProblemRow(self.memory_id, self.key, json.dumps(values))
 
     @classmethod

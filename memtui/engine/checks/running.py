@@ -52,19 +52,18 @@ class Run:
             raise InvalidInput(f"Git knows no commit {revision}.{advice}")
         return commits_since(self.repository, commit)
 
-    def update(self, ids: Iterable[int] | None, cached: list[Problem], progress: Progress | None) -> None:
-        """`cached` are the problems on record, of which one is out of date as soon as its file is back."""
-        project, against = self.store.project, tables.checked(self.store)
+    def update(self, ids: Iterable[int] | None, cached: list[Problem], progress: Progress | None) -> bool:
+        """Returns whether there was work. Of the `cached` problems, one is out of date once its file is back."""
         current = {(self._code_digest, digest) for digest in self._note_digests.values()}
-        restored = {
-            p.memory_id for p in cached if p.spans and not p.moved_to and os.path.isfile(project.absolute(p.target))
-        }
-        wanted = self.catalog.ids() if ids is None else set(ids)
-        due = [
-            key for key in sorted(wanted) if key in restored or key not in against or against[key][:2] not in current
-        ]
+        fresh = {key for key, row in tables.checked(self.store).items() if (row.code, row.notes) in current}
+        for problem in cached:
+            is_about_missing_file = problem.spans and problem.target != problem.moved_to
+            if is_about_missing_file and os.path.isfile(self.store.project.root / problem.target):
+                fresh.discard(problem.memory_id)
+        due = sorted((self.catalog.ids() if ids is None else set(ids)) - fresh)
         if due:
             self._check(due, _ticker(progress))
+        return bool(due)
 
     def _check(self, ids: list[int], tick: Callable[[float], object]) -> None:
         # A check that finds all in its cache is spared these imports.

@@ -1,5 +1,6 @@
 """Read many versions of files, and ask which paths git ignores."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 
@@ -7,6 +8,11 @@ from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import GitError, join_nul, run_git, split_nul
 
 _BATCH_BYTES = 24_000_000
+
+
+def blob_id(data: bytes, *, like: str) -> str:
+    """The id that git gives this content, in a repository whose ids are as long as `like`."""
+    return hashlib.new("sha1" if len(like) == 40 else "sha256", b"blob %d\0%s" % (len(data), data)).hexdigest()
 
 
 def blob_sizes(repository: Repository, ids: Iterable[str]) -> dict[str, int]:

@@ -271,3 +271,10 @@ def test_each_of_two_equal_files_is_followed_to_its_own_new_place(repo):
     repo.commit({"web/old.md": code("x"), "api/old.md": code("x"), "memory/a.md": "`web/old.md` `api/old.md`"})
     repo.commit({"a/web/new.md": code("x"), "b/api/new.md": code("x")}, remove=["web", "api"])
     assert [fix for _, _, fix in found(repo.project)] == ["a/web/new.md", "b/api/new.md"]
+
+
+def test_a_note_that_was_renamed_and_not_staged_keeps_its_history(repo):
+    repo.commit(HOOKS | {"memory/a.md": "`src/hooks.py`"})
+    repo.commit(remove=["src/hooks.py"])
+    (repo.root / "memory/a.md").rename(repo.root / "memory/b.md")
+    assert found(repo.project) == [("deleted", "src/hooks.py", None)]
