@@ -7,7 +7,7 @@ from datetime import datetime
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, can_ask, confirm, notify, open_library, print_json, print_result, styled
 from memtui.cli.parser import add_yes
-from memtui.engine import REASONS, Proposal, Review
+from memtui.engine import REASONS, REVIEW_ONLY, Group, Proposal, Review
 from memtui.engine.base.formatting import counted, short_date
 
 
@@ -26,7 +26,8 @@ def cleanup(options: Namespace) -> int:
 
         return launch(options.root, screen="cleanup", cleanup_reasons=reasons)
     with open_library(options) as library:
-        proposal = library.cleanup.propose(lookalikes=options.dry_run and (not reasons or "similar" in reasons))
+        listed = set(reasons or REASONS) if options.dry_run else set()
+        proposal = library.cleanup.propose(lookalikes="similar" in listed, check="drifted" in listed)
         if options.dry_run:
             return _list(proposal, reasons, options)
         doomed = proposal.removable_in_bulk(reasons)
@@ -34,8 +35,8 @@ def cleanup(options: Namespace) -> int:
             confirm(options, f"Remove {counted(len(doomed), 'memory')}?")
         if left := len(proposal.select(reasons)) - len(doomed):
             notify(f"{counted(left, 'candidate')} can only be removed one by one, in the app's review.")
-        if "similar" in reasons:
-            notify("Similar memories are never removed in bulk; review them in the app.")
+        for reason in sorted(REVIEW_ONLY.intersection(reasons)):
+            notify(f"{reason.title()} memories are never removed in bulk; review them in the app.")
         result = library.cleanup.apply(Review.deciding_all(doomed, "remove", reasons))
     removed = counted(len(result.applied.get("remove", [])), "memory")
     text = f"Removed {removed}. `memtui undo` brings them back." if result.operation else "Nothing was removed."
@@ -55,11 +56,23 @@ def _list(proposal: Proposal, reasons: list[str], options: Namespace) -> int:
         listed = [candidate.to_json() | {"bulk": candidate.memory.id in in_bulk} for candidate in candidates]
         print_json({"candidates": listed, "loads_counted_since": since.date().isoformat()})
         return Exit.DONE
-    for reason in proposal.reasons(reasons):
-        if group := proposal.select([reason]):
-            print(styled(f"{reason} ({len(group)})", "bold"), styled(REASONS[reason], "dim"))
-            for candidate in group:
-                memory, note = candidate.memory, "" if candidate.memory.id in in_bulk else "; review only"
-                print(f"  #{memory.id:<5}{styled(memory.title)}  {styled(candidate.reasons[reason] + note, 'dim')}")
-    notify(f"{counted(len(candidates), 'memory')} may be outdated; --yes would remove {len(in_bulk)}.")
+    groups = proposal.groups(reasons)
+    for reason in REASONS:
+        if listed_here := [group for group in groups if group.reason == reason]:
+            print(styled(f"{reason} ({len(listed_here)})", "bold"), styled(REASONS[reason], "dim"))
+            for group in listed_here:
+                _print_group(group, in_bulk)
+    waiting = f"{counted(len(groups), 'decision')} about {counted(len(candidates), 'memory')}"
+    notify(f"{waiting}; --yes would remove {len(in_bulk)}.")
     return Exit.DONE
+
+
+def _print_group(group: Group, in_bulk: set[int]) -> None:
+    indent = "  "
+    if group.best or len(group.candidates) > 1:
+        print(f"  {styled(f'keep #{group.best.id} {group.title}' if group.best else group.title)}")
+        indent = "    "
+    for candidate in group.candidates:
+        memory, evidence = candidate.memory, group.evidence(candidate)
+        note = "" if memory.id in in_bulk else "; review only"
+        print(f"{indent}#{memory.id:<5}{styled(memory.title)}  {styled(evidence + note, 'dim')}")

@@ -1,83 +1,86 @@
-"""Find the memories that may be outdated, each with its evidence."""
+"""Find the memories that need a decision, each with its evidence."""
 
-import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 from memtui.engine.base.clock import DAY, day_number, day_number_at
 from memtui.engine.base.formatting import counted, short_date
-from memtui.engine.base.memory import TIERS, Memory
-from memtui.engine.cleanup.emptiness import find_empty, notes_in_template
+from memtui.engine.base.memory import Memory
+from memtui.engine.checks.checks import Checks
+from memtui.engine.checks.problem import Problem
+from memtui.engine.cleanup.copies import best_version, exact_copies, families, separate_files
+from memtui.engine.cleanup.emptiness import find_empty
+from memtui.engine.cleanup.groups import label_groups
+from memtui.engine.cleanup.harm import harm_of, reach_of
+from memtui.engine.cleanup.reasons import REASONS, Candidate, summary_of
 from memtui.engine.cleanup.topics import Topic, find_topics, keywords_of, own_text
+from memtui.engine.links.graph import Links
 from memtui.engine.sources.sources import is_local
+from memtui.engine.storage.agent_use import read_agent_use
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta
 
-#: Each reason, and what it means.
-REASONS = {
-    "duplicate": "The same text as another memory, apart from template; one copy always stays",
-    "empty": "Nothing but template",
-    "expired": "Past the time to live that its author set",
-    "temporary": "Marked temporary, and its time is up",
-    "deprecated": "Marked deprecated",
-    "low-confidence": "Voted down",
-    "stale": "Old and seldom loaded",
-    "similar": "A near-copy, a possible conflict, or the same topic; never removed in bulk",
-}
-
-
-@dataclass
-class Candidate:
-    memory: Memory
-    #: Each reason that applies, and the evidence for it.
-    reasons: dict[str, str] = field(default_factory=dict)
-    #: The memory that it duplicates or resembles.
-    twin: Memory | None = None
-
-    @property
-    def protected(self) -> bool:
-        """It can be removed only on its own, in a review."""
-        return self.memory.protected
-
-    @property
-    def review_only(self) -> bool:
-        return self.protected or set(self.reasons) == {"similar"}
-
-    def to_json(self) -> dict[str, Any]:
-        memory = {key: getattr(self.memory, key) for key in ("id", "path", "title", "tier")}
-        twin = self.twin.id if self.twin else None
-        return memory | {"reasons": list(self.reasons), "evidence": self.reasons, "twin": twin}
-
 
 class CandidateFinder:
-    """Looks at all memories, or at those `among` some ids."""
+    """Looks at all memories, or at those `among` some ids as if there were no others.
 
-    def __init__(self, catalog: Catalog, among: Iterable[int] | None = None) -> None:
+    It takes what the last check found, and starts no check of its own.
+    """
+
+    def __init__(self, catalog: Catalog, checks: Checks, among: Iterable[int] | None = None) -> None:
         self.catalog = catalog
+        self.checks = checks
         self.store = catalog.store
         self.settings = catalog.store.settings.cleanup
         self.now = self.store.clock()
+        self.today = day_number_at(self.now)
         self.counting_since = float(read_meta(self.store.state, "counting_since"))
-        self.memories = {memory.id: memory for memory in catalog.memories(among) if not memory.is_instructions}
-        self.links = catalog.symlinks()
+        self._is_confined = among is not None
+        self._visible = {memory.id: memory for memory in catalog.memories(among)}
+        #: Those that may be proposed for removal. The others can only be drifted.
+        self.memories = {key: m for key, m in self._visible.items() if not (m.is_instructions or m.withheld)}
         self.kept = {key for key, usage in catalog.usage().items() if (usage.kept_until or 0) > self.now}
+        self._agent_use = read_agent_use(self.store.state)
+        self._uses = Counter({key: usage.loads for key, usage in catalog.usage().items()})
+        self._uses.update({key: use.given + use.read for key, use in self._agent_use.items()})
 
     def find(self, *, lookalikes: bool) -> list[Candidate]:
-        found = {key: Candidate(memory, dict(self._by_tier_and_age(memory))) for key, memory in self.memories.items()}
+        """The most harmful first, and last those that are only old."""
+        found: dict[int, Candidate] = {}
+
+        def offer(memory: Memory, reason: str, evidence: str) -> Candidate:
+            candidate = found.get(memory.id) or found.setdefault(memory.id, Candidate(memory))
+            candidate.reasons[reason] = evidence
+            return candidate
+
+        for memory in self.memories.values():
+            for reason, evidence in self._by_tier_and_age(memory):
+                offer(memory, reason, evidence)
         for key, evidence in self._empty.items():
-            found[key].reasons["empty"] = evidence
+            offer(self.memories[key], "empty", evidence)
+        for memory, best, overlap, evidence in self._similar() if lookalikes else ():
+            candidate = offer(memory, "similar", evidence)
+            candidate.twin, candidate.best, candidate.overlap = best, best, overlap
         for key, survivor in self._survivors.items():
-            found[key].reasons["duplicate"] = f"same text as #{survivor.id}, “{survivor.title}”, which stays"
-            found[key].twin = survivor
-        for older, newer, evidence in self._similar() if lookalikes else ():
-            if not found[older.id].twin:
-                found[older.id].reasons["similar"], found[older.id].twin = evidence, newer
-        candidates = [candidate for key, candidate in found.items() if candidate.reasons and key not in self.kept]
-        return sorted(candidates, key=lambda candidate: (candidate.memory.date, candidate.memory.id))
+            candidate = offer(self.memories[key], "duplicate", f"same text as #{survivor.id}, “{survivor.title}”")
+            candidate.twin, candidate.best, candidate.overlap = survivor, survivor, 1.0
+            if (relative := found.get(survivor.id)) and relative.best and survivor.id not in self.kept:
+                candidate.best, candidate.overlap = relative.best, relative.overlap
+            candidate.reasons["duplicate"] += ", which stays"
+        for key in sorted(self._superseded):
+            if said := self.checks.supersession(key):
+                if self._is_confined and not (said.successor and said.successor.id in self._visible):
+                    said = said._replace(named="", successor=None)
+                offer(self.memories[key], "superseded", said.phrase).supersession = said
+        for key in self.kept:
+            found.pop(key, None)
+        # Keeping a memory says nothing about what the code does later. Dismissing a finding is how that is hidden.
+        for key, problems in self._problems().items():
+            if not (key in self.kept and self._visible[key].tier == "deprecated"):
+                offer(self._visible[key], "drifted", summary_of(problems)).problems = tuple(problems)
+        return self._ranked(list(found.values()))
 
     def topics(self) -> list[Topic]:
         """The groups that maintenance would merge if it had written them. Here it can only propose that."""
@@ -89,34 +92,19 @@ class CandidateFinder:
             return not (left_alone or is_automatic) and self._age(memory) >= settings.merge_after_days
 
         # Someone who filed two memories in different folders meant them to be apart.
-        folders: dict[str, list[tuple[Memory, list[str]]]] = defaultdict(list)
-        for memory, text in self._distinct_texts:
-            if is_eligible(memory):
-                folders[memory.folder].append((memory, keywords_of(text)))
-        return [topic for entries in folders.values() for topic in find_topics(entries, settings)]
+        folders: dict[str, list[Memory]] = defaultdict(list)
+        for memory in filter(is_eligible, self._distinct):
+            folders[memory.folder].append(memory)
+        topics: list[Topic] = []
+        for memories in folders.values():
+            if len(memories) >= max(2, settings.merge_at_least):
+                topics += find_topics([(memory, keywords_of(self._text(memory))) for memory in memories], settings)
+        return topics
 
     def duplicate_groups(self, excluding: Container[int] = ()) -> list[list[Memory]]:
-        """Each group of equal texts, the one to keep first. A link is never a copy of its target."""
-        groups: dict[tuple[str, ...], list[Memory]] = defaultdict(list)
-        for key, body_hash in self.catalog.repeated_bodies():
-            if key in self.memories and key not in excluding and key not in self.links:
-                memory = self.memories[key]
-                groups[body_hash, memory.scope, memory.user, memory.sensitivity].append(memory)
-        linked = {self._real_path(self.memories[key]) for key in self.links & self.memories.keys()}
-
-        def dispensability(memory: Memory) -> tuple[object, ...]:
-            # Another program may rewrite its copy at any time, and a local one is not shared through git.
-            unsafe = (self._real_path(memory) not in linked, memory.foreign)
-            doomed = bool(memory.expires) or memory.tier in ("temporary", "deprecated")
-            unwanted = (doomed, bool(memory.origin), TIERS.index(memory.tier), is_local(memory.path), memory.archived)
-            return (*unsafe, *unwanted, -memory.confidence, -memory.loads, memory.date, memory.id)
-
-        equal: dict[object, list[Memory]] = defaultdict(list)
-        for shared, group in groups.items():
-            for memory in group if len(group) > 1 else ():
-                equal[shared, notes_in_template(self.catalog, memory.id)].append(memory)
-        separate = map(self._separate_files, equal.values())
-        return [sorted(group, key=dispensability) for group in separate if len(group) > 1]
+        """Each group of equal texts, the one to keep first."""
+        memories = {key: memory for key, memory in self.memories.items() if key not in excluding}
+        return exact_copies(self.catalog, memories, self._uses)
 
     @property
     def loads_are_meaningful(self) -> bool:
@@ -128,53 +116,108 @@ class CandidateFinder:
         return dict(find_empty(self.catalog, self.memories))
 
     @cached_property
+    def _superseded(self) -> set[int]:
+        return self.checks.superseded() & self.memories.keys()
+
+    @cached_property
     def _survivors(self) -> dict[int, Memory]:
-        """For each copy, the memory that stays."""
+        """For each exact copy, the memory that stays."""
         return {copy.id: survivor for survivor, *copies in self.duplicate_groups(self._empty) for copy in copies}
 
     @cached_property
-    def _distinct_texts(self) -> list[tuple[Memory, str]]:
-        recurring, settled = self.catalog.recurring_lines(), {*self._empty, *self._survivors, *self.links}
-        return [(m, own_text(self.catalog, key, recurring)) for key, m in self.memories.items() if key not in settled]
+    def _distinct(self) -> list[Memory]:
+        settled = {*self._empty, *self._survivors, *self.catalog.symlinks()}
+        return [memory for key, memory in self.memories.items() if key not in settled]
 
-    def _similar(self) -> Iterator[tuple[Memory, Memory, str]]:
-        from memtui.engine.cleanup.near_duplicates import find_lookalikes  # numpy is slow to import
+    @cached_property
+    def _recurring(self) -> set[int]:
+        return self.catalog.recurring_lines()
 
-        pairs = find_lookalikes(self._distinct_texts, self.settings.similar_overlap)
-        yield from (pair for pair in pairs if self._real_path(pair[0]) != self._real_path(pair[1]))
+    def _text(self, memory: Memory) -> str:
+        return own_text(self.catalog, memory.id, self._recurring)
+
+    def _similar(self) -> Iterator[tuple[Memory, Memory, float, str]]:
+        """Each memory that resembles a better one: that one, their overlap, and the evidence."""
+        from memtui.engine.cleanup.near_duplicates import compare, find_lookalikes  # numpy is slow to import
+
+        pairs = list(find_lookalikes(self._distinct, self._text, self.settings.similar_overlap))
+        lookalikes = {key for pair in pairs for key in pair}
+        on_topic: dict[int, str] = {}
         for memories, words in self.topics():
             command = f"memtui maintain --merge {' '.join(str(memory.id) for memory in memories)}"
-            evidence = f"one of {len(memories)} old memories on {', '.join(words)}; `{command}` joins them"
-            yield from ((memory, memories[-1], evidence) for memory in memories[:-1])
+            for memory in memories:
+                on_topic[memory.id] = (
+                    f"one of {len(memories)} old memories on {', '.join(words)}; `{command}` joins them"
+                )
+                pairs.append((memory.id, memories[-1].id))
+        for ids in families(pairs):
+            family = separate_files(self.catalog, (self.memories[key] for key in ids))
+            if len(family) < 2:
+                continue
+            best = best_version(family, self._uses, self._superseded)
+            best_text = self._text(best)
+            for memory in family:
+                if memory is not best:
+                    overlap, evidence = compare(self._text(memory), best_text, best)
+                    yield memory, best, overlap, evidence if memory.id in lookalikes else on_topic[memory.id]
 
-    def _separate_files(self, group: list[Memory]) -> list[Memory]:
-        """A linked folder can show one file under two paths, and a file that is out of reach is no safe copy."""
-        paths: dict[str, list[Memory]] = defaultdict(list)
-        for memory in group:
-            paths[self._real_path(memory)].append(memory)
-        return [same[0] for path, same in paths.items() if os.path.exists(path)]
+    def _problems(self) -> dict[int, list[Problem]]:
+        by_memory: dict[int, list[Problem]] = defaultdict(list)
+        for problem in self.checks.problems():
+            if problem.memory_id in self._visible and not (self._is_confined and self._names_a_hidden_memory(problem)):
+                by_memory[problem.memory_id].append(problem)
+        return by_memory
 
-    def _real_path(self, memory: Memory) -> str:
-        return os.path.realpath(self.store.project.absolute(memory.path))
+    def _names_a_hidden_memory(self, problem: Problem) -> bool:
+        named = (key for path in (problem.target, problem.moved_to) if path for key in self.catalog.ids_at(path))
+        return any(key not in self._visible for key in named)
+
+    def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
+        links = Links(self.catalog)
+        resolver = links.resolver()
+        only_old = [candidate for candidate in candidates if candidate.is_only_old]
+        wrong = [candidate for candidate in candidates if not candidate.is_only_old]
+        for candidate in wrong:
+            key, reasons = candidate.memory.id, candidate.reasons
+            candidate.reasons = {reason: reasons[reason] for reason in REASONS if reason in reasons}
+            linking = {
+                source
+                for source, path, target, wiki in links.links_naming(links.names_of(key))
+                if source != key and resolver.resolve_target(target, path, wiki=wiki).id == key
+            }
+            candidate.backlinks = len(linking & self._visible.keys())
+            candidate.reach = reach_of(candidate.memory, self._uses[key], candidate.backlinks)
+        label_groups(wrong)
+        wrong.sort(key=lambda c: (-harm_of(c.reasons, [c]), c.memory.date, c.memory.id))
+        return wrong + sorted(only_old, key=lambda c: (c.memory.date, c.memory.id))
 
     def _age(self, memory: Memory) -> float:
         if memory.undated:
             return 0
         renewed = day_number_at(memory.refreshed) if memory.refreshed else 0
-        return day_number_at(self.now) - max(day_number(memory.last_change), renewed)
+        return self.today - max(day_number(memory.last_change), renewed)
+
+    def _is_in_use(self, memory: Memory) -> bool:
+        use = self._agent_use.get(memory.id)
+        by_agents_lately = use is not None and (use.last or 0) > self.now - self.settings.stale_days * DAY
+        return by_agents_lately or self._uses.get(memory.id, 0) >= self.settings.stale_loads
+
+    @cached_property
+    def _counting_date(self) -> str:
+        return short_date(datetime.fromtimestamp(self.counting_since))
 
     def _by_tier_and_age(self, memory: Memory) -> Iterator[tuple[str, str]]:
-        settings, age = self.settings, self._age(memory)
         if memory.expires and memory.has_expired(self.now):
             yield "expired", f"expired on {short_date(memory.expires)}"
         if memory.tier == "deprecated":
             yield "deprecated", "its tier is deprecated"
         if memory.protected:
             return
+        settings, age = self.settings, self._age(memory)
         if memory.tier == "temporary" and age > settings.temporary_days:
             yield "temporary", f"meant to be short-lived, and {counted(int(age), 'day')} old"
         if memory.confidence < settings.low_confidence:
-            yield ("low-confidence", f"confidence {memory.confidence:.2f} after {counted(memory.votes, 'vote')}")
-        if age > settings.stale_days and memory.loads < settings.stale_loads:
-            since = short_date(datetime.fromtimestamp(self.counting_since))
-            yield "stale", f"{counted(int(age), 'day')} old, {counted(memory.loads, 'load')} since {since}"
+            yield "low-confidence", f"confidence {memory.confidence:.2f} after {counted(memory.votes, 'vote')}"
+        if age > settings.stale_days and not self._is_in_use(memory):
+            loads = counted(memory.loads, "load")
+            yield "stale", f"{counted(int(age), 'day')} old, {loads} since {self._counting_date}"

@@ -1,75 +1,30 @@
-"""Propose memories to remove, remember a review in progress, and apply what was decided."""
+"""Propose what to mend or remove, remember a review in progress, and apply what was decided."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from memtui.engine.base.clock import DAY
-from memtui.engine.base.errors import InvalidInput, did_you_mean
-from memtui.engine.base.memory import PROTECTED_TIERS
+from memtui.engine.base.memory import PROTECTED_TIERS, Memory
 from memtui.engine.checkpoints.checkpoints import Checkpoint, Checkpoints
-from memtui.engine.cleanup.candidates import REASONS, Candidate, CandidateFinder
+from memtui.engine.checks.checks import Checks
+from memtui.engine.checks.fixes import diff_of
+from memtui.engine.cleanup.candidates import CandidateFinder
+from memtui.engine.cleanup.groups import Group
+from memtui.engine.cleanup.reasons import Candidate
+from memtui.engine.cleanup.review import DECISIONS, FINDING_DECISIONS, Proposal, Review
 from memtui.engine.cleanup.topics import own_text
+from memtui.engine.editing.curator import Curator
 from memtui.engine.editing.editor import Editor
+from memtui.engine.editing.rewrite import Rewrite
+from memtui.engine.editing.trimming import trim_all
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
 from memtui.engine.storage.sessions import Sessions
-
-#: What a review can decide, and the word for having done it.
-DECISIONS = {"remove": "removed", "keep": "kept", "deprecate": "deprecated", "promote": "promoted"}
 
 _REVIEW_NOTE = "cleanup-review"
 _REVIEW_SECONDS = 30 * DAY
 
-
-@dataclass
-class Proposal:
-    candidates: list[Candidate]
-    #: When loads were first counted.
-    counting_since: float
-    #: Whether they have been counted for long enough that `stale` belongs to "everything".
-    stale_is_meaningful: bool
-
-    def reasons(self, chosen: Iterable[str] = ()) -> list[str]:
-        """The chosen reasons, or those that "everything" stands for."""
-        wanted = list(chosen)
-        for reason in wanted:
-            if reason not in REASONS:
-                raise InvalidInput(
-                    f"Unknown reason {reason!r}: use {', '.join(REASONS)}.{did_you_mean(reason, REASONS)}"
-                )
-        return wanted or [reason for reason in REASONS if reason != "stale" or self.stale_is_meaningful]
-
-    def select(self, chosen: Iterable[str] = ()) -> list[Candidate]:
-        reasons = set(self.reasons(chosen))
-        return [candidate for candidate in self.candidates if reasons & candidate.reasons.keys()]
-
-    def removable_in_bulk(self, chosen: Iterable[str] = ()) -> list[Candidate]:
-        reasons = set(self.reasons(chosen)) - {"similar"}
-        picked = [c for c in self.candidates if reasons & c.reasons.keys() and not c.protected]
-        survivors = {c.twin.id for c in picked if c.twin and "duplicate" in reasons & c.reasons.keys()}
-        return [candidate for candidate in picked if candidate.memory.id not in survivors]
-
-
-@dataclass
-class Review:
-    """Decisions about candidates. Nothing happens to a memory until they are applied."""
-
-    candidates: list[Candidate]
-    #: The reasons that it covers; none means everything.
-    reasons: list[str] = field(default_factory=list)
-    decisions: dict[int, str] = field(default_factory=dict)
-    position: int = 0
-
-    @classmethod
-    def deciding_all(cls, candidates: list[Candidate], decision: str, reasons: Iterable[str] = ()) -> "Review":
-        """What may only be removed one by one is left undecided."""
-        decided = (c for c in candidates if not (decision == "remove" and c.review_only))
-        return cls(candidates, list(reasons), {candidate.memory.id: decision for candidate in decided})
-
-    def counts(self) -> dict[str, int]:
-        tally = Counter(self.decisions.values())
-        return {decision: tally[decision] for decision in DECISIONS if tally[decision]}
+_Chosen = dict[str, list[Candidate]]
 
 
 class CleanupResult(NamedTuple):
@@ -94,41 +49,42 @@ class Cleanup:
         self.catalog = editor.catalog
         self.journal = editor.journal
         self.store = editor.store
+        self._checks = Checks(self.catalog, lambda: self.journal)
 
-    def propose(self, *, lookalikes: bool = True) -> Proposal:
-        """Changes nothing. `lookalikes=False` skips the reason `similar`, which takes the longest."""
-        finder = CandidateFinder(self.catalog)
+    def propose(self, *, lookalikes: bool = True, check: bool = True) -> Proposal:
+        """Changes no memory. `lookalikes=False` skips the reason `similar`, which takes long.
+
+        With `check=False` git is not asked, and `drifted` is what the last check found.
+        """
+        if check:
+            self._checks.run()
+        finder = self.finder()
         return Proposal(finder.find(lookalikes=lookalikes), finder.counting_since, finder.loads_are_meaningful)
 
     def finder(self, among: Iterable[int] | None = None) -> CandidateFinder:
         """Judges these memories as if there were no others."""
-        return CandidateFinder(self.catalog, among)
+        return CandidateFinder(self.catalog, self._checks, among)
 
     def own_text(self, memory_id: int) -> str:
         return own_text(self.catalog, memory_id)
+
+    def diff(self, group: Group, decision: str) -> str:
+        """How a decision would change the files that stay, as a unified diff."""
+        review, plan = Review(group.candidates), Plan("cleanup", "Cleanup")
+        review.decide(group, decision)
+        self._plan(plan, review, _chosen(review))
+        return diff_of(self.catalog, plan)
 
     def apply(self, review: Review) -> CleanupResult:
         """Take a checkpoint, then carry out every decision as one operation."""
         with self.journal.writing():
             self.journal.refresh(None)
-            chosen = {
-                decision: [c for c in review.candidates if review.decisions.get(c.memory.id) == decision]
-                for decision in DECISIONS
-            }
+            chosen = _chosen(review)
             spared = self._last_copies(chosen["remove"], review.reasons)
-            memories = {key: [c.memory for c in group if c.memory.id not in spared] for key, group in chosen.items()}
-            applied = {decision: [memory.id for memory in group] for decision, group in memories.items() if group}
-            plan = Plan(
-                "cleanup", "Cleanup: " + ", ".join(f"{DECISIONS[key]} {len(ids)}" for key, ids in applied.items())
-            )
-            self.editor.plan_removal(plan, memories["remove"])
-            until = self.store.clock() + self.store.settings.cleanup.keep_days * DAY
-            for memory in memories["deprecate"]:
-                self.editor.plan_change(plan, memory, {"tier": "deprecated"})
-            for memory in memories["promote"]:
-                if memory.tier not in PROTECTED_TIERS:
-                    self.editor.plan_change(plan, memory, {"tier": "important"})
-            plan.rows += [RowWrite.usage(m.id, kept_until=until) for m in (*memories["keep"], *memories["promote"])]
+            chosen["remove"] = [candidate for candidate in chosen["remove"] if candidate.memory.id not in spared]
+            plan = Plan("cleanup", "Cleanup")
+            applied = self._plan(plan, review, chosen)
+            plan.summary = "Cleanup: " + ", ".join(f"{DECISIONS[key]} {len(ids)}" for key, ids in applied.items())
             checkpoint = (
                 self.checkpoints.create_automatic("cleanup", plan.summary, refresh=False) if plan.files else None
             )
@@ -138,39 +94,79 @@ class Cleanup:
 
     def suspend(self, review: Review | None) -> None:
         """Remember a review, so that it can be resumed; None discards it."""
-        note = review and {
-            "reasons": review.reasons,
-            "at": review.candidates[review.position].memory.id if review.position < len(review.candidates) else None,
-            "decided": [
-                (c.memory.id, c.memory.hash, review.decisions[c.memory.id])
-                for c in review.candidates
-                if c.memory.id in review.decisions
-            ],
-        }
-        self.sessions.keep_note(_REVIEW_NOTE, note, _REVIEW_SECONDS)
+        self.sessions.keep_note(_REVIEW_NOTE, review and review.to_note(), _REVIEW_SECONDS)
 
     def suspended(self, proposal: Proposal) -> Review | None:
         """The review that was left. A decision about a memory that has changed since no longer holds."""
         note = self.sessions.note(_REVIEW_NOTE)
-        candidates = proposal.select(note["reasons"]) if note else []
-        if not candidates:
-            return None
-        hashes = {candidate.memory.id: candidate.memory.hash for candidate in candidates}
-        decisions = {key: decision for key, digest, decision in note["decided"] if hashes.get(key) == digest}
-        undecided = (position for position, key in enumerate(hashes) if key not in decisions)
-        position = list(hashes).index(note["at"]) if note["at"] in hashes else next(undecided, len(candidates))
-        return Review(candidates, note["reasons"], decisions, position)
+        review = Review.from_note(note, proposal) if note else None
+        return review if review and review.candidates else None
+
+    def _plan(self, plan: Plan, review: Review, chosen: _Chosen) -> dict[str, list[int]]:
+        """Returns the ids for each decision. The order matters: each step builds on the files of those before."""
+        memories = {decision: [candidate.memory for candidate in group] for decision, group in chosen.items()}
+        self.editor.plan_removal(plan, memories["remove"])
+        for memory in memories["deprecate"]:
+            self.editor.plan_change(plan, memory, {"tier": "deprecated"})
+        for memory in memories["promote"]:
+            if memory.tier not in PROTECTED_TIERS:
+                self.editor.plan_change(plan, memory, {"tier": "important"})
+        # Deprecating is the cure for a false note, which would otherwise be back at once as `deprecated`.
+        cured = [c.memory for c in chosen["deprecate"] if c.problems or c.supersession]
+        until = self.store.clock() + self.store.settings.cleanup.keep_days * DAY
+        plan.rows += [RowWrite.usage(m.id, kept_until=until) for m in (*memories["keep"], *memories["promote"], *cured)]
+        memories["trim"] = self._plan_trims(plan, memories["trim"])
+        self._plan_merges(plan, chosen["merge"])
+
+        applied = {decision: [memory.id for memory in group] for decision, group in memories.items()}
+        gone = {*applied["remove"], *applied["merge"]}
+        for decision, add in (("dismiss", self._checks.plan_dismissals), ("fix", self._checks.plan_fixes)):
+            problems = [problem for problem in review.findings_to(decision) if problem.memory_id not in gone]
+            add(plan, problems)
+            applied[decision] = list(dict.fromkeys(problem.memory_id for problem in problems))
+        return {decision: ids for decision, ids in applied.items() if ids}
+
+    def _plan_trims(self, plan: Plan, memories: list[Memory]) -> list[Memory]:
+        """Returns those that had anything to cut."""
+        if not memories:
+            return []
+        rewrite = Rewrite(self.catalog, plan)
+        drafts = [rewrite.draft(memory) for memory in memories]
+        trim_all(rewrite)
+        rewrite.preview("")
+        return [draft.memory for draft in drafts if draft.changes]
+
+    def _plan_merges(self, plan: Plan, candidates: list[Candidate]) -> None:
+        families: dict[int, list[Memory]] = defaultdict(list)
+        for candidate in candidates:
+            if candidate.best:
+                family = families[candidate.best.id]
+                family += [candidate.memory] if family else [candidate.best, candidate.memory]
+        for family in families.values():
+            Curator(self.editor).plan_merge(family, keep=family[0], onto=plan)
 
     def _last_copies(self, removals: list[Candidate], reasons: list[str]) -> set[int]:
-        """Checked now, against the files as they are: the survivor may have gone since it was chosen."""
+        """Checked now, against the files as they are: the one that was to stay may have gone or changed since."""
         doomed = {candidate.memory.id for candidate in removals}
         as_copies = {
-            c.memory.id for c in removals if "duplicate" in c.reasons and (not reasons or "duplicate" in reasons)
+            c.memory.id for c in removals if "duplicate" in c.reasons and "duplicate" in (reasons or c.reasons)
         }
-        spared = set(as_copies)  # one that is in no group any more is the only copy left
-        for group in CandidateFinder(self.catalog).duplicate_groups() if as_copies else ():
+        as_versions = [c for c in removals if c.best and "similar" in c.reasons and "similar" in (reasons or c.reasons)]
+        present = {(m.id, m.hash) for m in self.catalog.memories(c.best.id for c in as_versions if c.best)}
+        outlived = {c.memory.id for c in as_versions if c.best and (c.best.id, c.best.hash) in present}
+        spared = as_copies | {c.memory.id for c in as_versions if c.review_only and c.memory.id not in outlived}
+        for group in self.finder().duplicate_groups() if as_copies else ():
             ids = [memory.id for memory in group]
-            spared.difference_update(ids)
-            if doomed.issuperset(ids) and as_copies.intersection(ids):
+            spared.difference_update(as_copies.intersection(ids))
+            if doomed.issuperset(ids) and as_copies.intersection(ids) and outlived.isdisjoint(ids):
                 spared.add(ids[0])
         return spared
+
+
+def _chosen(review: Review) -> _Chosen:
+    chosen: _Chosen = {decision: [] for decision in DECISIONS if decision not in FINDING_DECISIONS}
+    for candidate in review.candidates:
+        decision = review.decisions.get(candidate.memory.id)
+        if decision in chosen and (decision != "merge" or candidate.best):
+            chosen[decision].append(candidate)
+    return chosen

@@ -3,8 +3,9 @@
 import re
 import zlib
 from array import array
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Set
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,69 +24,91 @@ _TOKEN = re.compile(r"\w+(?:[-.:/'’]\w+)*")
 _FIGURE = re.compile(r"\d")
 # More differences than this are two occasions, not two answers to one question.
 _CONFLICT_CLAIMS = 4
+_SAME_SUBJECT = 0.5
 _SHOWN = 30
+# Most pieces of text between spaces recur, and each is split into words only once.
+_CACHED_PIECES = 2**16
 _MULTIPLIERS = np.random.default_rng(0).integers(1, 2**63, _BANDS * _ROWS, dtype=np.uint64) | np.uint64(1)
 
 
-class _Wording(NamedTuple):
-    #: Without numbers and negations, so that two statements which differ only there look the same.
-    subject: "array[int]"
-    claims: tuple[str, ...]
-
-
-def find_lookalikes(texts: list[tuple[Memory, str]], floor: float) -> Iterator[tuple[Memory, Memory, str]]:
-    """Each memory whose words overlap a newer one's by `floor` or more, that newer one, and the evidence."""
-    newest_first = sorted(texts, key=lambda entry: (entry[0].date, entry[0].id), reverse=True)
-    worded = [(memory, wording) for memory, text in newest_first if (wording := _wording(text)).subject]
+def find_lookalikes(
+    memories: list[Memory], text_of: Callable[[Memory], str], floor: float
+) -> Iterator[tuple[int, int]]:
+    """The ids of pairs whose words overlap by `floor` or more: enough pairs to connect each family, not all."""
+    worded, subjects, starts = [], array("I"), [0]
+    for memory in sorted(memories, key=lambda memory: (memory.date, memory.id), reverse=True):
+        if subject := _subject(text_of(memory)):
+            worded.append(memory)
+            subjects.extend(subject)
+            starts.append(len(subjects))
     if not worded:
         return
-    owners = np.array([hash((memory.scope, memory.user)) for memory, _ in worded]).astype(np.uint64)
-    peers = _earlier_peers(_band_keys([wording.subject for _, wording in worded]) + owners[:, np.newaxis])
+    owners = np.array([hash((memory.scope, memory.user)) for memory in worded]).astype(np.uint64)
+    peers = _earlier_peers(_band_keys(subjects, starts[:-1]) + owners[:, np.newaxis])
     for position in np.flatnonzero((peers >= 0).any(axis=1)).tolist():
-        memory, wording = worded[position]
-        subject = set(wording.subject)
-        others = (peer for peer in dict.fromkeys(peers[position].tolist()) if peer >= 0)
-        overlaps = {peer: _overlap(subject, worded[peer][1].subject) for peer in others}
-        if overlaps[best := max(overlaps, key=overlaps.__getitem__)] >= floor:
-            newer, theirs = worded[best]
-            yield memory, newer, _evidence(overlaps[best], frozenset(wording.claims), frozenset(theirs.claims), newer)
+        subject = set(subjects[starts[position] : starts[position + 1]])
+        for peer in set(peers[position].tolist()) - {-1}:
+            if _overlap(subject, subjects[starts[peer] : starts[peer + 1]]) >= floor:
+                yield worded[position].id, worded[peer].id
 
 
-def _evidence(overlap: float, ours: frozenset[str], theirs: frozenset[str], other: Memory) -> str:
+def compare(text: str, other_text: str, other: Memory) -> tuple[float, str]:
+    """The overlap of two texts, or 0 if they may conflict, and that in words."""
+    overlap, ours, theirs = _overlap(_subject(text), _subject(other_text)), _claims(text), _claims(other_text)
     name = f"#{other.id}, “{other.title}”"
-    here, there = _quoted(ours - theirs), _quoted(theirs - ours)
-    if len(ours ^ theirs) <= _CONFLICT_CLAIMS:
+    if len(ours ^ theirs) <= _CONFLICT_CLAIMS and overlap >= _SAME_SUBJECT:
+        here, there = _quoted(ours - theirs), _quoted(theirs - ours)
         if here and there:
-            return f"may conflict with {name}: {here} here, {there} there"
+            return 0, f"may conflict with {name}: {here} here, {there} there"
         if any(map(_is_polar, ours ^ theirs)):  # a figure that only one side gives contradicts nothing
-            return f"may conflict with {name}: {here or there} only {'here' if here else 'there'}"
+            return 0, f"may conflict with {name}: {here or there} only {'here' if here else 'there'}"
     if ours != theirs and overlap == 1:
-        return f"the wording of {name}, with other figures"
-    return f"nearly the same words as {name}" if overlap >= 0.99 else f"shares {overlap:.0%} of its words with {name}"
+        return _overlap(
+            _subject(text) | ours, _subject(other_text) | theirs
+        ), f"the wording of {name}, with other figures"
+    if overlap >= 0.99:
+        return overlap, f"nearly the same words as {name}"
+    return overlap, f"shares {overlap:.0%} of its words with {name}"
 
 
-def _wording(text: str) -> _Wording:
-    tokens = set(_TOKEN.findall(fold(segmented(text))))
-    claims = {t for t in tokens if _is_polar(t) or (not t.isalpha() and _FIGURE.search(t))}
-    words = set(words_of(" ".join(tokens - claims))) - STOP_WORDS
-    return _Wording(array("I", set(map(zlib.crc32, map(str.encode, words)))), tuple(claims))
+def _subject(text: str) -> set[int]:
+    """Its words' hashes, without numbers and negations, so that statements which differ only there look the same."""
+    return set(chain.from_iterable(map(_subject_of_piece, text.split())))
+
+
+@lru_cache(_CACHED_PIECES)
+def _subject_of_piece(piece: str) -> tuple[int, ...]:
+    words = words_of(" ".join(token for token in _tokens(piece) if not _is_claim(token)))
+    return tuple(zlib.crc32(word.encode()) for word in words if word not in STOP_WORDS)
+
+
+def _claims(text: str) -> set[str]:
+    return set(filter(_is_claim, set(_tokens(text))))
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(fold(segmented(text)))
+
+
+def _is_claim(token: str) -> bool:
+    return _is_polar(token) or (not token.isalpha() and _FIGURE.search(token) is not None)
 
 
 def _is_polar(token: str) -> bool:
     return token in _POLARITY or token.endswith(("n't", "n’t"))
 
 
-def _quoted(claims: frozenset[str]) -> str:
+def _quoted(claims: set[str]) -> str:
     return ", ".join(f"“{claim if len(claim) <= _SHOWN else '…' + claim[-_SHOWN:]}”" for claim in sorted(claims))
 
 
-def _band_keys(subjects: "list[array[int]]") -> NDArray[np.uint64]:
+def _band_keys(subjects: "array[int]", starts: list[int]) -> NDArray[np.uint64]:
     """A row for each text and a column for each band. Texts with equal keys in a column share a bucket."""
-    hashes = np.frombuffer(b"".join(subjects), dtype=np.uintc)
-    starts = np.cumsum([0, *map(len, subjects[:-1])])
-    keys = np.zeros((len(subjects), _BANDS), dtype=np.uint64)
+    hashes = np.frombuffer(subjects, dtype=np.uintc)
+    offsets = np.array(starts)
+    keys = np.zeros((len(starts), _BANDS), dtype=np.uint64)
     for row, multiplier in enumerate(_MULTIPLIERS):
-        keys[:, row // _ROWS] += np.minimum.reduceat(multiplier * hashes.astype(np.uint64), starts)
+        keys[:, row // _ROWS] += np.minimum.reduceat(np.multiply(hashes, multiplier, dtype=np.uint64), offsets)
     return keys
 
 
@@ -101,6 +124,6 @@ def _earlier_peers(keys: NDArray[np.uint64]) -> NDArray[np.int32]:
     return peers.reshape(len(keys), -1)
 
 
-def _overlap(left: set[int], right: "array[int]") -> float:
-    shared = len(left.intersection(right))
-    return shared / (len(left) + len(right) - shared)
+def _overlap(left: Set[object], right: Collection[object]) -> float:
+    shared = sum(map(left.__contains__, right))
+    return shared / (len(left) + len(right) - shared or 1)

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
-from itertools import islice
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from memtui.engine.base.memory import Memory
@@ -16,6 +17,7 @@ MAX_GROUP = 25
 
 _KEYWORDS = 12
 _NAMING_WORDS = 4
+_CACHED_PIECES = 2**16
 
 
 class Topic(NamedTuple):
@@ -33,10 +35,14 @@ def own_text(catalog: Catalog, memory_id: int, recurring: Container[int] = ()) -
 
 def keywords_of(text: str) -> list[str]:
     """The commonest words, without those of headings and of folders in paths, which unrelated memories share."""
-    prose = " ".join(line for line in text.split("\n") if not line.startswith("##"))
-    counts = Counter(words_of(" ".join(token.rpartition("/")[2] for token in prose.split())))
-    telling = (word for word, _ in counts.most_common() if word not in STOP_WORDS and not _is_scrap(word))
-    return list(islice(telling, _KEYWORDS))
+    pieces = (piece for line in text.split("\n") if not line.startswith("##") for piece in line.split())
+    counts = Counter(chain.from_iterable(map(_telling_words, pieces)))
+    return sorted(counts, key=counts.__getitem__, reverse=True)[:_KEYWORDS]
+
+
+@lru_cache(_CACHED_PIECES)
+def _telling_words(piece: str) -> tuple[str, ...]:
+    return tuple(word for word in words_of(piece.rpartition("/")[2]) if word not in STOP_WORDS and not _is_scrap(word))
 
 
 def find_topics(entries: list[tuple[Memory, list[str]]], settings: MaintenanceSettings) -> Iterator[Topic]:

@@ -27,15 +27,16 @@ class Eligibility:
         memories = (memory for memory in library.memories(library.matching(filters)) if not memory.is_instructions)
         self.memories = sorted(memories, key=lambda memory: (memory.date, memory.id))
         self._usage = library.usage()
+        self._last_agent_use = {key: use.last for key, use in library.agent_use().items()}
         self._records = library.records.by_memory()
 
     def usage(self, memory: Memory) -> Usage:
         return self._usage.get(memory.id, UNUSED)
 
     def idle_days(self, memory: Memory) -> int:
-        """Calendar days since it was written, loaded, saved again or changed on purpose."""
+        """Calendar days since it was written, loaded, used by an agent, saved again or changed on purpose."""
         changes = (r.time for r in self._records[memory.id] if r.kind in ("maintain", "merge") or r.is_choice)
-        moments = filter(None, (memory.last_loaded, memory.refreshed, *changes))
+        moments = filter(None, (memory.last_loaded, self._last_agent_use.get(memory.id), memory.refreshed, *changes))
         return int(self.today) - int(max([day_number(memory.last_change), *map(day_number_at, moments)]))
 
     def is_kept(self, memory: Memory) -> bool:

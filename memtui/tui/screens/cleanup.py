@@ -1,147 +1,357 @@
-"""The Cleanup screen: what may be outdated, by reason."""
+"""The Cleanup screen: the decisions that wait, as a list to move through, filter and tick."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.containers import Horizontal
 from textual.widgets import Static
 
-from memtui.engine import REASONS, Candidate, Library, NotFound, Proposal, Review
+from memtui.engine import Candidate, Group, Hit, InvalidInput, Library, NotFound, Proposal, Review
 from memtui.engine.base.formatting import counted, short_date
+from memtui.engine.base.words import fold
+from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
-from memtui.tui.core.keys import prompt_keys
-from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
+from memtui.tui.core.keys import bind, prompt_keys
+from memtui.tui.rendering.cleanup_rows import MEANINGS, group_detail, group_row
+from memtui.tui.rendering.text import BOLD, joined, line, spread
+from memtui.tui.screens.actions.editing import EditingActions
 from memtui.tui.screens.listing import ListScreen
-from memtui.tui.screens.review import ReviewScreen, confirm_and_apply
+from memtui.tui.screens.review import ReviewScreen, confirm_and_apply, tally
 from memtui.tui.widgets.bars import Hint
+from memtui.tui.widgets.rows import RowList
+from memtui.tui.widgets.safe_input import Entry
 
-_MOST_LISTED = 300
+_SECTIONS = {
+    "Everything": [],
+    "Code has moved on": ["drifted"],
+    "Says it is replaced": ["superseded"],
+    "Copies": ["duplicate", "similar"],
+    "Empty": ["empty"],
+    "Expired": ["expired"],
+    "Temporary": ["temporary"],
+    "Deprecated": ["deprecated"],
+    "Voted down": ["low-confidence"],
+    "Old and unused": ["stale"],
+}
+_DECISION_KEYS = {"fix": "f", "dismiss": "x", "remove": "y", "merge": "m", "keep": "e", "deprecate": "d", "trim": "t"}
 
 
-class Group(NamedTuple):
+class Section(NamedTuple):
+    name: str
     #: Empty for everything.
     reasons: list[str]
-    candidates: list[Candidate]
-    in_bulk: list[Candidate]
-
-    @property
-    def name(self) -> str:
-        return ", ".join(self.reasons) or "everything"
+    groups: list[Group]
+    #: The ids that may be removed without a look at each.
+    in_bulk: set[int]
 
 
 class CleanupScreen(ListScreen[Group]):
-    BINDINGS = prompt_keys(remove_all="a", review="r", keep_all="n", back="c")
+    BINDINGS = [
+        *bind("view", "editor"),
+        *prompt_keys(tick="space", tick_all="asterisk", apply="a", review="r", keep_all="n", back="c"),
+        *prompt_keys(**{"section(1)": "right,tab", "section(-1)": "left,shift+tab"}),
+        *prompt_keys(**{f"decide({decision!r})": key for decision, key in _DECISION_KEYS.items()}),
+    ]
+    DEFAULT_CSS = """
+    CleanupScreen {
+        #lists > #sections { width: 27; }
+        #lists > RowList { width: 1fr; }
+        #columns > #lists { width: 57%; }
+        &.-narrow #columns { layout: vertical; }
+        &.-narrow #columns > #lists { width: 100%; height: 45%; }
+        &.-narrow #columns > #detail { width: 100%; }
+        &.-empty #columns > #lists { width: 100%; height: 1fr; }
+    }
+    """
+    FILTER = "Filter by title, path or evidence"
+    SHOWS_BASKET = False
     HELP = (
-        "Choose a group, or everything. Then a removes all of it, r reviews it one by one, n keeps all of it for a "
-        "while, and c cancels. Nothing is removed before a last confirmation; then a checkpoint is taken, and one undo "
-        "brings it all back. Important memories and other programs' files are never removed in bulk."
+        "Each row is one decision, the most harmful first. ← and → choose a reason, and / filters. Space ticks what a "
+        "row proposes, and * ticks every sure fix and removal. Enter lists the choices: f fix, x dismiss, y remove, "
+        "m merge, e keep, d deprecate, t trim. Nothing changes until a applies the ticks, as one operation that one "
+        "undo takes back. Ticks wait for you if you leave.\n\n"
+        "With nothing ticked, a removes all that is listed and safe to remove in bulk. r reviews the listed memories "
+        "one by one, and n keeps them all."
     )
 
     def __init__(self) -> None:
         super().__init__()
         self.headline = Static(id="headline")
+        self.filter_box = Entry(self.filter)
+        self.filter_box.display = False
+        self.sections: RowList[Section] = RowList(self._draw_section, id="sections")
+        self.sections.add_class("pane")
+        self.sections.can_focus = False
+        self.sections.border_title = line("Reasons")
         self.proposal = Proposal([], 0, False)
-        self.left_review: Review | None = None
+        #: Over all candidates, so that ticks last from one reason to the next.
+        self.review = Review([])
+        self._proposed_at: object = None
+        self._shown_section = ""
 
-    def header(self) -> ComposeResult:
-        yield self.headline
+    @property
+    def section(self) -> Section:
+        return self.sections.selected or Section("Everything", [], [], set())
+
+    @property
+    def has_ticks(self) -> bool:
+        return bool(self.review.decisions or self.review.findings)
+
+    def body(self) -> ComposeResult:
+        yield from (self.headline, self.filter_box)
+        yield Horizontal(Horizontal(self.sections, self.rows, id="lists"), self.detail, id="columns")
 
     def hints(self) -> list[Hint]:
-        if not self.rows.items:
+        group = self.rows.selected
+        if self.is_typing:
+            return [self.hint("open", "to the list")]
+        if group is None:
             return [self.hint("back"), self.hint("undo")]
-        resumes = self.left_review and self.rows.selected and self.left_review.reasons == self.rows.selected.reasons
+        ticked = sum(self.review.counts().values())
+        apply = f"apply {counted(ticked, 'change')}" if ticked else "remove all" * bool(self.section.in_bulk)
+        own = next((name for name in ("merge", "dismiss", "keep") if name in group.choices), "keep")
         return [
-            *(Hint("a", "remove all", "remove_all"), Hint("r", "resume review" if resumes else "review", "review")),
-            *(Hint("n", "keep all", "keep_all"), Hint("c", "cancel", "back"), self.hint("undo")),
-            self.hint("scroll_detail_down", pair="scroll_detail_up"),
+            *(Hint("space", "tick", "tick"), self.hint("open", "decide")),
+            *([Hint("a", apply, "apply")] if apply else []),
+            *(Hint(_DECISION_KEYS[own], own, f"decide({own!r})"), self.hint("editor", "edit")),
+            *(Hint("←→", "reason", "section(1)"), self.hint("query", "filter"), Hint("*", "tick all", "tick_all")),
+            *(Hint("r", "one by one", "review"), Hint("n", "keep all", "keep_all"), self.hint("undo")),
         ]
 
-    def fetch(self, library: Library, typed: str) -> Sequence[Group]:
-        self.proposal = proposal = library.cleanup.propose()
-        self.left_review = library.cleanup.suspended(proposal)
-        choices = [[], *([reason] for reason in REASONS)]
-        choices += [r for r in (self.app.start.cleanup_reasons, self.left_review and self.left_review.reasons) if r]
-        groups = {tuple(r): Group(r, proposal.select(r), proposal.removable_in_bulk(r)) for r in choices}
-        return [group for group in groups.values() if group.candidates]
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (action == "section" and self.is_typing)
 
     async def arrive(self) -> None:
-        first_visit = not self.rows.items
+        self._proposed_at = None  # use and the date may have changed, though no file has
         await super().arrive()
-        wanted = self.app.start.cleanup_reasons or (self.left_review.reasons if self.left_review else [])
-        if first_visit:
-            self.rows.move_to(next((n for n, group in enumerate(self.rows.items) if group.reasons == wanted), 0))
+
+    async def uncovered(self) -> None:
+        self._adopt(await self.app.read(lambda library: library.cleanup.suspended(self.proposal)))
+        await self.reload()
 
     async def reload(self) -> None:
+        version = await self.app.read(lambda library: (library.version(), library.checks.version))
+        if version != self._proposed_at:
+            with self.app.working("reading"):
+                await self._propose()
+            self._proposed_at = version
+        if self.section.name != self._shown_section:
+            self._shown_section = self.section.name
+            self.rows.show([])  # so that the cursor starts at the top
         await super().reload()
-        palette, proposal = self.palette, self.proposal
-        self.app.store_status.outdated = count = len(proposal.select())
-        title = line(f"{counted(count, 'memory')} may be outdated" if count else "Nothing looks outdated", BOLD)
-        if review := self.left_review:
-            progress = f"{len(review.decisions)} of {len(review.candidates)} decided"
-            title = joined(title, line(f"a review was left with {progress}", palette.warning))
-        note = f"Loads have been counted since {short_date(datetime.fromtimestamp(proposal.counting_since))}"
-        if not proposal.stale_is_meaningful and proposal.select(["stale"]):
-            note += ", so “everything” omits stale ones."
-        self.headline.update(lines(title, line(note, palette.muted)))
-        self.app.refresh_bars()
+        self._show_progress()
+
+    def fetch(self, library: Library, typed: str) -> Sequence[Group]:
+        words = fold(typed).split()
+        return [group for group in self.section.groups if not words or _matches(group, words)]
 
     def draw(self, item: Group, width: int) -> Sequence[Text]:
-        meaning = REASONS.get(item.name, "").partition(";")[0]
-        name = Text.assemble(line(f"{len(item.candidates):>4} ", self.palette.warning), line(f"{item.name:<15}", BOLD))
-        return [spread(Text.assemble(name, line(meaning, self.palette.muted)), Text(), width)]
+        return [group_row(item, self.review.decided(item), self.palette, width)]
 
     def identity(self, item: Group) -> object:
-        return item.name
+        return item.key
 
     def caption(self) -> Text:
-        return line("Reasons")
+        shown, total = len(self.rows.items), len(self.section.groups)
+        return joined(self.section.name, f"{shown} of {total}" * (shown < total))
 
     def if_empty(self) -> str:
-        return (
-            "Memories turn up here when they are duplicates, empty, expired, deprecated, voted down, or old and unused."
-        )
+        return "Memories turn up here when they cite what is gone, are replaced, copied, empty, expired or voted down."
 
     def describe(self, library: Library, item: Group) -> Text:
-        palette, in_bulk = self.palette, {candidate.memory.id for candidate in item.in_bulk}
-        rows: list[Text | str] = []
-        for candidate in item.candidates[:_MOST_LISTED]:
-            only = line("review only", palette.accent) if candidate.memory.id not in in_bulk else None
-            reasons = [reason for reason in candidate.reasons if reason in self.proposal.reasons(item.reasons)]
-            evidence = (f"{reason}: " * (not item.reasons) + candidate.reasons[reason] for reason in reasons)
-            rows += [joined(candidate.memory.title, only), block("  " + "; ".join(evidence), palette.muted)]
-        more = len(item.candidates) - _MOST_LISTED
-        return lines(*rows, *[f"… and {more:,} more"] * (more > 0))
+        return group_detail(library, item, self.review.decided(item) or item.proposed, self.palette)
 
-    def on_row_list_moved(self) -> None:
-        self.app.refresh_bars()
+    async def selected(self) -> Hit | None:
+        """The memory of the row under the cursor. If the row has several, the user picks one."""
+        group = await self.current_row()
+        memories = [group.best, *group.memories] if group.best else group.memories
+        choices = [dialogs.Choice(memory, memory.title, f"#{memory.id}") for memory in memories]
+        memory = memories[0] if len(memories) == 1 else await self.app.ask(dialogs.Picker("Which one?", choices))
+        return Hit(memory) if memory else None
 
     async def open(self, item: Group) -> None:
-        self.action_review()
+        choices = [dialogs.Choice(name, f"{name:<10} {MEANINGS[name]}", _DECISION_KEYS[name]) for name in item.choices]
+        if len(item.candidates) > 1 or item.best:
+            choices.append(dialogs.Choice("review", "one by one, with the whole text in view"))
+        chosen = await self.app.ask(dialogs.Picker(item.title, choices, current=self.review.decided(item)))
+        if chosen == "review":
+            await self._review(item.candidates)
+        elif chosen:
+            await self._decide(item, chosen)
+
+    def on_row_list_moved(self) -> None:
+        if self.section.name != self._shown_section:  # a reason was clicked
+            self.spawn(self.reload(), "filter")
+        self.app.refresh_bars()
+
+    def on_descendant_focus(self) -> None:
+        self.filter_box.display = self.is_typing or bool(self.filter.value)
+
+    def action_query(self) -> None:
+        self.filter_box.display = True
+        super().action_query()
 
     @blocking_action
-    async def action_remove_all(self) -> None:
+    async def action_section(self, step: int) -> None:
+        self.sections.move_to((self.sections.index + step) % max(1, len(self.sections.items)))
+        await self.reload()
+
+    @blocking_action
+    async def action_tick(self) -> None:
         group = await self.current_row()
-        if not group.in_bulk:
-            raise NotFound("These can only be removed one by one. Press r to review them.")
-        left = len(group.candidates) - len(group.in_bulk)
-        note = f"{left} more can only be removed in a review, and stay." * bool(left)
-        await confirm_and_apply(self, Review.deciding_all(group.in_bulk, "remove", group.reasons), note)
+        if self.review.decided(group):
+            await self._decide(group, None)
+        elif group.proposed:
+            await self._decide(group, group.proposed)
+        else:
+            await self.open(group)
+
+    @blocking_action
+    async def action_decide(self, decision: str) -> None:
+        group = await self.current_row()
+        await self._decide(group, "dismiss" if decision == "keep" and group.problems else decision)
+
+    @blocking_action
+    async def action_tick_all(self) -> None:
+        """Tick what needs no judgement; if that is all ticked, untick every listed row."""
+        await self.settle()
+        waiting = [group for group in self.rows.items if not self.review.decided(group)]
+        sure = [group for group in waiting if _is_sure(group, self.section.in_bulk)]
+        if not sure and len(waiting) == len(self.rows.items):
+            raise NotFound("Each of these needs a look. Space ticks one.")
+        for group in sure or self.rows.items:
+            self.review.decide(group, group.proposed if sure else None)
+        await self._ticks_changed()
+
+    @blocking_action
+    async def action_apply(self) -> None:
+        if not self.has_ticks:
+            await self._remove_all()
+        elif await confirm_and_apply(self, replace(self.review, reasons=[]), ""):
+            self._adopt(None)
+            await self._ticks_changed()
 
     @blocking_action
     async def action_keep_all(self) -> None:
-        group = await self.current_row()
-        review = Review.deciding_all(group.candidates, "keep", group.reasons)
+        await self.current_row()
+        review = Review(self.proposal.candidates)
+        for group in self.rows.items:
+            if not self.review.decided(group):
+                review.decide(group, "dismiss" if group.problems else "keep")
+        if review.findings:  # unlike keeping, this does not wear off
+            await confirm_and_apply(self, review, "A dismissed finding stays away until its line changes.")
+            return
         await self.app.change(lambda library: library.cleanup.apply(review))
-        kept, days = counted(len(group.candidates), "memory"), self.app.settings.cleanup.keep_days
+        kept, days = counted(len(review.decisions), "memory"), self.app.settings.cleanup.keep_days
         self.app.toast(f"Kept {kept}, not to be offered again for {days:g} days. Undo with {self.key('undo')}.")
 
     @blocking_action
     async def action_review(self) -> None:
-        group, left = await self.current_row(), self.left_review
-        review = left if left and left.reasons == group.reasons else Review(group.candidates, group.reasons)
-        if left and left is not review:  # what was decided about the same memories still holds
-            ids = {candidate.memory.id for candidate in group.candidates}
-            review.decisions = {key: decision for key, decision in left.decisions.items() if key in ids}
-        await self.app.open_screen(ReviewScreen(review))
+        await self.current_row()
+        await self._review(self._listed())
+
+    @blocking_action
+    async def action_view(self) -> None:
+        if hit := await self.selected():
+            await self.app.open_reader(hit)
+
+    def action_editor(self) -> None:
+        EditingActions(self).action_editor()
+
+    async def _propose(self) -> None:
+        is_first = not self.sections.items
+
+        def read(library: Library) -> tuple[Proposal, Review | None, list[Section]]:
+            proposal = library.cleanup.propose(check=False)
+            left = library.cleanup.suspended(proposal) if is_first else None
+            named = dict(_SECTIONS)
+            for reasons in (self.app.start.cleanup_reasons, left.reasons if left else self.review.reasons):
+                if reasons not in named.values():
+                    named[", ".join(reasons)] = reasons
+            sections = [_section(proposal, name, reasons) for name, reasons in named.items()]
+            return proposal, left, [section for section in sections if section.groups or not section.reasons]
+
+        self.proposal, left, sections = await self.app.report_thread(read)
+        self._adopt(left if is_first else Review.from_note(self.review.to_note(), self.proposal))
+        wanted = (self.app.start.cleanup_reasons or self.review.reasons) if is_first else self.section.reasons
+        self.sections.show(sections, next((n for n, section in enumerate(sections) if section.reasons == wanted), 0))
+        self.app.store_status.outdated = len(sections[0].groups)
+
+    def _adopt(self, review: Review | None) -> None:
+        """Carry a review's decisions and its place over to all candidates."""
+        review, candidates = review or Review([]), self.proposal.candidates
+        at = review.candidates[review.position] if review.position < len(review.candidates) else None
+        position = next((n for n, candidate in enumerate(candidates) if candidate is at), len(candidates))
+        self.review = replace(review, candidates=candidates, position=position)
+
+    def _listed(self) -> list[Candidate]:
+        return list({c.memory.id: c for group in self.rows.items for c in group.candidates}.values())
+
+    async def _decide(self, group: Group, decision: str | None) -> None:
+        if decision in ("merge", "trim") and decision in group.choices:  # a refusal is better heard now than at the end
+            diff = await self.app.report_thread(lambda library: library.cleanup.diff(group, decision))
+            if decision == "trim" and not diff:
+                raise InvalidInput("There is nothing to trim.")
+        self.review.decide(group, decision)
+        if decision != "trim":  # its diff has not been seen yet
+            self.step(1)
+        await self._ticks_changed()
+
+    async def _ticks_changed(self) -> None:
+        self.rows.redraw()
+        self._show_progress()
+        self.follow_selection()
+        snapshot = self.review.copy() if self.has_ticks else None
+        await self.app.read(lambda library: library.cleanup.suspend(snapshot))
+
+    async def _remove_all(self) -> None:
+        await self.current_row()
+        listed, reasons = self._listed(), self.section.reasons
+        doomed = [candidate for candidate in listed if candidate.memory.id in self.section.in_bulk]
+        if not doomed:
+            raise NotFound("These are only decided one by one. Space ticks a row, and r reviews them.")
+        left = len(listed) - len(doomed)
+        note = f"{left} more need a decision of their own, and stay." * bool(left)
+        await confirm_and_apply(self, Review.deciding_all(doomed, "remove", self.proposal.reasons(reasons)), note)
+
+    async def _review(self, queue: list[Candidate]) -> None:
+        review = replace(self.review.copy(), reasons=self.section.reasons)
+        await self.app.open_screen(ReviewScreen(review, queue))
+
+    def _show_progress(self) -> None:
+        palette, proposal, waiting = self.palette, self.proposal, self.app.store_status.outdated
+        parts = [line(f"{counted(waiting, 'decision')} to make" if waiting else "Nothing looks outdated", BOLD)]
+        if self.has_ticks:
+            parts.append(joined(line("ticked:", palette.muted), tally(self.review, palette), separator=" "))
+        elif self.section.reasons == ["stale"] and not proposal.stale_is_meaningful:
+            since = short_date(datetime.fromtimestamp(proposal.counting_since))
+            parts.append(line(f"use is counted only since {since}", palette.muted))
+        self.headline.update(joined(*parts, style=palette.muted))
+        self.on_descendant_focus()
+        self.app.refresh_bars()
+
+    def _draw_section(self, section: Section, width: int) -> Sequence[Text]:
+        is_quiet = section.reasons == ["stale"]
+        count = line(f"{len(section.groups):,}", self.palette.muted if is_quiet else self.palette.warning)
+        return [spread(line(section.name, self.palette.muted) if is_quiet else line(section.name), count, width)]
+
+
+def _section(proposal: Proposal, name: str, reasons: list[str]) -> Section:
+    in_bulk = {candidate.memory.id for candidate in proposal.removable_in_bulk(reasons)}
+    return Section(name, reasons, proposal.groups(reasons), in_bulk)
+
+
+def _matches(group: Group, words: list[str]) -> bool:
+    described = (f"{c.memory.title} {c.memory.path} {group.evidence(c)}" for c in group.candidates)
+    text = fold(" ".join([group.title, group.proposed or "decide", *described]))
+    return all(word in text for word in words)
+
+
+def _is_sure(group: Group, in_bulk: set[int]) -> bool:
+    if group.proposed == "fix":
+        return not any(memory.is_instructions for memory in group.memories)
+    return group.proposed == "remove" and all(memory.id in in_bulk for memory in group.memories)

@@ -1,0 +1,57 @@
+"""Gather the findings of a check by their cause, so that each cause is decided once."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+
+from memtui.engine.base.formatting import counted
+from memtui.engine.checks.problem import Problem
+
+# A commit that broke this many different things was one reorganisation.
+_SWEEP = 5
+
+
+def by_cause(problems: Iterable[Problem]) -> dict[str, list[Problem]]:
+    """By the commit, if it reorganised much; else by the thing that went, if several notes cite it; else by note."""
+    by_thing: dict[str, list[Problem]] = defaultdict(list)
+    for problem in problems:
+        by_thing[problem.group].append(problem)
+    by_commit: dict[str, list[str]] = defaultdict(list)
+    for thing, own in by_thing.items():
+        # Code that several notes cite deserves its own look, whatever else the commit did.
+        is_minor = len(_notes(own)) == 1 or all(problem.target.endswith(".md") for problem in own)
+        if is_minor and (commit := own[0].commit):
+            by_commit[f"{'moved' if own[0].can_be_fixed else 'gone'}:{commit}"].append(thing)
+    swept = {thing: key for key, things in by_commit.items() if len(things) >= _SWEEP for thing in things}
+
+    causes: dict[str, list[Problem]] = defaultdict(list)
+    keys: dict[tuple[frozenset[int], bool], str] = {}
+    for thing, own in sorted(by_thing.items()):
+        notes = _notes(own)
+        if thing in swept:
+            key = swept[thing]
+        elif len(notes) == 1:
+            key = f"drifted:{own[0].memory_id}"
+        else:  # things that the very same notes cite are mended together
+            key = keys.setdefault((notes, own[0].can_be_fixed), thing)
+        causes[key] += own
+    return causes
+
+
+def describe_cause(key: str, problems: list[Problem]) -> str:
+    kind, _, name = key.partition(":")
+    things = len({problem.group for problem in problems})
+    if kind in ("moved", "gone"):
+        noun = "name" if all(problem.kind in ("symbol", "command") for problem in problems) else "path"
+        return f"{counted(things, noun)} {kind} in {name[:7]}"
+    if kind == "path":
+        is_folder = any(problem.target.startswith(f"{name}/") for problem in problems)
+        name = "/".join(name.split("/")[-2:]) + "/" if is_folder else posixpath.basename(name)
+    has_moved = any(problem.moved_to for problem in problems)
+    if things > 1:
+        return f"{name} and {things - 1} more {'have moved' if has_moved else 'are gone'}"
+    return f"{name} {'has moved' if has_moved else 'is gone'}"
+
+
+def _notes(problems: list[Problem]) -> frozenset[int]:
+    return frozenset(problem.memory_id for problem in problems)

@@ -1,0 +1,86 @@
+"""Families of copies, and which of each is the best to keep."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from memtui.engine.base.memory import TIERS, Memory
+from memtui.engine.cleanup.emptiness import notes_in_template
+from memtui.engine.sources.sources import is_local
+from memtui.engine.storage.catalog import Catalog
+
+
+def exact_copies(catalog: Catalog, memories: Mapping[int, Memory], uses: Mapping[int, int]) -> list[list[Memory]]:
+    """Each group of equal texts, the one to keep first. A symbolic link is never a copy of its target."""
+    symlinks = catalog.symlinks()
+    by_body: dict[tuple[str, ...], list[Memory]] = defaultdict(list)
+    for key, body_hash in catalog.repeated_bodies():
+        if key in memories and key not in symlinks:
+            memory = memories[key]
+            by_body[body_hash, *audience_of(memory)].append(memory)
+    linked = {real_path(catalog, memories[key]) for key in symlinks if key in memories}
+
+    def dispensability(memory: Memory) -> tuple[object, ...]:
+        # Another program may rewrite its copy at any time, and a local one is not shared through git.
+        unsafe = (real_path(catalog, memory) not in linked, memory.foreign)
+        unwanted = (_is_leaving(memory), bool(memory.origin), TIERS.index(memory.tier), is_local(memory.path))
+        return (*unsafe, *unwanted, memory.archived, -memory.confidence, -uses.get(memory.id, 0), *_age_order(memory))
+
+    equal: dict[object, list[Memory]] = defaultdict(list)
+    for shared, group in by_body.items():
+        for memory in group if len(group) > 1 else ():
+            equal[shared, notes_in_template(catalog, memory.id)].append(memory)
+    separate = (separate_files(catalog, group) for group in equal.values())
+    return [sorted(group, key=dispensability) for group in separate if len(group) > 1]
+
+
+def best_version(family: Iterable[Memory], uses: Mapping[int, int], superseded: set[int]) -> Memory:
+    """Of texts that differ: the one that is in force and in use, and then the latest."""
+
+    def merit(memory: Memory) -> tuple[object, ...]:
+        in_force = not (_is_leaving(memory) or memory.id in superseded), not memory.archived
+        return (*in_force, -TIERS.index(memory.tier), memory.confidence, uses.get(memory.id, 0), *_age_order(memory))
+
+    return max(family, key=merit)
+
+
+def families(pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
+    """The sets of ids that these pairs connect."""
+    parents: dict[int, int] = {}
+
+    def root(key: int) -> int:
+        while parents.setdefault(key, key) != key:
+            parents[key] = parents[parents[key]]
+            key = parents[key]
+        return key
+
+    for left, right in pairs:
+        parents[root(left)] = root(right)
+    members: dict[int, list[int]] = defaultdict(list)
+    for key in sorted(parents):
+        members[root(key)].append(key)
+    return list(members.values())
+
+
+def separate_files(catalog: Catalog, group: Iterable[Memory]) -> list[Memory]:
+    """A linked folder can show one file under two paths, and a file that is out of reach is no safe copy."""
+    by_path: dict[str, Memory] = {}
+    for memory in group:
+        by_path.setdefault(real_path(catalog, memory), memory)
+    return [memory for path, memory in by_path.items() if os.path.exists(path)]
+
+
+def real_path(catalog: Catalog, memory: Memory) -> str:
+    return os.path.realpath(catalog.store.project.absolute(memory.path))
+
+
+def audience_of(memory: Memory) -> tuple[str, str, str]:
+    return memory.scope, memory.user, memory.sensitivity
+
+
+def _is_leaving(memory: Memory) -> bool:
+    return bool(memory.expires) or memory.tier in ("temporary", "deprecated")
+
+
+def _age_order(memory: Memory) -> tuple[object, ...]:
+    return memory.date, memory.id
