@@ -13,12 +13,14 @@ _EXPORTS = {
     "config.loading": "load_settings",
     "config.search_settings": "MODES PROFILES",
     "config.settings": "Settings",
-    "cleanup.candidates": "REASONS Candidate",
+    "cleanup.groups": "Group",
+    "cleanup.reasons": "REASONS REVIEW_ONLY Candidate",
+    "cleanup.review": "DECISIONS Proposal Review",
     "checkpoints.checkpoints": "Checkpoint Restoration",
     "checks.problem": "UNCHECKED_REASONS CheckReport Problem",
     "checks.successors": "Supersession",
     "parsing.citations": "Citation",
-    "cleanup.cleanup": "DECISIONS CleanupResult Proposal Review",
+    "cleanup.cleanup": "CleanupResult",
     "journal.diffs": "differing_spans text_diff",
     "editing.editor": "Vote WorkingCopy",
     "journal.history": "ForgottenMemory",
@@ -79,9 +81,11 @@ if TYPE_CHECKING:
     from memtui.engine.checkpoints.manifest import Difference
     from memtui.engine.checks.problem import UNCHECKED_REASONS, CheckReport, Problem
     from memtui.engine.checks.successors import Supersession
-    from memtui.engine.cleanup.candidates import REASONS, Candidate
-    from memtui.engine.cleanup.cleanup import DECISIONS, CleanupResult, Proposal, Review
+    from memtui.engine.cleanup.cleanup import CleanupResult
+    from memtui.engine.cleanup.groups import Group
     from memtui.engine.cleanup.purge import Purged
+    from memtui.engine.cleanup.reasons import REASONS, REVIEW_ONLY, Candidate
+    from memtui.engine.cleanup.review import DECISIONS, Proposal, Review
     from memtui.engine.config.agent_settings import AgentSettings
     from memtui.engine.config.loading import load_settings
     from memtui.engine.config.search_settings import MODES, PROFILES

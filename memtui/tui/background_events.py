@@ -72,7 +72,9 @@ class BackgroundEvents:
         app = self.app
         await asyncio.sleep(_COUNT_DELAY)
         if (app.store_status.memories or 0) <= _COUNT_UP_TO and app.current_mode != "cleanup":
-            app.store_status.outdated = await app.idle_thread(lambda library: len(library.cleanup.propose().select()))
+            app.store_status.outdated = await app.idle_thread(
+                lambda library: len(library.cleanup.propose(check=False).groups())
+            )
             app.refresh_bars()
 
     async def _offer_sources(self) -> None:

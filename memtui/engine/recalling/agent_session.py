@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from memtui.engine.base.credentials import MASK, mask_credentials
 from memtui.engine.base.errors import Conflict, InvalidInput, SectionNotFound
 from memtui.engine.base.memory import Memory
-from memtui.engine.cleanup.candidates import Candidate
+from memtui.engine.cleanup.reasons import Candidate
 from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.editing.ownership import with_ownership
 from memtui.engine.editing.saver import Saved
