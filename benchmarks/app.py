@@ -9,6 +9,7 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import cycle, islice
 from operator import truediv
 from pathlib import Path
 from statistics import median
@@ -26,6 +27,7 @@ SIZES = ("real", "10x", "100k")
 QUERIES = ("why did the hero video flicker on mobile", "checkpoint restore loses data", "embedding retry folder:spec")
 DOWN, CLEAR, F12 = "\x1b[B", "\x15", "\x1b[24~"
 TYPING_GAP, REPEAT_GAP = 0.15, 1 / 30
+BRISK_GAP, READING_GAP = 0.04, 0.45
 STALL_LIMIT = 50
 
 Figures = Iterator[tuple[str, str]]
@@ -81,6 +83,27 @@ def preview_largest(terminal: Terminal) -> None:
     terminal.send([F12] * 10, 1.5)
 
 
+def browsing_keys() -> Iterator[tuple[str, float]]:
+    """Search, read and move through the tree for ever: each key, and the pause after it."""
+    for query in cycle((*QUERIES, "")):
+        yield from ((key, BRISK_GAP) for key in (CLEAR, *query, "\r"))
+        for _ in range(6):
+            yield from [(DOWN, BRISK_GAP)] * 6 + [(DOWN, READING_GAP)]
+        yield from ((key, READING_GAP) for key in "vb")
+        yield from ((key, BRISK_GAP) for key in ("c", DOWN, DOWN, DOWN, "b", "/"))
+
+
+def memory_while_browsing(root: Path, keys: int) -> Figures:
+    """The resident size after each thousand keys. Linux only."""
+    with running("-m", "memtui", "--root", root) as terminal:
+        terminal.wait_for("page 1/")
+        for count, (key, gap) in enumerate(islice(browsing_keys(), keys), 1):
+            terminal.send([key], gap)
+            if count % 1000 == 0:
+                pages = int(Path(f"/proc/{terminal.pid}/statm").read_text().split()[1])
+                yield f"memory after {count:,} keys", f"{pages * os.sysconf('SC_PAGE_SIZE') / 1e6:.0f} MB"
+
+
 def spread(times: list[float], share: float = 0.95) -> str:
     return f"{median(times):.0f} / {percentile(times, share):.0f} ms"
 
@@ -123,9 +146,14 @@ def main() -> None:
     add_corpus_arguments(parser)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES[:1], help="default: real")
     parser.add_argument("--runs", type=int, default=31, help="of each start")
+    parser.add_argument("--browse", type=int, metavar="KEYS", help="instead, follow the memory over so many keys")
     options = parser.parse_args()
     original = projects_in(options.corpus.resolve())[0]
     with work_folder(options.work) as work:
+        if options.browse:
+            browsed = memory_while_browsing(copy_of(original, work / original.name), options.browse)
+            print_columns(["real"], [dict(browsed)])
+            return
         columns = [
             dict(figures(copy_of(original, work / original.name), "real", options.runs))
             if size == "real"

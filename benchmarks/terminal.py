@@ -17,8 +17,8 @@ _QUIT = "\x11"
 
 
 class Terminal:
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
+    def __init__(self, descriptor: int, pid: int) -> None:
+        self.descriptor, self.pid = descriptor, pid
 
     def wait_for(self, text: str, patience: float = 120) -> None:
         seen, deadline = b"", time.monotonic() + patience
@@ -48,7 +48,7 @@ def running(*arguments: object) -> Iterator[Terminal]:
     environment = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
     command = [sys.executable, *map(str, arguments)]
     child = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
-    terminal = Terminal(ours)
+    terminal = Terminal(ours, child.pid)
     try:
         yield terminal
         terminal.send([_QUIT], 0)

@@ -70,7 +70,7 @@ def note_key(_queue: InputQueue, event: Key) -> None:
 
 
 @after(Browser, "show_rows")
-def note_results(browser: Browser) -> None:
+def note_results(browser: Browser, *_index: object) -> None:
     if browser.results and browser.results.query == browser.box.input.value:
         stop_when_drawn("key")
 

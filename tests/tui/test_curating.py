@@ -155,7 +155,7 @@ async def test_checkpoints_are_made_compared_and_restored(project):
 
 @app_test
 async def test_status_names_causes_and_cures(demo):
-    demo.write("memory/broken.md", '---\ntitle: "unclosed\n---\nText\n')
+    demo.write("memory/broken.md", "---\nsensitivity: [private\n---\nText\n")
     demo.write("memory/leak.md", "token ghp_" + "a1B2" * 9)
     async with running(demo) as user:
         await user.press("f7")

@@ -49,7 +49,7 @@ class References(NamedTuple):
 
 
 def references_of(library: Library, memory: Memory) -> References:
-    """Each once, in the order of the text."""
+    """Each once, in the order of the text. Cited files that were found come before the others."""
     document = library.document(memory.id)
     anchors: dict[int, str] = {}
     dead, linked_paths = [], set()
@@ -70,6 +70,8 @@ def references_of(library: Library, memory: Memory) -> References:
             places[citation.target, int(number[1]) if number else 0] = None
     folders = (library.root, library.project.absolute(memory.path).parent)
     cited = [CitedFile(target, _find(target, folders), line) for target, line in list(places)[:_MOST_REFERENCES]]
+    # A word with a slash in it is seldom a path, unless it exists or has a file's ending.
+    cited = [file for file in cited if file.path] + [file for file in cited if not file.path and Path(file.text).suffix]
     return References(links, list(dict.fromkeys(dead))[:_MOST_REFERENCES], backlinks, cited)
 
 

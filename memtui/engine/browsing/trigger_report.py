@@ -146,5 +146,5 @@ def _by_words(gate: Gate, prompt: str, crowded: str) -> Iterator[Explained]:
     strong = library.strong_matches(words, gate.ids()) if crowded else set()
     options = {"mode": "keyword", "repair": False, "snippets": False, "good_only": True, "limit": _MOST_MISSES}
     for hit in library.search(" ".join(words), None, **options).hits:
-        weak = f"it has {hit.coverage:.0%} of the prompt's words, but no passage of it matches strongly"
+        weak = f"it has {hit.coverage:.0%} of the words, but they are too common or too far apart"
         yield Explained(hit.memory, _obstacle(gate, hit.memory) or (crowded if hit.memory.id in strong else weak), {})

@@ -6,7 +6,7 @@ import gc
 LULL_SECONDS = 5.0
 
 # Counted, as Python does, in collections of the middle generation since the last full one.
-_WORTH_COLLECTING, _OVERDUE = 10, 1000
+_WORTH_COLLECTING, _OVERDUE = 10, 100
 
 
 def hold_off() -> None:

@@ -158,4 +158,10 @@ def character_of(key: str) -> str:
 def key_names(name: str, keymap: dict[str, str]) -> list[str]:
     """An action's keys as a person would write them."""
     keys = keymap.get(name, ACTIONS[name].keys).split(",")
-    return [_NAMES.get(key) or character_of(key) or key.replace("ctrl+", "^") for key in keys]
+    return [_written(key) for key in keys]
+
+
+def _written(key: str) -> str:
+    if key.startswith("ctrl+"):
+        return "^" + _written(key.removeprefix("ctrl+"))
+    return _NAMES.get(key) or character_of(key) or key

@@ -10,9 +10,8 @@ from rich.style import Style
 from textual.color import Color, ColorParseError
 from textual.theme import BUILTIN_THEMES, Theme
 
-from memtui.engine import TIERS, ConfigError, did_you_mean
+from memtui.engine import TIERS, ConfigError, did_you_mean, read_yaml_file
 from memtui.engine.base.project import user_config_folder, user_data_folder
-from memtui.engine.config.loading import read_yaml_file
 
 DEFAULT_THEME = "dark"
 COLOURS = (

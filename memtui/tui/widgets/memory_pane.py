@@ -61,6 +61,7 @@ class MemoryPane(Vertical, Themed):
         """For a change that leaves the text alone, such as a load or a vote."""
         self.memory = memory
         self.border_title = memory_facts(memory, self.palette) if memory else None
+        self._sections.display = bool(self.sections())
         self._heading.refresh()
         self._sections.refresh()
 
