@@ -10,7 +10,7 @@ from memtui.engine.base.lazy import lazy_exports
 _EXPORTS = {
     "background": "Activity Background",
     "config.agent_settings": "AgentSettings",
-    "config.loading": "load_settings",
+    "config.loading": "load_settings read_yaml_file",
     "config.search_settings": "MODES PROFILES",
     "config.settings": "Settings",
     "cleanup.groups": "Group",
@@ -87,7 +87,7 @@ if TYPE_CHECKING:
     from memtui.engine.cleanup.reasons import REASONS, REVIEW_ONLY, Candidate
     from memtui.engine.cleanup.review import DECISIONS, Proposal, Review
     from memtui.engine.config.agent_settings import AgentSettings
-    from memtui.engine.config.loading import load_settings
+    from memtui.engine.config.loading import load_settings, read_yaml_file
     from memtui.engine.config.search_settings import MODES, PROFILES
     from memtui.engine.config.settings import Settings
     from memtui.engine.editing.editor import Vote, WorkingCopy
