@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Ref
-from memtui.engine.checks.citing import citing_command, citing_path
 from memtui.engine.checks.problem import UNCHECKED_REASONS, CheckReport, Problem, UncheckedReason
 from memtui.engine.git.repository import find_repository
 from memtui.engine.storage import problems as tables
@@ -109,12 +108,6 @@ class Checks:
         from memtui.engine.parsing.document import Document
 
         return citations_in(Document(self.catalog.read_text(self.catalog.get(ref))))
-
-    def citing(self, *, path: str = "", command: str = "") -> list[int]:
-        """The ids of the memories that cite a file, its folder or a command, the most exact first."""
-        by_path = citing_path(self.catalog, path) if path else []
-        by_command = citing_command(self.catalog, command) if command else []
-        return list(dict.fromkeys(by_path + by_command))
 
     # Mending
 

@@ -61,27 +61,21 @@ class Paths:
         """Whether nothing in the project answers to this citation now. `note` is empty for one outside."""
         if any(self.exists(reading.path) for reading in self.readings(citation, note)):
             return False
-        is_bare_name = "/" not in citation.text and citation.setting != "link"
-        return not (is_bare_name and self._exists_by_ending(citation.target))
+        return not (_is_bare_name(citation) and self._exists_by_ending(citation.target))
 
     def fate(self, citation: Citation, note: str, written: Commit) -> Fate | None:
         """For a missing path, what it meant when it was written and what has become of that, if it meant anything."""
-        for reading in self.readings(citation, note):
-            if self.history.has(reading.path, written):
-                fate = self.fate_of(reading, written)
-                return None if fate is None or self._may_mean_another(citation, fate, written) else fate
         ending = citation.target.rstrip("/")
-        if citation.setting == "link" or citation.text.startswith(("./", "../", "/")) or _COMMON_NAME.fullmatch(ending):
+        whole = next((one for one in self.readings(citation, note) if self.history.has(one.path, written)), None)
+        if whole:
+            fate = self.fate_of(whole, written)
+            if fate is None or self._may_mean_another(citation, fate, written):
+                return None
+            return self._until_last_namesake(fate, ending) if _is_bare_name(citation) else fate
+        if citation.setting == "link" or citation.text.startswith(("./", "../", "/")):
             return None
-        is_one_word = "/" not in ending and not re.search(r"\w\.\w", ending)
-        if is_one_word or self._exists_by_ending(ending):
-            return None
-        meant = [path for path in self._ending_with(ending) if not NOT_OUR_CODE.search(path)]
-        readings = [Reading(path, path[: -len(ending) - 1]) for path in meant if self.history.has(path, written)]
-        fates = [fate for reading in readings if (fate := self.fate_of(reading, written))]
-        if len({posixpath.basename(fate.moved_to) for fate in fates}) > 1:  # copies that went different ways
-            fates = [fate._replace(moved_to="") for fate in fates]
-        return max(fates, key=lambda fate: fate.change.commit.order, default=None)
+        fate = self._fate_by_ending(ending, written)
+        return fate and self._until_last_namesake(fate, ending)
 
     def last_fate(self, citation: Citation, note: str) -> Fate | None:
         """What became of the last file that a dead link could have meant, whenever the link was written."""
@@ -156,6 +150,22 @@ class Paths:
         except (OSError, ValueError):
             return os.path.lexists(whole)
 
+    def _fate_by_ending(self, ending: str, written: Commit) -> Fate | None:
+        is_one_word = "/" not in ending and not re.search(r"\w\.\w", ending)
+        if is_one_word or _COMMON_NAME.fullmatch(ending) or self._exists_by_ending(ending):
+            return None
+        meant = [path for path in self._ending_with(ending) if not NOT_OUR_CODE.search(path)]
+        readings = [Reading(path, path[: -len(ending) - 1]) for path in meant if self.history.has(path, written)]
+        fates = [fate for reading in readings if (fate := self.fate_of(reading, written))]
+        if len({posixpath.basename(fate.moved_to) for fate in fates}) > 1:  # copies that went different ways
+            fates = [fate._replace(moved_to="") for fate in fates]
+        return max(fates, key=lambda fate: fate.change.commit.order, default=None)
+
+    def _until_last_namesake(self, fate: Fate, ending: str) -> Fate:
+        """A citation by name stays true while its file moves about, and breaks when the last of that name goes."""
+        removals = filter(None, map(self.history.removal, self._ending_with(ending)))
+        return fate._replace(change=last_of([fate.change, *removals]) or fate.change)
+
     def _may_mean_another(self, citation: Citation, fate: Fate, written: Commit) -> bool:
         """`scripts/` may be any folder of that name, and `src/sync` a module that is now a single file."""
         path, ending = fate.was.path, citation.target.rstrip("/")
@@ -211,3 +221,7 @@ class Paths:
         for path in paths:
             by_name.setdefault(path.rpartition("/")[2], []).append(path)
         return by_name
+
+
+def _is_bare_name(citation: Citation) -> bool:
+    return "/" not in citation.text and citation.setting != "link"

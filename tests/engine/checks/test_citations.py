@@ -91,8 +91,6 @@ def test_the_index_finds_what_a_note_cites(project):
         return {hit.memory.id for hit in library.search(query, mode="keyword").hits}
 
     assert found("cites:src/billing") == {file, folder}
+    assert found('cites:"make deploy"') == {file}
     assert found("cites:hooks.py") == found("cites:./src/billing/hooks.py") == {file}
-    assert library.checks.citing(path=str(project.root / "src/billing/hooks.py")) == [file, folder]
-    assert library.checks.citing(path="src/main.py") == []
-    assert library.checks.citing(command="cd ops && make deploy ENV=prod") == [file]
     assert [citation.line for citation in library.checks.citations(file)] == [1, 1]

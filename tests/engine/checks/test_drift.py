@@ -278,3 +278,10 @@ def test_a_note_that_was_renamed_and_not_staged_keeps_its_history(repo):
     repo.commit(remove=["src/hooks.py"])
     (repo.root / "memory/a.md").rename(repo.root / "memory/b.md")
     assert found(repo.project) == [("deleted", "src/hooks.py", None)]
+
+
+def test_a_bare_name_is_broken_by_the_commit_that_takes_the_name_away(repo):
+    repo.commit(HOOKS | {"memory/a.md": "`hooks.py`\n`src/hooks.py`"})
+    moved = repo.commit(move={"src/hooks.py": "lib/hooks.py"})
+    removed = repo.commit(remove=["lib"])
+    assert [problem.commit for problem in repo.project.open().checks.run().problems] == [removed, moved]
