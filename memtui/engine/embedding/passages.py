@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memtui.engine.base.words import unsegmented
-from memtui.engine.parsing.template import has_substance, line_key
+from memtui.engine.parsing.stock_lines import has_substance, line_key
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.chunk_ids import summary_id
 

@@ -10,7 +10,7 @@ from memtui.engine.excerpts import speckit_text
 from memtui.engine.excerpts.repeats import NEGATION, Sentence, find_repeats, key_of, split_sentences
 from memtui.engine.excerpts.statements import LIST_MARKER, Statement, statements_of
 from memtui.engine.parsing.document import Document, tidy
-from memtui.engine.parsing.template import line_key
+from memtui.engine.parsing.stock_lines import line_key
 
 #: A generator's own section; a stock line; said elsewhere in the memory; a heading with nothing left under it.
 Reason = Literal["template", "filler", "repeat", "emptied"]

@@ -4,7 +4,7 @@ import re
 
 from memtui.engine.excerpts.repeats import NEGATION, Sentence, key_of, split_sentences
 from memtui.engine.excerpts.statements import Statement
-from memtui.engine.parsing.template import is_placeholder
+from memtui.engine.parsing.stock_lines import is_placeholder
 
 #: Starts a statement, and is no part of what it says.
 LABEL = re.compile(

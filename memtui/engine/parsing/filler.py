@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from memtui.engine.parsing.chunks import Chunk
-from memtui.engine.parsing.template import is_placeholder, plain_heading
+from memtui.engine.parsing.stock_lines import is_placeholder
+from memtui.engine.parsing.template import plain_heading
 
 _FILLER = re.compile(
     r"[-=*_>|: ]*"

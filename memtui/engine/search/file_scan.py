@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import Memory
-from memtui.engine.base.words import fold, words_of
+from memtui.engine.base.words import plain_letters, words_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.outline import Section
-from memtui.engine.parsing.template import has_substance, plain_heading
+from memtui.engine.parsing.stock_lines import has_substance
+from memtui.engine.parsing.template import plain_heading
 from memtui.engine.search.orders import best_first
 from memtui.engine.search.ranking import Priors
 from memtui.engine.search.results import Hit, ScorePart, Snippet
@@ -63,7 +64,7 @@ class AnchorOrder:
                 text = self.catalog.read_text(memory)
             except UnreadableFile:
                 continue
-            if self._qualifies(fold(text)):
+            if self._qualifies(plain_letters(text)):
                 document = Document(text)
                 found = (self._match(document, section, memory.id) for section in _sections(document))
                 if best := max(filter(None, found), key=lambda match: (match.coverage, match.score), default=None):
@@ -79,8 +80,8 @@ class AnchorOrder:
 
     def _match(self, document: Document, section: Section, memory_id: int) -> AnchorMatch | None:
         numbers = [n for n in range(section.start, section.end) if not document.is_template(n)]
-        name = fold(section.name).replace("_", "-")
-        coverage = self._share(name + " " + fold(" ".join(document.visible[n] for n in numbers)))
+        name = plain_letters(section.name).replace("_", "-")
+        coverage = self._share(name + " " + plain_letters(" ".join(document.visible[n] for n in numbers)))
         if not coverage or not numbers:
             return None
         category = next((word for word in _CATEGORIES if word in name), "other")

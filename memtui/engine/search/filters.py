@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Set
 from typing import Literal
 
-from memtui.engine.base.words import fold, phrase_key, plain_letters, unsegmented, words_of
+from memtui.engine.base.words import fold, indexed_form, phrase_key, plain_letters, unsegmented, words_of
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.terms import flag_in, quoted
 from memtui.engine.storage.catalog import Catalog
@@ -54,10 +54,10 @@ def holding_as_typed(catalog: Catalog, text: str) -> set[int]:
         return set()
     text = " ".join(text.split())
     pattern = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)", re.IGNORECASE)
-    rows = catalog.plain_rows(
+    rows = catalog.plain_rows(  # SQLite narrows them down by the text's start, as far as that is ASCII
         f"""SELECT id >> {MEMORY_SHIFT}, replace(head || ' ' || body || ' ' || template, char(10), ' ') AS text
-            FROM chunks WHERE id IN (SELECT rowid FROM words WHERE words MATCH ?) AND instr(text, ?)""",
-        (quoted(text), re.sub(r"\w.*", "", text)),
+            FROM chunks WHERE id IN (SELECT rowid FROM words WHERE words MATCH ?) AND instr(lower(text), ?)""",
+        (quoted(text), re.sub(r"[^ -~].*", "", indexed_form(text)).lower()),
     )
     return {key for key, written in rows if pattern.search(unsegmented(written))}
 

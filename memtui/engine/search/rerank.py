@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memtui.engine.base.words import fold, words_of
+from memtui.engine.base.words import plain_letters, words_of
 from memtui.engine.embedding.encoding import Encoding
 from memtui.engine.search.keywords import KeywordMatches
 from memtui.engine.search.vectors import Passage, Similarities
@@ -47,7 +47,9 @@ class TokenReranker:
             word: found.rarity for found in occurrences for word in _spelled(found.term.text, found.term.repairs)
         }
         pieces = Counter(query.words)  # a word counts once, however many tokens it is cut into
-        weights = np.array([rarities.get(fold(word), 1.0) / pieces[word] for word in query.words], dtype=np.float32)
+        weights = np.array(
+            [rarities.get(plain_letters(word), 1.0) / pieces[word] for word in query.words], dtype=np.float32
+        )
         self.weights = weights / (weights.sum() or 1)
         # So scaled, the product of a vector and another's signs estimates their cosine.
         self.tokens = query.tokens.T * np.float32(math.sqrt(math.pi / 2 / query.tokens.shape[1]))

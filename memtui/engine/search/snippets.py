@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.spellings import name_parts
 from memtui.engine.base.words import phrase_key, unsegmented, words_of
-from memtui.engine.parsing.template import has_substance, line_key
+from memtui.engine.parsing.stock_lines import has_substance, line_key
 from memtui.engine.search.fusion import Evidence
 from memtui.engine.search.results import Snippet
 from memtui.engine.storage.catalog import Catalog
@@ -16,9 +16,7 @@ SNIPPET_LENGTH = 200
 
 _OPEN, _CLOSE = "\x01", "\x02"
 _MARKED = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}?")
-_MARKED_OR_WORD = re.compile(
-    f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?|(?:[^\\W_]|[\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0670])+"
-)
+_MARKED_OR_WORD = f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?|(?:[^\\W_]|[\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0670])+"
 _MARKDOWN = re.compile(r"^(?:[#>*+|-]+ |\d+\. |\[[ x]\] )+|\*\*|`+| \|$")
 _LEAD_IN = 24
 _CHUNKS_AT_ONCE = 4
@@ -147,7 +145,7 @@ def _with_spellings_marked(text: str, parts: str, plain: str) -> str:
             return word
         return "".join(_OPEN + part + _CLOSE if part in matched_parts else part for part in pieces)
 
-    return _MARKED_OR_WORD.sub(mark, text).replace(_CLOSE + _OPEN, "")
+    return re.sub(_MARKED_OR_WORD, mark, text).replace(_CLOSE + _OPEN, "")
 
 
 def _lines(catalog: Catalog, chunk: _MarkedChunk, position: int) -> Iterator[_Candidate]:

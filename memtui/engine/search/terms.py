@@ -19,7 +19,7 @@ MAX_TERMS = 40
 SHORT_QUERY = 3
 
 _CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
-_FLAG = re.compile(r"[`'(\[]*(--?[^\W\d_][\w#+-]*(?:[./][\w-]+)*)")
+_FLAG = r"[`'(\[]*(--?[^\W\d_][\w#+-]*(?:[./][\w-]+)*)"
 _MIN_TYPO_LENGTH = 4
 # In Thai and its neighbours a letter is no word, and one word has about this many at most.
 _ALPHABETS_END, _LETTERS_IN_A_WORD = "\u3000", 5
@@ -50,7 +50,7 @@ def memories_holding(catalog: Catalog, phrase: str, up_to: int = 1000) -> int:
 
 def flag_in(word: str) -> str:
     """The command-line flag that a word is, without its value and the punctuation around it. Else empty."""
-    flag = _FLAG.match(word)
+    flag = re.match(_FLAG, word) if "-" in word else None
     return flag[1] if flag else ""
 
 

@@ -9,8 +9,8 @@ from memtui.engine.base.words import STOP_WORDS, plain_letters
 PARTICLES = frozenset(("in", "on", "off", "out", "over", "up", "only", "once", "through", "all"))
 LONGEST_WORD = 40
 
-_VERSION = re.compile(r"v?(\d+(?:\.\d+)+)")
-_COMPOUND = re.compile(r"\W*([^\W\d_]+(?:[-_‐‑][^\W\d_]+)*(?:[-_]\d+)?)\W*")
+_VERSION = r"v?(\d+(?:\.\d+)+)"
+_COMPOUND = r"\W*([^\W\d_]+(?:[-_‐‑][^\W\d_]+)*(?:[-_]\d+)?)\W*"
 _SHORTEST_COMPOUND = 4
 # To re-sign is not to resign.
 _CHANGED_BY_RE = frozenset(("sign", "cover", "sent", "solve", "lease", "form", "press", "sort", "pair", "serve"))
@@ -19,10 +19,12 @@ _CHANGED_BY_RE = frozenset(("sign", "cover", "sent", "solve", "lease", "form", "
 def variants_of(word: str) -> list[str]:
     """The word itself comes first."""
     lower = word.lower()
-    others = [version[1], f"v{version[1]}"] if (version := _VERSION.fullmatch(lower)) else []
+    if word.isascii() and word.isalpha() and word[1:] == lower[1:]:
+        return [word]  # most words, for which no pattern need be compiled
+    others = [version[1], f"v{version[1]}"] if (version := re.fullmatch(_VERSION, lower)) else []
     others.append(plain_letters(word))
     others.append(re.sub(r"[^\W_]+", lambda name: " ".join(name_parts(name[0])) or name[0], word).lower())
-    if (compound := _COMPOUND.fullmatch(lower)) and (halves := re.split("[-_‐‑]", compound[1]))[1:]:
+    if (compound := re.fullmatch(_COMPOUND, lower)) and (halves := re.split("[-_‐‑]", compound[1]))[1:]:
         others += [] if halves[0] == "re" and halves[1] in _CHANGED_BY_RE else ["".join(halves)]
     return [word, *(other for other in dict.fromkeys(others) if other != lower)]
 

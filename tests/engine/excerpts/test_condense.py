@@ -6,7 +6,7 @@ import pytest
 
 from memtui.engine import Document
 from memtui.engine.excerpts.condense import condense, find_cuts
-from memtui.engine.parsing.template import line_key
+from memtui.engine.parsing.stock_lines import line_key
 
 GENERATED = """\
 # Retries

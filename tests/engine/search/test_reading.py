@@ -27,17 +27,16 @@ def test_a_pasted_line_finds_the_note_that_holds_it(project, line):
     assert results["results"][0]["path"].endswith("wanted.md")
 
 
-@pytest.mark.parametrize("mode", ["keyword", "anchor"])
-def test_what_an_exclusion_hides_is_counted(project, mode):
+def test_what_an_exclusion_hides_is_counted(project):
     project.note("plain", "The token is in a header.")
     project.note("cookie", "The token is in a cookie.")
     project.note("compound", "The token is in a third-party-cookie.")
     project.note("flag", "Pass the token with -cookie.")
     project.note("unrelated", "A cookie recipe.")
     library = project.open()
-    results = library.search("token -cookie", mode=mode)
-    assert ("flag" in names(results), results.hidden, results.remarks) == (True, 2, ["Exclusions hid 2 results."])
-    assert found(library, "token -cookie") == {"plain", "flag"}
+    results = library.search("token -cookie")
+    assert (names(results), results.hidden, results.remarks) == (["flag", "plain"], 2, ["Exclusions hid 2 results."])
+    assert library.search('token -"cookie"', mode="anchor").hidden == 3
     assert found(library, 'token -"cookie"') == {"plain"}
     assert library.search("-cookie").hidden == 3
 

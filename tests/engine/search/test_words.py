@@ -107,3 +107,10 @@ def test_the_indexed_form_gives_the_text_back(seed):
     text = "".join(random.Random(seed).choices(pieces, k=60))
     assert unsegmented(indexed_form(text)) == text
     assert words_of(" ".join(words_of(text))) == words_of(text)
+
+
+@pytest.mark.parametrize(("query", "text"), [("новый", "Новый"), ("lodz", "Łódź"), ("c++", "C++"), ("काम", "काम")])
+def test_reading_the_files_directly_finds_the_same_words(project, query, text):
+    project.note("wanted", f"About {text} today.")
+    project.note("other", "Plan C, कीमा")
+    assert found(project.open(), query, mode="anchor") == {"wanted"}
