@@ -14,7 +14,7 @@ from benchmarks.corpora import copy_of
 from memtui.engine import Library
 from memtui.engine.base.words import content_words
 from memtui.engine.embedding.encoding import Encoding, unit
-from memtui.engine.parsing.template import has_substance
+from memtui.engine.parsing.stock_lines import has_substance
 
 DIMENSIONS = 384
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import STOP_WORDS, words_of
 from memtui.engine.config.upkeep_settings import MaintenanceSettings
-from memtui.engine.parsing.template import line_key
+from memtui.engine.parsing.stock_lines import line_key
 from memtui.engine.storage.catalog import Catalog
 
 #: More than this would make one memory too long to hand to an agent.

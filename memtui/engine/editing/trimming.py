@@ -15,7 +15,7 @@ from memtui.engine.parsing.anchors import anchor_marker
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.keys import SPELLINGS
 from memtui.engine.parsing.links import find_links
-from memtui.engine.parsing.template import has_substance
+from memtui.engine.parsing.stock_lines import has_substance
 
 _FIELDS = [field.name for field in fields(Metadata) if field.name in SPELLINGS and field.name != "date"]
 # A load can leave out a line that a few dozen files share. To delete it, it must be all over the store.

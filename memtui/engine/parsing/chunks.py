@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.memory import Metadata
 from memtui.engine.parsing.document import Block, Document
-from memtui.engine.parsing.template import has_substance, is_placeholder
+from memtui.engine.parsing.stock_lines import has_substance, is_placeholder
 
 # Template text is searched but never embedded, so it need not fit the model.
 _TEMPLATE_SIZE_FACTOR = 4

@@ -10,7 +10,8 @@ from memtui.engine.parsing.frontmatter import Frontmatter, find_frontmatter
 from memtui.engine.parsing.loose_yaml import read_loose_yaml
 from memtui.engine.parsing.outline import Section
 from memtui.engine.parsing.scanner import scan
-from memtui.engine.parsing.template import fences_within, is_placeholder, plain_heading, stock_sections
+from memtui.engine.parsing.stock_lines import is_placeholder
+from memtui.engine.parsing.template import fences_within, plain_heading, stock_sections
 from memtui.engine.parsing.values import Value, sort_values
 
 

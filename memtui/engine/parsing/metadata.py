@@ -15,7 +15,8 @@ from memtui.engine.parsing.dates import AmbiguousDate, date_within_name, labelle
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.frontmatter import unclosed_frontmatter
 from memtui.engine.parsing.keys import SPELLINGS, plain_key
-from memtui.engine.parsing.template import DEFAULT_TRIGGERS, has_substance, is_placeholder
+from memtui.engine.parsing.stock_lines import has_substance, is_placeholder
+from memtui.engine.parsing.template import DEFAULT_TRIGGERS
 from memtui.engine.parsing.titles import choose_title
 from memtui.engine.parsing.values import is_our_format
 

@@ -11,8 +11,8 @@ from memtui.engine.parsing.copies import body_hash_of, wording_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.link_labels import link_labels
 from memtui.engine.parsing.metadata import read_metadata
+from memtui.engine.parsing.stock_lines import line_key
 from memtui.engine.parsing.supersession import replacement_notice
-from memtui.engine.parsing.template import line_key
 
 
 @dataclass

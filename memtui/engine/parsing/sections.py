@@ -9,7 +9,8 @@ from memtui.engine.base.errors import SectionNotFound
 from memtui.engine.base.words import words_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.outline import Section
-from memtui.engine.parsing.template import has_substance, plain_heading
+from memtui.engine.parsing.stock_lines import has_substance
+from memtui.engine.parsing.template import plain_heading
 
 _MAX_CANDIDATES = 100
 _MAX_LISTED = 30

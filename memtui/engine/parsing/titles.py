@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from memtui.engine.base.words import content_words
 from memtui.engine.parsing.dates import split_dated_name
 from memtui.engine.parsing.document import Document
-from memtui.engine.parsing.template import is_placeholder
+from memtui.engine.parsing.stock_lines import is_placeholder
 from memtui.engine.parsing.values import is_slug
 
 MAX_TITLE = 200

@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from memtui.engine.base.memory import known_tier
 from memtui.engine.parsing.keys import SPELLINGS, plain_key, spellings_of
-from memtui.engine.parsing.template import DEFAULT_TRIGGERS, is_placeholder
+from memtui.engine.parsing.stock_lines import is_placeholder
+from memtui.engine.parsing.template import DEFAULT_TRIGGERS
 
 #: - `content` is searched and loaded like the text.
 #: - `label` is searched, but loaded only as a field of the memory, as the tags that memtui wrote are.
