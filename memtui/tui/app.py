@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from textual import events
+from textual._styles_cache import StylesCache
 from textual.app import ScreenStackError
 from textual.binding import Binding
 from textual.screen import Screen
@@ -69,6 +70,8 @@ class MemtuiApp(BaseApp):
         self.animation_level = "none"
         self.set_keymap(self.keymap)
         self.app_resume_signal.subscribe(self, lambda _app: self.screen.refresh(layout=True))
+        # That cache is keyed by widget, and would keep the drawn lines of a thousand closed ones.
+        self.screen_change_signal.subscribe(self, lambda _screen: StylesCache.get_inner_outer.cache_clear())
         sys.setswitchinterval(0.001)  # the UI thread gives up the GIL often, and must get it back soon
         if not self.is_headless:
             loop = asyncio.get_running_loop()

@@ -1,5 +1,7 @@
 """The preview: links, cited code, warnings, tables and huge notes."""
 
+import gc
+import weakref
 from pathlib import Path
 
 import pytest
@@ -100,3 +102,15 @@ async def test_a_huge_note_is_rendered_only_near_the_screen_and_scrolls_without_
             await user.press("n")
             assert int(view.strips[view.scroll_offset.y + page * step % 2].text.split()[1]) == (page * step + 1) // 2
         assert len(view.strips) < 400 and "Paragraph 0 " not in view.plain_text
+
+
+@app_test
+async def test_a_closed_reader_or_dialog_is_not_kept_in_memory(demo):
+    async with running(demo) as user:
+        await user.press("enter")
+        closed = []
+        for key in "vLvev":
+            await user.press(key)
+            closed.append(weakref.ref(user.app.screen))
+            await user.press("escape")
+        await user.until(lambda: gc.collect() >= 0 and not any(screen() for screen in closed[:3]))

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
-from memtui.engine import Excerpt, Library, MemtuiError, handover
+from memtui import engine  # the first frame has no time to import the parser, which `handover` needs
+from memtui.engine import Library, MemtuiError
 from memtui.engine.base.formatting import short_tokens
 from memtui.engine.base.words import estimate_tokens
 
 if TYPE_CHECKING:
-    from memtui.engine import Context
+    from memtui.engine import Context, Excerpt
 
 #: A memory's id and a section's name, which is empty for the whole memory.
 Entry = tuple[int, str]
@@ -18,7 +19,7 @@ Entry = tuple[int, str]
 
 @dataclass
 class Basket:
-    excerpts: list[Excerpt] = field(default_factory=list)
+    excerpts: "list[Excerpt]" = field(default_factory=list)
     #: The best passages for a query.
     contexts: "list[Context]" = field(default_factory=list)
     #: The excerpts leave out repeats and filler.
@@ -44,10 +45,10 @@ class Basket:
         mine = (excerpt for excerpt in self.excerpts if excerpt.memory.id == memory_id)
         return any(section is None or excerpt.section in ("", section) for excerpt in mine)
 
-    def add(self, new: Excerpt) -> None:
+    def add(self, new: "Excerpt") -> None:
         """A whole memory takes the place of its sections."""
 
-        def is_replaced(old: Excerpt) -> bool:
+        def is_replaced(old: "Excerpt") -> bool:
             return old.memory.id == new.memory.id and (not new.section or old.line == new.line)
 
         self.excerpts = [*(excerpt for excerpt in self.excerpts if not is_replaced(excerpt)), new]
@@ -73,7 +74,10 @@ class Basket:
     @property
     def parts(self) -> list[str]:
         """The text of each excerpt, then of each context."""
-        return [*(handover([excerpt]) for excerpt in self.excerpts), *(context.text for context in self.contexts)]
+        return [
+            *(engine.handover([excerpt]) for excerpt in self.excerpts),
+            *(context.text for context in self.contexts),
+        ]
 
     @property
     def text(self) -> str:

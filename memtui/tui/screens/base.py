@@ -129,6 +129,9 @@ class BaseScreen(Screen[None]):
     def on_mount(self) -> None:
         self.app.store_signal.subscribe(self, self._store_changed, immediate=True)
 
+    def on_unmount(self) -> None:
+        self.app.store_signal.unsubscribe(self)
+
     def _store_changed(self, change: StoreChange) -> None:
         if self in self.app.screen_stack and (self.FOLLOWS_VECTORS or not change.vectors_only):
             change.reloads.append(self.reload)

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,12 +17,12 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from memtui.engine import Document
 from memtui.tui.rendering.annotations import Annotation
 from memtui.tui.rendering.themes import Palette
 from memtui.tui.widgets.lines import LineView
 
 if TYPE_CHECKING:
+    from memtui.engine import Document
     from memtui.tui.rendering.markdown import Piece, Renderer, Row
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ async def _on_render_thread(job: Callable[..., T], *arguments: object) -> T:
 
 
 @lru_cache(maxsize=2)
-def _renderer(document: Document, title: str, width: int, palette: Palette) -> "Renderer":
+def _renderer(document: "Document", title: str, width: int, palette: Palette) -> "Renderer":
     from memtui.tui.rendering.markdown import Renderer
 
     return Renderer(document, title, width, palette)
@@ -92,7 +92,7 @@ class DocumentView(LineView):
         jumped = self._last_jump and self._last_jump[0] == self.scroll_offset.y
         return self._last_jump[1] if self._last_jump and jumped else self.scroll_offset.y
 
-    def show(self, document: Document | None, title: str = "", line: int = 0, words: Iterable[str] = ()) -> None:
+    def show(self, document: "Document | None", title: str = "", line: int = 0, words: Iterable[str] = ()) -> None:
         self.document, self.title, self.pattern = document, title, word_pattern(words)
         self.unfolded = bool(document and line and document.is_template(line))
         self._annotations = ()
@@ -184,9 +184,9 @@ class DocumentView(LineView):
         top, margin = self.scroll_offset.y, self.size.height
         near_start = self._window.start > 0 and top < margin
         near_end = self._window.stop < len(self._pieces) and top + 2 * margin > len(self.strips)
-        is_huge = self.document and len(self.document.text) > _WHOLE_CHARACTERS
-        if is_huge and self._last_jump and (near_start or near_end):
-            self.run_worker(self._follow_scrolling, group="layout", exclusive=True)  # type: ignore[arg-type]
+        huge = self.document if self.document and len(self.document.text) > _WHOLE_CHARACTERS else None
+        if huge and self._last_jump and (near_start or near_end):
+            self.run_worker(partial(self._follow_scrolling, huge), group="layout", exclusive=True)  # type: ignore[arg-type]
 
     def on_click(self, event: events.Click) -> None:
         y = event.y + self.scroll_offset.y
@@ -208,14 +208,14 @@ class DocumentView(LineView):
             self._complete.set()
         else:
             self._complete.clear()
-            self.run_worker(self._render_document, group="layout")  # type: ignore[arg-type]
+            self.run_worker(partial(self._render_document, self.document), group="layout")  # type: ignore[arg-type]
 
-    async def _render_document(self) -> None:
-        renderer, pieces, window, rendered = await _on_render_thread(self._around, self._target, 2)
+    async def _render_document(self, document: "Document") -> None:
+        renderer, pieces, window, rendered = await _on_render_thread(self._around, document, self._target, 2)
         self._set_rows(pieces, window, rendered)
         self._go_to_target(from_the_top=window.start == 0)
         if len(window) < len(pieces):
-            if len(renderer.document.text) > _WHOLE_CHARACTERS:
+            if len(document.text) > _WHOLE_CHARACTERS:
                 return
             await asyncio.sleep(_REST_DELAY)
             everything = range(len(pieces))
@@ -224,12 +224,12 @@ class DocumentView(LineView):
             )
         self._complete.set()
 
-    async def _follow_scrolling(self) -> None:
+    async def _follow_scrolling(self, document: "Document") -> None:
         """Render what a huge memory has near the screen, and drop the rest."""
         ends = list(accumulate(self._heights))
         position = min(bisect_right(ends, self.scroll_offset.y), len(ends) - 1)
         line = self._pieces[self._window[position]].start
-        _, _, window, rendered = await _on_render_thread(self._around, line, _SCREENS_AHEAD, _SCREENS_AHEAD)
+        _, _, window, rendered = await _on_render_thread(self._around, document, line, _SCREENS_AHEAD, _SCREENS_AHEAD)
         if window != self._window:
             self._move_window(window, rendered)
 
@@ -243,10 +243,10 @@ class DocumentView(LineView):
         self._jump_to_row(cursor + shift, above=cursor - top)
 
     def _around(
-        self, line: int, screens_below: int, screens_above: int = 1
+        self, document: "Document", line: int, screens_below: int, screens_above: int = 1
     ) -> "tuple[Renderer, list[Piece], range, list[list[Row]]]":
         """Render the piece that has this line, and enough of its neighbours to fill so many screens."""
-        renderer = _renderer(self.document or Document(""), self.title, self.text_width, self.palette)
+        renderer = _renderer(document, self.title, self.text_width, self.palette)
         pieces, height = renderer.pieces(source=self.as_source, unfolded=self.unfolded), self.size.height
         middle = first = end = max(0, bisect_right(pieces, line, key=lambda piece: piece.start) - 1)
         rendered: deque[list[Row]] = deque()

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # Nothing is looked up for a memory that the cursor only passes.
 _DELAY = 0.2
 _NAMED = 8
+# Reading the links of a memory this large takes seconds, so that waits until the user asks for them.
+_HUGE_TOKENS = 100_000
 
 
 class _Found(NamedTuple):
@@ -65,7 +67,7 @@ class Footnotes(Themed):
     async def _look_up(self, memory: Memory | None) -> None:
         await asyncio.sleep(_DELAY)
         with suppress(MemtuiError):  # the file has just gone, and the list will catch up
-            if memory:
+            if memory and memory.tokens < _HUGE_TOKENS:
                 references = await self.app.report_thread(lambda library: browsing.references_of(library, memory))
                 self._found = await self.app.read(lambda library: _with_the_rest(library, memory, references))
         self.redraw()

@@ -9,7 +9,8 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.strip import Strip
 
-from memtui.engine import Block, Document, Hit, Library, Memory, MemtuiError, Snippet
+from memtui import engine  # the first frame has no time to import the parser
+from memtui.engine import Hit, Library, Memory, MemtuiError, Snippet
 from memtui.tui.rendering.annotations import annotations_of
 from memtui.tui.rendering.text import BOLD, filled, line, location_line, memory_facts, to_strip, wrapped
 from memtui.tui.widgets.bars import Bar, Part, window
@@ -36,7 +37,9 @@ class MemoryPane(Vertical, Themed):
     def compose(self) -> ComposeResult:
         yield from (self._heading, self._sections, self.view, self._footnotes)
 
-    def show(self, memory: Memory | None, document: Document | None, line: int = 0, words: Iterable[str] = ()) -> None:
+    def show(
+        self, memory: Memory | None, document: "engine.Document | None", line: int = 0, words: Iterable[str] = ()
+    ) -> None:
         self._shown = None
         self.view.show(document, memory.title if memory else "", line, words)
         self.update_facts(memory)
@@ -65,7 +68,7 @@ class MemoryPane(Vertical, Themed):
         self._heading.refresh()
         self._sections.refresh()
 
-    def sections(self) -> list[Block]:
+    def sections(self) -> "list[engine.Block]":
         document, title = self.view.document, self.memory.title if self.memory else ""
         blocks = document.blocks if document else []
         return [b for b in blocks if b.title and b.title != title and (self.view.unfolded or not b.template)]
@@ -122,9 +125,9 @@ class _SectionBar(Bar):
         return window(parts, max(0, current - first), width, palette.muted)
 
 
-def document_if_there(library: Library, memory: Memory) -> Document:
+def document_if_there(library: Library, memory: Memory) -> "engine.Document":
     """A file can go between being listed and being read; the list catches up by itself."""
     try:
         return library.document(memory.id)
     except MemtuiError as error:
-        return Document(str(error))
+        return engine.Document(str(error))
