@@ -1,9 +1,12 @@
 """Data flows one way, and the quick paths stay light."""
 
 import ast
+import json
 import re
 import subprocess
 import sys
+from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,23 +15,142 @@ import memtui
 
 PACKAGE = Path(memtui.__file__).parent
 FRONT_ENDS = ("cli", "tui", "agents")
+#: Each line imports only from the lines below it. docs/architecture.md draws the same order.
+ORDER = """
+    __main__
+    cli
+    demo tui.app
+    tui.background_events
+    tui.screens
+    tui.dialogs
+    tui.widgets
+    tui.core
+    tui.rendering
+    agents.setup
+    agents.mcp agents.hooks
+    agents.clients
+    agents
+    engine.capturing engine.projects engine.browsing
+    engine.recalling engine.exchange
+    engine.upkeep
+    engine
+    engine.background
+    engine.library
+    engine.status engine.cleanup
+    engine.checkpoints engine.checks engine.changes
+    engine.editing
+    engine.excerpts
+    engine.search
+    engine.journal engine.indexing engine.embedding engine.links
+    engine.storage
+    engine.sources
+    engine.config engine.parsing engine.git
+    engine.base
+"""
+LEVELS = {f"memtui.{name}": level for level, line in enumerate(ORDER.splitlines()) for name in line.split()}
+ABOVE_LIBRARY = [name for name, level in LEVELS.items() if level < LEVELS["memtui.engine.library"]]
+PUBLIC = {
+    f"memtui.engine{name}"
+    for name in ("", ".recalling", ".capturing", ".upkeep", ".exchange", ".projects", ".browsing")
+}
+#: The package whose SQL may name each table. Search also reads the index, since its queries are the ranking.
+TABLES = {
+    "storage": "memories details labels chunks line_counts warnings stems words vocabulary identities usage learned "
+    "overrides intents sessions notes meta agent_use agent_edits dates problems dismissals",
+    "journal": "operations file_changes row_changes facts",
+    "checkpoints": "checkpoints",
+    "embedding": "embeddings passages vectors token_vectors",
+}
+READ_BY_SEARCH = "memories labels chunks stems words vocabulary embeddings passages vectors token_vectors"
+#: The queue of memories that wait for vectors is the index's memories less those that have them.
+QUEUE = {("memtui.engine.embedding.queue", "memories"), ("memtui.engine.storage.index_writer", "embeddings")}
+
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+@cache
+def nodes_of(module):
+    return list(ast.walk(ast.parse(MODULES[module].read_text())))
+
+
+def imports_of(module):
+    """Late and type-only imports included."""
+    for node in nodes_of(module):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in names)
+
+
+def within(module, *packages):
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
+
+
+def package_of(module):
+    return max((name for name in LEVELS if within(module, name)), key=len, default=None)
 
 
 def offenders(folder, forbidden):
-    files = list((PACKAGE / folder).rglob("*.py"))
-    assert files
-    pattern = re.compile(rf"(?:{'|'.join(map(re.escape, forbidden))})(?:\.|$)")
-    return [
-        (str(path.relative_to(PACKAGE)), name) for path in files for name in imports_of(path) if pattern.match(name)
+    modules = [module for module in MODULES if within(module, f"memtui.{folder}")]
+    assert modules
+    return [(module, name) for module in modules for name in imports_of(module) if within(name, *forbidden)]
+
+
+def test_every_module_has_its_place_in_the_order():
+    assert {module for module in MODULES if package_of(module) in (None, "memtui.engine")} == {
+        "memtui",
+        "memtui.engine",
+        "memtui.tui",
+    }
+
+
+def test_a_package_imports_only_from_those_below_it():
+    pairs = ((package_of(module), package_of(name), module) for module in MODULES for name in imports_of(module))
+    upward = [
+        (module, other)
+        for own, other, module in pairs
+        if own and other and own != other and LEVELS[other] <= LEVELS[own]
     ]
+    assert upward == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    TopologicalSorter({module: set(imports_of(module)) & MODULES.keys() for module in MODULES}).prepare()
+
+
+def test_packages_above_the_library_use_only_what_it_offers():
+    insides = re.compile(r"library\.(?:store|catalog|searcher|journal)\b")
+    above = (module for module in MODULES if package_of(module) in ABOVE_LIBRARY)
+    assert [module for module in above if insides.search(MODULES[module].read_text())] == []
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_a_front_end_uses_the_public_names_of_the_engine(front_end):
+    used = offenders(front_end, ["memtui.engine"])
+    assert [pair for pair in used if pair[1] not in PUBLIC and not within(pair[1], "memtui.engine.base")] == []
+
+
+def test_each_table_has_one_owner():
+    owners = {table: f"memtui.engine.{package}" for package, tables in TABLES.items() for table in tables.split()}
+    strays = set()
+    for module in MODULES.keys() - {"memtui.engine.storage.schema"}:
+        texts = (node.value for node in nodes_of(module) if isinstance(node, ast.Constant))
+        for verb, table in re.findall(r"\b(DELETE FROM|FROM|JOIN|INTO|UPDATE) (\w+)", " ".join(map(str, texts))):
+            ranks = verb in ("FROM", "JOIN") and table in READ_BY_SEARCH.split()
+            if table in owners and package_of(module) not in (owners[table], ranks and "memtui.engine.search"):
+                strays.add((module, table))
+    assert strays - QUEUE == set()
+
+
+def test_the_engine_names_no_mcp_tool():
+    tools = json.loads((Path(__file__).parent / "agents/mcp/tools.json").read_text())
+    engine = (module for module in MODULES if within(module, "memtui.engine"))
+    texts = ((m, node.value) for m in engine for node in nodes_of(m) if isinstance(node, ast.Constant))
+    assert [(module, tool) for module, text in texts for tool in tools if re.search(rf"\b{tool}\b", str(text))] == []
 
 
 def test_the_engine_imports_no_front_end():

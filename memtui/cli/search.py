@@ -10,9 +10,8 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, notify, open_library, print_aside, print_json, print_result, styled
 from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
-from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, SearchOptions, SearchResults, Snippet
+from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, Mode, SearchOptions, SearchResults, Snippet
 from memtui.engine.base.formatting import counted, short_folder
-from memtui.engine.search.results import Mode
 
 _OWN_SOURCES = ("specs", "memory")
 # In a batch, a check of the files that is slower than this may take only a tenth of the time.

@@ -1,13 +1,12 @@
 """Sample memories about an invented grocery shop, dated back from today."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
 from pathlib import Path
 
-from memtui.engine import InvalidInput, Library
+from memtui.engine import InvalidInput, prune_recovery_copy, recovery_copies
 
 _SAMPLES = Path(__file__).parent / "samples"
 
@@ -30,9 +29,10 @@ def write_samples(folder: str | Path, today: date | None = None) -> Path:
 def scratch_project() -> Iterator[Path]:
     """The samples in a temporary folder, which is removed afterwards with its recovery copy."""
     with tempfile.TemporaryDirectory(prefix="memtui-demo-", ignore_cleanup_errors=True) as folder:
-        with Library.open(write_samples(folder), refresh=False) as library:
-            root, recovery = library.root, library.store.recovery.folder
+        root = write_samples(folder).resolve()
         try:
             yield root
         finally:
-            shutil.rmtree(recovery, ignore_errors=True)
+            for copy in recovery_copies():
+                if copy.project == str(root):
+                    prune_recovery_copy(copy.name)

@@ -48,7 +48,7 @@ _EXPORTS = {
     "parsing.sections": "SectionEntry list_sections",
     "search.completion": "Completion",
     "search.query": "FILTERS Filter filter_text",
-    "search.results": "Cluster Hit ScorePart SearchOptions SearchResults Snippet",
+    "search.results": "Cluster Hit Mode ScorePart SearchOptions SearchResults Snippet",
     "search.trigger_matching": "TriggerMatch",
     "indexing.freshness": "RefreshReport",
     "storage.agent_use": "AgentUse",
@@ -113,7 +113,7 @@ if TYPE_CHECKING:
     from memtui.engine.parsing.sections import SectionEntry, list_sections
     from memtui.engine.search.completion import Completion
     from memtui.engine.search.query import FILTERS, Filter, filter_text
-    from memtui.engine.search.results import Cluster, Hit, ScorePart, SearchOptions, SearchResults, Snippet
+    from memtui.engine.search.results import Cluster, Hit, Mode, ScorePart, SearchOptions, SearchResults, Snippet
     from memtui.engine.search.trigger_matching import TriggerMatch
     from memtui.engine.status.health import Finding, Status
     from memtui.engine.storage.agent_use import AgentUse

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from memtui.engine.base.memory import Memory
+
+class _Titled(Protocol):
+    @property
+    def title(self) -> str: ...
+
 
 _PICTURES = 0x2400  # Unicode's visible symbols for the C0 controls
 _BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
@@ -30,7 +33,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}"
 
 
-def naming(memories: "Sequence[Memory]") -> str:
+def naming(memories: Sequence[_Titled]) -> str:
     """One memory's title, or how many there are."""
     return f"“{memories[0].title}”" if len(memories) == 1 else counted(len(memories), "memory")
 
