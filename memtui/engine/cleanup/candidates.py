@@ -1,7 +1,7 @@
 """Find the memories that need a decision, each with its evidence."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
 
@@ -15,12 +15,15 @@ from memtui.engine.cleanup.emptiness import find_empty
 from memtui.engine.cleanup.groups import label_groups
 from memtui.engine.cleanup.harm import harm_of, reach_of
 from memtui.engine.cleanup.reasons import REASONS, Candidate, summary_of
-from memtui.engine.cleanup.topics import Topic, find_topics, keywords_of, own_text
+from memtui.engine.cleanup.topics import Topic, find_topics, keywords_of, own_text, without_lines
 from memtui.engine.links.graph import Links
 from memtui.engine.sources.sources import is_local
 from memtui.engine.storage.agent_use import read_agent_use
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta
+
+# In characters: a generator's stock sentences add up to less.
+_MOST_STOCK_TEXT = 1000
 
 
 class CandidateFinder:
@@ -29,7 +32,11 @@ class CandidateFinder:
     It takes what the last check found, and starts no check of its own.
     """
 
-    def __init__(self, catalog: Catalog, checks: Checks, among: Iterable[int] | None = None) -> None:
+    def __init__(
+        self, catalog: Catalog, checks: Checks, among: Iterable[int] | None = None, preferred: Iterable[int] = ()
+    ) -> None:
+        """`preferred` holds the copies that the user has chosen to keep."""
+        self._preferred = set(preferred)
         self.catalog = catalog
         self.checks = checks
         self.store = catalog.store
@@ -84,27 +91,12 @@ class CandidateFinder:
 
     def topics(self) -> list[Topic]:
         """The groups that maintenance would merge if it had written them. Here it can only propose that."""
-        settings = self.store.settings.maintenance
-
-        def is_eligible(memory: Memory) -> bool:
-            left_alone = memory.protected or memory.id in self.kept
-            is_automatic = memory.origin and is_local(memory.path)
-            return not (left_alone or is_automatic) and self._age(memory) >= settings.merge_after_days
-
-        # Someone who filed two memories in different folders meant them to be apart.
-        folders: dict[str, list[Memory]] = defaultdict(list)
-        for memory in filter(is_eligible, self._distinct):
-            folders[memory.folder].append(memory)
-        topics: list[Topic] = []
-        for memories in folders.values():
-            if len(memories) >= max(2, settings.merge_at_least):
-                topics += find_topics([(memory, keywords_of(self._text(memory))) for memory in memories], settings)
-        return topics
+        return [topic for folder in self._folders for topic in self._topics_in(folder, {})]
 
     def duplicate_groups(self, excluding: Container[int] = ()) -> list[list[Memory]]:
         """Each group of equal texts, the one to keep first."""
         memories = {key: memory for key, memory in self.memories.items() if key not in excluding}
-        return exact_copies(self.catalog, memories, self._uses)
+        return exact_copies(self.catalog, memories, self._uses, self._preferred)
 
     @property
     def loads_are_meaningful(self) -> bool:
@@ -125,25 +117,61 @@ class CandidateFinder:
         return {copy.id: survivor for survivor, *copies in self.duplicate_groups(self._empty) for copy in copies}
 
     @cached_property
-    def _distinct(self) -> list[Memory]:
+    def _folders(self) -> list[list[Memory]]:
+        """The memories that have a text of their own, by folder."""
         settled = {*self._empty, *self._survivors, *self.catalog.symlinks()}
-        return [memory for key, memory in self.memories.items() if key not in settled]
+        folders: dict[str, list[Memory]] = defaultdict(list)
+        for key, memory in self.memories.items():
+            if key not in settled:
+                folders[memory.folder].append(memory)
+        return list(folders.values())
+
+    def _topics_in(self, folder: list[Memory], texts: Mapping[int, str]) -> Iterable[Topic]:
+        """Someone who filed two memories in different folders meant them to be apart. `texts` are at hand."""
+        settings = self.store.settings.maintenance
+
+        def is_eligible(memory: Memory) -> bool:
+            left_alone = memory.protected or memory.id in self.kept
+            is_automatic = memory.origin and is_local(memory.path)
+            return not (left_alone or is_automatic) and self._age(memory) >= settings.merge_after_days
+
+        eligible = list(filter(is_eligible, folder))
+        if len(eligible) < max(2, settings.merge_at_least):
+            return ()
+        return find_topics([(m, keywords_of(texts.get(m.id) or self._text(m))) for m in eligible], settings)
 
     @cached_property
     def _recurring(self) -> set[int]:
         return self.catalog.recurring_lines()
 
     def _text(self, memory: Memory) -> str:
-        return own_text(self.catalog, memory.id, self._recurring)
+        """Lines that many files share are template, unless a known generator's is gone and much is still shared.
+
+        Then they are one text that was saved many times.
+        """
+        whole = own_text(self.catalog, memory.id)
+        own = without_lines(whole, self._recurring)
+        return whole if len(whole) - len(own) > _MOST_STOCK_TEXT and memory.id in self._generated else own
+
+    @cached_property
+    def _generated(self) -> set[int]:
+        return set(self.catalog.with_template())
 
     def _similar(self) -> Iterator[tuple[Memory, Memory, float, str]]:
         """Each memory that resembles a better one: that one, their overlap, and the evidence."""
-        from memtui.engine.cleanup.near_duplicates import compare, find_lookalikes  # numpy is slow to import
+        from memtui.engine.cleanup.near_duplicates import Lookalikes, compare  # numpy is slow to import
 
-        pairs = list(find_lookalikes(self._distinct, self._text, self.settings.similar_overlap))
+        finder, topics = Lookalikes(), list[Topic]()
+        for folder in self._folders:  # one at a time, so that each text is read once and few are held
+            texts = {memory.id: self._text(memory) for memory in folder}
+            for memory in folder:
+                finder.add(memory, texts[memory.id])
+            topics += self._topics_in(folder, texts)
+        pairs = list(finder.pairs(self.settings.similar_overlap))
         lookalikes = {key for pair in pairs for key in pair}
         on_topic: dict[int, str] = {}
-        for memories, words in self.topics():
+        for topic, words in topics:
+            memories = [memory for memory in topic if memory.id not in lookalikes]
             command = f"memtui maintain --merge {' '.join(str(memory.id) for memory in memories)}"
             for memory in memories:
                 on_topic[memory.id] = (
@@ -154,7 +182,7 @@ class CandidateFinder:
             family = separate_files(self.catalog, (self.memories[key] for key in ids))
             if len(family) < 2:
                 continue
-            best = best_version(family, self._uses, self._superseded)
+            best = best_version(family, self._uses, self._superseded, self._preferred)
             best_text = self._text(best)
             for memory in family:
                 if memory is not best:

@@ -1,5 +1,6 @@
 """Propose what to mend or remove, remember a review in progress, and apply what was decided."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -18,11 +19,16 @@ from memtui.engine.editing.curator import Curator
 from memtui.engine.editing.editor import Editor
 from memtui.engine.editing.rewrite import Rewrite
 from memtui.engine.editing.trimming import trim_all
+from memtui.engine.git.repository import find_repository
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
+from memtui.engine.parsing.link_labels import PATH_LINK, WIKI_LINK
 from memtui.engine.storage.sessions import Sessions
 
 _REVIEW_NOTE = "cleanup-review"
+_PREFERRED_NOTE = "cleanup-preferred"
 _REVIEW_SECONDS = 30 * DAY
+# In a larger store outside git, only the memories that link to others are read for the check.
+_CHECK_ALL_UP_TO = 5000
 
 _Chosen = dict[str, list[Candidate]]
 
@@ -57,13 +63,19 @@ class Cleanup:
         With `check=False` git is not asked, and `drifted` is what the last check found.
         """
         if check:
-            self._checks.run()
+            self._checks.run(self._worth_checking())
         finder = self.finder()
         return Proposal(finder.find(lookalikes=lookalikes), finder.counting_since, finder.loads_are_meaningful)
 
     def finder(self, among: Iterable[int] | None = None) -> CandidateFinder:
         """Judges these memories as if there were no others."""
-        return CandidateFinder(self.catalog, self._checks, among)
+        return CandidateFinder(self.catalog, self._checks, among, self.sessions.note(_PREFERRED_NOTE) or ())
+
+    def prefer(self, group: Group, memory: Memory) -> None:
+        """From now on, propose this one of a family of copies to stay."""
+        family = {member.id for member in (*group.memories, group.best) if member}
+        others = [key for key in self.sessions.note(_PREFERRED_NOTE) or () if key not in family]
+        self.sessions.keep_note(_PREFERRED_NOTE, [*others, memory.id], _REVIEW_SECONDS)
 
     def own_text(self, memory_id: int) -> str:
         return own_text(self.catalog, memory_id)
@@ -101,6 +113,13 @@ class Cleanup:
         note = self.sessions.note(_REVIEW_NOTE)
         review = Review.from_note(note, proposal) if note else None
         return review if review and review.candidates else None
+
+    def _worth_checking(self) -> set[int] | None:
+        """None stands for all. With no history to compare with, only links can be wrong."""
+        if self.catalog.count() <= _CHECK_ALL_UP_TO or find_repository(self.store.project.root):
+            return None
+        links = self.catalog.labelled_between((WIKI_LINK, PATH_LINK), "", chr(sys.maxunicode))
+        return {row[0] for row in links}
 
     def _plan(self, plan: Plan, review: Review, chosen: _Chosen) -> dict[str, list[int]]:
         """Returns the ids for each decision. The order matters: each step builds on the files of those before."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
 from memtui.engine.base.memory import TIERS, Memory
 from memtui.engine.cleanup.emptiness import notes_in_template
@@ -10,7 +10,9 @@ from memtui.engine.sources.sources import is_local
 from memtui.engine.storage.catalog import Catalog
 
 
-def exact_copies(catalog: Catalog, memories: Mapping[int, Memory], uses: Mapping[int, int]) -> list[list[Memory]]:
+def exact_copies(
+    catalog: Catalog, memories: Mapping[int, Memory], uses: Mapping[int, int], preferred: Set[int]
+) -> list[list[Memory]]:
     """Each group of equal texts, the one to keep first. A symbolic link is never a copy of its target."""
     symlinks = catalog.symlinks()
     by_body: dict[tuple[str, ...], list[Memory]] = defaultdict(list)
@@ -22,7 +24,7 @@ def exact_copies(catalog: Catalog, memories: Mapping[int, Memory], uses: Mapping
 
     def dispensability(memory: Memory) -> tuple[object, ...]:
         # Another program may rewrite its copy at any time, and a local one is not shared through git.
-        unsafe = (real_path(catalog, memory) not in linked, memory.foreign)
+        unsafe = (real_path(catalog, memory) not in linked, memory.id not in preferred, memory.foreign)
         unwanted = (_is_leaving(memory), bool(memory.origin), TIERS.index(memory.tier), is_local(memory.path))
         return (*unsafe, *unwanted, memory.archived, -memory.confidence, -uses.get(memory.id, 0), *_age_order(memory))
 
@@ -34,11 +36,13 @@ def exact_copies(catalog: Catalog, memories: Mapping[int, Memory], uses: Mapping
     return [sorted(group, key=dispensability) for group in separate if len(group) > 1]
 
 
-def best_version(family: Iterable[Memory], uses: Mapping[int, int], superseded: set[int]) -> Memory:
-    """Of texts that differ: the one that is in force and in use, and then the latest."""
+def best_version(
+    family: Iterable[Memory], uses: Mapping[int, int], superseded: Set[int], preferred: Set[int]
+) -> Memory:
+    """Of texts that differ: the user's choice, else the one that is in force and in use, and then the latest."""
 
     def merit(memory: Memory) -> tuple[object, ...]:
-        in_force = not (_is_leaving(memory) or memory.id in superseded), not memory.archived
+        in_force = memory.id in preferred, not (_is_leaving(memory) or memory.id in superseded), not memory.archived
         return (*in_force, -TIERS.index(memory.tier), memory.confidence, uses.get(memory.id, 0), *_age_order(memory))
 
     return max(family, key=merit)

@@ -1,6 +1,6 @@
 """One decision for one problem: candidates that share a cause, with what is proposed for them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -82,7 +82,8 @@ class Group:
         can_merge = len(self.candidates) < MAX_GROUP
         if overlap >= _NEARLY_ALL:  # a merge makes the links follow
             return "merge" if can_merge and any(candidate.backlinks for candidate in self.candidates) else "remove"
-        return "merge" if can_merge and overlap else ""
+        conflicts = sum(not candidate.overlap for candidate in self.candidates)
+        return "merge" if can_merge and conflicts * 2 < len(self.candidates) else ""
 
 
 def find_groups(candidates: list[Candidate], reasons: Set[str]) -> list[Group]:
@@ -106,12 +107,16 @@ def find_groups(candidates: list[Candidate], reasons: Set[str]) -> list[Group]:
 
 
 def label_groups(candidates: list[Candidate]) -> None:
-    """Set each candidate's `group`: its family or a cause that it shares, whichever has more members."""
-    shared = [group for group in _drift_groups(candidates) if len(group.candidates) > 1]
-    copies = _copy_groups(candidates)
-    for group in sorted([*copies, *shared], key=lambda group: -len(group.candidates) - bool(group.best)):
-        for candidate in group.candidates:
+    """Set each candidate's `group` to the largest cause that it shares. A family of copies is never split."""
+    for group in sorted(_drift_groups(candidates), key=lambda group: -len(group.candidates)):
+        for candidate in group.candidates if len(group.candidates) > 1 else ():
             candidate.group = candidate.group or group.key
+    sizes = Counter(candidate.group for candidate in candidates)
+    for family in _copy_groups(candidates):
+        cause, *others = {candidate.group for candidate in family.candidates}
+        if others or cause is None or sizes[cause] <= len(family.candidates) + 1:
+            for candidate in family.candidates:
+                candidate.group = family.key
 
 
 def _single(candidate: Candidate, reason: str) -> Group:

@@ -3,9 +3,10 @@
 import re
 import zlib
 from array import array
-from collections.abc import Callable, Collection, Iterator, Set
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,33 +29,42 @@ _SAME_SUBJECT = 0.5
 _SHOWN = 30
 # Most pieces of text between spaces recur, and each is split into words only once.
 _CACHED_PIECES = 2**16
-_MULTIPLIERS = np.random.default_rng(0).integers(1, 2**63, _BANDS * _ROWS, dtype=np.uint64) | np.uint64(1)
+_MULTIPLIERS = np.random.default_rng(0).integers(1, 2**32, _BANDS * _ROWS, dtype=np.uint32) | np.uint32(1)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def find_lookalikes(
-    memories: list[Memory], text_of: Callable[[Memory], str], floor: float
-) -> Iterator[tuple[int, int]]:
-    """The ids of pairs whose words overlap by `floor` or more: enough pairs to connect each family, not all."""
-    worded, subjects, starts = [], array("I"), [0]
-    for memory in sorted(memories, key=lambda memory: (memory.date, memory.id), reverse=True):
-        if subject := _subject(text_of(memory)):
-            worded.append(memory)
-            subjects.extend(subject)
-            starts.append(len(subjects))
-    if not worded:
-        return
-    owners = np.array([hash((memory.scope, memory.user)) for memory in worded]).astype(np.uint64)
-    peers = _earlier_peers(_band_keys(subjects, starts[:-1]) + owners[:, np.newaxis])
-    for position in np.flatnonzero((peers >= 0).any(axis=1)).tolist():
-        subject = set(subjects[starts[position] : starts[position + 1]])
-        for peer in set(peers[position].tolist()) - {-1}:
-            if _overlap(subject, subjects[starts[peer] : starts[peer + 1]]) >= floor:
-                yield worded[position].id, worded[peer].id
+class Lookalikes:
+    """Takes texts one at a time, and keeps only the hashes of their words."""
+
+    def __init__(self) -> None:
+        self._memories: list[Memory] = []
+        self._hashes = array("I")
+        self._starts = [0]
+
+    def add(self, memory: Memory, text: str) -> None:
+        if subject := _subject(text):
+            self._memories.append(memory)
+            self._hashes.extend(subject)
+            self._starts.append(len(self._hashes))
+
+    def pairs(self, floor: float) -> Iterator[tuple[int, int]]:
+        """The ids of pairs whose words overlap by `floor` or more: enough pairs to connect each family, not all."""
+        memories = self._memories
+        if not memories:
+            return
+        owners = np.array([hash((memory.scope, memory.user)) for memory in memories]).astype(np.uint64)
+        for first, second in _neighbours(_band_keys(self._hashes, self._starts[:-1]), owners):
+            if _overlap(set(self._words(first)), self._words(second)) >= floor:
+                yield memories[first].id, memories[second].id
+
+    def _words(self, position: int) -> "array[int]":
+        return self._hashes[self._starts[position] : self._starts[position + 1]]
 
 
 def compare(text: str, other_text: str, other: Memory) -> tuple[float, str]:
     """The overlap of two texts, or 0 if they may conflict, and that in words."""
-    overlap, ours, theirs = _overlap(_subject(text), _subject(other_text)), _claims(text), _claims(other_text)
+    subject, other_subject = _subject(text), _subject(other_text)
+    overlap, ours, theirs = _overlap(subject, other_subject), _claims(text), _claims(other_text)
     name = f"#{other.id}, “{other.title}”"
     if len(ours ^ theirs) <= _CONFLICT_CLAIMS and overlap >= _SAME_SUBJECT:
         here, there = _quoted(ours - theirs), _quoted(theirs - ours)
@@ -63,9 +73,7 @@ def compare(text: str, other_text: str, other: Memory) -> tuple[float, str]:
         if any(map(_is_polar, ours ^ theirs)):  # a figure that only one side gives contradicts nothing
             return 0, f"may conflict with {name}: {here or there} only {'here' if here else 'there'}"
     if ours != theirs and overlap == 1:
-        return _overlap(
-            _subject(text) | ours, _subject(other_text) | theirs
-        ), f"the wording of {name}, with other figures"
+        return _overlap(subject | ours, other_subject | theirs), f"the wording of {name}, with other figures"
     if overlap >= 0.99:
         return overlap, f"nearly the same words as {name}"
     return overlap, f"shares {overlap:.0%} of its words with {name}"
@@ -102,28 +110,29 @@ def _quoted(claims: set[str]) -> str:
     return ", ".join(f"“{claim if len(claim) <= _SHOWN else '…' + claim[-_SHOWN:]}”" for claim in sorted(claims))
 
 
-def _band_keys(subjects: "array[int]", starts: list[int]) -> NDArray[np.uint64]:
-    """A row for each text and a column for each band. Texts with equal keys in a column share a bucket."""
-    hashes = np.frombuffer(subjects, dtype=np.uintc)
-    offsets = np.array(starts)
-    keys = np.zeros((len(starts), _BANDS), dtype=np.uint64)
-    for row, multiplier in enumerate(_MULTIPLIERS):
-        keys[:, row // _ROWS] += np.minimum.reduceat(np.multiply(hashes, multiplier, dtype=np.uint64), offsets)
-    return keys
+def _band_keys(words: "array[int]", starts: list[int]) -> Iterator[NDArray[np.uint64]]:
+    """For each band, a key for each text. Texts with equal keys share a bucket."""
+    hashes, offsets = np.frombuffer(words, dtype=np.uintc), np.array(starts)
+    for multipliers in _MULTIPLIERS.reshape(_BANDS, _ROWS):
+        keys = np.zeros(len(starts), dtype=np.uint64)
+        for multiplier in multipliers:
+            keys = keys * _MIXER + np.minimum.reduceat(hashes * multiplier, offsets)
+        yield keys
 
 
-def _earlier_peers(keys: NDArray[np.uint64]) -> NDArray[np.int32]:
-    """For each text, the positions of those that came last before it into each of its buckets, or -1."""
-    peers = np.full((len(keys), _BANDS, _BUCKET_PEERS), -1, dtype=np.int32)
-    for band, column in enumerate(keys.T):
-        order = np.argsort(column, kind="stable")
+def _neighbours(bands: Iterator[NDArray[np.uint64]], owners: NDArray[np.uint64]) -> Iterator[tuple[int, int]]:
+    """The positions of each text and of those that came last before it into one of its buckets."""
+    count, found = len(owners), []
+    for band in bands:
+        keys = band + owners
+        order = np.argsort(keys, kind="stable")
         for distance in range(1, _BUCKET_PEERS + 1):
             earlier, later = order[:-distance], order[distance:]
-            together = column[earlier] == column[later]
-            peers[later[together], band, -distance] = earlier[together]
-    return peers.reshape(len(keys), -1)
+            together = keys[earlier] == keys[later]
+            found.append(earlier[together] * count + later[together])
+    return (divmod(int(pair), count) for pair in np.unique(np.concatenate(found)))
 
 
-def _overlap(left: Set[object], right: Collection[object]) -> float:
-    shared = sum(map(left.__contains__, right))
+def _overlap(left: set[Any], right: Collection[object]) -> float:
+    shared = len(left.intersection(right))
     return shared / (len(left) + len(right) - shared or 1)

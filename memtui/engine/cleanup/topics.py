@@ -1,5 +1,6 @@
 """Group memories that are about the same thing, by the overlap of their commonest words."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 from functools import lru_cache
@@ -18,6 +19,7 @@ MAX_GROUP = 25
 _KEYWORDS = 12
 _NAMING_WORDS = 4
 _CACHED_PIECES = 2**16
+_MINOR_HEADING = re.compile("^##.*", re.MULTILINE)
 
 
 class Topic(NamedTuple):
@@ -27,16 +29,20 @@ class Topic(NamedTuple):
     words: list[str]
 
 
-def own_text(catalog: Catalog, memory_id: int, recurring: Container[int] = ()) -> str:
-    """A memory's indexed text without template sections, and without the `recurring` lines."""
-    lines = filter(None, catalog.lines(memory_id, "body"))
-    return "\n".join(line for line in lines if not (recurring and line_key(line) in recurring))
+def own_text(catalog: Catalog, memory_id: int) -> str:
+    """A memory's indexed text without template sections."""
+    return "\n".join(filter(None, catalog.lines(memory_id, "body")))
+
+
+def without_lines(text: str, keys: Container[int]) -> str:
+    return "\n".join(line for line in text.split("\n") if line_key(line) not in keys) if keys else text
 
 
 def keywords_of(text: str) -> list[str]:
     """The commonest words, without those of headings and of folders in paths, which unrelated memories share."""
-    pieces = (piece for line in text.split("\n") if not line.startswith("##") for piece in line.split())
-    counts = Counter(chain.from_iterable(map(_telling_words, pieces)))
+    counts: dict[str, int] = {}
+    for word in chain.from_iterable(map(_telling_words, _MINOR_HEADING.sub("", text).split())):
+        counts[word] = counts.get(word, 0) + 1  # for a short text, several times as quick as a Counter
     return sorted(counts, key=counts.__getitem__, reverse=True)[:_KEYWORDS]
 
 
@@ -59,8 +65,10 @@ def find_topics(entries: list[tuple[Memory, list[str]]], settings: MaintenanceSe
 
 def _groups(sets: list[frozenset[str]], overlap: float, smallest: int) -> Iterator[list[int]]:
     # Two sets that overlap enough must share one of the rarest few words of each, so only those are indexed.
-    counts = Counter(word for words in sets for word in words)
-    rarest = [sorted(s, key=lambda w: (counts[w], w))[: len(s) - int(overlap * len(s)) + 1] for s in sets]
+    counts = Counter(chain.from_iterable(sets))
+    rank = {word: place for place, word in enumerate(sorted(counts, key=counts.__getitem__))}
+    prefixes = (sorted(words, key=rank.__getitem__)[: len(words) - int(overlap * len(words)) + 1] for words in sets)
+    rarest = [[word for word in prefix if counts[word] >= 2] for prefix in prefixes]
     holders: dict[str, set[int]] = defaultdict(set)
     for position, words in enumerate(rarest):
         for word in words:
@@ -70,6 +78,8 @@ def _groups(sets: list[frozenset[str]], overlap: float, smallest: int) -> Iterat
         if seed in taken:
             continue
         others = set().union(*(holders[word] for word in rarest[seed])) - taken - {seed}
+        if len(others) + 1 < smallest:
+            continue
         near = (p for p in others if (shared := len(own & sets[p])) >= overlap * (len(own) + len(sets[p]) - shared))
         group = sorted([seed, *sorted(near)[: MAX_GROUP - 1]])
         if len(group) >= smallest:

@@ -60,11 +60,10 @@ class CleanupScreen(ListScreen[Group]):
     CleanupScreen {
         #lists > #sections { width: 27; }
         #lists > RowList { width: 1fr; }
-        #columns > #lists { width: 57%; }
+        &.-wide #lists { min-width: 58%; }
         &.-narrow #columns { layout: vertical; }
-        &.-narrow #columns > #lists { width: 100%; height: 45%; }
-        &.-narrow #columns > #detail { width: 100%; }
-        &.-empty #columns > #lists { width: 100%; height: 1fr; }
+        &.-narrow #lists { max-height: 45%; }
+        &.-narrow.-empty #lists { max-height: 100%; }
     }
     """
     FILTER = "Filter by title, path or evidence"
@@ -175,11 +174,18 @@ class CleanupScreen(ListScreen[Group]):
 
     async def open(self, item: Group) -> None:
         choices = [dialogs.Choice(name, f"{name:<10} {MEANINGS[name]}", _DECISION_KEYS[name]) for name in item.choices]
+        choices.append(dialogs.Choice("edit", f"{'edit':<10} open it in your editor", self.key("editor")))
+        if item.best:
+            choices.append(dialogs.Choice("prefer", f"{'choose':<10} have another copy stay"))
         if len(item.candidates) > 1 or item.best:
-            choices.append(dialogs.Choice("review", "one by one, with the whole text in view"))
+            choices.append(dialogs.Choice("review", f"{'review':<10} one by one, with the whole text in view"))
         chosen = await self.app.ask(dialogs.Picker(item.title, choices, current=self.review.decided(item)))
         if chosen == "review":
             await self._review(item.candidates)
+        elif chosen == "edit":
+            self.action_editor()
+        elif chosen == "prefer":
+            await self._choose_what_stays(item)
         elif chosen:
             await self._decide(item, chosen)
 
@@ -300,6 +306,16 @@ class CleanupScreen(ListScreen[Group]):
         if decision != "trim":  # its diff has not been seen yet
             self.step(1)
         await self._ticks_changed()
+
+    async def _choose_what_stays(self, group: Group) -> None:
+        if hit := await self.selected():
+            self.review.decide(group, None)
+            await self.app.read(lambda library: library.cleanup.prefer(group, hit.memory))
+            self._proposed_at = None
+            await self.reload()
+            keys = (n for n, row in enumerate(self.rows.items) if row.best and row.best.id == hit.memory.id)
+            self.rows.move_to(next(keys, self.rows.index))
+            await self._ticks_changed()
 
     async def _ticks_changed(self) -> None:
         self.rows.redraw()

@@ -113,6 +113,13 @@ class TestFamilies:
         library.cleanup.apply(review)
         assert library.count() == 6
 
+    def test_the_user_can_choose_another_to_stay(self, library):
+        (group,) = library.cleanup.propose().groups()
+        chosen = next(candidate.memory for candidate in group.candidates if "duplicate" in candidate.reasons)
+        library.cleanup.prefer(group, chosen)
+        library.cleanup.apply(decide_as_proposed(library))
+        assert [memory.id for memory in library.memories()] == [chosen.id]
+
     def test_the_best_is_the_one_in_force(self, project, library):
         rule = project.note("rule", f"{TRANSCRIPT}\n\nAlso this.", days_old=80, tier="important")
         project.note("latest", f"{TRANSCRIPT}\n\nAnd that.", tier="deprecated")
