@@ -32,7 +32,7 @@ async def test_ticks_are_applied_as_one_operation_and_one_undo_takes_it_back(dri
     async with running(drifted, size=(80, 24), screen="cleanup") as user:
         await user.sees("4 decisions to make", "▌[ ] House rules", "3 -  Run `tools/lint.sh`", "3 +  Run `bin/lint.sh`")
         await user.press("j")
-        await user.sees("▌[ ] ×2 src/hooks/ has moved", "Split billing")
+        await user.sees("▌[ ] src/hooks/ has moved", "×2 fix 2", "Split billing")
         await user.press("space", "x", "space", "a")
         await user.sees("Deprecate 1 memory", "Fix       2 memories", "Dismiss   1 memory")
         assert contents(drifted) == before
@@ -48,7 +48,7 @@ async def test_ticks_are_applied_as_one_operation_and_one_undo_takes_it_back(dri
 async def test_tick_all_leaves_instruction_files_and_judgement_to_the_user(drifted):
     async with running(drifted, screen="cleanup") as user:
         await user.press("*")
-        await user.sees("[ ] House rules", "[x] ×2", "[ ] Hold the slot", "[ ] Default tier")
+        await user.sees("[ ] House rules", "[x] src/hooks/", "[ ] Hold the slot", "[ ] Default tier")
         await user.press("*", "a")
         await user.is_told("one by one")
         await user.press("space", "a")

@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.style import Style
 from rich.text import Text
 
-from memtui.engine import EXPECTED_ERRORS, Candidate, Group, Library, Memory, Problem, describe_error, differing_spans
+from memtui.engine import EXPECTED_ERRORS, Candidate, Group, Library, Memory, Problem, differing_spans
 from memtui.engine.base.formatting import counted, short_date, short_folder
 from memtui.tui.rendering.text import BOLD, block, diff_text, joined, line, lines, marked, spread
 from memtui.tui.rendering.themes import Palette
@@ -27,8 +27,7 @@ _MOST_MEMORIES = 40
 _MOST_COMPARED = 8
 _MOST_LINES = 10
 _MOST_DIFF_LINES = 300
-# Of a long line, this many characters are shown on each side of what matters.
-_AROUND = 40
+_GUTTER = 8
 _LONGEST_LINE = 240
 
 
@@ -53,7 +52,7 @@ def group_row(group: Group, decided: str | None, palette: Palette, width: int) -
         action = line(_action(group, group.proposed) if group.proposed else "decide", palette.muted)
     size = len(group.candidates) + bool(group.best)
     count = line(f"×{size} ", palette.warning) if size > 1 and group.key != "stale" else Text()
-    return spread(Text.assemble(tick, count, line(group.title)), action, width)
+    return spread(Text.assemble(tick, line(group.title)), Text.assemble(count, action), width)
 
 
 def _action(group: Group, decision: str) -> str:
@@ -64,21 +63,23 @@ def _action(group: Group, decision: str) -> str:
     return decision_label(decision)
 
 
-def group_detail(library: Library, group: Group, decision: str | None, palette: Palette) -> Text:
-    """The evidence, and what the decision would change. Reads files, so it runs on an engine thread."""
+def group_detail(library: Library, group: Group, palette: Palette, width: int) -> Text:
+    """The evidence. Reads files, so it runs on an engine thread."""
     if group.problems:
-        parts = _findings(library, group, palette)
-    elif group.best:
-        parts = _copies(library, group, group.best, palette)
-    else:
-        parts = _memories(library, group, palette)
-    if decision in ("merge", "trim"):
-        change = [line(f"What {decision} changes", palette.primary + BOLD), _change(library, group, decision, palette)]
-        parts = [*parts, *change] if group.best else [*change, Text(), *parts]
-    return lines(*parts)
+        return lines(*_findings(library, group, palette, width))
+    if group.best:
+        return lines(*_copies(library, group, group.best, palette))
+    return lines(*_memories(library, group, palette))
 
 
-def _findings(library: Library, group: Group, palette: Palette) -> list[Text]:
+def change_detail(decision: str, diff: str, palette: Palette) -> Text:
+    rows = diff.split("\n")
+    shown = diff_text("\n".join(rows[:_MOST_DIFF_LINES]), palette) if diff else line("Nothing.", palette.muted)
+    heading = line(f"What {decision} changes in the files that stay", palette.primary + BOLD)
+    return lines(heading, shown, *_more(len(rows) - _MOST_DIFF_LINES, "line", palette))
+
+
+def _findings(library: Library, group: Group, palette: Palette, width: int) -> list[Text]:
     parts = []
     if len(group.candidates) > 1:
         parts += [joined(line(group.title, BOLD), counted(len(group.candidates), "memory"), style=palette.muted)]
@@ -87,7 +88,7 @@ def _findings(library: Library, group: Group, palette: Palette) -> list[Text]:
         parts.append(_heading(candidate.memory, palette))
         source = _lines_of(library, candidate.memory)
         for problem in group.problems_of(candidate)[:_MOST_MEMORIES]:
-            parts += _finding(problem, source, palette)
+            parts += _finding(problem, source, palette, width)
             cause = _cause(problem)
             if cause != told:
                 parts.append(line(f"        {cause}", palette.muted))
@@ -96,14 +97,18 @@ def _findings(library: Library, group: Group, palette: Palette) -> list[Text]:
     return parts + _more(len(group.candidates) - _MOST_MEMORIES, "memory", palette)
 
 
-def _finding(problem: Problem, source: list[str], palette: Palette) -> list[Text]:
+def _finding(problem: Problem, source: list[str], palette: Palette, width: int) -> list[Text]:
     text = source[problem.line - 1] if problem.line <= len(source) else ""
     if not problem.spans:
         return [line(f"{problem.line:>4} +  a line for {problem.cited}", palette.success)]
     start, end = problem.spans[0]
     before, after = text[:start].lstrip(), text[end:].rstrip()
-    before = f"…{before[-_AROUND:]}" if len(before) > _AROUND else before
-    after = f"{after[:_AROUND]}…" if len(after) > _AROUND else after
+    # A fix fits on one line if it can. A finding without one needs more of its sentence to be judged.
+    room = (width - _GUTTER) * (1 if problem.fix else 2) - max(len(problem.cited), len(problem.fix or ""))
+    left = max(room // 2, room - len(after), 1)
+    before = "…" + before[len(before) - left + 1 :] if len(before) > left else before
+    right = max(room - len(before), 1)
+    after = after[: right - 1] + "…" if len(after) > right else after
 
     def row(sign: str, word: str, style: Style) -> Text:
         lead = f"{problem.line:>4} {sign}  {before}"
@@ -176,17 +181,6 @@ def _memories(library: Library, group: Group, palette: Palette) -> list[Text]:
             parts.append(Text.assemble(line("Successor  ", palette.success), _heading(said.successor, palette)))
     text = library.cleanup.own_text(candidate.memory.id).split("\n")
     return [*parts, Text(), block("\n".join(text[:_MOST_DIFF_LINES]))]
-
-
-def _change(library: Library, group: Group, decision: str, palette: Palette) -> Text:
-    try:
-        rows = library.cleanup.diff(group, decision).split("\n")
-    except EXPECTED_ERRORS as error:
-        return block(describe_error(error), palette.error)
-    if rows == [""]:
-        return line("Nothing in the text that stays.", palette.muted)
-    shown = diff_text("\n".join(rows[:_MOST_DIFF_LINES]), palette)
-    return lines(shown, *_more(len(rows) - _MOST_DIFF_LINES, "line", palette))
 
 
 def _heading(memory: Memory, palette: Palette) -> Text:

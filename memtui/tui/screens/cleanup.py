@@ -10,14 +10,25 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from memtui.engine import Candidate, Group, Hit, InvalidInput, Library, NotFound, Proposal, Review
+from memtui.engine import (
+    EXPECTED_ERRORS,
+    Candidate,
+    Group,
+    Hit,
+    InvalidInput,
+    Library,
+    NotFound,
+    Proposal,
+    Review,
+    describe_error,
+)
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.words import fold
 from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind, prompt_keys
-from memtui.tui.rendering.cleanup_rows import MEANINGS, group_detail, group_row
-from memtui.tui.rendering.text import BOLD, joined, line, spread
+from memtui.tui.rendering.cleanup_rows import MEANINGS, change_detail, group_detail, group_row
+from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
 from memtui.tui.screens.actions.editing import EditingActions
 from memtui.tui.screens.listing import ListScreen
 from memtui.tui.screens.review import ReviewScreen, confirm_and_apply, tally
@@ -38,6 +49,8 @@ _SECTIONS = {
     "Old and unused": ["stale"],
 }
 _DECISION_KEYS = {"fix": "f", "dismiss": "x", "remove": "y", "merge": "m", "keep": "e", "deprecate": "d", "trim": "t"}
+# A larger merge takes long to work out, so its result is shown once it is ticked.
+_MOST_MERGED_UNASKED = 2
 
 
 class Section(NamedTuple):
@@ -91,6 +104,7 @@ class CleanupScreen(ListScreen[Group]):
         self.review = Review([])
         self._proposed_at: object = None
         self._shown_section = ""
+        self._diffs: dict[object, str] = {}
 
     @property
     def section(self) -> Section:
@@ -162,7 +176,16 @@ class CleanupScreen(ListScreen[Group]):
         return "Memories turn up here when they cite what is gone, are replaced, copied, empty, expired or voted down."
 
     def describe(self, library: Library, item: Group) -> Text:
-        return group_detail(library, item, self.review.decided(item) or item.proposed, self.palette)
+        evidence = group_detail(library, item, self.palette, self.detail.text_width)
+        decided = self.review.decided(item)
+        decision = decided or (item.proposed if len(item.candidates) <= _MOST_MERGED_UNASKED else None)
+        if decision not in ("merge", "trim"):
+            return evidence
+        try:
+            change = change_detail(decision, self._diff(library, item, decision), self.palette)
+        except EXPECTED_ERRORS as error:
+            change = block(describe_error(error), self.palette.error)
+        return lines(change, "", evidence) if decided else lines(evidence, change)
 
     async def selected(self) -> Hit | None:
         """The memory of the row under the cursor. If the row has several, the user picks one."""
@@ -294,16 +317,24 @@ class CleanupScreen(ListScreen[Group]):
         position = next((n for n, candidate in enumerate(candidates) if candidate is at), len(candidates))
         self.review = replace(review, candidates=candidates, position=position)
 
+    def _diff(self, library: Library, group: Group, decision: str) -> str:
+        key = decision, tuple((memory.id, memory.hash) for memory in (*group.memories, group.best) if memory)
+        if key not in self._diffs:
+            self._diffs[key] = library.cleanup.diff(group, decision)
+        return self._diffs[key]
+
     def _listed(self) -> list[Candidate]:
         return list({c.memory.id: c for group in self.rows.items for c in group.candidates}.values())
 
     async def _decide(self, group: Group, decision: str | None) -> None:
         if decision in ("merge", "trim") and decision in group.choices:  # a refusal is better heard now than at the end
-            diff = await self.app.report_thread(lambda library: library.cleanup.diff(group, decision))
+            with self.app.working(f"trying the {decision}"):
+                diff = await self.app.report_thread(lambda library: self._diff(library, group, decision))
             if decision == "trim" and not diff:
                 raise InvalidInput("There is nothing to trim.")
         self.review.decide(group, decision)
-        if decision != "trim":  # its diff has not been seen yet
+        is_diff_new = decision == "trim" or (decision == "merge" and len(group.candidates) > _MOST_MERGED_UNASKED)
+        if not is_diff_new:
             self.step(1)
         await self._ticks_changed()
 
