@@ -17,7 +17,7 @@ def define_app(parser: ArgumentParser) -> Handler:
 
 def define_demo(parser: ArgumentParser) -> Handler:
     _add_query(parser)
-    parser.add_argument("--into", metavar="DIR", help="write the samples to this new folder instead, and stop")
+    parser.add_argument("--into", metavar="DIR", help="write the demo to this new folder instead, and stop")
     return demo
 
 
@@ -57,10 +57,10 @@ def launch(root: str | None, **start: Any) -> int:
 
 
 def demo(options: Namespace) -> int:
-    from memtui.demo import scratch_project, write_samples
+    from memtui.demo import scratch_project, write_demo
 
     if options.into:
-        print(write_samples(options.into))
+        print(write_demo(options.into))
         return Exit.DONE
     with scratch_project() as root:
         return launch(str(root), query=options.query.strip())

@@ -1,35 +1,36 @@
-"""Sample memories about an invented grocery shop, dated back from today."""
+"""A project to try memtui on: an invented grocery shop, with memories, code and a little history."""
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import date, timedelta
+from contextlib import contextmanager, suppress
+from datetime import date
 from pathlib import Path
 
-from memtui.engine import InvalidInput, prune_recovery_copy, recovery_copies
+from memtui.demo.agent_edits import edit_as_an_agent
+from memtui.demo.history import add_history
+from memtui.demo.notes import write_samples
+from memtui.engine import Library, prune_recovery_copy, recovery_copies
+from memtui.engine.git.runner import GitError
 
-_SAMPLES = Path(__file__).parent / "samples"
+__all__ = ["scratch_project", "write_demo", "write_samples"]
 
 
-def write_samples(folder: str | Path, today: date | None = None) -> Path:
-    """Make a project of the samples. Each is named by its age, as in `12d_14-05__slug.md`."""
-    root = Path(folder).absolute()
-    if root.exists() and any(root.iterdir()):
-        raise InvalidInput(f"{root} is not empty. Choose a new folder for the samples.")
-    for sample in sorted(_SAMPLES.rglob("*.md")):
-        age, _, rest = sample.name.partition("d_")
-        day = (today or date.today()) - timedelta(days=int(age))
-        target = root / "specs" / sample.parent.relative_to(_SAMPLES) / "memory" / f"{day:%d-%m-%y}_{rest}"
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(sample.read_bytes().replace(b"{{date}}", day.isoformat().encode()))
+def write_demo(folder: str | Path, today: date | None = None) -> Path:
+    """The samples, with code that has moved on and changes by an agent that wait for review."""
+    today = today or date.today()
+    root = write_samples(folder, today)
+    with suppress(GitError):  # without git there is no drift to show, but all else works
+        add_history(root, today)
+    with Library.open(root) as library:
+        edit_as_an_agent(library)
     return root
 
 
 @contextmanager
 def scratch_project() -> Iterator[Path]:
-    """The samples in a temporary folder, which is removed afterwards with its recovery copy."""
+    """The demo in a temporary folder, which is removed afterwards with its recovery copy."""
     with tempfile.TemporaryDirectory(prefix="memtui-demo-", ignore_cleanup_errors=True) as folder:
-        root = write_samples(folder).resolve()
+        root = write_demo(folder).resolve()
         try:
             yield root
         finally:

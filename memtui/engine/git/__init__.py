@@ -1,1 +1,1 @@
-"""The one caller of git. It only reads, and runs no program that a repository's config names."""
+"""The one caller of git. It only reads a user's repository, and runs no program that its config names."""

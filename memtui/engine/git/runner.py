@@ -1,4 +1,4 @@
-"""Run git's reading commands with a time limit, so that nothing in a repository can make them start a program."""
+"""Run git with a time limit, so that nothing in a repository can make it start a program."""
 
 import os
 import subprocess
@@ -13,6 +13,7 @@ TIME_LIMIT = 30.0
 Command = Literal[
     "blame", "cat-file", "check-ignore", "config", "diff-index", "diff-tree", "grep",
     "log", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse", "status",
+    "fast-import", "init", "read-tree",  # only to make the demo's repository
 ]  # fmt: skip
 Failure = Literal["not-installed", "timed-out", "failed"]
 

@@ -1,0 +1,79 @@
+"""The shop's code and its git history, in which some of what the memories cite has moved or gone."""
+
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+from memtui.demo.notes import samples, write
+from memtui.engine.git.creation import Commit, create_repository
+
+_AUTHOR = "Larder <dev@larder.example>"
+_CODE = {
+    "api/auth/callback.py": "Finish an OAuth sign-in.",
+    "api/auth/tokens.py": "Issue and rotate refresh tokens.",
+    "api/billing/events.py": "Record each event of the payment provider once.",
+    "api/billing/invoices.py": "Number and render invoices.",
+    "api/billing/states.py": "The legal moves between payment states.",
+    "api/billing/webhooks.py": "Receive the payment provider's webhooks.",
+    "api/log_fields.py": "The fields that may be logged.",
+    "api/mail/outbox.py": "Send each mail once.",
+    "api/mail/retry.py": "Retry mail with backoff.",
+    "api/money.py": "Amounts in pence, and all rounding.",
+    "api/search/synonyms.yaml": "Other words for the same food.",
+    "api/slots/capacity.py": "Claim a place in a van.",
+    "api/slots/generate.py": "Build delivery slots in local time.",
+}
+#: Days ago, the commit's message, and where each file went. None means that it was deleted.
+_REFACTORINGS: list[tuple[int, str, dict[str, str | None]]] = [
+    (9, "Keep synonyms in the database", {"api/search/synonyms.yaml": None}),
+    (
+        1,
+        "Split payments from billing",
+        {f"api/billing/{name}": f"api/payments/{name}" for name in ("events.py", "states.py", "webhooks.py")},
+    ),
+]
+#: The memories that each one links to, by the ends of their names. They always point back in time.
+_LINKS = {
+    "idempotent-webhooks": ["invoices-sent-twice", "verify-raw-webhook-body"],
+    "webhooks-out-of-order": ["idempotent-webhooks"],
+    "nightly-reconciliation": ["idempotent-webhooks", "paid-but-no-order"],
+    "invoices-sent-twice": ["retry-mail-with-backoff"],
+    "refresh-token-rotation": ["tokens-in-local-storage"],
+}
+
+
+def add_history(root: Path, today: date) -> None:
+    """Write the code, link the memories, and commit each on its day. Raises `GitError`."""
+    commits = [*_code_commits(today), *_memory_commits(today)]
+    files = {path: content for commit in commits for path, content in commit.files.items()}
+    for path, content in files.items():
+        if content is not None:
+            write(root / path, content)
+    create_repository(root, _AUTHOR, commits)
+
+
+def _code_commits(today: date) -> list[Commit]:
+    code = {path: f"# {purpose}\n".encode() for path, purpose in _CODE.items()}
+    commits = [Commit(_start_of(today - timedelta(days=500)), "Open the shop", code)]
+    for age, message, moves in _REFACTORINGS:
+        moved = {new: code[old] for old, new in moves.items() if new}
+        commits.append(Commit(_start_of(today - timedelta(days=age)), message, dict.fromkeys(moves) | moved))
+    return commits
+
+
+def _memory_commits(today: date) -> list[Commit]:
+    notes = list(samples(today))
+    names = {_slug(note.path): Path(note.path).stem for note in notes}
+    commits = []
+    for note in notes:
+        links = "".join(f"- [[{names[slug]}|{slug}]]\n" for slug in _LINKS.get(_slug(note.path), ()))
+        content = note.content + (f"\n## See also\n\n{links}".encode() if links else b"")
+        commits.append(Commit(_start_of(note.day), f"Add a memory: {_slug(note.path)}", {note.path: content}))
+    return commits
+
+
+def _slug(path: str) -> str:
+    return Path(path).stem.partition("__")[2]
+
+
+def _start_of(day: date) -> float:
+    return datetime.combine(day, time()).timestamp()

@@ -1,0 +1,40 @@
+"""A newcomer meets in the demo what only memtui does."""
+
+import pytest
+
+from memtui.demo import scratch_project
+from memtui.engine import recovery_copies
+from tests.support import Project
+
+
+@pytest.fixture
+def shop(project):
+    assert project.run("demo", "--into", project.root, "--root", project.root.parent).code == 0
+    return project
+
+
+def test_a_memory_has_drifted_and_comes_with_its_fix(shop):
+    fixes = {finding["cited"]: finding["fix"] for finding in shop.run("check", "--json").json["findings"]}
+    assert fixes["api/billing/webhooks.py"] == "api/payments/webhooks.py"
+    assert fixes["api/search/synonyms.yaml"] is None
+
+
+def test_three_copies_are_one_decision(shop):
+    candidates = shop.run("cleanup", "--dry-run", "--json").json["candidates"]
+    copies = [c for c in candidates if c["title"] == "Build delivery slots in local time"]
+    assert len(copies) == 2 and copies[0]["group"] == copies[1]["group"] is not None
+
+
+def test_memories_link_to_each_other(shop):
+    best = shop.run("search", "idempotent webhooks", "--json").json["results"][0]
+    shown = shop.run("show", best["id"], "--json").json
+    assert (len(shown["links"]), len(shown["backlinks"])) == (2, 2)
+
+
+def test_without_git_the_memories_are_still_there(clock, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with scratch_project() as root:
+        project = Project(root, clock)
+        assert project.open().count() == 42
+        project.close()
+    assert not root.exists() and recovery_copies() == []
