@@ -4,10 +4,17 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 
+from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import TIERS, Memory
 from memtui.engine.cleanup.emptiness import notes_in_template
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.keys import plain_key, spellings_of
+from memtui.engine.parsing.values import is_our_format
 from memtui.engine.sources.sources import is_local
 from memtui.engine.storage.catalog import Catalog
+
+_DATES = spellings_of("date", "modified", "expires")
+_RATINGS = spellings_of("importance", "trust")
 
 
 def exact_copies(
@@ -30,8 +37,10 @@ def exact_copies(
 
     equal: dict[object, list[Memory]] = defaultdict(list)
     for shared, group in by_body.items():
-        for memory in group if len(group) > 1 else ():
-            equal[shared, notes_in_template(catalog, memory.id)].append(memory)
+        is_one_file = len({memory.hash for memory in group}) == 1
+        for memory in group:
+            rest = None if is_one_file else (notes_in_template(catalog, memory.id), _stated_fields(catalog, memory))
+            equal[shared, rest].append(memory)
     separate = (separate_files(catalog, group) for group in equal.values())
     return [sorted(group, key=dispensability) for group in separate if len(group) > 1]
 
@@ -80,6 +89,17 @@ def real_path(catalog: Catalog, memory: Memory) -> str:
 
 def audience_of(memory: Memory) -> tuple[str, str, str]:
     return memory.scope, memory.user, memory.sensitivity
+
+
+def _stated_fields(catalog: Catalog, memory: Memory) -> object:
+    """One text under two dates is two facts, unless memtui or a generator only stamped the moment of saving."""
+    try:
+        document = Document(catalog.read_text(memory))
+    except UnreadableFile:
+        return memory.id
+    is_stamped = document.is_generated or (document.frontmatter and is_our_format(document.frontmatter.values))
+    telling = _RATINGS if is_stamped else _RATINGS | _DATES
+    return memory.tier, frozenset((key, v.text) for v in document.values if (key := plain_key(v.key)) in telling)
 
 
 def _is_leaving(memory: Memory) -> bool:

@@ -182,6 +182,29 @@ class TestDuplicates:
             project.note(f"n{number}", generated(number, "Looked at the build.").replace(NO_GAP, gap))
         assert list(reasons(project.open()).values()) == [["similar"]]
 
+    @pytest.mark.parametrize(
+        ("first", "second"),
+        [
+            ("date: 2026-01-05", "date: 2026-02-05"),
+            ("updated: 2026-01-05", ""),
+            ("tier: temporary", "tier: normal"),
+            ("importance: 0.2", "importance: 0.9"),
+        ],
+    )
+    def test_a_date_or_a_rating_tells_two_memories_apart(self, project, first, second):
+        for name, field in (("a", first), ("b", second)):
+            project.write(f"memory/{name}.md", f"---\n{field}\n---\nThe backup was verified\n")
+        library = project.open()
+        (candidate,) = library.cleanup.propose().select(["duplicate", "similar"])
+        assert "another date, tier" in candidate.reasons["similar"] and "duplicate" not in candidate.reasons
+        remove_all(library, "duplicate")
+        assert library.count() == 2
+
+    def test_the_moment_of_saving_does_not(self, project):
+        for day in (5, 6):
+            project.write(f"memory/{day}.md", f"---\ncreated: 2026-01-0{day}\nimportance_tier: normal\n---\nLint\n")
+        assert [c.memory.path for c in project.open().cleanup.propose().select(["duplicate"])] == ["memory/6.md"]
+
     def test_one_file_under_two_paths_is_no_copy(self, project):
         project.write("memory/rules.md", "Lint before tagging\n")
         os.symlink("rules.md", project.root / "memory/link.md")
