@@ -75,13 +75,13 @@ def hand_down(editor: Editor, plan: Plan, sources: list[Memory], heir: int) -> N
 def _check(editor: Editor, sources: list[Memory]) -> None:
     if len(sources) < 2:
         raise InvalidInput("Name at least two memories to merge.")
-    if len({(memory.scope, memory.user) for memory in sources}) > 1:
-        raise InvalidInput("Memories of different scopes or users cannot be merged.")
     places = find_sources(editor.store.project, editor.store.settings)
     for memory in sources:
         check_not_index(places, memory)
         if memory.withheld:
             raise InvalidInput(f"{memory.path} cannot be merged until it is mended: {memory.withheld}.")
+    if len({(memory.scope, memory.user) for memory in sources}) > 1:
+        raise InvalidInput("Memories of different scopes or users cannot be merged.")
 
 
 def _place_for(editor: Editor, rewrite: Rewrite, sources: list[Memory]) -> str:

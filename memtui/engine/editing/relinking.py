@@ -1,4 +1,4 @@
-"""Keep every working link working while memories move, merge or lose lines."""
+"""Keep every working link, and every path to a note, working while memories move, merge or lose lines."""
 
 import posixpath
 from collections import defaultdict
@@ -8,11 +8,14 @@ from pathlib import PurePosixPath
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.words import fold
 from memtui.engine.editing.rewrite import Draft, Rewrite
 from memtui.engine.editing.tracking import is_personal, tracked_among
 from memtui.engine.links.graph import Links
 from memtui.engine.links.resolver import Destination, Named, Resolver
 from memtui.engine.links.spelling import escaped, target_for
+from memtui.engine.parsing.citations import citations_in
+from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.link_labels import name_key, name_labels
 from memtui.engine.parsing.links import Link, Span, find_links, with_replacements
 
@@ -44,11 +47,24 @@ class Relinker:
 
     @cached_property
     def others(self) -> list[Draft]:
-        """The other memories whose links name a subject, or use a name that a subject is about to take."""
+        """The other memories that link to or cite a subject, or use a name that a subject is about to take."""
         names = {name for key in self.subjects for name in self.links.names_of(key)} | self._new_names.keys()
         names |= {name for folder in self.folders for name in (name_key(folder), "")}  # no name: it ends in a slash
         ids = {row[0] for row in self.links.links_naming(names)}
+        for ending in {ending for path in self._vacated for ending in self._endings(path)}:
+            ids.update(row[0] for row in self.rewrite.catalog.labelled_between(["cites"], ending, ending))
         return [draft for draft in self.rewrite.drafts_of(ids) if draft.memory.id not in self.subjects]
+
+    @cached_property
+    def _vacated(self) -> set[str]:
+        leaving = (draft for key, draft in self.subjects.items() if draft.moves or key in self.heirs)
+        return {*self.folders, *(draft.memory.path for draft in leaving)}
+
+    def _endings(self, path: str) -> Iterator[str]:
+        """The forms in which the index may have a citation of this path."""
+        parts = fold(self.before.project.absolute(path).as_posix()).split("/")
+        for start in range(len(parts)):
+            yield from (opening + "/".join(parts[start:]) for opening in ("", "/", "~/"))
 
     def relink_all(self) -> None:
         for draft in (*self.subjects.values(), *self.others):
@@ -62,7 +78,10 @@ class Relinker:
     def _replacements(self, draft: Draft) -> Iterator[tuple[int, Span, str]]:
         document, holder = draft.document, self.heirs.get(draft.memory.id, draft)
         ascii_only = not holder.original.encoding.startswith("utf")
-        for link in find_links(document):
+        links = find_links(document)
+        if self._vacated:
+            yield from self._followed_paths(document, links, draft.memory.path, holder.path)
+        for link in links:
             to = self.before.resolve(link, draft.memory.path)
             if link.kind == "reference" or not to.path:
                 continue
@@ -75,6 +94,26 @@ class Relinker:
                 )
             if link.anchor and to.id in self.anchors and (anchor := self.anchors[to.id](link.anchor)) != link.anchor:
                 yield link.line, (link.target_span[1], link.anchor_end), f"#{anchor}"
+
+    def _followed_paths(
+        self, document: Document, links: list[Link], old_origin: str, origin: str
+    ) -> Iterator[tuple[int, Span, str]]:
+        """An agent follows `memory/kiln.md` as it does a link. A bare name may mean any file, so it stays."""
+        taken: dict[int, list[Span]] = defaultdict(list)
+        for link in links:
+            taken[link.line].append(link.span)
+        for cited in citations_in(document, names=False):
+            span, line = (cited.start, cited.end), document.lines[cited.line]
+            in_link = any(start < cited.end and cited.start < end for start, end in taken[cited.line])
+            is_example = cited.setting == "block" or line.endswith(("](", "[["), 0, cited.start)
+            if cited.kind != "path" or "/" not in cited.text.strip("/") or in_link or is_example:
+                continue
+            link = Link("inline", cited.line, span, span, cited.text)
+            to = self.before.resolve(link, old_origin)
+            is_affected = to.path in self._vacated or (to.path and cited.text.startswith("../"))
+            if is_affected and (target := self._new_target(link, to, origin)):
+                self._check_privacy(origin, to)
+                yield cited.line, span, target
 
     def _new_target(self, link: Link, to: Destination, origin: str) -> str | None:
         """None if the link can stay as it is."""

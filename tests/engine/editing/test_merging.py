@@ -99,6 +99,20 @@ def test_mixed_owners_are_refused(project, field):
         merged(project, "One.", f"---\n{field}: ops\n---\nTwo.")
 
 
+@pytest.mark.parametrize("block", ["sensitivity: secret\nsensitivity: public", "scope: [hr\ntitle: Pay"])
+def test_a_note_that_may_be_private_is_not_merged_trimmed_or_shared(project, block):
+    said = "The raise for the kiln team is agreed and starts in March.\n\n"
+    project.write(".memtui/memory/pay.md", f"---\n{block}\n---\n{said}## Notes\n\n{said}More.\n")
+    project.write("memory/kiln.md", "Hot.")
+    file, before = project.root / ".memtui/memory/pay.md", project.files()
+    text = file.read_bytes()
+    merge = project.run("merge", ".memtui/memory/pay.md", "memory/kiln.md", "--yes")
+    assert merge.code == 2 and "cannot be merged until it is mended" in merge.err
+    assert "was not trimmed" in project.run("trim", ".memtui/memory/pay.md", "--yes").err
+    assert "tracked folder" in project.run("move", ".memtui/memory/pay.md", "--to", "specs/open", "--yes").err
+    assert (project.files(), file.read_bytes()) == (before, text)
+
+
 def test_counts_add_up_and_the_index_lists_it_once(project):
     index = project.write(f"{QA}/MEMORY.md", "- [A](a.md) — one\n- [B](b.md) — two\n- [C](c.md) — three\n")
     library = project.open()

@@ -41,6 +41,29 @@ def test_each_link_keeps_its_style(project):
     )
 
 
+def test_paths_in_backticks_and_plain_text_follow(project):
+    project.write("memory/kiln.md", "Hot. See `../src/app.py` and `src/app.py`.")
+    project.write("src/app.py", "x")
+    project.write("CLAUDE.md", "@memory/kiln.md\n")
+    text = "---\nrelated: [memory/{0}]\n---\nRead `memory/{0}:3`, ../{0} or `cat {1}/memory/{0}`.\n"
+    others = "Not `kiln.md`, `old/kiln.md` or `[an example](memory/kiln.md)`.\n```\ncat memory/kiln.md\n```\n"
+    project.write("memory/a/log.md", text.format("kiln.md", project.root) + others)
+    assert changed(project, "move", "memory/kiln.md", "--to", "ovens") == {
+        "memory/ovens/kiln.md": b"Hot. See `../../src/app.py` and `src/app.py`.",
+        "memory/a/log.md": (text.format("ovens/kiln.md", project.root) + others).encode(),
+        "CLAUDE.md": b"@memory/ovens/kiln.md\n",
+    }
+
+
+def test_a_cited_folder_follows_and_so_does_a_merged_note(project):
+    project.write("memory/a/kiln.md", "Hot.")
+    project.write("memory/a/oven.md", "Warm.")
+    project.write("memory/log.md", "`memory/a/` has memory/a/kiln.md.")
+    assert changed(project, "rename", "memory/a", "b")["memory/log.md"] == b"`memory/b/` has memory/b/kiln.md."
+    merged = changed(project, "merge", "memory/a/kiln.md", "memory/a/oven.md", "--keep", "memory/a/oven.md")
+    assert merged["memory/log.md"] == b"`memory/a/` has memory/a/oven.md."
+
+
 def test_a_moved_note_keeps_its_own_links(project):
     for path in ("src/app.py", "memory/cone.png", "memory/log.md"):
         project.write(path, "x")
