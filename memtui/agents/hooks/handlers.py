@@ -129,17 +129,18 @@ class Responder:
 
         with self._carrying_on():  # a corrupt index is replaced below
             briefing = answer()
+        is_complete = False
         try:
-            refresh = library.refresh_until(self.call.after(_SLOW_WORK_SHARE))
-            if refresh.changed:
+            has_changed, is_complete = library.refresh_until(self.call.after(_SLOW_WORK_SHARE))
+            if has_changed:
                 self.call.notes.append("indexed")
                 briefing = answer()
         finally:
             self.call.notes += [f"gave {briefing.ids}"] if briefing.ids else []
-            self._surfacing.record(briefing, use)
-        if refresh.complete and not use:
+            self._surfacing.record(briefing, use if is_complete else None)
+        if is_complete and not use:
             self._surfacing.has_all_rules()
-        return refresh.complete
+        return is_complete
 
     def _save_as_asked(self) -> None:
         call = self.call

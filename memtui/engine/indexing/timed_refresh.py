@@ -53,7 +53,7 @@ def _index_files(catalog: Catalog, deadline: float) -> None:
         if rules:
             refresh_files(store, [*lag.gone, *rules], None, _LOCK_SECONDS)
     if len(lag.to_read) <= _WHOLE:
-        refresh_files(store, None, check_time, _LOCK_SECONDS)
+        refresh_files(store, None, check_time if len(lag.to_read) > _AT_ONCE else None, _LOCK_SECONDS)
         return
     paths = [*lag.gone, *lag.to_read]  # the gone first, so that a moved file finds its id free
     for start in range(0, len(paths), _SLICE):

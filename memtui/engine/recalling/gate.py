@@ -1,5 +1,6 @@
 """The one place that decides what an agent may see."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,7 +11,7 @@ from memtui.engine.base.credentials import mask_credentials, mask_pieces, secret
 from memtui.engine.base.errors import NotFound, StoreError, UnreadableFile
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import Memory, Metadata, Ref
-from memtui.engine.base.text_files import decode
+from memtui.engine.base.text_files import decode, split_lines
 from memtui.engine.base.words import fold, words_of
 from memtui.engine.recalling.instructions import REDACTED, instructing_lines, redact_instructions, without_tags
 from memtui.engine.search.query import Filter
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 # This many words in a row mark a fragment as part of a redacted line.
 _TELLING_RUN = 4
+_UNSEEN = r"(?s)\A\s*(---|\+\+\+)[ \t\r]*\n.*?\n\1|<!--.*?(?:-->|\Z)"
 
 
 class Missing(NotFound):
@@ -77,7 +79,13 @@ class View:
         """With credentials masked before any section is cut out, so that no cut can spoil their shape."""
         from memtui.engine.parsing.document import Document
 
-        return Document(mask_credentials(self.stored_text, keep_lines=True))
+        return Document(self._masked_text)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The masked text, with frontmatter and comments blank. A hook has no time to import the parser for these."""
+        lines = split_lines(re.sub(_UNSEEN, lambda part: "\n" * part[0].count("\n"), self._masked_text))
+        return [REDACTED if line and number in self._instructing else line for number, line in enumerate(lines)]
 
     def quote(self, fragment: str) -> str:
         """A title, snippet or phrase that was cut from this memory, judged by the whole that it came from."""
@@ -90,12 +98,20 @@ class View:
 
     @cached_property
     def _secrets(self) -> list[str]:
-        return secrets_in(self.stored_text)
+        return secrets_in(self.stored_text) if self._masked_text != self.stored_text else []
+
+    @cached_property
+    def _masked_text(self) -> str:
+        return mask_credentials(self.stored_text, keep_lines=True)
+
+    @cached_property
+    def _instructing(self) -> set[int]:
+        return instructing_lines(self.stored_text)
 
     @cached_property
     def _redacted_runs(self) -> set[str]:
         lines = self.stored_text.split("\n")
-        return set().union(*(_runs(lines[number]) for number in instructing_lines(self.stored_text)))
+        return set().union(*(_runs(lines[number]) for number in self._instructing))
 
 
 class Gate:
@@ -138,13 +154,12 @@ class Gate:
 
     def view(self, memory: Memory) -> View | None:
         """None if it is withheld, or if its file has changed since it was indexed: it may be private by now."""
-        from memtui.engine.parsing.parser import content_hash
-
         if not self.admits(memory):
             return None
         try:
             data = self.library.read(memory)
-            return View(memory, decode(data, memory.encoding).text) if content_hash(data) == memory.hash else None
+            is_as_indexed = hashlib.sha256(data).hexdigest() == memory.hash
+            return View(memory, decode(data, memory.encoding).text) if is_as_indexed else None
         except UnreadableFile:
             return None
 

@@ -1,6 +1,8 @@
 """Put a memory on one short line: all of it, its description, or the passage that matters."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from memtui.engine.base.words import phrase_key
 from memtui.engine.recalling.gate import View, screened
@@ -8,10 +10,11 @@ from memtui.engine.recalling.gate import View, screened
 _TITLE_BYTES = 120
 _SENTENCE_WORDS = 6
 _SNIPPET_LINES = 10
+_MOST_LINES = 40
 # How far before the line that matched a passage may start, as a share of its length.
 _LEAD_IN = 0.3
 _LINE_MARKS = r"^[\s>]*(?:[-*+] |#+ )?|\*\*"
-_NO_TEXT = r"[\s|:=*_~-]*|\s*(?:```|~~~).*"
+_NO_TEXT = re.compile(r"[\s|:=*_~-]*|\s*(?:```|~~~).*")
 
 
 def gist(view: View, length: int, line: int | None = None) -> str:
@@ -29,24 +32,23 @@ def gist(view: View, length: int, line: int | None = None) -> str:
     return screened(text if repeats_title else f"{title}: {text}")
 
 
-def text_lines(view: View) -> dict[int, str]:
-    """The lines of its own text by number, without template, comments, fences, rules and its title."""
-    document = view.document
-    lines = ((number, line) for number, line in enumerate(document.visible) if not document.is_template(number))
+def text_lines(view: View, start: int = 0) -> Iterator[tuple[int, str]]:
+    """The lines of its text with their numbers, without fences, rules and its title."""
     title = f"# {view.memory.title}"
-    return {number: line for number, line in lines if line.strip() != title and not re.fullmatch(_NO_TEXT, line)}
+    lines = enumerate(view.lines[start:], start)
+    return ((number, line) for number, line in lines if line.strip() != title and not _NO_TEXT.fullmatch(line))
 
 
 def best_line(view: View, start: int, words: tuple[str, ...]) -> int:
     """Of the lines of a search's snippet, the first that holds most of the words that matched."""
-    lines = view.document.visible[start : start + _SNIPPET_LINES]
+    lines = view.lines[start : start + _SNIPPET_LINES]
     held = [sum(word.lower() in line.lower() for word in words) for line in lines]
     return start + held.index(max(held)) if held else start
 
 
 def line_with(view: View, phrases: tuple[str, ...]) -> int | None:
     """The first line of prose that holds one of these trigger phrases."""
-    lines = text_lines(view).items() if phrases else ()
+    lines = text_lines(view) if phrases else ()
     prose = ((number, f" {phrase_key(line)} ") for number, line in lines if len(line.split()) >= _SENTENCE_WORDS)
     return next((number for number, words in prose if any(f" {phrase} " in words for phrase in phrases)), None)
 
@@ -61,16 +63,13 @@ def shortened(text: str, size: int) -> str:
 
 def _passage(view: View, line: int, length: int) -> str:
     """From the start of the line's paragraph, if that is near."""
-    lines = text_lines(view)
+    lines = dict(islice(text_lines(view, max(0, line - _SNIPPET_LINES)), _MOST_LINES))
     if line not in lines:
         return ""
     first, lead_in = line, 0
     while first - 1 in lines and (lead_in := lead_in + len(lines[first - 1])) <= length * _LEAD_IN:
         first -= 1
-    passage = ""
-    for number in (number for number in lines if number >= first):
-        if len(passage) > length:
-            break
-        is_heading = bool(re.match("#+ ", lines[number]))
-        passage += view.quote(re.sub(_LINE_MARKS, "", lines[number])) + (": " if is_heading else " ")
-    return passage
+    parts = (
+        re.sub(_LINE_MARKS, "", text) + ":" * bool(re.match("#+ ", text)) for n, text in lines.items() if n >= first
+    )
+    return view.name(shortened(" ".join(" ".join(parts).split()), length * 2))

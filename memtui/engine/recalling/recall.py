@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -190,7 +191,13 @@ class Recall:
         memory = view.memory
         age = "undated" if memory.undated else age_in_words(memory.last_change, self.now)
         timescale = timescale_of(datetime.min if memory.undated else memory.last_change, self.now, self.settings)
-        return Recalled(memory, reason, text, age, timescale, warning=warning_about(self.gate, view, text))
+        warning = warning_about(self.gate, view, text) if view.id in self._outdated else ""
+        return Recalled(memory, reason, text, age, timescale, warning=warning)
+
+    @cached_property
+    def _outdated(self) -> set[int]:
+        """Asked of the index first, so that a hook need not import the checks for a sound memory."""
+        return self.library.matching([Filter("is", ("drifted", "superseded"))])
 
 
 def _fair_share(lengths: list[int], room: int) -> int:

@@ -16,6 +16,8 @@ _FEW_CITERS = 8
 _IMPORTANT_TIERS = ("constitutional", "critical", "important")
 _MOST_FILES = 20
 _NAME_IN_EVERY_FOLDER = r"(?i)(?:readme|index|main|mod|lib|__init__|skill|utils|types|package|page)\.\w+"
+# Notes name these whatever they are about.
+_NAMED_IN_PASSING = r"README\.md|git (?:status|diff|log|show|branch)\b.*"
 
 
 class ToolUse(NamedTuple):
@@ -41,7 +43,8 @@ def subjects_of(use: ToolUse, root: str) -> dict[str, Closeness]:
     subjects: dict[str, Closeness] = {}
     for closeness, names in groups.items():
         for name in names:
-            subjects.setdefault(fold(name), closeness)
+            is_passing = closeness == "exact" and re.fullmatch(_NAMED_IN_PASSING, name)
+            subjects.setdefault(fold(name), "wide" if is_passing else closeness)
     return subjects
 
 

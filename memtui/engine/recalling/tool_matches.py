@@ -14,10 +14,12 @@ from memtui.engine.search.query import Filter
 from memtui.engine.storage.peek import Citers
 
 _MOST_OPENED = 15
-_RULE = r"(?i)\b(?:never|always|must|do not|don['’]t|avoid|instead|only|should|requires?|beware|make sure)\b"
+_RULE = r"(?i)\b(?:never|always|must|do not|don['’]t|avoid|instead|should|requires?|beware|make sure)\b"
 _LOG_TYPES = ("conversation", "session", "log")
 
 _MOST_ERROR_WORDS = 40
+_MAX_LINE = 2000
+_ERROR_CODE = r"ERR_\w+|E(?!RROR)[A-Z]{4,}|[A-Z]{1,4}\d{3,5}"
 # A run of an error's words is a quotation if it is most of the line or this long, and some of them say something.
 _MOST_OF_THE_LINE, _LONG_RUN, _TELLING_WORDS = 0.7, 6, 2
 _IN_ANY_ERROR = """
@@ -65,8 +67,8 @@ def quoting(gate: Gate, errors: list[str], *filters: Filter) -> Iterator[Match]:
         names = {word for name in re.findall(r"(?<!\w)['\"`]([^'\"`\s]+)['\"`]", error) for word in _plain_words(name)}
         hits = gate.search(" ".join(telling), *filters, mode="keyword", repair=False, limit=_MOST_OPENED).hits
         for view in gate.views(hit.memory for hit in hits):
-            lines = [(None, view.memory.title), *text_lines(view).items()]
-            quoted = [number for number, line in lines if _quotes(_plain_words(line[:2000]), words, names)]
+            lines = [(None, view.memory.title), *text_lines(view)]
+            quoted = [number for number, line in lines if _quotes(line[:_MAX_LINE], words, names)]
             if quoted:
                 yield Match(view, next((number for number in quoted if number is not None), None))
 
@@ -75,7 +77,7 @@ def _citing_line(view: View, subject: str) -> tuple[int | None, bool]:
     """The line that names the subject, and whether it states a rule. One that does is preferred."""
     words = re.escape(subject.lstrip("/")).replace(r"\ ", r"\b.{1,40}?\b")
     pattern = re.compile(rf"(?<![\w-]){words}(?![\w-])")
-    lines = {number: line for number, line in text_lines(view).items() if pattern.search(fold(line))}
+    lines = {number: line for number, line in text_lines(view) if pattern.search(fold(line))}
     rules = [number for number, line in lines.items() if re.search(_RULE, line)]
     return next(iter(rules or lines), None), bool(rules or re.search(_RULE, view.memory.title))
 
@@ -91,9 +93,17 @@ def _plain_words(line: str) -> list[str]:
     return [word for word in words_of(line) if not word.isdigit()]
 
 
-def _quotes(line: list[str], error: list[str], names: set[str]) -> bool:
-    if len(set(line) & set(error)) < _TELLING_WORDS:
+def _quotes(text: str, error: list[str], names: set[str]) -> bool:
+    """Whether a line of a memory has a long run of the error's words, or a part of it between quotation marks."""
+    line = _plain_words(text)
+    if _COMMON_WORDS.issuperset(set(line) & set(error)):
         return False
+    for quotation in map("".join, re.findall(r'`([^`]+)`|["“]([^"”]+)["”]', text)):
+        words = _plain_words(quotation)
+        is_message = " " in quotation and len(words) > 2 and len(set(words) - _COMMON_WORDS) >= _TELLING_WORDS
+        is_code = re.fullmatch(_ERROR_CODE, quotation)
+        if (is_message or is_code) and f" {' '.join(words)} " in f" {' '.join(error)} ":
+            return True
     start, _, size = SequenceMatcher(None, error, line, autojunk=False).find_longest_match()
     if len(set(error[start : start + size]) - _COMMON_WORDS) < _TELLING_WORDS:
         return False

@@ -102,6 +102,8 @@ def test_what_is_withheld_outdated_or_already_loaded_is_not_given(project):
         ("Traceback (most recent call last):\nModuleNotFoundError: No module named 'lxml'", ["lxml"]),
         ("ModuleNotFoundError: No module named 'yaml'", []),
         ("building\nld: library not found for -lssl", ["linker"]),
+        ("psycopg.OperationalError: connection to port 5433 failed: sorry, too many clients already", ["clients"]),
+        ("Error: listen EADDRINUSE: address already in use :::3000", ["port"]),
         ("cat: notes: No such file or directory\nExit code 1", []),
         ("The connection to the pool of free seconds was fine", []),
     ],
@@ -111,6 +113,8 @@ def test_a_failed_command_gets_the_memory_that_quotes_its_error(project, error, 
         "pool": "TimeoutError: the pool had no free connection after 30 seconds",
         "lxml": "Traceback (most recent call last):\nModuleNotFoundError: No module named 'lxml'",
         "linker": "ld: library not found for -lssl",
+        "clients": 'Postgres says "too many clients already".',
+        "port": "The dev server dies with `EADDRINUSE`.",
         "missing": "bash: ./setup: No such file or directory\nExit code 1",
     }
     for title, quoted in quotations.items():
