@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
+from memtui.agents.setup.connections import Connection, connections
 from memtui.engine import Library, Status
 from memtui.engine.base.formatting import counted, short_size, short_time
 from memtui.tui.core.keys import bind
@@ -31,6 +32,7 @@ class StatusScreen(BaseScreen):
         super().__init__()
         self.report_view, self.charts_view = TextView(), TextView(id="charts")
         self.status: Status | None = None
+        self.clients: list[Connection] = []
         for view, title in ((self.report_view, "Status"), (self.charts_view, "Memories")):
             view.add_class("pane", "text")
             view.border_title = title
@@ -58,6 +60,7 @@ class StatusScreen(BaseScreen):
 
     async def reload(self) -> None:
         self.status = await self.app.report_thread(Library.status)
+        self.clients = await self.app.report_thread(lambda library: connections(library.root))
         self.app.store_status.memories = self.status.memories
         self._show()
 
@@ -71,7 +74,9 @@ class StatusScreen(BaseScreen):
             charts = list(_charts(self.status, palette)) if self.status.memories else [line("No memories yet.")]
             summary, details = list(_summary(self.status, palette)), list(_details(self.status, palette))
             between = [] if self.charts_view.display else [Text(), *charts]
-            self.report_view.show(lines(*summary, *between, *details), keep_place=True)
+            self.report_view.show(
+                lines(*summary, *_clients(self.clients, palette), *between, *details), keep_place=True
+            )
             self.charts_view.show(lines(*charts), keep_place=True)
 
     def action_rebuild(self) -> None:
@@ -99,6 +104,17 @@ def _summary(status: Status, palette: Palette) -> Iterator[Text]:
         )
     yield labelled("Last save", short_time(status.last_save) if status.last_save else "none through memtui", palette)
     yield labelled("Storage", joined(*(f"{part} {short_size(size)}" for part, size in status.storage.items())), palette)
+
+
+def _clients(clients: list[Connection], palette: Palette) -> Iterator[Text]:
+    yield from (Text(), line("Agents", BOLD))
+    for connection in clients:
+        name, summary, advice = connection.client.name, connection.summary, line(connection.advice, palette.muted)
+        if connection.level is None:
+            yield labelled(name, joined(summary, advice), palette)
+        else:
+            yield labelled(name, line(summary, palette.warning if connection.advice else palette.success), palette)
+            yield from [labelled("", advice, palette)] if connection.advice else []
 
 
 def _details(status: Status, palette: Palette) -> Iterator[Text]:
