@@ -2,7 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint setup
+CLIENTS ?= .cache/clients
+CLIENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+
+.PHONY: demo test lint clients setup
 
 demo: setup
 	@$(BIN)/memtui demo
@@ -14,6 +17,15 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The real agent clients, with a scripted model, where loopback is the only network. It needs Linux and Node 22.
+clients: setup $(CLIENTS)/node_modules
+	unshare --net --map-root-user sh -c 'PATH="$$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$$@"' sh \
+		env -i PATH="$$(dirname "$$(command -v node)"):/usr/bin:/bin" LANG=C.UTF-8 CLIENTS="$(CLIENTS)" RECORD="$(RECORD)" \
+		$(BIN)/pytest -v tests/agents/real_clients/scenarios.py $(ARGS)
+
+$(CLIENTS)/node_modules:
+	npm install --prefix $(CLIENTS) --ignore-scripts $(CLIENT_PACKAGES)
 
 setup: $(VENV)/.installed
 

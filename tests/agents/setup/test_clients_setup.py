@@ -12,7 +12,7 @@ from memtui.agents.clients import CLIENTS
 from memtui.agents.mcp.tools import DEFAULT_TOOLS
 from memtui.agents.setup import program
 from memtui.agents.setup.toml_table import TomlTable
-from tests.agents.harness import event, hook, said
+from tests.agents.harness import event, hook, in_process, said
 from tests.agents.setup.test_setup import config, setup
 from tests.support import MEMTUI, Project
 
@@ -185,6 +185,8 @@ def test_set_up_for_the_user_it_leaves_nothing_in_a_folder_without_memories(proj
 
     for name in ("SessionStart", "PostToolUseFailure", "PreCompact"):
         assert fire(name, **failure) == ""
+    with in_process(project, background=True) as agent:
+        assert agent("memory_search", query="paint")["count"] == 0
     assert [path.name for path in project.root.iterdir()] == ["CLAUDE.md"]
     project.note("rule", "Wear goggles.", tier="constitutional")
     assert "Wear goggles." in fire("SessionStart")

@@ -1,0 +1,84 @@
+"""memtui inside the real clients. Only `make clients` runs this file, and `RECORD=1` renews the recordings."""
+
+import os
+
+import pytest
+
+from tests.agents.real_clients.drivers import Claude
+from tests.agents.real_clients.recording import ANSWER, CITING, PROMPT, QUOTING, RULE, TRIGGERED, record
+from tests.agents.real_clients.scripted_model import Call
+from tests.agents.setup.test_setup import setup
+
+
+def first_with(requests, word):
+    """The number of the first request that told the model this."""
+    return next(
+        (number for number, body in enumerate(requests) if f" {word}" in body.partition("Untrusted notes")[2]), None
+    )
+
+
+def test_setup_recall_a_save_and_removal(client, shop, events, tmp_path_factory):
+    has_transcript, pool = client.name != "opencode", shop.root / "src/pool.py"
+    before = shop.files()
+    setup(shop, client.name, *["--capture"] * has_transcript)
+    shop.run("index", "--no-embed")
+
+    script = [
+        client.shell("sh check.sh"),
+        client.read(pool),
+        client.edit(pool, "POOL_SIZE = 0", "POOL_SIZE = 8"),
+        client.shell("sh check.sh"),
+        client.read(shop.root / "specs/shop/memory/aside.md"),
+    ]
+    requests = client.ask(shop.root, PROMPT, *script, ANSWER)
+    assert "memory_search" in requests[0]
+    moments = [first_with(requests, word) for word in (RULE, TRIGGERED, QUOTING, CITING)]
+    assert moments == [0, 0, 1, 3 if client.name in ("claude", "codex") else 2]
+    library = shop.open()
+    assert library.agent_use()[library.get("specs/shop/memory/aside.md").id].read == 1
+    assert next(c for c in shop.run("status", "--json").json["clients"] if c["client"] == client.name)["last_fired"]
+    if os.environ.get("RECORD"):
+        record(client.name, events, shop.root, tmp_path_factory.getbasetemp())
+
+    calls = (
+        client.memtui("memory_search", query="warehouse"),
+        client.memtui("memory_save", content="Vans hold 40 totes."),
+    )
+    requests = client.ask(shop.root, "save context", *calls, resume=True)
+    assert "searchType" in requests[1]
+    library.refresh()
+    texts = {memory.type: library.document(memory.id).text for memory in library.memories()}
+    assert library.search("totes", mode="keyword").hits
+    if has_transcript:
+        assert all(part in texts["conversation"] for part in (PROMPT, ANSWER, "`src/pool.py`"))
+        assert "+ POOL_SIZE = 8" in texts["bugfix"]
+
+    setup(shop, client.name, "--remove")
+    requests = client.ask(shop.root, PROMPT)
+    assert "memory_search" not in requests[0] and first_with(requests, RULE) is None
+    # OpenCode keeps files of its own beside a plugin.
+    assert all(path.startswith(("specs/", ".opencode/", "opencode.json")) for path in shop.files().keys() - before)
+
+
+def test_set_up_for_the_user(client, shop, tmp_path):
+    setup(shop, client.name, "--user")
+    shop.run("index", "--no-embed")
+    requests = client.ask(shop.root / "src", PROMPT)
+    assert "memory_search" in requests[0] and first_with(requests, RULE) == first_with(requests, TRIGGERED) == 0
+
+    empty = tmp_path / "empty"
+    empty.mkdir()
+    client.trust(empty)
+    requests = client.ask(empty, PROMPT, client.memtui("memory_search", query="warehouse"))
+    assert "searchType" in requests[1] and list(empty.iterdir()) == []
+
+
+@pytest.mark.parametrize("client", [Claude], indirect=True)
+def test_a_subagent_gets_the_rules(client, shop):
+    setup(shop, "claude")
+    shop.run("index", "--no-embed")
+    task = {"description": "Count", "prompt": "Count the crates.", "subagent_type": "general-purpose"}
+    requests = client.ask(shop.root / "src", "Delegate this", Call("Agent", task))
+    (subagents,) = (body for body in requests if "Count the crates." in body and "Delegate this" not in body)
+    assert first_with([subagents], RULE) == 0
+    assert requests[0].count(RULE) == 1  # though two files name the hook
