@@ -29,6 +29,7 @@ GROUPS = {
     "Find and read": {
         "search": Command("search", "search the memories", "search 'webhook retries folder:billing date:30d'"),
         "recent": Command("search", "list the newest memories", "recent --limit 5"),
+        "projects": Command("projects", "list the projects that search --all covers", "projects --drop old-shop"),
         "timeline": Command("timeline", "list memories by day", "timeline --type decision"),
         "show": Command("read", "print a memory, or one section", "show 12 --section decisions"),
         "load": Command("read", "print a memory for an agent, and count the access", "load 12 --section decisions"),

@@ -4,7 +4,9 @@ import shutil
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from typing import cast
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, cast
 
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, notify, open_library, print_aside, print_json, print_result, styled
@@ -21,6 +23,7 @@ _QUICK_CHECK_SECONDS = 0.1
 def define_search(parser: ArgumentParser) -> Handler:
     add_words(parser, "QUERY", 'words, "phrases", -exclusions, a & b, and filters such as folder: date: tag: tier:')
     _add_paging(parser)
+    parser.add_argument("--all", action="store_true", help="search every project that `memtui projects` lists")
     parser.add_argument("--mode", choices=MODES, help="default: the best that is available")
     parser.add_argument("--rank", choices=PROFILES, help="the ranking profile")
     parser.add_argument("--cluster", action="store_true", help="group the results by folder")
@@ -31,7 +34,7 @@ def define_search(parser: ArgumentParser) -> Handler:
 
 def define_recent(parser: ArgumentParser) -> Handler:
     _add_paging(parser)
-    parser.set_defaults(text="", mode="keyword", rank=None, cluster=False, explain=False, batch=False)
+    parser.set_defaults(text="", mode="keyword", rank=None, cluster=False, explain=False, batch=False, all=False)
     return search
 
 
@@ -61,11 +64,19 @@ def search(options: Namespace) -> int:
         explain=options.explain,
         good_first=True,
     )
+    if options.batch and options.text:
+        notify(f"--batch takes its queries from stdin, so {options.text!r} is ignored.")
+    if options.all:
+        return _search_all(options, wanted)
     with open_library(options, may_lag=True) as library:
+
+        def refresh() -> bool:
+            changed = library.refresh().changed
+            _catch_up(library, wanted)
+            return changed
+
         if options.batch:
-            if options.text:
-                notify(f"--batch takes its queries from stdin, so {options.text!r} is ignored.")
-            return _answer_lines(library, wanted)
+            return _answer_lines(lambda query: _strict(library.search(query, wanted)).to_json(), refresh, wanted)
         if options.text:
             _catch_up(library, wanted)
         results = _strict(library.search(options.text, wanted))
@@ -74,9 +85,35 @@ def search(options: Namespace) -> int:
         if options.json:
             print_json(results.to_json())
         else:
-            _print_results(results, _empty_message(library, results))
+            _print_results(results, _empty_message(library, results), {})
             if results.hits and options.text and sys.stdout.isatty():
                 _offer_resume(library, options, results)
+    return Exit.DONE if results.hits else Exit.NOTHING
+
+
+def _search_all(options: Namespace, wanted: SearchOptions) -> int:
+    from memtui.engine.projects import AllProjects
+
+    with AllProjects(options.root) as projects:
+
+        def to_json(results: SearchResults) -> dict[str, Any]:
+            return results.to_json() | {"skipped": [skipped.to_json() for skipped in projects.skipped]}
+
+        if options.batch:
+            return _answer_lines(
+                lambda query: to_json(_strict(projects.search(query, wanted))), projects.refresh, wanted
+            )
+        results = _strict(projects.search(options.text, wanted))
+        for notice in (*(skipped.notice for skipped in projects.skipped), *results.notices, *results.remarks):
+            notify(notice)
+        if options.json:
+            print_json(to_json(results))
+        else:
+            nothing = _no_match(results) if projects.roots else "There is no project to search. See `memtui projects`."
+            _print_results(results, nothing, projects.names)
+            if results.hits and sys.stdout.isatty():
+                first = results.hits[0].memory
+                print_aside(f"An id belongs to its project: memtui --root {first.project} show {first.id}")
     return Exit.DONE if results.hits else Exit.NOTHING
 
 
@@ -112,16 +149,16 @@ def _catch_up(library: Library, wanted: SearchOptions) -> None:
         library.embeddings.catch_up()
 
 
-def _answer_lines(library: Library, wanted: SearchOptions) -> int:
+def _answer_lines(answer: Callable[[str], dict[str, Any]], refresh: Callable[[], bool], wanted: SearchOptions) -> int:
+    """`refresh` says whether any file had changed."""
     next_check = 0.0
     for query in input_lines():
         try:
             if (started := time.monotonic()) >= next_check:
-                changed = library.refresh().changed
+                changed = refresh()
                 took = time.monotonic() - started
                 next_check = started + took * 10 if took > _QUICK_CHECK_SECONDS and not changed else 0.0
-                _catch_up(library, wanted)
-            print_json(_strict(library.search(query, wanted)).to_json())
+            print_json(answer(query))
         except InvalidInput as error:  # one line out for each line in, whatever it was
             nothing = SearchResults(
                 query=query[:200], mode=cast(Mode, wanted.mode or "keyword"), profile=wanted.profile or ""
@@ -141,23 +178,25 @@ def _offer_resume(library: Library, options: Namespace, results: SearchResults) 
     print_aside(f"Go on in the app: memtui resume {session.id}")
 
 
+def _no_match(results: SearchResults) -> str:
+    return f"There is no page {results.page}: the last is {results.pages}." if results.total else "Nothing matches."
+
+
 def _empty_message(library: Library, results: SearchResults) -> str:
-    if results.total:
-        return f"There is no page {results.page}: the last is {results.pages}."
     if library.count():
-        return "Nothing matches."
+        return _no_match(results)
     from memtui.cli.sources import empty_project_message
 
     return empty_project_message(library)
 
 
-def _print_results(results: SearchResults, if_empty: str) -> None:
+def _print_results(results: SearchResults, if_empty: str, project_names: Mapping[Path, str]) -> None:
     if not results.hits:
         notify(if_empty)
         return
     if results.clusters is None:
         for hit in results.hits:
-            _print_hit(hit, results.ranked)
+            _print_hit(hit, results.ranked, project_names[hit.memory.project] if hit.memory.project else "")
     for cluster in results.clusters or ():
         print(styled(cluster.folder, "cyan"), f"({cluster.total})")
         for hit in cluster.hits:
@@ -179,13 +218,14 @@ def _headline(hit: Hit, ranked: bool) -> str:
     return f"{styled(f'#{memory.id:<5}', 'cyan')}{share}{styled(memory.title, 'bold')}{tier}"
 
 
-def _print_hit(hit: Hit, ranked: bool) -> None:
+def _print_hit(hit: Hit, ranked: bool, project: str) -> None:
     memory, indent = hit.memory, " " * 6
     facts = [short_folder(memory.folder), memory.date_label, *["archived"] * memory.archived]
     is_evident = memory.source in _OWN_SOURCES or facts[0].startswith(memory.source)
     facts += [] if is_evident else [memory.source]
     print(_headline(hit, ranked))
-    print(indent + styled(" · ".join(filter(None, (*facts, ", ".join(memory.tags)))), "dim"))
+    where = f"{styled(project, 'cyan')} · " if project else ""
+    print(indent + where + styled(" · ".join(filter(None, (*facts, ", ".join(memory.tags)))), "dim"))
     if hit.snippet.text:
         width = shutil.get_terminal_size().columns - len(indent) if sys.stdout.isatty() else 1000
         print(indent + _highlighted(hit.snippet, width))

@@ -1,5 +1,6 @@
 """A project to try memtui on: an invented grocery shop, with memories, code and a little history."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from memtui.demo.agent_edits import edit_as_an_agent
 from memtui.demo.history import add_history
 from memtui.demo.notes import write_samples
-from memtui.engine import Library, prune_recovery_copy, recovery_copies
+from memtui.engine import Library, NotFound, projects, prune_recovery_copy, recovery_copies
 from memtui.engine.git.runner import GitError
 
 __all__ = ["scratch_project", "write_demo", "write_samples"]
@@ -28,7 +29,7 @@ def write_demo(folder: str | Path, today: date | None = None) -> Path:
 
 @contextmanager
 def scratch_project() -> Iterator[Path]:
-    """The demo in a temporary folder, which is removed afterwards with its recovery copy."""
+    """The demo in a temporary folder, which is removed afterwards with all record of it."""
     with tempfile.TemporaryDirectory(prefix="memtui-demo-", ignore_cleanup_errors=True) as folder:
         root = write_demo(folder).resolve()
         try:
@@ -37,3 +38,6 @@ def scratch_project() -> Iterator[Path]:
             for copy in recovery_copies():
                 if copy.project == str(root):
                     prune_recovery_copy(copy.name)
+            shutil.rmtree(root, ignore_errors=True)
+            with suppress(NotFound):
+                projects.drop_project(root)

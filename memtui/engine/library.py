@@ -1,7 +1,7 @@
 """The way into the engine."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from functools import cached_property, wraps
 from pathlib import Path
@@ -16,13 +16,14 @@ from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.embedding.model import FastEmbedder
 from memtui.engine.embedding.queue import Embeddings
 from memtui.engine.indexing import refresh as indexing
-from memtui.engine.indexing.freshness import RefreshReport
+from memtui.engine.indexing.freshness import RefreshReport, find_lag
 from memtui.engine.indexing.timed_refresh import CaughtUp, catch_up
 from memtui.engine.search import neighbours
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.results import Hit, SearchOptions, SearchResults
 from memtui.engine.search.searcher import Searcher
+from memtui.engine.storage import known_projects
 from memtui.engine.storage.agent_use import AgentUse, UseKind, count_use, read_agent_use
 from memtui.engine.storage.catalog import Catalog, IndexedFile, RankFields
 from memtui.engine.storage.database import last_ids
@@ -58,6 +59,8 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_GUEST = "guest"
+
 
 def _healing(method: Callable[Concatenate["Library", P], T]) -> Callable[Concatenate["Library", P], T]:
     """Carry on when the store has been replaced under a long-lived process, or the index is corrupt."""
@@ -77,10 +80,10 @@ class Library:
     ...     print(library.load(best.memory.id, "decisions").text)
     """
 
-    def __init__(self, store: Store, embedder: Embedder, actor: str) -> None:
+    def __init__(self, store: Store, embedder: Embedder, actor: str, catalog: Catalog | None = None) -> None:
         self.store = store
         self.actor = actor
-        self.catalog = Catalog(store)
+        self.catalog = catalog or Catalog(store)
         self.searcher = Searcher(self.catalog, embedder)
         self.embeddings = Embeddings(self.catalog, embedder)
 
@@ -112,6 +115,16 @@ class Library:
             library.close()
             raise
         return library
+
+    @classmethod
+    def visit(cls, root: Path, embedder: Embedder | None = None) -> Self:
+        """Open another project to read it. Nothing is made, restored or migrated there, and nothing is waited for."""
+        from memtui.engine.storage.guest import GuestCatalog, GuestStore
+
+        project = Project.find(root)
+        store = GuestStore(project, load_settings(project)[0], time.time, [])
+        store.open(lambda _time: False)
+        return cls(store, embedder or FastEmbedder(store.settings.embedding), _GUEST, GuestCatalog(store))
 
     def close(self) -> None:
         if "sessions" in vars(self):
@@ -167,11 +180,24 @@ class Library:
         Raises `StoreBusy` if there is work to do and another writer holds out for `wait` seconds.
         """
         stored = None if paths is None else list(map(self.store.project.relative, paths))
-        return indexing.healing(self.store, lambda: indexing.refresh(self.store, stored, progress, wait))
+        report = indexing.healing(self.store, lambda: indexing.refresh(self.store, stored, progress, wait))
+        self._remember_project()
+        return report
+
+    def refresh_if_behind(self) -> bool:
+        """Cheaper than `refresh` where no file has changed, since it does not ask whether git's dates have."""
+        return bool(indexing.healing(self.store, lambda: find_lag(self.store))) and self.refresh().changed
 
     def refresh_until(self, deadline: float) -> CaughtUp:
         """Index until `time.monotonic()` passes the deadline, keeping what is done."""
-        return indexing.healing(self.store, lambda: catch_up(self.catalog, deadline))
+        caught_up = indexing.healing(self.store, lambda: catch_up(self.catalog, deadline))
+        self._remember_project()
+        return caught_up
+
+    def _remember_project(self) -> None:
+        is_in_use = self.actor != _GUEST and self.store.location.kind != "provisional"
+        if is_in_use and not known_projects.is_known(self.root) and self.count():
+            known_projects.remember(self.root)
 
     @_healing
     def version(self) -> object:
@@ -204,6 +230,15 @@ class Library:
     def search(self, /, query: str = "", options: SearchOptions | None = None, **more: Any) -> SearchResults:
         """Search in the query language. Keywords are fields of `SearchOptions`, such as `limit` and `mode`."""
         return self.searcher.search(query, SearchOptions(**vars(options) | more if options else more))
+
+    @staticmethod
+    def search_together(
+        libraries: "Sequence[tuple[Library, Set[int]]]", query: str, options: SearchOptions
+    ) -> SearchResults:
+        """One ranking of several projects' memories. Each library comes with the ids to leave out."""
+        from memtui.engine.search.pooled import search_together
+
+        return search_together([(library.searcher, ids) for library, ids in libraries], query, options)
 
     @_healing
     def best_mode(self, wanted: str | None = None, *, wait_for_model: bool = True) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal
 
 from memtui.engine.base.clock import day_number, day_number_at
@@ -110,6 +111,8 @@ class Memory(Metadata):
     votes: int = 0
     #: When the same text was last saved again.
     refreshed: float | None = None
+    #: In a search of all projects, the root of the one that `id` and `path` belong to.
+    project: Path | None = None
 
     @property
     def protected(self) -> bool:
@@ -132,8 +135,8 @@ class Memory(Metadata):
         where = {"id": self.id, "path": self.path, "folder": self.folder}
         when = {"date": self.date.date().isoformat(), "time": f"{self.date:%H:%M}"}
         values = where | super().to_json() | when | {"archived": self.archived}
-        del values["dated_by_mtime"]
-        return values
+        del values["dated_by_mtime"], values["project"]
+        return values | {"project": str(self.project)} if self.project else values
 
 
 def metadata_arguments(values: dict[str, Any]) -> dict[str, Any]:

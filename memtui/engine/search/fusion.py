@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 # Cosines are scaled between the best and the 50th best, but never stretched over less than this spread:
 # in a small store that would turn noise into a verdict.
-_SCALE_DEPTH = 50
+SCALE_DEPTH = 50
 _MIN_SPREAD = 0.25
 # How many of the best candidates are reranked, and how many more for their keywords alone.
-_RERANKED, _RERANKED_BY_KEYWORD = 50, 10
+RERANKED, _RERANKED_BY_KEYWORD = 50, 10
 # Wording is the finer measure of meaning, so after reranking a passage's one vector counts for less.
 _MEANING_BESIDE_WORDING, _WORDING_SCALE = 0.55, 3.5
 # The cosines at which MiniLM's matches go from chance to certain.
@@ -31,6 +31,11 @@ _JOINTLY_CONVINCING = 0.65
 _CONVINCING_WORDING, _WORDS_SHARE, _TYPICAL_WORDS = 1.1, 0.375, 0.25
 # A sentence has words that no answer needs, so by words alone it takes only this much of the usual coverage.
 _CONVINCING_SENTENCE = 0.8
+
+
+def scale_of(cosines: list[float]) -> tuple[float, float]:
+    """The cosines that count as no match and as a full one, given the best ones in order."""
+    return (min(cosines[-1], cosines[0] - _MIN_SPREAD), cosines[0]) if cosines else (0.0, 1.0)
 
 
 class Parts(NamedTuple):
@@ -67,8 +72,10 @@ class ConceptEvidence:
 
     @cached_property
     def cosine_scale(self) -> tuple[float, float]:
-        top = list(self.similarities.nearest(self.allowed, -1, _SCALE_DEPTH).values()) if self.similarities else []
-        return (min(top[-1], top[0] - _MIN_SPREAD), top[0]) if top else (0.0, 1.0)
+        return scale_of(self.nearest_cosines())
+
+    def nearest_cosines(self) -> list[float]:
+        return list(self.similarities.nearest(self.allowed, -1, SCALE_DEPTH).values()) if self.similarities else []
 
     @cached_property
     def keyword_weight(self) -> float:
@@ -86,6 +93,10 @@ class ConceptEvidence:
     def wordings(self) -> dict[int, float]:
         """The mean cosine, word by word, of the best candidates, less what their length accounts for."""
         return {key: wording.merit for key, wording in self._reranked.items()}
+
+    @cached_property
+    def worst_wording(self) -> float:
+        return min(self.wordings.values(), default=0.0)
 
     @cached_property
     def estimated_wording(self) -> dict[int, float]:
@@ -157,7 +168,7 @@ class ConceptEvidence:
 
     @cached_property
     def _top_candidates(self) -> list[int]:
-        best = heapq.nlargest(_RERANKED, sorted(self._fused), key=self._fused.__getitem__)
+        best = heapq.nlargest(RERANKED, sorted(self._fused), key=self._fused.__getitem__)
         by_keyword = heapq.nlargest(_RERANKED_BY_KEYWORD, sorted(self.keyword_scores), key=self._keyword_share)
         return list(dict.fromkeys(best + by_keyword))
 
@@ -172,7 +183,7 @@ class ConceptEvidence:
     @cached_property
     def _reranked_bonus(self) -> dict[int, float]:
         """Counted from the worst reranked memory, so that none falls behind one that was not reranked."""
-        worst, weight = min(self.wordings.values(), default=0.0), self.settings.ranking.wording_weight * _WORDING_SCALE
+        worst, weight = self.worst_wording, self.settings.ranking.wording_weight * _WORDING_SCALE
         return {key: weight * (cosine - worst) for key, cosine in self.wordings.items()}
 
     def _keyword_share(self, memory_id: int) -> float:

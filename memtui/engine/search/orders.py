@@ -14,11 +14,11 @@ from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.usage import UNUSED
 
 # Results are weak when none of this many at the top is convincing.
-_TOP_HITS = 5
+TOP_HITS = 5
 # What a weak first result can show at most.
-_WEAK_CEILING = 0.4
+WEAK_CEILING = 0.4
 # A match is good from this share of the best score. An empty memory gets less than that, however well it matches.
-_GOOD_SHARE, _EMPTY_SHARE = 0.55, 0.3
+GOOD_SHARE, EMPTY_SHARE = 0.55, 0.3
 # Not `tests` or `testing`: such a folder of memories holds notes about testing.
 _TEST_DATA = re.compile(r"(?:^|/)(?:scratch|tmp|_*(?:tests?[-_])?fixtures_*|test[-_]?data|test-suite)(?:/|$)", re.I)
 
@@ -57,16 +57,16 @@ class RankedOrder:
         empty = empty_ids(catalog) & scores.keys()
         best = max((score for key, score in scores.items() if key not in empty), default=0.0)
         #: What the score of each empty memory was multiplied by, to put it behind every good match.
-        self.demotions = {key: _EMPTY_SHARE * best / max(best, scores[key]) for key in empty if best}
+        self.demotions = {key: EMPTY_SHARE * best / max(best, scores[key]) for key in empty if best}
         scores.update({key: scores[key] * factor for key, factor in self.demotions.items()})
-        near_best = {key for key, score in scores.items() if score >= best * _GOOD_SHARE}
+        near_best = {key for key, score in scores.items() if score >= best * GOOD_SHARE}
         self.good: Set[int] | None = near_best | (self.evidence.holding_every_term() - self.demotions.keys())
         self.ids = best_first(self.scores)
         self.unranked = self.evidence.unranked
-        top = self.ids[:_TOP_HITS]
+        top = self.ids[:TOP_HITS]
         self.is_weak = bool(top) and not any(map(self.evidence.is_convincing, top))
         self.best_score = self.scores[top[0]] if top else 0.0
-        self.best_strength = min(self.evidence.strength(top[0]), _WEAK_CEILING if self.is_weak else 1) if top else 0.0
+        self.best_strength = min(self.evidence.strength(top[0]), WEAK_CEILING if self.is_weak else 1) if top else 0.0
 
     def hit(self, memory: Memory, *, snippet: bool, explain: bool) -> Hit:
         score = self.scores[memory.id]

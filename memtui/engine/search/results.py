@@ -88,6 +88,8 @@ class Hit:
         keys = ("id", "path", "folder", "title", "date", "tier", "type", "tags", "source", "archived", "tokens")
         values = {key: memory[key] for key in keys}
         values |= {"score": round(self.score, 4), "snippet": self.snippet.text, "line": self.snippet.line + 1}
+        if self.memory.project:
+            values["project"] = memory["project"]
         if self.explanation:
             values["explain"] = [part._asdict() | {"value": round(part.value, 5)} for part in self.explanation]
         return values

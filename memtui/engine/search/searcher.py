@@ -56,7 +56,7 @@ class Searcher:
 
     def search(self, text: str, options: SearchOptions) -> SearchResults:
         started = time.perf_counter()
-        self._validate(text, options)
+        self.validate(text, options)
         has_words = bool(parse_query(text, day_number_at(self.store.clock())).concepts)
         mode, why_not = self.choose_mode(options.mode, load=has_words, wait=options.wait_for_model)
         try:
@@ -102,7 +102,7 @@ class Searcher:
         except Exception as error:  # onnxruntime and tokenizers raise their own kinds
             raise ModelUnavailable(f"The model could not read the query ({error}).") from error
 
-    def _validate(self, text: str, options: SearchOptions) -> None:
+    def validate(self, text: str, options: SearchOptions) -> None:
         check_length(text, self.settings.limits.query_characters)
         for name, value, known in (("mode", options.mode, MODES), ("profile", options.profile, PROFILES)):
             if value is not None and value not in known:

@@ -1,0 +1,104 @@
+"""Which projects there are: those that memtui was used in, and those that Claude Code has memories for."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput, NotFound, did_you_mean
+from memtui.engine.library import Library
+from memtui.engine.sources.claude_folders import auto_memory_folders, claude_home, paths_named
+from memtui.engine.sources.program_settings import subfolders
+from memtui.engine.storage import known_projects
+from memtui.engine.storage.known_projects import identity_of
+
+
+class Known(NamedTuple):
+    root: Path
+    #: The repository's other checkouts that memtui was used in. `root` stands for them all.
+    worktrees: tuple[Path, ...] = ()
+
+
+class Offer(NamedTuple):
+    root: Path
+    #: Claude Code's folder of memories for it.
+    folder: Path
+
+
+def known(current: Path | None = None) -> list[Known]:
+    """`current` first, then by path. Of several checkouts the current one is taken, else the main one."""
+    if current and not (known_projects.is_known(current) or known_projects.is_dropped(current)):
+        with suppress(*EXPECTED_ERRORS):  # opening it puts it on the list, if it has memories
+            Library.open(current).close()
+    recorded = dict(known_projects.records())
+    checkouts: dict[str, list[Path]] = {}
+    for root in recorded:
+        identity = identity_of(root) if os.path.isdir(root) else recorded[root]
+        checkouts.setdefault(identity, []).append(root)
+    projects = []
+    for roots in checkouts.values():
+        roots.sort(key=lambda root: (not os.path.isdir(root), root != current, not _is_main_checkout(root)))
+        projects.append(Known(roots[0], tuple(roots[1:])))
+    return sorted(projects, key=lambda project: (project.root != current, project.root))
+
+
+def offers(projects: Iterable[Known]) -> list[Offer]:
+    """Projects that Claude Code has memories for, other than these."""
+    taken = {identity_of(project.root) for project in projects}
+    found, home = [], claude_home() / "projects"
+    for name in subfolders(home):
+        folder = home / name / "memory"
+        for root in (paths_named(name) or []) if any(folder.glob("*.md")) else []:
+            root = Path(os.path.realpath(root))
+            if identity_of(root) not in taken and not known_projects.is_dropped(root):
+                taken.add(identity_of(root))
+                found.append(Offer(root, folder))
+    return sorted(found)
+
+
+def claude_folders(root: Path) -> list[Path]:
+    """Claude Code's folders for this project that hold memories. A clone's own settings must not choose them."""
+    folders = (
+        folder for folder, _note in auto_memory_folders(root) if folder.is_relative_to(claude_home() / "projects")
+    )
+    return [folder for folder in folders if ".." not in folder.parts and any(folder.glob("*.md"))]
+
+
+def drop_project(reference: str | Path) -> Path:
+    """Take a project off the list, by its folder or name, until memtui is next used in it. No file of it changes."""
+    projects = known()
+    projects += [Known(offer.root) for offer in offers(projects)]
+    project = _named(str(reference), projects)
+    for root in (project.root, *project.worktrees):
+        known_projects.drop(root)
+    return project.root
+
+
+def project_names(roots: Iterable[Path]) -> dict[Path, str]:
+    """Each folder's name, with as many of its parents as it takes to tell it from the others."""
+    names: dict[Path, str] = {}
+    left, depth = set(roots), 1
+    while left:
+        endings = {root: Path(*root.parts[-depth:]).as_posix() for root in left}
+        counts = Counter(endings.values())
+        names |= {root: ending for root, ending in endings.items() if counts[ending] == 1}
+        left, depth = left - names.keys(), depth + 1
+    return names
+
+
+def _named(reference: str, projects: list[Known]) -> Known:
+    if not reference.strip():
+        raise InvalidInput("Give the project's folder or name, as `memtui projects` lists them.")
+    folder = Path(os.path.realpath(os.path.expanduser(reference)))
+    names = project_names(project.root for project in projects)
+    by_folder = (project for project in projects if folder in (project.root, *project.worktrees))
+    by_name = (project for project in projects if names[project.root] == reference)
+    if found := next(by_folder, None) or next(by_name, None):
+        return found
+    raise NotFound(f"{reference} is not in `memtui projects`.{did_you_mean(reference, names.values(), 0.5)}")
+
+
+def _is_main_checkout(root: Path) -> bool:
+    return os.path.isdir(root / ".git")

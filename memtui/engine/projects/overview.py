@@ -1,0 +1,89 @@
+"""Each project's size, and what waits for review there."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput
+from memtui.engine.base.formatting import counted
+from memtui.engine.base.project import Project
+from memtui.engine.library import Library
+from memtui.engine.projects.everywhere import Skipped
+from memtui.engine.projects.known import Known, claude_folders, known, offers, project_names
+from memtui.engine.upkeep.sources import Sources
+
+#: `offered`: Claude Code has memories for it, and memtui has not been used there.
+ProjectState = Literal["ready", "offered", "gone", "skipped"]
+
+# Past this many memories, finding what to clean up takes too long for a list.
+_COUNT_UP_TO = 2000
+
+
+@dataclass
+class ProjectSummary:
+    root: Path
+    name: str
+    state: ProjectState
+    memories: int = 0
+    #: Cleanup's proposals, and the changes that others made. None where they were not counted.
+    cleanup: int | None = None
+    changes: int | None = None
+    is_current: bool = False
+    worktrees: tuple[Path, ...] = ()
+    #: Why it was skipped.
+    problem: str = ""
+
+    @property
+    def description(self) -> str:
+        if self.state in ("gone", "skipped"):
+            return self.problem if self.state == "skipped" else "gone"
+        facts = [counted(self.memories, "memory") + " in Claude Code" * (self.state == "offered")]
+        facts += [f"{self.cleanup:,} to clean up"] if self.cleanup else []
+        facts += [counted(self.changes, "change")] if self.changes else []
+        return " · ".join(facts)
+
+    def to_json(self) -> dict[str, Any]:
+        values = {key: getattr(self, key) for key in ("name", "state", "memories", "cleanup", "changes", "problem")}
+        return {"root": str(self.root), **values, "current": self.is_current, "worktrees": [*map(str, self.worktrees)]}
+
+
+def list_projects(root: str | Path | None = None, *, review: bool = True) -> list[ProjectSummary]:
+    """The known projects, the current one first, then those on offer. `review` counts what waits, which is slower."""
+    current = Project.find(root).root
+    projects = known(current)
+    offered = offers(projects)
+    names = project_names([*(project.root for project in projects), *(offer.root for offer in offered)])
+    summaries = [_summarise(project, names[project.root], review) for project in projects]
+    for offer in offered:
+        notes = sum(file.name != "MEMORY.md" for file in offer.folder.rglob("*.md"))
+        summaries.append(ProjectSummary(offer.root, names[offer.root], "offered", notes or 1))
+    for summary in summaries:
+        summary.is_current = summary.root == current
+    return summaries
+
+
+def add_project(folder: str | Path) -> ProjectSummary:
+    """Put a project on the list. Claude Code's memories for it become a source of it."""
+    root = Project.find(folder).root
+    with Library.open(root) as library:
+        for memories in claude_folders(root):
+            Sources(library).add(memories)
+        if not library.count():
+            raise InvalidInput(f"{root} has no memories, so it was not added. `memtui sources` there shows why.")
+        return ProjectSummary(root, root.name, "ready", library.count())
+
+
+def _summarise(project: Known, name: str, review: bool) -> ProjectSummary:
+    worktrees = tuple(filter(os.path.isdir, project.worktrees))
+    summary = ProjectSummary(project.root, name, "ready", worktrees=worktrees)
+    try:
+        with Library.visit(project.root) as library:
+            library.refresh_if_behind()
+            summary.memories = library.count()
+            if review and summary.memories <= _COUNT_UP_TO:
+                summary.cleanup = len(library.cleanup.propose(check=False).groups())
+    except EXPECTED_ERRORS as error:
+        summary.state = "skipped" if os.path.isdir(project.root) else "gone"
+        summary.problem = Skipped.because(project.root, error).reason
+    return summary

@@ -1,0 +1,199 @@
+"""Search several stores in one ranking."""
+
+from collections.abc import Callable, Sequence, Set
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from memtui.engine.base.clock import day_number_at
+from memtui.engine.base.errors import InvalidInput
+from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
+from memtui.engine.search.orders import (
+    EMPTY_SHARE,
+    GOOD_SHARE,
+    TOP_HITS,
+    WEAK_CEILING,
+    Listing,
+    Order,
+    RankedOrder,
+    empty_ids,
+)
+from memtui.engine.search.pooled_evidence import share_rarities, share_scales
+from memtui.engine.search.query import Sort, parse_query
+from memtui.engine.search.ranking import Balanced, Priors
+from memtui.engine.search.reading import Reading, read_query
+from memtui.engine.search.results import Mode, SearchOptions, SearchResults
+from memtui.engine.search.retrieval import Retriever
+from memtui.engine.search.searcher import Searcher
+from memtui.engine.storage.database import transaction
+from memtui.engine.storage.usage import UNUSED
+
+if TYPE_CHECKING:
+    from memtui.engine.embedding.encoding import Encoding
+    from memtui.engine.search.vectors import VectorIndex
+
+
+@dataclass(eq=False)
+class _Member:
+    """One store's part in a search."""
+
+    searcher: Searcher
+    #: Shared by all, so that the model reads the query once.
+    encode: Callable[[str], "Encoding"]
+    mode: Mode
+    order: Order = field(default_factory=lambda: Listing([]))
+
+    def __post_init__(self) -> None:
+        self.catalog = self.searcher.catalog
+
+    @property
+    def keywords(self) -> KeywordIndex:
+        return self.searcher.keywords
+
+    @property
+    def vectors(self) -> "VectorIndex":
+        return self.searcher.vectors
+
+    def encode_query(self, text: str) -> "Encoding":
+        return self.encode(text)
+
+
+class _Match(NamedTuple):
+    member: _Member
+    id: int
+    score: float = 0.0
+    is_good: bool = True
+
+
+def search_together(stores: Sequence[tuple[Searcher, Set[int]]], text: str, options: SearchOptions) -> SearchResults:
+    """Each store comes with the ids to leave out. The first one's settings and model serve for all."""
+    first = stores[0][0]
+    first.validate(text, options)
+    if options.cluster or options.mode == "anchor" or options.profile not in (None, "balanced"):
+        raise InvalidInput("A search of all projects has no clusters, no anchor mode, and only the balanced ranking.")
+    has_words = bool(parse_query(text, day_number_at(first.store.clock())).concepts)
+    modes = [searcher.choose_mode(options.mode, load=has_words, wait=options.wait_for_model) for searcher, _ in stores]
+    members = [_Member(store[0], first.encode_query, mode) for store, (mode, _) in zip(stores, modes, strict=True)]
+    mode, why_not = next((choice for choice in modes if choice[0] in ("hybrid", "vector")), modes[0])
+    if any(member.mode == "anchor" for member in members):
+        raise InvalidInput("A search of all projects needs the keyword index. Give --mode keyword.")
+    with ExitStack() as snapshots:
+        readings = []
+        for searcher, left_out in stores:
+            snapshots.enter_context(transaction(searcher.store.index, write=False))
+            reading = read_query(searcher.catalog, text, options)
+            if left_out:
+                allowed = searcher.catalog.ids() if reading.allowed is None else reading.allowed
+                reading = reading._replace(allowed=allowed - left_out, excluded=reading.excluded - left_out)
+            readings.append(reading)
+        # Where one store holds the very text, it is not read as filters. The others then have nothing to add.
+        query = min((reading.query for reading in readings), key=lambda query: (len(query.problems), -len(query.hints)))
+        taking_part = [pair for pair in zip(members, readings, strict=True) if pair[1].query.hints == query.hints]
+        results = SearchResults(query=text, mode=mode, profile="balanced", page=options.page, problems=query.problems)
+        results.limit, results.ranked = options.limit or first.settings.search.page_size, bool(query.concepts)
+        results.notices = [*query.hints, *([why_not] if why_not and query.concepts else [])]
+        matches = _ranked(taking_part, results, options) if query.concepts else _listed(taking_part, results)
+        _fill_page(results, _sorted(matches, query.sort, results.ranked, options), options)
+    if mode != "keyword" and results.ranked and (lacking := sum(member.mode == "keyword" for member in members)):
+        results.notices.append(f"{lacking} of the projects had no vectors; `memtui index` there builds them.")
+    return results
+
+
+def _listed(stores: Sequence[tuple[_Member, Reading]], results: SearchResults) -> list[_Match]:
+    results.hidden = sum(len(reading.excluded) for _member, reading in stores)
+    return [
+        _Match(member, key)
+        for member, reading in stores
+        for key in sorted(member.catalog.ids() if reading.allowed is None else reading.allowed)
+    ]
+
+
+def _ranked(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, options: SearchOptions) -> list[_Match]:
+    members, retrievers = [member for member, _reading in stores], _retrieve(stores, results, options.repair)
+    for number in range(len(retrievers[0].answers)):
+        found = [(retriever.answers[number].keywords, retriever.channels) for retriever in retrievers]
+        share_rarities([(matches, channels.keywords.chunk_count) for matches, channels in found if matches])
+    results.hidden = sum(retriever.count_hidden() for retriever in retrievers)
+    results.weights = {word: weight for retriever in retrievers for word, weight in retriever.weights.items()}
+    evidence = [retriever.evidence(shortlist=False) for retriever in retrievers]
+    share_scales(evidence)
+    decay = members[0].searcher.settings.ranking.decay if options.decay is None else options.decay
+    orders = [
+        (member, RankedOrder(member.catalog, Balanced(each, Priors(member.catalog, decay))))
+        for member, each in zip(members, evidence, strict=True)
+        if each.candidates
+    ]
+    return _merged(orders, results)
+
+
+def _retrieve(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, repair: bool) -> list[Retriever]:
+    """A word is repaired only if no store holds it: one project's term is no typo in the next."""
+    plain = [Retriever(member, reading, member.mode, repair=False) for member, reading in stores]
+    unknown = set.intersection(*(set(retriever.unknown) for retriever in plain))
+    results.unknown = [word for word in plain[0].unknown if word in unknown]
+    if not (repair and unknown):
+        return plain
+    repaired = [Retriever(member, reading, member.mode, repair=True) for member, reading in stores]
+    held = {term.text for each in plain for matches in _keywords(each) for term in matches.terms if term.spellings}
+    for before, after in zip(plain, repaired, strict=True):
+        for as_typed, matches in zip(_keywords(before), _keywords(after), strict=True):
+            kept = {found.term.text: found for found in as_typed.occurrences if found.term.text in held}
+            matches.occurrences = [kept.get(found.term.text, found) for found in matches.occurrences]
+        for word in after.repairs.keys() - held:
+            results.repairs[word] = tuple(dict.fromkeys(results.repairs.get(word, ()) + after.repairs[word]))
+    return repaired
+
+
+def _keywords(retriever: Retriever) -> list[KeywordMatches]:
+    return [answers.keywords for answers in retriever.answers if answers.keywords]
+
+
+def _merged(orders: Sequence[tuple[_Member, RankedOrder]], results: SearchResults) -> list[_Match]:
+    """Best first. What is good, weak or empty is judged against the best match of all."""
+    empty = [empty_ids(member.catalog) for member, _order in orders]
+    pairs = list(zip(orders, empty, strict=True))
+    best = max((s for (_, order), ids in pairs for key, s in order.scores.items() if key not in ids), default=0.0)
+    matches = []
+    for (member, order), ids in pairs:
+        member.order = order
+        order.scores.update({key: min(order.scores[key], EMPTY_SHARE * best) for key in ids & {*order.scores} if best})
+        whole = order.evidence.holding_every_term() - ids
+        for key in order.ids:
+            score = order.scores[key]
+            matches.append(_Match(member, key, score, score >= best * GOOD_SHARE or key in whole))
+    matches.sort(key=lambda match: -match.score)
+    top = [(order, match.id) for match in matches[:TOP_HITS] for member, order in orders if member is match.member]
+    if top:
+        results.weak = not any(order.evidence.is_convincing(key) for order, key in top)
+        strength = min(top[0][0].evidence.strength(top[0][1]), WEAK_CEILING if results.weak else 1)
+        for _member, order in orders:
+            order.best_score, order.best_strength = matches[0].score, strength
+    return matches
+
+
+def _sorted(matches: list[_Match], sort: Sort, is_ranked: bool, options: SearchOptions) -> list[_Match]:
+    if sort == "relevance" and is_ranked:
+        return matches
+
+    def place(match: _Match) -> tuple[bool, Any]:
+        fields, usage = tables[match.member]
+        values = {"loads": -usage.get(match.id, UNUSED).loads, "title": fields[match.id].title.casefold()}
+        return options.good_first and not match.is_good, values.get(sort, -fields[match.id].day)
+
+    members = {match.member for match in matches}
+    tables = {member: (member.catalog.rank_fields(), member.catalog.usage()) for member in members}
+    return sorted(matches, key=place)
+
+
+def _fill_page(results: SearchResults, matches: list[_Match], options: SearchOptions) -> None:
+    results.good = sum(match.is_good for match in matches)
+    results.rest = len(matches) - results.good
+    matches = [match for match in matches if match.is_good] if options.good_only else matches
+    results.total = len(matches)
+    ids: dict[_Member, list[int]] = {}
+    for match in matches:
+        ids.setdefault(match.member, []).append(match.id)
+    results.folders = sum(member.catalog.count_folders(keys, frozenset()) for member, keys in ids.items())
+    for member, key, *_ in matches[results.first_rank - 1 : results.first_rank - 1 + results.limit]:
+        for memory in member.catalog.memories([key]):
+            results.hits.append(member.order.hit(memory, snippet=options.snippets, explain=options.explain))

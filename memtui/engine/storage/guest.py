@@ -1,0 +1,99 @@
+"""Open another project's store to read it: never make, restore, migrate or repair one, and never wait for it."""
+
+import os
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from memtui.engine.base.errors import DamagedDatabase, StoreError
+from memtui.engine.base.memory import Memory
+from memtui.engine.storage import intent_rows, trust
+from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.database import INDEX, INDEX_FILE, STATE, STATE_FILE, Format, connect, stored_version
+from memtui.engine.storage.location import Location, fallback, locate_store
+from memtui.engine.storage.store import RecoveryOffer, Store
+
+# Long enough for a commit to end, and no more.
+_BUSY_SECONDS = 0.1
+
+
+class _NotReady(Exception):
+    """The store could be used only after a change that is for its own project to make."""
+
+
+class GuestCatalog(Catalog):
+    """Each memory names its project, since its id and path mean something else in every other."""
+
+    def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
+        found = super().memories(ids)
+        for memory in found:
+            memory.project = self.store.project.root
+        return found
+
+
+class GuestStore(Store):
+    """Uses `.memtui/` if that is ready as it is. Otherwise the files are indexed in the user's cache."""
+
+    def open(self, offer_recovery: RecoveryOffer, location: Location | None = None) -> None:
+        own = self.project.store_folder
+        self.settings.limits.lock_seconds = 0
+        if os.path.exists(own / STATE_FILE):
+            location = locate_store(self.project, self.settings)
+            if location.kind == "tracked":
+                raise StoreError(location.cause)
+            try:
+                if location.kind == "own":
+                    self._open_at(location, offer_recovery)
+                    return
+            except trust.ForeignState as error:
+                raise StoreError(f"{own / STATE_FILE} was not written by memtui ({error}).") from None
+            except _NotReady:
+                pass
+        self.settings.index.path = ""
+        cause = f"{self.project.root} is only being looked at."
+        self._open_at(fallback(self.project, "read-only", cause, "Open it to change memories."), offer_recovery)
+
+    def replace_index(self, reason: str) -> None:
+        if not self.read_only:
+            raise DamagedDatabase(f"{self.index_path} is damaged ({reason}). `memtui index` there rebuilds it.")
+        super().replace_index(reason)
+
+    def ensure_recovery_copy(self) -> None:
+        """It would mark the project's git folder."""
+
+    def refresh_recovery_copy(self, new_objects: Iterable[str] | None = None, *, only_if_behind: bool = False) -> None:
+        """Nothing is lost by leaving it: the next change in the project copies what is missing."""
+
+    def _prepare_folder(self) -> None:
+        if self.read_only:
+            super()._prepare_folder()
+
+    def _open_state(self, offer_recovery: RecoveryOffer) -> sqlite3.Connection:
+        if self.read_only:
+            return super()._open_state(offer_recovery)
+        state, version = self._connect(self.state_path, STATE)
+        if not version:
+            raise DamagedDatabase(f"{self.state_path} is empty.")
+        self.id = trust.checked_id(state)
+        is_sealed = os.path.exists(self.folder / trust.IGNORE_FILE) and trust.is_sealed(state, self.folder)
+        if version < STATE.version or not is_sealed or intent_rows.pending(state):
+            raise _NotReady
+        state.execute("PRAGMA secure_delete = ON")
+        return state
+
+    def _open_index(self) -> sqlite3.Connection:
+        if self.read_only:
+            return super()._open_index()
+        # An index that is set elsewhere may serve every project in turn.
+        if self.index_path != self.folder / INDEX_FILE or not os.path.exists(self.index_path):
+            raise _NotReady
+        index, version = self._connect(self.index_path, INDEX)
+        if version < INDEX.version:
+            raise _NotReady
+        index.execute("PRAGMA synchronous = NORMAL")
+        return index
+
+    def _connect(self, path: Path, expected: Format) -> tuple[sqlite3.Connection, int]:
+        connection = self._connections.enter_context(closing(connect(path, _BUSY_SECONDS)))
+        return connection, stored_version(connection, path, expected)

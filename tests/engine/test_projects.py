@@ -1,0 +1,257 @@
+"""The list of projects, and a search of them all."""
+
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from memtui.demo import scratch_project
+from memtui.engine import Library
+from memtui.engine.projects import AllProjects, list_projects
+from memtui.engine.sources.claude_folders import encoded
+from tests.git import commit_all, git
+from tests.support import FakeEmbedder, Project, write_user_config
+
+NOTES = {
+    "shop": {
+        "retries": "# Webhook retries\n\nEach webhook is retried five times, with backoff.",
+        "invoices": "# Invoices\n\nInvoices were sent twice after a deploy.",
+        "mail": "# Mail\n\nMail is retried with backoff, and never after a bounce.",
+    },
+    "blog": {
+        "comments": "# Comments\n\nComments wait for review. Much later a webhook tells the editor about them.",
+        "deploy": "# Deploy\n\nA deploy takes four minutes.",
+    },
+    "game": {"saves": "# Saves\n\nA walrus keeps its own hours."},
+}
+
+
+@pytest.fixture
+def make(tmp_path, clock):
+    """Makes a project in which memtui has been used."""
+    made = []
+
+    def make(name, notes=None, *, used=True):
+        made.append(project := Project(tmp_path / name, clock))
+        for key, text in (NOTES[name] if notes is None else notes).items():
+            project.write(f"memory/{key}.md", f"---\ndate: 2025-01-01\n---\n{text}\n")
+        if used:
+            project.run("recent")
+        return project
+
+    yield make
+    for project in made:
+        project.close()
+
+
+@pytest.fixture
+def three(make):
+    return [make(name) for name in NOTES]
+
+
+def found(project, query, *more):
+    results = project.run("search", "--all", query, "--json", *more).json["results"]
+    return [(os.path.basename(result["project"]), result["title"]) for result in results]
+
+
+def listed(project):
+    return {each["name"]: each for each in project.run("projects", "--json").json["projects"]}
+
+
+def test_a_project_is_listed_once_memtui_is_used_there(make):
+    shop, _blog, _game = make("shop"), make("blog"), make("game", used=False)
+    make("empty", {})
+    projects = listed(shop)
+    assert {name: each["memories"] for name, each in projects.items()} == {"shop": 3, "blog": 2}
+    assert (projects["shop"]["root"], projects["shop"]["current"]) == (str(shop.root), True)
+
+
+def test_the_list_says_what_waits_for_review(make):
+    shop = make("shop", NOTES["shop"] | {"again": NOTES["shop"]["retries"]})
+    assert listed(shop)["shop"]["cleanup"] == 1
+    assert "4 memories · 1 to clean up" in shop.run("projects").out
+
+
+def test_projects_with_one_name_are_told_apart(make):
+    first, _second = make("work/api", NOTES["shop"]), make("play/api", NOTES["blog"])
+    assert listed(first).keys() == {"work/api", "play/api"}
+
+
+def test_a_dropped_project_keeps_its_files_and_returns_when_used(three):
+    shop, blog, _game = three
+    before = blog.files()
+    assert shop.run("projects", "--drop", "blog").code == 0
+    assert "blog" not in listed(shop) and "blog" not in listed(blog)
+    assert found(shop, "comments") == [] and blog.files() == before
+    blog.run("recent")
+    assert "blog" in listed(shop)
+
+
+def test_dropping_an_unknown_project_is_an_error(three):
+    result = three[0].run("projects", "--drop", "blgo")
+    assert result.code == 1 and "Did you mean" in result.err
+
+
+def test_the_demo_leaves_no_project_behind():
+    with scratch_project() as root:
+        Library.open(root).close()
+    assert list_projects() == []
+
+
+def test_what_claude_code_has_memories_for_is_offered_and_read_only_once_added(make, home):
+    shop, tool = make("shop"), make("my tool", {}, used=False)
+    folder = home / ".claude/projects" / encoded(tool.root) / "memory"
+    folder.mkdir(parents=True)
+    (folder / "otter.md").write_text("# Otter\n\nThe otter is shy.\n")
+    assert listed(shop)["my tool"].items() >= {"state": "offered", "memories": 1}.items()
+    assert found(shop, "otter") == [] and not (tool.root / ".memtui").exists()
+    assert shop.run("projects", "--add", tool.root).code == 0
+    assert found(shop, "otter") == [("my tool", "Otter")]
+    assert listed(shop)["my tool"]["state"] == "ready"
+
+
+def test_each_result_names_its_project(three):
+    shop, blog, game = three
+    assert found(game, "webhook") == [("shop", "Webhook retries"), ("blog", "Comments")]
+    result = shop.run("search", "--all", "walrus", "--json").json["results"][0]
+    assert "walrus" in game.run("show", result["id"]).out and result["project"] == str(game.root)
+    assert "game · general" in blog.run("search", "--all", "walrus").out
+    assert "project" not in game.run("search", "walrus", "--json").json["results"][0]
+
+
+@pytest.mark.parametrize("mode", ["keyword", "hybrid"])
+@pytest.mark.parametrize("query", ["webhook backoff", "deploy invoices", "retried -mail", "backoff & webhook"])
+def test_the_order_is_that_of_one_store_with_all_the_notes(make, three, query, mode):
+    embedder = FakeEmbedder(size=512)
+    for project in three:
+        project.open(embedder=embedder).embeddings.run()
+    with AllProjects(three[0].root, embedder) as projects:
+        together = projects.search(query, mode=mode)
+    whole = make("whole", {key: text for notes in NOTES.values() for key, text in notes.items()})
+    library = whole.open(embedder=embedder)
+    library.embeddings.run()
+    alone = library.search(query, mode=mode)
+    assert together.mode == alone.mode == mode
+    assert [hit.memory.title for hit in together.hits] == [hit.memory.title for hit in alone.hits] != []
+
+
+def test_one_projects_word_is_no_typo_in_another(make):
+    first, _second = make("a", {"a": "# Cache\n\nThe caching layer."}), make("b", {"b": "# Sport\n\nCoaching is slow."})
+    assert found(first, "coaching") == [("b", "Sport")]
+    assert found(first, "coachnig")[0] == ("b", "Sport")
+
+
+def test_filters_pages_and_batches_work_across_projects(three):
+    shop = three[0]
+    everything = found(shop, "sort:title")
+    assert [title for _name, title in everything] == sorted(title for _name, title in everything)
+    assert found(shop, "sort:title", "--limit", 4, "--page", 2) == everything[4:] and len(everything) == 6
+    assert shop.run("search", "--all", "date:>soon").code == 2
+    lines = shop.run("search", "--all", "--batch", stdin="walrus\ncomments\n").out.splitlines()
+    assert "Saves" in lines[0] and "Comments" in lines[1]
+
+
+def test_a_file_that_changed_in_another_project_is_found_as_it_is_now(three):
+    shop, blog, game = three
+    blog.write("memory/new.md", "# Otter\n\nThe otter is shy.\n")
+    (game.root / "memory/saves.md").unlink()
+    assert found(shop, "otter walrus") == [("blog", "Otter")]
+
+
+def test_worktrees_of_one_repository_appear_once(make, tmp_path):
+    shop, game = make("shop"), make("game")
+    commit_all(shop)
+    git(shop, "worktree", "add", str(tmp_path / "branch"))
+    branch = make("branch", {})
+    assert found(game, "invoices") == [("shop", "Invoices")]
+    assert found(branch, "invoices") == [("branch", "Invoices")]
+    assert listed(game).keys() == {"shop", "game"} and listed(game)["shop"]["worktrees"] == [str(branch.root)]
+
+
+def test_a_store_that_projects_share_appears_once(make, home):
+    (home / "notes").mkdir()
+    (home / "notes/otter.md").write_text("# Otter\n\nThe otter is shy.\n")
+    write_user_config("sources: [~/notes]")
+    shop, blog = make("shop"), make("blog")
+    assert found(blog, "otter") == [("blog", "Otter")]
+    assert shop.run("search", "--all", "--json").json["total"] == 6
+
+
+def test_a_project_inside_another_keeps_its_own_notes(make):
+    outer = make("shop")
+    make("shop/specs/api", {"otter": "# Otter\n\nThe otter is shy."})
+    assert outer.run("search", "otter").code == 0
+    assert found(outer, "otter") == [("api", "Otter")]
+
+
+def overwrite(project, name):
+    for file in (project.root / ".memtui").glob(f"{name}.sqlite*"):
+        file.write_bytes(b"not a database" * 500)
+
+
+def break_a_table(project):
+    with closing(sqlite3.connect(project.root / ".memtui/index.sqlite")) as index:
+        index.execute("DROP TABLE details")
+
+
+FAULTS = {
+    "gone": lambda project: shutil.rmtree(project.root),
+    "state": lambda project: overwrite(project, "state"),
+    "index": lambda project: overwrite(project, "index"),
+    "table": break_a_table,
+    "config": lambda project: project.write("memtui.yaml", "search: [unclosed"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_project_with_a_fault_is_named_and_skipped(three, fault):
+    shop, blog, _game = three
+    FAULTS[fault](blog)
+    result = shop.run("search", "--all", "webhook", "--json")
+    assert (result.code, [each["title"] for each in result.json["results"]]) == (0, ["Webhook retries"])
+    assert [each["root"] for each in result.json["skipped"]] == [str(blog.root)] and str(blog.root) in result.err
+    assert blog.root.exists() == (fault != "gone")
+
+
+def test_a_project_that_is_gone_is_listed_until_it_is_dropped(three):
+    shop, blog, _game = three
+    shutil.rmtree(blog.root)
+    assert listed(shop)["blog"]["state"] == "gone"
+    shop.run("projects", "--drop", blog.root)
+    assert listed(shop).keys() == {"shop", "game"}
+
+
+def test_a_locked_project_is_skipped_and_tried_again(three):
+    shop, blog, _game = three
+    with AllProjects(shop.root) as projects:
+        with blog.open().locked():
+            blog.write("memory/new.md", "# Otter\n\nThe otter is shy.\n")
+            projects.refresh()
+            assert [(each.root, "locked" in each.reason) for each in projects.skipped] == [(blog.root, True)]
+            assert projects.search("webhook").total == 1
+        projects.refresh()
+        assert (projects.skipped, projects.search("otter").total) == ([], 1)
+
+
+def test_a_search_makes_no_store_in_another_project(three):
+    shop, blog, _game = three
+    shutil.rmtree(blog.root / ".memtui")
+    assert found(shop, "comments") == [("blog", "Comments")]
+    assert not (blog.root / ".memtui").exists()
+
+
+def test_the_model_is_loaded_once_and_reads_the_query_once(three, real_model, monkeypatch):
+    from memtui.engine.embedding import model
+
+    for project in three:
+        project.open().embeddings.run()
+    calls = []
+    for name in ("_load", "encode"):
+        method = getattr(model.FastEmbedder, name)
+        spy = lambda *args, name=name, method=method, **more: calls.append(name) or method(*args, **more)  # noqa: E731
+        monkeypatch.setattr(model.FastEmbedder, name, spy)
+    monkeypatch.setattr(model, "_loaded", {})
+    assert found(three[2], "customers got billed two times")[0] == ("shop", "Invoices")
+    assert calls == ["_load", "encode"]
