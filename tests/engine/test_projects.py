@@ -140,7 +140,7 @@ def test_the_order_is_that_of_one_store_with_all_the_notes(make, three, query, m
 def test_one_projects_word_is_no_typo_in_another(make):
     first, _second = make("a", {"a": "# Cache\n\nThe caching layer."}), make("b", {"b": "# Sport\n\nCoaching is slow."})
     assert found(first, "coaching") == [("b", "Sport")]
-    assert found(first, "coachnig")[0] == ("b", "Sport")
+    assert found(first, "coachnig") == found(first, "coac") == [("b", "Sport")]
 
 
 def test_filters_pages_and_batches_work_across_projects(three):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.words import phrase_key
 from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
 from memtui.engine.search.orders import (
     EMPTY_SHARE,
@@ -25,6 +26,7 @@ from memtui.engine.search.reading import Reading, read_query
 from memtui.engine.search.results import Mode, SearchOptions, SearchResults
 from memtui.engine.search.retrieval import Retriever
 from memtui.engine.search.searcher import Searcher
+from memtui.engine.search.terms import Term
 from memtui.engine.storage.database import transaction
 from memtui.engine.storage.usage import UNUSED
 
@@ -127,7 +129,7 @@ def _ranked(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, o
 
 
 def _retrieve(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, repair: bool) -> list[Retriever]:
-    """A word is repaired only if no store holds it: one project's term is no typo in the next."""
+    """A word is repaired only if no store holds it, and only to the nearest word that any store holds."""
     plain = [Retriever(member, reading, member.mode, repair=False) for member, reading in stores]
     unknown = set.intersection(*(set(retriever.unknown) for retriever in plain))
     results.unknown = [word for word in plain[0].unknown if word in unknown]
@@ -135,13 +137,28 @@ def _retrieve(stores: Sequence[tuple[_Member, Reading]], results: SearchResults,
         return plain
     repaired = [Retriever(member, reading, member.mode, repair=True) for member, reading in stores]
     held = {term.text for each in plain for matches in _keywords(each) for term in matches.terms if term.spellings}
+    guesses = [term for each in repaired for matches in _keywords(each) for term in matches.terms if term.repairs]
+    fewest_edits = {term.text: _edits(term) for term in sorted(guesses, key=_edits, reverse=True)}
+    kept = [term for term in guesses if term.text not in held and _edits(term) == fewest_edits[term.text]]
+    for term in kept:
+        repairs = dict.fromkeys(results.repairs.get(term.text, ()) + term.repairs)
+        results.repairs[term.text] = tuple(repairs)[: plain[0].settings.search.completions]
     for before, after in zip(plain, repaired, strict=True):
         for as_typed, matches in zip(_keywords(before), _keywords(after), strict=True):
-            kept = {found.term.text: found for found in as_typed.occurrences if found.term.text in held}
-            matches.occurrences = [kept.get(found.term.text, found) for found in matches.occurrences]
-        for word in after.repairs.keys() - held:
-            results.repairs[word] = tuple(dict.fromkeys(results.repairs.get(word, ()) + after.repairs[word]))
+            unrepaired = {found.term.text: found for found in as_typed.occurrences}
+            matches.occurrences = [
+                unrepaired.get(found.term.text, found) if found.term.repairs and found.term not in kept else found
+                for found in matches.occurrences
+            ]
     return repaired
+
+
+def _edits(term: Term) -> int:
+    """How far a repair is from what was typed. A completion is nearest."""
+    from rapidfuzz.distance import OSA
+
+    typed, repair = phrase_key(term.text), term.repairs[0]
+    return 0 if repair.startswith(typed) else OSA.distance(typed, repair)
 
 
 def _keywords(retriever: Retriever) -> list[KeywordMatches]:
