@@ -19,6 +19,7 @@ IsRecurring = Callable[[int], bool]
 
 # A shorter sentence takes its meaning from its place, as "Enabled: yes" does.
 _MIN_REPEAT_WORDS = 5
+_PROSE = ("heading", "item", "paragraph")
 _NAME = re.compile(r"`([^`\n]+)`")
 _HEADING_MARK = re.compile(r"\s*#+\s+")
 _LOOSE_ITEM = re.compile(r"^(- `.*)\n\n(?=- )", re.MULTILINE)
@@ -77,7 +78,7 @@ class _Condenser:
     def cuts(self) -> list[Cut]:
         self.dropped = {statement: "filler" for statement in self.statements if self._is_filler(statement)}
         if self.generated:
-            self._drop_keywords()
+            self._shorten_lists()
             self._drop_cut_off_decisions()
         self._drop_repeats()
         self._drop_repeated_blocks()
@@ -102,7 +103,7 @@ class _Condenser:
 
     def _drop_repeats(self) -> None:
         settled = self.dropped.keys() | self.shortened.keys()
-        prose = [each for each in self.statements if self._is_prose(each) and each not in settled]
+        prose = [each for each in self.statements if each.kind in _PROSE and each not in settled]
         # Of equals, a heading is the one to stay. A generator makes its lists from its paragraphs.
         prose.sort(key=lambda each: (each.kind != "heading", self.generated and each.kind != "paragraph"))
         split = {statement: self._split(statement) for statement in prose}
@@ -115,9 +116,9 @@ class _Condenser:
             if said and self._cut_sentences(statement, prefix, sentences, said):
                 self.holders.update(owners[holder] for holder in said.values())
 
-    def _drop_keywords(self) -> None:
+    def _shorten_lists(self) -> None:
         for statement in self.statements:
-            remainder = speckit_text.without_keywords(statement)
+            remainder = speckit_text.without_merged_paths(statement) or speckit_text.without_keywords(statement)
             if remainder == "":
                 self.dropped[statement] = "filler"
             elif remainder and remainder != statement.text:
@@ -133,10 +134,6 @@ class _Condenser:
                 if len(key.split()) >= _MIN_REPEAT_WORDS and at < len(wholes) and wholes[at].startswith(key):
                     self.dropped[statement] = "repeat"
 
-    def _is_prose(self, statement: Statement) -> bool:
-        is_file_row = self.generated and statement.kind == "row" and statement.text.startswith("| `")
-        return statement.kind in ("heading", "item", "paragraph") or (is_file_row and statement.parent is not None)
-
     def _cut_sentences(
         self, statement: Statement, prefix: str, sentences: list[Sentence], said: dict[int, int]
     ) -> bool:
@@ -148,7 +145,7 @@ class _Condenser:
                 self.dropped[statement] = "repeat"
         elif statement.kind != "heading":
             kept = [each.text for n, each in enumerate(sentences) if n not in said or _is_short(each.text)]
-            remainder = (prefix + "".join(kept)).rstrip(" |\n") + (" |" if statement.kind == "row" else "")
+            remainder = (prefix + "".join(kept)).rstrip(" |\n")
             if len(kept) < len(sentences) and not any(remainder.count(mark) % 2 for mark in ("**", "`", '"')):
                 self.shortened[statement] = remainder
         return statement in self.dropped or statement in self.shortened

@@ -27,6 +27,14 @@ Added a retry queue for webhooks, with a cap of 5 attempts. Failures are not dro
 
 **Key Outcomes**:
 - Decision: Keep a dead-letter table because support must re
+- Decision: No new broker — the database is quick enou
+
+| **File** | **Description** |
+|:--|:--|
+| `a.html` | Points to the new version of the script |
+| `b.html` | Points to the new version of the script |
+| `src/(merged-small-files)` | Tree-thinning merged 2 small files (a.py, b.py). \
+Merged from src/a.py : Adds the cap | Merged from src/b.py : File modified (description pending) |
 
 ## 3. DETAILED CHANGES
 
@@ -54,6 +62,20 @@ Added a retry queue for webhooks, with a cap of 5 attempts. Failures are not dro
 
 **Confidence**: 80%
 
+### Decision 2: Decision: No new broker
+
+**Context**: the database is quick enough.
+
+#### Options Considered
+
+1. **Chosen Approach**
+   Decision: No new broker
+
+## 5. CONVERSATION
+
+**Tool: read**
+Tool: read
+
 ## RECOVERY HINTS
 
 Run the resume command.
@@ -75,6 +97,10 @@ def test_a_generated_memory_says_each_thing_once(project):
         "- `src/hooks.py`",
         "## 2. OVERVIEW",
         "Added a retry queue for webhooks, with a cap of 5 attempts. Failures are not dropped.",
+        "| **File** | **Description** |\n|:--|:--|\n"
+        "| `a.html` | Points to the new version of the script |\n"
+        "| `b.html` | Points to the new version of the script |\n"
+        "| `src/(merged-small-files)` | Tree-thinning merged 2 small files (a.py, b.py). a.py : Adds the cap |",
         "## 3. DETAILED CHANGES",
         "### FEATURE: Queue",
         "**Details:** HTTP 429",
@@ -82,6 +108,8 @@ def test_a_generated_memory_says_each_thing_once(project):
         "### Decision 1: Decision: Keep a dead",
         "**Context**: letter table because support must replay events by hand",
         "**Confidence**: 80%",
+        "### Decision 2: Decision: No new broker",
+        "**Context**: the database is quick enough.",
     ]
     assert library.load(path).text == plain
     assert project.run("load", path, "--condensed", "--json").json["tokens"] < library.load(path).tokens * 0.6
