@@ -21,6 +21,8 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ing|ie[sd]|e[sd]|[esy])$")
 _WORDS_SHARE = 0.5
 # A passage this short, in tokens, rarely says enough by itself.
 _FRAGMENT = 25
+# A key of the frontmatter, with the lines that are indented or listed under it.
+_ENTRY = re.compile(r"""^( *)["']?(?P<key>\w[^:=\n"']*?)["']? *[:=].*(?:\n+\1(?:[ \t]|- ).*)*""", re.MULTILINE)
 
 
 class Span(NamedTuple):
@@ -33,6 +35,8 @@ class Span(NamedTuple):
     #: What makes a part of a table or of a code block whole Markdown again.
     before: str = ""
     after: str = ""
+    #: A short value of the frontmatter, such as tags, which is worth quoting only if it holds a word of the query.
+    is_label: bool = False
 
 
 def spans_of(document: Document, is_recurring: IsRecurring, size: int) -> list[Span]:
@@ -73,8 +77,11 @@ def rank_spans(
     starts = sorted(chunks)
     held = [_weight_held(span, stems) for span in spans]
     most = max(held, default=0.0) or 1.0
+    has_text = not all(span.is_label for span in spans)
     scored = []
     for span, weight in zip(spans, held, strict=True):
+        if span.is_label and not weight and has_text:
+            continue
         first = bisect_left(starts, span.line)
         first -= first > 0 and starts[first : first + 1] != [span.line]
         around = max((chunks[start] for start in starts[first : bisect(starts, span.last)]), default=0.0)
@@ -117,10 +124,16 @@ def _pieces(statement: Statement, size: int) -> Iterator[Span]:
         fence = opening.strip()[0] * (len(opening.strip()) - len(opening.strip().lstrip("`~")))
         text, line, before, after = text.rstrip().removesuffix(fence), line + 1, opening.strip() + "\n", "\n" + fence
     parts = re.findall(r".*\n|.+", text) if statement.kind == "code" else split_sentences(text)
+    for span in _quoted(parts, line, size):
+        yield span._replace(section=_section(statement), before=before, after=after)
+
+
+def _quoted(parts: list[str], line: int, size: int) -> Iterator[Span]:
+    """The parts of a text that starts at `line`, in runs of about `size` tokens."""
     for piece in _packed(parts, size):
         if quoted := piece.strip("\n").rstrip():
             first = line + len(piece) - len(piece.lstrip("\n"))
-            yield Span(first, first + quoted.count("\n"), _section(statement), quoted, before, after)
+            yield Span(first, first + quoted.count("\n"), "", quoted)
         line += piece.count("\n")
 
 
@@ -153,16 +166,18 @@ def _shortened(name: str) -> str:
 
 
 def _frontmatter(document: Document, size: int) -> Iterator[Span]:
-    """The values that a load would give, at the line of the first."""
-    top = document.frontmatter
-    values = [value for value in document.values if value.role in ("content", "state")]
-    if not (top and values):
+    """Each value that a load would give, as it is written."""
+    if not (top := document.frontmatter):
         return
-    lines = {re.split("[:=]", document.lines[n])[0].strip(): n for n in reversed(range(top.opening, top.closing))}
-    keys = {value.key: value.key.rpartition(".")[2] for value in values}
-    for piece in _packed([f"{value}\n" for value in values], size):
-        line = lines.get(keys.get(piece.partition(":")[0], ""), top.opening)
-        yield Span(line, line, "", piece.strip())
+    keys = {value.key.rpartition(".")[2] for value in document.values if value.role in ("content", "state")}
+    block = "\n".join(document.lines[top.opening : top.closing])
+    position = 0
+    while entry := _ENTRY.search(block, position):
+        is_wanted = entry["key"].rpartition(".")[2] in keys
+        position = entry.end() if is_wanted else entry.end("key")  # a wanted key may be nested in it
+        if is_wanted:
+            spans = _quoted(split_sentences(entry[0]), top.opening + block.count("\n", 0, entry.start()), size)
+            yield from (span._replace(is_label=estimate_tokens(entry[0]) < _FRAGMENT) for span in spans)
 
 
 def _title(document: Document, size: int) -> list[Span]:

@@ -7,9 +7,7 @@ from memtui.engine.excerpts.statements import Statement
 from memtui.engine.parsing.stock_lines import is_placeholder
 
 #: Starts a statement, and is no part of what it says.
-LABEL = re.compile(
-    r"\*\*(?:[\w /-]{1,30}(?:\*\*:|:\*\*)|(?:Chosen Approach|Option \w)\*\*)\s+|[A-Z]+: |Decision \d+: "
-)
+LABEL = re.compile(r"\*\*(?:[\w /-]{1,30}(?:\*\*:|:\*\*)|(?:Chosen Approach|Option \w)\*\*)\s+|[A-Z]+: |Decision \d+: ")
 _NO_DESCRIPTION = r"(?:Documentation|Modified during session|File modified \(description pending\))[ |]*"
 _INNER_LABELS = re.compile(rf"\**(?:(?:Decision|Chose|Rationale|Option \d): )*(?:{_NO_DESCRIPTION}$)?")
 _STAMP = re.compile(

@@ -88,7 +88,18 @@ def test_a_newer_memory_on_the_same_subject_is_named(project, real_model, with_v
 def test_a_frontmatter_value_can_be_the_answer(project):
     project.note("mail", f"# Mail\n\n{FILLER}", tags=["ops"], vendor="Quillpost")
     passage = project.open().context("quillpost", 60).passages[0]
-    assert (passage.text, passage.line) == ("vendor: Quillpost", 2)
+    assert (passage.text, passage.line) == ('vendor: "Quillpost"', 2)
+
+
+def test_a_nested_or_folded_value_is_quoted_as_written(project):
+    top = "metadata:\n  owner: Ines\n  reason: >\n    Quillpost bounces\n    large mail\nhosts:\n- relay-two\n"
+    project.note("mail", f"---\n{top}---\n# Mail\n\n{FILLER}")
+    library = project.open()
+    first = (library.context(query, 60).passages[0] for query in ("quillpost", "relay-two"))
+    assert [(passage.line, passage.text) for passage in first] == [
+        (3, "  reason: >\n    Quillpost bounces\n    large mail"),
+        (6, "hosts:\n- relay-two"),
+    ]
 
 
 def test_an_item_is_quoted_with_its_lead_in(project):
