@@ -1,4 +1,4 @@
-"""Write a small store in today's format: python -m tests.compatibility.make_store
+"""Write two small stores in today's format: python -m tests.compatibility.make_store
 
 Run it once for each new format version. The stores of earlier versions are never made again.
 """
@@ -9,10 +9,10 @@ import tempfile
 from datetime import datetime
 from pathlib import Path
 
-from memtui.engine import Session
+from memtui.engine import Review, Session
 from memtui.engine.exchange import export_to
 from memtui.engine.storage.database import STATE
-from memtui.engine.upkeep import Facts
+from memtui.engine.upkeep import Facts, Maintenance
 from tests.support import Clock, Project
 
 MADE_AT = datetime(2026, 6, 1, 12)
@@ -38,13 +38,39 @@ def fill(project):
     project.close()
 
 
-if __name__ == "__main__":
-    target = Path(__file__).with_name(f"store-{STATE.version}")
+def fill_mid_review(project):
+    """Cleaned once and merged once, with a second review left halfway."""
+    for name in ("copy", "second-copy"):
+        project.note(name, "# Deploy on weekdays\n\nNever on a Friday afternoon.")
+    for name in ("banner", "pool", "freeze"):
+        project.note(name, f"# The {name} is up\n\nFor this week only.", days_old=20, importance_tier="temporary")
+    project.note("retries", "# Retry mail\n\nUse backoff with jitter.")
+    project.note("bounces", "# Hard bounces\n\nNever retry them.")
+    library = project.open()
+    ids = {memory.title: memory.id for memory in library.memories()}
+    library.saver.save("The staging door code changes monthly", sensitivity="private", use_model=False)
+    library.checkpoints.create("untidy")
+    library.cleanup.apply(Review.deciding_all(library.cleanup.propose().select(["duplicate"]), "remove"))
+    Maintenance(library).merge([ids["Retry mail"], ids["Hard bounces"]])
+    review = Review(library.cleanup.propose().select(["temporary"]), ["temporary"], position=2)
+    review.decisions = {ids["The banner is up"]: "remove", ids["The pool is up"]: "keep"}
+    library.cleanup.suspend(review)
+    project.close()
+
+
+def make(name, filler):
+    target = Path(__file__).with_name(f"{name}-{STATE.version}")
     if target.with_suffix(".zip").exists():
-        raise SystemExit(f"{target}.zip exists, and a released store must not change.")
+        print(f"{target}.zip exists, and a released store must not change.")
+        return
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(HOME=scratch, XDG_DATA_HOME=f"{scratch}/data", XDG_CONFIG_HOME=f"{scratch}/config")
         clock = Clock()
         clock.now = MADE_AT.timestamp()
-        fill(Project(Path(scratch, "project"), clock))
+        filler(Project(Path(scratch, "project"), clock))
         shutil.make_archive(str(target), "zip", Path(scratch, "project"))
+
+
+if __name__ == "__main__":
+    make("store", fill)
+    make("review", fill_mid_review)

@@ -63,3 +63,32 @@ def test_its_archive_can_be_imported(released, tmp_path):
     import_from(library, released.root / "archive.zip")
     assert {memory.title for memory in library.memories()} == set(TITLES.values())
     elsewhere.close()
+
+
+@pytest.fixture(params=RELEASED_FORMATS)
+def mid_review(request, project):
+    shutil.unpack_archive(Path(__file__).with_name(f"review-{request.param}.zip"), project.root)
+    project.clock.now = MADE_AT.timestamp()
+    return project
+
+
+def test_its_open_review_goes_on(mid_review):
+    library = mid_review.open()
+    review = library.cleanup.suspended(library.cleanup.propose())
+    decided = {library.get(key).title: decision for key, decision in review.decisions.items()}
+    assert decided == {"The banner is up": "remove", "The pool is up": "keep"}
+    assert len(review.candidates) == 3
+    library.cleanup.apply(review)
+    assert "The banner is up" not in {memory.title for memory in library.memories()}
+
+
+def test_its_cleanup_and_merge_undo_to_the_original_bytes(mid_review):
+    library = mid_review.open()
+    assert library.count() == 6
+    library.history.undo()
+    library.history.undo()
+    files = {path.rpartition("__")[2]: content for path, content in mid_review.files().items()}
+    assert files["copy.md"] == files["second-copy.md"] == b"# Deploy on weekdays\n\nNever on a Friday afternoon.\n"
+    assert files["retries.md"] == b"# Retry mail\n\nUse backoff with jitter.\n"
+    assert files["bounces.md"] == b"# Hard bounces\n\nNever retry them.\n"
+    assert library.checkpoints.plan_restore("untidy").differences == []
