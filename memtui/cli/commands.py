@@ -52,6 +52,7 @@ GROUPS = {
         "check": Command("check", "find what memories cite that the code no longer has", "check --fix"),
         "cleanup": Command("cleanup", "review memories that may be outdated", "cleanup --dry-run"),
         "forget": Command("history", "remove memories, undoably", "forget 12 14"),
+        "changes": Command("changes", "accept or revert what others changed", "changes --diff"),
         "history": Command("history", "list what has been changed", "history 12 --diff"),
         "undo": Command("history", "take back an operation", "undo"),
         "checkpoint": Command("checkpoints", "take and restore snapshots", "checkpoint create before-tidying"),

@@ -29,10 +29,12 @@ from memtui.engine.storage.catalog import Catalog, IndexedFile, RankFields
 from memtui.engine.storage.database import last_ids
 from memtui.engine.storage.peek import Citers, citers_of
 from memtui.engine.storage.store import RecoveryOffer, Store
+from memtui.engine.storage.unaccepted import count_unaccepted
 from memtui.engine.storage.usage import LearnedPhrase, Usage, learned_phrases, overrides_of
 
 # A search must start in a tenth of a second, so whatever it does not need is imported on first use.
 if TYPE_CHECKING:
+    from memtui.engine.changes.changes import Changes
     from memtui.engine.checkpoints.checkpoints import Checkpoints
     from memtui.engine.checks.checks import Checks
     from memtui.engine.cleanup.cleanup import Cleanup
@@ -201,8 +203,8 @@ class Library:
 
     @_healing
     def version(self) -> object:
-        """Differs whenever a memory, the journal or the checkpoints have changed."""
-        return self.catalog.version, last_ids(self.store.state)
+        """Differs whenever a memory, the journal, the checkpoints or the inbox have changed."""
+        return self.catalog.version, last_ids(self.store.state), count_unaccepted(self.store.state)
 
     def warnings(self) -> dict[str, str]:
         """Problems with single files, by path."""
@@ -479,6 +481,12 @@ class Library:
         from memtui.engine.checkpoints.checkpoints import Checkpoints
 
         return Checkpoints(self.catalog, self.journal)
+
+    @cached_property
+    def changes(self) -> "Changes":
+        from memtui.engine.changes.changes import Changes
+
+        return Changes(self.catalog, self.journal, lambda: self.sessions)
 
     @cached_property
     def checks(self) -> "Checks":

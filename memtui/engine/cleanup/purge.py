@@ -98,7 +98,7 @@ def _indexes_without_entries(store: Store, stored: StoredHistory, scope: Scope) 
         topics = {path.removeprefix(f"{folder}/") for path in paths if path.startswith(folder)}
         for digest in stored.versions[key] - {row["hash"]} - scope.versions.keys() if topics else ():
             with suppress(StoreError, UnreadableFile):
-                data = stored.objects.get(digest)
+                data = stored.data(digest)
                 if (cleaned := without_entries(data, store.project.absolute(folder), topics)) != data:
                     replacements[digest] = stored.objects.put([cleaned])[0]
     return replacements

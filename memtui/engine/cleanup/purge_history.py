@@ -10,7 +10,7 @@ from memtui.engine.base.text_files import decode
 from memtui.engine.checkpoints.manifest import Manifest
 from memtui.engine.checkpoints.references import references_in, replace_manifest, stored_manifests
 from memtui.engine.journal.stored_changes import erase_changes, stored_changes
-from memtui.engine.storage import identities
+from memtui.engine.storage import identities, unaccepted
 from memtui.engine.storage.database import transaction
 from memtui.engine.storage.objects import Objects
 from memtui.engine.storage.usage import erase_memory_rows
@@ -31,11 +31,25 @@ class StoredHistory:
             with suppress(StoreError):
                 for entry in Manifest.load(objects, name).entries:
                     self.versions[entry.id].add(entry.state.hash)
+        self.unaccepted = unaccepted.everything(state)
+        self._in_pack: dict[str, int] = {}
+        for row in self.unaccepted:
+            hashes = {row.accepted_hash, row.hash} - {""}
+            self.versions[row.memory_id] |= hashes
+            self._in_pack |= dict.fromkeys(hashes, row.memory_id)
+
+    def data(self, digest: str) -> bytes:
+        """Raises `StoreError` if that version is not stored."""
+        if digest in self._in_pack:
+            with self.objects.pack() as pack:
+                if text := pack.get(self._in_pack[digest], digest):
+                    return text.data
+        return self.objects.get(digest)
 
     def text(self, digest: str) -> str:
         """Empty if that version is not stored, or is not text."""
         try:
-            return text_of(self.objects.get(digest))
+            return text_of(self.data(digest))
         except StoreError:
             return ""
 
@@ -55,13 +69,29 @@ class StoredHistory:
             for old, (new, count) in manifests.items():
                 replace_manifest(self.state, old, new, count)
             erase_changes(self.state, ids, versions)
+            self._erase_accepted(ids, versions)
             erase_memory_rows(self.state, ids)
             identities.erase(self.state, set(ids) - {keeping_id})
+
+    def _erase_accepted(self, ids: Collection[int], versions: Mapping[str, str]) -> None:
+        """A change whose accepted text is erased leaves the inbox."""
+        with self.objects.pack() as pack:
+            for row in self.unaccepted:
+                new, old = versions.get(row.accepted_hash), pack.get(row.memory_id, row.accepted_hash)
+                if new and old and new != row.hash:
+                    pack.update([old._replace(hash=new, data=self.data(new))])
+                    unaccepted.rebase(self.state, row.memory_id, new)
+                elif new is not None:
+                    unaccepted.remove(self.state, [row.memory_id])
+            pack.update(kept=dict.fromkeys(ids, ("", "")))
 
     def remove_unused(self) -> dict[str, list[str]]:
         """Remove the objects and free pages that nothing needs. Returns what needs each remaining object."""
         needed = references_in(self.state, self.objects).users
         self.objects.keep_only(set(needed))
+        with self.objects.pack() as pack:
+            unaccepted.drop_unneeded_texts(self.state, pack)
+            pack.erase_deleted_text()
         self.state.execute("VACUUM")
         return needed
 

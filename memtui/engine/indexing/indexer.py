@@ -12,6 +12,7 @@ from typing import NamedTuple
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import metadata_arguments
 from memtui.engine.base.text_files import read_bytes
+from memtui.engine.indexing.baseline import ChangeRecorder, SeenFile
 from memtui.engine.indexing.freshness import RACY, IndexLag, RefreshReport, index_signature
 from memtui.engine.indexing.identities import IdentityMatcher
 from memtui.engine.indexing.parse_worker import FileToParse, ParseWorker
@@ -36,23 +37,26 @@ _RACY_SECONDS = 2.0
 
 def update_index(store: Store, lag: IndexLag, progress: Progress | None, *, whole: bool) -> RefreshReport:
     """The caller holds the store's lock. `whole` says that every file was compared."""
-    return _Indexer(store, lag, progress).run(whole)
+    with store.objects.pack() as pack:
+        return _Indexer(store, lag, progress, ChangeRecorder(store, lag, pack)).run(whole)
 
 
 class _Read(NamedTuple):
     path: str
     digest: str
     parsed: ParsedMemory
+    data: bytes
 
 
 class _Indexer:
     """The state always commits before the index: an id must be safe before the index shows it to anyone."""
 
-    def __init__(self, store: Store, lag: IndexLag, progress: Progress | None) -> None:
+    def __init__(self, store: Store, lag: IndexLag, progress: Progress | None, recorder: ChangeRecorder) -> None:
         self.store = store
         self.catalog = Catalog(store)
         self.lag = lag
         self.progress = progress
+        self.recorder = recorder
         self.report = RefreshReport()
         self.hashes: dict[str, str] = {}
         self.ids: dict[str, int] = {}
@@ -79,6 +83,7 @@ class _Indexer:
         self.report.added, self.report.updated, self.report.removed = map(
             len, (now - before, now & before, before - now)
         )
+        self.recorder.finish(before - now)
         return self.report
 
     def _hash_files(self) -> None:
@@ -113,6 +118,7 @@ class _Indexer:
         matcher = IdentityMatcher(state, self.hashes, [*dropped, *self._also_vacated(whole)])
         self.ids = matcher.match(lru_cache(maxsize=1024)(self._parse_or_none), self.catalog.line_keys)
         with transaction(state):
+            self.recorder.identified(self.ids.values(), matcher.vanished())
             identities.mark(state, matcher.vanished(), "missing", self.store.clock())
             identities.move(state, self.ids)
 
@@ -165,8 +171,7 @@ class _Indexer:
         while waiting and time.monotonic() < deadline:
             batch = self._read_batch(waiting, worker)
             with transaction(self.store.state):
-                for read in batch:
-                    self._record_identity(read)
+                self.recorder.read([self._record_identity(read) for read in batch])
             with transaction(self.store.index):
                 writer = IndexWriter(self.store)
                 for read in batch:
@@ -183,7 +188,8 @@ class _Indexer:
             path = waiting.pop()
             try:
                 data = self._read(path)
-                batch.append(_Read(path, content_hash(data), self._parse(path, data, worker.take(path, data))))
+                parsed = self._parse(path, data, worker.take(path, data))
+                batch.append(_Read(path, content_hash(data), parsed, data))
             except UnreadableFile as error:
                 self.unreadable[path] = (_marked_if_racy(self.lag.to_read[path]).stamp, str(error))
                 failed.append(path)
@@ -192,14 +198,15 @@ class _Indexer:
         self._drop(failed)
         return batch
 
-    def _record_identity(self, read: _Read) -> None:
+    def _record_identity(self, read: _Read) -> SeenFile:
         known, now = self.ids.get(read.path), self.store.clock()
         self.ids[read.path] = identities.record(
             self.store.state, known, read.path, read.digest, read.parsed.body_hash, now
         )
+        return SeenFile(self.ids[read.path], read.path, read.digest, read.parsed.metadata.title, read.data)
 
     def _put(self, writer: IndexWriter, read: _Read) -> None:
-        path, digest, parsed = read
+        path, digest, parsed, _ = read
         memory_id = self.ids[path]
         if overrides := overrides_of(self.store.state, memory_id):
             parsed.metadata = replace(parsed.metadata, **metadata_arguments(overrides))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from memtui.engine.config.loading import follow_sources
 from memtui.engine.indexing.freshness import RefreshReport, changed_places, find_lag
 from memtui.engine.sources.sources import is_local
-from memtui.engine.storage import dates, intent_rows
+from memtui.engine.storage import dates, intent_rows, unaccepted
 from memtui.engine.storage.database import change_count, integrity_problems, is_corruption, write_meta
 from memtui.engine.storage.location import needs_store
 from memtui.engine.storage.store import Store
@@ -46,8 +46,9 @@ def refresh_files(
         store.create()
     if paths is None:
         store.ensure_recovery_copy()
-    if not lag and not _was_interrupted(store):
+    if not lag and not _was_interrupted(store) and not _needs_baseline(store):
         return RefreshReport()
+    from memtui.engine.indexing.baseline import take_baseline
     from memtui.engine.indexing.indexer import update_index
 
     with store.lock(wait):
@@ -55,8 +56,10 @@ def refresh_files(
             from memtui.engine.storage.intents import settle_interrupted
 
             settle_interrupted(store)
-        whole = paths is None or lag.outdated or interrupted
-        if interrupted or lag.outdated or (store.generation, change_count(store.index)) != seen:
+        if is_new_baseline := _needs_baseline(store):
+            take_baseline(store)
+        whole = paths is None or lag.outdated or interrupted or is_new_baseline
+        if interrupted or is_new_baseline or lag.outdated or (store.generation, change_count(store.index)) != seen:
             lag = find_lag(store, None if whole else paths)
         if lag.outdated and not whole:
             lag, whole = find_lag(store, None), True
@@ -91,6 +94,13 @@ def healing(store: Store, work: Callable[[], T], *, reading: bool = False) -> T:
         store.replace_index(str(error))
     refresh(store)
     return work()
+
+
+def _needs_baseline(store: Store) -> bool:
+    if store.read_only:
+        return False
+    baseline = unaccepted.read_baseline(store.state)
+    return baseline is None or baseline.sources != list(store.settings.sources)
 
 
 def _was_interrupted(store: Store) -> bool:

@@ -14,6 +14,7 @@ from memtui.engine.base.errors import EXPECTED_ERRORS, Conflict, InvalidInput, U
 from memtui.engine.base.formatting import short_size
 from memtui.engine.base.platform import sync
 from memtui.engine.base.text_files import decode
+from memtui.engine.journal.accepted_text import AcceptedText
 from memtui.engine.journal.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, RowChange, RowWrite
 from memtui.engine.journal.records import Records
 from memtui.engine.journal.write_targets import check_writable, observe_inside
@@ -135,15 +136,20 @@ class Journal:
 
     def _record(self, plan: Plan, changes: list[FileChange], intent: int | None) -> Operation:
         state, now, branch = self.store.state, self.store.clock(), git_branch(self.store.project)
-        with transaction(state):
+        with transaction(state), self.store.objects.pack() as pack:
             operation_id = state.execute(
                 "INSERT INTO operations (time, kind, actor, summary, undoes, branch) VALUES (?, ?, ?, ?, ?, ?)",
                 (now, plan.kind, self.actor, plan.summary, plan.undoes, branch),
             ).lastrowid
             assert operation_id is not None
             parts = [part for change in changes for part in self._by_memory(change)]
-            for change in sorted(parts, key=lambda change: change.after is not None):  # removals free ids
-                values = (self._settle_identity(change, now), change.path, change.title)
+            accepted = AcceptedText(self.store, pack, plan.kind, self.actor)
+            accepted.before_recording(parts)
+            parts.sort(key=lambda change: change.after is not None)  # removals free ids
+            parts = [change._replace(memory_id=self._settle_identity(change, now)) for change in parts]
+            accepted.after_recording(parts)
+            for change in parts:
+                values = (change.memory_id, change.path, change.title)
                 state.execute(
                     "INSERT INTO file_changes VALUES (?, ?, ?, ?, ?, ?)",
                     (operation_id, *values, _dump(change.before), _dump(change.after)),

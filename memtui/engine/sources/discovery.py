@@ -68,6 +68,11 @@ def is_memory_file(project: Project, settings: Settings, path: str) -> bool:
     return stays_inside(project, find_sources(project, settings), Path(real))
 
 
+def _is_deleted_auto_memory(source: Source, base: Path) -> bool:
+    """Another missing source may be on a disk that is not mounted. This one's is there, if `~/.claude/projects` is."""
+    return source.kind == "claude-code" and os.access(base.parent.parent, os.X_OK) and not os.path.lexists(base)
+
+
 class _Walker:
     def __init__(self, project: Project, sources: list[Source]) -> None:
         self.project = project
@@ -98,7 +103,8 @@ class _Walker:
                             pending.append((f"{below}{entry.name}/", entering))
             except OSError as error:
                 if isinstance(error, PermissionError) or (expected and not below):
-                    self.listing.unreachable.append(prefix + below)
+                    if not _is_deleted_auto_memory(sources[0], base):
+                        self.listing.unreachable.append(prefix + below)
                     self.listing.skipped[(prefix + below).rstrip("/")] = f"cannot be listed: {error.strerror}"
 
     def add(self, source: Source, path: str, absolute: str) -> None:

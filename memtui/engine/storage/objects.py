@@ -11,6 +11,7 @@ from pathlib import Path
 
 from memtui.engine.base.atomic_write import replace_files
 from memtui.engine.base.errors import StoreError
+from memtui.engine.storage.text_pack import PACK_FILE, TextPack
 
 _NAME = re.compile(r"[0-9a-f]{64}")
 
@@ -27,6 +28,10 @@ class Objects:
         if self._is_link(os.path.dirname(file)):
             raise StoreError(f"{os.path.dirname(file)} must not be a link. Move it away.")
         return Path(file)
+
+    def pack(self) -> TextPack:
+        """The latest and the accepted text of each memory. Close it after use."""
+        return TextPack(self.folder)
 
     def put(self, contents: Iterable[bytes]) -> list[str]:
         """Store each content durably, and return the names in order."""
@@ -63,9 +68,9 @@ class Objects:
     def size(self) -> int:
         """In bytes, as stored."""
         total = 0
-        for name in self.names():
+        for file in (*map(self._file, self.names()), str(self.folder / PACK_FILE)):
             with suppress(OSError):
-                total += os.path.getsize(self._file(name))
+                total += os.path.getsize(file)
         return total
 
     def keep_only(self, names: set[str]) -> None:

@@ -199,6 +199,12 @@ def state_format_2(db: Database) -> None:
         -- The git branch that was checked out. Empty outside git, and for operations from format 1.
         ALTER TABLE operations ADD COLUMN branch TEXT NOT NULL DEFAULT '';
 
+        -- The memories that others have changed, each with what it was before. See unaccepted.py.
+        CREATE TABLE unaccepted (
+            memory_id INTEGER PRIMARY KEY, accepted_path TEXT NOT NULL, accepted_hash TEXT NOT NULL,
+            actor TEXT NOT NULL, index_line TEXT NOT NULL, shown TEXT
+        );
+
         -- kind: given or read. The row with no phrase counts the memory, and the others its trigger phrases.
         CREATE TABLE agent_use (
             memory_id INTEGER, kind TEXT, phrase TEXT, times INTEGER NOT NULL, last REAL NOT NULL,

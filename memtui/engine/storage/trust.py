@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memtui.engine.base.errors import StoreError, is_disk_full
-from memtui.engine.storage import intent_rows
+from memtui.engine.storage import intent_rows, unaccepted
 from memtui.engine.storage.database import read_meta, write_meta
 
 IGNORE_FILE = ".gitignore"
@@ -48,8 +48,8 @@ def adopt(state: sqlite3.Connection, folder: Path) -> list[str]:
     """
     if is_sealed(state, folder):  # another process came first
         return []
-    notices = []
-    if intent_rows.pending(state) and not _is_users_own(state, folder):
+    notices, is_own = [], _is_users_own(state, folder)
+    if intent_rows.pending(state) and not is_own:
         intent_rows.remove_all(state)
         notices.append(
             f"{folder} came from elsewhere with an unfinished change, which was not carried out. "
@@ -58,6 +58,8 @@ def adopt(state: sqlite3.Connection, folder: Path) -> list[str]:
     with suppress(PermissionError):
         folder.chmod(0o700)  # git and most archives keep no modes
     try:
+        if not is_own:
+            unaccepted.drop_baseline(state, foreign=True)
         seal(state, folder)
     except sqlite3.OperationalError as error:
         if not is_disk_full(error):  # it is checked again next time

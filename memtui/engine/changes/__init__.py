@@ -1,0 +1,1 @@
+"""What others have added, edited or removed since it was last accepted."""

@@ -1,0 +1,139 @@
+"""The table of memories that others have changed since they were last accepted.
+
+A memory without a row is accepted as its identity describes it, so the table is as small as the inbox.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from memtui.engine.base.clock import DAY
+from memtui.engine.storage.database import read_meta, write_meta
+from memtui.engine.storage.identities import Presence
+
+if TYPE_CHECKING:  # every search reads the baseline, and needs no text
+    from memtui.engine.storage.text_pack import TextPack
+
+#: How long the text is kept of a memory that is gone and is not in the inbox.
+KEPT_DAYS = 30
+#: The journal's name for the MCP server, whose operations are listed like outside changes.
+AGENT = "agent"
+
+_FOREIGN = "foreign"
+_ROWS = """SELECT memory_id, accepted_path, accepted_hash, actor, index_line, shown, path, hash, status, seen
+           FROM unaccepted JOIN identities ON id = memory_id"""
+
+
+class Unaccepted(NamedTuple):
+    memory_id: int
+    accepted_path: str
+    #: Empty for a memory that has never been accepted.
+    accepted_hash: str
+    #: `AGENT` if the latest change came through the journal, else empty.
+    actor: str
+    #: For a removed memory, the line that it had in a `MEMORY.md`.
+    index_line: str
+    #: The file's hash when the command line last listed it: empty for no file, None if it never did.
+    shown: str | None
+    #: The rest is the memory as it was last seen.
+    path: str
+    hash: str
+    status: Presence
+    seen: float
+
+
+class Baseline(NamedTuple):
+    """When the sources came into view. What they held then is nobody's change."""
+
+    #: The setting `sources`, and what it was before. None at the first look.
+    sources: list[str]
+    earlier_sources: list[str] | None
+    #: The latest ctime among their files.
+    time: float
+    #: Tells the state from one that was restored later, which the pack no longer fits.
+    restored: str
+
+
+def read_baseline(state: sqlite3.Connection) -> Baseline | None:
+    try:
+        baseline = Baseline(*json.loads(read_meta(state, "baseline")))
+    except (ValueError, TypeError):
+        return None
+    return baseline if baseline.restored == read_meta(state, "restored") else None
+
+
+def drop_baseline(state: sqlite3.Connection, *, foreign: bool = False) -> None:
+    """Have the next refresh take a new one. `foreign` says that the state may be a stranger's."""
+    write_meta(state, "baseline", _FOREIGN if foreign else "")
+
+
+def is_foreign(state: sqlite3.Connection) -> bool:
+    return read_meta(state, "baseline") == _FOREIGN
+
+
+def write_baseline(state: sqlite3.Connection, sources: list[str], earlier: list[str] | None, time: float) -> None:
+    write_meta(state, "baseline", json.dumps(Baseline(sources, earlier, time, read_meta(state, "restored"))))
+
+
+def everything(state: sqlite3.Connection) -> list[Unaccepted]:
+    """Also for a recovery copy's state, which may be older than the table."""
+    if not state.execute("SELECT 1 FROM sqlite_master WHERE name = 'unaccepted'").fetchone():
+        return []
+    return list(map(Unaccepted._make, state.execute(_ROWS)))
+
+
+def count_unaccepted(state: sqlite3.Connection) -> int:
+    return int(state.execute("SELECT count(*) FROM unaccepted").fetchone()[0])
+
+
+def find(state: sqlite3.Connection, memory_id: int) -> Unaccepted | None:
+    row = state.execute(f"{_ROWS} WHERE memory_id = ?", (memory_id,)).fetchone()
+    return Unaccepted._make(row) if row else None
+
+
+def record(
+    state: sqlite3.Connection, memory_id: int, path: str, digest: str, actor: str = "", index_line: str = ""
+) -> None:
+    """Note a change to a memory that had this path and hash. They count only if it had no row yet."""
+    state.execute(
+        """INSERT INTO unaccepted VALUES (?, ?, ?, ?, ?, NULL)
+           ON CONFLICT (memory_id) DO UPDATE SET actor = excluded.actor, index_line = excluded.index_line""",
+        (memory_id, path, digest, actor, index_line),
+    )
+
+
+def rebase(state: sqlite3.Connection, memory_id: int, accepted_hash: str) -> None:
+    query = "UPDATE unaccepted SET accepted_hash = ?, shown = NULL WHERE memory_id = ?"
+    state.execute(query, (accepted_hash, memory_id))
+
+
+def mark_shown(state: sqlite3.Connection, hashes: dict[int, str]) -> None:
+    state.executemany("UPDATE unaccepted SET shown = ?2 WHERE memory_id = ?1", list(hashes.items()))
+
+
+def remove(state: sqlite3.Connection, ids: Iterable[int]) -> None:
+    for memory_id in ids:
+        state.execute("DELETE FROM unaccepted WHERE memory_id = ?", (memory_id,))
+
+
+def expire(state: sqlite3.Connection, now: float) -> list[int]:
+    """Remove the old rows of memories that came and went, or that the user forgot. Returns their ids."""
+    query = f"""{_ROWS} WHERE status != 'present' AND seen < ?
+                AND (accepted_hash = '' OR (status = 'forgotten' AND actor = ''))"""
+    ids = [row[0] for row in state.execute(query, (now - KEPT_DAYS * DAY,))]
+    remove(state, ids)
+    return ids
+
+
+def needed_texts(state: sqlite3.Connection, ids: Iterable[int]) -> dict[int, tuple[str, str]]:
+    """For `TextPack.update`: the hashes of each memory's latest and accepted text, or nothing where it needs none."""
+    query = """SELECT hash, coalesce(accepted_hash, '') FROM identities LEFT JOIN unaccepted ON memory_id = id
+               WHERE id = ? AND (status = 'present' OR memory_id IS NOT NULL)"""
+    rows = ((key, state.execute(query, (key,)).fetchone()) for key in ids)
+    return {key: (row[0], row[1]) if row else ("", "") for key, row in rows}
+
+
+def drop_unneeded_texts(state: sqlite3.Connection, pack: "TextPack", ids: Iterable[int] | None = None) -> None:
+    """Of these memories, or of all."""
+    pack.update(kept=needed_texts(state, pack.memory_ids() if ids is None else ids))

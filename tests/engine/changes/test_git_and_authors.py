@@ -1,0 +1,142 @@
+"""What git did is one row, and a change names who made it where git or the hook knows."""
+
+import os
+import time
+
+import pytest
+
+from memtui.engine import GitChanges
+from tests.agents.harness import hook
+from tests.engine.changes.inbox import OTTER, WALRUS, listed, only_change
+from tests.engine.storage.places import cloned
+from tests.git import commit_all, git
+
+ON_BRANCH = {"memory/heron.md": "added", "memory/walrus.md": "edited", "memory/otter.md": "removed"}
+
+
+def change_three(project):
+    project.write("memory/heron.md", "# Heron\n\nIt stands still.\n")
+    project.write("memory/walrus.md", WALRUS + "\nIt has tusks.\n")
+    (project.root / "memory/otter.md").unlink()
+
+
+@pytest.fixture
+def library(project):
+    """On `main`. The branch `side` differs in three notes."""
+    project.write("memory/otter.md", OTTER)
+    project.write("memory/walrus.md", WALRUS)
+    commit_all(project)
+    git(project, "switch", "-c", "side")
+    change_three(project)
+    commit_all(project)
+    git(project, "switch", "main")
+    return project.open()
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["switch side", "merge side", "merge --no-ff side", "rebase side", "reset --hard side", "cherry-pick side"],
+)
+def test_a_git_command_is_one_row(project, library, command):
+    git(project, *command.split())
+    row = only_change(library)
+    assert isinstance(row, GitChanges)
+    assert (listed(library), row.counts) == (ON_BRANCH, "1 added, 1 edited, 1 removed")
+    assert library.changes.revertible([row]) == []
+
+
+def test_so_is_a_pull(project, library):
+    clone = cloned(project)
+    with clone.open() as other:
+        git(project, "merge", "side")
+        git(clone, "pull")
+        assert only_change(other).git.startswith("pull")
+
+
+def test_and_a_stash(project, library):
+    change_three(project)
+    library.refresh()
+    library.changes.accept(library.changes.inbox())
+    git(project, "stash", "--include-untracked")
+    assert only_change(library).git.startswith("stash")
+    git(project, "stash", "pop")
+    assert listed(library) == {}
+
+
+def test_switching_back_empties_the_inbox(project, library):
+    git(project, "switch", "side")
+    library.refresh()
+    git(project, "switch", "main")
+    assert listed(library) == {}
+
+
+def test_line_ends_that_git_converts_are_still_gits(project, library):
+    git(project, "-c", "core.autocrlf=true", "switch", "side")
+    assert isinstance(only_change(library), GitChanges)
+
+
+def test_an_edit_beside_a_switch_keeps_its_own_row(project, library):
+    git(project, "switch", "side")
+    project.write("memory/newt.md", "# Newt\n")
+    library.refresh()
+    assert [change.path for change in library.changes.revertible(library.changes.inbox())] == ["memory/newt.md"]
+    assert library.changes.count() == 2
+
+
+@pytest.mark.parametrize("name", ["heron", "walrus", "otter"])
+def test_reverting_an_edit_made_after_a_switch_leaves_what_git_did(project, library, name):
+    git(project, "switch", "side")
+    on_side = project.files()
+    project.write(f"memory/{name}.md", "An agent's words.")
+    library.refresh()
+    library.changes.revert(library.changes.revertible(library.changes.inbox()))
+    assert project.files() == on_side
+
+
+def test_a_committed_change_stays_apart_and_names_its_author(project, library):
+    change_three(project)
+    git(project, "add", "-A")
+    git(project, "commit", "-m", "notes", "--author", "Ada <ada@example.com>")
+    library.refresh()
+    head = git(project, "rev-parse", "HEAD").strip()
+    assert [(row.by, row.commit, row.git) for row in library.changes.inbox()] == [("Ada", head, "")] * 3
+
+
+@pytest.mark.parametrize("name", ["--help.md", "a\nb.md", ":(top)*.md", "海象.md"])
+def test_any_file_name_is_safe_in_git(project, library, name):
+    project.write(f"memory/{name}", "# Odd\n")
+    commit_all(project)
+    assert (only_change(library).path, only_change(library).by) == (f"memory/{name}", "test")
+
+
+def test_without_git_the_changes_are_listed_one_by_one(project, library, monkeypatch):
+    git(project, "switch", "side")
+    monkeypatch.setenv("PATH", "")
+    assert (listed(library), library.changes.count()) == (ON_BRANCH, 3)
+
+
+@pytest.mark.usefixtures("patient_hook")
+class TestTheHook:
+    @pytest.fixture
+    def library(self, library, project):
+        return project.open(clock=time.time)  # as the hook's is
+
+    def test_names_the_agent_that_wrote_a_file(self, project, library):
+        file = project.root / "memory/walrus.md"
+        hook(project, "PreToolUse", tool_name="Write", tool_input={"file_path": str(file), "content": "New."})
+        file.write_text("New.")
+        assert only_change(library).by == "Claude Code"
+
+    def test_and_the_one_that_removed_it(self, project, library):
+        hook(
+            project, "PreToolUse", tool_name="Bash", tool_input={"command": "rm memory/otter.md"}, cwd=str(project.root)
+        )
+        (project.root / "memory/otter.md").unlink()
+        assert only_change(library).by == "Claude Code"
+
+    def test_but_not_for_a_change_at_another_time(self, project, library):
+        file = project.root / "memory/walrus.md"
+        hook(project, "PreToolUse", tool_name="Write", tool_input={"file_path": str(file), "content": "New."})
+        file.write_text("By hand.")
+        os.utime(file, (1e9, 1e9))
+        assert only_change(library).by == ""
