@@ -15,7 +15,7 @@ from memtui.engine.checks.scripts import cited_script
 from memtui.engine.links.anchors import anchor_line
 from memtui.engine.links.graph import Links
 from memtui.engine.links.resolver import Destination
-from memtui.engine.parsing.citations import Citation, citations_in
+from memtui.engine.parsing.citations import Citation, citation_of, citations_in
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.links import Link, find_links
 from memtui.engine.sources.claude_index import named_items
@@ -94,8 +94,7 @@ class NoteReader:
         if note.dependence == "none":
             note.dependence = "names"
         line = document.lines[link.line]
-        start, end = link.target_span
-        citation = Citation("path", line[start:end], link.target.removeprefix("./"), link.line, start, end, "link")
+        start, citation = link.target_span[0], citation_of(link, line)
         if to.state == "memory" and link.anchor:
             note.dependence = "texts"
             if self._lacks_anchor(to, link.anchor):

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Literal, NamedTuple
-from urllib.parse import unquote
 
 from memtui.engine.parsing.commands import BARE_PROGRAM, RUNNERS, SCRIPT, SUBCOMMAND
 from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.links import Link, find_links
 
 CitationKind = Literal["path", "name", "command"]
 #: Where on its line a citation stands: between backticks, in a code block, as a link's target, or in plain text.
@@ -43,7 +43,6 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _SPAN = re.compile(r"(`(?<!``)`*+)(.+?)(?<!`)\1(?!`)")
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)|^(?:(?!<!--).)*?-->")
 _ADDRESS = re.compile(r"\b[a-z]{2,10}+://[^\s<>`)\]]*+|\bgit@\S++")
-_LINK_TARGET = re.compile(r"\]\(\s*+(?:<([^<>#]++)|((?:[^\s()#?]|\([^\s()]*+\))++))")
 _ROUTE_FOLDER = r"(?<=/)(?:\[{1,2}[\w.-]++\]{1,2}|\([\w-]++\)(?=/))"
 _PATH_WORD = re.compile(
     rf"(?<![\w@+~$-])[\w@+~$-]*+(?:(?=/|\.[\w./]|\\\w)|(?<=[a-z]file))(?:[\w@+~$./-]++|\\(?=[\w.])|{_ROUTE_FOLDER})*+"
@@ -76,7 +75,15 @@ class Citation(NamedTuple):
 def citations_in(document: Document, *, names: bool = True) -> list[Citation]:
     """In the order of the text, frontmatter included. A generator's template and comments cite nothing."""
     found: list[Citation] = []
+    links: dict[int, list[Link]] = {}
+    for link in find_links(document):
+        if link.kind not in ("wiki", "reference") and not link.external:
+            links.setdefault(link.line, []).append(link)
     for number, line, language in _lines(document):
+        for link in links.get(number, ()):
+            if link.target.strip("./") and len(link.target) <= _MAX_PATH:
+                found.append(citation_of(link, line))
+            line = line[: link.target_span[0]].ljust(link.span[1], "\0") + line[link.span[1] :]
         if language is None:
             if names or "`" in line or "run " in line or "make " in line or _may_hold_path(line):
                 found += _in_prose(line, number, names)
@@ -86,6 +93,13 @@ def citations_in(document: Document, *, names: bool = True) -> list[Citation]:
             break
     whole = (citation for citation in found if "\0" not in citation.text)
     return sorted(whole, key=lambda citation: (citation.line, citation.start))[:MAX_CITATIONS]
+
+
+def citation_of(link: Link, line: str) -> Citation:
+    """The target of a link that stands in this line, without a line number."""
+    start, end = link.target_span
+    text, target = (_LINE_NUMBER.sub("", spelling) for spelling in (line[start:end], link.target))
+    return Citation("path", text, _plain(target), link.line, start, start + len(text), "link")
 
 
 def cited_targets(document: Document) -> set[str]:
@@ -127,13 +141,6 @@ def _in_prose(line: str, number: int, names: bool) -> Iterator[Citation]:
         line = _SPAN.sub(_blank, line)
     if "://" in line or "git@" in line:
         line = _ADDRESS.sub(_blank, line)
-    if "](" in line:
-        for link in _LINK_TARGET.finditer(line):
-            written = link[1] or link[2]
-            if ":" not in (path := _LINE_NUMBER.sub("", written)) and path.strip("./") and len(path) <= _MAX_PATH:
-                start = link.end() - len(written)
-                yield Citation("path", path, _plain(unquote(path)), number, start, start + len(path), "link")
-        line = _LINK_TARGET.sub(_blank, line)
     if not line.isascii():
         line = _UNSPACED.sub(" ", line)
     paths = list(_paths(line, number, 0, "text"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.links import find_links
 
 # A notice about the whole note stands at its top. Further down, it is about one section.
 _OPENING_LINES = 12
@@ -32,10 +33,7 @@ _BY_NOTHING = re.compile(
 _IN_TITLE = re.compile(rf"[(\[]{_WORDS}(?:[)\]]|,| by | \d)|^\W*{_WORDS}\s*[:—–]|[—–-] {_WORDS}$", re.IGNORECASE)
 _SUCCESSOR_KEY = re.compile(r"(?:super[sc]eded|replaced|obsoleted|deprecated)[ _-]?by", re.IGNORECASE)
 _POINTER = re.compile(r"\b(?:by|see|use|in favou?r of|moved to|merged into)\b|→", re.IGNORECASE)
-_REFERENCE = re.compile(
-    r"\[\[([^\]|#]+)|\]\(<?([^)#>]+)|`([^`\s]+)`|((?<![\w./-])[\w./-]+\.md)\b|\b([A-Z]{2,5}-\d+)\b"
-    r"|^[\s:*]*(\w+(?:[-_]\w+)+)"
-)
+_NAME = re.compile(r"`([^`\s]+)`|((?<![\w./-])[\w./-]+\.md)\b|\b([A-Z]{2,5}-\d+)\b|^[\s:*]*(\w+(?:[-_]\w+)+)")
 
 
 class Notice(NamedTuple):
@@ -145,5 +143,6 @@ def _successors(text: str) -> tuple[str, ...]:
 
 
 def _references(text: str) -> tuple[str, ...]:
-    found = (match[match.lastindex or 0].strip() for match in _REFERENCE.finditer(text[:_MAX_LINE]))
-    return tuple(dict.fromkeys(found))
+    text = text[:_MAX_LINE].strip()
+    linked = (link.target for link in find_links(Document(text)) if link.target)
+    return tuple(dict.fromkeys((*linked, *(match[match.lastindex or 0] for match in _NAME.finditer(text)))))

@@ -18,6 +18,7 @@ def cited(text, kind):
         ("`src/a.py:12`, src/b.go:3-9, `tests/c.py::test_it`", ["src/a.py", "src/b.go", "tests/c.py"]),
         ("All of `src/sync/`, src/sync and `internal/chain`", ["src/sync/", "src/sync", "internal/chain"]),
         ("[the hook](../src/my%20hook.py#L4) and [site](https://x.org/a.py)", ["../src/my hook.py"]),
+        ("[a](src/a.py:12 'b.py'), [c][d]\n\n[d]: <lib/my d.rb>", ["src/a.py", "lib/my d.rb"]),
         ("---\nfiles:\n  - src/a.rs\nsee: [lib/b.rb, c.ts]\n---\ntext", ["src/a.rs", "lib/b.rb", "c.ts"]),
         ("Edit Dockerfile, `.eslintrc` and **main.go**", ["Dockerfile", ".eslintrc", "main.go"]),
         ("```sh\n./scripts/deploy.sh --now\n```", ["scripts/deploy.sh"]),
