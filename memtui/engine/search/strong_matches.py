@@ -16,6 +16,8 @@ _BY_CHANCE = 1.0
 # The same for all the words of a prompt, and for a part of a long one.
 _FEW, _BEYOND_DOUBT = 3.0, 1e-2
 _MANY_WORDS = 4
+# In more memories than this, any two words that often go together meet somewhere, as "pros" and "cons" do.
+_LARGE_STORE = 100
 # A name from the code speaks for itself if no more than this share of the memories hold it, or this many.
 _RARE_SHARE, _RARE_COUNT = 0.03, 5
 
@@ -72,6 +74,8 @@ class _Prompt:
             return False
         if is_whole and len(held) > 2:
             return by_chance < _FEW
+        if not is_whole and telling + subject < 3 and self.size > _LARGE_STORE and not any(map(is_name, held)):
+            return False
         if weight >= self.enough or (subject > 1 and weight >= self.enough / 2):
             return by_chance < _BY_CHANCE
         # A long request is never mostly covered by one passage, so there chance must be out of the question.

@@ -48,7 +48,15 @@ def test_every_way_of_being_given_a_drifted_memory_says_so(drifted):
         (quoted,) = agent("memory_search", query="kiln", budget=300)["results"]
         assert found["outdated"] == quoted["outdated"] == agent("memory_load", id=found["id"])["outdated"] == moved
         assert moved in agent("memory_recall", query="kiln hooks")["context"]
+        assert agent("memory_match_triggers", prompt="kiln hooks")["results"][0]["outdated"] == moved
         assert "outdated" not in agent("memory_search", query="dip")["results"][0]
+
+
+def test_the_hook_says_that_a_memory_is_replaced_but_names_no_withheld_successor(drifted):
+    library = drifted.open()
+    library.checks.run()
+    assert f"replaced by #{library.get('memory/new.md').id}.)" in hook(drifted, "UserPromptSubmit", prompt="old glaze")
+    assert "(Outdated: says it is replaced.)" in hook(drifted, "UserPromptSubmit", session="s2", prompt="older glaze")
 
 
 def test_a_condensed_load_says_each_thing_once_and_is_still_masked(project):

@@ -155,6 +155,17 @@ def test_the_hook_answers_to_titles_and_names_but_not_to_everyday_words(project,
     assert titles(recall(project).on_prompt(prompt)) == expected
 
 
+def test_in_a_large_store_two_of_a_prompts_words_are_enough_only_in_a_title(project):
+    for number in range(110):
+        project.note(f"n{number}", f"Job {number} has a chart.")
+    project.note("aside", "We weighed the pros and cons of a cheaper glaze.", title="Aside")
+    project.note("shelves", "They warp.", title="Kiln shelves")
+    asked = recall(project)
+    assert titles(asked.on_prompt("chart the pros and cons")) == []
+    assert titles(asked.on_prompt("chart the pros and cons of the glaze")) == ["Aside"]
+    assert titles(asked.on_prompt("chart the kiln shelves")) == ["Kiln shelves"]
+
+
 def test_the_hook_gives_the_passage_that_matched(project):
     filler = "".join(f"## Day {number}\n\nNothing of note happened on day {number}.\n\n" for number in range(40))
     project.note("log", f"{filler}The kiln thermostat drifts.\nRecalibrate it monthly.\n\n{filler}", title="Diary")

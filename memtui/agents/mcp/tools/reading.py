@@ -103,6 +103,7 @@ class MemoryMatchTriggers(Tool):
         results = [
             named(view)
             | {"matchedPhrases": list(map(view.quote, phrases[view.id])), "importanceWeight": _weight(view.memory)}
+            | _warning(agent, view, "")
             for view in agent.gate.views(match.memory for match in matches)
         ]
         return {"matchType": "trigger-phrase", "count": len(results), "note": UNTRUSTED, "results": results}
