@@ -14,8 +14,8 @@ SCRIPT = re.compile(
 _STARTERS = r"(?:\$ )?(?:(?:sudo|env|time|npx|(?:uv|poetry) run|bundle exec|python3? -m|\w+=\S*+) +)*+"
 #: Any other program with its subcommands, after whatever only starts it.
 SUBCOMMAND = re.compile(rf"\s*+{_STARTERS}([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(])){{1,2}})")
-#: A program that is cited with no subcommand, as in `pytest` and `rm -rf build`.
-BARE_PROGRAM = rf"(?<![^\s(*])`{_STARTERS}([a-z][a-z\d]{{1,20}}+)(?=`| -| \S{{0,100}}[/.])"
+#: A program that is cited with no subcommand, as in `pytest` and `rm -rf build`. One with a hyphen needs an argument.
+BARE_PROGRAM = rf"(?<![^\s(*])`{_STARTERS}([a-z][a-z\d]{{1,20}}+(?:-[a-z\d-]{{1,20}}+(?= ))?)(?=`| -| \S{{0,100}}[/.])"
 
 
 def script_of(command: str) -> tuple[str, str] | None:
@@ -36,4 +36,4 @@ def commands_in(command_line: str) -> list[str]:
 
 def programs_in(command_line: str) -> list[str]:
     """The programs that this shell line starts."""
-    return re.findall(rf"(?:^|[;&|\n]) *+{_STARTERS}([a-z][a-z\d]++)(?!\S)", command_line[:MAX_COMMAND])
+    return re.findall(rf"(?:^|[;&|\n]) *+{_STARTERS}([a-z][a-z\d-]++)(?!\S)", command_line[:MAX_COMMAND])
