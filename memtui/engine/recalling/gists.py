@@ -11,17 +11,19 @@ _TITLE_BYTES = 120
 _SENTENCE_WORDS = 6
 _SNIPPET_LINES = 10
 _MOST_LINES = 40
-# How far before the line that matched a passage may start, as a share of its length.
-_LEAD_IN = 0.3
+# How far before the match a passage may start, as a share of its length, and how far to have the whole sentence.
+_LEAD_IN, _LONGEST_LEAD_IN = 0.3, 0.6
+# After a full stop, at a list item or a row, and after a line too short to have been wrapped.
+_SENTENCE_START = re.compile(r"(?m)\A|(?<!\d)[.!?]\**\s+|(?<=\n)(?=\s*(?:[-*+>|#]|\d+\. ))|^.{0,50}\n(?!\s*\S{20})")
 _LINE_MARKS = r"^[\s>]*(?:[-*+] |#+ )?|\*\*"
 _NO_TEXT = re.compile(r"[\s|:=*_~-]*|\s*(?:```|~~~).*")
 
 
-def gist(view: View, length: int, line: int | None = None) -> str:
-    """Its title and about `length` bytes. `line` is where it matched, counted from 0."""
+def gist(view: View, length: int, line: int | None = None, words: tuple[str, ...] = ()) -> str:
+    """Its title and about `length` bytes. `line` is where these words matched, counted from 0."""
     memory = view.memory
     is_short = memory.tokens * 4 <= length
-    text = "" if line is None or is_short else _passage(view, line, length)
+    text = "" if line is None or is_short else _passage(view, line, length, words)
     if not text and memory.description and memory.tokens * 4 > length * 1.5 and memory.tier != "constitutional":
         text = view.quote(memory.description)
     if not text:
@@ -61,15 +63,29 @@ def shortened(text: str, size: int) -> str:
     return (cut.rpartition(" ")[0] if " " in cut[-30:] else cut) + "…"
 
 
-def _passage(view: View, line: int, length: int) -> str:
-    """From the start of the line's paragraph, if that is near."""
+def _passage(view: View, line: int, length: int, words: tuple[str, ...]) -> str:
+    """From the start of a sentence a little before the match. A note's lines may be wrapped anywhere, or not at all."""
     lines = dict(islice(text_lines(view, max(0, line - _SNIPPET_LINES)), _MOST_LINES))
     if line not in lines:
         return ""
-    first, lead_in = line, 0
-    while first - 1 in lines and (lead_in := lead_in + len(lines[first - 1])) <= length * _LEAD_IN:
+    first = line
+    while first - 1 in lines:
         first -= 1
-    parts = (
-        re.sub(_LINE_MARKS, "", text) + ":" * bool(re.match("#+ ", text)) for n, text in lines.items() if n >= first
-    )
-    return view.name(shortened(" ".join(" ".join(parts).split()), length * 2))
+    text = "\n".join(lines[number] for number in lines if number >= first)
+    line_start = sum(len(lines[number]) + 1 for number in range(first, line))
+    match = line_start + _place_in(lines[line], words)
+    starts = [found.end() for found in _SENTENCE_START.finditer(text) if found.end() <= match]
+    start = next((start for start in starts if match - start <= length * _LEAD_IN), starts[-1])
+    is_cut = match - start > length * _LONGEST_LEAD_IN
+    if is_cut:
+        start = text.rfind(" ", start, match - int(length * _LEAD_IN)) + 1 or match
+    parts = (re.sub(_LINE_MARKS, "", part) + ":" * bool(re.match("#+ ", part)) for part in text[start:].split("\n"))
+    return "…" * is_cut + view.name(shortened(" ".join(" ".join(parts).split()), length * 2))
+
+
+def _place_in(line: str, words: tuple[str, ...]) -> int:
+    """Where the first of the words is, in the sentence that holds most of them."""
+    sentences = re.finditer(r"\S.*?(?:[.!?] |$)", line.lower())
+    places = [[s.start() + s[0].find(word.lower()) for word in words if word.lower() in s[0]] for s in sentences]
+    fullest: list[int] = max(places, key=len, default=[])
+    return min(fullest, default=0)

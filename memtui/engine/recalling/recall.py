@@ -101,7 +101,7 @@ class Recall:
         from memtui.engine.recalling.tool_matches import citing
 
         matches = citing(self.gate, subjects, citers, self.gate.ids(*_RECALLABLE), already_given)
-        choices = (_Choice(view.memory, "cites", line) for view, line in matches)
+        choices = (_Choice(view.memory, "cites", line, words=words) for view, line, words in matches)
         return self._unasked(choices, already_given, self.library.settings.triggers.limit, _TOOL_GIST_CHARACTERS)
 
     def on_error(self, lines: list[str], *, already_given: Collection[int] = ()) -> Briefing:
@@ -110,7 +110,8 @@ class Recall:
             return Briefing()
         from memtui.engine.recalling.tool_matches import quoting
 
-        choices = (_Choice(view.memory, "error", line) for view, line in quoting(self.gate, lines, *_RECALLABLE))
+        matches = quoting(self.gate, lines, *_RECALLABLE)
+        choices = (_Choice(view.memory, "error", line, words=words) for view, line, words in matches)
         return self._unasked(choices, already_given, _MOST_FOR_AN_ERROR, _GIST_CHARACTERS)
 
     def constitutional(self) -> Briefing:
@@ -177,7 +178,8 @@ class Recall:
             if memory.id in seen or memory.has_expired(self.library.now()) or not (view := self.gate.view(memory)):
                 continue
             seen.add(memory.id)
-            text = gist(view, length, line_with(view, phrases) if line is None else best_line(view, line, words))
+            line = line_with(view, phrases) if line is None else best_line(view, line, words)
+            text = gist(view, length, line, words or phrases)
             if text not in texts:  # a copy adds nothing
                 texts.add(text)
                 yield replace(self._entry(view, reason, text), phrases=phrases)

@@ -33,6 +33,8 @@ class Match(NamedTuple):
     view: View
     #: Counted from 0. None if only its frontmatter matched.
     line: int | None
+    #: Those of the subject or the error that the line holds.
+    words: tuple[str, ...]
 
 
 def citing(
@@ -53,7 +55,8 @@ def citing(
         line, states_rule = _citing_line(view, subject)
         is_important = memory.tier in PROTECTED_TIERS
         if subjects[subject] != "wide" or states_rule or is_important:
-            ranked.append(((not is_important, _is_log(memory), not states_rule), Match(view, line)))
+            match = _match(view, line, subject.lstrip("/").split())
+            ranked.append(((not is_important, _is_log(memory), not states_rule), match))
     return [match for _, match in sorted(ranked, key=lambda entry: entry[0])]
 
 
@@ -70,7 +73,11 @@ def quoting(gate: Gate, errors: list[str], *filters: Filter) -> Iterator[Match]:
             lines = [(None, view.memory.title), *text_lines(view)]
             quoted = [number for number, line in lines if _quotes(line[:_MAX_LINE], words, names)]
             if quoted:
-                yield Match(view, next((number for number in quoted if number is not None), None))
+                yield _match(view, next((number for number in quoted if number is not None), None), telling)
+
+
+def _match(view: View, line: int | None, words: list[str]) -> Match:
+    return Match(view, line, () if line is None else tuple(w for w in words if w in view.lines[line].lower()))
 
 
 def _citing_line(view: View, subject: str) -> tuple[int | None, bool]:
@@ -104,6 +111,9 @@ def _quotes(text: str, error: list[str], names: set[str]) -> bool:
         is_code = re.fullmatch(_ERROR_CODE, quotation)
         if (is_message or is_code) and f" {' '.join(words)} " in f" {' '.join(error)} ":
             return True
+        rest = iter(error)
+        if is_message and len(words) > 3 and len(words) * 2 >= len(error) and all(word in rest for word in words):
+            return True  # shortened, as people do when they quote from memory
     start, _, size = SequenceMatcher(None, error, line, autojunk=False).find_longest_match()
     if len(set(error[start : start + size]) - _COMMON_WORDS) < _TELLING_WORDS:
         return False

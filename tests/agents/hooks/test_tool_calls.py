@@ -63,6 +63,7 @@ def test_the_reply_is_the_citing_line_and_decides_nothing_about_the_tool(project
         ("`git push --force`", "git push origin main", "git status"),
         ("`terraform apply`", "sudo terraform apply -auto-approve", "terraform plan"),
         ("`pytest -x`", "uv run pytest tests/", "echo pytest"),
+        ("`golangci-lint --fix`", "golangci-lint --fix ./...", "echo golangci-lint"),
         ("`scripts/deploy.sh`", "bash ./scripts/deploy.sh prod", "cat scripts/deploy.sh"),
         ("`conf/app.ini`", "cat > conf/app.ini <<EOF\na\nEOF", "cat > notes.txt <<EOF\nconf/app.ini\nEOF"),
     ],
@@ -104,6 +105,7 @@ def test_what_is_withheld_outdated_or_already_loaded_is_not_given(project):
         ("building\nld: library not found for -lssl", ["linker"]),
         ("psycopg.OperationalError: connection to port 5433 failed: sorry, too many clients already", ["clients"]),
         ("Error: listen EADDRINUSE: address already in use :::3000", ["port"]),
+        ("grep: lookbehind assertion is not fixed length", ["regex"]),
         ("cat: notes: No such file or directory\nExit code 1", []),
         ("The connection to the pool of free seconds was fine", []),
     ],
@@ -115,6 +117,7 @@ def test_a_failed_command_gets_the_memory_that_quotes_its_error(project, error, 
         "linker": "ld: library not found for -lssl",
         "clients": 'Postgres says "too many clients already".',
         "port": "The dev server dies with `EADDRINUSE`.",
+        "regex": 'It failed with "lookbehind not fixed length".',
         "missing": "bash: ./setup: No such file or directory\nExit code 1",
     }
     for title, quoted in quotations.items():

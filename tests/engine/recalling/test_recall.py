@@ -1,3 +1,4 @@
+import textwrap
 from datetime import datetime, timedelta
 
 import pytest
@@ -171,6 +172,15 @@ def test_the_hook_gives_the_passage_that_matched(project):
     project.note("log", f"{filler}The kiln thermostat drifts.\nRecalibrate it monthly.\n\n{filler}", title="Diary")
     (line,) = (recalled.line for recalled in recall(project).on_prompt("kiln thermostat drifts").memories)
     assert line.startswith("- [#1, ") and "Diary: The kiln thermostat drifts. Recalibrate it monthly." in line
+
+
+@pytest.mark.parametrize("width", [72, 100, 5000])
+def test_the_passage_starts_a_sentence_near_the_match_however_the_note_is_wrapped(project, width):
+    filler = "The morning went on glazing the cups and saucers that the hotel by the harbour had ordered in May. " * 9
+    sentence = "Whenever the workshop has been left cold for a week or more, the kiln thermostat drifts."
+    project.note("log", textwrap.fill(f"{filler}{sentence} {filler}", width), title="Diary")
+    (recalled,) = recall(project).on_prompt("kiln thermostat drifts").memories
+    assert recalled.text.startswith(f"Diary: {sentence}")
 
 
 def test_one_learned_word_does_not_bring_a_memory(project):
