@@ -1,12 +1,14 @@
 """The commands that open the app, and `sessions`."""
 
+import os
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, offer_recovery, open_library, print_listing
 from memtui.cli.parser import add_json
-from memtui.engine import Library
+from memtui.engine import EXPECTED_ERRORS, Library, describe_error
 from memtui.engine.base.formatting import counted, time_ago
 
 
@@ -43,17 +45,39 @@ def launch(root: str | None, **start: Any) -> int:
     # Whatever is wrong with the project is better said on the plain terminal.
     with Library.open(root, refresh=False, offer_recovery=offer_recovery) as library:
         project, settings, notices = library.root, library.settings, library.take_notices()
+        is_outside = not (root or os.environ.get("MEMTUI_ROOT")) and _is_no_project(library)
     from memtui.tui.core.terminal import on_the_terminal
 
     with on_the_terminal():
         from memtui.tui.app import MemtuiApp
         from memtui.tui.core.base_app import Start
 
-        app = MemtuiApp(project, settings, Start(notices=notices, **start))
+        app = MemtuiApp(project, settings, Start(notices=notices * (not is_outside), in_switcher=is_outside, **start))
         basket = app.run()
+        while app.switched_to:
+            project, following = app.switched_to
+            try:
+                with Library.open(project, refresh=False, offer_recovery=offer_recovery) as library:
+                    settings, following.notices = library.settings, library.take_notices()
+            except EXPECTED_ERRORS as error:  # back to where the user was, with the basket
+                project, following.notices = app.root, [describe_error(error)]
+            typed_ahead, app = app.input_queue.take_undelivered(), MemtuiApp(project, settings, following)
+            for event in typed_ahead:
+                app.input_queue.put(event)
+            basket = app.run()
     if basket:
         print(basket, end="")
     return app.return_code or Exit.DONE
+
+
+def _is_no_project(library: Library) -> bool:
+    """Whether nothing makes this folder a project, and there are others to choose from."""
+    if library.folder == library.project.store_folder or library.read_only:
+        return False
+    from memtui.engine.projects import has_projects
+
+    is_home = Path.home().resolve().is_relative_to(library.root)  # many keep their dotfiles in git
+    return (is_home or not library.project.is_marked) and has_projects()
 
 
 def demo(options: Namespace) -> int:

@@ -27,6 +27,9 @@ def projects(options: Namespace) -> int:
     rows = [("*" * each.is_current, each.name, each.root, each.description) for each in found]
     nothing = "No project is known yet. One is remembered when memtui is first used in it."
     code = print_listing(options, {"projects": [each.to_json() for each in found]}, rows, nothing)
+    for each in found:
+        if each.state == "damaged" and not options.json:
+            print_aside(f"{each.name}: {each.problem}")
     if not options.json and any(each.state == "offered" for each in found):
         print_aside("To search those in Claude Code too: memtui projects --add DIR")
     return code

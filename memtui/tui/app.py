@@ -21,11 +21,13 @@ from memtui.tui import dialogs
 from memtui.tui.background_events import BackgroundEvents
 from memtui.tui.core import gc_tuning
 from memtui.tui.core.base_app import TALL, WIDE, ActivityReported, BaseApp, Start
+from memtui.tui.core.basket import Basket
 from memtui.tui.core.input_queue import handled_by
 from memtui.tui.core.keys import PLACES
 from memtui.tui.core.terminal import end_on_signals
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.screens.reader import ReaderScreen
+from memtui.tui.widgets.query_box import QueryBox
 from memtui.tui.widgets.safe_input import SafeInput
 
 CANCELLED = 130
@@ -65,6 +67,8 @@ class MemtuiApp(BaseApp):
         opener = open_library or partial(Library.open, root, refresh=False, actor="app", settings=settings)
         super().__init__(root, settings, start, opener)
         self.background_events = BackgroundEvents(self)
+        #: The project that the user has left for, and how it is to start.
+        self.switched_to: tuple[Path, Start] | None = None
 
     async def on_mount(self) -> None:
         self.animation_level = "none"
@@ -88,8 +92,14 @@ class MemtuiApp(BaseApp):
         try:
             assert isinstance(self.screen, BaseScreen)
             await self.screen.arrive()
+            if items := self.start.basket:
+                self.basket = await self.read(lambda library: Basket.read(library, items, self.start.condensed))
+                self.basket_changed()
+                await self.screen.reload()
         finally:
             self.call_after_refresh(self._after_first_frame)
+        if self.start.in_switcher:
+            await self.switch_project()
 
     def _after_first_frame(self) -> None:
         gc_tuning.collect_only_the_young()
@@ -164,3 +174,33 @@ class MemtuiApp(BaseApp):
         await self.show_tab("search")
         self.session.selected_folder = self.session.selected_folder and ""
         self.screen.query_one(SafeInput).set_text(query)
+
+    # Moving between projects
+
+    async def switch_project(self, start_on: Path | None = None) -> None:
+        """The app ends, and its caller starts another: each project has its own settings, threads and history."""
+        chosen = await dialogs.choose_project(self, start_on or self.root)
+        if isinstance(chosen, Path) and chosen != self.root:
+            query = box.input.value if (box := self._all_projects_box()) else self.start.query * self.start.in_switcher
+            self.switched_to = (
+                chosen,
+                Start(query, basket=self.basket.items(self.root), condensed=self.basket.condensed),
+            )
+            self.input_queue.hold()  # keys typed ahead are for the next app
+            self.exit()
+        elif chosen and isinstance(chosen, str) != bool(self._all_projects_box()):
+            await self.toggle_all_projects()
+
+    async def toggle_all_projects(self) -> None:
+        """The query goes along."""
+        from memtui.tui.screens.all_projects import AllProjectsScreen
+
+        if box := self._all_projects_box():
+            await self.search_for(box.input.value)
+            await self.screen.run_action("query")
+        else:
+            await self.show_tab("search")
+            await self.open_screen(AllProjectsScreen(self.screen.query_one(SafeInput).value))
+
+    def _all_projects_box(self) -> QueryBox | None:
+        return next((box for screen in self.screen_stack[1:] for box in screen.query(QueryBox)), None)

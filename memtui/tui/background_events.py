@@ -34,7 +34,8 @@ class BackgroundEvents:
         status.activity = activity if kind in _IN_PROGRESS else None
         if kind == "indexed" and not status.indexed:
             status.indexed = True
-            app.spawn(self._offer_sources())
+            if not app.start.in_switcher:
+                app.spawn(self._offer_sources())
         elif kind == "download" and previous != "download":
             app.toast(f"Downloading {app.settings.embedding.model} from Hugging Face. Keyword search already works.")
         elif kind in ("model", "no-model"):

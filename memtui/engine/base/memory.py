@@ -128,6 +128,11 @@ class Memory(Metadata):
         return self.source == INSTRUCTIONS
 
     @property
+    def location(self) -> str:
+        """Its path, in full if it is in another project."""
+        return str(self.project / self.path) if self.project else self.path
+
+    @property
     def archived(self) -> bool:
         return is_archived(self.path)
 

@@ -152,7 +152,7 @@ def _printed(passages: list[Passage]) -> str:
 
 
 def _header(memory: Memory) -> str:
-    return displayable(f"# {memory.title}\n\nSource: {memory.path} ({memory.date:%Y-%m-%d})\n\n")
+    return displayable(f"# {memory.title}\n\nSource: {memory.location} ({memory.date:%Y-%m-%d})\n\n")
 
 
 def _body(passage: Passage) -> str:

@@ -66,6 +66,5 @@ def handover(excerpts: Iterable[Excerpt]) -> str:
         memory = excerpt.memory
         title = f"{memory.title}: {excerpt.section_title}" if excerpt.section else memory.title
         text = excerpt.text.removeprefix(f"# {memory.title}\n").strip("\n")
-        source = memory.project / memory.path if memory.project else memory.path
-        parts.append(f"# {title}\n\nSource: {source} ({memory.date:%Y-%m-%d})\n\n{text}\n")
+        parts.append(f"# {title}\n\nSource: {memory.location} ({memory.date:%Y-%m-%d})\n\n{text}\n")
     return displayable("\n".join(parts))

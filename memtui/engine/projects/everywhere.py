@@ -4,10 +4,11 @@ import os
 import sqlite3
 import time
 from collections.abc import Set
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from memtui.engine.base.errors import (
     EXPECTED_ERRORS,
@@ -17,32 +18,38 @@ from memtui.engine.base.errors import (
     StoreBusy,
     describe_error,
 )
+from memtui.engine.base.platform import allow_more_open_files
 from memtui.engine.base.project import Project
 from memtui.engine.config.loading import load_settings
 from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.embedding.model import FastEmbedder
 from memtui.engine.library import Library
-from memtui.engine.projects.known import known, project_names
+from memtui.engine.projects.known import enrol, known, project_names
 from memtui.engine.search.results import SearchOptions, SearchResults
+
+#: Why a project cannot be read.
+Fault = Literal["gone", "locked", "damaged"]
 
 
 class Skipped(NamedTuple):
     root: Path
+    state: Fault
     reason: str
 
     @classmethod
     def because(cls, root: Path, error: BaseException) -> "Skipped":
         if not os.path.isdir(root):
-            return cls(root, "It is gone. `memtui projects --drop` takes it off the list.")
-        is_locked = isinstance(error, StoreBusy) or getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-        return cls(root, "It is locked by another process." if is_locked else describe_error(error))
+            return cls(root, "gone", "It is gone. `memtui projects --drop` takes it off the list.")
+        if isinstance(error, StoreBusy) or getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+            return cls(root, "locked", "It is locked by another process.")
+        return cls(root, "damaged", describe_error(error))
 
     @property
     def notice(self) -> str:
         return f"Skipped {self.root}: {self.reason}"
 
     def to_json(self) -> dict[str, Any]:
-        return {"root": str(self.root), "reason": self.reason}
+        return {"root": str(self.root), "state": self.state, "reason": self.reason}
 
 
 class AllProjects:
@@ -61,6 +68,8 @@ class AllProjects:
         self.names: dict[Path, str] = {}
         self._libraries: dict[Path, Library] = {}
         self._repeats: dict[Path, set[int]] = {}
+        allow_more_open_files()
+        enrol(self.root)
         self.refresh()
 
     def __enter__(self) -> Self:
@@ -85,11 +94,12 @@ class AllProjects:
         return self._libraries[root]
 
     def refresh(self) -> bool:
-        """Catch up with the list and with each project's files, and try the skipped again. True if a file changed."""
-        changed = False
+        """Catch up with the list and with each project's files, and try the skipped again. True if anything changed."""
+        before, changed = set(self._libraries), False
         roots = [project.root for project in known(self.root)]
-        for root in self._libraries.keys() - set(roots):
-            self._libraries.pop(root).close()
+        for root, library in list(self._libraries.items()):
+            if root not in roots or library.read_only:  # its own store may be ready by now
+                self._libraries.pop(root).close()
         self.skipped, self.names = [], project_names(roots)
         for root in roots:
             try:
@@ -98,8 +108,20 @@ class AllProjects:
                 changed |= self._libraries[root].refresh_if_behind()
             except EXPECTED_ERRORS as error:
                 self._skip(root, error)
+        self._libraries = {root: self._libraries[root] for root in roots if root in self._libraries}
         self._repeats = self._find_repeats()
-        return changed
+        return changed or before != self._libraries.keys()
+
+    @property
+    def waits_for_model(self) -> bool:
+        modes = (library.best_mode() for library in self._libraries.values())
+        return not self.embedder.is_loaded and not {"hybrid", "vector"}.isdisjoint(modes)
+
+    def load_model(self) -> bool:
+        """For a caller that searches without waiting for it. Any thread may call this."""
+        with suppress(ModelUnavailable):
+            self.embedder.load()
+        return self.embedder.is_loaded
 
     def search(self, /, query: str = "", options: SearchOptions | None = None, **more: Any) -> SearchResults:
         """As `Library.search`. Each hit's memory has its `project`, and `skipped` names those that took no part."""

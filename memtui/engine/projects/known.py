@@ -3,11 +3,11 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput, NotFound, did_you_mean
+from memtui.engine.base.project import Project
 from memtui.engine.library import Library
 from memtui.engine.sources.claude_folders import auto_memory_folders, claude_home, paths_named
 from memtui.engine.sources.program_settings import subfolders
@@ -29,9 +29,6 @@ class Offer(NamedTuple):
 
 def known(current: Path | None = None) -> list[Known]:
     """`current` first, then by path. Of several checkouts the current one is taken, else the main one."""
-    if current and not (known_projects.is_known(current) or known_projects.is_dropped(current)):
-        with suppress(*EXPECTED_ERRORS):  # opening it puts it on the list, if it has memories
-            Library.open(current).close()
     recorded = dict(known_projects.records())
     checkouts: dict[str, list[Path]] = {}
     for root in recorded:
@@ -42,6 +39,16 @@ def known(current: Path | None = None) -> list[Known]:
         roots.sort(key=lambda root: (not os.path.isdir(root), root != current, not _is_main_checkout(root)))
         projects.append(Known(roots[0], tuple(roots[1:])))
     return sorted(projects, key=lambda project: (project.root != current, project.root))
+
+
+def enrol(root: Path) -> None:
+    """Put the current project on the list if it has memories, as any command there does, unless it was dropped."""
+    if not (known_projects.is_known(root) or known_projects.is_dropped(root)):
+        try:
+            Library.open(root).close()
+        except EXPECTED_ERRORS:
+            if os.path.isdir(Project(root).store_folder):  # so that it is named among the skipped
+                known_projects.remember(root)
 
 
 def offers(projects: Iterable[Known]) -> list[Offer]:
@@ -56,6 +63,10 @@ def offers(projects: Iterable[Known]) -> list[Offer]:
                 taken.add(identity_of(root))
                 found.append(Offer(root, folder))
     return sorted(found)
+
+
+def has_projects() -> bool:
+    return bool(known() or offers([]))
 
 
 def claude_folders(root: Path) -> list[Path]:

@@ -1,20 +1,24 @@
 """Each project's size, and what waits for review there."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
+from memtui.engine.base.cache import cached
 from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.project import Project
 from memtui.engine.library import Library
-from memtui.engine.projects.everywhere import Skipped
-from memtui.engine.projects.known import Known, claude_folders, known, offers, project_names
+from memtui.engine.projects.everywhere import Fault, Skipped
+from memtui.engine.projects.known import Known, claude_folders, enrol, known, offers, project_names
 from memtui.engine.upkeep.sources import Sources
 
 #: `offered`: Claude Code has memories for it, and memtui has not been used there.
-ProjectState = Literal["ready", "offered", "gone", "skipped"]
+ProjectState = Literal["ready", "offered"] | Fault
 
 # Past this many memories, finding what to clean up takes too long for a list.
 _COUNT_UP_TO = 2000
@@ -31,13 +35,13 @@ class ProjectSummary:
     changes: int | None = None
     is_current: bool = False
     worktrees: tuple[Path, ...] = ()
-    #: Why it was skipped.
+    #: Why it cannot be read.
     problem: str = ""
 
     @property
     def description(self) -> str:
-        if self.state in ("gone", "skipped"):
-            return self.problem if self.state == "skipped" else "gone"
+        if self.problem:
+            return self.state
         facts = [counted(self.memories, "memory") + " in Claude Code" * (self.state == "offered")]
         facts += [f"{self.cleanup:,} to clean up"] if self.cleanup else []
         facts += [counted(self.changes, "change")] if self.changes else []
@@ -51,15 +55,18 @@ class ProjectSummary:
 def list_projects(root: str | Path | None = None, *, review: bool = True) -> list[ProjectSummary]:
     """The known projects, the current one first, then those on offer. `review` counts what waits, which is slower."""
     current = Project.find(root).root
+    enrol(current)
     projects = known(current)
     offered = offers(projects)
     names = project_names([*(project.root for project in projects), *(offer.root for offer in offered)])
-    summaries = [_summarise(project, names[project.root], review) for project in projects]
+    summaries = [_summarise(project, names[project.root]) for project in projects]
     for offer in offered:
         notes = sum(file.name != "MEMORY.md" for file in offer.folder.rglob("*.md"))
         summaries.append(ProjectSummary(offer.root, names[offer.root], "offered", notes or 1))
     for summary in summaries:
         summary.is_current = summary.root == current
+        if review:
+            count_waiting(summary)
     return summaries
 
 
@@ -74,16 +81,30 @@ def add_project(folder: str | Path) -> ProjectSummary:
         return ProjectSummary(root, root.name, "ready", library.count())
 
 
-def _summarise(project: Known, name: str, review: bool) -> ProjectSummary:
-    worktrees = tuple(filter(os.path.isdir, project.worktrees))
-    summary = ProjectSummary(project.root, name, "ready", worktrees=worktrees)
-    try:
-        with Library.visit(project.root) as library:
-            library.refresh_if_behind()
-            summary.memories = library.count()
-            if review and summary.memories <= _COUNT_UP_TO:
-                summary.cleanup = len(library.cleanup.propose(check=False).groups())
-    except EXPECTED_ERRORS as error:
-        summary.state = "skipped" if os.path.isdir(project.root) else "gone"
-        summary.problem = Skipped.because(project.root, error).reason
+def count_waiting(summary: ProjectSummary) -> None:
+    """Fill in what waits for review."""
+    if summary.state == "ready":
+        with _visiting(summary), Library.visit(summary.root) as library:
+            if summary.memories <= _COUNT_UP_TO:
+                # Proposals depend on the day too, since memories expire.
+                version = f"{library.folder} {library.version()} {len(library.checks.drifted())} {date.today()}"
+                count = cached(
+                    "cleanup", library.root, version, lambda: len(library.cleanup.propose(check=False).groups())
+                )
+                summary.cleanup = int(count)
+
+
+def _summarise(project: Known, name: str) -> ProjectSummary:
+    summary = ProjectSummary(project.root, name, "ready", worktrees=tuple(filter(os.path.isdir, project.worktrees)))
+    with _visiting(summary), Library.visit(project.root) as library:
+        library.refresh_if_behind()
+        summary.memories = library.count()
     return summary
+
+
+@contextmanager
+def _visiting(summary: ProjectSummary) -> Iterator[None]:
+    try:
+        yield
+    except EXPECTED_ERRORS as error:
+        _root, summary.state, summary.problem = Skipped.because(summary.root, error)

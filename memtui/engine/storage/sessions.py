@@ -58,6 +58,8 @@ class Session:
     basket: list[tuple[int, str]] = field(default_factory=list)
     #: The queries whose best passages are in the basket.
     contexts: list[str] = field(default_factory=list)
+    #: What the basket holds from other projects: the root, a memory's path, and a section. With no path, a query.
+    elsewhere: list[tuple[str, str, str]] = field(default_factory=list)
     condensed: bool = False
     updated: float = 0.0
 
@@ -168,4 +170,5 @@ def _parsed(state: str) -> Session:
     known = {field.name for field in fields(Session)}
     session = Session(**{key: value for key, value in json.loads(state).items() if key in known})
     session.basket = [(memory_id, section) for memory_id, section in session.basket]
+    session.elsewhere = [(str(root), str(path), str(part)) for root, path, part in session.elsewhere]
     return session

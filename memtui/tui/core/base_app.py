@@ -22,7 +22,7 @@ from textual.worker import Worker
 from memtui.engine import EXPECTED_ERRORS, Activity, Background, Hit, Library, Session, Settings, describe_error
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.platform import copy_with_command
-from memtui.tui.core.basket import Basket
+from memtui.tui.core.basket import Basket, Item
 from memtui.tui.core.crash_log import log_bug
 from memtui.tui.core.engine_thread import EngineThread
 from memtui.tui.core.input_queue import InputQueue
@@ -51,6 +51,11 @@ class Start:
     screen: str = "search"
     cleanup_reasons: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    #: It was started outside any project, so it asks for one.
+    in_switcher: bool = False
+    #: What was loaded before the switch to this project.
+    basket: list[Item] = field(default_factory=list)
+    condensed: bool = False
 
 
 @dataclass
@@ -112,6 +117,12 @@ class BaseApp(App[str]):
         raise NotImplementedError
 
     async def search_for(self, query: str) -> None:
+        raise NotImplementedError
+
+    async def switch_project(self, start_on: Path | None = None) -> None:
+        raise NotImplementedError
+
+    async def toggle_all_projects(self) -> None:
         raise NotImplementedError
 
     @property
@@ -273,17 +284,16 @@ class BaseApp(App[str]):
             self.spawn(self.read(lambda library: library.sessions.save(snapshot)))
 
     def basket_changed(self) -> None:
-        session, basket = self.session, self.basket
-        session.basket, session.contexts, session.condensed = basket.entries, basket.queries, basket.condensed
-        self.store_status.basket = basket.summary
+        self.basket.store_in(self.session)
+        self.store_status.basket = self.basket.summary
         self.save_session()
         self.refresh_bars()
 
     async def reread_basket(self) -> None:
         """It must hand over what the files say now."""
-        contents = self.basket.contents
+        contents = self.basket.items(), self.basket.condensed
         fresh = await self.read(lambda library: Basket.read(library, *contents))
-        if self.basket.contents == contents:
+        if (self.basket.items(), self.basket.condensed) == contents:
             self.basket = fresh
             self.basket_changed()
 

@@ -1,12 +1,14 @@
 """What has been loaded for the agent."""
 
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from memtui import engine  # the first frame has no time to import the parser, which `handover` needs
-from memtui.engine import Library, MemtuiError
+from memtui.engine import EXPECTED_ERRORS, Library, Memory, Ref, Session
 from memtui.engine.base.formatting import short_tokens
 from memtui.engine.base.words import estimate_tokens
 
@@ -15,6 +17,24 @@ if TYPE_CHECKING:
 
 #: A memory's id and a section's name, which is empty for the whole memory.
 Entry = tuple[int, str]
+
+
+class Item(NamedTuple):
+    """What it takes to read a part of the basket again."""
+
+    #: None for the project that is open.
+    project: Path | None
+    #: A memory and a section's name, or no memory and a query.
+    ref: Ref
+    part: str
+
+
+def items_of(session: Session) -> list[Item]:
+    return [
+        *(Item(None, *entry) for entry in session.basket),
+        *(Item(None, "", query) for query in session.contexts),
+        *(Item(Path(root), path, part) for root, path, part in session.elsewhere),
+    ]
 
 
 @dataclass
@@ -26,50 +46,63 @@ class Basket:
     condensed: bool = False
 
     @classmethod
-    def read(cls, library: Library, entries: Iterable[Entry], queries: Iterable[str], condensed: bool) -> Self:
-        """The entries as their files are now, without those that are gone."""
+    def read(cls, library: Library, items: Iterable[Item], condensed: bool) -> Self:
+        """The items as their files are now, without those that are gone."""
         basket = cls(condensed=condensed)
-        for memory_id, section in entries:
-            with suppress(MemtuiError):
-                basket.excerpts.append(library.excerpt(memory_id, section, condensed=condensed))
-        for query in queries:
-            with suppress(MemtuiError):
-                basket.add_context(library.context(query, wait_for_model=False))
+        with ExitStack() as opened:
+            visit = cache(lambda root: opened.enter_context(Library.visit(root)))
+            for root, ref, part in items:
+                with suppress(*EXPECTED_ERRORS):
+                    home = library if root in (None, library.root) else visit(root)
+                    if ref:
+                        basket.excerpts.append(home.excerpt(ref, part, condensed=condensed))
+                    else:
+                        basket.add_context(home.context(part, wait_for_model=False))
         return basket
 
     def __len__(self) -> int:
         return len(self.excerpts) + len(self.contexts)
 
-    def holds(self, memory_id: int, section: str | None = None) -> bool:
+    def holds(self, memory: Memory, section: str | None = None) -> bool:
         """Any part of the memory or, if a section is named, that section or the whole."""
-        mine = (excerpt for excerpt in self.excerpts if excerpt.memory.id == memory_id)
+        mine = (excerpt for excerpt in self.excerpts if _is_same(excerpt.memory, memory))
         return any(section is None or excerpt.section in ("", section) for excerpt in mine)
 
     def add(self, new: "Excerpt") -> None:
         """A whole memory takes the place of its sections."""
 
         def is_replaced(old: "Excerpt") -> bool:
-            return old.memory.id == new.memory.id and (not new.section or old.line == new.line)
+            return _is_same(old.memory, new.memory) and (not new.section or old.line == new.line)
 
         self.excerpts = [*(excerpt for excerpt in self.excerpts if not is_replaced(excerpt)), new]
 
     def add_context(self, new: "Context") -> None:
-        self.contexts = [context for context in self.contexts if context.query != new.query]
+        self.contexts = [
+            context
+            for context in self.contexts
+            if (context.query, _project_of(context)) != (new.query, _project_of(new))
+        ]
         if new.passages:
             self.contexts.append(new)
 
     @property
     def entries(self) -> list[Entry]:
-        return [(excerpt.memory.id, excerpt.section) for excerpt in self.excerpts]
+        """Those of the project that is open."""
+        return [(excerpt.memory.id, excerpt.section) for excerpt in self.excerpts if not excerpt.memory.project]
 
-    @property
-    def queries(self) -> list[str]:
-        return [context.query for context in self.contexts]
+    def items(self, leaving: Path | None = None) -> list[Item]:
+        """`leaving` is the open project's root, if they are to be read from another. Only there do its ids hold."""
+        items = []
+        for excerpt in self.excerpts:
+            root = excerpt.memory.project or leaving
+            items.append(Item(root, excerpt.memory.path if root else excerpt.memory.id, excerpt.section))
+        return items + [Item(_project_of(context) or leaving, "", context.query) for context in self.contexts]
 
-    @property
-    def contents(self) -> tuple[list[Entry], list[str], bool]:
-        """What `read` takes to make this basket again."""
-        return self.entries, self.queries, self.condensed
+    def store_in(self, session: Session) -> None:
+        items = self.items()
+        session.basket, session.condensed = self.entries, self.condensed
+        session.contexts = [part for root, ref, part in items if not (root or ref)]
+        session.elsewhere = [(str(root), str(ref), part) for root, ref, part in items if root]
 
     @property
     def parts(self) -> list[str]:
@@ -90,3 +123,11 @@ class Basket:
     @property
     def summary(self) -> str:
         return f"Loaded {len(self)} · {short_tokens(self.tokens)}{' condensed' * self.condensed}" if self else ""
+
+
+def _is_same(one: Memory, other: Memory) -> bool:
+    return one.id == other.id and one.project == other.project
+
+
+def _project_of(context: "Context") -> Path | None:
+    return context.passages[0].memory.project if context.passages else None

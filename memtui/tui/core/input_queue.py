@@ -35,6 +35,7 @@ Owner = TypeVar("Owner", bound=_HasApp)
 class InputQueue:
     def __init__(self) -> None:
         self._events: asyncio.Queue[Event] = asyncio.Queue()
+        self._next: Event | None = None
         self._undelivered = 0
         self._holders = 0
         self._free = asyncio.Event()
@@ -62,6 +63,10 @@ class InputQueue:
         self._undelivered += 1
         self._events.put_nowait(event)
 
+    def take_undelivered(self) -> list[Event]:
+        """What was typed ahead in an app that has ended, for the next."""
+        return [*filter(None, [self._next]), *(self._events.get_nowait() for _ in range(self._events.qsize()))]
+
     async def wait_until_free(self, at_most: float | None = None) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(at_most):
@@ -71,8 +76,9 @@ class InputQueue:
 
     async def serve(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
         while True:
-            event = await self._events.get()
+            self._next = await self._events.get()
             await self.wait_until_free()
+            event, self._next = self._next, None
             await deliver(event)
             self._undelivered -= 1
 

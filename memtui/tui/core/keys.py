@@ -94,6 +94,8 @@ ACTIONS = {
     "undo": Action("u", "undo", "Undo the latest change"),
     "redo": Action("U", "redo", "Take back the latest undo"),
     "basket": Action("B", "basket", "Show the basket"),
+    "projects": Action("O,f12", "projects", "Switch to another project"),
+    "all_projects": Action("at,ctrl+x", "all projects", "Search all projects, or this one again"),
     "next_tab": Action("right_square_bracket", "screens", "Next screen"),
     "previous_tab": Action("left_square_bracket", "screens", "Previous screen"),
     **{f"go_{tab}": Action(f"f{number}", tab, f"Go to {tab.title()}") for number, tab in enumerate(PLACES, 2)},

@@ -14,6 +14,7 @@ _EXPORTS = {
     "memory_actions": "edit_memory save_new_memory",
     "picker": "Choice Picker",
     "preview": "ConfirmChange",
+    "projects": "choose_project",
     "sections": "SectionPicker",
     "simple": "CommandLine Confirm Prompt Reading",
 }
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from memtui.tui.dialogs.memory_actions import edit_memory, save_new_memory
     from memtui.tui.dialogs.picker import Choice, Picker
     from memtui.tui.dialogs.preview import ConfirmChange
+    from memtui.tui.dialogs.projects import choose_project
     from memtui.tui.dialogs.sections import SectionPicker
     from memtui.tui.dialogs.simple import CommandLine, Confirm, Prompt, Reading
 else:

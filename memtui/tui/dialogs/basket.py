@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rich.text import Text
 from textual.app import ComposeResult
 
+from memtui.engine import Memory
 from memtui.engine.base.formatting import counted, short_tokens
 from memtui.engine.base.words import estimate_tokens
 from memtui.tui.core.basket import Basket
@@ -114,7 +115,7 @@ class BasketDialog(Dialog[None]):
 
     def _show(self) -> None:
         basket = self.app.basket
-        names = [(excerpt.memory.title, excerpt.section_title) for excerpt in basket.excerpts]
+        names = [(_title(excerpt.memory), excerpt.section_title) for excerpt in basket.excerpts]
         names += [(f"“{context.query}”", counted(len(context.passages), "passage")) for context in basket.contexts]
         rows = [_Row(*name, estimate_tokens(text)) for name, text in zip(names, basket.parts, strict=True)]
         empty = "Nothing is loaded. Load a memory or a section, and it is copied, and printed when you quit."
@@ -126,8 +127,8 @@ class BasketDialog(Dialog[None]):
 
     async def _show_sizes(self) -> None:
         basket, palette = self.app.basket, self.app.palette
-        entries, queries, condensed = basket.contents
-        other = await self.app.read(lambda library: Basket.read(library, entries, queries, not condensed))
+        items, condensed = basket.items(), basket.condensed
+        other = await self.app.read(lambda library: Basket.read(library, items, not condensed))
         full, short = (other, basket) if condensed else (basket, other)
         sizes = (
             line(
@@ -143,6 +144,10 @@ class BasketDialog(Dialog[None]):
         part = line(row.part, palette.accent)
         part.truncate(width // 2, overflow="ellipsis")
         return [spread(line(row.title), joined(part, short_tokens(row.tokens), style=palette.muted), width)]
+
+
+def _title(memory: Memory) -> str:
+    return f"{memory.project.name}: {memory.title}" if memory.project else memory.title
 
 
 def _write_new(path: Path, text: str) -> None:

@@ -109,7 +109,8 @@ def memory_facts(memory: Memory, palette: Palette) -> Text:
     loads = f"loaded {counted(memory.loads, 'time')}" if memory.loads else ""
     votes = f"confidence {memory.confidence:.2f}" if memory.votes else ""
     importance = f"importance {memory.importance:g}" if memory.importance != 0.5 else ""
-    parts = (f"#{memory.id}", tier_label(memory, palette), short_tokens(memory.tokens), loads, votes, importance)
+    name = f"{memory.project.name} #{memory.id}" if memory.project else f"#{memory.id}"
+    parts = (name, tier_label(memory, palette), short_tokens(memory.tokens), loads, votes, importance)
     return joined(*parts, style=palette.muted)
 
 

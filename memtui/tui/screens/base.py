@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from memtui.engine import Operation
 
 _EVERYWHERE = (
-    *("query", "back", "save", "undo", "redo", "basket", "agent_view", "next_tab", "previous_tab"),
+    *("query", "back", "save", "undo", "redo", "basket", "agent_view", "projects", "all_projects"),
+    *("next_tab", "previous_tab"),
     *(f"go_{place}" for place in PLACES),
     *("command", "theme", "palette", "help", "quit"),
 )
@@ -60,6 +62,11 @@ class BaseScreen(Screen[None]):
     def view(self) -> LineView:
         """The text that scrolls. The arrows and paging keys move it too, unless the screen has a list."""
         raise NotImplementedError
+
+    @property
+    def visited(self) -> Path | None:
+        """The root of the other project whose memory it shows. The id of that memory means nothing here."""
+        return None
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -236,6 +243,15 @@ class BaseScreen(Screen[None]):
         await self.reload()
 
     @blocking_action
+    async def action_projects(self) -> None:
+        hit = await self.selected()
+        await self.app.switch_project(hit.memory.project if hit else None)
+
+    @blocking_action
+    async def action_all_projects(self) -> None:
+        await self.app.toggle_all_projects()
+
+    @blocking_action
     async def action_agent_view(self, prompt: str = "") -> None:
         await self.app.ask(dialogs.AgentView(prompt or self.app.session.query))
 
@@ -284,7 +300,12 @@ class BaseScreen(Screen[None]):
             self.app.go_to(name.removeprefix("go_"))
         else:
             owner = next((group(self) for group in self.ACTION_GROUPS if name in group.names()), self)
-            getattr(owner, f"action_{name}")(*arguments)
+            if self.visited and isinstance(owner, ActionGroup) and name not in owner.IN_ANY_PROJECT:
+                self.app.toast(
+                    f"This memory is in {self.visited.name}. Switch there with {self.key('projects')}.", "warning"
+                )
+            else:
+                getattr(owner, f"action_{name}")(*arguments)
 
     def _key_table(self, title: str, names: Sequence[str]) -> list[Text]:
         rows = (self._key_row("  ".join(key_names(name, self.app.keymap)), ACTIONS[name].description) for name in names)
@@ -296,6 +317,9 @@ class BaseScreen(Screen[None]):
 
 class ActionGroup:
     """Actions that several screens share. Each method `action_NAME` answers the keys of that name."""
+
+    #: Those that also work on a memory of another project.
+    IN_ANY_PROJECT: tuple[str, ...] = ()
 
     def __init__(self, screen: BaseScreen) -> None:
         self.screen, self.app = screen, screen.app

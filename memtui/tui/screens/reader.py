@@ -1,6 +1,7 @@
 """One memory, full-screen."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from textual.app import ComposeResult
 
@@ -32,6 +33,10 @@ class ReaderScreen(BaseScreen):
     def view(self) -> LineView:
         return self.pane.view
 
+    @property
+    def visited(self) -> Path | None:
+        return self.hit.memory.project
+
     def body(self) -> ComposeResult:
         yield self.pane
 
@@ -41,7 +46,8 @@ class ReaderScreen(BaseScreen):
             *([self.hint("forward")] if self.app.left_behind else []),
             *map(self.hint, ("load", "extract", "links")),
             self.hint("previous_section", pair="next_section"),
-            *map(self.hint, ("find", "source", "template", "related", "editor")),
+            *map(self.hint, ("find", "source", "template", "related")),
+            self.hint("projects", "switch") if self.visited else self.hint("editor"),
         ]
 
     def on_mount(self) -> None:
@@ -56,7 +62,7 @@ class ReaderScreen(BaseScreen):
         return self.query_text
 
     async def reload(self) -> None:
-        found = await self.app.read(lambda library: library.memories([self.hit.memory.id]))
+        found = await self.app.read(lambda library: library.memories([self.hit.memory.id]), self.visited)
         if found:
             self.hit = replace(self.hit, memory=found[0])
             await self.pane.show_hit(self.hit)

@@ -65,7 +65,11 @@ class SearchScreen(BaseScreen):
     def hints(self) -> list[Hint]:
         if self.is_typing:
             more = ("load", "context") if self.box.input.value else ("group", "earlier_query")
-            return [Hint("↑↓", "move", ""), self.hint("open", "list"), *map(self.hint, (*more, "palette"))]
+            return [
+                Hint("↑↓", "move", ""),
+                self.hint("open", "list"),
+                *map(self.hint, (*more, "palette", "all_projects")),
+            ]
         if self.in_tree:
             moves = [self.hint("open", "list"), self.hint("mark", "fold"), self.hint("group")]
             return [*moves, *map(self.hint, ("mark_all", "load", "tier", "tags", "delete", "back"))]
@@ -77,7 +81,7 @@ class SearchScreen(BaseScreen):
         return [
             *map(self.hint, ("view", "load", "extract", "cluster", "links", "filter", "query", "mark")),
             self.hint("next_page", pair="previous_page"),
-            *map(self.hint, ("rows", "related", "edit", "delete", "quit")),
+            *map(self.hint, ("rows", "related", "edit", "delete", "all_projects", "quit")),
         ]
 
     async def arrive(self) -> None:

@@ -35,13 +35,13 @@ class _Found(NamedTuple):
 class Footnotes(Themed):
     def __init__(self) -> None:
         super().__init__()
-        self._memory_id: int | None = None
+        self._location: str | None = None
         self._found: _Found | None = None
         self._lines: list[Text] = []
 
     def follow(self, memory: Memory | None) -> None:
-        if memory is None or memory.id != self._memory_id:
-            self._memory_id, self._found, self._lines = memory.id if memory else None, None, []
+        if memory is None or memory.location != self._location:
+            self._location, self._found, self._lines = memory.location if memory else None, None, []
             self.refresh()  # its height stays until the next is known, so that the text is laid out once
         self.app.spawn(self._look_up(memory), "footnotes", owner=self)
 
@@ -68,8 +68,12 @@ class Footnotes(Themed):
         await asyncio.sleep(_DELAY)
         with suppress(MemtuiError):  # the file has just gone, and the list will catch up
             if memory and memory.tokens < _HUGE_TOKENS:
-                references = await self.app.report_thread(lambda library: browsing.references_of(library, memory))
-                self._found = await self.app.read(lambda library: _with_the_rest(library, memory, references))
+                references = await self.app.report_thread(
+                    lambda library: browsing.references_of(library, memory), memory.project
+                )
+                self._found = await self.app.read(
+                    lambda library: _with_the_rest(library, memory, references), memory.project
+                )
         self.redraw()
 
     def _describe(self, found: _Found) -> Iterator[Text]:

@@ -53,12 +53,12 @@ class MemoryPane(Vertical, Themed):
         memory = hit.memory
         if self._shown != (memory.id, memory.hash, hit.snippet):
             thread = self.app.report_thread if memory.tokens > _SLOW_TOKENS else self.app.read
-            document = await thread(lambda library: document_if_there(library, memory))
+            document = await thread(lambda library: document_if_there(library, memory), memory.project)
             self.show(memory, document, hit.snippet.line, hit.snippet.words)
             self._shown = (memory.id, memory.hash, hit.snippet)
         self.update_facts(memory)
         self._footnotes.follow(memory)
-        self.view.annotate(await self.app.read(lambda library: annotations_of(library, memory)))
+        self.view.annotate(await self.app.read(lambda library: annotations_of(library, memory), memory.project))
 
     def update_facts(self, memory: Memory | None) -> None:
         """For a change that leaves the text alone, such as a load or a vote."""

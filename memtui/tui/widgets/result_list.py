@@ -81,7 +81,9 @@ class ResultList(RowList[ResultRow]):
     def _draw(self, row: ResultRow, width: int) -> list[Text]:
         app, key = self.app, row.hit.memory.id
         status = app.store_status
-        state = RowState(key in self._marked, app.basket.holds(key), key in status.drifted, key in status.superseded)
+        state = RowState(
+            key in self._marked, app.basket.holds(row.hit.memory), key in status.drifted, key in status.superseded
+        )
         if app.session.roomy:
             return result_rows.roomy_row(row, state, width, self.palette)
         return result_rows.dense_row(row, state, width, self.palette, self._year)

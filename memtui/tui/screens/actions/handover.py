@@ -17,6 +17,8 @@ _ASK_FROM = 30
 
 
 class HandoverActions(ActionGroup):
+    IN_ANY_PROJECT = ("load", "extract")
+
     @blocking_action
     async def action_load(self) -> None:
         memories = await self.screen.targets()
@@ -30,7 +32,7 @@ class HandoverActions(ActionGroup):
         memory = (await self.screen.current()).memory
         names: Sequence[str] | None = [name]
         if not name:
-            sections = await self.app.read(lambda library: library.sections(memory.id))
+            sections = await self.app.read(lambda library: library.sections(memory.id), memory.project)
             if not sections:
                 raise NotFound(f"This memory has no sections; {self.screen.key('load')} loads all of it.")
             names = await self.app.ask(dialogs.SectionPicker(f"Sections of “{memory.title}”, with tokens", sections))
@@ -54,10 +56,11 @@ class HandoverActions(ActionGroup):
 
     async def _load(self, memories: list[Memory], sections: Sequence[str]) -> None:
         app, query, condensed = self.app, self.screen.learning_query(), self.app.basket.condensed
-        new = {memory.id: [name for name in sections if not app.basket.holds(memory.id, name)] for memory in memories}
+        new = {memory.id: [name for name in sections if not app.basket.holds(memory, name)] for memory in memories}
         with app.working("loading"):
             excerpts = await app.read(
-                lambda library: [each for key in new for each in _excerpts(library, key, new[key], query, condensed)]
+                lambda library: [each for key in new for each in _excerpts(library, key, new[key], query, condensed)],
+                memories[0].project,
             )
         for excerpt in excerpts:
             app.basket.add(excerpt)

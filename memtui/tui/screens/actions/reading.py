@@ -14,6 +14,11 @@ Destination = Hit | tuple[Path, int] | str
 
 
 class ReadingActions(ActionGroup):
+    IN_ANY_PROJECT = (
+        *("related", "links", "find", "next_match", "previous_match"),
+        *("next_section", "previous_section", "template", "source"),
+    )
+
     async def visible_pane(self) -> MemoryPane:
         """The pane with the selected memory in it. Where there is no room for one, the reader opens."""
         hit = await self.screen.current()
@@ -26,7 +31,7 @@ class ReadingActions(ActionGroup):
     @blocking_action
     async def action_related(self) -> None:
         memory = (await self.screen.current()).memory
-        hits = await self.app.read(lambda library: library.related(memory.id))
+        hits = await self.app.read(lambda library: library.related(memory.id), memory.project)
         if not hits:
             raise NotFound("No other memory resembles this one.")
         choices = [dialogs.Choice(hit, f"{hit.score:4.0%}  {hit.memory.title}", _place(hit.memory)) for hit in hits]
@@ -36,7 +41,7 @@ class ReadingActions(ActionGroup):
     @blocking_action
     async def action_links(self) -> None:
         memory = (await self.screen.current()).memory
-        choices = await self.app.report_thread(lambda library: _reference_choices(library, memory))
+        choices = await self.app.report_thread(lambda library: _reference_choices(library, memory), memory.project)
         if not choices:
             raise NotFound("This memory has no links or backlinks, and cites no file.")
         chosen = await self.app.ask(dialogs.Picker(f"From “{memory.title}”", choices))

@@ -7,7 +7,7 @@ from rich.text import Text
 from memtui.engine import Hit, Library, NotFound, Session, browsing
 from memtui.engine.base.formatting import counted, time_ago
 from memtui.tui import dialogs
-from memtui.tui.core.basket import Basket
+from memtui.tui.core.basket import Basket, items_of
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.rendering.text import joined, line
 from memtui.tui.screens.base import ActionGroup
@@ -69,21 +69,20 @@ class SessionActions(ActionGroup):
 
     async def resume(self, session: Session) -> None:
         app, browser, view, wanted = self.app, self.browser, session.view, session.selected
-        entries = list(dict.fromkeys([*session.basket, *app.basket.entries]))  # nothing loaded is dropped
-        queries = [*session.contexts, *app.basket.queries]
+        items = list(dict.fromkeys([*items_of(session), *app.basket.items()]))  # nothing loaded is dropped
         app.session, browser.offer = session, Text()
         session.view = "clusters" if view == "clusters" else "list"
         if view == "clusters" and session.selected_folder is None:
             session.selected_folder = ""
         browser.box.input.set_text(session.query)
         await app.write(Library.refresh)  # the selection, marks and basket are about to be checked against the files
-        app.basket = await app.read(lambda library: Basket.read(library, entries, queries, session.condensed))
+        app.basket = await app.read(lambda library: Basket.read(library, items, session.condensed))
         session.marked = await app.read(lambda library: [memory.id for memory in library.memories(session.marked)])
         session.selected, browser.pinned = wanted, True
         await browser.search(keep_selection=True, keep_place=True)
         await browser.settle_tree(afresh=True)
         browser.enter(browser.groups if view == "clusters" and browser.groups.display else browser.rows)
-        if lost := len(entries) - len(app.basket.excerpts):
+        if lost := len(items) - len(app.basket):
             app.toast(f"{lost} of the basket's entries no longer exist.", "warning")
         app.basket_changed()
         if view == "preview" and wanted and (found := await app.read(lambda library: library.memories([wanted]))):
@@ -102,7 +101,7 @@ def _summary(session: Session, seconds_left: float) -> str:
         (session.selected_folder or "").rpartition("/")[2] if session.grouping == "folder" else session.selected_folder
     )
     place = "reading" if session.view == "preview" else f"page {session.page}"
-    loaded = len(session.basket) + len(session.contexts)
+    loaded = len(items_of(session))
     minutes = max(1, round(seconds_left / 60))
     parts = (
         f"{group}, {place}" if group else place,
