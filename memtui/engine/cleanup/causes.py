@@ -16,6 +16,7 @@ def by_cause(problems: Iterable[Problem]) -> dict[str, list[Problem]]:
     by_thing: dict[str, list[Problem]] = defaultdict(list)
     for problem in problems:
         by_thing[problem.group].append(problem)
+    by_thing = _with_joint_moves(by_thing)
     by_commit: dict[str, list[str]] = defaultdict(list)
     for thing, own in by_thing.items():
         # Code that several notes cite deserves its own look, whatever else the commit did.
@@ -47,10 +48,29 @@ def describe_cause(key: str, problems: list[Problem]) -> str:
     if kind == "path":
         is_folder = any(problem.target.startswith(f"{name}/") for problem in problems)
         name = "/".join(name.split("/")[-2:]) + "/" if is_folder else posixpath.basename(name)
+    if kind == "into":
+        return f"{counted(things, 'path')} moved to {'/'.join(_new_folder(problems[0]).split('/')[-2:])}/"
     has_moved = any(problem.moved_to for problem in problems)
     if things > 1:
         return f"{name} and {things - 1} more {'have moved' if has_moved else 'are gone'}"
     return f"{name} {'has moved' if has_moved else 'is gone'}"
+
+
+def _with_joint_moves(by_thing: dict[str, list[Problem]]) -> dict[str, list[Problem]]:
+    """Files of the code that one commit took to one folder are one thing."""
+    by_move: dict[str, list[str]] = defaultdict(list)
+    for thing, own in by_thing.items():
+        moves = {(problem.kind, problem.commit, _new_folder(problem)) for problem in own}
+        kind, commit, folder = moves.pop()
+        by_move[f"into:{commit}:{folder}" if kind == "moved" and folder and not moves else thing].append(thing)
+    return {
+        move if len(things) > 1 else things[0]: [problem for thing in things for problem in by_thing[thing]]
+        for move, things in by_move.items()
+    }
+
+
+def _new_folder(problem: Problem) -> str:
+    return posixpath.dirname(problem.moved_to)
 
 
 def _notes(problems: list[Problem]) -> frozenset[int]:

@@ -80,8 +80,9 @@ class Group:
     def _for_copies(self) -> str:
         overlap = min(candidate.overlap for candidate in self.candidates)
         can_merge = len(self.candidates) < MAX_GROUP
-        if overlap >= _NEARLY_ALL:  # a merge makes the links follow
-            return "merge" if can_merge and any(candidate.backlinks for candidate in self.candidates) else "remove"
+        if overlap >= _NEARLY_ALL:  # a merge makes the links follow, and keeps the values that tell equal texts apart
+            would_lose = any(c.backlinks or (c.overlap == 1 and "similar" in c.reasons) for c in self.candidates)
+            return "merge" if can_merge and would_lose else "remove"
         conflicts = sum(not candidate.overlap for candidate in self.candidates)
         return "merge" if can_merge and conflicts * 2 < len(self.candidates) else ""
 
@@ -94,7 +95,8 @@ def find_groups(candidates: list[Candidate], reasons: Set[str]) -> list[Group]:
     only_old = []
     for candidate in candidates:
         own = [reason for reason in REASONS if reason in candidate.reasons and reason in reasons]
-        alone = [reason for reason in own if reason not in ("drifted", "stale", *COPIES)]
+        settled = ("superseded",) if "deprecated" in own else ()
+        alone = [reason for reason in own if reason not in ("drifted", "stale", *COPIES, *settled)]
         if alone and (alone[0] == "superseded" or COPIES.isdisjoint(own)):
             groups.append(_single(candidate, alone[0]))
         elif own == ["stale"]:

@@ -75,7 +75,7 @@ def compare(text: str, other_text: str, other: Memory) -> tuple[float, str]:
     if ours != theirs and overlap == 1:
         return _overlap(subject | ours, other_subject | theirs), f"the wording of {name}, with other figures"
     if text == other_text:
-        return overlap, f"the text of {name}, with another date, tier or comment"
+        return overlap, f"the text of {name}, with other frontmatter or comments"
     if overlap >= 0.99:
         return overlap, f"nearly the same words as {name}"
     return overlap, f"shares {overlap:.0%} of its words with {name}"

@@ -33,7 +33,10 @@ _BY_NOTHING = re.compile(
 _IN_TITLE = re.compile(rf"[(\[]{_WORDS}(?:[)\]]|,| by | \d)|^\W*{_WORDS}\s*[:—–]|[—–-] {_WORDS}$", re.IGNORECASE)
 _SUCCESSOR_KEY = re.compile(r"(?:super[sc]eded|replaced|obsoleted|deprecated)[ _-]?by", re.IGNORECASE)
 _POINTER = re.compile(r"\b(?:by|see|use|in favou?r of|moved to|merged into)\b|→", re.IGNORECASE)
-_NAME = re.compile(r"`([^`\s]+)`|((?<![\w./-])[\w./-]+\.md)\b|\b([A-Z]{2,5}-\d+)\b|^[\s:*]*(\w+(?:[-_]\w+)+)")
+_NAME = re.compile(
+    r"`([^`\s]+)`|((?<![\w./-])[\w./-]+\.md)\b|\b([A-Z]{2,5}-\d+)\b|^[\s:*]*(\w+(?:[-_]\w+)+)"
+    r'|["“]([^"“”]{1,200})["”]'
+)
 
 
 class Notice(NamedTuple):
@@ -41,7 +44,7 @@ class Notice(NamedTuple):
 
     #: Counted from 0.
     line: int
-    #: What it names as its successor, as written, the likeliest first: link targets, file names, `ADR-12`.
+    #: What it names as its successor, as written, the likeliest first: link targets, file names, titles, `ADR-12`.
     successors: tuple[str, ...]
 
 

@@ -131,14 +131,14 @@ def _cause(problem: Problem) -> str:
 
 def _copies(library: Library, group: Group, best: Memory, palette: Palette) -> list[Text]:
     parts = [Text.assemble(line("Stays  ", palette.success + BOLD), _heading(best, palette)), Text()]
-    kept = library.cleanup.own_text(best.id).split("\n")
+    kept = _compared_lines(library, best)
     differing = [candidate for candidate in group.candidates if "duplicate" not in candidate.reasons]
     exact = [candidate for candidate in group.candidates if "duplicate" in candidate.reasons]
     for number, candidate in enumerate(differing[:_MOST_MEMORIES]):
         evidence = group.evidence(candidate).replace(f"#{best.id}, “{best.title}”", "the one that stays")
         parts += [_heading(candidate.memory, palette), _remarks(candidate, evidence, palette)]
         if number < _MOST_COMPARED:
-            parts += _differences(library.cleanup.own_text(candidate.memory.id).split("\n"), kept, palette)
+            parts += _differences(_compared_lines(library, candidate.memory), kept, palette)
         parts.append(Text())
     parts += _more(len(differing) - _MOST_MEMORIES, "memory", palette)
     if exact:
@@ -147,6 +147,14 @@ def _copies(library: Library, group: Group, best: Memory, palette: Palette) -> l
             parts.append(joined(_heading(candidate.memory, palette), _remarks(candidate, "", palette)))
         parts += [*_more(len(exact) - _MOST_MEMORIES, "memory", palette), Text()]
     return parts
+
+
+def _compared_lines(library: Library, memory: Memory) -> list[str]:
+    """The text, and then the frontmatter, which may be all that differs."""
+    values = []
+    with suppress(*EXPECTED_ERRORS):
+        values = [str(value) for value in library.document(memory.id).values if value.role != "stamp"]
+    return list(dict.fromkeys([*library.cleanup.own_text(memory.id).split("\n"), *values]))
 
 
 def _differences(own: list[str], kept: list[str], palette: Palette) -> list[Text]:

@@ -19,6 +19,7 @@ from memtui.engine.parsing.supersession import replacement_notice
         ("# Kiln\n\n⚠️ OBSOLETE — use [[oven]] instead\n", "oven"),
         ("---\nstatus: superseded\nsuperseded_by: new-oven\n---\n# Kiln", "new-oven"),
         ("# Kiln\n\n## Firing\n\nText.\n\n**This note has been superseded by [[oven]].**", "oven"),
+        ('# Kiln\n\n> Superseded by "The new oven". It cracked.', "The new oven"),
         ("---\ndeprecated: true\n---\n# Kiln", None),
         ("---\ndescription: SUPERSEDED by [[oven]]\n---\nText", "oven"),
     ],

@@ -196,7 +196,7 @@ class TestDuplicates:
             project.write(f"memory/{name}.md", f"---\n{field}\n---\nThe backup was verified\n")
         library = project.open()
         (candidate,) = library.cleanup.propose().select(["duplicate", "similar"])
-        assert "another date, tier" in candidate.reasons["similar"] and "duplicate" not in candidate.reasons
+        assert "other frontmatter" in candidate.reasons["similar"] and "duplicate" not in candidate.reasons
         remove_all(library, "duplicate")
         assert library.count() == 2
 

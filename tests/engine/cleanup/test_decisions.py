@@ -41,6 +41,25 @@ def test_notes_that_cite_one_moved_folder_are_one_decision_with_no_earlier_check
     assert (first.title, first.proposed, len(first.problems)) == ("src/old/ has moved", "fix", 6)
 
 
+def test_files_that_one_commit_took_to_one_folder_are_one_decision(project):
+    repo = Repo(project)
+    repo.commit({f"memory/n{n}.md": citing(n) for n in range(2)} | {f"src/old/f{n}.py": code(n) for n in range(3)})
+    repo.commit(move={f"src/old/f{n}.py": f"src/new/f{n}.py" for n in range(2)})
+    (group,) = project.open().cleanup.propose().groups()
+    assert (group.title, group.proposed, len(group.candidates)) == ("2 paths moved to src/new/", "fix", 2)
+
+
+def test_a_replaced_note_that_is_deprecated_already_is_listed_as_that(project):
+    project.note("old", "# Tiers\n\nSuperseded by ADR-12.", tier="deprecated")
+    project.note("older", "# Levels\n\nObsolete.", status="deprecated")
+    proposal = project.open().cleanup.propose()
+    assert [(group.reason, group.title) for group in proposal.groups()] == [
+        ("superseded", "Levels"),
+        ("deprecated", "Tiers"),
+    ]
+    assert [candidate.memory.title for candidate in proposal.removable_in_bulk()] == ["Tiers"]
+
+
 @pytest.mark.parametrize("chosen", [(), ("--reason", "drifted,superseded,similar")])
 def test_nothing_is_removed_or_changed_in_bulk_for_a_reason_that_needs_judgement(project, chosen):
     old = "---\ndate: 2020-01-01\n---\n"

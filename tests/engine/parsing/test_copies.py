@@ -36,8 +36,8 @@ def test_what_tells_two_notes_apart_keeps_both(project, template, first, second)
 
 
 def test_cleanup_proposes_only_the_true_copy(project):
-    for number, (host, date) in enumerate([("alder", "2026-01-01"), ("birch", "2026-01-01"), ("alder", "2026-01-02")]):
-        project.write(f"memory/{number}.md", f"---\nhost: {host}\ndate: {date}\n---\nRestart nightly.")
+    for number, (host, day) in enumerate([("alder", 1), ("birch", 1), ("alder", 1), ("alder", 2)]):
+        project.write(f"memory/{number}.md", f"---\nhost: {host}\ndate: 2026-01-0{day}\n---\nRestart nightly.")
     candidates = project.run("cleanup", "--dry-run", "--json").json["candidates"]
     assert [each["path"] for each in candidates if "duplicate" in each["reasons"]] == ["memory/2.md"]
 
