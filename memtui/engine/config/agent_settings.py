@@ -1,12 +1,9 @@
 """Settings for what agents see, and for what is captured from their work."""
 
-from dataclasses import dataclass
-
-from memtui.engine.config.rules import fraction, positive, user_only
+from memtui.engine.config.rules import Section, fraction, positive, user_only
 
 
-@dataclass
-class AgentSettings:
+class AgentSettings(Section):
     allow_private: bool = user_only(False)
     allow_secret: bool = user_only(False)
     scope: str = ""
@@ -24,8 +21,7 @@ class AgentSettings:
     session_minutes: float = 120.0
 
 
-@dataclass
-class CaptureSettings:
+class CaptureSettings(Section):
     enabled: bool = False
     memorability: float = fraction(0.3)
     trust: float = fraction(0.3)

@@ -1,16 +1,15 @@
 """Settings for indexing, embedding and ranking."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
-from memtui.engine.config.rules import choice, fraction, positive, user_only
+from memtui.engine.config.rules import Section, choice, fraction, positive, user_only
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 PROFILES = ("balanced", "classic", "weighted")
 MODES = ("hybrid", "keyword", "vector", "anchor")
 
 
-@dataclass
-class SearchSettings:
+class SearchSettings(Section):
     hybrid: bool = True
     keyword: bool = True
     page_size: int = positive(10)
@@ -22,16 +21,14 @@ class SearchSettings:
     weak_coverage: float = fraction(0.6)
 
 
-@dataclass
-class ClassicSettings:
+class ClassicSettings(Section):
     keyword_weight: float = fraction(0.4)
     rank_constant: int = positive(60)
     decay_floor: float = fraction(0.1)
     load_boost: float = 0.1
 
 
-@dataclass
-class WeightedSettings:
+class WeightedSettings(Section):
     match: float = 0.55
     recency: float = 0.20
     importance: float = 0.15
@@ -40,8 +37,7 @@ class WeightedSettings:
     floor: float = 0.35
 
 
-@dataclass
-class AnchorSettings:
+class AnchorSettings(Section):
     category: float = 0.35
     words: float = 0.30
     recency: float = 0.20
@@ -50,8 +46,7 @@ class AnchorSettings:
     other_folder: float = fraction(0.3)
 
 
-@dataclass
-class TierBoosts:
+class TierBoosts(Section):
     constitutional: float = positive(3.0)
     critical: float = positive(2.0)
     important: float = positive(1.5)
@@ -60,8 +55,7 @@ class TierBoosts:
     deprecated: float = positive(0.25)
 
 
-@dataclass
-class RankingSettings:
+class RankingSettings(Section):
     profile: str = choice(PROFILES)
     decay: bool = True
     half_life_days: float = positive(90.0)
@@ -75,8 +69,7 @@ class RankingSettings:
     anchor: AnchorSettings = field(default_factory=AnchorSettings)
 
 
-@dataclass
-class EmbeddingSettings:
+class EmbeddingSettings(Section):
     model: str = DEFAULT_MODEL
     cache: str = user_only("")
     threads: int = positive(1)
@@ -84,8 +77,7 @@ class EmbeddingSettings:
     retry_minutes: tuple[float, ...] = (1.0, 5.0, 15.0)
 
 
-@dataclass
-class IndexSettings:
+class IndexSettings(Section):
     path: str = user_only("")
     chunk_characters: int = positive(800)
     template_files: int = positive(20)

@@ -3,19 +3,17 @@
 from dataclasses import dataclass, field
 
 from memtui.engine.config.agent_settings import AgentSettings, CaptureSettings
-from memtui.engine.config.rules import choice, fraction, positive, user_only
+from memtui.engine.config.rules import Section, choice, fraction, positive, user_only
 from memtui.engine.config.search_settings import EmbeddingSettings, IndexSettings, RankingSettings, SearchSettings
 from memtui.engine.config.upkeep_settings import MaintenanceSettings
 
 
-@dataclass
-class LoadSettings:
+class LoadSettings(Section):
     count: bool = True
     template: bool = False
 
 
-@dataclass
-class TriggerSettings:
+class TriggerSettings(Section):
     learn: bool = True
     learned_words: int = 3
     extracted_phrases: int = 5
@@ -24,22 +22,19 @@ class TriggerSettings:
     debug: bool = False
 
 
-@dataclass
-class SaveSettings:
+class SaveSettings(Section):
     dedup: str = choice(("careful", "plain"))
     extend_threshold: float = fraction(0.7)
     plain_threshold: float = fraction(0.85)
     similar_threshold: float = fraction(0.75)
 
 
-@dataclass
-class VoteSettings:
+class VoteSettings(Section):
     up: float = fraction(0.10)
     down: float = fraction(0.05)
 
 
-@dataclass
-class CleanupSettings:
+class CleanupSettings(Section):
     stale_days: float = 90.0
     stale_loads: int = 3
     low_confidence: float = fraction(0.4)
@@ -49,8 +44,7 @@ class CleanupSettings:
     automatic_checkpoints: int = positive(10)
 
 
-@dataclass
-class LimitSettings:
+class LimitSettings(Section):
     file_bytes: int = user_only(5_000_000)
     query_characters: int = user_only(10_000)
     archive_bytes: int = user_only(1_000_000_000)
@@ -59,6 +53,8 @@ class LimitSettings:
 
 @dataclass
 class Settings:
+    """Everything that a config file or the environment can set."""
+
     sources: tuple[str, ...] = ()
     theme: str = "dark"
     keys: dict[str, str] = field(default_factory=dict)

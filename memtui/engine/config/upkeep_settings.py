@@ -1,12 +1,9 @@
 """Settings for the maintenance that runs by itself."""
 
-from dataclasses import dataclass
-
-from memtui.engine.config.rules import fraction, positive
+from memtui.engine.config.rules import Section, fraction, positive
 
 
-@dataclass
-class MaintenanceSettings:
+class MaintenanceSettings(Section):
     at_session_end: bool = True
     load_boost: float = fraction(0.03)
     fade_after_days: float = 30.0
