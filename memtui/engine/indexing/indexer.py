@@ -188,8 +188,8 @@ class _Indexer:
             path = waiting.pop()
             try:
                 data = self._read(path)
-                parsed = self._parse(path, data, worker.take(path, data))
-                batch.append(_Read(path, content_hash(data), parsed, data))
+                digest = content_hash(data)
+                batch.append(_Read(path, digest, self._parse(path, data, worker.take(path, digest)), data))
             except UnreadableFile as error:
                 self.unreadable[path] = (_marked_if_racy(self.lag.to_read[path]).stamp, str(error))
                 failed.append(path)

@@ -9,13 +9,15 @@ itself, and forking copies the locks that the app's other threads hold.
 
 import os
 import pickle
+import select
 import subprocess
 import sys
+import tempfile
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from queue import Queue
-from typing import IO, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from memtui.engine.base.text_files import read_bytes
 from memtui.engine.parsing.parser import ParsedMemory, content_hash, parse_memory
@@ -23,9 +25,8 @@ from memtui.engine.parsing.parser import ParsedMemory, content_hash, parse_memor
 #: With fewer files, starting a process costs more than it saves.
 MIN_FILES = 200
 
+# The most parsed files that either process holds.
 _FILES_AHEAD = 200
-# Left to the caller, which would otherwise wait: the first few, and then one in so many.
-_OWN_FIRST, _OWN_EVERY = 40, 12
 
 
 class FileToParse(NamedTuple):
@@ -34,17 +35,43 @@ class FileToParse(NamedTuple):
     mtime: float
 
 
+class _Answer(NamedTuple):
+    path: str
+    digest: str = ""
+    parsed: ParsedMemory | None = None
+
+
+class _Job(NamedTuple):
+    files: list[FileToParse]
+    chunk_size: int
+    max_bytes: int
+
+    def parse_next(self, counter: int) -> _Answer | None:
+        """Parse the first file that neither process has begun, if any is left.
+
+        `counter` is a file descriptor. Both processes share its position, which counts the files without a lock.
+        """
+        number = os.lseek(counter, 1, os.SEEK_CUR) - 1
+        if number >= len(self.files):
+            return None
+        path, absolute, mtime = self.files[number]
+        with suppress(Exception):  # the caller will meet the same fault, and report it
+            data = read_bytes(Path(absolute), self.max_bytes)
+            return _Answer(path, content_hash(data), parse_memory(data, path, mtime, self.chunk_size))
+        return _Answer(path)
+
+
 class ParseWorker:
-    """Files must be taken in the order given, though any may be passed over."""
+    """Files should be taken in the order given. Rather than wait for the child, `take` parses the next one too."""
 
     def __init__(self, files: list[FileToParse], chunk_size: int, max_bytes: int) -> None:
+        self._job = _Job(files, chunk_size, max_bytes)
         self._child: subprocess.Popen[bytes] | None = None
-        self._paths: set[str] = set()
+        self._ready: dict[str, _Answer] = {}
+        self._resources = ExitStack()
         if len(files) >= MIN_FILES and (os.cpu_count() or 1) > 1:
-            theirs = [file for number, file in enumerate(files[_OWN_FIRST:], 1) if number % _OWN_EVERY]
-            self._paths = {file.path for file in theirs}
             with suppress(OSError):
-                self._start(pickle.dumps((theirs, chunk_size, max_bytes)))
+                self._start()
 
     def __enter__(self) -> Self:
         return self
@@ -52,45 +79,50 @@ class ParseWorker:
     def __exit__(self, *_exception: object) -> None:
         self.close()
 
-    def take(self, path: str, data: bytes) -> ParsedMemory | None:
-        """The file as parsed, provided that the child saw these very bytes."""
-        while path in self._paths and self._child and self._child.stdout:
-            try:
-                answer: tuple[str, str, ParsedMemory | None] = pickle.load(self._child.stdout)
-            except (EOFError, pickle.UnpicklingError):
-                self.close()
-            else:
-                if answer[0] == path:
-                    return answer[2] if answer[1] == content_hash(data) else None
-        return None
+    def take(self, path: str, digest: str) -> ParsedMemory | None:
+        """The file as parsed, provided that it had this `content_hash`."""
+        while path not in self._ready and (answer := self._next_answer()):
+            self._ready[answer.path] = answer
+        answer = self._ready.pop(path, None)
+        return answer.parsed if answer and answer.digest == digest else None
 
     def close(self) -> None:
-        child, self._child = self._child, None
-        if child:
-            with suppress(OSError), child:
-                child.kill()
+        self._child = None
+        with suppress(OSError):
+            self._resources.close()
 
-    def _start(self, request: bytes) -> None:
-        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-        self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        # The child takes a tenth of a second to start reading, and the caller can parse meanwhile.
-        threading.Thread(target=_hand_over, args=(request, self._child.stdin), daemon=True).start()
+    def _start(self) -> None:
+        request = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        pickle.dump(self._job, request)
+        request.seek(0)
+        self._counter = request.fileno()
+        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+        self._child = subprocess.Popen(command, stdin=request, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self._resources.enter_context(self._child)
+        self._resources.callback(self._child.kill)
+
+    def _next_answer(self) -> _Answer | None:
+        if not (self._child and self._child.stdout):
+            return None
+        pipe = select.poll()
+        pipe.register(self._child.stdout, select.POLLIN)
+        has_time = len(self._ready) < _FILES_AHEAD and not pipe.poll(0)
+        answer: _Answer | None = self._job.parse_next(self._counter) if has_time else None
+        try:
+            return answer or pickle.load(self._child.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            self.close()
+            return None
 
 
-def _hand_over(request: bytes, pipe: IO[bytes]) -> None:
-    with suppress(OSError, ValueError), pipe:  # the child may be gone already
-        pipe.write(request)
-
-
-def _parse_all(files: list[FileToParse], chunk_size: int, max_bytes: int) -> None:
+def serve() -> None:
+    """The child's work. Its standard input is a file that holds the job, and whose position is the counter."""
+    counter = sys.stdin.fileno()
+    job: _Job = pickle.loads(os.pread(counter, os.fstat(counter).st_size, 0))
     answers: Queue[bytes] = Queue(_FILES_AHEAD)
     threading.Thread(target=_send, args=(answers,), daemon=True).start()
-    for path, absolute, mtime in files:
-        digest, parsed = "", None
-        with suppress(Exception):  # the parent will meet the same fault, and report it
-            data = read_bytes(Path(absolute), max_bytes)
-            digest, parsed = content_hash(data), parse_memory(data, path, mtime, chunk_size)
-        answers.put(pickle.dumps((path, digest, parsed)))
+    while answer := job.parse_next(counter):
+        answers.put(pickle.dumps(answer))
     answers.join()
 
 
@@ -105,7 +137,3 @@ def _send(answers: Queue[bytes]) -> None:
                 answers.task_done()
     finally:
         os._exit(1)
-
-
-if __name__ == "__main__":
-    _parse_all(*pickle.load(sys.stdin.buffer))
