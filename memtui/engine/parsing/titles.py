@@ -35,7 +35,7 @@ def choose_title(document: Document, path: PurePosixPath, *written: str) -> str:
     for candidate in (*(name for name in written if name not in slugs), *headings):
         whole = " ".join(candidate.split())[: MAX_TITLE * 2]
         title = _without_location(whole, path.stem)
-        if title != whole and path.stem in _KINDS:  # the generator cut it short to make room for the location
+        if title and title != whole:  # the generator cut it short to make room for the location
             title = next((heading for heading in headings if heading.startswith(title)), title)
         if _is_telling(title, path):
             return title[:MAX_TITLE]
