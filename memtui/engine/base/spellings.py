@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import filterfalse
 
 from memtui.engine.base.words import plain_letters
 
@@ -20,7 +21,7 @@ def name_parts(word: str) -> list[str]:
 
 def parts_text(text: str) -> str:
     """The parts of each camelCase name in a text, a name to a line."""
-    mixed = (word for word in text.split() if not (word.islower() or word.istitle() or word.isupper()))
+    mixed = filterfalse(str.isupper, filterfalse(str.istitle, filterfalse(str.islower, text.split())))
     return "\n".join(filter(None, map(_parts_within, mixed)))
 
 

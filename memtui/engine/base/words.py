@@ -24,7 +24,8 @@ _SOFT_HYPHEN = "\xad"
 _GAP = "\u200b"  # a separator to SQLite's tokenizer, and easy to take out again
 # Private-use characters, which the tokenizer takes for letters, stand for the signs of C++ and C#.
 _PLUS, _SHARP = "\U0010fffc", "\U0010fffd"
-_SIGNS = re.compile(r"\+\+(?<=\b[CcGg]\+\+)(?!\+)|#(?<=\b[A-GJQa-gjq]#)(?![^\W\d])")
+_PLUS_SIGNS = re.compile(r"\+\+(?<=\b[CcGg]\+\+)(?!\+)")
+_SHARP_SIGN = re.compile(r"#(?<=\b[A-GJQa-gjq]#)(?![^\W\d])")
 _WORD = re.compile(r"[^\W_]+")
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
 # Accents, and the vowel signs of Hebrew and Arabic, which writers may leave out. Elsewhere a mark makes the word.
@@ -93,8 +94,10 @@ def segmented(text: str) -> str:
 
 def indexed_form(text: str) -> str:
     """The text as SQLite's tokenizer must see it. `unsegmented` gives it back."""
-    if "#" in text or "++" in text:
-        text = _SIGNS.sub(lambda signs: signs[0].replace("+", _PLUS).replace("#", _SHARP) + _GAP, text)
+    if "++" in text:
+        text = _PLUS_SIGNS.sub(_PLUS * 2 + _GAP, text)
+    if "#" in text:
+        text = _SHARP_SIGN.sub(_SHARP + _GAP, text)
     return segmented(text)
 
 

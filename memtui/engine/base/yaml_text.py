@@ -37,7 +37,7 @@ class YamlLimitError(YamlError):
 def load_mapping(text: str) -> dict[str, Any]:
     """The one document of `text`, which must be a mapping or empty."""
     try:
-        value = _Builder(yaml.parse(text, _Loader)).document()
+        value = _Builder(iter(_Loader(text).get_event, None)).document()
     except yaml.MarkedYAMLError as error:
         unclosed = "quoted" in (error.context or "") or "flow" in (error.context or "")
         mark = error.context_mark if unclosed else error.problem_mark

@@ -4,7 +4,7 @@ This goes by the look of the text alone. Whether a citation ever meant something
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,8 @@ from memtui.engine.parsing.links import Link, find_links
 CitationKind = Literal["path", "name", "command"]
 #: Where on its line a citation stands: between backticks, in a code block, as a link's target, or in plain text.
 Setting = Literal["span", "block", "link", "text"]
+#: Its number, its text, and the language of its code block, if it is in one.
+_Line = tuple[int, str, str | None]
 
 #: Longer lines are data, not writing, and are passed over. So is whatever follows this many citations.
 MAX_LINE = 5000
@@ -56,6 +58,9 @@ _TWO_PARTS = re.compile(r"[^\W_]_+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 # Outside backticks, `GitHub` and `macOS` are words.
 _NAME_IN_PROSE = re.compile(r"[^\W_]+(?:_+[^\W_]+)+|[a-z]{2,}(?:[A-Z][a-z\d]+)+")
 
+_KEY = re.compile(r"^[\s-]*[\w-]+\s*[:=]")
+_PARENTS = re.compile(r"^(?:\.\./)+")
+_BARE_PROGRAM = re.compile(BARE_PROGRAM)
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh")
 
 
@@ -74,13 +79,25 @@ class Citation(NamedTuple):
 
 def citations_in(document: Document, *, names: bool = True) -> list[Citation]:
     """In the order of the text, frontmatter included. A generator's template and comments cite nothing."""
+    return _citations(_lines(document), find_links(document), names=names)
+
+
+def cited_targets(document: Document, links: list[Link]) -> set[str]:
+    """The files, folders and commands by which the index finds a note."""
+    lines = list(_lines(document))
+    targets = {citation.target for citation in _citations(lines, links, names=False)}
+    programs = _BARE_PROGRAM.findall("\n".join(line for _, line, _ in lines if "`" in line))
+    return {*programs, *(_PARENTS.sub("", target).rstrip("/") for target in targets)}
+
+
+def _citations(lines: Iterable[_Line], links: list[Link], *, names: bool) -> list[Citation]:
     found: list[Citation] = []
-    links: dict[int, list[Link]] = {}
-    for link in find_links(document):
+    links_by_line: dict[int, list[Link]] = {}
+    for link in links:
         if link.kind not in ("wiki", "reference") and not link.external:
-            links.setdefault(link.line, []).append(link)
-    for number, line, language in _lines(document):
-        for link in links.get(number, ()):
+            links_by_line.setdefault(link.line, []).append(link)
+    for number, line, language in lines:
+        for link in links_by_line.get(number, ()):
             if link.target.strip("./") and len(link.target) <= _MAX_PATH:
                 found.append(citation_of(link, line))
             line = line[: link.target_span[0]].ljust(link.span[1], "\0") + line[link.span[1] :]
@@ -102,15 +119,8 @@ def citation_of(link: Link, line: str) -> Citation:
     return Citation("path", text, _plain(target), link.line, start, start + len(text), "link")
 
 
-def cited_targets(document: Document) -> set[str]:
-    """The files, folders and commands by which the index finds a note."""
-    targets = (citation.target for citation in citations_in(document, names=False))
-    programs = re.findall(BARE_PROGRAM, "\n".join(line for _, line, _ in _lines(document) if "`" in line))
-    return {*programs, *(re.sub(r"^(?:\.\./)+", "", target).rstrip("/") for target in targets)}
-
-
-def _lines(document: Document) -> Iterator[tuple[int, str, str | None]]:
-    """Each line that may cite something, with the language of its code block, if it is in one."""
+def _lines(document: Document) -> Iterator[_Line]:
+    """Each line that may cite something."""
     languages = dict.fromkeys(document.code_lines, "")
     for fence in document.outline.fences:
         languages |= dict.fromkeys(range(fence.start, fence.end), fence.language)
@@ -122,7 +132,7 @@ def _lines(document: Document) -> Iterator[tuple[int, str, str | None]]:
         if not (visible or number in in_header) or len(line) > MAX_LINE:
             continue
         if number in in_header:
-            line = re.sub(r"^[\s-]*[\w-]+\s*[:=]", _blank, line)
+            line = _KEY.sub(_blank, line)
         elif visible != line:
             line = _COMMENT.sub(_blank, line)
         yield number, line, languages.get(number)

@@ -15,7 +15,7 @@ _STARTERS = r"(?:\$ )?(?:(?:sudo|env|time|npx|(?:uv|poetry) run|bundle exec|pyth
 #: Any other program with its subcommands, after whatever only starts it.
 SUBCOMMAND = re.compile(rf"\s*+{_STARTERS}([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(])){{1,2}})")
 #: A program that is cited with no subcommand, as in `pytest` and `rm -rf build`. One with a hyphen needs an argument.
-BARE_PROGRAM = rf"(?<![^\s(*])`{_STARTERS}([a-z][a-z\d]{{1,20}}+(?:-[a-z\d-]{{1,20}}+(?= ))?)(?=`| -| \S{{0,100}}[/.])"
+BARE_PROGRAM = rf"`(?<![^\s(*]`){_STARTERS}([a-z][a-z\d]{{1,20}}+(?:-[a-z\d-]{{1,20}}+(?= ))?)(?=`| -| \S{{0,100}}[/.])"
 
 
 def script_of(command: str) -> tuple[str, str] | None:

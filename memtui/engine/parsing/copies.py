@@ -14,7 +14,7 @@ from memtui.engine.parsing.values import Value
 _STAMP = re.compile(r"\*\*Timestamp\*\*:|> \*\*(?:User|Assistant)\*\* \| \d{4}-")
 _LAID_OUT = re.compile(r"```|~~~|\n[ \t]++\S")
 _FIRST_WORD = re.compile(r"[^\W\d_]{2,}+ ")
-_FULL_STOP = re.compile(r"(?<=[\w)])[.。]$")
+_FULL_STOP = re.compile(r"[.。](?<=[\w)].)$")
 
 
 def body_hash_of(document: Document) -> str:

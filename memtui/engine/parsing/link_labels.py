@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memtui.engine.base.words import fold
 from memtui.engine.parsing.document import Document
-from memtui.engine.parsing.links import find_links
+from memtui.engine.parsing.links import Link
 
 #: The kinds of label under which a link can name a memory, strongest first.
 NAME_KINDS = ("stem", "name", "title")
@@ -30,9 +30,9 @@ def whole_name_key(name: str) -> str:
     return fold(re.sub("[-_/]", " ", without_suffix(name)))
 
 
-def link_labels(document: Document, path: str, title: str) -> set[tuple[str, str]]:
+def link_labels(document: Document, links: list[Link], path: str, title: str) -> set[tuple[str, str]]:
     labels = name_labels(document, path, title)
-    for link in find_links(document):
+    for link in links:
         if link.target and link.target.isprintable() and not link.external:
             kind = WIKI_LINK if link.kind == "wiki" else PATH_LINK
             labels.add((kind, f"{name_key(link.target)}\n{link.target}"))

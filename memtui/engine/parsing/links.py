@@ -99,18 +99,28 @@ def reference_name(written: str) -> str:
 
 def _paragraphs(document: Document) -> Iterator[tuple[int, list[str]]]:
     """Each run of prose that may hold a link, with the number of its first line. No link or code span outlasts one."""
+    lines, visible = document.lines, document.visible
     body = document.frontmatter.closing + 1 if document.frontmatter else 0
-    first, run, alone = 0, list[str](), False
-    for number, line in enumerate([*document.lines[body:], ""], body):
-        prose = bool(line.strip(" \t>") and number not in document.code_lines and document.visible[number].strip())
-        single = prose and bool(_SINGLE_LINE_BLOCK.match(line))
-        if run and (not prose or single or alone or _LIST_ITEM.match(line)):
-            if any("]" in text or "=" in text for text in run):
-                yield first, run
-            run = []
-        if prose:
-            first, alone = first if run else number, single
-            run.append(_without_comment_end(line, document.visible[number]))
+
+    def is_prose(number: int) -> bool:
+        return bool(lines[number].strip(" \t>") and number not in document.code_lines and visible[number].strip())
+
+    def continues(number: int) -> bool:
+        """Whether this line is in one paragraph with the line above."""
+        pair = (number - 1, number)
+        if not body < number < len(lines) or _LIST_ITEM.match(lines[number]):
+            return False
+        return all(is_prose(each) and not _SINGLE_LINE_BLOCK.match(lines[each]) for each in pair)
+
+    end = body
+    for first in [number for number, line in enumerate(lines) if "]" in line or "=" in line]:
+        if first >= end and is_prose(first):
+            end = first + 1
+            while continues(first):
+                first -= 1
+            while continues(end):
+                end += 1
+            yield first, list(map(_without_comment_end, lines[first:end], visible[first:end]))
 
 
 def _without_comment_end(line: str, visible: str) -> str:

@@ -10,6 +10,7 @@ from memtui.engine.parsing.citations import cited_targets
 from memtui.engine.parsing.copies import body_hash_of, wording_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.link_labels import link_labels
+from memtui.engine.parsing.links import find_links
 from memtui.engine.parsing.metadata import read_metadata
 from memtui.engine.parsing.stock_lines import line_key
 from memtui.engine.parsing.supersession import replacement_notice
@@ -45,16 +46,17 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
         warnings.append(f"some bytes are not valid {decoded.encoding} and are shown as \ufffd")
     chunks = cut_into_chunks(document, chunk_size) + frontmatter_chunks(document, metadata, chunk_size)
     own_lines = set("\n".join(chunk.text for chunk in chunks if not chunk.template).split("\n")) - {""}
+    links = find_links(document)
     return ParsedMemory(
         metadata,
         chunks,
         "" if metadata.withheld else body_hash_of(document),
         wording_of(document.body),
-        cited_targets(document),
+        cited_targets(document, links),
         replacement_notice(document) is not None,
         frozenset(map(line_key, own_lines)),
         warnings,
-        link_labels(document, path, metadata.title),
+        link_labels(document, links, path, metadata.title),
         document.is_generated,
     )
 

@@ -24,9 +24,11 @@ _MAX_EMBEDDED_TRIES = 5
 _QUOTE = 0
 _CODE_INDENT = 4
 
-# The two commonest kinds of line take a shortcut: text that can start no block, and a bullet that holds such text.
+# The commonest kinds of line take a shortcut: text that can start no block, a bullet that holds such text,
+# and a line that can neither continue nor open a quote or a list item.
 _TEXT = re.compile(r"[^ \t>#`~<=*_+\d-]|\*\*[^\W_]|`[^`]")
 _ITEM_OF_TEXT = re.compile(rf"[-*] (?={_TEXT.pattern})")
+_AT_MARGIN = re.compile(r"[^ \t>*+\d-]|--")
 _QUOTE_MARK = re.compile(r" {0,3}> ?")
 _LIST_MARK = re.compile(r"( {0,3}(?:[-+*]|(\d{1,9})[.)]))(?: {1,4}(?=[^ ])| |$)")
 _HEADING = re.compile(r"(#{1,6})(?:[ \xa0\u3000]++(.*)|$)")
@@ -70,18 +72,20 @@ class _Scanner:
             if number < resume or not (line or above):
                 continue
             above = line
-            if not line and not (self.containers or self.html_end):
+            if not (line or self.html_end or _QUOTE in self.containers):
                 self._end_paragraph(number)
             elif _TEXT.match(line) and (self.paragraph or not (self.containers or self.html_end)):
                 self.paragraph.append(line)
             elif (item := _ITEM_OF_TEXT.match(line)) and not self.html_end:
                 self._end_paragraph(number)
                 self.containers, self.paragraph = [item.end()], [line[item.end() :]]
-            elif len(found.headings) + len(found.anchors) + len(found.fences) < MAX_SECTIONS:
-                resume = self._read_line(number, line)
-            else:
+            elif len(found.headings) + len(found.anchors) + len(found.fences) >= MAX_SECTIONS:
                 self._end_paragraph(number)
                 break
+            elif _AT_MARGIN.match(line) and not self.html_end:
+                resume = self._read_block(number, line.expandtabs(4).rstrip(" "), 0)
+            else:
+                resume = self._read_line(number, line)
         self._end_paragraph(len(self.lines))
         self._end_headings()
         self.anchors.end_unclosed()
