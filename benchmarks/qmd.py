@@ -19,8 +19,9 @@ class Qmd:
         home.mkdir(parents=True, exist_ok=True)
         folders = {"HOME": home, "XDG_CONFIG_HOME": home / "config", "XDG_CACHE_HOME": home / "cache"}
         self.environment = os.environ | {name: str(folder) for name, folder in folders.items()}
-        # qmd skips hidden folders, so it is pointed below `.opencode/`.
-        self.notes = next(iter([*project.glob("specs"), *project.glob(".*/specs")]), project)
+        # qmd skips hidden folders, so it is pointed at the store itself.
+        stores = (folder for place in (".serena/memories", "specs", ".*/specs") for folder in project.glob(place))
+        self.notes = next(stores, project)
 
     @property
     def first_index(self) -> list[str]:
