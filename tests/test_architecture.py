@@ -56,7 +56,8 @@ PUBLIC = {
 #: The package whose SQL may name each table. Search also reads the index, since its queries are the ranking.
 TABLES = {
     "storage": "memories details labels chunks line_counts warnings stems words vocabulary identities usage learned "
-    "overrides intents sessions notes meta agent_use agent_edits dates problems dismissals unaccepted texts",
+    "identity_log overrides intents sessions notes meta agent_use agent_edits dates problems dismissals "
+    "unaccepted texts",
     "journal": "operations file_changes row_changes facts",
     "checkpoints": "checkpoints",
     "embedding": "embeddings passages vectors token_vectors",

@@ -22,7 +22,7 @@ class IdentityMatcher:
     def __init__(self, state: sqlite3.Connection, hashes: dict[str, str], vacated: Iterable[str]) -> None:
         self.hashes = hashes
         self.ids: dict[str, int] = {}
-        rows = identities.absent(state)
+        rows = identities.missing(state) + identities.forgotten(state, hashes.values())
         for path in {*hashes, *vacated}:
             rows += identities.present_at(state, path)
         rows.sort(key=lambda row: (row["status"] != "present", -row["seen"], row["id"]))

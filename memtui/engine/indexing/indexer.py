@@ -130,12 +130,8 @@ class _Indexer:
         if whole:
             return []
         new = [path for path in self.hashes if not identities.present_at(state, path)]
-        signs = {sign for path in new for sign in (self.hashes[path], os.path.basename(path))}
-        return [
-            path
-            for path, digest in (identities.present(state) if new else ())
-            if signs & {digest, os.path.basename(path)} and not os.path.lexists(self.store.project.absolute(path))
-        ]
+        alike = identities.present_like(state, (self.hashes[path] for path in new), map(os.path.basename, new))
+        return [path for path in alike if not os.path.lexists(self.store.project.absolute(path))]
 
     def _indexed_ids(self, dropped: list[str]) -> set[int]:
         """The memories that this run may replace or remove."""

@@ -15,9 +15,13 @@ from memtui.engine.base.project import Project, user_data_folder
 from memtui.engine.storage.database import STATE_FILE, connect, integrity_problems, read_meta
 from memtui.engine.storage.objects import Objects
 from memtui.engine.storage.origin import Origin, existed_at
+from memtui.engine.storage.state_copy import copy_changes
 
 #: `in use` by a store that exists; `cleaned`, if its project has lost the store and would get it back; or `orphaned`.
 CopyStatus = Literal["in use", "cleaned", "orphaned"]
+
+# Up to this many bytes of state, a whole and checked copy takes no longer than finding what has changed.
+_COPIED_WHOLE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -96,18 +100,23 @@ class RecoveryCopy:
         return not _files_below(store / "memory").items() <= _files_below(self.folder / "memory").items()
 
     def refresh(self, store: Path, state: sqlite3.Connection, new_objects: Iterable[str] | None) -> None:
-        """Bring the copy up to date: objects first, so that its state never names one that it lacks."""
+        """Bring the copy up to date: objects first, so that its state never names one that it lacks.
+
+        Without `new_objects`, it takes nothing in the copy for granted.
+        """
         own, origin = Objects(store / "objects"), Origin.of(Project(store.parent), mark=True)
         self._follow_move(origin)
         marker = self.folder / "complete"
+        in_place = self.exists and (store / STATE_FILE).stat().st_size > _COPIED_WHOLE
         if new_objects is None or not marker.exists():
-            new_objects = own.names() - self.objects.names()
+            new_objects, in_place = own.names() - self.objects.names(), False
         marker.unlink(missing_ok=True)
         make_private_folder(self.folder)
         remove_unfinished_writes(self.folder)
         self.objects.copy_from(own, new_objects)
         _mirror(store / "memory", self.folder / "memory", remove_others=True)
-        copy_database(state, self.folder / STATE_FILE)
+        if not (in_place and copy_changes(store / STATE_FILE, self.folder / STATE_FILE)):
+            copy_database(state, self.folder / STATE_FILE)
         described = {"root": os.fsencode(store.parent), "origin": origin.to_bytes()} if origin != self.origin else {}
         replace_files([*((self.folder / name, data) for name, data in described.items()), (marker, b"")])
 
@@ -162,7 +171,10 @@ def copy_database(source: sqlite3.Connection, target: Path) -> None:
             source.backup(copy)
             if problems := integrity_problems(copy):
                 raise sqlite3.DatabaseError(f"the state is damaged ({problems[0]})")
-        Path(f"{target}-journal").unlink(missing_ok=True)  # it would be played back into the wrong file
+        if (journal := Path(f"{target}-journal")).exists():  # it would be played back into the wrong file
+            with closing(connect(target)) as old:
+                integrity_problems(old)  # reading plays it back now, so the old one is sound until it is replaced
+            journal.unlink(missing_ok=True)
 
 
 def remove_unfinished_writes(folder: Path) -> None:

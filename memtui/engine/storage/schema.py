@@ -210,4 +210,10 @@ def state_format_2(db: Database) -> None:
             memory_id INTEGER, kind TEXT, phrase TEXT, times INTEGER NOT NULL, last REAL NOT NULL,
             PRIMARY KEY (memory_id, kind, phrase)
         ) WITHOUT ROWID;
+
+        -- For finding where a new file may have come from. The queries in identities.py repeat these expressions.
+        CREATE INDEX identities_by_hash ON identities (substr(hash, 1, 8));
+        CREATE INDEX identities_by_name ON identities (substr(path, length(rtrim(path, replace(path, '/', ''))) + 1));
+        -- The identities that were last written. See state_copy.py.
+        CREATE TABLE identity_log (id INTEGER PRIMARY KEY, memory_id INTEGER, nonce INTEGER NOT NULL);
     """)
