@@ -42,10 +42,13 @@ class User:
     def selected(self):
         return self.app.screen.rows.selected.hit.memory
 
-    async def press(self, *keys):
+    def send(self, *keys):
         """All at once, as fast as a paste or a script."""
         for key in keys:
             self.app.post_message(events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None))
+
+    async def press(self, *keys):
+        self.send(*keys)
         await self.settle()
 
     async def type(self, text, *keys):

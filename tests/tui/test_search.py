@@ -1,6 +1,5 @@
 import asyncio
 import os
-import re
 import string
 from operator import attrgetter
 
@@ -43,14 +42,6 @@ async def test_a_query_longer_than_its_box_scrolls_with_the_cursor(demo):
         await user.no_longer_sees("❯ opening")
         await user.press("home")
         await user.sees("❯ opening")
-
-
-@app_test
-async def test_slow_work_shows_its_progress_until_it_ends(demo):
-    async with running(demo) as user:
-        with user.app.working("restoring"):
-            await user.until(lambda: re.search(r"━━.* restoring \d+ s", user.text))
-        await user.sees("keyword · 42 memories")
 
 
 @app_test

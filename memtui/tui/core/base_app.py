@@ -24,7 +24,7 @@ from memtui.engine.base.formatting import displayable
 from memtui.engine.base.platform import copy_with_command
 from memtui.tui.core.basket import Basket, Item
 from memtui.tui.core.crash_log import log_bug
-from memtui.tui.core.engine_thread import EngineThread
+from memtui.tui.core.engine_thread import EngineThread, Interrupted
 from memtui.tui.core.input_queue import InputQueue
 from memtui.tui.core.keys import TABS, checked_keymap, key_names
 from memtui.tui.core.store_status import StoreStatus
@@ -38,8 +38,6 @@ T = TypeVar("T")
 
 #: The columns from which there is room for a second pane, and the rows from which there is room for frames.
 WIDE, TALL = 100, 30
-
-_PROGRESS_TICK = 0.25
 
 
 @dataclass
@@ -83,7 +81,8 @@ class BaseApp(App[str]):
         self.acting_on_marks = False
         #: The memories that Back has left, latest last.
         self.left_behind: list[Hit] = []
-        self.basket, self.store_status, self.input_queue = Basket(), StoreStatus(), InputQueue()
+        self.basket, self.store_status = Basket(), StoreStatus()
+        self.input_queue = InputQueue(self._show_wait, self._interrupt)
         self.store_signal = Signal[StoreChange](self, "store")
         self.palette_signal, self.bars_signal = Signal[None](self, "palette"), Signal[None](self, "bars")
         #: For what must answer at once; for changes; for reports that take a while; and for what nobody waits for.
@@ -151,6 +150,8 @@ class BaseApp(App[str]):
         async def guarded() -> None:
             try:
                 await work
+            except Interrupted as interrupted:
+                self.toast(str(interrupted), "warning")
             except EXPECTED_ERRORS as error:
                 self.toast(describe_error(error), "error")
             except Exception as error:  # ending the app would cost the user the basket and any open form
@@ -256,20 +257,20 @@ class BaseApp(App[str]):
 
     @contextmanager
     def working(self, doing: str) -> Iterator[None]:
-        """If this takes long enough to notice, the top bar says so."""
-        started = time.monotonic()
-
-        def show() -> None:
-            self.store_status.working, self.store_status.waited = doing, time.monotonic() - started
-            self.refresh_bars()
-
-        timer = self.set_interval(_PROGRESS_TICK, show)
+        """Name the work, for the bars to show if it keeps the user waiting."""
+        self.store_status.working = doing
         try:
             yield
         finally:
-            timer.stop()
-            self.store_status.working = ""
-            self.refresh_bars()
+            self.store_status.working = StoreStatus.working
+
+    def _show_wait(self, seconds: float) -> None:
+        self.store_status.waited = seconds
+        self.refresh_bars()
+
+    def _interrupt(self) -> None:
+        for thread in (self.read, self.write, self.report_thread):
+            thread.interrupt()
 
     def _report(self, activity: Activity) -> None:
         self.post_message(ActivityReported(activity))

@@ -1,11 +1,12 @@
 """Deliver keys in order, so that typing ahead is safe: `webhook`, Enter, `l`, `q` works at any speed.
 
 While a blocking action waits for the engine, later keys queue up and the screen goes on drawing.
-Queued keys are delivered while a dialog waits for input.
+Queued keys are delivered while a dialog waits for input. Esc interrupts a long wait, and drops them.
 """
 
 import asyncio
 import re
+from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
@@ -27,30 +28,56 @@ class _HasApp(Protocol):
 
 
 _WORD_KEYS = ("backspace", "left", "right")
+_TICK_SECONDS = 0.25
+# An earlier Esc was typed ahead, and is meant for what comes next.
+_INTERRUPTIBLE_AFTER = 1.0
 
 P = ParamSpec("P")
 Owner = TypeVar("Owner", bound=_HasApp)
 
 
 class InputQueue:
-    def __init__(self) -> None:
-        self._events: asyncio.Queue[Event] = asyncio.Queue()
-        self._next: Event | None = None
-        self._undelivered = 0
+    def __init__(self, show_wait: Callable[[float], None], interrupt: Callable[[], None]) -> None:
+        """`show_wait` is told now and then for how many seconds keys have been held back, and 0 once they are not."""
+        self._show_wait, self._interrupt = show_wait, interrupt
+        self._waited = 0.0
+        self._next_tick: asyncio.TimerHandle | None = None
+        self._events: deque[Event] = deque()
+        self._arrived = asyncio.Event()
+        self._delivering = False
         self._holders = 0
         self._free = asyncio.Event()
 
     @property
     def is_idle(self) -> bool:
         """Every key so far has been handled."""
-        return not self._holders and not self._undelivered
+        return not (self._holders or self._events or self._delivering)
+
+    @property
+    def can_interrupt(self) -> bool:
+        return self._waited >= _INTERRUPTIBLE_AFTER
 
     def hold(self) -> None:
         self._holders += 1
+        if self._holders == 1:
+            self._tick_soon()
 
     def release(self) -> None:
         self._holders -= 1
         self._free.set()
+        if not self._holders and self._next_tick:
+            self._next_tick.cancel()
+            if self._waited:
+                self._waited = 0
+                self._show_wait(0)
+
+    def _tick_soon(self) -> None:
+        self._next_tick = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        self._waited += _TICK_SECONDS
+        self._show_wait(self._waited)
+        self._tick_soon()
 
     def put(self, event: Event) -> None:
         if isinstance(event, Key) and "alt+" in event.key and event.key.rpartition("+")[2] not in _WORD_KEYS:
@@ -60,12 +87,16 @@ class InputQueue:
             event = Key(key, character_of(key) or None)
         if isinstance(event, Key) and event.key == "ctrl+j":  # Enter, if typed before the app had the terminal
             event = Key("enter", "\r")
-        self._undelivered += 1
-        self._events.put_nowait(event)
+        if isinstance(event, Key) and event.key == "escape" and self.can_interrupt:
+            self._events.clear()
+            self._interrupt()
+        else:
+            self._events.append(event)
+            self._arrived.set()
 
     def take_undelivered(self) -> list[Event]:
         """What was typed ahead in an app that has ended, for the next."""
-        return [*filter(None, [self._next]), *(self._events.get_nowait() for _ in range(self._events.qsize()))]
+        return list(self._events)
 
     async def wait_until_free(self, at_most: float | None = None) -> None:
         with suppress(TimeoutError):
@@ -76,11 +107,14 @@ class InputQueue:
 
     async def serve(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
         while True:
-            self._next = await self._events.get()
             await self.wait_until_free()
-            event, self._next = self._next, None
-            await deliver(event)
-            self._undelivered -= 1
+            if self._events:
+                self._delivering = True
+                await deliver(self._events.popleft())
+                self._delivering = False
+            else:
+                self._arrived.clear()
+                await self._arrived.wait()
 
 
 async def handled_by(target: Widget | None, event: Event) -> None:

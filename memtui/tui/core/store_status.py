@@ -17,8 +17,8 @@ class StoreStatus:
     activity: Activity | None = None
     #: The check against the code, which runs beside that work and is shown before it.
     checking: Activity | None = None
-    #: What the user is waiting for, once it has taken a while.
-    working: str = ""
+    #: What the user is waiting for.
+    working: str = "working"
     #: Why there is no model, if there is none.
     no_model: str = ""
     #: What waits in Cleanup, and in History.
@@ -29,7 +29,7 @@ class StoreStatus:
     superseded: set[int] = field(default_factory=set)
     #: How much is in the basket, in words. Kept here because the bars are drawn often.
     basket: str = ""
-    #: For how many seconds `working` has gone on.
+    #: For how many seconds keys have been held back, once that is long enough to notice.
     waited: float = 0.0
 
     @property
@@ -45,7 +45,7 @@ class StoreStatus:
         return {"cleanup": self.outdated, "history": self.changes}.get(tab, 0)
 
     def describe(self, *, brief: bool) -> str:
-        if self.working:
+        if self.waited:
             return f"{self.working}…" if self.waited < 1 else f"{self.working} {self.waited:.0f} s"
         if self.under_way:
             return self.progress if brief or not self.mode else f"{self.mode} · {self.progress}"

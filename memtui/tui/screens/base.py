@@ -13,6 +13,7 @@ from textual.widgets import Input
 from memtui.engine import Hit, InvalidInput, LaterWork, Library, Memory, NotFound, did_you_mean
 from memtui.tui import dialogs
 from memtui.tui.core.base_app import TALL, WIDE, BaseApp, StoreChange
+from memtui.tui.core.engine_thread import Interrupted
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import ACTIONS, PLACES, TABS, bind, key_names
 from memtui.tui.core.typed_commands import parse_command
@@ -79,7 +80,11 @@ class BaseScreen(Screen[None]):
 
     async def arrive(self) -> None:
         """The user has come to this screen. The store may have changed since the last time."""
-        await self.reload()
+        try:
+            await self.reload()
+        except Interrupted:
+            BaseScreen.action_back(self)  # there is nothing here to show
+            raise
 
     async def uncovered(self) -> None:
         """The screen that was on top of this one has closed."""

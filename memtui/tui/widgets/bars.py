@@ -9,7 +9,6 @@ from rich.text import Text
 from textual import events
 from textual.strip import Strip
 
-from memtui.tui.core.base_app import WIDE
 from memtui.tui.core.keys import TABS
 from memtui.tui.rendering.text import BOLD, bar, filled, line, moving_bar, to_strip
 from memtui.tui.widgets.themed import Themed
@@ -73,20 +72,28 @@ class Bar(Themed):
 
 class TabBar(Bar):
     def parts(self, width: int) -> list[Part]:
-        """The project's name, the tabs, and as much of the store's status as there is room for."""
+        left = self._name_and_tabs(width)
+        return self.justified(left, [Part(self._status(width - cells(left)), partial(self.app.go_to, "status"))], width)
+
+    def shows_status(self, width: int) -> bool:
+        return bool(self._status(width - cells(self._name_and_tabs(width))))
+
+    def _name_and_tabs(self, width: int) -> list[Part]:
         palette = self.palette
         tabs = window([self._tab(name) for name in TABS], TABS.index(self.app.current_tab), width, palette.muted)
         name = line(self.app.root.name, palette.primary + BOLD)
         name.truncate(max(0, min(_LONGEST_NAME, width - max(_TABS_WIDTH, cells(tabs)) - 2)), overflow="ellipsis")
-        left = [Part(Text.assemble(" ", name, " ") if name else name), *tabs]
-        full, brief = (line(self.app.store_status.describe(brief=b) + " ", palette.muted) for b in (False, True))
+        return [Part(Text.assemble(" ", name, " ") if name else name), *tabs]
+
+    def _status(self, room: int) -> Text:
+        """As much of it as there is room for."""
+        full, brief = (line(self.app.store_status.describe(brief=b) + " ", self.palette.muted) for b in (False, True))
         choices = (Text.assemble(self._progress(), " ", full), full, brief)
-        status = next((text for text in choices if text.cell_len < width - cells(left)), Text())
-        return self.justified(left, [Part(status, partial(self.app.go_to, "status"))], width)
+        return next((text for text in choices if text.cell_len < room), Text())
 
     def _progress(self) -> Text:
         status = self.app.store_status
-        if status.working:
+        if status.waited:
             return moving_bar(status.waited, _PROGRESS_WIDTH, self.palette)
         return Text() if status.share_done is None else bar(status.share_done, _PROGRESS_WIDTH, self.palette)
 
@@ -111,9 +118,10 @@ class KeyBar(Bar):
         summary = self.app.store_status.basket if self.with_basket else ""
         left = [Part(line(f" {summary} ", self.palette.success), partial(self._run, "basket"))] if summary else []
         status = self.app.store_status
-        if self.with_basket and width < WIDE and (status.working or status.under_way):  # the top bar has no room
+        busy = status.waited or status.under_way
+        if busy and any(not tabs.shows_status(width) for tabs in self.screen.query_children(TabBar)):
             left.append(Part(line(f" {status.describe(brief=True)} ", self.palette.accent)))
-        wanted = self.hints()
+        wanted = [Hint("esc", "stop", "")] if self.app.input_queue.can_interrupt else self.hints()
         kept = 2 if len(wanted) > 1 and wanted[-2].label == "quit" else 1
         hints = list(map(self._part, wanted))
         while len(hints) > kept and cells(left) + cells(hints) > width:

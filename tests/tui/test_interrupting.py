@@ -1,0 +1,49 @@
+"""Slow work shows its progress, and Esc stops it with nothing lost."""
+
+import re
+import time
+
+import pytest
+
+from memtui.engine import Library
+from memtui.engine.storage.file_swap import Swap
+from tests.tui.driver import app_test, running
+
+
+def for_ever(*_arguments):
+    while True:
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("size", [(140, 40), (80, 24)])
+@app_test
+async def test_a_change_is_taken_back_half_way_and_the_keys_typed_ahead_are_dropped(project, monkeypatch, size):
+    files = [project.write(f"memory/{name}.md", f"# {name}\n\nText.\n") for name in ("kiln", "glaze")]
+    perform = Swap.perform
+    async with running(project, size=size) as user:
+        await user.press("enter", "*", "d")
+        with monkeypatch.context() as patch:
+            patch.setattr(Swap, "perform", lambda swap: (perform(swap), for_ever()))
+            user.send("y", "q")
+            await user.until(lambda: sum(file.exists() for file in files) == 1)
+            await user.sees("esc stop")
+            assert len(re.findall(r"forgetting \d+ s", user.text)) == 1
+            await user.press("escape")
+        await user.is_told("Stopped. Nothing was lost.")
+        await user.sees("2 marked", "? help")
+        assert [file.read_text() for file in files] == ["# kiln\n\nText.\n", "# glaze\n\nText.\n"]
+        await user.press("d", "y")
+        assert not any(file.exists() for file in files)
+
+
+@app_test
+async def test_a_screen_that_is_stopped_while_it_reads_is_left(demo, monkeypatch):
+    async with running(demo) as user:
+        with monkeypatch.context() as patch:
+            patch.setattr(Library, "status", for_ever)
+            user.send("f7")
+            await user.until(lambda: re.search(r"━━.* working \d+ s", user.text))
+            await user.press("escape")
+        await user.sees("page 1/")
+        await user.press("f7")
+        await user.sees("Health")
