@@ -89,6 +89,24 @@ async def test_the_first_screen_starts_with_real_notes(project):
 
 
 @app_test
+async def test_a_store_with_too_many_folders_to_fit_still_opens_as_a_map(project):
+    for number in range(40):
+        project.note("note", f"# Note {number}", folder=f"shop/topic-{number:02}")
+    project.note("note", "# Other", folder="other")
+    async with running(project) as user:
+        await user.sees("▾ shop", "topic-00")
+
+
+@app_test
+async def test_rows_of_one_title_are_told_apart_by_their_folders(project):
+    for folder, title in (("kiln", "Index"), ("glaze", "Index"), ("clay", "Wedging")):
+        project.note("note", f"# {title}\n\nAbout the work.", folder=folder)
+    async with running(project, size=(80, 24)) as user:
+        await user.sees("Index  kiln", "Index  glaze")
+        assert "Wedging  clay" not in user.text
+
+
+@app_test
 async def test_a_row_has_a_sign_for_each_state(project):
     project.note("old", "# Old way\n\nSuperseded by the new way.", folder="z_archive/a", tier="critical", days_old=1)
     project.note("own", "# Mine\n\nSee [the plan](gone.md).", sensitivity="private")

@@ -100,7 +100,9 @@ def test_the_demo_cleans_up_after_itself(shell, home, tmp_path):
 def test_no_color_means_no_colour_at_all(demo):
     with Terminal(["memtui", "-q", "webhooks"], demo.root, size=(140, 40), NO_COLOR="1") as terminal:
         terminal.sees("page 1/1", "Overview")
-        terminal.send("\rd")
+        terminal.send("\r")
+        terminal.sees("┏━ ")  # the pane with the focus
+        terminal.send("d")
         terminal.sees("Cancel")
     attributes = {code for codes in re.findall(rb"\x1b\[([\d;]+)m", terminal.raw) for code in codes.split(b";")}
     assert b"7" in attributes

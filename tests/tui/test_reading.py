@@ -41,6 +41,21 @@ def test_each_editor_is_told_the_line_in_its_own_way(editor, command):
     assert editor_command(editor, Path("a.py"), 7) == command.split()
 
 
+def test_a_link_shows_its_target_only_if_that_says_more_than_its_text():
+    text = "[kiln](kiln.md), [a.md](./a.md), <https://example.org>, [the `hold` step](kiln.md#hold), [oven](kiln.md)"
+    assert rendered(text) == "kiln, a.md, https://example.org, the hold step (kiln.md#hold), oven (kiln.md)"
+
+
+@app_test
+async def test_the_scrollbar_stands_where_the_reader_opens(project):
+    project.note("long", "\n\n".join([*(f"Paragraph {n}." for n in range(30)), "The dugong."]))
+    async with running(project, size=(80, 24), query="dugong") as user:
+        await user.press("enter", "v")
+        view = user.app.screen.pane.view
+        await user.until(lambda: view.show_vertical_scrollbar and "The dugong" in user.text)
+        assert view.vertical_scrollbar.position == view.scroll_y > 0
+
+
 @app_test
 async def test_links_are_followed_with_back_and_forward(project):
     project.write("memory/kiln.md", "# The kiln\n\nSee [[glaze]] and [clay](clay.md#drying), not [[lost]].\n")
@@ -72,11 +87,18 @@ async def test_a_cited_file_opens_at_its_line(project):
 
 @app_test
 async def test_a_finding_stands_under_its_line(project):
-    project.note("list", "# Places\n\n- first\n- [the plan](gone.md)\n- third\n")
+    project.note("list", "# Places\n\n- first\n- [the plan](gone.md)\n- [lost](lost.md)\n- third\n")
     async with running(project, size=(120, 40)) as user:
         await user.sees("! the link to gone.md leads nowhere")
         rows = [row.strip() for row in user.app.screen.pane.view.plain_text.split("\n") if row.strip()]
-        assert [row[:12] for row in rows] == ["• first", "• the plan (", "! the link t", "• third"]
+        assert [row[:12] for row in rows] == [
+            "• first",
+            "• the plan (",
+            "! the link t",
+            "• lost",
+            "! the link t",
+            "• third",
+        ]
 
 
 @app_test

@@ -120,7 +120,8 @@ class Renderer:
         """Under the row that has the quoted words, or else under their paragraph."""
         paragraph = max((row.source for row in rows if row.source <= annotation.line), default=-1)
         own = [n for n, row in enumerate(rows) if row.source == paragraph and row.strip.text and not row.is_annotation]
-        ending = annotation.quoted[-_QUOTED_ENDING:]  # a long path may be folded over two rows
+        # A long path may be folded over two rows, and a link may show only its file's name.
+        ending = annotation.quoted.removesuffix(".md").rpartition("/")[2][-_QUOTED_ENDING:]
         quoting = [n for n in own if ending and ending in rows[n].strip.text]
         exact = [n for n in quoting if annotation.quoted in rows[n].strip.text]
         return (exact or quoting or own[-1:] or [-1])[0] + 1
@@ -200,6 +201,7 @@ def _top_level_blocks(tokens: list[Token]) -> Iterator[list[Token]]:
     start = 0
     for position, token in enumerate(tokens):
         _keep_field_lines(token)
+        _drop_repeated_targets(token.children or [])
         if token.level == 0 and token.nesting <= 0:
             yield tokens[start : position + 1]
             start = position + 1
@@ -211,6 +213,14 @@ def _keep_field_lines(token: Token) -> None:
         for child in token.children:
             if child.type == "softbreak":
                 child.type = "hardbreak"
+
+
+def _drop_repeated_targets(inline: list[Token]) -> None:
+    """Rich follows a link with its target, which for `[kiln](kiln.md)` says nothing new."""
+    for opening, text, closing in zip(inline, inline[1:], inline[2:], strict=False):
+        target = str(opening.attrs.get("href", "")).removeprefix("./")
+        if closing.type == "link_close" and text.content in (target, target.removesuffix(".md")):
+            opening.type = closing.type = opening.tag = closing.tag = "link"
 
 
 def _rich_theme(palette: Palette) -> Theme:
@@ -250,6 +260,7 @@ class _NamedImage(ImageItem):
 
 
 class _Markdown(Markdown):
+    inlines = Markdown.inlines | {"link"}
     elements = Markdown.elements | {
         "heading_open": _LeftHeading,
         "fence": _IndentedCode,

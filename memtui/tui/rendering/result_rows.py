@@ -26,7 +26,7 @@ from memtui.tui.rendering.text import (
 from memtui.tui.rendering.themes import Palette
 
 _TIER_SIGNS = {"constitutional": "§", "critical": "◆", "important": "★", "temporary": "~", "deprecated": "×"}
-LEGEND = "● marked   ✓ in the basket   ! drifted   » superseded   ⊘ private or secret   ▫ archived\n" + "   ".join(
+LEGEND = "● marked  ✓ in the basket  ! drifted  » superseded  ⊘ private  ▫ archived\n" + "  ".join(
     f"{sign} {tier}" for tier, sign in _TIER_SIGNS.items()
 )
 # The widths from which a one-line row has room for its date, and for its folder too.
@@ -37,6 +37,8 @@ class ResultRow(NamedTuple):
     hit: Hit
     #: Counted from 1 on each page.
     number: int
+    #: Another row of the page has the same title.
+    has_namesake: bool = False
 
 
 class RowState(NamedTuple):
@@ -59,6 +61,8 @@ def dense_row(row: ResultRow, state: RowState, width: int, palette: Palette, yea
     is_past = memory.archived or memory.tier == "deprecated"
     title = line(memory.title, BOLD if state.marked else palette.muted if is_past else PLAIN)
     left = Text.assemble(_number(row, state, palette), _share(row.hit, palette), title)
+    if row.has_namesake and width < _WITH_FOLDER:
+        left.append_text(line(f"  {short_folder(memory.folder, 1)}", palette.muted))
     return [spread(left, joined(*columns, separator=" "), width)]
 
 
@@ -86,6 +90,8 @@ def totals(results: SearchResults, group: str, marked: int, width: int) -> Text:
     count, place = counted(results.total, "memory"), group or counted(results.folders, "folder")
     if group:
         choices = [f"{count} in {place}", f"{results.total:,} in {place}"]
+    elif not results.total:
+        choices = [count]
     else:
         choices = [f"{count} in {place}", count, f"{results.total:,}"]
     found = line(next((choice for choice in choices if cell_len(choice) <= room), choices[-1]))

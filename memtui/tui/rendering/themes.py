@@ -74,6 +74,7 @@ class ThemeFile:
             styles["muted"] = Style(dim=True)
         styles["match"] += Style(bold=True, underline=self.colours["match"] == "ansi_default" or None)
         styles["selection"] = Style(bgcolor=styles["selection"].color)
+        styles["selection"] += Style(bold=self.colours["selection"] == "ansi_default" or None)
         tiers = tuple(styles.get(tier, styles[fallback]) for tier, fallback in _TIER_COLOURS.items())
         roles = {key: styles[key] for key in COLOURS[3:]}
         return Palette(self.name, self.dark, tiers=tiers, **roles)

@@ -25,7 +25,7 @@ class SourcesScreen(ListScreen[StoreEntry]):
         "store leaves its files alone. Tiers and tags for another program's files are kept outside those files."
     )
 
-    DEFAULT_CSS = "SourcesScreen #welcome { padding: 1 2 0 2; }"
+    DEFAULT_CSS = "SourcesScreen #welcome { padding: 1 2; }"
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,17 +39,19 @@ class SourcesScreen(ListScreen[StoreEntry]):
         """An empty project opens here, so this is where it says where memtui looked."""
         was_shown = self.welcome.display
         self.welcome.display = await self.app.read(lambda library: Sources(library).is_empty())
+        await super().reload()
         looked = f"memtui looked in {self.app.root} for {', '.join(Sources.searched())}."
         choose = f"Choose a folder and press {self.key('open')}, or name another with {self.key('add')}."
-        self.welcome.update(lines(line("No memories here yet", BOLD), block(looked, self.palette.muted), block(choose)))
-        await super().reload()
+        advice = [block(choose)] if self.rows.items else []
+        self.welcome.update(lines(line("No memories here yet", BOLD), block(looked, self.palette.muted), *advice))
         if self.welcome.display and not was_shown:
             self.rows.move_to(next((number for number, item in enumerate(self.rows.items) if not item.in_use), 0))
 
     def hints(self) -> list[Hint]:
-        unused = self.rows.selected and not self.rows.selected.in_use
-        opening = self.hint("open", "use it" if unused else "browse")
-        return [opening, self.hint("add", "add a folder"), self.hint("delete", "stop using")]
+        entry, add, back = self.rows.selected, self.hint("add", "add a folder"), self.hint("back")
+        if entry and entry.in_use:
+            return [self.hint("open", "browse"), add, self.hint("delete", "stop using"), back]
+        return [*([self.hint("open", "use it")] if entry else []), add, back]
 
     async def arrive(self) -> None:
         await super().arrive()
@@ -62,9 +64,11 @@ class SourcesScreen(ListScreen[StoreEntry]):
         palette = self.palette
         style = {"active": palette.success, "available": palette.accent}.get(item.status, palette.warning)
         count = line(counted(item.memories, "memory"), palette.muted)
+        # In the project the path says more than the kind; outside it, the path is too long to lead.
+        name, beneath = (item.label, item.path) if item.outside else (item.path, item.label)
         return [
-            spread(line(item.label, BOLD), line(item.status, style), width),
-            spread(line(item.path, palette.muted), count, width),
+            spread(line(name, BOLD), line(item.status, style), width),
+            spread(line(beneath, palette.muted), count, width),
         ]
 
     def identity(self, item: StoreEntry) -> object:

@@ -92,7 +92,10 @@ class TriggersScreen(ListScreen[PhraseReport]):
     def if_empty(self) -> str:
         if self.showing != "all":
             return "There is no such phrase."
-        return "No memory has a trigger phrase yet. Add one, or load a search result to teach some."
+        return (
+            "No memory has a trigger phrase yet. The hook still gives a memory whose text fits a prompt: "
+            "try one to see. You can add phrases, and loading a search result teaches some."
+        )
 
     def describe(self, library: Library, item: PhraseReport) -> Text:
         palette, uses = self.palette, library.agent_use()

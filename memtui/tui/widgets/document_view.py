@@ -60,6 +60,8 @@ class DocumentView(LineView):
     def __init__(self) -> None:
         super().__init__()
         self.document: Document | None = None
+        #: The one whose rows are shown, which is the one before until `document` has been rendered.
+        self.drawn: Document | None = None
         self.title = ""
         self.as_source = False
         self.unfolded = False
@@ -203,7 +205,7 @@ class DocumentView(LineView):
         self._target, self._rows_above, self._last_jump = line, rows_above, None
         self.workers.cancel_group(self, "layout")
         if self.document is None or self.text_width <= 0:
-            self._sources = []
+            self._sources, self.drawn = [], self.document
             self.set_strips([])
             self._complete.set()
         else:
@@ -212,6 +214,7 @@ class DocumentView(LineView):
 
     async def _render_document(self, document: "Document") -> None:
         renderer, pieces, window, rendered = await _on_render_thread(self._around, document, self._target, 2)
+        self.drawn = document
         self._set_rows(pieces, window, rendered)
         self._go_to_target(from_the_top=window.start == 0)
         if len(window) < len(pieces):

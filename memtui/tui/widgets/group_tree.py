@@ -77,13 +77,12 @@ class GroupTree(RowList[TreeRow]):
 
 
 def _levels_that_fit(root: Group, height: int) -> int:
-    """How many levels can be open with no scrolling. Archives stay closed."""
+    """How many levels can be open with no scrolling, or one more if the pane would stay nearly empty."""
     levels, rows, level = 0, 1, [root]
     while level := [child for group in level if not group.archived for child in group.children]:
-        rows += len(level)
-        if rows > height and levels:
+        if rows + len(level) > height and rows > height // 4:
             break
-        levels += 1
+        levels, rows = levels + 1, rows + len(level)
     return levels
 
 

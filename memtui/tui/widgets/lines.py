@@ -35,6 +35,11 @@ class LineView(Themed, ScrollView, can_focus=False, inherit_bindings=False):
         self.jump(top)
         self.refresh()
 
+    def watch_show_vertical_scrollbar(self, shown: bool) -> None:
+        """Textual does not tell a hidden scrollbar where the view has moved."""
+        if shown:
+            self.vertical_scrollbar.position = self.scroll_y
+
     def jump(self, y: int) -> None:
         self.scroll_target_y = self.scroll_y = max(0, min(y, len(self.strips) - self.size.height))
 

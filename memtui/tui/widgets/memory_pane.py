@@ -29,10 +29,11 @@ class MemoryPane(Vertical, Themed):
         super().__init__(id=id, classes="pane")
         self.memory: Memory | None = None
         self.view = DocumentView()
-        self._heading = _Heading(self)
+        self._heading = _Heading()
         self._sections = _SectionBar(self)
         self._footnotes = Footnotes()
         self._shown: tuple[int, str, Snippet] | None = None
+        self._facts_due = False
 
     def compose(self) -> ComposeResult:
         yield from (self._heading, self._sections, self.view, self._footnotes)
@@ -62,11 +63,17 @@ class MemoryPane(Vertical, Themed):
 
     def update_facts(self, memory: Memory | None) -> None:
         """For a change that leaves the text alone, such as a load or a vote."""
-        self.memory = memory
-        self.border_title = memory_facts(memory, self.palette) if memory else None
+        self.memory, self._facts_due = memory, True
         self._sections.display = bool(self.sections())
-        self._heading.refresh()
-        self._sections.refresh()
+        self._draw_facts()
+
+    def _draw_facts(self) -> None:
+        """Only together with the text, so that one memory's title never stands over another's."""
+        if self._facts_due and self.view.drawn is self.view.document:
+            self._facts_due = False
+            self.border_title = memory_facts(self.memory, self.palette) if self.memory else None
+            self._heading.show(self.memory)
+            self._sections.refresh()
 
     def sections(self) -> "list[engine.Block]":
         document, title = self.view.document, self.memory.title if self.memory else ""
@@ -83,18 +90,21 @@ class MemoryPane(Vertical, Themed):
         self.view.go_to_line(sections[position].start if position >= 0 else 0)
 
     def on_document_view_scrolled(self) -> None:
+        self._draw_facts()
         self._sections.refresh()
 
 
 class _Heading(Themed):
     """Always three lines, so that the text below does not jump; a long title needs all three."""
 
-    def __init__(self, pane: MemoryPane) -> None:
-        super().__init__()
-        self.pane = pane
+    _memory: Memory | None = None
+
+    def show(self, memory: Memory | None) -> None:
+        self._memory = memory
+        self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        memory, width = self.pane.memory, self.size.width
+        memory, width = self._memory, self.size.width
         rows: list[Strip] = []
         if memory:
             where = location_line(memory, self.palette, width)

@@ -1,5 +1,6 @@
 """One page of search results, with their marks and totals."""
 
+from collections import Counter
 from datetime import datetime
 
 from rich.text import Text
@@ -39,7 +40,8 @@ class ResultList(RowList[ResultRow]):
         session = self.app.session
         self.results, self._marked, self._year = results, set(session.marked), datetime.fromtimestamp(now).year
         self.row_height = _ROOMY_LINES if session.roomy else 1
-        rows = [ResultRow(hit, number) for number, hit in enumerate(results.hits, 1)]
+        titles = Counter(hit.memory.title for hit in results.hits)
+        rows = [ResultRow(hit, number, titles[hit.memory.title] > 1) for number, hit in enumerate(results.hits, 1)]
         self.show(rows, index + len(rows) if index < 0 else index, None if rows else self._when_empty())
         self._show_totals()
 

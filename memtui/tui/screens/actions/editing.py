@@ -90,7 +90,8 @@ class EditingActions(ActionGroup):
     @blocking_action
     async def action_delete(self) -> None:
         memories = await self.screen.targets()
-        titles = "".join(f"  {memory.title}\n" for memory in memories[:8]) + "  …\n" * (len(memories) > 8)
+        named, others = memories[:8], len(memories) - 8
+        titles = "".join(f"  {memory.title}\n" for memory in named) + f"  and {others:,} more\n" * (others > 0)
         question = f"{titles}\nThe {'file is' if len(memories) == 1 else 'files are'} removed, and kept in History."
         if await self.app.ask(dialogs.Confirm(f"Forget {counted(len(memories), 'memory')}?", question, "Forget")):
             await self.app.apply(lambda library: library.editor.forget(memories), "forgetting")
