@@ -40,7 +40,7 @@ def refresh_files(
 ) -> RefreshReport:
     if follow_sources(store.project, store.settings) or store.reopened:
         paths, store.reopened = None, False
-    seen = store.generation, change_count(store.index)
+    seen = _writes(store)
     lag = find_lag(store, paths)
     if store.location.kind == "provisional" and needs_store(store.project, lag.to_read):
         store.create()
@@ -59,7 +59,7 @@ def refresh_files(
         if is_new_baseline := _needs_baseline(store):
             take_baseline(store)
         whole = paths is None or lag.outdated or interrupted or is_new_baseline
-        if interrupted or is_new_baseline or lag.outdated or (store.generation, change_count(store.index)) != seen:
+        if interrupted or is_new_baseline or lag.outdated or _writes(store) != seen:
             lag = find_lag(store, None if whole else paths)
         if lag.outdated and not whole:
             lag, whole = find_lag(store, None), True
@@ -94,6 +94,11 @@ def healing(store: Store, work: Callable[[], T], *, reading: bool = False) -> T:
         store.replace_index(str(error))
     refresh(store)
     return work()
+
+
+def _writes(store: Store) -> object:
+    """A change that is taken back leaves its trace only in the state, and its files may have been seen half way."""
+    return store.generation, change_count(store.index), change_count(store.state)
 
 
 def _needs_baseline(store: Store) -> bool:
