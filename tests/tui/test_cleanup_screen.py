@@ -45,6 +45,26 @@ async def test_ticks_are_applied_as_one_operation_and_one_undo_takes_it_back(dri
 
 
 @app_test
+async def test_a_file_that_was_ported_is_proposed_and_the_typed_fix_waits_like_any_tick(project):
+    repo = Repo(project)
+    text = "# Users\n\nRun `tools/{0}` or {0}; see [it](../tools/{0}).\n"
+    repo.commit({"memory/users.md": text.format("Get-User.ps1"), "tools/Get-User.ps1": code("ps")})
+    repo.commit({"tools/get_user.py": code("python"), "docs/get-user.md": "Text"}, remove=["tools/Get-User.ps1"])
+    project.open().checks.run()
+    async with running(project, screen="cleanup") as user:
+        await user.press("f")
+        await user.sees("What has taken its place?", "tools/get_user.py")
+        await user.press("end", "x", "enter")
+        await user.sees("There is no tools/get_user.pyx")
+        await user.press("backspace", "enter")
+        await user.sees("[x] Users", "3 +  Run `tools/get_user.py`")
+    async with running(project, screen="cleanup") as user:
+        await user.press("a", "y")
+        await user.sees("Nothing looks outdated")
+    assert project.files()["memory/users.md"].decode() == text.format("get_user.py")
+
+
+@app_test
 async def test_tick_all_leaves_instruction_files_and_judgement_to_the_user(drifted):
     async with running(drifted, screen="cleanup") as user:
         await user.press("*")

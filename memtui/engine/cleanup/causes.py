@@ -1,6 +1,7 @@
 """Gather the findings of a check by their cause, so that each cause is decided once."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -9,6 +10,7 @@ from memtui.engine.checks.problem import Problem
 
 # A commit that broke this many different things was one reorganisation.
 _SWEEP = 5
+_COMMIT_TYPE = re.compile(r"^\w+(?:\([^()]*\))?!?: ")
 
 
 def by_cause(problems: Iterable[Problem]) -> dict[str, list[Problem]]:
@@ -44,7 +46,8 @@ def describe_cause(key: str, problems: list[Problem]) -> str:
     things = len({problem.group for problem in problems})
     if kind in ("moved", "gone"):
         noun = "name" if all(problem.kind in ("symbol", "command") for problem in problems) else "path"
-        return f"{counted(things, noun)} {kind} in {name[:7]}"
+        subject = _COMMIT_TYPE.sub("", problems[0].subject) or name[:7]
+        return f"{counted(things, noun)} {kind}: {subject}"
     if kind == "path":
         is_folder = any(problem.target.startswith(f"{name}/") for problem in problems)
         name = "/".join(name.split("/")[-2:]) + "/" if is_folder else posixpath.basename(name)

@@ -10,9 +10,11 @@ from memtui.engine.base.memory import PROTECTED_TIERS, Memory
 from memtui.engine.checkpoints.checkpoints import Checkpoint, Checkpoints
 from memtui.engine.checks.checks import Checks
 from memtui.engine.checks.fixes import diff_of
+from memtui.engine.checks.problem import Problem
 from memtui.engine.cleanup.candidates import CandidateFinder
 from memtui.engine.cleanup.groups import Group
 from memtui.engine.cleanup.reasons import Candidate
+from memtui.engine.cleanup.replacements import fixes_for, likely_replacement
 from memtui.engine.cleanup.review import DECISIONS, FINDING_DECISIONS, Proposal, Review
 from memtui.engine.cleanup.topics import own_text
 from memtui.engine.editing.curator import Curator
@@ -76,6 +78,14 @@ class Cleanup:
         family = {member.id for member in (*group.memories, group.best) if member}
         others = [key for key in self.sessions.note(_PREFERRED_NOTE) or () if key not in family]
         self.sessions.keep_note(_PREFERRED_NOTE, [*others, memory.id], _REVIEW_SECONDS)
+
+    def likely_replacement(self, group: Group) -> str:
+        """A guess at what has taken the place of the group's `replaceable`. It may be empty."""
+        return likely_replacement(self.store.project, group.problems[0].target)
+
+    def fixes_for(self, group: Group, typed: str) -> dict[Problem, str]:
+        """What to write in each place that cites the group's `replaceable`, given its new path or name."""
+        return fixes_for(self.store.project, group.problems, typed)
 
     def own_text(self, memory_id: int) -> str:
         return own_text(self.catalog, memory_id)

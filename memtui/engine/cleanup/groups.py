@@ -64,6 +64,14 @@ class Group:
             wanted = "keep" if self.reason == "stale" else "remove"
         return wanted if wanted in self.choices else None
 
+    @cached_property
+    def replaceable(self) -> str:
+        """The one path or name that is gone, if the findings have no fix but could take one that is typed in."""
+        things = {problem.target or problem.cited for problem in self.problems}
+        # A wiki link or an anchor is not written as a path is.
+        is_plain = all(p.kind not in ("link", "index") or (p.target and p.cited.endswith(".md")) for p in self.problems)
+        return things.pop() if len(things) == 1 and is_plain and "fix" not in self.choices else ""
+
     def problems_of(self, candidate: Candidate) -> list[Problem]:
         return [problem for problem in candidate.problems if problem in self._problem_set]
 

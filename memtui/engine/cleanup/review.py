@@ -72,6 +72,8 @@ class Review:
     position: int = 0
     #: `fix` or `dismiss`, for single findings.
     findings: dict[Problem, str] = field(default_factory=dict)
+    #: The fixes that were typed in, for findings that have no sure one.
+    typed: dict[Problem, str] = field(default_factory=dict)
 
     @classmethod
     def deciding_all(cls, candidates: list[Candidate], decision: str, reasons: Iterable[str] = ()) -> "Review":
@@ -83,7 +85,7 @@ class Review:
         return review
 
     def copy(self) -> "Review":
-        return replace(self, decisions=dict(self.decisions), findings=dict(self.findings))
+        return replace(self, decisions=dict(self.decisions), findings=dict(self.findings), typed=dict(self.typed))
 
     def counts(self) -> dict[str, int]:
         """How many memories each decision is about."""
@@ -114,8 +116,18 @@ class Review:
                 self.decisions[key] = decision
         for problem in group.problems:
             self.findings.pop(problem, None)
+            self.typed.pop(problem, None)
             if decision == "dismiss" or (decision == "fix" and problem.can_be_fixed):
                 self.findings[problem] = decision
+
+    def fix_with(self, group: Group, fixes: dict[Problem, str]) -> None:
+        """Decide a group with the fixes that `Cleanup.fixes_for` has made."""
+        self.decide(group, None)
+        self.typed |= fixes
+        self.findings |= dict.fromkeys(fixes, "fix")
+
+    def with_fix(self, problem: Problem) -> Problem:
+        return replace(problem, fix=self.typed[problem]) if problem in self.typed else problem
 
     def decided(self, group: Group) -> str | None:
         """The group's decision, `some` if its memories differ, or None."""
@@ -134,11 +146,11 @@ class Review:
 
     def findings_to(self, decision: str) -> list[Problem]:
         return [
-            problem
+            self.with_fix(problem)
             for candidate in self.candidates
             for problem in candidate.problems
             if self.findings.get(problem, self.decisions.get(problem.memory_id)) == decision
-            and (decision != "fix" or problem.can_be_fixed)
+            and (decision != "fix" or problem.can_be_fixed or problem in self.typed)
         ]
 
     def to_note(self) -> dict[str, Any]:
@@ -148,6 +160,7 @@ class Review:
             "at": self.candidates[self.position].memory.id if self.position < len(self.candidates) else None,
             "decided": [(key, hashes[key], decision) for key, decision in self.decisions.items() if key in hashes],
             "findings": [(p.memory_id, p.key, p.fix, decision) for p, decision in self.findings.items()],
+            "typed": [(p.memory_id, p.key, fix) for p, fix in self.typed.items()],
         }
 
     @classmethod
@@ -155,6 +168,7 @@ class Review:
         """A decision about a memory or a line that has changed since no longer holds."""
         decided = {(key, digest): decision for key, digest, decision in note["decided"]}
         findings = {(key, line, fix): decision for key, line, fix, decision in note.get("findings", ())}
+        typed = {(key, line): fix for key, line, fix in note.get("typed", ())}
         review, covered = cls([], note["reasons"]), set(proposal.reasons(note["reasons"]))
         for candidate in proposal.candidates:
             memory = candidate.memory
@@ -162,6 +176,7 @@ class Review:
                 review.decisions[memory.id] = decision
             own = {p: made for p in candidate.problems if (made := findings.get((memory.id, p.key, p.fix)))}
             review.findings |= own
+            review.typed |= {p: typed[memory.id, p.key] for p in own if (memory.id, p.key) in typed}
             if decision or own or not covered.isdisjoint(candidate.reasons):
                 review.candidates.append(candidate)
         ids = [candidate.memory.id for candidate in review.candidates]

@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.style import Style
 from rich.text import Text
 
-from memtui.engine import EXPECTED_ERRORS, Candidate, Group, Library, Memory, Problem, differing_spans
+from memtui.engine import EXPECTED_ERRORS, Candidate, Group, Library, Memory, Problem, Review, differing_spans
 from memtui.engine.base.formatting import counted, short_date, short_folder
 from memtui.tui.rendering.text import BOLD, block, diff_text, joined, line, lines, marked, spread
 from memtui.tui.rendering.themes import Palette
@@ -57,16 +57,16 @@ def group_row(group: Group, decided: str | None, palette: Palette, width: int) -
 
 def _action(group: Group, decision: str) -> str:
     if decision == "fix":
-        return f"fix {sum(problem.can_be_fixed for problem in group.problems)}"
+        return f"fix {sum(problem.can_be_fixed for problem in group.problems) or len(group.problems)}"
     if decision == "remove" and group.best:
         return f"remove {len(group.candidates)}"
     return decision_label(decision)
 
 
-def group_detail(library: Library, group: Group, palette: Palette, width: int) -> Text:
+def group_detail(library: Library, group: Group, review: Review, palette: Palette, width: int) -> Text:
     """The evidence. Reads files, so it runs on an engine thread."""
     if group.problems:
-        return lines(*_findings(library, group, palette, width))
+        return lines(*_findings(library, group, review, palette, width))
     if group.best:
         return lines(*_copies(library, group, group.best, palette))
     return lines(*_memories(library, group, palette))
@@ -79,7 +79,7 @@ def change_detail(decision: str, diff: str, palette: Palette) -> Text:
     return lines(heading, shown, *_more(len(rows) - _MOST_DIFF_LINES, "line", palette))
 
 
-def _findings(library: Library, group: Group, palette: Palette, width: int) -> list[Text]:
+def _findings(library: Library, group: Group, review: Review, palette: Palette, width: int) -> list[Text]:
     parts = []
     if len(group.candidates) > 1:
         parts += [joined(line(group.title, BOLD), counted(len(group.candidates), "memory"), style=palette.muted)]
@@ -88,7 +88,7 @@ def _findings(library: Library, group: Group, palette: Palette, width: int) -> l
         parts.append(_heading(candidate.memory, palette))
         source = _lines_of(library, candidate.memory)
         for problem in group.problems_of(candidate)[:_MOST_MEMORIES]:
-            parts += _finding(problem, source, palette, width)
+            parts += _finding(review.with_fix(problem), source, palette, width)
             cause = _cause(problem)
             if cause != told:
                 parts.append(line(f"        {cause}", palette.muted))
@@ -161,7 +161,7 @@ def _differences(own: list[str], kept: list[str], palette: Palette) -> list[Text
     """The lines that only the copy has, then those that only the one that stays has."""
     shared = set(own) & set(kept)
     sides = [[row for row in rows if row not in shared] for rows in (own, kept)]
-    texts = [block("\n".join(row[:_LONGEST_LINE] for row in rows[:_MOST_LINES])) for rows in sides]
+    texts = [block("\n".join(_shortened(row) for row in rows[:_MOST_LINES])) for rows in sides]
     spans = differing_spans(texts[0].plain, texts[1].plain)
     parts = []
     for rows, text, changed, sign, style in zip(
@@ -184,7 +184,7 @@ def _memories(library: Library, group: Group, palette: Palette) -> list[Text]:
         return parts + _more(len(group.candidates) - _MOST_MEMORIES, "memory", palette)
     candidate = group.candidates[0]
     if said := candidate.supersession:
-        parts.append(line(f"{said.line:>4} !  {said.statement[:_LONGEST_LINE]}", palette.warning))
+        parts.append(line(f"{said.line:>4} !  {_shortened(said.statement)}", palette.warning))
         if said.successor:
             parts.append(Text.assemble(line("Successor  ", palette.success), _heading(said.successor, palette)))
     text = library.cleanup.own_text(candidate.memory.id).split("\n")
@@ -201,6 +201,10 @@ def _heading(memory: Memory, palette: Palette) -> Text:
 def _remarks(candidate: Candidate, evidence: str, palette: Palette) -> Text:
     linked = f"linked from {counted(candidate.backlinks, 'memory')}" if candidate.backlinks else ""
     return joined(evidence, linked, style=palette.warning)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "…"
 
 
 def _lines_of(library: Library, memory: Memory) -> list[str]:

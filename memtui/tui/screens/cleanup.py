@@ -84,8 +84,8 @@ class CleanupScreen(ListScreen[Group]):
     HELP = (
         "Each row is one decision, the most harmful first. ← and → choose a reason, and / filters. Space ticks what a "
         "row proposes, and * ticks every sure fix and removal. Enter lists the choices: f fix, x dismiss, y remove, "
-        "m merge, e keep, d deprecate, t trim. Nothing changes until a applies the ticks, as one operation that one "
-        "undo takes back. Ticks wait for you if you leave.\n\n"
+        "m merge, e keep, d deprecate, t trim. Where git saw no move, f asks for the new path or name. Nothing changes "
+        "until a applies the ticks, as one operation that one undo takes back. Ticks wait for you if you leave.\n\n"
         "With nothing ticked, a removes all that is listed and safe to remove in bulk. r reviews the listed memories "
         "one by one, and n keeps them all."
     )
@@ -126,11 +126,13 @@ class CleanupScreen(ListScreen[Group]):
             return [self.hint("back"), self.hint("undo")]
         ticked = sum(self.review.counts().values())
         apply = f"apply {counted(ticked, 'change')}" if ticked else "remove all" * bool(self.section.in_bulk)
-        own = next((name for name in ("merge", "dismiss", "keep") if name in group.choices), "keep")
+        own = [next((name for name in ("merge", "dismiss", "keep") if name in group.choices), "keep")]
+        own = ["fix", *own] if group.replaceable else own
         return [
             *(Hint("space", "tick", "tick"), self.hint("open", "decide")),
             *([Hint("a", apply, "apply")] if apply else []),
-            *(Hint(_DECISION_KEYS[own], own, f"decide({own!r})"), self.hint("editor", "edit")),
+            *(Hint(_DECISION_KEYS[name], name, f"decide({name!r})") for name in own),
+            self.hint("editor", "edit"),
             *(Hint("←→", "reason", "section(1)"), self.hint("query", "filter"), Hint("*", "tick all", "tick_all")),
             *(Hint("r", "one by one", "review"), Hint("n", "keep all", "keep_all"), self.hint("undo")),
         ]
@@ -152,6 +154,8 @@ class CleanupScreen(ListScreen[Group]):
             with self.app.working("reading"):
                 await self._propose()
             self._proposed_at = version
+            if self.rows.index == 0 and not self.has_ticks:
+                self.rows.show([])  # a check that ends puts worse rows first, and they must not be scrolled past
         if self.section.name != self._shown_section:
             self._shown_section = self.section.name
             self.rows.show([])  # so that the cursor starts at the top
@@ -176,7 +180,7 @@ class CleanupScreen(ListScreen[Group]):
         return "Memories turn up here when they cite what is gone, are replaced, copied, empty, expired or voted down."
 
     def describe(self, library: Library, item: Group) -> Text:
-        evidence = group_detail(library, item, self.palette, self.detail.text_width)
+        evidence = group_detail(library, item, self.review, self.palette, self.detail.text_width)
         decided = self.review.decided(item)
         decision = decided or (item.proposed if len(item.candidates) <= _MOST_MERGED_UNASKED else None)
         if decision not in ("merge", "trim"):
@@ -197,6 +201,8 @@ class CleanupScreen(ListScreen[Group]):
 
     async def open(self, item: Group) -> None:
         choices = [dialogs.Choice(name, f"{name:<10} {MEANINGS[name]}", _DECISION_KEYS[name]) for name in item.choices]
+        if item.replaceable:
+            choices.insert(0, dialogs.Choice("fix", f"{'fix':<10} say what has taken its place", _DECISION_KEYS["fix"]))
         choices.append(dialogs.Choice("edit", f"{'edit':<10} open it in your editor", self.key("editor")))
         if item.best:
             choices.append(dialogs.Choice("prefer", f"{'choose':<10} have another copy stay"))
@@ -326,7 +332,18 @@ class CleanupScreen(ListScreen[Group]):
     def _listed(self) -> list[Candidate]:
         return list({c.memory.id: c for group in self.rows.items for c in group.candidates}.values())
 
+    async def _ask_for_fix(self, group: Group) -> None:
+        async def take(typed: str) -> None:
+            self.review.fix_with(group, await self.app.read(lambda library: library.cleanup.fixes_for(group, typed)))
+
+        guess = await self.app.report_thread(lambda library: library.cleanup.likely_replacement(group))
+        await self.app.ask(dialogs.Prompt("What has taken its place?", group.replaceable, value=guess, act=take))
+        await self._ticks_changed()
+
     async def _decide(self, group: Group, decision: str | None) -> None:
+        if decision == "fix" and group.replaceable:
+            await self._ask_for_fix(group)
+            return
         if decision in ("merge", "trim") and decision in group.choices:  # a refusal is better heard now than at the end
             with self.app.working(f"trying the {decision}"):
                 diff = await self.app.report_thread(lambda library: self._diff(library, group, decision))
