@@ -18,10 +18,8 @@ from memtui.cli.console import (
     print_table,
 )
 from memtui.cli.parser import add_yes
-from memtui.engine import Change, GitChanges, InboxRow, InvalidInput, Library
+from memtui.engine import GitChanges, InboxRow, InvalidInput, Library, count_kinds
 from memtui.engine.base.formatting import counted, short_time
-
-_NAMED_SHORT_LIVED = 5
 
 
 def define_changes(parser: ArgumentParser) -> Handler:
@@ -50,34 +48,29 @@ def changes(options: Namespace) -> int:
             accepted = library.changes.accept(rows)
             result = {"accepted": [change.to_json() for change in accepted], "changes": _remaining(library)}
             return print_result(options, result, f"Accepted {counted(len(accepted), 'change')}.")
-        _list(library, rows, [] if refs else library.changes.short_lived(), options)
+        _list(library, rows, options)
     return Exit.DONE
 
 
-def _list(library: Library, rows: Sequence[InboxRow], short_lived: list[Change], options: Namespace) -> None:
+def _list(library: Library, rows: Sequence[InboxRow], options: Namespace) -> None:
     library.changes.mark_shown(rows)
     if options.json:
-        listed = [_as_json(library, row, options.diff) for row in rows]
-        print_json({"changes": listed, "short_lived": [change.to_json() for change in short_lived]})
+        print_json({"changes": [_as_json(library, row, options.diff) for row in rows]})
         return
     _print_rows(library, rows, with_diffs=options.diff)
     if rows:
         print_aside(f"{counted(len(rows), 'change')}. --diff shows, --accept keeps, --revert REF takes back.")
     else:
         notify("Nothing has changed since it was last accepted.")
-    if short_lived:
-        names = ", ".join(f"#{change.id} {change.path}" for change in short_lived[:_NAMED_SHORT_LIVED])
-        more = " and more (see --json)" if len(short_lived) > _NAMED_SHORT_LIVED else ""
-        print_aside(f"Added and removed again, which --revert REF can bring back: {names}{more}.")
 
 
 def _revert(library: Library, rows: Sequence[InboxRow], options: Namespace) -> int:
     chosen = library.changes.revertible(rows) if options.all else [part for row in rows for part in row.parts]
-    if left := len(rows) - len(chosen):
-        notify(f"Left out {left:,}: git's work, an instruction file, or a memory whose path is taken. Name those.")
+    if options.all and (left := len(rows) - len(chosen)):
+        notify(f"Left out {counted(left, 'row')}: what git did, and instruction files, are only reverted by name.")
     if options.dry_run:
         options.diff = True
-        _list(library, chosen, [], options)
+        _list(library, chosen, options)
         return Exit.DONE
     if not chosen:
         return print_result(options, {"operation": None, "reverted": []}, "There is nothing to revert.")
@@ -115,5 +108,5 @@ def _print_rows(library: Library, rows: Sequence[InboxRow], *, with_diffs: bool)
 
 def _cells(row: InboxRow) -> tuple[str, ...]:
     if isinstance(row, GitChanges):
-        return "", "git", short_time(row.time), "", f"{row.counts} ({row.git})"
+        return "", "git", short_time(row.time), "", f"{count_kinds(row.parts)} ({row.git})"
     return f"#{row.id}", row.change, short_time(row.time), row.by, row.path

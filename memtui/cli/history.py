@@ -7,7 +7,7 @@ from memtui.cli import console
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, confirm, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_json, add_yes, at_least_one
-from memtui.engine import InvalidInput, LaterWork, Library, Operation
+from memtui.engine import Change, ForgottenMemory, InvalidInput, LaterWork, Library, Operation
 from memtui.engine.base.formatting import naming, short_time
 
 
@@ -85,10 +85,12 @@ def _as_json(library: Library, operation: Operation, with_diff: bool) -> dict[st
 
 def _list_forgotten(library: Library, options: Namespace) -> int:
     only = options.ref and library.identify(options.ref)[0]
-    lost = [memory for memory in library.history.forgotten() if not only or memory.id == only][: options.limit]
-    value = {"forgotten": [{"id": m.id, "path": m.path, "title": m.title, "operation": m.operation} for m in lost]}
+    everything: list[ForgottenMemory | Change] = [*library.history.forgotten(), *library.changes.past_removals()]
+    everything.sort(key=lambda memory: -memory.time)
+    lost = [memory for memory in everything if not only or memory.id == only][: options.limit]
+    listed = [{"id": m.id, "path": m.path, "title": m.title, "operation": getattr(m, "operation", None)} for m in lost]
     rows = [(f"#{m.id}", short_time(m.time), m.title, m.path) for m in lost]
-    return print_listing(options, value, rows, "Nothing has been forgotten.")
+    return print_listing(options, {"forgotten": listed}, rows, "Nothing has been forgotten.")
 
 
 def undo(options: Namespace) -> int:
@@ -96,7 +98,7 @@ def undo(options: Namespace) -> int:
         raise InvalidInput("Give an operation's ID, --redo or --memory, but only one of them.")
     with open_library(options) as library:
         if options.memory:
-            operation = library.history.bring_back(options.memory)
+            operation = library.changes.bring_back(options.memory) or library.history.bring_back(options.memory)
         else:
             target = library.history.latest_undo().id if options.redo else options.id
             try:

@@ -9,7 +9,7 @@ from memtui.engine.base.lazy import lazy_exports
 
 _EXPORTS = {
     "background": "Activity Background",
-    "changes.change": "Change GitChanges InboxRow",
+    "changes.change": "Change GitChanges InboxRow count_kinds",
     "config.agent_settings": "AgentSettings",
     "config.loading": "load_settings read_yaml_file",
     "config.search_settings": "MODES PROFILES",
@@ -78,7 +78,7 @@ if TYPE_CHECKING:
         did_you_mean,
     )
     from memtui.engine.base.memory import SENSITIVITIES, TIERS, Memory, Ref
-    from memtui.engine.changes.change import Change, GitChanges, InboxRow
+    from memtui.engine.changes.change import Change, GitChanges, InboxRow, count_kinds
     from memtui.engine.checkpoints.checkpoints import Checkpoint, Restoration
     from memtui.engine.checkpoints.manifest import Difference
     from memtui.engine.checks.problem import UNCHECKED_REASONS, CheckReport, Problem

@@ -29,7 +29,7 @@ from memtui.engine.storage.catalog import Catalog, IndexedFile, RankFields
 from memtui.engine.storage.database import last_ids
 from memtui.engine.storage.peek import Citers, citers_of
 from memtui.engine.storage.store import RecoveryOffer, Store
-from memtui.engine.storage.unaccepted import count_unaccepted
+from memtui.engine.storage.unaccepted import inbox_version
 from memtui.engine.storage.usage import LearnedPhrase, Usage, learned_phrases, overrides_of
 
 # A search must start in a tenth of a second, so whatever it does not need is imported on first use.
@@ -204,7 +204,7 @@ class Library:
     @_healing
     def version(self) -> object:
         """Differs whenever a memory, the journal, the checkpoints or the inbox have changed."""
-        return self.catalog.version, last_ids(self.store.state), count_unaccepted(self.store.state)
+        return self.catalog.version, last_ids(self.store.state), inbox_version(self.store.state)
 
     def warnings(self) -> dict[str, str]:
         """Problems with single files, by path."""

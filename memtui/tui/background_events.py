@@ -63,11 +63,19 @@ class BackgroundEvents:
     def count_waiting(self, change: StoreChange) -> None:
         """Work out the numbers on the tabs."""
         if not change.vectors_only:
+            self.app.spawn(self._count_changes(), "changes")
             self.app.spawn(self._count_outdated(), "outdated")
 
     async def _vectors_changed(self) -> None:
         await self.app.store_changed(vectors_only=True)
         await self.warm_up()
+
+    async def _count_changes(self) -> None:
+        app = self.app
+        await asyncio.sleep(_COUNT_DELAY / 2)
+        if app.current_mode != "history":  # which counts as it lists
+            app.store_status.changes = await app.idle_thread(lambda library: library.changes.count())
+            app.refresh_bars()
 
     async def _count_outdated(self) -> None:
         app = self.app

@@ -71,3 +71,11 @@ def test_gits_row_has_the_keys_of_any_other(project, changed):
     (row,) = project.run("changes", "--json").json["changes"]
     assert (row["by"], [file["change"] for file in row["files"]]) == ("git", ["removed", "removed"])
     assert row.keys() > row["files"][0].keys()
+
+
+def test_an_accepted_removal_can_still_be_brought_back(project, changed):
+    project.run("changes", "--accept")
+    assert project.run("changes", "--revert", "1", "--yes").code != 0
+    assert [memory["id"] for memory in project.run("history", "--forgotten", "--json").json["forgotten"]] == [1]
+    project.run("undo", "--memory", "1")
+    assert (project.files()["memory/otter.md"], waiting(project)) == (changed["memory/otter.md"], {})

@@ -14,7 +14,7 @@ async def test_what_an_agent_changes_shows_live_and_can_be_undone(demo):
             await user.sees("Saved “Quokkas need shade”", "by agent")
             await to_thread(agent, "memory_update", id=saved["id"], importanceTier="critical")
             await to_thread(agent, "memory_delete", id=1)
-            await user.sees("3 changes", "Set tier to critical", "Forgot")
+            await user.sees("2 to review · 3 in the journal", "Set tier to critical", "Forgot")
             for undone in ("Forgot", "Set tier", "Saved"):
                 await user.press("u")
                 await user.sees(f"Undid: {undone}")

@@ -1,6 +1,7 @@
 """One row of the inbox."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -70,11 +71,6 @@ class GitChanges:
     def title(self) -> str:
         return f"{counted(len(self.parts), 'memory')} changed by git"
 
-    @property
-    def counts(self) -> str:
-        kinds = Counter(part.change for part in self.parts)
-        return ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
-
     def to_json(self) -> dict[str, Any]:
         """With the keys of a single change, so that a script can read every row alike."""
         whole = {"id": None, "path": ".", "change": "edited", "title": self.title}
@@ -82,6 +78,12 @@ class GitChanges:
 
 
 InboxRow = Change | GitChanges
+
+
+def count_kinds(changes: Iterable[Change]) -> str:
+    """As in `2 added, 1 removed`."""
+    kinds = Counter(change.change for change in changes)
+    return ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
 
 
 def _date(time: float) -> str:

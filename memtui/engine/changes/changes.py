@@ -48,20 +48,28 @@ class Changes:
         return sorted(rows, key=lambda row: -row.time)
 
     def count(self) -> int:
-        """The rows of the inbox. With nothing waiting, this is one query."""
         return len(self.inbox())
 
-    def short_lived(self) -> list[Change]:
-        """The memories that were added and removed again unaccepted. `revert` brings one back as it was last seen."""
-        return [change for change in self._changes(filter(_is_short_lived, self._rows())) if not change.git]
-
     def find(self, refs: Iterable[Ref]) -> list[Change]:
-        """The change to each of these memories, also within git's row or among the short-lived."""
+        """The change to each of these memories, also within git's row."""
         paths = dict(map(self.catalog.identify, refs))
-        changes = self._changes(row for row in self._rows() if row.memory_id in paths)
+        changes = self._changes(row for row in self._waiting() if row.memory_id in paths)
         for memory_id in paths.keys() - {change.id for change in changes}:
             raise NotFound(f"No change to {paths[memory_id]} is waiting. `memtui changes` lists those that are.")
         return changes
+
+    def past_removals(self) -> list[Change]:
+        """The accepted removals, and the memories that came and went, for as long as their text is kept."""
+        rows = [row for row in self._rows() if _is_past_removal(row) and row.status == "missing"]
+        with self.store.objects.pack() as pack:
+            return sorted(self._compare(rows, pack), key=lambda change: (-change.time, change.path))
+
+    def bring_back(self, ref: Ref) -> Operation | None:
+        """Restore a memory that was removed outside memtui. None if it was not, or if its text is no longer kept."""
+        memory_id = self.catalog.identify(ref)[0]
+        rows = (row for row in self._rows() if (row.memory_id, row.status) == (memory_id, "missing"))
+        removals = [change for change in self._changes(rows) if change.change == "removed"]
+        return self.revert(removals) if removals else None
 
     def diff(self, change: Change) -> str:
         with self.store.objects.pack() as pack:
@@ -95,7 +103,10 @@ class Changes:
                 )
 
     def accept(self, rows: Iterable[InboxRow]) -> list[Change]:
-        """Let go of the earlier texts. No file changes. A memory that has changed again stays in the inbox."""
+        """Let go of the earlier texts. No file changes. A memory that has changed again stays in the inbox.
+
+        A removal joins `past_removals`, so that one slip of the hand does not lose a memory for good.
+        """
         wanted = [part for row in rows for part in row.parts]
         if not wanted:
             return []
@@ -103,8 +114,13 @@ class Changes:
             self.journal.refresh(None)
             accepted = self._still_true(wanted)
             ids = [change.id for change in accepted]
+            missing = {row.memory_id for row in self._rows() if row.status == "missing"}
+            kept = {change.id for change in accepted if not (change.after or change.git)} & missing
             with transaction(self.store.state):
-                unaccepted.remove(self.store.state, ids)
+                unaccepted.remove(self.store.state, set(ids) - kept)
+                for memory_id in kept:
+                    unaccepted.rebase(self.store.state, memory_id, "")
+                ids += unaccepted.expire(self.store.state, self.store.clock())
             with self.store.objects.pack() as pack:
                 unaccepted.drop_unneeded_texts(self.store.state, pack, ids)
         if stale := len(wanted) - len(accepted):
@@ -134,7 +150,7 @@ class Changes:
         return [row for row in rows if row.status != "forgotten" or row.actor == AGENT]
 
     def _waiting(self) -> list[Unaccepted]:
-        return [row for row in self._rows() if not _is_short_lived(row)]
+        return [row for row in self._rows() if not _is_past_removal(row)]
 
     def _still_true(self, changes: list[Change]) -> list[Change]:
         ids = {change.id for change in changes}
@@ -177,7 +193,7 @@ class Changes:
         sources = find_sources(project, self.store.settings)
         changes = []
         for row in rows:
-            before = row.hash if _is_short_lived(row) else row.accepted_hash
+            before = row.hash if _is_past_removal(row) else row.accepted_hash
             is_indexed = row.memory_id in self.catalog.ids_at(row.path)
             after = row.hash if is_indexed else self._unindexed_hash(row, sources)
             if after is None or after == before:
@@ -213,5 +229,5 @@ class Changes:
         return text.data if text else None
 
 
-def _is_short_lived(row: Unaccepted) -> bool:
+def _is_past_removal(row: Unaccepted) -> bool:
     return not row.accepted_hash and row.status != "present"

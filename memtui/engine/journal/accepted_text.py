@@ -1,12 +1,12 @@
 """What an operation means for the last accepted text of the memories that it writes.
 
-An agent's operation is a change to review. Anyone else's is accepted at once: where an outside edit still waits,
-it is made to the accepted text too, so that the inbox shows, and a revert takes back, only the outside edit.
+An agent's operation is a change to review, as is the undo of a revert. Any other is accepted at once: where an outside
+edit still waits, it is made to the accepted text too, so that a revert takes back only the outside edit.
 """
 
 from collections.abc import Iterable
 
-from memtui.engine.journal.plan import FileChange
+from memtui.engine.journal.plan import FileChange, Plan
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.storage import identities, unaccepted
 from memtui.engine.storage.store import Store
@@ -20,12 +20,13 @@ _Hunk = tuple[int, int, list[bytes]]
 class AcceptedText:
     """Use it within the transaction that records the operation."""
 
-    def __init__(self, store: Store, pack: TextPack, kind: str, actor: str) -> None:
+    def __init__(self, store: Store, pack: TextPack, plan: Plan, actor: str) -> None:
         self.store = store
         self.state = store.state
         self.pack = pack
-        self.kind = kind
-        self.actor = actor
+        self.kind = plan.kind
+        self.agent = AGENT if actor == AGENT else ""
+        self.is_for_review = bool(self.agent) or self._takes_back_a_revert(plan)
         self._was_missing: set[int] = set()
 
     def before_recording(self, changes: Iterable[FileChange]) -> None:
@@ -47,17 +48,26 @@ class AcceptedText:
             source, result = old.get(memory_id), new.get(memory_id)
             before = source.before.hash if source and source.before else ""
             after = result.after.hash if result and result.after else ""
-            if self.actor == AGENT:
+            if self.is_for_review:
                 self.pack.update(self._texts([source] if source else [], after=False))
-                unaccepted.record(self.state, memory_id, (source or new[memory_id]).path, before, AGENT)
+                unaccepted.record(self.state, memory_id, (source or new[memory_id]).path, before, self.agent)
+                if not (after or self.agent):  # it is as someone else left it, and not forgotten
+                    identities.mark(self.state, [memory_id], "missing", self.store.clock())
             if row := unaccepted.find(self.state, memory_id):
                 self._follow(row, before, after)
+
+    def _takes_back_a_revert(self, plan: Plan) -> bool:
+        kind, undoes, depth = plan.kind, plan.undoes, 0
+        query = "SELECT kind, undoes FROM operations WHERE id = ? AND coalesce(undoes, 0) < id"
+        while undoes and (row := self.state.execute(query, (undoes,)).fetchone()):
+            (kind, undoes), depth = row, depth + 1
+        return kind == "revert" and depth % 2 == 1
 
     def _follow(self, row: Unaccepted, before: str, after: str) -> None:
         key = row.memory_id
         if row.accepted_hash == after:
             unaccepted.remove(self.state, [key])
-        elif self.actor == AGENT:
+        elif self.is_for_review:
             return
         elif not after:  # the user forgot it, and an undo puts the change back in the inbox
             unaccepted.record(self.state, key, row.accepted_path, row.accepted_hash)

@@ -143,7 +143,7 @@ class Journal:
             ).lastrowid
             assert operation_id is not None
             parts = [part for change in changes for part in self._by_memory(change)]
-            accepted = AcceptedText(self.store, pack, plan.kind, self.actor)
+            accepted = AcceptedText(self.store, pack, plan, self.actor)
             accepted.before_recording(parts)
             parts.sort(key=lambda change: change.after is not None)  # removals free ids
             parts = [change._replace(memory_id=self._settle_identity(change, now)) for change in parts]

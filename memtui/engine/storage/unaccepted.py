@@ -28,7 +28,7 @@ _ROWS = """SELECT memory_id, accepted_path, accepted_hash, actor, index_line, sh
 class Unaccepted(NamedTuple):
     memory_id: int
     accepted_path: str
-    #: Empty for a memory that has never been accepted.
+    #: Empty where what was accepted is that there is no such memory.
     accepted_hash: str
     #: `AGENT` if the latest change came through the journal, else empty.
     actor: str
@@ -83,8 +83,9 @@ def everything(state: sqlite3.Connection) -> list[Unaccepted]:
     return list(map(Unaccepted._make, state.execute(_ROWS)))
 
 
-def count_unaccepted(state: sqlite3.Connection) -> int:
-    return int(state.execute("SELECT count(*) FROM unaccepted").fetchone()[0])
+def inbox_version(state: sqlite3.Connection) -> object:
+    """Differs when a change is accepted, which neither the index nor the journal would show."""
+    return tuple(state.execute("SELECT count(*), total(accepted_hash = '') FROM unaccepted").fetchone())
 
 
 def find(state: sqlite3.Connection, memory_id: int) -> Unaccepted | None:
@@ -118,7 +119,7 @@ def remove(state: sqlite3.Connection, ids: Iterable[int]) -> None:
 
 
 def expire(state: sqlite3.Connection, now: float) -> list[int]:
-    """Remove the old rows of memories that came and went, or that the user forgot. Returns their ids."""
+    """Remove the old rows of memories that are gone and not in the inbox. Returns their ids."""
     query = f"""{_ROWS} WHERE status != 'present' AND seen < ?
                 AND (accepted_hash = '' OR (status = 'forgotten' AND actor = ''))"""
     ids = [row[0] for row in state.execute(query, (now - KEPT_DAYS * DAY,))]

@@ -1,82 +1,121 @@
-"""The History screen: the journal with its diffs, and the memories that were forgotten."""
+"""The History screen: what others changed, the journal with its diffs, and the memories that were forgotten."""
 
 from collections.abc import Sequence
 
 from rich.style import Style
 from rich.text import Text
 
-from memtui.engine import Document, ForgottenMemory, InvalidInput, Library, Operation
+from memtui.engine import Change, Document, ForgottenMemory, GitChanges, InboxRow, InvalidInput, Library, Operation
 from memtui.engine.base.formatting import counted, short_time
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Confirm
+from memtui.tui.rendering.inbox_rows import WholeInbox, change_detail, change_list, group_detail, inbox_row
 from memtui.tui.rendering.text import BOLD, PLAIN, block, diff_text, joined, line, lines
 from memtui.tui.screens.listing import ListScreen
 from memtui.tui.widgets.bars import Hint
 
-Entry = Operation | ForgottenMemory
+Waiting = InboxRow | WholeInbox
+#: Among the forgotten memories, a `Change` is one that was removed outside memtui.
+Entry = Waiting | Operation | ForgottenMemory
 
 _DIFFED_FILES = 3
+_NAMED_IN_QUESTION = 6
 _SHOWN_CHARACTERS = 60_000
 
 
 class HistoryScreen(ListScreen[Entry]):
-    BINDINGS = bind("restore", "forgotten", "purge")
+    BINDINGS = bind("add", "restore", "forgotten", "purge")
     ROW_HEIGHT = 2
     FILTER = "Find in the history"
     HELP = (
-        "Every change, by you, a script or an agent. Any of them can be undone, an undo too. An undo asks before it "
-        "overwrites later work."
+        "At the top is what others have changed in the files: accept a row to keep it, or revert it. The first row "
+        "stands for all. Below is every change made through memtui. Any of those can be undone, an undo or a revert "
+        "too. An undo asks before it overwrites later work."
     )
 
-    showing_forgotten = False
+    showing_forgotten = git_is_open = False
 
     def hints(self) -> list[Hint]:
         scroll = self.hint("scroll_detail_down", pair="scroll_detail_up")
         if self.showing_forgotten:
             return [self.hint("restore", "bring back"), self.hint("purge"), self.hint("forgotten", "journal"), scroll]
-        undo = [self.hint("undo", "undo latest"), self.hint("restore", "undo this"), self.hint("redo")]
-        return [*undo, self.hint("forgotten"), scroll, self.hint("query", "find")]
+        if isinstance(row := self.rows.selected, Waiting):
+            every = " all" * isinstance(row, WholeInbox)
+            own = [self.hint("add", f"accept{every}"), self.hint("restore", f"revert{every}"), self.hint("undo")]
+            own[2:2] = [self.hint("open", "fold" if self.git_is_open else "unfold")] * isinstance(row, GitChanges)
+        else:
+            own = [self.hint("undo", "undo latest"), self.hint("restore", "undo this"), self.hint("redo")]
+        return [*own, self.hint("forgotten"), scroll, self.hint("query", "find")]
 
     def fetch(self, library: Library, typed: str) -> Sequence[Entry]:
-        wanted = typed.casefold()
+        def has(*texts: str) -> bool:
+            return typed.casefold() in " ".join(texts).casefold()
+
         if self.showing_forgotten:
-            return [lost for lost in library.history.forgotten() if wanted in f"{lost.title} {lost.path}".casefold()]
-        return [
-            entry for entry in library.history.operations() if wanted in f"{entry.summary} {entry.actor}".casefold()
-        ]
+            lost: list[ForgottenMemory | Change] = [*library.history.forgotten(), *library.changes.past_removals()]
+            return sorted((one for one in lost if has(one.title, one.path)), key=lambda one: -one.time)
+        inbox = library.changes.inbox()
+        self.app.store_status.changes = len(inbox)
+        if typed:  # git's row opens up, so that a memory in it can be found
+            changes = (part for row in inbox for part in row.parts)
+            inbox = [change for change in changes if has(change.change, change.title, change.path, change.by)]
+        operations = [entry for entry in library.history.operations() if has(entry.summary, entry.actor)]
+        entries: list[Entry] = [WholeInbox(tuple(inbox))] if len(inbox) > 1 else []
+        for row in inbox:
+            entries += [row, *row.parts] if isinstance(row, GitChanges) and self.git_is_open else [row]
+        return entries + operations
 
     async def reload(self) -> None:
-        following = self.rows.index == 0  # at the top, stay with the latest
+        # At the top of the journal, stay with the latest. A change under review must stay under the cursor.
+        was_reviewing = isinstance(self.rows.selected, InboxRow)
+        following = self.rows.index == 0 and not was_reviewing
         await super().reload()
         if following:
             self.rows.move_to(0)
+        elif was_reviewing and isinstance(self.rows.selected, Operation):  # so that the same key does not now undo
+            self.rows.move_to(sum(isinstance(item, Waiting) for item in self.rows.items) - 1)
+
+    def follow_selection(self) -> None:
+        super().follow_selection()
+        self.app.refresh_bars()
 
     def draw(self, item: Entry, width: int) -> Sequence[Text]:
         palette = self.palette
-        if isinstance(item, ForgottenMemory):
+        if isinstance(item, ForgottenMemory) or (isinstance(item, Change) and self.showing_forgotten):
             return [line(item.title, BOLD), joined(f"#{item.id}", short_time(item.time), style=palette.muted)]
+        if not isinstance(item, Operation):
+            return inbox_row(item, palette)
         actor = line(f"by {item.actor}", palette.warning if item.actor in ("agent", "hook") else palette.muted)
         undone = item.undone_by and f"undone by {item.undone_by}"
         summary = line(item.summary, palette.muted + Style(strike=True) if undone else PLAIN)
         return [summary, joined(str(item.id), short_time(item.time), actor, undone or "", style=palette.muted)]
 
     def identity(self, item: Entry) -> object:
-        return type(item), item.id
+        return type(item), None if isinstance(item, GitChanges | WholeInbox) else item.id
 
     def caption(self) -> Text:
-        count = len(self.rows.items)
-        return line(counted(count, "forgotten memory" if self.showing_forgotten else "change"))
+        items = self.rows.items
+        if self.showing_forgotten:
+            return line(counted(len(items), "forgotten memory"))
+        waiting, done = self.app.store_status.changes, sum(isinstance(item, Operation) for item in items)
+        if not waiting:
+            return line(counted(done, "change"))
+        return joined(f"{waiting:,} to review", f"{done:,} in the journal" * bool(done))
 
     def if_empty(self) -> str:
         if self.showing_forgotten:
             return "No memory has been forgotten. Those that are can be read here, and brought back."
-        return "Nothing has been changed yet. Every save, edit and cleanup will be listed here, ready to be undone."
+        return "Nothing has been changed yet. Every change, by you or an agent, will be listed here, to be taken back."
 
     def describe(self, library: Library, item: Entry) -> Text:
         if isinstance(item, ForgottenMemory):
             text = Document(library.history.text_of(item.state) or "").body
             return lines(block(item.path, self.palette.accent), "", text[:_SHOWN_CHARACTERS])
+        if isinstance(item, Change):
+            return change_detail(item, library.changes.diff(item), self.palette)
+        if not isinstance(item, Operation):
+            return group_detail(item, self.palette)
         changes = library.history.file_changes(item.id)
         if len(changes) > _DIFFED_FILES:  # a long list of names says more than its first few diffs
             signs = {"added": "+", "removed": "-", "changed": "~"}
@@ -87,20 +126,55 @@ class HistoryScreen(ListScreen[Entry]):
         return diff_text(diff[: _SHOWN_CHARACTERS * 2] or "Its details have been purged.", self.palette)
 
     async def open(self, item: Entry) -> None:
-        if isinstance(item, ForgottenMemory):
-            question = Confirm("Bring it back?", item.title, "Bring back")
-        else:
-            question = Confirm("Undo this?", item.summary, "Undo")
-        if await self.app.ask(question):
+        if isinstance(item, GitChanges):
+            self.git_is_open = not self.git_is_open
+            await self.reload()
+        elif isinstance(item, Operation):
+            if await self.app.ask(Confirm("Undo this?", item.summary, "Undo")):
+                self.action_restore()
+        elif isinstance(item, WholeInbox) or not self.showing_forgotten:
+            await super().open(item)
+        elif await self.app.ask(Confirm("Bring it back?", item.title, "Bring back")):
             self.action_restore()
+
+    @blocking_action
+    async def action_add(self) -> None:
+        item = await self.current_row()
+        if self.showing_forgotten or not isinstance(item, Waiting):
+            raise InvalidInput("Only what others have changed waits to be accepted. It is at the top of History.")
+        changes = item.parts
+        if isinstance(item, WholeInbox) and not await self._agrees("Accept", changes, "This cannot be undone."):
+            return
+        if accepted := await self.app.change(lambda library: library.changes.accept(changes), "accepting"):
+            what = f"“{accepted[0].title}”" if len(accepted) == 1 else counted(len(accepted), "change")
+            self.app.toast(f"Accepted {what}.")
 
     @blocking_action
     async def action_restore(self) -> None:
         item = await self.current_row()
         if isinstance(item, ForgottenMemory):
             await self.app.apply(lambda library: library.history.bring_back(item.id), "restoring")
-        else:
+        elif isinstance(item, Operation):
             await self.undo(lambda library: library.history.get(item.id))
+        elif changes := await self._chosen_to_revert(item):
+            await self.app.apply(lambda library: library.changes.revert(changes), "reverting")
+
+    async def _chosen_to_revert(self, item: Waiting) -> Sequence[Change]:
+        if isinstance(item, Change):
+            return item.parts
+        changes: Sequence[Change] = item.parts
+        note = "Git will see these as changes to the files. To go back to another branch, use git."
+        if isinstance(item, WholeInbox):
+            changes = await self.app.read(lambda library: library.changes.revertible(item.rows))
+            left_out = "What git did, and instruction files, are only reverted from their own rows."
+            if not changes:
+                raise InvalidInput(left_out)
+            note = left_out if len(changes) < len(item.rows) else "One undo takes this back."
+        return changes if await self._agrees("Revert", changes, note) else ()
+
+    async def _agrees(self, verb: str, changes: Sequence[Change], note: str) -> bool:
+        message = lines(change_list(changes, self.palette, _NAMED_IN_QUESTION), "", block(note, self.palette.muted))
+        return bool(await self.app.ask(Confirm(f"{verb} {counted(len(changes), 'change')}?", message, verb)))
 
     @blocking_action
     async def action_forgotten(self) -> None:
@@ -111,7 +185,7 @@ class HistoryScreen(ListScreen[Entry]):
     @blocking_action
     async def action_purge(self) -> None:
         item = await self.current_row()
-        if not isinstance(item, ForgottenMemory):
+        if not isinstance(item, ForgottenMemory | Change):
             raise InvalidInput(
                 f"Choose a memory to purge: among the forgotten ones ({self.key('forgotten')}), or in Search."
             )

@@ -57,7 +57,7 @@ class TestGrowth:
         (project.root / "memory/walrus.md").unlink()
         assert (len(listed(library)), copies(project)) == (2, [OTTER, WALRUS])
         library.changes.accept(library.changes.inbox())
-        assert copies(project) == []
+        assert (listed(library), copies(project)) == ({}, [WALRUS])  # which has only just gone
 
     def test_one_that_came_and_went_expires(self, project, library, clock):
         for name in ("first", "second"):

@@ -41,7 +41,7 @@ def test_a_git_command_is_one_row(project, library, command):
     git(project, *command.split())
     row = only_change(library)
     assert isinstance(row, GitChanges)
-    assert (listed(library), row.counts) == (ON_BRANCH, "1 added, 1 edited, 1 removed")
+    assert listed(library) == ON_BRANCH
     assert library.changes.revertible([row]) == []
 
 

@@ -141,7 +141,9 @@ class TestReverting:
         library.changes.revert(library.changes.inbox())
         assert (project.files(), listed(library), library.get("memory/otter.md").id) == (before, {}, 1)
         library.history.undo()
-        assert (project.files(), library.verify()) == (after, [])
+        assert (project.files(), listed(library), library.verify()) == (after, ALL_THREE, [])
+        library.history.undo(library.history.latest_undo().id)
+        assert (project.files(), listed(library)) == (before, {})
 
     @pytest.mark.parametrize("path", ALL_THREE)
     def test_is_refused_whole_if_a_file_has_changed_again(self, project, library, path):
@@ -168,7 +170,7 @@ class TestReverting:
         library.refresh()
         file.unlink()
         assert listed(library) == {}
-        library.changes.revert(library.changes.short_lived())
+        library.changes.bring_back("memory/heron.md")
         assert file.read_text() == HERON
 
 
