@@ -5,17 +5,7 @@ from datetime import datetime
 from itertools import groupby
 
 from memtui.cli.commands import Handler
-from memtui.cli.console import (
-    Exit,
-    ProgressLine,
-    confirm,
-    notify,
-    open_library,
-    print_aside,
-    print_diff,
-    print_json,
-    styled,
-)
+from memtui.cli.console import Exit, confirm, notify, open_library, print_aside, print_diff, print_json, styled
 from memtui.cli.parser import add_yes
 from memtui.engine import UNCHECKED_REASONS, CheckReport, InvalidInput, Library, Operation, Problem
 from memtui.engine.base.formatting import counted, short_date
@@ -62,15 +52,7 @@ def check(options: Namespace) -> int:
 
 
 def _run(library: Library, options: Namespace) -> CheckReport:
-    progress = ProgressLine()
-    try:
-        report = library.checks.run(
-            options.refs or None,
-            since=options.since,
-            progress=lambda done, total: progress.show(f"Checking {done * 100 // total}%"),
-        )
-    finally:
-        progress.clear()
+    report = library.checks.run(options.refs or None, since=options.since)
     report.problems = [problem for problem in report.problems if options.line in (None, problem.line)]
     return report
 

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 import unicodedata
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from memtui.cli.progress import CLEAR_LINE, ProgressLine
 from memtui.engine import EXPECTED_ERRORS, InvalidInput
 from memtui.engine.base.errors import is_disk_full
 from memtui.engine.base.formatting import displayable, short_time
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from memtui.engine import Library
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "match": "1;33", "cyan": "36"}
-_CLEAR_LINE = "\r\x1b[K"
 _MAX_NOTICES = 20
 
 
@@ -89,7 +88,7 @@ def print_aside(text: str) -> None:
 
 
 def notify(message: str) -> None:
-    print(f"{_CLEAR_LINE if sys.stderr.isatty() else ''}memtui: {displayable(message)}", file=sys.stderr)
+    print(f"{CLEAR_LINE if sys.stderr.isatty() else ''}memtui: {displayable(message)}", file=sys.stderr)
 
 
 def can_ask() -> bool:
@@ -122,27 +121,6 @@ def offer_recovery(copied: float) -> bool:
     return not can_ask() or ask(question).lower() not in ("n", "no")
 
 
-class ProgressLine:
-    """A line on stderr that appears only if the work takes a while."""
-
-    def __init__(self) -> None:
-        self.on_terminal = sys.stderr.isatty()
-        self.due = time.monotonic() + (0.3 if self.on_terminal else 10)
-        self.shown = False
-
-    def show(self, text: str) -> None:
-        if time.monotonic() >= self.due:
-            self.due, self.shown = time.monotonic() + (0.1 if self.on_terminal else 10), True
-            print(_CLEAR_LINE + text if self.on_terminal else text + "\n", end="", file=sys.stderr, flush=True)
-
-    def indexing(self, done: int, total: int) -> None:
-        self.show(f"Indexing {done:,}/{total:,}")
-
-    def clear(self) -> None:
-        if self.shown and self.on_terminal:
-            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
-
-
 @contextmanager
 def open_library(options: Namespace, *, refresh: bool = True, may_lag: bool = False) -> "Iterator[Library]":
     """The project, with the files as they are now. Its notices are printed before and after the command.
@@ -151,25 +129,33 @@ def open_library(options: Namespace, *, refresh: bool = True, may_lag: bool = Fa
     """
     from memtui.engine import Library
 
-    with Library.open(options.root, refresh=False, actor="cli", offer_recovery=offer_recovery) as library:
+    with (
+        ProgressLine().showing() as line,
+        Library.open(options.root, refresh=False, actor="cli", offer_recovery=offer_recovery) as library,
+    ):
+        last_operation = library.last_operation()
         try:
             if refresh:
                 _refresh(library, may_lag)
             print_notices(library)
             yield library
+        except KeyboardInterrupt:
+            if library.last_operation() != last_operation:
+                notify("Interrupted after a change was saved. `memtui history` shows it.")
+            elif line.was_shown:
+                notify("Interrupted; no memory was changed.")
+            raise
         finally:
             print_notices(library)
 
 
 def _refresh(library: "Library", may_lag: bool) -> None:
-    progress = ProgressLine()
     try:
-        library.refresh(progress=progress.indexing)
+        library.refresh()
     except EXPECTED_ERRORS as error:
         if not (may_lag and is_disk_full(error) and library.count()):
             raise
         notify("The disk is full, so the latest changes to the files are not indexed yet.")
-    progress.clear()
 
 
 def print_notices(library: "Library") -> None:

@@ -7,7 +7,7 @@ from memtui.agents.setup.changes import apply_changes
 from memtui.agents.setup.options import Options
 from memtui.agents.setup.planning import Setup
 from memtui.cli.commands import Handler
-from memtui.cli.console import ProgressLine, ask, can_ask, confirm, notify, open_library, print_diff, print_result
+from memtui.cli.console import ask, can_ask, confirm, notify, open_library, print_diff, print_result
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput
 from memtui.engine.base.formatting import counted
@@ -66,8 +66,6 @@ def _offer_index(options: Namespace) -> None:
             return
         question = "Fetch the model if it is missing, and index now, so that the agent can search by meaning? [Y/n]"
         if options.yes or (can_ask() and ask(question).lower() not in ("n", "no")):
-            progress = ProgressLine()
-            embed(library, progress)
-            progress.clear()
+            embed(library)
         else:
             notify("The agent searches by keyword until `memtui index` has run.")

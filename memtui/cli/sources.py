@@ -4,7 +4,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 
 from memtui.cli.commands import Handler
-from memtui.cli.console import Exit, ProgressLine, notify, open_library, print_listing, print_result
+from memtui.cli.console import Exit, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_yes
 from memtui.engine import InvalidInput, Library
 from memtui.engine.base.formatting import counted
@@ -24,9 +24,7 @@ def sources(options: Namespace) -> int:
     with open_library(options) as library:
         stores = Sources(library)
         if options.action == "add":
-            progress = ProgressLine()
-            entry = stores.add(options.store, progress.indexing)
-            progress.clear()
+            entry = stores.add(options.store)
             text = f"Using {entry.path} as source:{entry.name}, with {counted(entry.memories, 'memory')}."
             if entry.note and not entry.memories:
                 notify(f"{entry.path} has no memories: {entry.note}.")

@@ -6,11 +6,12 @@ from dataclasses import asdict
 from memtui.agents.setup.connections import connections
 from memtui.cli import console
 from memtui.cli.commands import Handler
-from memtui.cli.console import Exit, ProgressLine, notify, open_library, print_json, print_result, print_table
+from memtui.cli.console import Exit, notify, open_library, print_json, print_result, print_table
 from memtui.cli.inputs import read_input
 from memtui.cli.parser import add_json, add_yes
 from memtui.engine import EmbeddingProgress, Library, ModelUnavailable, NotFound, StoreError
 from memtui.engine.base.formatting import counted, short_size, short_time
+from memtui.engine.base.progress import stage
 
 
 def define_index(parser: ArgumentParser) -> Handler:
@@ -36,17 +37,15 @@ def define_verify(parser: ArgumentParser) -> Handler:
 def index(options: Namespace) -> int:
     if options.list_failed:
         return _list_failed(options)
-    progress = ProgressLine()
     with open_library(options, refresh=False) as library:
         paths = _manifest(options.manifest) if options.manifest else None
-        report = library.rebuild(progress.indexing) if options.rebuild else library.refresh(paths, progress.indexing)
+        report = library.rebuild() if options.rebuild else library.refresh(paths)
         only = None if paths is None else _listed_ids(library, paths)
         console.print_notices(library)
         if options.retry or options.rebuild:
             library.embeddings.retry_failures()
         if not options.no_embed and library.settings.search.hybrid and library.count():
-            embed(library, progress, only)
-        progress.clear()
+            embed(library, only)
         counts = library.embeddings.counts()
         _mention_other_stores(library)
     if counts.retry or counts.failed:
@@ -58,16 +57,16 @@ def index(options: Namespace) -> int:
     return print_result(options, {"memories": counts.total, **asdict(report), "embeddings": counts._asdict()}, text)
 
 
-def embed(library: Library, line: ProgressLine, only: set[int] | None = None) -> None:
+def embed(library: Library, only: set[int] | None = None) -> None:
     """Fetch the model if need be, and build the vectors that are due. Being offline is only a notice."""
     announced = False
 
     def show(progress: EmbeddingProgress) -> None:
         nonlocal announced
         if progress.stage != "download":
-            line.show(f"Embedding {progress.stage} {progress.done:,}/{progress.total:,}")
+            shown.label, shown.steps = f"Embedding {progress.stage}", (progress.done, progress.total)
         elif announced:
-            line.show(f"Downloading the model: {short_size(progress.done)}")
+            shown.label = f"Downloading the model: {short_size(progress.done)}"
         else:
             announced = True
             notify(f"Downloading {library.settings.embedding.model} from Hugging Face. Keyword search already works.")
@@ -75,9 +74,10 @@ def embed(library: Library, line: ProgressLine, only: set[int] | None = None) ->
     embeddings = library.embeddings
     try:
         if embeddings.due() or not embeddings.model_looks_sound():
-            embeddings.prepare_model(show, download=True)
-            embeddings.run(show, only)
-            embeddings.drop_unused_vectors()
+            with stage("Loading the model") as shown:
+                embeddings.prepare_model(show, download=True)
+                embeddings.run(show, only)
+                embeddings.drop_unused_vectors()
     except ModelUnavailable as error:
         notify(f"{error} Searching by keyword until then.")
 

@@ -206,6 +206,10 @@ class Library:
         """Differs whenever a memory, the journal, the checkpoints or the inbox have changed."""
         return self.catalog.version, last_ids(self.store.state), inbox_version(self.store.state)
 
+    def last_operation(self) -> int:
+        """The id of the journal's latest operation, or 0."""
+        return last_ids(self.store.state).get("operations", 0)
+
     def warnings(self) -> dict[str, str]:
         """Problems with single files, by path."""
         return self.catalog.warnings()

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 
 from memtui.engine.base.errors import EXPECTED_ERRORS, Conflict, NotFound, StoreBusy, UnreadableFile
 from memtui.engine.base.memory import Ref
+from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import decode, read_bytes
 from memtui.engine.changes.authors import GitTrail, with_hook
 from memtui.engine.changes.change import Change, GitChanges, InboxRow, Kind
@@ -38,6 +39,7 @@ class Changes:
         self.journal = journal
         self._sessions = sessions
 
+    @stage("Listing the changes")
     def inbox(self) -> list[InboxRow]:
         """Latest first. Whatever git did is one row."""
         changes = self._changes(self._waiting())
@@ -132,6 +134,7 @@ class Changes:
         changes = (row for row in rows if isinstance(row, Change) and not row.git and not row.is_instructions)
         return [change for change in changes if change.after or not self.catalog.ids_at(change.path)]
 
+    @stage("Working out the changes")
     def revert(self, changes: Iterable[Change]) -> Operation:
         """Put back the accepted texts, as one operation. Raises `Conflict` if any file has changed again."""
         wanted = list({change.id: change for change in changes}.values())

@@ -20,6 +20,7 @@ from memtui.engine.base.errors import (
 )
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Ref
+from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import decode
 from memtui.engine.checkpoints.manifest import Difference, Entry, Manifest, in_folder
 from memtui.engine.checkpoints.references import needed_objects
@@ -124,6 +125,7 @@ class Checkpoints:
             self._refresh(refresh)
             return self._take(self._free_name(f"before-{occasion}"), description, "", True, {})
 
+    @stage("Dropping old checkpoints")
     def drop_surplus(self) -> None:
         """This follows an operation that stands whatever happens here, so a failure is only a notice."""
         try:
@@ -140,6 +142,7 @@ class Checkpoints:
             row = RowWrite("checkpoints", {"id": self.get(name).id}, None)
             return self.journal.commit(Plan("checkpoint", f"Deleted the checkpoint “{name}”", rows=[row]))
 
+    @stage("Comparing with the checkpoint")
     def diff(self, name: str, *, refresh: bool = True) -> list[Difference]:
         """How the memories now differ from the checkpoint."""
         checkpoint = self.get(name)
@@ -152,6 +155,7 @@ class Checkpoints:
         now = difference.now and self.catalog.read_text(difference.now)
         return then or None, now or None
 
+    @stage("Comparing with the checkpoint")
     def plan_restore(
         self, name: str, *, refs: Iterable[Ref] = (), folder: str = "", keep_new: bool = False, refresh: bool = True
     ) -> Restoration:
@@ -185,6 +189,7 @@ class Checkpoints:
             )
         return Restoration(checkpoint, differences, rows, branch)
 
+    @stage("Restoring")
     def restore(self, restoration: Restoration) -> Operation | None:
         """Checkpoint the present, then go back. Returns None if there was nothing to change."""
         if not restoration.differences and not restoration.rows:
@@ -233,6 +238,7 @@ class Checkpoints:
         if (needed := needed_objects(store)) is not None:
             store.objects.keep_only(needed)
 
+    @stage("Taking a checkpoint")
     def _take(self, name: str, description: str, folder: str, automatic: bool, metadata: dict[str, Any]) -> Checkpoint:
         entries, size = store_files(self.catalog, folder)
         if folder and not entries:

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 
+from memtui.engine.base.progress import counting
 from memtui.engine.checkpoints.manifest import Entry, in_folder
 from memtui.engine.indexing.freshness import has_stamp
 from memtui.engine.sources.discovery import is_memory_file
@@ -21,7 +22,7 @@ def store_files(catalog: Catalog, folder: str) -> tuple[list[Entry], int]:
 
     def new_contents() -> Iterator[bytes]:
         nonlocal size
-        for memory_id, path, home, title, stamp, digest in catalog.files():
+        for memory_id, path, home, title, stamp, digest in counting(catalog.files(), catalog.count()):
             if in_folder(home, folder):
                 stored = _already_stored(objects, os.path.join(root, path), stamp, digest)
                 if not (stored or is_memory_file(store.project, store.settings, path)):

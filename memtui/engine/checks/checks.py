@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Ref
+from memtui.engine.base.progress import stage
 from memtui.engine.checks.problem import UNCHECKED_REASONS, CheckReport, Problem, UncheckedReason
 from memtui.engine.git.repository import find_repository
 from memtui.engine.storage import problems as tables
@@ -31,6 +32,7 @@ class Checks:
         self.store = catalog.store
         self._journal = journal
 
+    @stage("Checking")
     def run(
         self, refs: Iterable[Ref] | None = None, *, since: str | None = None, progress: "Progress | None" = None
     ) -> CheckReport:
@@ -111,6 +113,7 @@ class Checks:
 
     # Mending
 
+    @stage("Working out the changes")
     def plan_fixes(self, plan: "Plan", problems: Iterable[Problem]) -> None:
         """Add the fixes of those that `can_be_fixed`. Call it last: it builds on the plan's other changes."""
         from memtui.engine.checks.fixes import plan_fixes

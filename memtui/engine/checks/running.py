@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.progress import advance
 from memtui.engine.checks.problem import Problem, UncheckedReason
 from memtui.engine.git.history import History, commits_since, staged_changes
 from memtui.engine.git.repository import find_repository
@@ -119,6 +120,7 @@ def _ticker(progress: Progress | None) -> Callable[[float], None]:
 
     def tick(part: float) -> None:
         nonlocal last
+        advance(int(part * _STEPS), _STEPS)
         if progress and time.monotonic() - last >= PROGRESS_SECONDS:
             last = time.monotonic()
             progress(int(part * _STEPS), _STEPS)

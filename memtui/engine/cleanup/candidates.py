@@ -8,6 +8,7 @@ from functools import cached_property
 from memtui.engine.base.clock import DAY, day_number, day_number_at
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.progress import counting
 from memtui.engine.checks.checks import Checks
 from memtui.engine.checks.problem import Problem
 from memtui.engine.cleanup.copies import best_version, exact_copies, families, separate_files
@@ -162,7 +163,8 @@ class CandidateFinder:
         from memtui.engine.cleanup.near_duplicates import Lookalikes, compare  # numpy is slow to import
 
         finder, topics = Lookalikes(), list[Topic]()
-        for folder in self._folders:  # one at a time, so that each text is read once and few are held
+        # One folder at a time, so that each text is read once and few are held.
+        for folder in counting(self._folders, len(self._folders)):
             texts = {memory.id: self._text(memory) for memory in folder}
             for memory in folder:
                 finder.add(memory, texts[memory.id])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.memory import PROTECTED_TIERS, Memory
+from memtui.engine.base.progress import stage
 from memtui.engine.checkpoints.checkpoints import Checkpoint, Checkpoints
 from memtui.engine.checks.checks import Checks
 from memtui.engine.checks.fixes import diff_of
@@ -59,6 +60,7 @@ class Cleanup:
         self.store = editor.store
         self._checks = Checks(self.catalog, lambda: self.journal)
 
+    @stage("Looking for what to clean up")
     def propose(self, *, lookalikes: bool = True, check: bool = True) -> Proposal:
         """Changes no memory. `lookalikes=False` skips the reason `similar`, which takes long.
 
@@ -97,6 +99,7 @@ class Cleanup:
         self._plan(plan, review, _chosen(review))
         return diff_of(self.catalog, plan)
 
+    @stage("Working out the changes")
     def apply(self, review: Review) -> CleanupResult:
         """Take a checkpoint, then carry out every decision as one operation."""
         with self.journal.writing():

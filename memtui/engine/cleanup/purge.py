@@ -11,6 +11,7 @@ from typing import NamedTuple
 from memtui.engine.base.errors import StoreError, UnreadableFile
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Ref
+from memtui.engine.base.progress import stage
 from memtui.engine.cleanup.purge_copies import erase_from_other_copies
 from memtui.engine.cleanup.purge_history import StoredHistory
 from memtui.engine.cleanup.purge_scope import PurgedText, Scope, ScopeFinder
@@ -41,6 +42,7 @@ class Purged(NamedTuple):
     remaining: list[str]
 
 
+@stage("Erasing")
 def purge(history: History, sessions: Sessions, embeddings: Embeddings, ref: Ref) -> Purged:
     """Every step can be repeated, and the id goes last, so a purge that was cut short can be run again."""
     store, journal, catalog = history.store, history.journal, history.catalog

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.formatting import counted, naming
 from memtui.engine.base.memory import INSTRUCTIONS, Memory
+from memtui.engine.base.progress import stage
 from memtui.engine.editing.editor import Editor, Target
 from memtui.engine.editing.fields import checked_fields
 from memtui.engine.editing.merging import merge_into
@@ -32,6 +33,7 @@ class Curator:
         self.catalog = editor.catalog
         self.journal = editor.journal
 
+    @stage("Working out the changes")
     def plan_move(self, targets: Iterable[Target], folder: str) -> Preview:
         """`folder` is a path into any source, or a folder as memtui shows it, within each memory's own source."""
         rewrite = self._start("move")
@@ -42,6 +44,7 @@ class Curator:
         mover.finish()
         return self._preview(rewrite, "Move", "Moved", what)
 
+    @stage("Working out the changes")
     def plan_rename(self, target: Target, name: str) -> Preview:
         """Change the name of a file or folder. The title is a field, and `Editor.set` changes it."""
         rewrite = self._start("rename")
@@ -52,6 +55,7 @@ class Curator:
         mover.finish()
         return self._preview(rewrite, "Rename", "Renamed", f"{target} to {name}" if old == new else f"{old} to {new}")
 
+    @stage("Working out the changes")
     def plan_merge(
         self, targets: Iterable[Target], *, keep: Target | None = None, title: str = "", onto: Plan | None = None
     ) -> Preview:
@@ -69,6 +73,7 @@ class Curator:
             rewrite, "Merge", "Merged", f"{counted(len(sources), 'memory')} into “{title or kept.title}”"
         )
 
+    @stage("Working out the changes")
     def plan_trim(self, targets: Iterable[Target]) -> Preview:
         rewrite = self._start("trim")
         mover = Mover(rewrite)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from memtui.engine.base.atomic_write import replacing
 from memtui.engine.base.errors import Conflict, InvalidInput, UnreadableFile
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.progress import stage
 from memtui.engine.exchange.intake import Remark
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.sources.sources import SUFFIXES
@@ -40,6 +41,7 @@ class ExportReport:
         return vars(self) | {"skipped": [remark._asdict() for remark in self.skipped]}
 
 
+@stage("Exporting")
 def export_to(library: "Library", path: str | Path, *, overwrite: bool = False) -> ExportReport:
     """Only the user can read the archive, since it holds private memories too. It appears whole or not at all."""
     target = Path(os.path.realpath(os.path.expanduser(path)))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.progress import stage
 from memtui.engine.exchange.archive import Archive
 from memtui.engine.exchange.databases import SQLITE_MAGIC, Row, open_database
 from memtui.engine.exchange.intake import ImportReport, Intake
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _ACCEPTED = "an archive from `memtui export`, or a database of spec-kit, vespra or letsgo"
 
 
+@stage("Importing")
 def import_from(library: "Library", path: str | Path, *, dry_run: bool = False) -> ImportReport:
     """Merge an archive, or the database of spec-kit, vespra or letsgo. The file is only read.
 

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import decode, split_lines
 from memtui.engine.indexing.freshness import IndexLag
 from memtui.engine.sources.claude_index import links_in
@@ -31,6 +32,7 @@ class SeenFile(NamedTuple):
     data: bytes
 
 
+@stage("Looking at the files")
 def take_baseline(store: Store) -> None:
     """Accept what has come into view, at the first look or with a new source. The caller holds the lock."""
     earlier = unaccepted.read_baseline(store.state)

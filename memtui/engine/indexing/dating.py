@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import read_bytes
 from memtui.engine.git.dates import DateReader, FileDates
 from memtui.engine.git.repository import Repository, find_repository
@@ -30,6 +31,7 @@ _MANY_FILES, _CLOSE_SECONDS = 5, 2
 _UNTRACKED = FileDates("", None, None)
 
 
+@stage("Reading dates from git")
 def update_dates(store: Store, deadline: float | None) -> None:
     """The caller holds the store's lock. What git has not answered by `deadline` is left for the next refresh."""
     stale = changed_places(store)

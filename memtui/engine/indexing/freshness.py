@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memtui.engine.base.progress import stage
 from memtui.engine.git.repository import find_repository
 from memtui.engine.sources.discovery import FoundFile, list_files, stamp_of
 from memtui.engine.sources.sources import find_sources
@@ -55,6 +56,7 @@ def index_signature(store: Store) -> str:
     return f"{store.id} {read_meta(store.state, 'restored')} {READER_VERSION} {shape}"
 
 
+@stage("Looking at the files")
 def find_lag(store: Store, paths: Iterable[str] | None = None) -> IndexLag:
     """For all files, or only for `paths`."""
     wanted = None if paths is None else set(paths)

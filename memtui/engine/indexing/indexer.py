@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import metadata_arguments
+from memtui.engine.base.progress import advance, counting, stage
 from memtui.engine.base.text_files import read_bytes
 from memtui.engine.indexing.baseline import ChangeRecorder, SeenFile
 from memtui.engine.indexing.freshness import RACY, IndexLag, RefreshReport, index_signature
@@ -35,6 +36,7 @@ _ONE_TRANSACTION_SECONDS = 10.0
 _RACY_SECONDS = 2.0
 
 
+@stage("Indexing")
 def update_index(store: Store, lag: IndexLag, progress: Progress | None, *, whole: bool) -> RefreshReport:
     """The caller holds the store's lock. `whole` says that every file was compared."""
     with store.objects.pack() as pack:
@@ -86,10 +88,11 @@ class _Indexer:
         self.recorder.finish(before - now)
         return self.report
 
+    @stage("Reading")
     def _hash_files(self) -> None:
         """Sort the files into changed, unreadable, and merely touched."""
         touched = {}
-        for path, file in sorted(self.lag.to_read.items()):
+        for path, file in counting(sorted(self.lag.to_read.items()), len(self.lag.to_read)):
             try:
                 digest = content_hash(self._read(path))
             except UnreadableFile as error:
@@ -173,6 +176,7 @@ class _Indexer:
                 for read in batch:
                     self._put(writer, read)
                 writer.finish()
+            advance(len(self.hashes) - len(waiting), len(self.hashes))
             if self.progress:
                 self.progress(len(self.hashes) - len(waiting), len(self.hashes))
 

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from memtui.engine.base.progress import stage
 from memtui.engine.config.loading import follow_sources
 from memtui.engine.indexing.freshness import RefreshReport, changed_places, find_lag
 from memtui.engine.sources.sources import is_local
@@ -71,6 +72,7 @@ def refresh_files(
     return report
 
 
+@stage("Checking the index")
 def rebuild(store: Store, progress: "Progress | None") -> RefreshReport:
     with store.lock():
         if problems := integrity_problems(store.index):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import Conflict, InvalidInput, LaterWork, NotFound, StoreError
 from memtui.engine.base.memory import Ref
+from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import decode
 from memtui.engine.journal.branches import branched_paths, only_on_branch, other_branch
 from memtui.engine.journal.claude_entries import ClaudeEntries
@@ -104,6 +105,7 @@ class History:
                 return operation
         raise NotFound("There is no undo to take back.")
 
+    @stage("Working out the changes")
     def undo(self, operation_id: int | None = None, *, force: bool = False) -> Operation:
         """Take back an operation, or the latest. An undo can be undone in turn.
 

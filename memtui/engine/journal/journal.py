@@ -13,6 +13,7 @@ from pathlib import Path
 from memtui.engine.base.errors import EXPECTED_ERRORS, Conflict, InvalidInput, UnreadableFile, describe_error
 from memtui.engine.base.formatting import short_size
 from memtui.engine.base.platform import sync
+from memtui.engine.base.progress import counting, stage
 from memtui.engine.base.text_files import decode
 from memtui.engine.journal.accepted_text import AcceptedText
 from memtui.engine.journal.plan import ROW_KEYS, FileChange, FileWrite, Operation, Plan, RowChange, RowWrite
@@ -49,6 +50,7 @@ class Journal:
                 self.refresh(None)  # which first settles whatever a crash has left
             yield
 
+    @stage("Writing")
     def commit(self, plan: Plan) -> Operation:
         """Carry out a plan. Raises `Conflict`, and changes nothing, if a file is not as the plan expects."""
         with self.writing():
@@ -66,6 +68,7 @@ class Journal:
             self._tidy_up(changes, swaps, intent, overridden)
         return operation
 
+    @stage("Keeping the old versions")
     def _prepare(self, writes: list[FileWrite]) -> list[FileChange]:
         """Check every file, and put its old and new content safely among the objects."""
         project = self.store.project
@@ -74,7 +77,7 @@ class Journal:
         written = {project.absolute(write.path) for write in writes if write.content is not None}
 
         def contents() -> Iterator[bytes]:
-            for write in writes:
+            for write in counting(writes, len(writes)):
                 path = project.absolute(write.path)
                 check_writable(project, sources, write.path, removing=write.content is None)
                 before, data = observe_inside(project, sources, write.path)
@@ -127,7 +130,7 @@ class Journal:
 
     def _swap_files(self, swaps: list[Swap]) -> None:
         read = self.store.objects.get
-        sync([path for swap in swaps for path in swap.stage(read)])
+        sync([path for swap in counting(swaps, len(swaps)) for path in swap.stage(read)])
         for swap in swaps:
             swap.perform()
         sync(swap.target.parent for swap in swaps)

@@ -14,6 +14,7 @@ from memtui.engine.base.clock import DAY
 from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import TIERS, UNDATED
+from memtui.engine.base.progress import stage
 from memtui.engine.checkpoints.references import latest_checkpoint_before, referenced_objects
 from memtui.engine.config.loading import user_config_file
 from memtui.engine.embedding.queue import EmbeddingCounts, EmbeddingFailure, Embeddings, vector_problems
@@ -95,6 +96,7 @@ class Status:
         }
 
 
+@stage("Checking the store")
 def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
     catalog, store = searcher.catalog, searcher.store
     rank_fields = catalog.rank_fields().values()
@@ -132,6 +134,7 @@ def status_of(searcher: Searcher, embeddings: Embeddings) -> Status:
     )
 
 
+@stage("Verifying")
 def verify(catalog: Catalog, embeddings: Embeddings) -> list[Finding]:
     """Read everything: both databases, every memory file, and every stored object."""
     store = catalog.store

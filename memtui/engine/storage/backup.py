@@ -11,6 +11,7 @@ from typing import Literal
 
 from memtui.engine.base.atomic_write import make_private_folder, replace_files, replacing
 from memtui.engine.base.errors import StoreError
+from memtui.engine.base.progress import stage
 from memtui.engine.base.project import Project, user_data_folder
 from memtui.engine.storage.database import STATE_FILE, connect, integrity_problems, read_meta
 from memtui.engine.storage.objects import Objects
@@ -99,6 +100,7 @@ class RecoveryCopy:
     def lacks_memories_of(self, store: Path) -> bool:
         return not _files_below(store / "memory").items() <= _files_below(self.folder / "memory").items()
 
+    @stage("Updating the recovery copy")
     def refresh(self, store: Path, state: sqlite3.Connection, new_objects: Iterable[str] | None) -> None:
         """Bring the copy up to date: objects first, so that its state never names one that it lacks.
 
@@ -120,6 +122,7 @@ class RecoveryCopy:
         described = {"root": os.fsencode(store.parent), "origin": origin.to_bytes()} if origin != self.origin else {}
         replace_files([*((self.folder / name, data) for name, data in described.items()), (marker, b"")])
 
+    @stage("Restoring the recovery copy")
     def restore(self, store: Path) -> None:
         """The state comes last: until it is there, an interrupted restore starts over."""
         Objects(store / "objects").copy_from(self.objects, self.objects.names())

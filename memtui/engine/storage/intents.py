@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from memtui.engine.base.platform import sync
+from memtui.engine.base.progress import stage
 from memtui.engine.sources.discovery import stays_inside
 from memtui.engine.sources.sources import SUFFIXES, find_sources
 from memtui.engine.storage import intent_rows
@@ -29,6 +30,7 @@ def finish(store: Store, intent: int | None, swaps: list[Swap], new_objects: Ite
     _close(store, intent, swaps)
 
 
+@stage("Settling the interrupted change")
 def settle_interrupted(store: Store, *, announce: bool = True) -> None:
     """Finish or take back whatever was cut short. The caller holds the lock."""
     for intent in intent_rows.pending(store.state):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from memtui.engine.base.atomic_write import replace_files
 from memtui.engine.base.errors import StoreError
+from memtui.engine.base.progress import counting
 from memtui.engine.storage.text_pack import PACK_FILE, TextPack
 
 _NAME = re.compile(r"[0-9a-f]{64}")
@@ -59,7 +60,10 @@ class Objects:
 
     def copy_from(self, other: "Objects", names: Iterable[str]) -> None:
         """Those that are missing or damaged here, and intact there."""
-        lacking = ((name, other._read_packed(name)) for name in names if self.read_intact(name) is None)
+        wanted = set(names)
+        lacking = (
+            (name, other._read_packed(name)) for name in counting(wanted, len(wanted)) if self.read_intact(name) is None
+        )
         replace_files((self.path(name), packed) for name, packed in lacking if _unpacked(packed, name) is not None)
 
     def names(self) -> set[str]:

@@ -5,12 +5,14 @@ from contextlib import suppress
 
 from sqlite_utils import Database, Migrations
 
+from memtui.engine.base.progress import stage
 from memtui.engine.storage.database import INDEX, STATE, Format, tables_of, transaction
 
 index_migrations = Migrations("index")
 state_migrations = Migrations("state")
 
 
+@stage("Upgrading the store")
 def migrate(connection: sqlite3.Connection, target: Format) -> None:
     """Apply every pending step, or none."""
     with transaction(connection):

@@ -19,6 +19,7 @@ from memtui.engine.base.errors import (
     is_disk_full,
 )
 from memtui.engine.base.platform import file_lock, folder_id, free_bytes
+from memtui.engine.base.progress import stage
 from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import read_bytes
 from memtui.engine.config.settings import Settings
@@ -120,7 +121,8 @@ class Store:
             self._locks[self.folder] = file_lock(self.folder / "lock")
         lock = self._locks[self.folder]
         try:
-            lock.acquire(timeout=wait, poll_interval=0.02)
+            with stage("Waiting for another memtui process"):
+                lock.acquire(timeout=wait, poll_interval=0.02)
         except TimeoutError:
             raise StoreBusy(f"Another memtui process has been writing for {wait:g} s. Try again.") from None
         try:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from memtui.engine.base.errors import InvalidInput, NotFound, StoreBusy
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.progress import stage
 from memtui.engine.cleanup.topics import MAX_GROUP, find_topics, keywords_of
 from memtui.engine.editing.editor import Target
 from memtui.engine.journal.plan import Plan, RowWrite
@@ -41,6 +42,7 @@ class Maintenance:
         self.filters = tuple(filters)
         self.settings = library.settings.maintenance
 
+    @stage("Maintaining")
     def run(self, dry_run: bool = False, deadline: float | None = None) -> MaintenanceReport:
         """Adjust importance, remove what has expired, and merge old captured memories on one topic.
 

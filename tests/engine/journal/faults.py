@@ -20,6 +20,10 @@ def kill(_in_sqlite):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def interrupt(_in_sqlite):
+    raise KeyboardInterrupt
+
+
 class Fault:
     def __init__(self, step, strike):
         self.step, self.strike = step, strike

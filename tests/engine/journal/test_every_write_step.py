@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -11,7 +12,7 @@ from memtui.engine import EXPECTED_ERRORS, Library, Review
 from memtui.engine.base.project import user_data_folder
 from tests.engine.checkpoints.restoring import restore
 from tests.engine.cleanup.traces import traces
-from tests.engine.journal.faults import Fault, fail, kill
+from tests.engine.journal.faults import Fault, fail, interrupt, kill
 
 SECRET = "hunter" + "2zebra"
 
@@ -156,6 +157,23 @@ def test_a_kill_at_any_step_leaves_all_old_or_all_new(project, scene, operation)
         found.append(sides.index(now))
     assert found == sorted(found)
     assert set(found) == {0, 1}
+
+
+@pytest.mark.parametrize("operation", [cleanup, restore])
+def test_an_interrupt_at_any_step_leaves_all_old_or_all_new(project, scene, operation):
+    sides = old_and_new(project, operation)
+    found = set()
+    for step in count():
+        scene()
+        fault = Fault(step, interrupt)
+        with suppress(KeyboardInterrupt):
+            attempt(project, operation, fault)
+        if not fault.struck:
+            break
+        now = outcome(project)
+        assert now in sides, f"step {step}"
+        found.add(sides.index(now))
+    assert found == {0, 1}
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -1,0 +1,63 @@
+"""Long work says what it is doing, for whoever watches its thread. With no watcher, that costs next to nothing."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Stage:
+    def __init__(self, label: str) -> None:
+        self.label = label
+        #: How many steps are done, and of how many, where the work can count them.
+        self.steps: tuple[int, int] | None = None
+
+
+class Watcher:
+    def __init__(self) -> None:
+        #: The innermost stage that is under way. Another thread may read it.
+        self.stage: Stage | None = None
+
+    def idle(self) -> None:
+        """The outermost stage has ended."""
+
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watched_by(watcher: Watcher) -> Iterator[None]:
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+@contextmanager
+def stage(label: str) -> Iterator[Stage]:
+    """Name the work of a block or, as a decorator, of a function."""
+    watcher = _watcher.get() or Watcher()
+    outer, watcher.stage = watcher.stage, Stage(label)
+    try:
+        yield watcher.stage
+    finally:
+        watcher.stage = outer
+        if outer is None:
+            watcher.idle()
+
+
+def advance(done: int, total: int) -> None:
+    if (watcher := _watcher.get()) and watcher.stage:
+        watcher.stage.steps = done, total
+
+
+def counting(items: Iterable[T], total: int) -> Iterator[T]:
+    """Each item is a step of the stage in which the first one is taken."""
+    current = (_watcher.get() or Watcher()).stage or Stage("")
+    for done, item in enumerate(items):
+        current.steps = done, total
+        yield item
+    current.steps = None
