@@ -154,12 +154,13 @@ class CleanupScreen(ListScreen[Group]):
             with self.app.working("reading"):
                 await self._propose()
             self._proposed_at = version
-            if self.rows.index == 0 and not self.has_ticks:
-                self.rows.show([])  # a check that ends puts worse rows first, and they must not be scrolled past
         if self.section.name != self._shown_section:
             self._shown_section = self.section.name
             self.rows.show([])  # so that the cursor starts at the top
+        is_unstarted = self.rows.index == 0 and not self.has_ticks
         await super().reload()
+        if is_unstarted:  # a check that ends puts worse rows first, and they must not be scrolled past
+            self.rows.move_to(0)
         self._show_progress()
 
     def fetch(self, library: Library, typed: str) -> Sequence[Group]:
