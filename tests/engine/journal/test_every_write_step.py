@@ -48,6 +48,10 @@ def fix(library):
     library.checks.fix(library.checks.run().problems)
 
 
+def revert(library):
+    library.changes.revert(library.changes.inbox())
+
+
 def undo(library):
     library.history.undo()
 
@@ -60,6 +64,8 @@ def scene(project, tmp_path, monkeypatch):
     project.write("memory/kiln.md", "It is [hot](log.md).\n\n## Table of contents\n\n- [Top](#top)\n")
     project.write("memory/log.md", "See [the kiln](kiln.md).\n")
     project.write(".claude/agent-memory/potter/MEMORY.md", "- [Gone](gone.md) - no such file\n")
+    seal = project.write("memory/seal.md", "The seal basks.\n")
+    project.write("memory/gull.md", "The gull is quiet.\n")
     newt = project.note("newt", "The newt may stay.", tier="deprecated")
     walrus = project.note("walrus", "The walrus keeps its own hours.")
     otter = project.note("otter", "The otter sleeps late.")
@@ -71,6 +77,10 @@ def scene(project, tmp_path, monkeypatch):
         library.editor.forget([walrus])
         library.saver.save("The badger came later.")
         library.editor.set([otter, newt], tags="x")
+        seal.unlink()
+        project.write("memory/gull.md", "The gull is loud.\n")
+        project.write("memory/crab.md", "Nobody asked for the crab.\n")
+        library.refresh()
     live = {project.root: tmp_path / "kept-project", user_data_folder(): tmp_path / "kept-data"}
     for folder, kept in live.items():
         shutil.copytree(folder, kept)
@@ -88,7 +98,8 @@ def outcome(project):
     with Library.open(project.root, clock=project.clock) as library:
         assert library.verify() == []
         memories = [(m.id, m.path, m.hash, m.confidence, m.refreshed) for m in library.memories()]
-        return project.files(), memories, [operation.summary for operation in library.history.operations()]
+        inbox = sorted((change.path, change.change, library.changes.diff(change)) for change in library.changes.inbox())
+        return project.files(), memories, [operation.summary for operation in library.history.operations()], inbox
 
 
 def attempt(project, operation, fault):
@@ -128,7 +139,7 @@ def old_and_new(project, operation):
     return old, new
 
 
-@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, fix, undo, restore])
+@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, fix, revert, undo, restore])
 def test_a_failure_at_any_step_is_reported_truthfully(project, scene, operation):
     old, new = old_and_new(project, operation)
     answers = set()
@@ -144,7 +155,7 @@ def test_a_failure_at_any_step_is_reported_truthfully(project, scene, operation)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, fix, undo, restore])
+@pytest.mark.parametrize("operation", [save, cleanup, move, rename, merge, trim, fix, revert, undo, restore])
 def test_a_kill_at_any_step_leaves_all_old_or_all_new(project, scene, operation):
     sides = old_and_new(project, operation)
     found = []

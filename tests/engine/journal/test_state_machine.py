@@ -117,6 +117,32 @@ class Curation(RuleBasedStateMachine):
         self.library.history.undo(operation.id)
         assert self.project.files() == before
 
+    @precondition(lambda self: self.texts)
+    @rule(which=any_of, removed=st.booleans())
+    def change_by_hand_and_revert(self, which, removed):
+        key, changes = pick(self.texts, which), self.library.changes
+        changes.accept(changes.inbox())
+        path, original = self.library.get(key).path, self.texts
+        if removed:
+            (self.project.root / path).unlink()
+            self.texts = {other: text for other, text in original.items() if other != key}
+        else:
+            self.edit_by_hand(which)
+        self.library.refresh()
+        self.record(changes.revert(changes.find([key])), original)
+
+    @rule(verb=st.sampled_from(["trim", "fix"]))
+    def tidy_and_undo(self, verb):
+        path = "memory/untidy.md" if verb == "trim" else ".claude/agent-memory/potter/MEMORY.md"
+        file = self.project.write(path, "- [Gone](gone.md) - no such file\n\n## Table of contents\n\n- [Top](#top)\n")
+        self.library.refresh()
+        before, curator, checks = self.project.files(), self.library.curator, self.library.checks
+        operation = curator.trim([path]) if verb == "trim" else checks.fix(checks.run([path]).problems)
+        assert self.project.files() != before
+        self.library.history.undo(operation.id)
+        assert self.project.files() == before
+        file.unlink()
+
     @rule(which=any_of, change=st.sampled_from(["save", "edit", "forget"]))
     def branch_and_merge(self, which, change):
         shared = [number for number, key in enumerate(self.texts) if self.is_shared(key)]
