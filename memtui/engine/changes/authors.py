@@ -62,7 +62,7 @@ class GitTrail:
         """The changes that someone made to a file after git had, each with what git had left. None is no file."""
         found: dict[Change, bytes | None] = {}
         for change in (change for change in changes if change.path == change.accepted_path):
-            by_git = list(takewhile(lambda touch: not touch.step.is_commit, self._since_accepted(change)))
+            by_git = list(takewhile(lambda touch: touch.step.surely_wrote, self._since_accepted(change)))
             if by_git and not self._is(blob := by_git[-1].new, change.id, change.after):
                 with suppress(GitError, KeyError):  # a partial clone may lack the blob
                     found[change] = self._as_checked_out(change, blob) if blob else None

@@ -29,6 +29,11 @@ class Step(NamedTuple):
         """Whether git only recorded what someone else had written."""
         return self.message.startswith(("commit:", "commit (amend)", "commit (initial)"))
 
+    @property
+    def surely_wrote(self) -> bool:
+        """Whether the files followed. A reset may have been soft, and a stash may have been applied since."""
+        return not self.is_commit and not self.message.startswith(("reset:", "stash:"))
+
 
 class Touch(NamedTuple):
     step: Step

@@ -1,5 +1,6 @@
 """The rows of the inbox in History, and what is shown beside each."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from rich.text import Text
 
 from memtui.engine import Change, GitChanges, InboxRow, count_kinds
 from memtui.engine.base.formatting import counted, short_time
-from memtui.tui.rendering.text import BOLD, block, diff_text, joined, line, lines
+from memtui.tui.rendering.text import BOLD, PLAIN, block, diff_text, joined, line, lines
 from memtui.tui.rendering.themes import Palette
 
 _LISTED = 500
@@ -29,17 +30,21 @@ class WholeInbox:
 def inbox_row(row: InboxRow | WholeInbox, palette: Palette) -> list[Text]:
     if isinstance(row, WholeInbox):
         title = f"All {counted(len(row.rows), 'change')} to review"
-        return [line(title, BOLD + palette.warning), line(count_kinds(row.parts), palette.muted)]
+        by_git = sum(bool(part.git) for part in row.parts)
+        counts = (count_kinds(part for part in row.parts if not part.git), f"{by_git:,} by git" * bool(by_git))
+        return [line(title, BOLD + palette.warning), joined(*counts, separator=", ", style=palette.muted)]
     if isinstance(row, GitChanges):
-        title_line = Text.assemble(line(f"{'git':<8}", palette.accent), line(counted(len(row.parts), "memory"), BOLD))
-        return [title_line, joined(short_time(row.time), row.git, style=palette.muted)]
-    by = line(f"by {row.by}", palette.warning) if row.by else None
-    return [change_line(row, palette, BOLD), joined(f"#{row.id}", short_time(row.time), by, style=palette.muted)]
+        title_line = _labelled("git", palette.accent, line(counted(len(row.parts), "memory"), BOLD))
+        facts = joined(short_time(row.time), row.git, style=palette.muted)
+    else:
+        title_line, by = change_line(row, palette, BOLD), line(f"by {row.by}" * bool(row.by), palette.warning)
+        facts = joined(short_time(row.time), by, f"#{row.id}", os.path.basename(row.path), style=palette.muted)
+    return [title_line, _labelled("", PLAIN, facts)]
 
 
-def change_line(change: Change, palette: Palette, title_style: Style | None = None) -> Text:
+def change_line(change: Change, palette: Palette, title_style: Style = PLAIN) -> Text:
     style = {"added": palette.success, "removed": palette.error}.get(change.change, palette.warning)
-    return Text.assemble(line(f"{change.change:<8}", style), line(change.title, title_style or Style.null()))
+    return _labelled(change.change, style, line(change.title, title_style))
 
 
 def change_list(changes: Sequence[Change], palette: Palette, most: int = _LISTED) -> Text:
@@ -67,3 +72,7 @@ def change_detail(change: Change, diff: str, palette: Palette) -> Text:
     hunks = diff[diff.find("\n@@ ") + 1 :]  # the path stands in for the diff's own header
     heading = [block(change.path, palette.accent), *([origin] if origin else [])]
     return lines(*heading, diff_text(hunks[:_SHOWN_CHARACTERS], palette))
+
+
+def _labelled(label: str, style: Style, text: Text) -> Text:
+    return Text.assemble(line(f"{label:<8}", style), text)

@@ -93,6 +93,17 @@ def test_reverting_an_edit_made_after_a_switch_leaves_what_git_did(project, libr
     assert project.files() == on_side
 
 
+@pytest.mark.parametrize("commands", [["commit -am tusks", "reset --soft HEAD~"], ["stash", "stash apply"]])
+def test_a_command_that_left_the_file_alone_leaves_its_accepted_text_too(project, library, commands):
+    project.write("memory/walrus.md", "Accepted.")
+    library.changes.accept([only_change(library)])
+    for command in commands:
+        git(project, *command.split())
+    project.write("memory/walrus.md", "An agent's words.")
+    library.changes.revert([only_change(library)])
+    assert project.files()["memory/walrus.md"] == b"Accepted."
+
+
 def test_a_committed_change_stays_apart_and_names_its_author(project, library):
     change_three(project)
     git(project, "add", "-A")
