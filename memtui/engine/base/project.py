@@ -10,7 +10,6 @@ STORE_FOLDER = ".memtui"
 CONFIG_FILE = "memtui.yaml"
 #: Also read, where the usual name is absent.
 OTHER_CONFIG_FILE = "memtui.yml"
-_MARKERS = (CONFIG_FILE, OTHER_CONFIG_FILE, ".git")
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,11 @@ class Project:
     @property
     def is_marked(self) -> bool:
         """Whether something other than a store makes this folder a root."""
-        return any(os.path.exists(self.root / marker) for marker in _MARKERS)
+        if any(os.path.exists(self.root / name) for name in (CONFIG_FILE, OTHER_CONFIG_FILE)):
+            return True
+        # Codex's sandbox puts these two, empty, in whatever folder it works in.
+        is_placeholder = all(_is_empty_folder(self.root / name) for name in (".codex", ".git"))
+        return os.path.exists(self.root / ".git") and not is_placeholder
 
     @property
     def key(self) -> str:
@@ -89,3 +92,10 @@ def user_cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("memtui")
+
+
+def _is_empty_folder(path: Path) -> bool:
+    try:
+        return not os.listdir(path)
+    except OSError:
+        return False

@@ -39,6 +39,14 @@ def test_a_session_starts_with_the_rules_which_are_then_not_repeated(kiln):
     assert hook(kiln, "SessionStart", source="compact") == context
 
 
+def test_the_empty_git_folder_of_codexs_sandbox_is_not_taken_for_a_project(kiln):
+    for folder in (".git", "src/.git", "src/.codex"):
+        (kiln.root / folder).mkdir(parents=True)
+    asked = event("UserPromptSubmit", prompt="mix the kiln glaze", cwd=str(kiln.root / "src"))
+    done = subprocess.run([*MEMTUI, "hook"], input=asked, capture_output=True, text=True, check=True)
+    assert "dry overnight" in done.stdout
+
+
 def test_up_to_three_are_given_and_none_twice_in_a_session(project):
     for number in range(5):
         project.note(f"n{number}", f"Fact {number}.", title=f"n{number}", triggers=["kiln glaze"])
