@@ -65,7 +65,7 @@ class Responder:
             case "Stop":
                 self._finish_turn()
             case "PreCompact":
-                self._surfacing.start_afresh()
+                self._surfacing.start_afresh(compacting=True)
                 self._autosave(compacting=True)
             case "SessionEnd":
                 self._finish_turn()

@@ -11,6 +11,7 @@ from memtui.engine.recalling.gate import Gate
 from memtui.engine.recalling.quick_check import FOLDERS_NOTE, FOLDERS_SECONDS, context_note, folders_note
 from memtui.engine.recalling.recall import Recall
 from memtui.engine.recalling.subjects import ToolUse, subjects_of
+from memtui.engine.search.query import Filter
 from memtui.engine.sources.discovery import list_files
 from memtui.engine.sources.sources import find_sources, is_instruction_file
 from memtui.engine.storage.agent_edits import AgentEdit, note_edit
@@ -27,6 +28,8 @@ class _Context:
     covered: list[str] = field(default_factory=list)
     #: Constitutional memories may be missing from it, so the next prompt brings those that are.
     lacks_rules: bool = False
+    #: Part of the conversation is gone from it, so the memory of that conversation may say something new.
+    is_compacted: bool = False
     #: The memories that have been counted, which lasts through a compaction.
     counted_given: list[int] = field(default_factory=list)
     counted_read: list[int] = field(default_factory=list)
@@ -38,11 +41,12 @@ class Surfacing:
     def __init__(self, gate: Gate, context_id: str) -> None:
         self.library = gate.library
         self.recall = Recall(gate)
-        self._key = context_note(context_id)
+        self._id, self._key = context_id, context_note(context_id)
         self._context = _Context(**self.library.sessions.note(self._key) or {})
 
-    def start_afresh(self) -> None:
+    def start_afresh(self, *, compacting: bool = False) -> None:
         """The context window is new, or has been compacted."""
+        self._context.is_compacted |= compacting
         self._context.given, self._context.covered, self._context.lacks_rules = [], [], True
         self._save()
 
@@ -58,7 +62,9 @@ class Surfacing:
         given = self._context.given
         rules = self.recall.constitutional().memories if self._context.lacks_rules else []
         briefing = Briefing([rule for rule in rules if rule.memory.id not in given])
-        briefing.memories += self.recall.on_prompt(prompt, already_given=[*given, *briefing.ids]).memories
+        this_conversation = (Filter("session", (f"={self._id}",)), Filter("type", ("conversation",)))
+        own = () if self._context.is_compacted else self.library.matching(this_conversation)
+        briefing.memories += self.recall.on_prompt(prompt, already_given=[*given, *own, *briefing.ids]).memories
         return briefing
 
     def for_tool(self, use: ToolUse, errors: list[str]) -> Briefing:

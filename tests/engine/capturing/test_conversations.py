@@ -107,6 +107,15 @@ def test_autosave_comes_every_20_messages_and_updates_one_memory(talk, project):
     assert project.files() == {}
 
 
+def test_a_conversation_is_given_its_own_save_only_after_a_compaction(talk):
+    talk.fire("UserPromptSubmit", prompt="save context")
+    prompt = "move the job queue off cron"
+    assert talk.fire("UserPromptSubmit", prompt=prompt) == ""
+    assert "#1" in hook(talk.project, "UserPromptSubmit", session="another", prompt=prompt)
+    talk.fire("PreCompact")
+    assert "job queue" in talk.fire("UserPromptSubmit", prompt=prompt)
+
+
 def test_compaction_saves_at_once_and_lost_hook_state_makes_no_second_memory(talk, project):
     talk.fire("PreCompact", trigger="auto")
     (project.root / ".memtui/sessions.sqlite").unlink()
