@@ -72,6 +72,9 @@ class Claude(Driver):
     def memtui(self, tool, **arguments):
         return Call(f"mcp__memtui__{tool}", arguments)
 
+    def delegate(self, task):
+        return [Call("Agent", {"description": "Count", "prompt": task, "subagent_type": "general-purpose"})]
+
 
 class Codex(Driver):
     name, pattern = "codex", "@openai/codex-linux-*/vendor/*/bin/codex"
@@ -110,6 +113,11 @@ class Codex(Driver):
 
     def memtui(self, tool, **arguments):
         return Call(tool, arguments, "mcp__memtui")
+
+    def delegate(self, task):
+        # The subagent runs beside its parent, and either may take the next step, so both wait.
+        wait = Call("exec_command", {"cmd": "sleep 10", "yield_time_ms": 15_000})
+        return [Call("spawn_agent", {"message": task}, "multi_agent_v1"), wait, wait]
 
 
 class Gemini(Driver):
@@ -151,7 +159,8 @@ class OpenCode(Driver):
 
     def prepare(self, root):
         options = {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"}
-        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {"tool_call": True}}}
+        model = {"tool_call": True, "limit": {"context": 200_000, "output": 8000}}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": model}}
         settings = {"$schema": "https://opencode.ai/config.json", "share": "disabled", "model": "mock/m"}
         self.write(".config/opencode/opencode.json", settings | {"provider": {"mock": provider}})
         switches = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
@@ -171,6 +180,9 @@ class OpenCode(Driver):
 
     def memtui(self, tool, **arguments):
         return Call(f"memtui_{tool}", arguments)
+
+    def delegate(self, task):
+        return [Call("task", {"description": "Count", "prompt": task, "subagent_type": "general"})]
 
 
 DRIVERS = (Claude, Codex, Gemini, OpenCode)

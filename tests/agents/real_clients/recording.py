@@ -8,8 +8,8 @@ RECORDINGS = Path(__file__).parent.parent / "recorded"
 ERROR = "TimeoutError: the pool had no free connection after 30 seconds"
 PROMPT = "Fix the pool, since webhook retries keep failing"
 ANSWER = "We decided on eight connections, because the database allows no more."
-#: A word from the memory that each moment should bring.
-RULE, TRIGGERED, CITING, QUOTING = "goggles", "twice", "restart", "leak"
+#: A word from the memory that each moment should bring. No client's own prompts may hold it.
+RULE, TRIGGERED, CITING, QUOTING = "goggles", "thrice", "restart", "leak"
 _LONGEST_TEXT = 400
 # The rest of a transcript is the client's own prompts and bookkeeping.
 _KEPT_TYPES = ("user", "assistant", "gemini", "response_item", "event_msg")

@@ -4,9 +4,10 @@ import os
 
 import pytest
 
-from tests.agents.real_clients.drivers import Claude
+from tests.agents.harness import log
+from tests.agents.real_clients.drivers import Claude, Codex, OpenCode
 from tests.agents.real_clients.recording import ANSWER, CITING, PROMPT, QUOTING, RULE, TRIGGERED, record
-from tests.agents.real_clients.scripted_model import Call
+from tests.agents.real_clients.scripted_model import Crowding
 from tests.agents.setup.test_setup import setup
 
 
@@ -73,12 +74,22 @@ def test_set_up_for_the_user(client, shop, tmp_path):
     assert "searchType" in requests[1] and list(empty.iterdir()) == []
 
 
-@pytest.mark.parametrize("client", [Claude], indirect=True)
+@pytest.mark.parametrize("client", [Claude, Codex, OpenCode], indirect=True)
 def test_a_subagent_gets_the_rules(client, shop):
-    setup(shop, "claude")
+    setup(shop, client.name)
     shop.run("index", "--no-embed")
-    task = {"description": "Count", "prompt": "Count the crates.", "subagent_type": "general-purpose"}
-    requests = client.ask(shop.root / "src", "Delegate this", Call("Agent", task))
-    (subagents,) = (body for body in requests if "Count the crates." in body and "Delegate this" not in body)
+    requests = client.ask(shop.root / "src", "Delegate this", *client.delegate("Count the crates."))
+    subagents = next(body for body in requests if "Count the crates." in body and "Delegate this" not in body)
     assert first_with([subagents], RULE) == 0
-    assert requests[0].count(RULE) == 1  # though two files name the hook
+    assert "SessionEnd" in log(shop) or client.name == "opencode"  # the last event found the project too
+    assert requests[0].count(RULE) == 1  # though two of Claude Code's files name the hook
+
+
+@pytest.mark.parametrize("client", [Claude, Codex, OpenCode], indirect=True)
+def test_a_compaction_brings_everything_back(client, shop):
+    setup(shop, client.name)
+    shop.run("index", "--no-embed")
+    client.ask(shop.root, PROMPT, client.shell("echo marmalade"), Crowding(ANSWER))
+    compacted = client.ask(shop.root, "Go on", resume=True)[-1]
+    assert "marmalade" not in compacted and RULE in compacted and TRIGGERED not in compacted
+    assert first_with(client.ask(shop.root, PROMPT, resume=True), TRIGGERED) == 0

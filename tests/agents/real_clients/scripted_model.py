@@ -15,8 +15,16 @@ class Call(NamedTuple):
     namespace: str | None = None
 
 
+class Crowding(str):
+    """Text that ends the turn and reports a full context window, so that the client compacts it."""
+
+
+def tokens_used(step):
+    return 975_000 if isinstance(step, Crowding) else 1
+
+
 def anthropic_events(step):
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": tokens_used(step), "output_tokens": 1}
     if isinstance(step, Call):
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": step.tool, "input": {}}
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}, "tool_use"
@@ -40,7 +48,8 @@ def responses_events(step):
     response = {"id": uuid.uuid4().hex}
     yield {"type": "response.created", "response": response}
     yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": response}
+    usage = {"input_tokens": tokens_used(step), "output_tokens": 0, "total_tokens": tokens_used(step)}
+    yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
 def chat_events(step):
@@ -50,7 +59,8 @@ def chat_events(step):
     else:
         delta = {"content": step}
     reason = "tool_calls" if isinstance(step, Call) else "stop"
-    yield {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": reason}]}
+    choice = {"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": reason}
+    yield {"choices": [choice], "usage": {"prompt_tokens": tokens_used(step), "completion_tokens": 1}}
 
 
 def gemini_events(step):
