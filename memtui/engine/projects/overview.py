@@ -85,6 +85,7 @@ def count_waiting(summary: ProjectSummary) -> None:
     """Fill in what waits for review."""
     if summary.state == "ready":
         with _visiting(summary), Library.visit(summary.root) as library:
+            summary.changes = library.changes.count()
             if summary.memories <= _COUNT_UP_TO:
                 # Proposals depend on the day too, since memories expire.
                 version = f"{library.folder} {library.version()} {len(library.checks.drifted())} {date.today()}"
