@@ -153,6 +153,16 @@ def test_filters_pages_and_batches_work_across_projects(three):
     assert "Saves" in lines[0] and "Comments" in lines[1]
 
 
+def test_pages_beyond_the_shortlist_neither_overlap_nor_miss_a_match(three):
+    shop, query = three[0], "webhook backoff deploy"
+    everything = found(shop, query, "--mode", "keyword")
+    shop.write("memtui.yaml", "search: {shortlist: 1}")
+    pages = [found(shop, query, "--mode", "keyword", "--limit", 1, "--page", page) for page in range(1, 7)]
+    assert sorted(hit for page in pages for hit in page) == sorted(everything) and len(everything) == 5
+    assert pages[0] == everything[:1]
+    assert shop.run("search", "--all", query, "--limit", 1, "--json").json["total"] == 5
+
+
 def test_a_file_that_changed_in_another_project_is_found_as_it_is_now(three):
     shop, blog, game = three
     blog.write("memory/new.md", "# Otter\n\nThe otter is shy.\n")

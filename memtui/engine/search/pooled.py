@@ -19,7 +19,7 @@ from memtui.engine.search.orders import (
     RankedOrder,
     empty_ids,
 )
-from memtui.engine.search.pooled_evidence import share_rarities, share_scales
+from memtui.engine.search.pooled_evidence import share_rarities, share_scales, shared_shortlist
 from memtui.engine.search.query import Sort, parse_query
 from memtui.engine.search.ranking import Balanced, Priors
 from memtui.engine.search.reading import Reading, read_query
@@ -117,6 +117,14 @@ def _ranked(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, o
         share_rarities([(matches, channels.keywords.chunk_count) for matches, channels in found if matches])
     results.hidden = sum(retriever.count_hidden() for retriever in retrievers)
     results.weights = {word: weight for retriever in retrievers for word, weight in retriever.weights.items()}
+    query = stores[0][1].query
+    last: dict[_Member, set[int]] = {}
+    if results.mode == "keyword" and len(query.concepts) == 1 and query.sort == "relevance":
+        shortlists, others = shared_shortlist(retrievers)
+        last = dict(zip(members, others, strict=True))
+        if any(others) and (options.good_only or options.page * results.limit <= sum(map(len, shortlists))):
+            for retriever, shortlist in zip(retrievers, shortlists, strict=True):
+                retriever.allowed = shortlist
     evidence = [retriever.evidence(shortlist=False) for retriever in retrievers]
     share_scales(evidence)
     decay = members[0].searcher.settings.ranking.decay if options.decay is None else options.decay
@@ -125,7 +133,12 @@ def _ranked(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, o
         for member, each in zip(members, evidence, strict=True)
         if each.candidates
     ]
-    return _merged(orders, results)
+    # The shortlist stays in front when the rest is scored too, so that pages never overlap.
+    scored = _merged(orders, results)
+    rest = [(member, key) for member, key, *_ in scored if key in last.get(member, ())]
+    rest = rest or [(member, key) for member, ids in last.items() for key in ids]
+    first = [match for match in scored if match.id not in last.get(match.member, ())]
+    return first + [_Match(member, key, is_good=False) for member, key in rest]
 
 
 def _retrieve(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, repair: bool) -> list[Retriever]:

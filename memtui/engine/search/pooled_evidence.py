@@ -13,6 +13,7 @@ from functools import cached_property
 from memtui.engine.search import fusion
 from memtui.engine.search.fusion import ConceptEvidence, Evidence
 from memtui.engine.search.keywords import KeywordMatches, Occurrences
+from memtui.engine.search.retrieval import Retriever
 
 # What the pieces of a compound are worth, when another store holds it whole.
 _PIECE_TRUST = 0.3
@@ -33,6 +34,22 @@ def share_rarities(stores: Sequence[tuple[KeywordMatches, int]]) -> None:
 
     for matches, _chunks in stores:
         matches.occurrences = list(map(reweighed, matches.occurrences))
+
+
+def shared_shortlist(stores: Sequence[Retriever]) -> tuple[list[set[int]], list[set[int]]]:
+    """For one concept by keyword: each store's matches that hold most of it, counted over all, and its others."""
+    held: list[dict[int, float]] = []
+    for retriever in stores:
+        weights: dict[int, float] = dict.fromkeys(retriever.learned, math.inf)
+        for found in keywords.occurrences if (keywords := retriever.answers[0].keywords) else ():
+            for key in found.memories if retriever.allowed is None else found.memories & retriever.allowed:
+                weights[key] = weights.get(key, 0.0) + found.weight
+        held.append(weights)
+    everything = sorted((weight for weights in held for weight in weights.values()), reverse=True)
+    limit = stores[0].settings.search.shortlist
+    least = everything[limit] if len(everything) > limit else 0.0
+    shortlists = [{key for key, weight in weights.items() if weight >= least} for weights in held]
+    return shortlists, [weights.keys() - shortlist for weights, shortlist in zip(held, shortlists, strict=True)]
 
 
 def share_scales(stores: Sequence[Evidence]) -> None:
