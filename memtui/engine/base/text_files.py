@@ -60,7 +60,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A settings file as text. JSON and YAML are Unicode by definition, so there is nothing to guess."""
+    """A file that a program wrote, such as JSON. That is Unicode, so there is nothing to guess."""
     data = read_bytes(path, limit)
     return decode(data, json.detect_encoding(data)).text
 
@@ -72,6 +72,20 @@ def decode(data: bytes, encoding: str = "") -> Decoded:
     text = marked.lstrip(_MARK)
     mark = marked[: len(marked) - len(text)].encode(codec)
     return Decoded(text, codec, mark, lossy=marked.encode(codec, "replace") != data)
+
+
+def decoding_warning(data: bytes, decoded: Decoded) -> str:
+    """Why the text may be garbled, if it may.
+
+    One invalid byte in UTF-8 makes chardet choose another encoding, and then every letter beyond ASCII is wrong.
+    """
+    if not decoded.encoding.startswith("utf"):
+        text = data.decode(errors="replace")
+        beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+        if 0 < text.count("\ufffd") * 2 <= beyond_ascii:
+            line = len(split_lines(text.partition("\ufffd")[0]))
+            return f"read as {decoded.encoding} since line {line} is not valid UTF-8; if it is garbled, mend that line"
+    return f"some bytes are not valid {decoded.encoding} and are shown as \ufffd" if decoded.lossy else ""
 
 
 def _detect(data: bytes) -> str:

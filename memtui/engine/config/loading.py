@@ -11,7 +11,7 @@ from typing import Any
 from memtui.engine.base.cache import cached
 from memtui.engine.base.errors import ConfigError, UnreadableFile, closest
 from memtui.engine.base.project import CONFIG_FILE, OTHER_CONFIG_FILE, Project, user_config_folder
-from memtui.engine.base.text_files import read_text
+from memtui.engine.base.text_files import decode, decoding_warning, read_bytes
 from memtui.engine.config.rules import convert
 from memtui.engine.config.settings import Settings
 
@@ -96,24 +96,25 @@ def walk_settings(section: Any, prefix: str = "") -> Iterator[tuple[str, Any, Fi
 def read_yaml_file(path: Path) -> dict[str, Any]:
     """A config or theme file as a mapping whose scalars are all text."""
     try:
-        text = read_text(path, _MAX_CONFIG_BYTES)
+        data = read_bytes(path, _MAX_CONFIG_BYTES)
+        # Importing the YAML parser and chardet would add a third to every search and hook.
+        mapping: dict[str, Any] = cached("config", path, data.hex(), lambda: _parse(path, data))
     except UnreadableFile as error:
         raise ConfigError(f"{path}: {error}") from None
-    for number, line in enumerate(text.split("\n"), 1):
-        if "\ufffd" in line.partition("#")[0]:
-            raise ConfigError(f"{path}, line {number}: this is not UTF-8; save the file as UTF-8")
-    mapping: dict[str, Any] = cached("config", path, text, lambda: _parse(path, text))
     return mapping
 
 
-def _parse(path: Path, text: str) -> dict[str, Any]:
-    # Importing the YAML parser would add a sixth to every search and hook.
+def _parse(path: Path, data: bytes) -> dict[str, Any]:
     from memtui.engine.base.yaml_text import YamlError, load_mapping
 
+    decoded = decode(data)
     try:
-        return load_mapping(text)
+        mapping = load_mapping(decoded.text)
     except YamlError as error:
         raise ConfigError(f"{path}, line {error.line + 1}: {error}") from None
+    if not str(mapping).isascii() and (doubt := decoding_warning(data, decoded)):
+        raise ConfigError(f"{path}: {doubt}. Save it as UTF-8.")
+    return mapping
 
 
 class _Layers:

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from memtui.engine.base.memory import Metadata
-from memtui.engine.base.text_files import decode
+from memtui.engine.base.text_files import decode, decoding_warning
 from memtui.engine.parsing.chunks import Chunk, cut_into_chunks, frontmatter_chunks
 from memtui.engine.parsing.citations import cited_targets
 from memtui.engine.parsing.copies import body_hash_of, wording_of
@@ -42,8 +42,8 @@ def parse_memory(data: bytes, path: str, mtime: float, chunk_size: int) -> Parse
     document = Document(decoded.text)
     metadata, warnings = read_metadata(document, path, mtime)
     metadata.encoding = decoded.encoding
-    if decoded.lossy:
-        warnings.append(f"some bytes are not valid {decoded.encoding} and are shown as \ufffd")
+    if doubt := decoding_warning(data, decoded):
+        warnings.append(doubt)
     chunks = cut_into_chunks(document, chunk_size) + frontmatter_chunks(document, metadata, chunk_size)
     own_lines = set("\n".join(chunk.text for chunk in chunks if not chunk.template).split("\n")) - {""}
     links = find_links(document)

@@ -73,9 +73,30 @@ def test_a_file_that_changed_since_it_was_indexed_is_detected_again(project):
     assert library.catalog.read_text(memory) == "Zoë"
 
 
-def test_a_config_in_a_legacy_encoding_is_refused_only_if_a_value_would_be_misread(project):
-    project.write("memtui.yaml", "search: {page_size: 7}  # für Zoë\n".encode("cp1252"))
+@pytest.mark.parametrize(
+    ("folder", "encoding"), [("café", "cp1252"), ("Notizen/Größen", "cp1252"), ("заметки", "cp1251"), ("é", "utf-16")]
+)
+def test_a_config_is_read_in_any_encoding_and_keeps_it(project, folder, encoding):
+    config = project.write("memtui.yaml", f"sources:\n  - {folder}\n".encode(encoding))
+    project.write(f"{folder}/a.md", "Walrus")
+    project.write("more/b.md", "Otter")
+    assert [memory.path for memory in project.open().memories()] == [f"{folder}/a.md"]
+    assert project.run("sources", "add", project.root / "more").code == 0
+    assert config.read_bytes().decode(encoding).startswith(f"sources:\n  - {folder}\n")
+    assert project.open().count() == 2
+
+
+def test_a_config_with_a_bad_byte_is_refused_only_if_a_value_would_be_garbled(project):
+    project.write("memtui.yaml", "search: {page_size: 7}  # für Zoë\n".encode() + b"# \xe9\n")
     assert project.open().settings.search.page_size == 7
-    project.write("memtui.yaml", "sources: [café]\n".encode("cp1252"))
-    with pytest.raises(ConfigError, match="line 1: this is not UTF-8"):
+    project.write("memtui.yaml", "sources: [café]\n".encode() + b"# caf\xe9 au lait\n")
+    with pytest.raises(ConfigError, match="line 2 is not valid UTF-8"):
         project.open()
+
+
+@pytest.mark.parametrize("text", ["Café rota", "Очистить кэш", "部署之前清空缓存目录", "Plan → act"])
+@pytest.mark.parametrize("bad", [b"\xe9", b"\x81", b"\xe2\x80"])
+def test_utf_8_with_a_bad_byte_is_never_garbled_in_silence(text, bad):
+    data = f"# {text}\r\n\r\nIt opens at nine.\r\nThe ".encode() + bad + b" is pasted.\r\n"
+    [warning] = parse_memory(data, "note.md", 0, 800).warnings
+    assert "line 4 is not valid UTF-8" in warning
