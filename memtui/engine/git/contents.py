@@ -2,17 +2,21 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import GitError, join_nul, run_git, split_nul
 
 _BATCH_BYTES = 24_000_000
+_BLOB_HEADER = re.compile(rb"([0-9a-f]+) \w+ (\d{1,15})\n")
 
 
 def blob_id(data: bytes, *, like: str) -> str:
     """The id that git gives this content, in a repository whose ids are as long as `like`."""
-    return hashlib.new("sha1" if len(like) == 40 else "sha256", b"blob %d\0%s" % (len(data), data)).hexdigest()
+    algorithm = "sha1" if len(like) == 40 else "sha256"
+    return hashlib.new(algorithm, b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def blob_sizes(repository: Repository, ids: Iterable[str]) -> dict[str, int]:
@@ -37,19 +41,24 @@ def read_blobs(repository: Repository, sizes: dict[str, int]) -> Iterator[tuple[
         batch.append(blob)
         total += size
         if total >= _BATCH_BYTES:
-            yield from _read_batch(repository, batch, sizes)
+            yield from _read_batch(repository, batch)
             batch, total = [], 0
     if batch:
-        yield from _read_batch(repository, batch, sizes)
+        yield from _read_batch(repository, batch)
 
 
-def _read_batch(repository: Repository, batch: list[str], sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
-    output = run_git(repository, "cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode() + b"\n")
-    position = 0
-    for blob in batch:
-        start = output.index(b"\n", position) + 1
-        position = start + sizes[blob] + 1
-        yield blob, output[start : position - 1]
+def _read_batch(repository: Repository, batch: list[str]) -> Iterator[tuple[str, bytes]]:
+    return blobs_in(run_git(repository, "cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode() + b"\n"))
+
+
+def blobs_in(output: bytes) -> Iterator[tuple[str, bytes]]:
+    """Each id and content in the output of `cat-file --batch`, without any that is missing or was cut short."""
+    stream = BytesIO(output)
+    for header in iter(stream.readline, b""):
+        if found := _BLOB_HEADER.fullmatch(header):
+            size = int(found[2])
+            if len(content := stream.read(size + 1)) > size:
+                yield found[1].decode(), content[:size]
 
 
 def ignored(repository: Repository, paths: Iterable[str]) -> set[str]:

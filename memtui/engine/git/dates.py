@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from posixpath import basename, splitext
 from typing import NamedTuple
 
-from memtui.engine.git.edited_renames import best_matches, blobs_in, likely_pairs
+from memtui.engine.git.contents import blobs_in
+from memtui.engine.git.edited_renames import best_matches, likely_pairs
 from memtui.engine.git.repository import Repository
-from memtui.engine.git.runner import Command, GitError, run_git, split_nul
+from memtui.engine.git.runner import Command, GitError, commit_time, run_git, split_nul
 
 _MARKDOWN = ("*.md", "*.mdc", "*.markdown")
 _RAW = ("-z", "--raw", "--no-abbrev", "-M100%")
@@ -164,11 +165,11 @@ class DateReader:
 
     def _texts(self, blobs: Collection[str]) -> dict[str, bytes]:
         try:
-            return blobs_in(self._run("cat-file", "--batch", "--buffer", lines=blobs)) if blobs else {}
+            return dict(blobs_in(self._run("cat-file", "--batch", "--buffer", lines=blobs))) if blobs else {}
         except GitError as error:
             if error.reason != "failed":
                 raise
-            return blobs_in(error.output)  # a partial clone has few old texts
+            return dict(blobs_in(error.output))  # a partial clone has few old texts
 
     def _log(self, revisions: Collection[str], paths: Collection[str]) -> dict[str, list[_Change]]:
         """The changes at each path, latest first. A rename stands under both of its paths."""
@@ -242,7 +243,7 @@ def _commits(output: bytes) -> Iterator[tuple[str, list[_Change]]]:
         *_, old_blob, blob, status = field.split()
         old_path = next(fields, "")
         path = next(fields, "") if status[0] == "R" else old_path
-        moment = int(seconds) if seconds.isdecimal() else 0
+        moment = commit_time(seconds)
         changes.append(_Change(commit, moment, status[0], old_path, path, old_blob, blob, side == "<"))
     if commit:
         yield commit, changes

@@ -7,7 +7,6 @@ seconds or is given up, and one missing object ends it. This one asks only about
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from io import BytesIO
 
 # As in git, a file is compared in pieces of at most a line or 64 bytes, and half of it must be the same.
 _PIECE = re.compile(rb"[^\r\n]{1,64}")
@@ -53,15 +52,6 @@ def best_matches(pairs: Collection[Pair], texts: Mapping[str, bytes]) -> dict[st
             matches[new] = old
             taken.add(old)
     return matches
-
-
-def blobs_in(output: bytes) -> dict[str, bytes]:
-    """The contents in the output of `cat-file --batch`, by id."""
-    stream, found = BytesIO(output), {}
-    while header := stream.readline().split():
-        if len(header) == 3:  # a missing object has no size
-            found[header[0].decode()] = stream.read(int(header[2]) + 1)[:-1]
-    return found
 
 
 def _words(path: str) -> list[str]:

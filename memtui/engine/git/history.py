@@ -14,7 +14,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from memtui.engine.git.repository import Repository
-from memtui.engine.git.runner import GitError, run_git
+from memtui.engine.git.runner import GitError, commit_time, run_git
 
 _TIME_LIMIT = 300.0
 _RAW = ("--raw", "-z", "--no-abbrev", "-l2000")
@@ -22,7 +22,7 @@ _RAW = ("--raw", "-z", "--no-abbrev", "-l2000")
 _UNCHANGED_RENAMES = "-M100%"
 _MAX_GAPS = 20
 _HEADER = "\x01"
-_HEADERS = re.compile(rb"(?:^|\0)\x01[0-9a-f]{40,64} \d+ ")
+_HEADERS = re.compile(rb"(?:^|\0)\x01[0-9a-f]{40,64} \d* ")
 
 
 @dataclass(eq=False)
@@ -140,9 +140,9 @@ class History:
         for entry in fields:
             if entry.startswith(_HEADER):
                 ids, _, subject = entry[1:].partition("\n")
-                commit_id, time, *parent_ids = ids.split()
-                commit = Commit(commit_id, float(time), subject)
-                parents[commit] = parent_ids
+                commit_id, time, *parent_ids = ids.split(" ")
+                commit = Commit(commit_id, commit_time(time), subject)
+                parents[commit] = list(filter(None, parent_ids))
             elif entry.strip():
                 _, _, old, new, status = entry.split()
                 path = next(fields)

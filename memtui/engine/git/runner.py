@@ -1,21 +1,28 @@
-"""Run git with a time limit, so that nothing in a repository can make it start a program."""
+"""Run git with limits on time and output, and so that nothing in a repository can make it start a program."""
 
 import os
 import subprocess
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
 from typing import Literal
 
 from memtui.engine.base.errors import MemtuiError
+from memtui.engine.base.formatting import short_size
 from memtui.engine.git.repository import Repository
 
 TIME_LIMIT = 30.0
+#: Git is stopped once it has written more than this.
+MAX_OUTPUT_BYTES = 500_000_000
+_LAST_SECOND = 2**35
 
 Command = Literal[
     "blame", "cat-file", "check-ignore", "config", "diff-index", "diff-tree", "grep",
     "log", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse", "status",
     "fast-import", "init", "read-tree",  # only to make the demo's repository
 ]  # fmt: skip
-Failure = Literal["not-installed", "timed-out", "failed"]
+Failure = Literal["not-installed", "timed-out", "too-large", "failed"]
 
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
 #: Options that keep a command from starting a program, or from changing its output as the config says.
@@ -82,18 +89,24 @@ def run_git(
     line += [command, *_OPTIONS.get(command, ()), *arguments]
     if paths:
         line += ["--", *paths]
+    output = BytesIO()
     try:
-        done = subprocess.run(line, input=stdin, capture_output=True, timeout=timeout, env=_environment(repository))
+        with _bounded_pipe(output) as pipe:
+            done = subprocess.run(
+                line, input=stdin, stdout=pipe, stderr=subprocess.PIPE, timeout=timeout, env=_environment(repository)
+            )
     except FileNotFoundError:
         raise GitError("git is not installed, or is not on the PATH.", "not-installed") from None
-    except subprocess.TimeoutExpired as late:
+    except subprocess.TimeoutExpired:
         message = f"git {command} took more than {timeout:g} seconds in {repository.top}."
-        raise GitError(message, "timed-out", late.stdout or b"") from None
+        raise GitError(message, "timed-out", output.getvalue()) from None
     except (OSError, ValueError) as error:
         raise GitError(f"git {command} could not be started: {error}", "failed") from None
+    if output.tell() > MAX_OUTPUT_BYTES:
+        raise GitError(f"git {command} gave more than {short_size(MAX_OUTPUT_BYTES)} in {repository.top}.", "too-large")
     if done.returncode not in ok:
-        raise GitError(f"git {command} failed in {repository.top}: {_cause(done.stderr)}", "failed", done.stdout)
-    return done.stdout
+        raise GitError(f"git {command} failed in {repository.top}: {_cause(done.stderr)}", "failed", output.getvalue())
+    return output.getvalue()
 
 
 def resolve_commit(repository: Repository, revision: str) -> str | None:
@@ -110,6 +123,11 @@ def head_commit(repository: Repository) -> str | None:
     return repository.head().commit or resolve_commit(repository, "HEAD")
 
 
+def commit_time(field: str) -> int:
+    """Seconds since the epoch. Git prints whatever a commit holds, which may be nothing, or beyond any calendar."""
+    return min(int(field[:20]), _LAST_SECOND) if field.isdecimal() else 0
+
+
 def split_nul(output: bytes) -> list[str]:
     """The fields of `-z` output, decoded as file names are. A last field that was cut short is dropped."""
     return os.fsdecode(output).split("\0")[:-1]
@@ -118,6 +136,25 @@ def split_nul(output: bytes) -> list[str]:
 def join_nul(fields: Iterable[str]) -> bytes:
     """The input for `--stdin -z`."""
     return os.fsencode("".join(f"{field}\0" for field in fields))
+
+
+@contextmanager
+def _bounded_pipe(output: BytesIO) -> Iterator[int]:
+    """A pipe that fills `output`. It closes past the limit, and that ends its writer."""
+
+    def collect() -> None:
+        while output.tell() <= MAX_OUTPUT_BYTES and (piece := os.read(reading, 1 << 16)):
+            output.write(piece)
+        os.close(reading)
+
+    reading, writing = os.pipe()
+    collector = threading.Thread(target=collect, daemon=True)
+    collector.start()
+    try:
+        yield writing
+    finally:
+        os.close(writing)
+    collector.join()
 
 
 def _without_filters(repository: Repository, timeout: float) -> list[str]:

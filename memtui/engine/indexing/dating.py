@@ -1,6 +1,5 @@
 """Date the memories that state no date: from git, else by the file's time, unless many files share that."""
 
-import hashlib
 import os
 import time
 from bisect import bisect_left, bisect_right
@@ -12,6 +11,7 @@ from pathlib import Path
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import read_bytes
+from memtui.engine.git.contents import blob_id
 from memtui.engine.git.dates import DateReader, FileDates
 from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.git.runner import GitError, head_commit
@@ -127,11 +127,7 @@ class _Checkout:
             data = read_bytes(self.store.project.absolute(row.path), self.store.settings.limits.file_bytes)
         except UnreadableFile:
             return False
-        algorithm = "sha1" if len(row.blob) == 40 else "sha256"
-        return all(
-            hashlib.new(algorithm, b"blob %d\0%b" % (len(text), text), usedforsecurity=False).hexdigest() != row.blob
-            for text in (data, data.replace(b"\r\n", b"\n"))
-        )
+        return all(blob_id(text, like=row.blob) != row.blob for text in (data, data.replace(b"\r\n", b"\n")))
 
 
 def _by_checkout(store: Store, rows: Iterable[DateRow]) -> Collection[_Checkout]:

@@ -1,0 +1,128 @@
+"""Git's output is read right whatever the files are called or hold, and only up to a limit."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from memtui.engine.git import runner
+from memtui.engine.git.contents import blob_id, blob_sizes, blobs_in, ignored, read_blobs
+from memtui.engine.git.dates import DateReader
+from memtui.engine.git.history import History, staged_changes
+from memtui.engine.git.repository import find_repository
+from memtui.engine.git.runner import GitError, head_commit, run_git
+from tests.git import commit_all, git
+from tests.support import Project
+
+seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+
+ODD = [
+    "--output=x",
+    "-n",
+    "two\nlines",
+    "*",
+    "[ab]",
+    ":(top)x",
+    ":!x",
+    "a\\b",
+    '"q"',
+    "\x01tab\t",
+    " lead",
+    "窯",
+    "ŁódŹ",
+]
+names = st.lists(st.sampled_from(ODD), min_size=1, max_size=2).map("".join)
+paths = st.lists(names, min_size=1, max_size=2).map(lambda parts: "/".join(parts) + ".md")
+contents = st.binary(max_size=30) | st.sampled_from([b"\n", b"abc blob 3\n", b"abc missing\n"])
+DAY, START = 86_400, 1_700_000_000
+
+
+def commit(project, day, subject="notes"):
+    git(project, "add", "-A")
+    git(project, "commit", "--allow-empty", "-m", subject, time=START + day * DAY)
+
+
+@settings(seeded, max_examples=10)
+@given(st.lists(paths, min_size=2, max_size=30, unique=True), names)
+def test_any_names_are_followed_through_a_history(project, files, subject):
+    project = Project(Path(tempfile.mkdtemp(dir=project.root)), project.clock)
+    moved, old, *others = files
+    texts = {path: "".join(f"Line {n} of note {k}.\n" for n in range(9)) for k, path in enumerate([old, *others])}
+    git(project, "init", "-b", "main")
+    for path, text in texts.items():
+        project.write(path, text)
+    commit(project, 0)
+    (project.root / old).unlink()
+    texts[moved] = texts.pop(old) + "Moved.\n"
+    project.write(moved, texts[moved])
+    commit(project, 1, f"Move {subject}")
+
+    repository = find_repository(project.root)
+    head = head_commit(repository)
+    blobs = {path: blob_id(text.encode(), like=head) for path, text in texts.items()}
+    reader = DateReader(repository, head, time.monotonic() + 300)
+    assert reader.blobs(set(files)) == blobs
+    assert reader.read(blobs) == {path: (blobs[path], START, START + DAY * (path == moved)) for path in texts}
+    history = History(repository, head, staged_changes(repository, head))
+    assert (history.files, history.removal(old).moved_to) == (blobs, moved)
+    read = dict(read_blobs(repository, blob_sizes(repository, blobs.values())))
+    assert read == {blobs[path]: text.encode() for path, text in texts.items()}
+    project.write(".gitignore", "*.md\n")
+    assert ignored(repository, [*files, f"{subject}.txt"]) == set(files)
+
+
+@settings(seeded, max_examples=200)
+@given(st.lists(contents | st.none(), max_size=5), st.data())
+def test_output_that_is_cut_anywhere_gives_only_whole_contents(blobs, data):
+    output, whole = b"", []
+    for number, content in enumerate(blobs):
+        name = f"{number:040x}".encode()
+        output += name + (b" missing\n" if content is None else b" blob %d\n%s\n" % (len(content), content))
+        whole += [] if content is None else [(len(output), name.decode(), content)]
+    cut = data.draw(st.integers(0, len(output)))
+    assert list(blobs_in(output[:cut])) == [(name, content) for end, name, content in whole if end <= cut]
+
+
+@pytest.mark.parametrize("moment", ["", "-5 +0000", "9" * 19 + " +0000", "9" * 5000 + " +0000"], ids=len)
+def test_a_commit_with_an_impossible_time_stops_nothing(project, moment):
+    project.write("memory/kiln.md", "See `kiln.py`.\n")
+    commit_all(project)
+    person = f"test <test@example.com> {moment}"
+    text = f"tree {git(project, 'write-tree').strip()}\nauthor {person}\ncommitter {person}\n\nnotes\n"
+    written = project.write("../commit", text)
+    head = git(project, "hash-object", "-t", "commit", "-w", "--literally", written).strip()
+    (project.root / ".git/refs/heads/main").write_text(head)
+    assert project.open().count() == 1
+    assert list(History(find_repository(project.root), head).files) == ["memory/kiln.md"]
+
+
+def test_past_the_limit_git_is_stopped_and_the_notes_are_still_read(project, monkeypatch):
+    project.write("memory/kiln.md", "Fire slowly.\n" * 100_000)
+    commit_all(project)
+    monkeypatch.setattr(runner, "MAX_OUTPUT_BYTES", 50)
+    with pytest.raises(GitError, match="git cat-file gave more than 50") as failure:
+        run_git(find_repository(project.root), "cat-file", "blob", "HEAD:memory/kiln.md")
+    assert failure.value.reason == "too-large"
+    assert project.open().get("memory/kiln.md").date_from == "file"
+
+
+@pytest.mark.parametrize("name", ["--output=x", "two\nlines", ":(exclude)窯 *"])
+def test_the_commands_that_call_git_take_any_name(project, name):
+    note = f"{name}/{name}.md"
+    project.write("memtui.yaml", "sources: ['*/*.md']\n")
+    project.write(note, "# Kiln\n\nSee `src/kiln.py`.\n")
+    project.write("src/kiln.py", "print('Fire slowly.')\n")
+    git(project, "init", "-b", "main")
+    commit(project, 0)
+    git(project, "mv", "src/kiln.py", "src/oven.py")
+    commit(project, 1)
+    before = project.files()
+    assert project.run("show", 1, "--json").json["date_from"] == "git"
+    [finding] = project.run("check", "--json").json["findings"]
+    assert (finding["path"], finding["fix"]) == (note, "src/oven.py")
+    assert project.run("rename", 1, "oven", "--yes").code == 0
+    assert project.run("undo", "--yes").code == 0
+    assert project.files() == before
