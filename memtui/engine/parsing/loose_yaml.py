@@ -10,6 +10,8 @@ from memtui.engine.parsing.keys import plain_key, spellings_of
 #: What someone meant as a key, even where YAML disagrees: `tier:critical`, or a key indented with a tab.
 MEANT_KEY = re.compile(r"""[ \t]*+["']?([^\W\d][\w.-]*+(?: [\w.-]++){0,2}+)["']?[ \t]*+[:：](?!//)(.*)""")
 
+#: Of text that is not valid YAML, no more than this many characters are read.
+MAX_LOOSE_TEXT = 100_000
 _MAX_DEPTH = 5
 _HASH_IN_TEXT = re.compile(r"[ \t]#[^\s#]")
 # The values of these keys are not prose, so what follows them is a comment even with no space after the `#`.
@@ -35,10 +37,13 @@ def read_loose_yaml(lines: list[str], first_line: int) -> Reading:
         values = load_mapping(text)
     except YamlError as error:
         cause = f"line {first_line + error.line + 1}: {error}"
+        if len(text) > MAX_LOOSE_TEXT:
+            cause += f"; only its first {MAX_LOOSE_TEXT:,} characters were read"
+            return Reading(_read_entries(text[:MAX_LOOSE_TEXT].split("\n")), cause, over_limit=True)
         return Reading(_read_entries(lines), cause, isinstance(error, YamlLimitError))
     for entry in _entries(lines) if _HASH_IN_TEXT.search(text) else ():
         key = _key_and_value(entry)[0]
-        if key in values and _holds_hash(entry):
+        if key in values and _lost_hash(entry, values[key]):
             values[key] = _read_entry(entry, 0) or values[key]
     return Reading(values)
 
@@ -75,10 +80,11 @@ def _key_and_value(entry: list[str]) -> tuple[str, str]:
     return match[1], match[2].strip()
 
 
-def _holds_hash(entry: list[str]) -> bool:
-    """Whether YAML would cut text out of the entry as a comment."""
-    value = _key_and_value(entry)[1]
-    return not value.startswith(("'", '"', "|", ">", "&")) and any(map(_HASH_IN_TEXT.search, entry))
+def _lost_hash(entry: list[str], strict: object) -> bool:
+    """Whether YAML, which read the entry as `strict`, cut text out of it as a comment."""
+    if _key_and_value(entry)[1].startswith(("'", '"', "|", ">", "&")):
+        return False
+    return any(map(_HASH_IN_TEXT.search, entry)) and str(strict).count("#") < "".join(entry).count("#")
 
 
 def _read_entry(entry: list[str], depth: int) -> object:
@@ -87,7 +93,7 @@ def _read_entry(entry: list[str], depth: int) -> object:
     key, value = _key_and_value(entry)
     with suppress(YamlError):
         strict = load_mapping("\n".join([f"key: {value}", *entry[1:], ""])).get("key")
-        if not _holds_hash(entry) or value.startswith(("[", "{")):
+        if not _lost_hash(entry, strict) or value.startswith(("[", "{")):
             return strict
     below = [line.expandtabs(2) for line in entry[1:] if line.strip() and not line.lstrip().startswith("#")]
     if not below or value[:1] not in "#":
