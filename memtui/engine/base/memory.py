@@ -43,7 +43,7 @@ class Metadata:
     date: datetime
     dated_by_mtime: bool = False
     date_from: DateSource = "text"
-    #: When it was last changed, if its dates are from git.
+    #: When it was last changed, if git or the note itself tells.
     changed: datetime | None = None
     description: str = ""
     tier: str = "normal"

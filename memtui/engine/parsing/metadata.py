@@ -96,7 +96,9 @@ class _Reader:
 
     def read(self, path: PurePosixPath, mtime: float) -> Metadata:
         sensitivity, withheld = self.access()
-        date, date_from = self._date_and_source(path.stem)
+        written, updated = self._dates_in_text()
+        updated = self._date(self._modified(), "modified", warn=False) or updated
+        date, date_from = self._date_and_source(path.stem, written, updated)
         tier, importance = self._tier_and_importance()
         pasted_title = self.pasted.text("title") if self.document.is_generated else ""
         titles = (self.top.text("title"), self.top.text("name"), pasted_title)
@@ -108,6 +110,7 @@ class _Reader:
             date=date or datetime.fromtimestamp(int(min(max(mtime, 0), 2**35))),
             dated_by_mtime=date is None,
             date_from=date_from,
+            changed=updated if date and updated and updated > date else None,
             description=self._description(),
             tier=tier,
             type=self._text("type").lower() or "general",
@@ -153,19 +156,23 @@ class _Reader:
             written = _clean(opening_text(self.document))
         return written if len(written) <= MAX_DESCRIPTION else written[: MAX_DESCRIPTION - 1] + "…"
 
-    def _date_and_source(self, stem: str) -> tuple[datetime | None, DateSource]:
+    def _dates_in_text(self) -> tuple[datetime | None, datetime | None]:
+        start = self.document.frontmatter.closing if self.document.frontmatter else 0
+        opening = enumerate(self.document.visible[start : start + _DATE_LINES], start)
+        return labelled_dates(line for n, line in opening if line and n not in self.document.code_lines)
+
+    def _date_and_source(
+        self, stem: str, written: datetime | None, updated: datetime | None
+    ) -> tuple[datetime | None, DateSource]:
         """When it was written or, if it does not say, when it was last updated."""
         if date := split_dated_name(stem)[0]:
             return date, "name"
         for layer in self.layers:
             if date := self._date(layer.text("date"), "date", warn=layer is self.top):
                 return date, "text"
-        start = self.document.frontmatter.closing if self.document.frontmatter else 0
-        opening = enumerate(self.document.visible[start : start + _DATE_LINES], start)
-        written, updated = labelled_dates(line for n, line in opening if line and n not in self.document.code_lines)
         if not written and (date := date_within_name(stem)):
             return date, "name"
-        date = written or self._date(self._modified(), "modified", warn=False) or updated
+        date = written or updated
         return date, "text" if date else "file"
 
     def _modified(self) -> str:

@@ -54,8 +54,8 @@ class IndexWriter:
             self.remove(other)
         metadata, source = parsed.metadata, file.source
         folder = source.folder_of(source.below(path) or "")
-        day = day_number(metadata.date)
-        fields = (day, metadata.tier, metadata.importance, metadata.trust, len(parsed.chunks) + 1, day)
+        day, changed_day = day_number(metadata.date), day_number(metadata.last_change)
+        fields = (day, metadata.tier, metadata.importance, metadata.trust, len(parsed.chunks) + 1, changed_day)
         self.index.execute(
             "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (memory_id, path, file.stamp, self.revision, folder, metadata.title, *fields),

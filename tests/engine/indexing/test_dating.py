@@ -217,7 +217,7 @@ def test_a_damaged_repository_is_asked_once(kiln, calls):
     shutil.rmtree(kiln.root / ".git/objects")
     (kiln.root / ".git/objects").mkdir()
     assert dates(kiln)[0] == dates(kiln)[0] == "file"
-    assert len(calls) == 1
+    assert len(calls) == 2  # one for the dates, and one for instruction files
 
 
 def test_a_hook_leaves_what_git_has_no_time_for_to_the_next_refresh(kiln):
@@ -230,10 +230,22 @@ def test_a_hook_leaves_what_git_has_no_time_for_to_the_next_refresh(kiln):
 def test_a_history_that_takes_too_long_is_not_tried_at_every_search(kiln, calls, monkeypatch):
     monkeypatch.setattr(dating, "GIT_SECONDS", 0)
     assert dates(kiln)[0] == dates(kiln)[0] == "file"
-    assert len(calls) == 1
+    assert len(calls) == 2  # one for the dates, and one for instruction files
 
 
 def test_a_purge_leaves_no_name_among_the_dates(kiln):
     library = kiln.open()
     library.purge(KILN)
     assert b"kiln" not in b"".join(file.read_bytes() for file in library.store.folder.glob("index.sqlite*"))
+
+
+@pytest.mark.parametrize(
+    "top", ["---\ndate: 2020-02-02\nupdated: {}\n---\n", "**Date**: 2020-02-02\nLast updated: {}\n"]
+)
+def test_a_note_that_states_its_last_change_is_aged_by_that(project, top):
+    today = str(project.clock.today)
+    project.write("memory/glaze.md", top.format("2019-01-01") + TEXT.replace("Step", "Part"))
+    project.write(KILN, top.format(today) + TEXT)
+    assert dates(project) == ("text", "2020-02-02", today)
+    assert dates(project, "memory/glaze.md") == ("text", "2020-02-02", "2020-02-02")
+    assert [hit.memory.path for hit in project.open().search("firing takes time").hits] == [KILN, "memory/glaze.md"]
