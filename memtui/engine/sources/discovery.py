@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.base.project import Project
 from memtui.engine.config.settings import Settings
-from memtui.engine.sources.sources import SUFFIXES, Source, find_sources, locate
+from memtui.engine.sources.sources import SUFFIXES, ListedSource, Source, find_sources, locate
 
 
 class FoundFile(NamedTuple):
@@ -41,8 +42,12 @@ def list_files(project: Project, sources: list[Source], paths: Iterable[str] | N
     """All memory files, or those among `paths`."""
     walker = _Walker(project, sources)
     if paths is None:
-        for _base, sharing in groupby(sources, lambda source: source.base):
+        walked = (source for source in sources if not isinstance(source, ListedSource))
+        for _base, sharing in groupby(walked, lambda source: source.base):
             walker.walk(list(sharing))
+        for source in sources:
+            if isinstance(source, ListedSource):
+                walker.look_up(source)
     else:
         for path in paths:
             if (home := locate(sources, path)) and stays_inside(project, sources, project.absolute(path)):
@@ -106,6 +111,18 @@ class _Walker:
                     if not _is_deleted_auto_memory(sources[0], base):
                         self.listing.unreachable.append(prefix + below)
                     self.listing.skipped[(prefix + below).rstrip("/")] = f"cannot be listed: {error.strerror}"
+
+    def look_up(self, source: ListedSource) -> None:
+        """Like a walk, this follows no link to a folder."""
+        root = str(self.project.root).rstrip("/")
+
+        @cache
+        def is_plain(folder: str) -> bool:
+            return not folder or (is_plain(folder.rpartition("/")[0]) and not os.path.islink(f"{root}/{folder}"))
+
+        for path in sorted(source.files):
+            if is_plain(path.rpartition("/")[0]):
+                self.add(source, path, f"{root}/{path}")
 
     def add(self, source: Source, path: str, absolute: str) -> None:
         if path in self.listing.files:

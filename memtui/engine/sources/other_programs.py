@@ -24,6 +24,7 @@ from memtui.engine.sources.program_settings import (
 INDEX_FILE = "MEMORY.md"
 #: An agent loads a file with one of these names by itself, in whichever folder it works.
 INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+SUBFOLDER_INSTRUCTIONS = "subfolder-instructions"
 
 
 class Kind(NamedTuple):
@@ -138,6 +139,7 @@ _ENTRIES = (
         ),
         heading="instructions",
     ),
+    Kind(SUBFOLDER_INSTRUCTIONS, "Instructions that an agent loads in a subfolder", heading="instructions"),
     Kind(
         "basic-memory",
         "basic-memory project",

@@ -12,8 +12,17 @@ from memtui.engine.base.project import STORE_FOLDER, Project
 from memtui.engine.config.settings import Settings
 from memtui.engine.sources import globs
 from memtui.engine.sources.conventions import annotate
-from memtui.engine.sources.other_programs import INSTRUCTION_NAMES, KINDS, Kind, fixed_places, kind_of, stores_inside
+from memtui.engine.sources.other_programs import (
+    INSTRUCTION_NAMES,
+    KINDS,
+    SUBFOLDER_INSTRUCTIONS,
+    Kind,
+    fixed_places,
+    kind_of,
+    stores_inside,
+)
 from memtui.engine.sources.program_settings import subfolders
+from memtui.engine.sources.subfolder_instructions import committed_instruction_files
 
 LOCAL_FOLDER = f"{STORE_FOLDER}/memory"
 DEFAULT_FOLDER = "general"
@@ -127,6 +136,16 @@ class LinkTarget(Source):
         return False
 
 
+@dataclass(frozen=True)
+class ListedSource(Source):
+    """Files that are known by their paths, so that no folder need be listed."""
+
+    files: frozenset[str] = frozenset()
+
+    def takes(self, folder: str, name: str) -> bool:
+        return folder + name in self.files
+
+
 def is_local(path: str) -> bool:
     """Whether a stored path is in `.memtui/memory/`, out of git."""
     return path.startswith(LOCAL_FOLDER + "/")
@@ -144,10 +163,12 @@ def find_sources(project: Project, settings: Settings) -> list[Source]:
         sources += [SpecsSource("specs", base), *(s for s in inside if (s.kind, s.base) == ("spec-kit", base))]
     sources += [source for source in inside if source.kind == "openclaw"]  # it owns `memory/`
     sources += [Source("memory", "memory"), Source("local", LOCAL_FOLDER)]
-    sources += [source for source in inside if source.kind not in ("openclaw", "spec-kit") and source.base != "memory"]
+    placed_apart = ("openclaw", "spec-kit", SUBFOLDER_INSTRUCTIONS)
+    sources += [source for source in inside if source.kind not in placed_apart and source.base != "memory"]
     for entry in dict.fromkeys(settings.sources):
         if not entry.startswith(EXCLUSION) and stored_form(project, entry) not in excluded:
             sources += sources_of(project, entry)
+    sources += [source for source in inside if source.kind == SUBFOLDER_INSTRUCTIONS]
     return _without_second_paths(project, sources)
 
 
@@ -230,6 +251,11 @@ def _built_in_stores(project: Project, names: dict[str, bool], specs: list[str])
     stores = {s.path: [s] for base in bases for s in _store(project, base, KINDS["spec-kit"], expected=False)}
     for path, kind in stores_inside(project.root, names).items():
         stores[path] = _store(project, path, kind, expected=False)
+    committed = committed_instruction_files(project.root)
+    if files := frozenset(path for path in committed if PASSED_OVER.isdisjoint(path.split("/"))):
+        kind, pattern = KINDS[SUBFOLDER_INSTRUCTIONS], "*/**/{AGENTS,CLAUDE,GEMINI}.md"
+        source = ListedSource(INSTRUCTIONS, ".", pattern, True, kind=kind.name, heading=kind.heading, files=files)
+        stores[source.path] = [source]
     return stores
 
 

@@ -1,12 +1,15 @@
 """An agent loads these by itself. They are searched, and otherwise left alone."""
 
 import os
+import shutil
 
 import pytest
 
+from memtui.engine import Library
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.upkeep import Maintenance
 from tests.engine.sources.test_sources import adding, found, write
+from tests.git import commit_all
 
 RULE = "---\ntier: {tier}\ntriggers: [glaze firing]\nexpires: {expires}\n---\n# Kiln\n\nGlaze firing needs cone six.\n"
 
@@ -94,3 +97,29 @@ def test_they_alone_do_not_make_a_home_folder_a_project(project):
     project.write(".claude/CLAUDE.md", "# Kiln\n\nUse tabs.\n")
     assert found(project.open(), "tabs") == ["Kiln"]
     assert not (project.root / ".memtui").exists()
+
+
+def test_those_in_subfolders_are_found_once_they_are_committed(project, home):
+    nested = [".claude/skills/CLAUDE.md", "-web/AGENTS.md", "api/v1/GEMINI.md"]
+    write(project.root, dict.fromkeys([*nested, "node_modules/x/AGENTS.md", "memory/CLAUDE.md"], "Use tabs.\n"))
+    commit_all(project)
+    project.write("later/CLAUDE.md", "Use spaces.\n")
+    library = project.open()
+    assert {memory.path for memory in library.memories() if memory.is_instructions} == set(nested)
+    assert project.run("status", "--json").json["start_costs"] == []
+    commit_all(project)
+    write(home, {"v1/GEMINI.md": "Mine.\n"})
+    shutil.rmtree(project.root / "api")
+    os.symlink(home, project.root / "api")
+    report = library.refresh()
+    assert (report.added, report.removed, report.warnings) == (1, 1, {})
+    assert library.get("later/CLAUDE.md").folder == "instructions/later"
+    assert project.run("sources", "remove", "agent-instructions").code == 0
+    assert [memory.path for memory in project.open().memories()] == ["memory/CLAUDE.md"]
+
+
+def test_a_project_below_the_top_of_its_repository_has_only_its_own(project):
+    write(project.root, dict.fromkeys(["shop/web/CLAUDE.md", "other/web/CLAUDE.md"], "Use tabs.\n"))
+    commit_all(project)
+    with Library.open(project.root / "shop") as library:
+        assert [memory.path for memory in library.memories()] == ["web/CLAUDE.md"]
