@@ -38,6 +38,8 @@ def tracked_among(project: Project, paths: Iterable[str]) -> set[str]:
 
 def _ignored(repository: Repository, paths: list[str]) -> set[str]:
     try:
-        return set(split_nul(run_git(repository, "check-ignore", "-z", "--stdin", stdin=join_nul(paths), ok=(0, 1))))
+        asked = join_nul(f"./{path}" for path in paths)  # git reads a leading colon as an option
+        found = run_git(repository, "check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1))
+        return {path.removeprefix("./") for path in split_nul(found)}
     except GitError:
         return set()
