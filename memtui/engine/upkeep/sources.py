@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from memtui.engine.base.errors import InvalidInput, NotFound, did_you_mean
 from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.config.loading import project_config_file, read_yaml_file, user_config_file
-from memtui.engine.config.yaml_editor import Keys, add_item, list_in, remove_item
 from memtui.engine.sources.claude_folders import orphaned_folders
 from memtui.engine.sources.discovery import list_files
 from memtui.engine.sources.markdown_folders import markdown_folders, why_empty
@@ -28,11 +27,13 @@ from memtui.engine.sources.sources import (
     stored_form,
     stores_in_project,
 )
-from memtui.engine.status.source_warnings import SourceWarning, source_warnings, why_unreachable
 
+# Every `memtui index` asks for the offer, which needs neither YAML nor the Markdown parser.
 if TYPE_CHECKING:
+    from memtui.engine.config.yaml_editor import Keys
     from memtui.engine.indexing.indexer import Progress
     from memtui.engine.library import Library
+    from memtui.engine.status.source_warnings import SourceWarning
 
 _OFFERED = "offered_sources"
 _OWN_LABELS = {"specs": "Spec folders", "memory": "Project memories", "local": "Kept out of git"}
@@ -101,6 +102,8 @@ class Sources:
         return [entry for entry in self.all() if entry.status == "available"] if self.is_empty() else []
 
     def in_use(self) -> list[StoreEntry]:
+        from memtui.engine.status.source_warnings import why_unreachable
+
         sources = find_sources(self.project, self.library.settings)
         own = [s for s in sources if s.name in OWN_NAMES and os.path.isdir(self.project.absolute(s.base))]
         parts = {source.base: [source] for source in own}
@@ -126,15 +129,20 @@ class Sources:
                 entries.append(_entry(source, path, status, counts[path], problem))
         return entries
 
-    def warnings(self) -> list[SourceWarning]:
+    def warnings(self) -> "list[SourceWarning]":
         """Stores that cannot be reached, and what is wrong with each `MEMORY.md` of Claude Code."""
+        from memtui.engine.status.source_warnings import source_warnings
+
         return source_warnings(self.project, self.library.settings)
 
     def offer(self) -> list[StoreEntry]:
         """The stores that the user has not been asked about. While this is empty, no offer is due."""
         answered = {stored_form(self.project, entry.removeprefix(EXCLUSION)) for entry in self._entries()}
-        answered.update(self._offered(), (source.base for source in find_sources(self.project, self.library.settings)))
-        places = ((self.project.relative(folder), note) for folder, note in stores_outside(self.project.root).items())
+        places = [(self.project.relative(folder), note) for folder, note in stores_outside(self.project.root).items()]
+        if places:
+            answered.update(source.base for source in find_sources(self.project, self.library.settings))
+        if any(path not in answered for path, _ in places):
+            answered.update(self._offered())
         return list(filter(None, (self._unused(p, "available", note) for p, note in places if p not in answered)))
 
     def dismiss_offer(self) -> None:
@@ -147,6 +155,8 @@ class Sources:
         One inside the project goes into `memtui.yaml`. One outside goes into the user's own config, for this
         project only.
         """
+        from memtui.engine.config.yaml_editor import add_item
+
         path = self._addable(str(target))
         with self.library.writing():
             for file, keys in self._lists():
@@ -164,6 +174,8 @@ class Sources:
 
     def remove(self, target: str | Path) -> StoreEntry:
         """Stop using a store. Its files stay, and adding it again brings back its memories' ids and counts."""
+        from memtui.engine.config.yaml_editor import add_item
+
         entry = self._pick(str(target), self.in_use())
         if entry is None:
             names = [entry.name for entry in self.in_use()]
@@ -227,6 +239,8 @@ class Sources:
         return _entry(sources[-1], path, status, count, note) if count else None
 
     def _orphans(self) -> Iterator[tuple[str, str]]:
+        from memtui.engine.config.yaml_editor import list_in
+
         for root, settings in self._projects().items():
             if not os.path.exists(os.path.expanduser(root)) and settings:
                 entries = list_in(user_config_file(), ("projects", root, "sources"))
@@ -251,21 +265,23 @@ class Sources:
         projects = read_yaml_file(user_config_file()).get("projects") if user_config_file().exists() else None
         return projects if isinstance(projects, dict) else {}
 
-    def _personal_list(self) -> tuple[Path, Keys]:
+    def _personal_list(self) -> "tuple[Path, Keys]":
         root = str(self.project.root)
         spellings = (key for key in self._projects() if os.path.realpath(os.path.expanduser(key)) == root)
         return user_config_file(), ("projects", next(spellings, root), "sources")
 
-    def _shared_list(self) -> tuple[Path, Keys]:
+    def _shared_list(self) -> "tuple[Path, Keys]":
         """A clone's `memtui.yaml` could be a link to any file of the user's."""
         file = project_config_file(self.project)
         return self._personal_list() if file.is_symlink() else (file, ("sources",))
 
-    def _lists(self) -> list[tuple[Path, Keys]]:
+    def _lists(self) -> "list[tuple[Path, Keys]]":
         return list(dict.fromkeys((self._personal_list(), self._shared_list())))
 
-    def _drop(self, file: Path, keys: Keys, path: str, prefix: str = "") -> None:
+    def _drop(self, file: Path, keys: "Keys", path: str, prefix: str = "") -> None:
         """Take the entries for a path out of one list, and out of the settings in force."""
+        from memtui.engine.config.yaml_editor import list_in, remove_item
+
         for entry in dict.fromkeys(list_in(file, keys)):
             if entry.startswith(prefix) and stored_form(self.project, entry.removeprefix(prefix)) == path:
                 remaining = list(self._entries())
