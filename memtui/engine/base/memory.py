@@ -1,8 +1,10 @@
 """What is known about one memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
+from sys import intern
 from typing import Any, Literal
 
 from memtui.engine.base.clock import day_number, day_number_at
@@ -18,6 +20,11 @@ UNDATED = -1.0
 INSTRUCTIONS = "agent-instructions"
 
 _TIER_ALIASES = {"high": "important", "medium": "normal", "low": "normal"}
+# The fields with few values are interned, so that a hundred thousand memories share them.
+_READERS: dict[str, Callable[[str], object]] = {
+    **dict.fromkeys(("date", "changed", "expires"), datetime.fromisoformat),
+    **dict.fromkeys(("date_from", "tier", "type", "encoding"), intern),
+}
 
 #: A memory's id, or its path.
 Ref = int | str
@@ -35,7 +42,7 @@ def is_archived(path: str) -> bool:
     return any(part == "z_archive" or part.startswith(".archive") for part in path.split("/"))
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Metadata:
     """What a memory file says about itself."""
 
@@ -92,8 +99,15 @@ class Metadata:
     def to_json(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
 
+    def to_sparse_json(self) -> dict[str, Any]:
+        """Without the fields that have their default, which are most."""
+        return {name: _plain(value) for name, default in _DEFAULTS if (value := getattr(self, name)) != default}
 
-@dataclass(kw_only=True)
+
+_DEFAULTS = [(field.name, field.default) for field in fields(Metadata)]
+
+
+@dataclass(kw_only=True, slots=True)
 class Memory(Metadata):
     """An indexed memory: its metadata, where it lives, and how it has been used."""
 
@@ -139,17 +153,20 @@ class Memory(Metadata):
     def to_json(self) -> dict[str, Any]:
         where = {"id": self.id, "path": self.path, "folder": self.folder}
         when = {"date": self.date.date().isoformat(), "time": f"{self.date:%H:%M}"}
-        values = where | super().to_json() | when | {"archived": self.archived}
+        values = where | Metadata.to_json(self) | when | {"archived": self.archived}
         del values["dated_by_mtime"], values["project"]
         return values | {"project": str(self.project)} if self.project else values
 
 
 def metadata_arguments(values: dict[str, Any]) -> dict[str, Any]:
     """The reverse of `Metadata.to_json`."""
-    restored: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
-    for key in ("date", "changed", "expires"):
-        if restored.get(key):
-            restored[key] = datetime.fromisoformat(restored[key])
+    restored = {}
+    for key, value in values.items():
+        if isinstance(value, list):
+            value = tuple(value)
+        elif value and key in _READERS:
+            value = _READERS[key](value)
+        restored[intern(key)] = value  # a keyword is matched far sooner if it is interned
     return restored
 
 

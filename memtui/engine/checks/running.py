@@ -110,8 +110,8 @@ class Run:
 
     @cached_property
     def _note_digests(self) -> dict[str, str]:
-        names = self.catalog.labelled_between(NAME_KINDS, "", "\U0010ffff")
-        return {"none": "", "names": _digest(sorted(names)), "texts": _digest(self.catalog.version[1])}
+        names = self.catalog.names_as_text(NAME_KINDS)
+        return {"none": "", "names": _digest(names), "texts": _digest(self.catalog.version[1])}
 
 
 def _ticker(progress: Progress | None) -> Callable[[float], None]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Container
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from itertools import chain, count
 from typing import Any
@@ -168,7 +168,7 @@ class Saver:
         metadata = read_metadata(Document(write.content.decode()), write.path, self.store.clock())[0]
         source, digest = "local" if is_local(write.path) else "specs", content_hash(write.content)
         return Memory(
-            **vars(metadata), id=memory_id, path=write.path, folder=folder, source=source, foreign=False, hash=digest
+            **asdict(metadata), id=memory_id, path=write.path, folder=folder, source=source, foreign=False, hash=digest
         )
 
     def _merge(self, verdict: Verdict, text: str, fields: dict[str, object]) -> Plan:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import asdict
 
 from memtui.engine.base.errors import InvalidInput, UnreadableFile
 from memtui.engine.base.memory import TIERS, Memory, known_tier
@@ -84,7 +85,7 @@ def _take_settings(intake: Intake, memory: Memory, rows: list[Row]) -> None:
     if written := [phrase for key, phrase in new.items() if " " in key]:
         fields["triggers"] = (*memory.triggers, *written)[:MAX_LABELS]
 
-    own = vars(memory) | {"importance": intake.library.rank_fields()[memory.id].importance}
+    own = asdict(memory) | {"importance": intake.library.rank_fields()[memory.id].importance}
     fields = {name: value for name, value in fields.items() if value != own[name]}
     if fields and any(record.is_choice for record in intake.records[memory.id]):
         intake.note(memory.path, f"changed here, so it keeps its own {' and '.join(fields)}")

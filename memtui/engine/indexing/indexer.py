@@ -113,7 +113,7 @@ class _Indexer:
         if all(identity["id"] != row["id"] for identity in identities.present_at(self.store.state, path)):
             return False
         same_mtime = row["stamp"].split(":")[1] == file.stamp.split(":")[1]
-        return same_mtime or not json.loads(row["metadata"])["dated_by_mtime"]
+        return same_mtime or not json.loads(row["metadata"]).get("dated_by_mtime")
 
     def _identify(self, dropped: list[str], whole: bool) -> None:
         """Moves go on record at once: if the indexing is interrupted, nothing else remembers the old paths."""

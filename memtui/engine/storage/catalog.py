@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from contextlib import closing
+from sys import intern
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from memtui.engine.base.errors import NotFound, UnreadableFile
@@ -129,14 +130,14 @@ class Catalog:
     def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
         """These memories in this order, leaving out any that are gone; or all, by id."""
         query = "SELECT id, path, folder, hash, source, is_foreign, metadata FROM memories JOIN details USING (id)"
-        index, usage = self.store.index, self.usage()
-        rows: Iterable[sqlite3.Row]
+        usage = self.usage()
+        rows: Iterable[tuple[Any, ...]]
         if ids is None:
-            rows = index.execute(query + " ORDER BY id")
+            rows = self.plain_rows(query + " ORDER BY id")
         else:
             possible = (key for key in ids if 0 < key < _MAX_ID)
-            rows = (row for key in possible for row in index.execute(query + " WHERE id = ?", (key,)))
-        return [_memory(row, usage.get(row["id"], UNUSED)) for row in rows]
+            rows = (row for key in possible for row in self.plain_rows(query + " WHERE id = ?", (key,)))
+        return [_memory(row, usage.get(row[0], UNUSED)) for row in rows]
 
     def get(self, ref: Ref) -> Memory:
         """By id, or by path: from the root, from the current folder, or absolute."""
@@ -198,6 +199,13 @@ class Catalog:
                     WHERE kind IN ({", ".join("?" * len(kinds))}) AND value BETWEEN ? AND ?"""
         return self.plain_rows(query, (*kinds, first, last)).fetchall()
 
+    def names_as_text(self, kinds: Sequence[str]) -> str:
+        """Every memory's path and its labels of these kinds, in one text that differs when any of them does."""
+        query = f"""SELECT (SELECT group_concat(id || ' ' || path, char(10)) FROM memories),
+                           group_concat(memory_id || ' ' || kind || ' ' || value, char(10))
+                    FROM labels WHERE kind IN ({", ".join("?" * len(kinds))})"""
+        return "\n".join(filter(None, self.plain_rows(query, kinds).fetchone()))
+
     def is_recurring(self, line_key: int, at_least: int = 0) -> bool:
         """Whether so many files hold this line that it must be template."""
         row = self.store.index.execute("SELECT files FROM line_counts WHERE key = ?", (line_key,)).fetchone()
@@ -249,7 +257,9 @@ class Catalog:
         """The id, authored phrases and extracted phrases of one memory, or of each."""
         query = """SELECT id, json_extract(metadata, '$.triggers', '$.extracted_triggers')
                    FROM details WHERE id = coalesce(?, id)"""
-        return ((key, *json.loads(lists)) for key, lists in self.plain_rows(query, (memory_id,)))
+        for key, lists in self.plain_rows(query, (memory_id,)):
+            authored, extracted = json.loads(lists)
+            yield key, authored or [], extracted or []
 
     def symlinks(self) -> set[int]:
         return set(self.integers("id", "details WHERE is_link"))
@@ -321,20 +331,13 @@ def split_integers(joined: str | None) -> list[int]:
     return numbers
 
 
-def _memory(row: sqlite3.Row, usage: Usage) -> Memory:
-    metadata = metadata_arguments(json.loads(row["metadata"]))
-    metadata["importance"] = usage.importance(metadata["importance"])
-    return Memory(
-        **metadata,
-        id=row["id"],
-        path=row["path"],
-        folder=row["folder"],
-        source=row["source"],
-        foreign=bool(row["is_foreign"]),
-        hash=row["hash"],
-        loads=usage.loads,
-        last_loaded=usage.last_loaded,
-        confidence=usage.confidence,
-        votes=usage.votes,
-        refreshed=usage.refreshed,
-    )
+def _memory(row: tuple[Any, ...], usage: Usage) -> Memory:
+    key, path, folder, digest, source, is_foreign, stored = row
+    metadata = metadata_arguments(json.loads(stored))
+    folder, source = intern(folder), intern(source)
+    memory = Memory(**metadata, id=key, path=path, folder=folder, source=source, foreign=bool(is_foreign), hash=digest)
+    if usage is not UNUSED or "importance" in metadata:
+        memory.importance = usage.importance(memory.importance)
+        memory.loads, memory.last_loaded, memory.refreshed = usage.loads, usage.last_loaded, usage.refreshed
+        memory.confidence, memory.votes = usage.confidence, usage.votes
+    return memory

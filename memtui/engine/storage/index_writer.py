@@ -64,7 +64,7 @@ class IndexWriter:
             dates.mark_due(self.index, memory_id, int(metadata.date.timestamp()))
         else:
             dates.remove(self.index, memory_id)
-        content = (parsed.body_hash, json.dumps(metadata.to_json()), array("q", parsed.line_keys).tobytes())
+        content = (parsed.body_hash, json.dumps(metadata.to_sparse_json()), array("q", parsed.line_keys).tobytes())
         self.index.execute(
             "INSERT INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (memory_id, digest, source.name, source.foreign, file.is_link, *content),
