@@ -14,9 +14,11 @@ from benchmarks.corpora import copy_of
 from memtui.engine import Library
 from memtui.engine.base.words import content_words
 from memtui.engine.embedding.encoding import Encoding, unit
+from memtui.engine.git.creation import Commit, create_repository
 from memtui.engine.parsing.stock_lines import has_substance
 
 DIMENSIONS = 384
+_FIRST_COMMIT = 1_700_000_000
 
 # Not part of a key, a path or an anchor's id, so that a file keeps its structure.
 _PLAIN_WORD = re.compile(r"(?<= )[a-z]{5,}(?= )")
@@ -74,6 +76,50 @@ def write_notes(library: Library, root: Path, count: int) -> None:
         frontmatter = f"---\ntier: {chance.choice(_TIERS)}\ntags: [{tags}]\ntriggers: [{trigger}]\n---\n"
         body = f"# {fragment(5)}\n\n{fragment(9)} {fragment(9)} {fragment(9)}.\n"
         (target / f"{day:%d-%m-%y}_12-00__note-{number}.md").write_text(frontmatter + body)
+
+
+def write_drifted_project(root: Path, notes: int) -> None:
+    """A repository with a module for each note, and a commit for every four.
+
+    Each note cites two modules and a function. Later commits move a tenth of the modules, delete a tenth, rename the
+    function of another tenth, and edit the rest.
+    """
+    chance, tree, commits = random.Random(1), dict[str, bytes | None](), list[Commit]()
+
+    def commit(message: str, files: dict[str, bytes | None]) -> None:
+        commits.append(Commit(_FIRST_COMMIT + 600 * len(commits), message, files))
+        tree.update(files)
+
+    def path_of(module: int, top: str = "src") -> str:
+        return f"{top}/package_{module // 20}/module_{module}.py"
+
+    def source_of(module: int, verb: str = "handle", more: str = "") -> bytes:
+        steps = "".join(f"    value = value * {module} + {step}\n" for step in range(30))
+        return f"def {verb}_case_{module}(value):\n{steps}{more}    return value\n".encode()
+
+    batches = [range(start, min(start + 8, notes)) for start in range(0, notes, 8)]
+    for batch in batches:
+        files: dict[str, bytes | None] = {path_of(module): source_of(module) for module in batch}
+        for module in batch:
+            other = chance.randrange(batch.stop)
+            text = f"`handle_case_{module}()` in `{path_of(module)}` must run before `{path_of(other)}` is loaded."
+            files[f"memory/area-{module // 100}/case-{module}.md"] = f"# Case {module}\n\n{text}\n".encode()
+        commit(f"Add cases from {batch.start}", files)
+    for batch in batches:
+        files = {}
+        for module in batch:
+            fates: list[dict[str, bytes | None]] = [
+                {path_of(module): None, path_of(module, "lib"): source_of(module)},
+                {path_of(module): None},
+                {path_of(module): source_of(module, "process")},
+            ]
+            files |= fates[module % 10] if module % 10 < 3 else {path_of(module): source_of(module, more="    pass\n")}
+        commit(f"Rework cases from {batch.start}", files)
+    for path, content in tree.items():
+        if content is not None:
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(content)
+    create_repository(root, "Benchmark <benchmark@example.com>", commits)
 
 
 def hash_of(text: str) -> int:
