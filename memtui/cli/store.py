@@ -135,7 +135,7 @@ def status(options: Namespace) -> int:
     for number, (agent, tokens) in enumerate(report.start_tokens.items()):
         files = [f"{cost.path} {cost.tokens:,}" for cost in report.start_costs if cost.agent == agent]
         named = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
-        rows += [("" if number else "Each start", f"{agent} loads about {tokens:,} tokens: {named}")]
+        rows += [("" if number else "Each start", f"{agent}: about {tokens:,} tokens ({named})")]
     rows += [("Last save", short_time(report.last_save) if report.last_save else "none through memtui")]
     rows += [(each.client.title, f"{each.summary}. {each.advice}".rstrip(". ")) for each in clients]
     rows += [("Storage", ", ".join(f"{part} {short_size(size)}" for part, size in report.storage.items()))]

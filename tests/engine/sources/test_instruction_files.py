@@ -90,7 +90,7 @@ def test_status_counts_what_each_agent_loads_at_every_start(project):
         ("Cursor", ".cursor/rules/all.mdc"),
     }
     assert tokens["Claude Code", ".claude/memory/MEMORY.md"] == estimate_tokens((words * 200).strip())
-    assert f"Claude Code loads about {status['start_tokens']['Claude Code']:,} tokens" in project.run("status").out
+    assert f"Claude Code: about {status['start_tokens']['Claude Code']:,} tokens" in project.run("status").out
 
 
 def test_they_alone_do_not_make_a_home_folder_a_project(project):
