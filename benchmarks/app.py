@@ -1,14 +1,20 @@
-"""How the app feels: its start, key to results, the preview and stalls. The larger stores have random vectors."""
+"""How the app feels: its start, key to results, the preview and stalls.
+
+The larger stores, and both sides of a comparison with a release, have random vectors.
+"""
 
 import json
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 import tempfile
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import cycle, islice
 from operator import truediv
 from pathlib import Path
@@ -19,16 +25,25 @@ from unittest.mock import patch
 from benchmarks.corpora import add_corpus_arguments, copy_of, projects_in, work_folder
 from benchmarks.report import percentile, print_columns
 from benchmarks.synthetic import RandomEmbedder, sized_copy
-from benchmarks.terminal import Terminal, running
+from benchmarks.terminal import CHECKOUT, Terminal, running
 from memtui.engine import Library
 
 CHILDREN = Path(__file__).parent / "children"
 SIZES = ("real", "10x", "100k")
 QUERIES = ("why did the hero video flicker on mobile", "checkpoint restore loses data", "embedding retry folder:spec")
-DOWN, CLEAR, F12 = "\x1b[B", "\x15", "\x1b[24~"
+DOWN, SHIFT_DOWN, CLEAR, ESCAPE, F3, F11 = "\x1b[B", "\x1b[1;2B", "\x15", "\x1b", "\x1bOR", "\x1b[23~"
 TYPING_GAP, REPEAT_GAP = 0.15, 1 / 30
 BRISK_GAP, READING_GAP = 0.04, 0.45
 STALL_LIMIT = 50
+HUGE_BYTES = 4_900_000
+# Also run by an earlier release, whose index has another format.
+EMBED_AT_RANDOM = """import sys
+from benchmarks.synthetic import RandomEmbedder
+from memtui.engine import Library
+with Library.open(sys.argv[1], embedder=RandomEmbedder()) as library:
+    library.embeddings.prepare_model()
+    library.embeddings.run()
+"""
 
 Figures = Iterator[tuple[str, str]]
 
@@ -42,24 +57,36 @@ class Probed(NamedTuple):
     megabytes: float
 
 
-def first_paint(root: Path, runs: int) -> str:
-    sides = {"page 1/": ("-m", "memtui", "--root", root), "first frame": (CHILDREN / "minimal_app.py",)}
-    times: dict[str, list[float]] = {text: [] for text in sides}
-    for _ in range(runs + 1):
-        for text, arguments in sides.items():
-            started = time.perf_counter()
-            with running(*arguments) as terminal:
-                terminal.wait_for(text)
-                times[text].append(time.perf_counter() - started)
-    ours, minimal = (seconds[1:] for seconds in times.values())
-    ratio = median(map(truediv, ours, minimal))  # pair by pair, because a shared machine's speed drifts
-    return f"{median(ours) * 1000:.0f} ms against {median(minimal) * 1000:.0f} ms: {ratio:.2f}"
+def time_until(text: str, *arguments: object, checkout: Path = CHECKOUT) -> float:
+    started = time.perf_counter()
+    with running(*arguments, checkout=checkout) as terminal:
+        terminal.wait_for(text)
+        return (time.perf_counter() - started) * 1000
 
 
-def probed(root: Path, vectors: str, script: Callable[[Terminal], None], ready: str = "hybrid") -> Probed:
+def first_results(root: Path, checkout: Path = CHECKOUT) -> float:
+    return time_until("page 1/", "-m", "memtui", "--root", root, checkout=checkout)
+
+
+def compared(pairs: list[tuple[float, float]]) -> str:
+    """The ratio is taken pair by pair, because a shared machine's speed drifts."""
+    ours, theirs = zip(*pairs, strict=True)
+    return f"{median(ours):.0f} ms against {median(theirs):.0f} ms: {median(map(truediv, ours, theirs)):.2f}"
+
+
+def starts(ours: Callable[[], float], theirs: Callable[[], float], runs: int) -> str:
+    # The real model would set about replacing any random vectors, once the results are up.
+    with patch.dict(os.environ, MEMTUI_SEARCH_HYBRID="false"):
+        return compared([(ours(), theirs()) for _ in range(runs + 1)][1:])
+
+
+def probed(
+    root: Path, vectors: str, script: Callable[[Terminal], None], ready: str = "hybrid", checkout: Path = CHECKOUT
+) -> Probed:
     """What the stopwatches inside the app recorded while `script` ran."""
     with tempfile.NamedTemporaryFile() as report:
-        with running(CHILDREN / "probed_app.py", root, report.name, vectors) as terminal:
+        child = checkout / "benchmarks/children/probed_app.py"
+        with running(child, root, report.name, vectors, checkout=checkout) as terminal:
             terminal.wait_for(ready)
             terminal.idle(4)
             started = time.monotonic()
@@ -80,7 +107,7 @@ def hold_down(terminal: Terminal) -> None:
 
 
 def preview_largest(terminal: Terminal) -> None:
-    terminal.send([F12] * 10, 1.5)
+    terminal.send([F11] * 10, 1.5)
 
 
 def browsing_keys() -> Iterator[tuple[str, float]]:
@@ -117,18 +144,81 @@ def figures(root: Path, vectors: str, runs: int) -> Figures:
     with Library.open(root, embedder=RandomEmbedder() if vectors == "random" else None) as library:
         library.embeddings.prepare_model(download=True)
         library.embeddings.run()
-    # The real model would otherwise set about replacing the random vectors, once the results are up.
-    with patch.dict(os.environ, {"MEMTUI_SEARCH_HYBRID": "false"} if vectors == "random" else {}):
-        yield "first results, against a minimal app", first_paint(root, runs)
+    minimal = partial(time_until, "first frame", CHILDREN / "minimal_app.py")
+    yield "first results, against a minimal app", starts(partial(first_results, root), minimal, runs)
     typing = probed(root, vectors, type_queries)
     yield "peak memory", f"{typing.megabytes:.0f} MB"
     yield "key to results, median / p95", spread(typing.key)
     yield "longest stall while typing", longest(typing.stall)
     yield "longest stall with Down held", longest(probed(root, vectors, hold_down).stall)
     yield "preview of the largest file, median / worst", spread(probed(root, vectors, preview_largest).preview, 1)
+    yield "Esc to keys that answer, opening Cleanup", interruption(root)
     embedding = typing_while_embedding(root)
     yield "key to results while embedding, median / p95", spread(embedding.key)
     yield "longest stall while embedding", longest(embedding.stall)
+
+
+def against_release(original: Path, work: Path, release: Path, runs: int) -> Figures:
+    sides = [(copy_of(original, work / name), checkout) for name, checkout in (("now", CHECKOUT), ("then", release))]
+    for root, checkout in sides:
+        subprocess.run([sys.executable, "-c", EMBED_AT_RANDOM, root], cwd=checkout, check=True)
+    with Library.open(sides[0][0]) as library:
+        library.checks.run()  # as after any first start
+    yield "first results", starts(*(partial(first_results, *side) for side in sides), runs)
+    typing = [
+        [probed(root, "random", type_queries, checkout=checkout).key for root, checkout in sides]
+        for _ in range(max(1, runs // 6))
+    ]
+    for name, share in (("median", 0.5), ("p95", 0.95)):
+        yield f"key to results, {name}", compared([(percentile(a, share), percentile(b, share)) for a, b in typing])
+
+
+def huge_note(original: Path, work: Path) -> Figures:
+    """The corpus, with one more note that is made of the others."""
+    root = copy_of(original, work / "huge")
+    text = "\n".join(file.read_text(errors="replace") for file in sorted(original.rglob("*.md"))).encode()
+    (root / "memory").mkdir(exist_ok=True)
+    (root / "memory/huge.md").write_text("# Huge\n\n" + text[:HUGE_BYTES].decode(errors="ignore"))
+    with Library.open(root) as library:
+        library.checks.run()
+    cpu: list[float] = []
+
+    def read(terminal: Terminal) -> None:
+        before = cpu_seconds(terminal.pid)
+        terminal.send([F11], 5)
+        cpu.append(cpu_seconds(terminal.pid) - before)
+        terminal.send([SHIFT_DOWN] * 100, TYPING_GAP)
+
+    def type_meanwhile(terminal: Terminal) -> None:
+        terminal.send([F11, *QUERIES[0]], TYPING_GAP)
+
+    with patch.dict(os.environ, MEMTUI_SEARCH_HYBRID="false"):
+        reading, typing = (probed(root, "real", script, ready="page 1/") for script in (read, type_meanwhile))
+    yield "first screen of the preview", f"{reading.preview[0]:.0f} ms"
+    yield "CPU in the first 5 s", f"{cpu[0]:.1f} s"
+    yield "peak memory, after 50 screens", f"{reading.megabytes:.0f} MB"
+    yield "longest stall while opening and scrolling", longest(reading.stall)
+    yield "key to results while it opens, median / worst", spread(typing.key, 1)
+
+
+def cpu_seconds(pid: int) -> float:
+    """Linux only."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def interruption(root: Path) -> str:
+    with patch.dict(os.environ, MEMTUI_SEARCH_HYBRID="false"), running("-m", "memtui", "--root", root) as terminal:
+        terminal.wait_for("page 1/")
+        terminal.send([F3], 0)
+        try:
+            terminal.wait_for("reading 1 s", patience=5)
+            started = time.perf_counter()
+            terminal.send([ESCAPE], 0)
+            terminal.wait_for("Stopped.", patience=30)
+        except TimeoutError:
+            return "it was not stopped, or opened first"
+        return f"{(time.perf_counter() - started) * 1000:.0f} ms"
 
 
 def typing_while_embedding(root: Path) -> Probed:
@@ -146,21 +236,28 @@ def main() -> None:
     add_corpus_arguments(parser)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES[:1], help="default: real")
     parser.add_argument("--runs", type=int, default=31, help="of each start")
-    parser.add_argument("--browse", type=int, metavar="KEYS", help="instead, follow the memory over so many keys")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--browse", type=int, metavar="KEYS", help="instead, follow the memory over so many keys")
+    instead.add_argument("--release", type=Path, metavar="DIR", help="instead, compare with a checkout of a release")
+    instead.add_argument("--huge", action="store_true", help="instead, preview a note of 4.9 MB")
     options = parser.parse_args()
     original = projects_in(options.corpus.resolve())[0]
     with work_folder(options.work) as work:
         if options.browse:
             browsed = memory_while_browsing(copy_of(original, work / original.name), options.browse)
-            print_columns(["real"], [dict(browsed)])
-            return
-        columns = [
-            dict(figures(copy_of(original, work / original.name), "real", options.runs))
-            if size == "real"
-            else dict(figures(sized_copy(original, work, size), "random", options.runs))
-            for size in options.sizes
-        ]
-    print_columns(options.sizes, columns)
+            columns = {"real": browsed}
+        elif options.release:
+            columns = {"against the release": against_release(original, work, options.release.resolve(), options.runs)}
+        elif options.huge:
+            columns = {"a note of 4.9 MB": huge_note(original, work)}
+        else:
+            columns = {
+                size: figures(copy_of(original, work / original.name), "real", options.runs)
+                if size == "real"
+                else figures(sized_copy(original, work, size), "random", options.runs)
+                for size in options.sizes
+            }
+        print_columns(list(columns), list(map(dict, columns.values())))
 
 
 if __name__ == "__main__":

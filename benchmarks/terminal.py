@@ -11,7 +11,9 @@ import termios
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+CHECKOUT = Path(__file__).resolve().parents[1]
 COLUMNS, ROWS = 140, 40
 _QUIT = "\x11"
 
@@ -42,11 +44,11 @@ class Terminal:
 
 
 @contextmanager
-def running(*arguments: object) -> Iterator[Terminal]:
+def running(*arguments: object, checkout: Path = CHECKOUT) -> Iterator[Terminal]:
     ours, theirs = pty.openpty()
     fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
-    environment = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
-    command = [sys.executable, *map(str, arguments)]
+    environment = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor", "PYTHONPATH": str(checkout)}
+    command = [sys.executable, "-P", *map(str, arguments)]
     child = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
     terminal = Terminal(ours, child.pid)
     try:

@@ -1,4 +1,4 @@
-"""The app as the command starts it, with stopwatches inside: ROOT REPORT real|random. F12 previews the largest file."""
+"""The app as the command starts it, with stopwatches inside: ROOT REPORT real|random. F11 previews the largest file."""
 
 import asyncio
 import json
@@ -63,7 +63,7 @@ def watch_the_loop(app: MemtuiApp) -> None:
 
 @after(InputQueue, "put")
 def note_key(_queue: InputQueue, event: Key) -> None:
-    if event.key == "f12":
+    if event.key == "f11":
         apps[0].spawn(show_largest(apps[0]))
     elif event.is_printable:
         began.setdefault("key", time.monotonic())
