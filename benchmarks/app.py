@@ -191,6 +191,7 @@ def huge_note(original: Path, work: Path) -> Figures:
 
     def type_meanwhile(terminal: Terminal) -> None:
         terminal.send([F11, *QUERIES[0]], TYPING_GAP)
+        terminal.idle(3)
 
     with patch.dict(os.environ, MEMTUI_SEARCH_HYBRID="false"):
         reading, typing = (probed(root, "real", script, ready="page 1/") for script in (read, type_meanwhile))
