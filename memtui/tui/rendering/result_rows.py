@@ -76,8 +76,9 @@ def roomy_row(row: ResultRow, state: RowState, width: int, palette: Palette) -> 
         tier_label(memory, palette),
         separator=" ",
     )
+    fits = title.cell_len + badges.cell_len < width
     return [
-        spread(title, badges, width),
+        spread(title, badges if fits else _signs(memory, state, palette), width),
         Text.assemble("   ", location_line(memory, palette, width - 3)),
         Text.assemble("   ", snippet_line(row.hit.snippet, palette, width - 3)),
     ]

@@ -37,9 +37,9 @@ def cells(parts: list[Part]) -> int:
 def window(parts: list[Part], keep: int, width: int, more: Style) -> list[Part]:
     """As many parts as fit, always with the one at `keep`, and an arrow on each side that has more."""
     start, end = 0, len(parts)
-    while end - start > 1 and cells(parts[start:end]) + (start > 0) + (end < len(parts)) > width:
+    while end - start > 1 and cells(parts[start:end]) + 2 * (start > 0) + (end < len(parts)) > width:
         start, end = (start, end - 1) if end - 1 > keep else (start + 1, end)
-    before = [Part(line("‹", more), parts[start - 1].on_click)] if start else []
+    before = [Part(line("‹ ", more), parts[start - 1].on_click)] if start else []
     after = [Part(line("›", more), parts[end].on_click)] if end < len(parts) else []
     return [*before, *parts[start:end], *after]
 

@@ -71,9 +71,9 @@ class Footnotes(Themed):
                 references = await self.app.report_thread(
                     lambda library: browsing.references_of(library, memory), memory.project
                 )
-                self._found = await self.app.read(
-                    lambda library: _with_the_rest(library, memory, references), memory.project
-                )
+                # The thread that searches has the vectors in memory. Without them, this would hold up the next key.
+                thread = self.app.read if self.app.store_status.mode == "hybrid" else self.app.report_thread
+                self._found = await thread(lambda library: _with_the_rest(library, memory, references), memory.project)
         self.redraw()
 
     def _describe(self, found: _Found) -> Iterator[Text]:
@@ -100,6 +100,5 @@ class Footnotes(Themed):
 
 
 def _with_the_rest(library: Library, memory: Memory, references: "browsing.References") -> _Found:
-    """On the thread that searches, which has the vectors in memory already."""
     use, problems = library.agent_use(memory.id).get(memory.id), library.checks.problems([memory.id])
     return _Found(references, use, library.newer(memory.id), len(problems))
