@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 CLIENTS ?= .cache/clients
 CLIENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 
-.PHONY: demo test lint clients setup
+.PHONY: demo test lint clients pictures setup
 
 demo: setup
 	@$(BIN)/memtui demo
@@ -17,6 +17,9 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+pictures: setup
+	$(BIN)/python docs/pictures/make.py
 
 # The real agent clients, with a scripted model, where loopback is the only network. It needs Linux and Node 22.
 clients: setup $(CLIENTS)/node_modules

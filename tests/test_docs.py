@@ -38,7 +38,7 @@ def test_every_action_is_listed_with_its_keys():
     page = (CHECKOUT / "docs/keys.md").read_text()
     for name, action in ACTIONS.items():
         keys = " ".join(f"`{key}`" for key in key_names(name, {}))
-        assert f"| {keys} | {action.description} | `{name}` |" in page
+        assert f"\n{keys} | {action.description} | `{name}`\n" in page
 
 
 def test_every_link_leads_somewhere():

@@ -45,7 +45,8 @@ class StatusScreen(BaseScreen):
         yield Horizontal(self.report_view, self.charts_view, id="columns")
 
     def hints(self) -> list[Hint]:
-        return [*map(self.hint, ("query", "go_cleanup", "rebuild")), Hint("↑↓", "scroll", ""), self.hint("theme")]
+        places = map(self.hint, ("go_sources", "go_facts", "go_cleanup", "query"))
+        return [*places, self.hint("rebuild"), Hint("↑↓", "scroll", ""), self.hint("theme")]
 
     def on_mount(self) -> None:
         self.set_interval(2, self._follow_progress)
