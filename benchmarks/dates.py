@@ -52,11 +52,14 @@ def measure(root: Path, rounds: int) -> tuple[object, ...]:
 
 def first_index(root: Path, path: str) -> tuple[float, float]:
     """Seconds on the clock and of CPU, for the whole process and its children."""
-    for earlier in (root / ".memtui", os.environ["XDG_DATA_HOME"]):
+    cache = root.with_name("cache")
+    for earlier in (root / ".memtui", os.environ["XDG_DATA_HOME"], cache):
         shutil.rmtree(earlier, ignore_errors=True)
     command = [sys.executable, "-m", "memtui", "--root", str(root), "index", "--no-embed"]
     started, used = time.perf_counter(), children_cpu()
-    subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, check=True)
+    subprocess.run(
+        command, env=os.environ | {"PATH": path, "XDG_CACHE_HOME": str(cache)}, capture_output=True, check=True
+    )
     return time.perf_counter() - started, children_cpu() - used
 
 

@@ -1,12 +1,15 @@
 """The stores that are read with no set-up, and those that are offered."""
 
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
 from memtui.engine.sources.globs import Glob
 from memtui.engine.upkeep import Sources
 from tests.engine.sources.test_sources import adding, claude_store, write
+from tests.git import commit_all
 
 
 def places(library):
@@ -92,3 +95,16 @@ def test_each_match_of_a_glob_is_known_for_what_it_is(project, home, glob):
 )
 def test_a_glob_enters_only_the_folders_that_it_can_match(pattern, folder, expected):
     assert Glob(pattern).may_match_in(folder) is expected
+
+
+def test_a_checkpoint_from_before_they_were_read_removes_none_of_them(project):
+    shutil.unpack_archive(Path(__file__).parents[2] / "compatibility/store-1.zip", project.root)
+    stores = (".claude/memory/a.md", "docs/solutions/b.md", "specs/001/handover.md", ".cursor/rules/c.mdc")
+    written = {path: f"Written in {path}.\n".encode() for path in (*stores, "CLAUDE.md", "web/AGENTS.md")}
+    for path, text in written.items():
+        project.write(path, text)
+    commit_all(project)
+    library = project.open()
+    assert {memory.path for memory in library.memories()} >= written.keys()
+    assert library.checkpoints.restore(library.checkpoints.plan_restore("first"))
+    assert project.files().items() >= written.items()
