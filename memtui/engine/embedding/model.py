@@ -1,6 +1,5 @@
 """Find and load the embedding model. Nothing here touches the network."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable
@@ -49,6 +48,8 @@ class FastEmbedder:
 
     @property
     def key(self) -> str:
+        import hashlib  # a keyword search is spared loading OpenSSL
+
         identity: object = self.name
         if self.local_folder and (file := self._local_file()):
             status = (self.local_folder / file).stat()

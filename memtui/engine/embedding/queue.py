@@ -1,6 +1,5 @@
 """Give memories their vectors: every summary first, then the chunks. Any stop can be resumed."""
 
-import hashlib
 import sqlite3
 import time
 from collections.abc import Callable, Collection
@@ -250,6 +249,8 @@ class Embeddings:
 
 
 def _digest(passage: Passage) -> bytes:
+    import hashlib  # a keyword search is spared loading OpenSSL
+
     return hashlib.blake2b(passage.text.encode(), digest_size=16).digest()
 
 
