@@ -100,6 +100,8 @@ def parse(name: str | None, arguments: list[str]) -> tuple[Handler, argparse.Nam
     shielded = [
         f" {word}" if (takes_text or name is None) and _is_exclusion(word, flags) else word for word in arguments
     ]
+    if "-h" not in shielded and "--help" not in shielded:
+        parser.usage = parser.prog  # it is never shown, and intermixed parsing would spend milliseconds laying one out
     # Intermixed parsing lets flags stand between positionals, but it loses the meaning of `--`.
     options, unknown = (parser.parse_known_args if "--" in shielded else parser.parse_known_intermixed_args)(shielded)
     if takes_text:

@@ -13,7 +13,7 @@ from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.base.project import Project
 from memtui.engine.config.settings import Settings
-from memtui.engine.sources.sources import SUFFIXES, ListedSource, Source, find_sources, locate
+from memtui.engine.sources.sources import SUFFIXES, Source, find_sources, locate
 
 
 class FoundFile(NamedTuple):
@@ -42,11 +42,11 @@ def list_files(project: Project, sources: list[Source], paths: Iterable[str] | N
     """All memory files, or those among `paths`."""
     walker = _Walker(project, sources)
     if paths is None:
-        walked = (source for source in sources if not isinstance(source, ListedSource))
+        walked = (source for source in sources if not source.files)
         for _base, sharing in groupby(walked, lambda source: source.base):
             walker.walk(list(sharing))
         for source in sources:
-            if isinstance(source, ListedSource):
+            if source.files:
                 walker.look_up(source)
     else:
         for path in paths:
@@ -112,7 +112,7 @@ class _Walker:
                         self.listing.unreachable.append(prefix + below)
                     self.listing.skipped[(prefix + below).rstrip("/")] = f"cannot be listed: {error.strerror}"
 
-    def look_up(self, source: ListedSource) -> None:
+    def look_up(self, source: Source) -> None:
         """Like a walk, this follows no link to a folder."""
         root = str(self.project.root).rstrip("/")
 

@@ -52,6 +52,8 @@ class Source:
     kind: str = ""
     #: What its memories' folders start with, where that is not `name`.
     heading: str = ""
+    #: If given, it has only these paths from the root, and no folder need be listed.
+    files: frozenset[str] = frozenset()
 
     @property
     def path(self) -> str:
@@ -74,6 +76,8 @@ class Source:
 
     def takes(self, folder: str, name: str) -> bool:
         """Whether a file is a memory. `folder` is one that the source enters: empty, or ending with a slash."""
+        if self.files:
+            return folder + name in self.files
         if self.pattern and not self._glob.matches(folder + name):
             return False
         return name.lower().endswith(SUFFIXES) and not name.startswith((".#", "._"))
@@ -134,16 +138,6 @@ class LinkTarget(Source):
 
     def enters(self, folder: str) -> bool:
         return False
-
-
-@dataclass(frozen=True)
-class ListedSource(Source):
-    """Files that are known by their paths, so that no folder need be listed."""
-
-    files: frozenset[str] = frozenset()
-
-    def takes(self, folder: str, name: str) -> bool:
-        return folder + name in self.files
 
 
 def is_local(path: str) -> bool:
@@ -254,7 +248,7 @@ def _built_in_stores(project: Project, names: dict[str, bool], specs: list[str])
     committed = committed_instruction_files(project.root)
     if files := frozenset(path for path in committed if PASSED_OVER.isdisjoint(path.split("/"))):
         kind, pattern = KINDS[SUBFOLDER_INSTRUCTIONS], "*/**/{AGENTS,CLAUDE,GEMINI}.md"
-        source = ListedSource(INSTRUCTIONS, ".", pattern, True, kind=kind.name, heading=kind.heading, files=files)
+        source = Source(INSTRUCTIONS, ".", pattern, True, kind=kind.name, heading=kind.heading, files=files)
         stores[source.path] = [source]
     return stores
 
