@@ -59,7 +59,7 @@ def refresh_files(
             settle_interrupted(store)
         if is_new_baseline := _needs_baseline(store):
             take_baseline(store)
-        whole = paths is None or lag.outdated or interrupted or is_new_baseline
+        whole = paths is None or lag.outdated or interrupted
         if interrupted or is_new_baseline or lag.outdated or _writes(store) != seen:
             lag = find_lag(store, None if whole else paths)
         if lag.outdated and not whole:
