@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+import time
 import traceback
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,7 @@ _HOW_TO_FIND = {
 # Clients give up on a call after about a minute.
 _LOCK_SECONDS = 20.0
 _FAREWELL_SECONDS = 3.0
+_HOOK_SECONDS = 2.0
 
 
 class MemoryServer:
@@ -94,6 +96,7 @@ class MemoryServer:
             library.settings.limits.lock_seconds = min(library.settings.limits.lock_seconds, _LOCK_SECONDS)
             self._agent = AgentSession(Gate(library, self.scope), count_loads=not self.read_only)
             if self._background:
+                _index_rules(library)
                 self._background.start()
         return self._agent
 
@@ -145,6 +148,14 @@ class MemoryServer:
             raise MCPError(types.INTERNAL_ERROR, _explained(error)) from None
         message = types.PromptMessage(role="user", content=types.TextContent(text=text))
         return types.GetPromptResult(description=_CURATE.description, messages=[message])
+
+
+def _index_rules(library: Library) -> None:
+    """A first index holds the lock for long, and the hook, which starts with us, needs the rules at once."""
+    patience = time.monotonic() + _HOOK_SECONDS
+    with suppress(*EXPECTED_ERRORS):  # the background meets the same error, and reports it
+        while not any(library.refresh_until(time.monotonic())) and time.monotonic() < patience:
+            pass  # it has waited a moment for the lock, which the hook holds
 
 
 def _listed(tool: type[Tool]) -> types.Tool:

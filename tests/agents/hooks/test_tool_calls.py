@@ -10,7 +10,7 @@ import pytest
 from memtui.engine import AgentUse
 from memtui.engine.recalling import Gate, Recall
 from memtui.engine.storage.agent_edits import edit_of
-from tests.agents.harness import event, hook, token
+from tests.agents.harness import event, hook, in_process, token
 from tests.engine.cleanup.traces import traces
 from tests.support import MEMTUI
 
@@ -165,6 +165,14 @@ def test_rules_are_indexed_first_and_those_that_came_late_are_given_with_the_nex
     assert Recall(Gate(library)).constitutional().ids == [1]
     assert titles(hook(project, "UserPromptSubmit", prompt="hello")) == ["law"]
     assert hook(project, "UserPromptSubmit", prompt="hello") == ""
+
+
+def test_a_server_that_starts_beside_the_hook_indexes_the_rules_first_too(project):
+    for number in range(30):
+        project.note(f"n{number}", f"Fact {number}.", folder="archive")
+    project.note("law", "Wear goggles.", title="law", tier="constitutional", folder="zoo")
+    with in_process(project, background=True) as agent:
+        assert agent("memory_load", id=1)["title"] == "law"
 
 
 def test_use_is_counted_once_a_session_with_no_prompt_and_purge_erases_it(project, home):
