@@ -7,12 +7,14 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.errors import InvalidInput
-from memtui.engine.base.memory import Memory, Metadata
+from memtui.engine.base.memory import Memory
 
 if TYPE_CHECKING:
     from memtui.engine.editing.editor import Target
     from memtui.engine.journal.plan import Operation
     from memtui.engine.library import Library
+
+_ORDINARY_TRUST = 0.5
 
 
 def can_promote(memory: Memory) -> bool:
@@ -37,7 +39,7 @@ def promote(library: "Library", targets: "Iterable[Target]", folder: str | None 
                 raise InvalidInput(f"Memory {memory.id} is not in .memtui/memory/, so it needs no promoting.")
             if not can_promote(memory):
                 raise InvalidInput(f"Memory {memory.id} is {memory.sensitivity}, so it stays out of the repository.")
-            adopted = {"origin": "", "trust": max(memory.trust, Metadata.trust)} if memory.origin else {}
+            adopted = {"origin": "", "trust": max(memory.trust, _ORDINARY_TRUST)} if memory.origin else {}
             content = patch(library.read(memory), adopted)
             taken = {write.path for write in plan.files}
             path = _new_path(library, memory, checked_folder(folder or memory.folder), taken)
