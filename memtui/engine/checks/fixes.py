@@ -10,10 +10,16 @@ from memtui.engine.checks.problem import Problem, problem_key
 from memtui.engine.checks.spelling import as_link_target
 from memtui.engine.journal.diffs import text_diff
 from memtui.engine.journal.plan import FileWrite, Plan
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.links import find_links
 from memtui.engine.sources.claude_index import without_entries
 from memtui.engine.storage.catalog import Catalog
 
+#: As a fix, it takes a dead link out.
+UNLINK = ""
+
 _MAX_SUMMARY = 120
+_BULLET = re.compile(r"\s*[-*+] ")
 
 
 def plan_fixes(catalog: Catalog, plan: Plan, problems: Iterable[Problem], *, keep_mtime: set[int]) -> None:
@@ -55,11 +61,13 @@ def _mended(catalog: Catalog, memory: Memory, data: bytes, problems: list[Proble
             if problem.fix is not None:
                 number = _line_of(problem, lines)
                 if number is not None:
-                    edits.setdefault(number, []).extend((*span, problem.fix) for span in problem.spans)
+                    edits.setdefault(number, []).extend(_edits(problem, lines[number]))
                 elif strict:
                     raise Conflict(f"Line {problem.line} of {memory.path} has changed since it was checked.")
         for number, changes in edits.items():
-            for start, end, new in sorted(set(changes), reverse=True):
+            # A link that is taken out may have a path to fix in its label. That waits for the next check.
+            outer = {one for one in changes if not any(s <= one[0] < e and e > one[1] for s, e, _ in changes)}
+            for start, end, new in sorted(outer, reverse=True):
                 lines[number] = lines[number][:start] + new + lines[number][end:]
         entries = [_entry(catalog, problem) + decoded.newline for problem in problems if not problem.spans]
         if entries and lines and not lines[-1].endswith(("\n", "\r")):
@@ -70,6 +78,19 @@ def _mended(catalog: Catalog, memory: Memory, data: bytes, problems: list[Proble
     folder = memory.path.rpartition("/")[0]
     dead = {problem.target.removeprefix(f"{folder}/") for problem in problems if problem.spans and problem.fix is None}
     return without_entries(mended, catalog.store.project.absolute(folder), dead) if dead else mended
+
+
+def _edits(problem: Problem, line: str) -> list[tuple[int, int, str]]:
+    """A link that is taken out leaves its label, unless it is a whole item of a list."""
+    if problem.fix:
+        return [(*span, problem.fix) for span in problem.spans]
+    indent, edits = len(line) - len(line.lstrip()), []
+    for link in find_links(Document(line[indent:])):
+        start, end = (column + indent for column in link.span)
+        if link.kind in ("inline", "wiki") and any(start <= column < end for column, _ in problem.spans):
+            is_item = _BULLET.fullmatch(line[:start]) and not line[end:].strip()
+            edits.append((0, len(line), "") if is_item else (start, end, link.label))
+    return edits
 
 
 def _line_of(problem: Problem, lines: list[str]) -> int | None:

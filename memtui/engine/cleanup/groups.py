@@ -45,6 +45,7 @@ class Group:
         trim = ["trim"] if is_note and self.reason != "empty" else []
         if self.problems:
             fix = ["fix"] if any(problem.can_be_fixed for problem in self.problems) else []
+            fix = fix or (["unlink"] if self.dead_links else [])
             return [*fix, "dismiss", *(["deprecate", "remove", *trim] if is_note and len(memories) == 1 else [])]
         if not is_note:
             return ["keep"]
@@ -63,6 +64,11 @@ class Group:
         else:
             wanted = "keep" if self.reason == "stale" else "remove"
         return wanted if wanted in self.choices else None
+
+    @property
+    def dead_links(self) -> list[Problem]:
+        """Those to a note. One to a heading still reaches its note."""
+        return [problem for problem in self.problems if problem.kind == "link" and "#" not in problem.cited]
 
     @cached_property
     def replaceable(self) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memtui.engine.base.errors import InvalidInput, did_you_mean
+from memtui.engine.checks.fixes import UNLINK
 from memtui.engine.checks.problem import Problem
 from memtui.engine.cleanup.groups import Group, find_groups
 from memtui.engine.cleanup.reasons import REASONS, REVIEW_ONLY, Candidate
@@ -72,7 +73,7 @@ class Review:
     position: int = 0
     #: `fix` or `dismiss`, for single findings.
     findings: dict[Problem, str] = field(default_factory=dict)
-    #: The fixes that were typed in, for findings that have no sure one.
+    #: The fixes that the user gave, for findings that have no sure one.
     typed: dict[Problem, str] = field(default_factory=dict)
 
     @classmethod
@@ -106,6 +107,9 @@ class Review:
         """None takes the decision back."""
         if decision is not None and decision not in group.choices:
             raise InvalidInput(f"The choices for this row are {', '.join(group.choices)}.")
+        if decision == "unlink":
+            self.fix_with(group, dict.fromkeys(group.dead_links, UNLINK))
+            return
         for candidate in group.candidates:
             key, earlier = candidate.memory.id, self.decisions.get(candidate.memory.id)
             if earlier in FINDING_DECISIONS:  # its findings in other groups stay as they were decided
@@ -141,7 +145,7 @@ class Review:
                 whole = self.decisions.get(problem.memory_id)
                 made.add(self.findings.get(problem) or (whole if whole in choices else None))
             if "fix" in made:  # the rest may have no fix
-                return "fix"
+                return "unlink" if UNLINK in map(self.typed.get, group.problems) else "fix"
         return made.pop() if len(made) == 1 else "some"
 
     def findings_to(self, decision: str) -> list[Problem]:

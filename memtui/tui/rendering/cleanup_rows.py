@@ -14,6 +14,7 @@ from memtui.tui.rendering.themes import Palette
 #: What each decision does.
 MEANINGS = {
     "fix": "write the new paths into the text",
+    "unlink": "take the dead links out of the text",
     "dismiss": "hide these findings until their lines change",
     "remove": "forget it; undo brings it back",
     "merge": "add what only the copies say; links follow",
@@ -116,7 +117,7 @@ def _finding(problem: Problem, source: list[str], palette: Palette, width: int) 
 
     if not problem.can_be_fixed:
         return [row("!", problem.cited, palette.warning)]
-    added = [] if problem.fix is None else [row("+", problem.fix, palette.success)]
+    added = [] if not problem.fix else [row("+", problem.fix, palette.success)]
     return [row("-", problem.cited, palette.error), *added]
 
 

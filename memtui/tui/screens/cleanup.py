@@ -48,7 +48,16 @@ _SECTIONS = {
     "Voted down": ["low-confidence"],
     "Old and unused": ["stale"],
 }
-_DECISION_KEYS = {"fix": "f", "dismiss": "x", "remove": "y", "merge": "m", "keep": "e", "deprecate": "d", "trim": "t"}
+_DECISION_KEYS = {
+    "fix": "f",
+    "unlink": "w",
+    "dismiss": "x",
+    "remove": "y",
+    "merge": "m",
+    "keep": "e",
+    "deprecate": "d",
+    "trim": "t",
+}
 # A larger merge takes long to work out, so its result is shown once it is ticked.
 _MOST_MERGED_UNASKED = 2
 
@@ -83,9 +92,10 @@ class CleanupScreen(ListScreen[Group]):
     SHOWS_BASKET = False
     HELP = (
         "Each row is one decision, the most harmful first. ← and → choose a reason, and / filters. Space ticks what a "
-        "row proposes, and * ticks every sure fix and removal. Enter lists the choices: f fix, x dismiss, y remove, "
-        "m merge, e keep, d deprecate, t trim. Where git saw no move, f asks for the new path or name. Nothing changes "
-        "until a applies the ticks, as one operation that one undo takes back. Ticks wait for you if you leave.\n\n"
+        "row proposes, and * ticks every sure fix and removal. Enter lists the choices: f fix, w unlink, x dismiss, "
+        "y remove, m merge, e keep, d deprecate, t trim. Where git saw no move, f asks for the new path or name. "
+        "Nothing changes until a applies the ticks, as one operation that one undo "
+        "takes back. Ticks wait for you if you leave.\n\n"
         "With nothing ticked, a removes all that is listed and safe to remove in bulk. r reviews the listed memories "
         "one by one, and n keeps them all."
     )
@@ -127,7 +137,7 @@ class CleanupScreen(ListScreen[Group]):
         ticked = sum(self.review.counts().values())
         apply = f"apply {counted(ticked, 'change')}" if ticked else "remove all" * bool(self.section.in_bulk)
         own = [next((name for name in ("merge", "dismiss", "keep") if name in group.choices), "keep")]
-        own = ["fix", *own] if group.replaceable else own
+        own = ["unlink", *own] if "unlink" in group.choices else ["fix", *own] if group.replaceable else own
         return [
             *(Hint("space", "tick", "tick"), self.hint("open", "decide")),
             *([Hint("a", apply, "apply")] if apply else []),
@@ -184,7 +194,7 @@ class CleanupScreen(ListScreen[Group]):
         evidence = group_detail(library, item, self.review, self.palette, self.detail.text_width)
         decided = self.review.decided(item)
         decision = decided or (item.proposed if len(item.candidates) <= _MOST_MERGED_UNASKED else None)
-        if decision not in ("merge", "trim"):
+        if decision not in ("merge", "trim", "unlink"):
             return evidence
         try:
             change = change_detail(decision, self._diff(library, item, decision), self.palette)
@@ -351,8 +361,8 @@ class CleanupScreen(ListScreen[Group]):
             if decision == "trim" and not diff:
                 raise InvalidInput("There is nothing to trim.")
         self.review.decide(group, decision)
-        is_diff_new = decision == "trim" or (decision == "merge" and len(group.candidates) > _MOST_MERGED_UNASKED)
-        if not is_diff_new:
+        is_large_merge = decision == "merge" and len(group.candidates) > _MOST_MERGED_UNASKED
+        if not (is_large_merge or decision in ("trim", "unlink")):  # their diff has not been seen yet
             self.step(1)
         await self._ticks_changed()
 

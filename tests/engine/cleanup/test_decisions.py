@@ -49,6 +49,32 @@ def test_files_that_one_commit_took_to_one_folder_are_one_decision(project):
     assert (group.title, group.proposed, len(group.candidates)) == ("2 paths moved to src/new/", "fix", 2)
 
 
+def test_dead_links_can_be_taken_out_but_that_is_never_proposed(project):
+    text = "# Log\r\n\r\nSee [the `kiln`](kiln.md) and [[oven|it]], not [this](log.md).\r\n\r\n- [a](log.md)\r\n"
+    file = project.write("memory/log.md", text + "    - [kiln](kiln.md)\r\n- [kiln](kiln.md): hot\r\n")
+    library = project.open()
+    proposal = library.cleanup.propose()
+    (group,), review = proposal.groups(), Review(proposal.candidates)
+    assert group.proposed is None
+    review.decide(group, "unlink")
+    review = Review.from_note(review.to_note(), proposal)
+    assert review.decided(group) == "unlink"
+    library.cleanup.apply(review)
+    unlinked = text.replace("[the `kiln`](kiln.md)", "the `kiln`").replace("[[oven|it]]", "it")
+    assert file.read_bytes().decode() == unlinked + "- kiln: hot\r\n"
+
+
+def test_a_fix_inside_a_link_that_is_taken_out_garbles_nothing(project):
+    drift(project, {"memory/a.md": "See [src/old/f1.py](gone.md) first.\n", "memory/b.md": citing(2)})
+    library = project.open()
+    proposal = library.cleanup.propose()
+    review = Review(proposal.candidates)
+    for group in proposal.groups():
+        review.decide(group, group.choices[0])
+    library.cleanup.apply(review)
+    assert project.files()["memory/a.md"] == b"See src/old/f1.py first.\n"
+
+
 def test_a_replaced_note_that_is_deprecated_already_is_listed_as_that(project):
     project.note("old", "# Tiers\n\nSuperseded by ADR-12.", tier="deprecated")
     project.note("older", "# Levels\n\nObsolete.", status="deprecated")
