@@ -31,6 +31,8 @@ class HookCall:
         self.notes: list[str] = []
         #: Nothing was done, and nothing is logged.
         self.is_idle = False
+        #: It neither failed nor ran out of time.
+        self.is_finished = False
 
     @property
     def deadline(self) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memtui.agents.clients.events import Json
 from memtui.agents.hooks.call import HookCall
+from memtui.agents.hooks.log import missed_start
 from memtui.agents.hooks.paths import main_checkout, project_path, tool_use
 from memtui.agents.project_root import find_root
 from memtui.engine import EXPECTED_ERRORS, Library, StoreBusy, capturing, describe_error, load_settings
@@ -31,6 +32,7 @@ def respond(call: HookCall) -> None:
         responder = Responder(call, libraries)
         if not responder.is_uninvited():
             responder.respond()
+    call.is_finished = True
 
 
 class Responder:
@@ -77,6 +79,9 @@ class Responder:
         self._brief(self._surfacing.for_start)
 
     def _on_prompt(self, prompt: str) -> None:
+        if os.path.exists(marker := missed_start(self.event.session)):
+            self._surfacing.start_afresh()
+            marker.unlink(missing_ok=True)
         if asks_to_save(prompt):
             self._save_as_asked()
             return

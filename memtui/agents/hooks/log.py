@@ -28,6 +28,9 @@ def write_log(call: HookCall, notes: list[str]) -> None:
         is_full = log.tell() > MAX_LOG_BYTES
     if is_full:
         path.replace(folder / "hook.log.1")
+    if call.event.name == "SessionStart" and not (call.context or call.is_finished):
+        log_folder("").mkdir(parents=True, exist_ok=True)
+        missed_start(call.event.session).touch()
     if call.root:
         with open(os.open(_marker(call.root, call.client.name), _APPEND, 0o600), "a") as marker:
             os.utime(marker.fileno())
@@ -38,6 +41,11 @@ def last_fired(root: Path, client: str) -> float | None:
     with suppress(OSError):
         return _marker(str(root), client).lstat().st_mtime
     return None
+
+
+def missed_start(session: str) -> Path:
+    """A file that says that the session's start gave no rules. It is not in the store, which was out of reach."""
+    return log_folder("") / f"missed-start-{session}"
 
 
 def _marker(root: str, client: str) -> Path:

@@ -47,6 +47,16 @@ def test_the_empty_git_folder_of_codexs_sandbox_is_not_taken_for_a_project(kiln)
     assert "dry overnight" in done.stdout
 
 
+def test_a_start_that_could_not_open_the_store_is_made_up_for_by_the_next_prompt(project):
+    project.note("rule", "Wear goggles.", title="rule", tier="constitutional")
+    config = project.write("memtui.yaml", "agents: [")
+    assert hook(project, "SessionStart") == ""
+    config.unlink()
+    assert ask(project, "hello", session="another") == []
+    assert ask(project, "hello") == ["rule"]
+    assert ask(project, "hello") == []
+
+
 def test_up_to_three_are_given_and_none_twice_in_a_session(project):
     for number in range(5):
         project.note(f"n{number}", f"Fact {number}.", title=f"n{number}", triggers=["kiln glaze"])
