@@ -52,6 +52,7 @@ def _fit_to_pack(store: Store, pack: TextPack) -> None:
     rows = unaccepted.everything(store.state)
     lost = [row.memory_id for row in rows if not pack.has(row.memory_id, row.accepted_hash or row.hash)]
     unaccepted.remove(store.state, lost)
+    unaccepted.drop_unneeded_texts(store.state, pack)
     present = (row for row in known if row["status"] == "present")
     with transaction(store.index):
         restamp(store.index, {row["path"]: "" for row in present if not pack.has(row["id"], row["hash"])})

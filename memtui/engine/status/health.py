@@ -25,7 +25,7 @@ from memtui.engine.sources.sources import find_sources
 from memtui.engine.status.credential_scan import files_with_credentials
 from memtui.engine.status.source_warnings import source_warnings
 from memtui.engine.status.start_costs import StartCost, start_costs
-from memtui.engine.storage import identities
+from memtui.engine.storage import identities, unaccepted
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import integrity_problems
 from memtui.engine.storage.index_writer import fulltext_problems
@@ -215,6 +215,11 @@ def _object_findings(store: Store) -> Iterator[Finding]:
                 else "Restore .memtui/objects from a backup."
             )
             yield Finding("error", f"The stored copy {name[:12]} is damaged. It affects {'; '.join(users)}.", cure)
+    with objects.pack() as pack:
+        for row in unaccepted.everything(store.state):
+            if row.accepted_hash and row.status != "forgotten" and not pack.get(row.memory_id, row.accepted_hash):
+                cause = f"The accepted text of {row.path} is damaged, so its change cannot be reverted."
+                yield Finding("error", cause, f"Run `memtui changes --accept {row.memory_id}`.")
 
 
 def _storage(catalog: Catalog) -> dict[str, int]:

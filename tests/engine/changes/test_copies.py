@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from memtui.engine import NotFound
+from memtui.engine import NotFound, StoreError
 from memtui.engine.base.project import user_data_folder
 from memtui.engine.storage.unaccepted import KEPT_DAYS
 from memtui.engine.upkeep import Sources
@@ -118,6 +118,17 @@ def test_after_harm_to_the_pack_changes_are_followed_again(project, library, hom
         OTTER.encode(),
         untouched,
     )
+
+
+def test_a_damaged_text_is_named_by_verify_and_never_written(project, library):
+    project.write("memory/walrus.md", "Changed.")
+    change = only_change(library)
+    sql(project.root / PACK, "UPDATE texts SET packed = ? WHERE hash = ?", zlib.compress(b"Wrong."), change.before)
+    with pytest.raises(StoreError, match="damaged"):
+        library.changes.revert([change])
+    assert ["memory/walrus.md" in finding.cause for finding in library.verify()] == [True]
+    library.changes.accept([change])
+    assert (project.files()["memory/walrus.md"], library.verify()) == (b"Changed.", [])
 
 
 def test_a_baseline_that_cannot_be_read_is_taken_again(project, library):
