@@ -213,6 +213,16 @@ class TestAClaudeNote:
         library.changes.revert(library.changes.find([str(folder / "heron.md")]))
         assert ((folder / "MEMORY.md").read_text(), listed(library)) == (self.INDEX, {})
 
+    def test_one_that_came_and_went_also_gets_its_line(self, library, folder):
+        (folder / "heron.md").write_text(HERON)
+        (folder / "MEMORY.md").write_text(with_heron := self.INDEX + "- [Heron](heron.md)\n")
+        library.refresh()
+        (folder / "heron.md").unlink()
+        (folder / "MEMORY.md").write_text(self.INDEX)
+        assert listed(library) == {}
+        library.changes.bring_back(str(folder / "heron.md"))
+        assert ((folder / "MEMORY.md").read_text(), listed(library)) == (with_heron, {})
+
     def test_the_whole_folder_comes_back(self, library, folder):
         before = {file.name: file.read_bytes() for file in folder.iterdir()}
         shutil.rmtree(folder)
