@@ -137,6 +137,15 @@ def test_the_order_is_that_of_one_store_with_all_the_notes(make, three, query, m
     assert [hit.memory.title for hit in together.hits] == [hit.memory.title for hit in alone.hits] != []
 
 
+def test_a_project_without_vectors_is_not_buried(make, real_model):
+    shop = make("shop", NOTES["shop"] | {"bounces": "# Bounces\n\nA bounce of mail is logged."})
+    make("post", {"bounce": "# Mail bounce handling\n\nBounce handling for mail: a hard bounce ends all mail."})
+    shop.open().embeddings.run()
+    result = shop.run("search", "--all", "mail bounce handling", "--json", "--explain")
+    assert (result.json["mode"], result.json["results"][0]["title"]) == ("hybrid", "Mail bounce handling")
+    assert "1 of the projects had no vectors" in result.err
+
+
 def test_one_projects_word_is_no_typo_in_another(make):
     first, _second = make("a", {"a": "# Cache\n\nThe caching layer."}), make("b", {"b": "# Sport\n\nCoaching is slow."})
     assert found(first, "coaching") == [("b", "Sport")]

@@ -11,12 +11,14 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from memtui.engine.search import fusion
-from memtui.engine.search.fusion import ConceptEvidence, Evidence
+from memtui.engine.search.fusion import ConceptEvidence, Evidence, Parts
 from memtui.engine.search.keywords import KeywordMatches, Occurrences
 from memtui.engine.search.retrieval import Retriever
 
 # What the pieces of a compound are worth, when another store holds it whole.
 _PIECE_TRUST = 0.3
+# In a store without vectors, the best match by keyword may pass the best of the others, if it holds most of the query.
+_KEYWORD_LEAD, _COVERAGE_POWER = 1.15, 0.3
 
 
 def share_rarities(stores: Sequence[tuple[KeywordMatches, int]]) -> None:
@@ -84,6 +86,12 @@ class _Pool:
         return fusion.scale_of(heapq.nlargest(fusion.SCALE_DEPTH, cosines))
 
     @cached_property
+    def best_with_meaning(self) -> float:
+        """The top relevance in the stores that have vectors, at least 1. It is 0 if none has."""
+        with_vectors = (member for member in self.members if member.similarities)
+        return max((max([1.0, *member.relevance.values()]) for member in with_vectors), default=0.0)
+
+    @cached_property
     def lowest_reranked(self) -> float:
         scores = (score for member in self.members for score in member.scores_before_reranking())
         return min(heapq.nlargest(fusion.RERANKED, scores), default=0.0)
@@ -117,6 +125,18 @@ class _PooledConcept(ConceptEvidence):
     @cached_property
     def worst_wording(self) -> float:
         return self.pool.worst_wording
+
+    @cached_property
+    def relevance(self) -> dict[int, float]:
+        """Meaning and wording add to a score, so a store without vectors is scaled up to those that have them."""
+        own = super().relevance
+        if self.similarities or not self.pool.best_with_meaning:
+            return own
+        scale = self.pool.best_with_meaning * _KEYWORD_LEAD
+        return {key: share * scale * self.coverage(key) ** _COVERAGE_POWER for key, share in own.items()}
+
+    def parts(self, memory_id: int) -> Parts:
+        return super().parts(memory_id) if self.similarities else Parts(self.relevance[memory_id], 0.0, 0.0)
 
     @cached_property
     def divisor(self) -> float:
