@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from memtui.cli.commands import Handler
 from memtui.cli.console import print_aside, print_listing, print_result
 from memtui.cli.parser import add_yes
+from memtui.cli.progress import ProgressLine
 from memtui.engine.projects import add_project, drop_project, list_projects
 
 
@@ -23,7 +24,8 @@ def projects(options: Namespace) -> int:
     if options.add is not None:
         added = add_project(options.add or ".")
         return print_result(options, {"added": added.to_json()}, f"Added {added.root}: {added.description}.")
-    found = list_projects(options.root)
+    with ProgressLine().showing():
+        found = list_projects(options.root)
     rows = [("*" * each.is_current, each.name, each.root, each.description) for each in found]
     nothing = "No project is known yet. One is remembered when memtui is first used in it."
     code = print_listing(options, {"projects": [each.to_json() for each in found]}, rows, nothing)

@@ -12,6 +12,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, notify, open_library, print_aside, print_json, print_result, styled
 from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
+from memtui.cli.progress import ProgressLine
 from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, Mode, SearchOptions, SearchResults, Snippet
 from memtui.engine.base.formatting import counted, short_folder
 
@@ -94,7 +95,7 @@ def search(options: Namespace) -> int:
 def _search_all(options: Namespace, wanted: SearchOptions) -> int:
     from memtui.engine.projects import AllProjects
 
-    with AllProjects(options.root) as projects:
+    with ProgressLine().showing(), AllProjects(options.root) as projects:
 
         def to_json(results: SearchResults) -> dict[str, Any]:
             return results.to_json() | {"skipped": [skipped.to_json() for skipped in projects.skipped]}

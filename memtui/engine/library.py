@@ -186,9 +186,9 @@ class Library:
         self._remember_project()
         return report
 
-    def refresh_if_behind(self) -> bool:
-        """Cheaper than `refresh` where no file has changed, since it does not ask whether git's dates have."""
-        return bool(indexing.healing(self.store, lambda: find_lag(self.store))) and self.refresh().changed
+    def is_behind(self) -> bool:
+        """Whether any file differs from the index. Cheaper than `refresh`, which also asks about git's dates."""
+        return bool(indexing.healing(self.store, lambda: find_lag(self.store)))
 
     def refresh_until(self, deadline: float) -> CaughtUp:
         """Index until `time.monotonic()` passes the deadline, keeping what is done."""

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -60,7 +60,14 @@ class AllProjects:
     ...     print(projects.library(best.memory.project).excerpt(best.memory.id).text)
     """
 
-    def __init__(self, root: str | Path | None = None, embedder: Embedder | None = None) -> None:
+    def __init__(
+        self,
+        root: str | Path | None = None,
+        embedder: Embedder | None = None,
+        on_indexing: Callable[[str], object] = lambda _name: None,
+    ) -> None:
+        """`on_indexing` is told the name of each project whose files have to be read."""
+        self._on_indexing = on_indexing
         current = Project.find(root)
         self.root, self.settings = current.root, load_settings(current)[0]
         self.embedder = embedder or FastEmbedder(self.settings.embedding)
@@ -70,7 +77,11 @@ class AllProjects:
         self._repeats: dict[Path, set[int]] = {}
         allow_more_open_files()
         enrol(self.root)
-        self.refresh()
+        try:
+            self.refresh()
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +116,9 @@ class AllProjects:
             try:
                 if root not in self._libraries:
                     self._libraries[root] = self._visit(root)
-                changed |= self._libraries[root].refresh_if_behind()
+                if self._libraries[root].is_behind():
+                    self._on_indexing(self.names[root])
+                    changed |= self._libraries[root].refresh().changed
             except EXPECTED_ERRORS as error:
                 self._skip(root, error)
         self._libraries = {root: self._libraries[root] for root in roots if root in self._libraries}

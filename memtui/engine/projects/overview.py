@@ -53,7 +53,7 @@ class ProjectSummary:
 
 
 def list_projects(root: str | Path | None = None, *, review: bool = True) -> list[ProjectSummary]:
-    """The known projects, the current one first, then those on offer. `review` counts what waits, which is slower."""
+    """The known projects, the current one first, then those on offer. Without `review`, as last indexed."""
     current = Project.find(root).root
     enrol(current)
     projects = known(current)
@@ -82,10 +82,12 @@ def add_project(folder: str | Path) -> ProjectSummary:
 
 
 def count_waiting(summary: ProjectSummary) -> None:
-    """Fill in what waits for review."""
+    """Catch up with the project's files, and fill in what waits for review."""
     if summary.state == "ready":
         with _visiting(summary), Library.visit(summary.root) as library:
-            summary.changes = library.changes.count()
+            if library.is_behind():
+                library.refresh()
+            summary.memories, summary.changes = library.count(), library.changes.count()
             if summary.memories <= _COUNT_UP_TO:
                 # Proposals depend on the day too, since memories expire.
                 version = f"{library.folder} {library.version()} {len(library.checks.drifted())} {date.today()}"
@@ -98,7 +100,6 @@ def count_waiting(summary: ProjectSummary) -> None:
 def _summarise(project: Known, name: str) -> ProjectSummary:
     summary = ProjectSummary(project.root, name, "ready", worktrees=tuple(filter(os.path.isdir, project.worktrees)))
     with _visiting(summary), Library.visit(project.root) as library:
-        library.refresh_if_behind()
         summary.memories = library.count()
     return summary
 

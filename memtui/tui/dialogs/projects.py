@@ -1,6 +1,5 @@
 """The switcher: every project, with its size and what waits for review there."""
 
-import asyncio
 import os
 from pathlib import Path
 
@@ -58,15 +57,18 @@ class ProjectPicker(Picker[ProjectSummary | str]):
     async def _count_waiting(self) -> None:
         """It takes a while in a large project, so the list comes first."""
         for project in self.projects:
-            await asyncio.to_thread(count_waiting, project)
-            self.rows.redraw()
+            await self._count(project)
+
+    async def _count(self, project: ProjectSummary) -> None:
+        await self.app.idle_thread(lambda _library: count_waiting(project))
+        self.rows.redraw()
 
 
 async def choose_project(app: BaseApp, start_on: Path) -> Path | str | None:
     """A project that is ready to be opened, any text for a search of all, or None if the user cancels."""
     while True:
         with app.working("listing"):
-            projects = await asyncio.to_thread(list_projects, app.root, review=False)
+            projects = await app.write(lambda _library: list_projects(app.root, review=False))
         if not projects:
             raise InvalidInput("No project is known yet. One is remembered when memtui is first used in it.")
         chosen = await app.ask(picker := ProjectPicker(projects, start_on))
@@ -74,20 +76,24 @@ async def choose_project(app: BaseApp, start_on: Path) -> Path | str | None:
             return chosen
         start_on = chosen.root
         if picker.wants_drop or chosen.state == "gone":
-            is_gone = f"{chosen.root} is gone. " * (chosen.state == "gone")
-            question = Confirm(f"Drop {chosen.name}?", f"{is_gone}It leaves this list. No file is changed.", "Drop")
-            if await app.ask(question):
-                await asyncio.to_thread(drop_project, chosen.root)
-        elif chosen.state == "offered":
-            message = (
-                f"Claude Code has {counted(chosen.memories, 'memory')} for {chosen.root}. They stay where they are."
-            )
-            if await app.ask(Confirm(f"Add {chosen.name}?", message, "Add")):
-                with app.working("indexing"):
-                    await asyncio.to_thread(add_project, chosen.root)
-                return chosen.root
-        else:
+            await _drop(app, chosen)
+        elif chosen.state != "offered" or await _add(app, chosen):
             return chosen.root
+
+
+async def _drop(app: BaseApp, project: ProjectSummary) -> None:
+    is_gone = f"{project.root} is gone. " * (project.state == "gone")
+    if await app.ask(Confirm(f"Drop {project.name}?", f"{is_gone}It leaves this list. No file is changed.", "Drop")):
+        await app.write(lambda _library: drop_project(project.root))
+
+
+async def _add(app: BaseApp, project: ProjectSummary) -> bool:
+    message = f"Claude Code has {counted(project.memories, 'memory')} for {project.root}. They stay where they are."
+    if not await app.ask(Confirm(f"Add {project.name}?", message, "Add")):
+        return False
+    with app.working("indexing"):
+        await app.write(lambda _library: add_project(project.root))
+    return True
 
 
 def _folder(root: Path) -> str:

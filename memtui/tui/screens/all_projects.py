@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from pathlib import Path
 from typing import TypeVar
 
 from rich.text import Text
@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
-from memtui.engine import Hit, InvalidInput, SearchOptions, SearchResults
+from memtui.engine import Hit, InvalidInput, Library, SearchOptions, SearchResults
 from memtui.engine.base.formatting import counted
 from memtui.engine.projects import AllProjects
 from memtui.tui.core.input_queue import blocking_action
@@ -39,6 +39,7 @@ _PREVIEW_DELAY = 0.08
 
 class AllProjectsScreen(BaseScreen):
     AUTO_FOCUS = "Input"
+    PLACE = "all projects"
     ACTION_GROUPS = (HandoverActions, ReadingActions)
     BINDINGS = [
         *bind(*HandoverActions.IN_ANY_PROJECT, *ReadingActions.IN_ANY_PROJECT),
@@ -57,9 +58,8 @@ class AllProjectsScreen(BaseScreen):
         self.rows: RowList[ResultRow] = RowList(self._draw, id="results")
         self.rows.add_class("pane")
         self.results: SearchResults | None = None
-        self._thread = ThreadPoolExecutor(1, "memtui-projects")
         self._projects: AllProjects | None = None
-        self._names: dict[object, str] = {}
+        self._names: dict[Path | None, str] = {}
         self._weaker = False
         self._searches = 0
 
@@ -83,8 +83,8 @@ class AllProjectsScreen(BaseScreen):
         return [*map(self.hint, ("view", "load", "extract")), *leave, self.hint("query"), pages, self.hint("quit")]
 
     def on_unmount(self) -> None:
-        self._thread.submit(lambda: self._projects.close() if self._projects else None)
-        self._thread.shutdown(wait=False)
+        if self.app.is_running:
+            self.app.spawn(self.app.write(lambda _library: self._projects.close() if self._projects else None))
 
     def on_resize(self) -> None:
         self.pane.display = self.size.width >= TWO_PANES
@@ -92,7 +92,7 @@ class AllProjectsScreen(BaseScreen):
             self.spawn(self._search(1), "search")
 
     def on_input_changed(self) -> None:
-        if self._searches:
+        if self.results:
             self.spawn(self._settle(), "search")
 
     def on_row_list_moved(self) -> None:
@@ -104,8 +104,12 @@ class AllProjectsScreen(BaseScreen):
     async def arrive(self) -> None:
         self.set_focus(self.box.input)
         self.rows.show([], 0, line("Opening the projects…", self.palette.muted))
-        with self.app.working("opening"):
-            await self._search(1)
+        try:
+            with self.app.working("opening"):
+                await self._search(1)
+        finally:
+            if self.results is None and self.app.screen is self:  # the user has stopped it
+                await self.close()
         self.spawn(self._keep_up(), "refresh")
 
     async def reload(self) -> None:
@@ -128,11 +132,17 @@ class AllProjectsScreen(BaseScreen):
     # Searching
 
     async def _ask(self, job: Callable[[AllProjects], T]) -> T:
-        def run() -> T:
-            self._projects = self._projects or AllProjects(self.app.root)
+        """On the thread for changes, since it may have to index, and the previews must not wait for that."""
+
+        def run(_library: Library) -> T:
+            self._projects = self._projects or AllProjects(self.app.root, on_indexing=self._say_indexing)
             return job(self._projects)
 
-        return await asyncio.wrap_future(self._thread.submit(run))
+        return await self.app.write(run)
+
+    def _say_indexing(self, name: str) -> None:
+        if self.results is None:
+            self.app.store_status.working = f"indexing {name}"
 
     async def _settle(self) -> None:
         """Make sure that the results answer what has been typed."""
@@ -145,7 +155,7 @@ class AllProjectsScreen(BaseScreen):
         options = SearchOptions(mode=None if mode == "anchor" else mode, page=page, limit=self.app.page_rows)
         options.good_only, options.good_first, options.wait_for_model = not self._weaker, True, False
 
-        def ask(projects: AllProjects) -> tuple[SearchResults, list[str], dict[object, str]]:
+        def ask(projects: AllProjects) -> tuple[SearchResults, list[str], dict[Path | None, str]]:
             try:
                 results = projects.search(query, options)
                 if results.page > results.pages:
@@ -157,7 +167,7 @@ class AllProjectsScreen(BaseScreen):
                     hit.memory.project = None
             skipped = [f"{projects.names[each.root]} ({each.state})" for each in projects.skipped]
             names = {None if root == projects.root else root: projects.names[root] for root in projects.roots}
-            return results, skipped, dict(names.items())
+            return results, skipped, names
 
         self._searches += 1
         number = self._searches
@@ -269,10 +279,16 @@ class AllProjectsScreen(BaseScreen):
         self.set_focus(self.box.input)
 
     def action_open(self) -> None:
-        self.action_switch_focus() if self.is_typing else self.action_view()
+        if self.is_typing:
+            self.set_focus(self.rows)
+        else:
+            self.action_view()
 
     def action_back(self) -> None:
-        self.action_switch_focus() if self.is_typing else self.action_all_projects()
+        if self.is_typing:
+            self.set_focus(self.rows)
+        else:
+            self.action_all_projects()
 
     @blocking_action
     async def action_view(self) -> None:
