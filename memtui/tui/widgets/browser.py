@@ -77,7 +77,8 @@ class Browser(Vertical, Themed):
 
     def compose(self) -> ComposeResult:
         yield self.box
-        yield Horizontal(self.groups, Vertical(self.rows, self.explanation, id="left"), self.pane, id="columns")
+        yield Horizontal(self.groups, self.rows, self.pane, id="columns")
+        yield self.explanation
 
     def show_panes(self) -> None:
         """Where only one pane fits beside the list, the tree and the preview take turns."""
