@@ -122,8 +122,9 @@ def browsing_keys() -> Iterator[tuple[str, float]]:
 
 def memory_while_browsing(root: Path, keys: int) -> Figures:
     """The resident size after each thousand keys. Linux only."""
+    prepare(root, "real")
     with running("-m", "memtui", "--root", root) as terminal:
-        terminal.wait_for("page 1/")
+        terminal.wait_for("hybrid")
         for count, (key, gap) in enumerate(islice(browsing_keys(), keys), 1):
             terminal.send([key], gap)
             if count % 1000 == 0:
@@ -140,10 +141,16 @@ def longest(stalls: list[float]) -> str:
     return f"{max(stalls):.0f} ms" + f", {over} over {STALL_LIMIT}" * bool(over)
 
 
-def figures(root: Path, vectors: str, runs: int) -> Figures:
+def prepare(root: Path, vectors: str) -> None:
+    """Leave the app no work to do in the background."""
     with Library.open(root, embedder=RandomEmbedder() if vectors == "random" else None) as library:
         library.embeddings.prepare_model(download=True)
         library.embeddings.run()
+        library.checks.run()
+
+
+def figures(root: Path, vectors: str, runs: int) -> Figures:
+    prepare(root, vectors)
     minimal = partial(time_until, "first frame", CHILDREN / "minimal_app.py")
     yield "first results, against a minimal app", starts(partial(first_results, root), minimal, runs)
     typing = probed(root, vectors, type_queries)

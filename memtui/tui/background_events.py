@@ -1,6 +1,8 @@
 """Keep the screens in step with what happens in the background: files changing, vectors arriving."""
 
 import asyncio
+import math
+import time
 
 from memtui.engine import Activity, Library
 from memtui.tui.core.base_app import BaseApp, StoreChange
@@ -11,11 +13,14 @@ _MOST_NOTICES = 3
 _COUNT_DELAY = 1.5
 # Past this size, the number on the Cleanup tab is only worked out when that screen is opened.
 _COUNT_UP_TO = 2000
+# While files are indexed, the screen is left alone for this many times as long as it took to reload.
+_REST_PER_RELOAD = 5
 
 
 class BackgroundEvents:
     def __init__(self, app: BaseApp) -> None:
         self.app = app
+        self._next_partial_reload = 0.0
 
     def handle(self, activity: Activity) -> None:
         app, status, kind = self.app, self.app.store_status, activity.kind
@@ -42,8 +47,12 @@ class BackgroundEvents:
             status.no_model = activity.message
             if activity.message:
                 app.toast(f"{activity.message} Searching by keyword.", "warning")
-        if kind in ("changed", "indexed", "indexing"):
+        if kind in ("changed", "indexed"):
+            self._next_partial_reload = 0
             app.spawn(app.store_changed(), "reload")
+        elif kind == "indexing" and time.monotonic() >= self._next_partial_reload:
+            self._next_partial_reload = math.inf
+            app.spawn(self._show_partial_index(), "reload")
         elif kind in ("model", "embedded") or (previous, kind) == ("summaries", "chunks"):
             app.spawn(self._vectors_changed(), "vectors")
         app.refresh_bars()
@@ -65,6 +74,15 @@ class BackgroundEvents:
         if not change.vectors_only:
             self.app.spawn(self._count_changes(), "changes")
             self.app.spawn(self._count_outdated(), "outdated")
+
+    async def _show_partial_index(self) -> None:
+        """Reloading at every step would slow the index, and never let the preview catch up."""
+        started = time.monotonic()
+        try:
+            await self.app.store_changed()
+        finally:
+            now = time.monotonic()
+            self._next_partial_reload = now + max(1, _REST_PER_RELOAD * (now - started))
 
     async def _vectors_changed(self) -> None:
         await self.app.store_changed(vectors_only=True)

@@ -113,6 +113,8 @@ class TriggersScreen(ListScreen[PhraseReport]):
 
     async def show_detail(self) -> None:
         prompt, trying = self.prompt.value, self.focused is self.prompt
+        if trying != self.has_class("-trying"):
+            self.detail.show(Text())  # what is there does not belong under the new title
         self.detail.border_title = "This prompt would surface" if trying else "Memories"
         self.set_class(not (trying or self.rows.items), "-empty")
         self.set_class(trying, "-trying")

@@ -79,7 +79,7 @@ class Footnotes(Themed):
     def _describe(self, found: _Found) -> Iterator[Text]:
         palette, references = self.palette, found.references
         if newer := found.newer:
-            yield line(f"Newer on this, {short_date(newer.date)}: {newer.title}", palette.warning)
+            yield line(f"Newer on this: {newer.title}, {short_date(newer.date)}", palette.warning)
         links = [line(linked.memory.title) for linked in references.links[:_NAMED]]
         links += [line(target, palette.muted + Style(strike=True)) for target in references.dead[:_NAMED]]
         yield from self._listed("→", len(references.links) + len(references.dead), "link", links)

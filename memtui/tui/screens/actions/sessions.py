@@ -61,9 +61,10 @@ class SessionActions(ActionGroup):
         others, now = await self._other_sessions()
         if others:
             palette, latest, more = self.app.palette, others[0], f"{len(others) - 1} more" * (len(others) > 1)
-            query = line(latest.query or "(everything)")
+            query = line(latest.query)
             query.truncate(_OFFERED_QUERY, overflow="ellipsis")
-            offer = joined(f"resume “{query.plain}”", time_ago(now - latest.updated), more, style=palette.muted)
+            what = f"“{query.plain}”" if query else "browsing"
+            offer = joined(f"resume {what}", time_ago(now - latest.updated), more, style=palette.muted)
             self.browser.offer = Text.assemble(line(self.screen.key("sessions") + " ", palette.primary), offer)
             self.browser.show_rows()
 
