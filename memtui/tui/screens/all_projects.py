@@ -9,7 +9,7 @@ from typing import TypeVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal
 
 from memtui.engine import Hit, InvalidInput, Library, SearchOptions, SearchResults
 from memtui.engine.base.formatting import counted
@@ -73,7 +73,7 @@ class AllProjectsScreen(BaseScreen):
 
     def body(self) -> ComposeResult:
         yield self.box
-        yield Horizontal(Vertical(self.rows, id="left"), self.pane, id="columns")
+        yield Horizontal(self.rows, self.pane, id="columns")
 
     def hints(self) -> list[Hint]:
         leave = [self.hint("all_projects", "this project"), self.hint("projects", "switch")]
