@@ -102,6 +102,14 @@ async def test_a_finding_stands_under_its_line(project):
 
 
 @app_test
+async def test_a_finding_is_repeated_only_far_from_the_last(project):
+    project.note("list", "See [a](gone.md).\n\nAnd [b](gone.md).\n" + "\nText.\n" * 15 + "\nOr [c](gone.md).")
+    async with running(project, size=(120, 60)) as user:
+        await user.sees("3 citations drifted")
+        await user.until(lambda: user.text.count("! the link to gone.md") == 2)
+
+
+@app_test
 async def test_the_preview_names_a_newer_memory_and_the_use_by_agents(project):
     project.note("old", "# Queue retry policy\n\nFive tries.", days_old=90)
     project.note("new", "# Queue retry policy changed\n\nThree tries.", days_old=2)
