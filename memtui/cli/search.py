@@ -113,8 +113,12 @@ def _search_all(options: Namespace, wanted: SearchOptions) -> int:
             nothing = _no_match(results) if projects.roots else "There is no project to search. See `memtui projects`."
             _print_results(results, nothing, projects.names)
             if results.hits and sys.stdout.isatty():
+                import shlex
+
                 first = results.hits[0].memory
-                print_aside(f"An id belongs to its project: memtui --root {first.project} show {first.id}")
+                print_aside(
+                    f"An id holds in its project: memtui --root {shlex.quote(str(first.project))} show {first.id}"
+                )
     return Exit.DONE if results.hits else Exit.NOTHING
 
 

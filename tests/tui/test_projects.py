@@ -40,6 +40,13 @@ async def test_one_key_searches_all_projects_with_a_preview(shop, blog):
 
 
 @app_test
+async def test_keys_typed_ahead_act_on_the_results_of_the_whole_query(shop, blog):
+    async with running(shop) as user:
+        await user.press("ctrl+x", *"tells the editor", "enter", "l", "G", "g", "W")
+        assert [excerpt.memory.project for excerpt in user.app.basket.excerpts] == [blog.root]
+
+
+@app_test
 async def test_the_basket_mixes_projects_and_a_session_keeps_it(shop, blog):
     async with running(shop) as user:
         await user.type("webhook", "ctrl+x", "enter", "l", "down", "l", "l")

@@ -35,6 +35,7 @@ T = TypeVar("T")
 _REFRESH_SECONDS = 3
 # While someone types or holds a key, the preview would only delay the list.
 _PREVIEW_DELAY = 0.08
+_LAST_PAGE = 10**9
 
 
 class AllProjectsScreen(BaseScreen):
@@ -61,7 +62,7 @@ class AllProjectsScreen(BaseScreen):
         self._projects: AllProjects | None = None
         self._names: dict[Path | None, str] = {}
         self._weaker = False
-        self._searches = 0
+        self._searching = asyncio.Lock()
 
     @property
     def view(self) -> LineView:
@@ -89,7 +90,7 @@ class AllProjectsScreen(BaseScreen):
     def on_resize(self) -> None:
         self.pane.display = self.size.width >= TWO_PANES
         if self.results and self.results.limit != self.app.page_rows:
-            self.spawn(self._search(1), "search")
+            self.spawn(self._search(), "resize")
 
     def on_input_changed(self) -> None:
         if self.results:
@@ -106,7 +107,7 @@ class AllProjectsScreen(BaseScreen):
         self.rows.show([], 0, line("Opening the projects…", self.palette.muted))
         try:
             with self.app.working("opening"):
-                await self._search(1)
+                await self._settle()
         finally:
             if self.results is None and self.app.screen is self:  # the user has stopped it
                 await self.close()
@@ -146,11 +147,17 @@ class AllProjectsScreen(BaseScreen):
 
     async def _settle(self) -> None:
         """Make sure that the results answer what has been typed."""
-        while self.results is None or self.results.query != self.box.input.value:
-            await self._search(1)
+        async with self._searching:
+            while self.results is None or self.results.query != self.box.input.value:
+                await self._answer(1, 0)
 
-    async def _search(self, page: int, index: int | None = 0) -> None:
-        """Without an index, the cursor stays on its memory."""
+    async def _search(self, page: int | None = None, index: int | None = None) -> None:
+        """By default the page stays, and the cursor stays on its memory."""
+        await self._settle()
+        async with self._searching:
+            await self._answer(page or (self.results.page if self.results else 1), index)
+
+    async def _answer(self, page: int, index: int | None) -> None:
         query, mode = self.box.input.value, self.app.session.mode
         options = SearchOptions(mode=None if mode == "anchor" else mode, page=page, limit=self.app.page_rows)
         options.good_only, options.good_first, options.wait_for_model = not self._weaker, True, False
@@ -169,19 +176,14 @@ class AllProjectsScreen(BaseScreen):
             names = {None if root == projects.root else root: projects.names[root] for root in projects.roots}
             return results, skipped, names
 
-        self._searches += 1
-        number = self._searches
-        results, skipped, names = await self._ask(ask)
-        if number == self._searches:
-            self._names = names
-            self._show(results, skipped, self._place_in(results) if index is None else index)
+        results, skipped, self._names = await self._ask(ask)
+        self._show(results, skipped, self._place_in(results) if index is None else index)
 
     async def _keep_up(self) -> None:
         changed = await self._load_model()
         while True:
-            if changed and self.results and self.results.query == self.box.input.value:
-                await self.app.input_queue.wait_until_free()  # it must not overtake a page turn
-                await self._search(self.results.page, None)
+            if changed:
+                await self._search()
             await asyncio.sleep(_REFRESH_SECONDS)
             changed = await self._ask(AllProjects.refresh)
 
@@ -256,11 +258,11 @@ class AllProjectsScreen(BaseScreen):
 
     @blocking_action
     async def action_first(self) -> None:
-        await self._search(1)
+        await self._search(1, 0)
 
     @blocking_action
     async def action_last(self) -> None:
-        await self._search(self.results.pages if self.results else 1, -1)
+        await self._search(_LAST_PAGE, -1)
 
     @blocking_action
     async def action_row(self, number: int) -> None:
@@ -268,9 +270,8 @@ class AllProjectsScreen(BaseScreen):
 
     @blocking_action
     async def action_weaker(self) -> None:
-        await self._settle()
         self._weaker = not self._weaker
-        await self._search(self.results.page if self.results else 1, None)
+        await self._search()
 
     def action_switch_focus(self) -> None:
         self.set_focus(self.rows if self.is_typing else self.box.input)
