@@ -1,6 +1,6 @@
 """When files were written and last changed, by their authors' clocks, for many files in a few calls of git.
 
-One `git log` follows every file back to the commit that added it. Only those commits are then searched for
+`git log` follows every file back to the commit that added it. Only those commits are then searched for
 renames that came with an edit, or from another folder.
 """
 
@@ -20,7 +20,7 @@ from memtui.engine.git.runner import Command, GitError, commit_time, run_git, sp
 _MARKDOWN = ("*.md", "*.mdc", "*.markdown")
 _RAW = ("-z", "--raw", "--no-abbrev", "-M100%")
 # Git compares each entry of each tree with every pathspec, so there must be few of them.
-_FEW_PATHS, _FEW_NAMES, _MOST_GLOBS = 20, 5, 100
+_FEW_PATHS, _FEW_NAMES, _MOST_PATHSPECS = 20, 5, 100
 _MOST_ROUNDS = 20
 
 
@@ -83,7 +83,7 @@ class DateReader:
     def blobs(self, paths: Collection[str]) -> dict[str, str]:
         """The content id of each of these files that is committed."""
         places = paths if len(paths) <= _FEW_PATHS else {_top_folders(path) or path for path in paths}
-        listed = self._run("ls-tree", "-r", "-z", self.head, paths=places if len(places) <= _MOST_GLOBS else ())
+        listed = self._run("ls-tree", "-r", "-z", self.head, paths=places if len(places) <= _MOST_PATHSPECS else ())
         entries = (entry.partition("\t") for entry in split_nul(listed))
         return {path: facts.split()[2] for facts, _, path in entries if path in paths}
 
@@ -173,15 +173,17 @@ class DateReader:
 
     def _log(self, revisions: Collection[str], paths: Collection[str]) -> dict[str, list[_Change]]:
         """The changes at each path, latest first. A rename stands under both of its paths."""
-        literal, globs = _pathspecs(paths)
         options = ("--stdin", "--topo-order", "--format=%H %at %m", *_RAW)
-        by_path = defaultdict(list)
-        for _, changes in _commits(self._run("log", *options, paths=literal, globs=globs, lines=revisions)):
-            for change in changes:
-                by_path[change.path].append(change)
-                if change.status == "R":
-                    by_path[change.old_path].append(change._replace(status="D", path=change.old_path))
-        return dict(by_path)
+        found: dict[str, list[_Change]] = {}
+        for literal, globs in _pathspecs(paths):
+            by_path = defaultdict(list)
+            for _, changes in _commits(self._run("log", *options, paths=literal, globs=globs, lines=revisions)):
+                for change in changes:
+                    by_path[change.path].append(change)
+                    if change.status == "R":
+                        by_path[change.old_path].append(change._replace(status="D", path=change.old_path))
+            found |= by_path
+        return found
 
     def _run(
         self,
@@ -249,20 +251,30 @@ def _commits(output: bytes) -> Iterator[tuple[str, list[_Change]]]:
         yield commit, changes
 
 
-def _pathspecs(paths: Collection[str]) -> tuple[Collection[str], Collection[str]]:
-    """A few literal paths and globs that cover all these files, and not many others."""
-    if len(paths) <= _FEW_PATHS:
-        return paths, ()
-    names: dict[str, set[str]] = defaultdict(set)
+def _pathspecs(paths: Collection[str]) -> Iterator[tuple[Collection[str], Collection[str]]]:
+    """Literal paths and globs that cover all these files and not many others, for one or two calls of git.
+
+    A glob makes git read every tree below its folder, which is a waste for a few files scattered among the code.
+    Those are named one by one, and apart: beside a glob, each name costs several times more.
+    """
+    groups: dict[str, list[str]] = defaultdict(list)
     for path in paths:
-        names[_top_folders(path)].add(basename(path))
-    literal = names.pop("") if len(names.get("", ())) in range(1, _FEW_PATHS) else set()
-    globs = {
-        f"{_escaped(folder)}*{_escaped(name if len(group) <= _FEW_NAMES else splitext(name)[1])}"
-        for folder, group in names.items()
-        for name in group
-    }
-    return literal, globs if len(globs) <= _MOST_GLOBS else {f"*{splitext(path)[1]}" for path in paths}
+        groups[_top_folders(path)].append(path)
+    literal: list[str] = []
+    globs: set[str] = set()
+    for folder, group in sorted(groups.items(), key=lambda item: len(item[1])):
+        names = set(map(basename, group))
+        if (len(group) <= _FEW_PATHS or len(names) <= _FEW_NAMES) and len(literal) + len(group) <= _MOST_PATHSPECS:
+            literal += group
+        else:
+            endings = names if len(names) <= _FEW_NAMES else {splitext(name)[1] for name in names}
+            globs.update(f"{_escaped(folder)}*{_escaped(ending)}" for ending in endings)
+    if len(globs) > _MOST_PATHSPECS:
+        literal, globs = [], {f"*{splitext(path)[1]}" for path in paths}
+    if globs:
+        yield (), globs
+    if literal:
+        yield literal, ()
 
 
 def _top_folders(path: str) -> str:

@@ -46,8 +46,9 @@ def commit(project, day, subject="notes"):
 
 
 @settings(seeded, max_examples=10)
-@given(st.lists(paths, min_size=2, max_size=30, unique=True), names)
-def test_any_names_are_followed_through_a_history(project, files, subject):
+@given(st.lists(paths, min_size=2, max_size=8, unique=True), names, st.sampled_from([25, 0]))
+def test_any_names_are_followed_through_a_history(project, files, subject, neighbours):
+    files = [*files, *(f"{subject}/{number}.md" for number in range(neighbours))]  # so many are found by a glob
     project = Project(Path(tempfile.mkdtemp(dir=project.root)), project.clock)
     moved, old, *others = files
     texts = {path: "".join(f"Line {n} of note {k}.\n" for n in range(9)) for k, path in enumerate([old, *others])}
