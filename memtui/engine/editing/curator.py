@@ -69,6 +69,8 @@ class Curator:
         sources = [kept, *(memory for memory in sources if memory.id != kept.id)]
         title = str(checked_fields({"title": title})["title"]) if title else ""
         merge_into(self.editor, rewrite, sources, title)
+        if onto:
+            return rewrite.preview("")
         return self._preview(
             rewrite, "Merge", "Merged", f"{counted(len(sources), 'memory')} into “{title or kept.title}”"
         )

@@ -14,6 +14,9 @@ _FENCE_MARK = re.compile(r"`{3,}|~{3,}")
 _NUMBERED = re.compile(r"\s*\d")
 # A source's own headings go below the one that names it.
 _SOURCE_LEVEL = 2
+# A statement of this many characters says enough by itself to be known under headings that are worded differently.
+_SELF_CONTAINED = 60
+_NEGATIONS = frozenset({"no", "not", "never", "t", "rejected", "wrong", "bad", "avoid", "anti", "old", "before"})
 
 #: What a statement says, and what it stands under: "Use Redis" differs under "Chosen" and under "Rejected".
 Meaning = tuple[str, ...]
@@ -29,10 +32,13 @@ class MergedText:
     #: For each source: the lines that are copied unchanged, and so can be copied again from a relinked text.
     copies: list[dict[int, int]] = field(default_factory=list)
     _said: dict[Meaning, int] = field(default_factory=dict)
+    #: For each long statement: the words above it, and its line.
+    _said_under: dict[str, list[tuple[set[str], int]]] = field(default_factory=dict)
 
     def add(self, document: Document, title: str) -> None:
         statements = statements_of(document, _own_lines(document))
         if self.places:
+            self._recognise(document, statements, title)
             self._append(document, statements, title)
         else:
             self.lines = list(document.lines)
@@ -40,8 +46,18 @@ class MergedText:
             self.copies.append(dict(self.places[0]))
         for statement in statements:
             if statement.start in self.places[-1]:
-                self._said.setdefault(_meaning(statement, document), self.places[-1][statement.start])
+                meaning, place = _meaning(statement, document), self.places[-1][statement.start]
+                self._said.setdefault(meaning, place)
+                if len(meaning[-1]) >= _SELF_CONTAINED:
+                    self._said_under.setdefault(meaning[-1], []).append((_words_above(meaning, title), place))
         self._close_fence(document)
+
+    def _recognise(self, document: Document, statements: list[Statement], title: str) -> None:
+        """A long statement has been said if it stands under all the words that this source has above it."""
+        for meaning in (_meaning(statement, document) for statement in statements):
+            for words, place in self._said_under.get(meaning[-1], ()):
+                if words >= (own := _words_above(meaning, title)) and _NEGATIONS.isdisjoint(words - own):
+                    self._said.setdefault(meaning, place)
 
     def _append(self, document: Document, statements: list[Statement], title: str) -> None:
         fresh = self._fresh(statements, document)
@@ -167,6 +183,10 @@ def _meaning(statement: Statement, document: Document) -> Meaning:
     parent = statement.parent
     under_title = parent is None or (parent.depth == 1 and parent.start == document.outline.headings[0].start)
     return (words,) if parent is None or under_title else (*_meaning(parent, document), words)
+
+
+def _words_above(meaning: Meaning, title: str) -> set[str]:
+    return set(re.findall(r"\w+", " ".join((title, *meaning[:-1])).casefold()))
 
 
 def _is_step(statement: Statement) -> bool:

@@ -1,10 +1,12 @@
 """Keep every working link, and every path to a note, working while memories move, merge or lose lines."""
 
+import html
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import Memory
@@ -16,7 +18,7 @@ from memtui.engine.links.resolver import Destination, Named, Resolver
 from memtui.engine.links.spelling import escaped, target_for
 from memtui.engine.parsing.citations import citations_in
 from memtui.engine.parsing.document import Document
-from memtui.engine.parsing.link_labels import name_key, name_labels
+from memtui.engine.parsing.link_labels import name_key, name_labels, whole_name_key
 from memtui.engine.parsing.links import Link, Span, find_links, with_replacements
 
 #: Takes an anchor that worked, and gives the one that leads to the same place afterwards.
@@ -53,7 +55,8 @@ class Relinker:
         ids = {row[0] for row in self.links.links_naming(names)}
         for ending in {ending for path in self._vacated for ending in self._endings(path)}:
             ids.update(row[0] for row in self.rewrite.catalog.labelled_between(["cites"], ending, ending))
-        return [draft for draft in self.rewrite.drafts_of(ids) if draft.memory.id not in self.subjects]
+        drafts = (draft for draft in self.rewrite.drafts_of(ids) if draft.memory.id not in self.subjects)
+        return [draft for draft in drafts if draft.memory.id in ids or _may_name(draft.text or "", names)]
 
     @cached_property
     def _vacated(self) -> set[str]:
@@ -150,6 +153,12 @@ class Relinker:
     def _exists_after(self, path: str) -> bool:
         gone = path in self._old_paths or path in self.folders
         return path in self._new_paths or (not gone and self.before.exists(path))
+
+
+def _may_name(text: str, names: set[str]) -> bool:
+    """Spares parsing each file that an earlier step of a large plan has written."""
+    words = whole_name_key(html.unescape(unquote(text)).replace("\\", ""))
+    return any(name in words for name in names)
 
 
 def is_confidential(memory: Memory) -> bool:

@@ -75,6 +75,17 @@ def test_a_fix_inside_a_link_that_is_taken_out_garbles_nothing(project):
     assert project.files()["memory/a.md"] == b"See src/old/f1.py first.\n"
 
 
+def test_a_link_that_one_merge_has_carried_along_follows_the_next(project):
+    other = TRANSCRIPT.replace("word", "term")
+    for name, text in {"a1": TRANSCRIPT, "b1": other}.items():
+        project.write(f"memory/{name}.md", f"---\ntier: important\n---\n{text}\n")
+    project.write("memory/a 2.md", f"{TRANSCRIPT}\n\n[b](b%202.md)\n")
+    project.write("memory/b 2.md", f"{other}\n\n[a](a%202.md)\n")
+    library = project.open()
+    library.cleanup.apply(decide_as_proposed(library))
+    assert sorted(project.files()) == ["memory/a1.md", "memory/b1.md"] and not library.checks.run().problems
+
+
 def test_a_replaced_note_that_is_deprecated_already_is_listed_as_that(project):
     project.note("old", "# Tiers\n\nSuperseded by ADR-12.", tier="deprecated")
     project.note("older", "# Levels\n\nObsolete.", status="deprecated")

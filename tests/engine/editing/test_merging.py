@@ -61,6 +61,15 @@ def test_a_statement_is_dropped_only_where_it_means_the_same(project):
     )
 
 
+@pytest.mark.parametrize(("heading", "times"), [("Step 7: Firing", 1), ("Not firing", 2), ("Glazing", 2)])
+def test_a_long_statement_is_known_under_a_longer_heading(project, heading, times):
+    said = "Hold the kiln at nine hundred degrees for two hours, and let it cool overnight."
+    file = project.write("memory/a.md", f"# Kiln\n\n## {heading}\n\n{said}\n")
+    project.write("memory/b.md", f"# Kiln\n\n## Firing\n\n{said}\n\nWear gloves.\n")
+    project.open().curator.merge(["memory/b.md"], keep="memory/a.md")
+    assert (file.read_text().count(said), file.read_text().count("Wear gloves.")) == (times, 1)
+
+
 def test_a_date_in_the_added_text_does_not_become_the_memorys(project):
     os.utime(project.write("memory/a.md", "# Kiln\n"), (1e9, 1e9))
     project.write("memory/b.md", "# Log\n\n**Date**: 2020-02-02\n")
