@@ -40,7 +40,7 @@ _LAST_PAGE = 10**9
 
 class AllProjectsScreen(BaseScreen):
     AUTO_FOCUS = "Input"
-    PLACE = "all projects"
+    SPANS_PROJECTS = True
     ACTION_GROUPS = (HandoverActions, ReadingActions)
     BINDINGS = [
         *bind(*HandoverActions.IN_ANY_PROJECT, *ReadingActions.IN_ANY_PROJECT),

@@ -39,8 +39,8 @@ class BaseScreen(Screen[None]):
     ACTION_GROUPS: tuple[type["ActionGroup"], ...] = ()
     #: The paragraph above the keys in the help.
     HELP = ""
-    #: What the top bar shows in place of the project's name.
-    PLACE = ""
+    #: Whether it lists the memories of every project.
+    SPANS_PROJECTS = False
     #: Whether what it shows changes as vectors arrive.
     FOLLOWS_VECTORS = False
     #: Whether the bar of keys can spare the room.
@@ -131,7 +131,7 @@ class BaseScreen(Screen[None]):
         await self.reload()
 
     def compose(self) -> ComposeResult:
-        yield TabBar(name=self.visited.name if self.visited else self.PLACE)
+        yield TabBar(name="all projects" if self.visited or self.SPANS_PROJECTS else None)
         yield from self.body()
         yield KeyBar(lambda: [*self.hints(), self.hint("help")], with_basket=self.SHOWS_BASKET)
 
