@@ -65,6 +65,13 @@ async def test_a_file_that_was_ported_is_proposed_and_the_typed_fix_waits_like_a
 
 
 @app_test
+async def test_unticking_all_spares_what_was_decided_by_hand(drifted):
+    async with running(drifted, screen="cleanup") as user:
+        await user.press("space", "*", "*")
+        await user.sees("[x] House rules", "[ ] src/hooks/")
+
+
+@app_test
 async def test_tick_all_leaves_instruction_files_and_judgement_to_the_user(drifted):
     async with running(drifted, screen="cleanup") as user:
         await user.press("*")

@@ -263,14 +263,14 @@ class CleanupScreen(ListScreen[Group]):
 
     @blocking_action
     async def action_tick_all(self) -> None:
-        """Tick what needs no judgement; if that is all ticked, untick every listed row."""
+        """Tick what needs no judgement, or untick it again. What was decided by hand stays."""
         await self.settle()
-        waiting = [group for group in self.rows.items if not self.review.decided(group)]
-        sure = [group for group in waiting if _is_sure(group, self.section.in_bulk)]
-        if not sure and len(waiting) == len(self.rows.items):
+        sure = [group for group in self.rows.items if _is_sure(group, self.section.in_bulk)]
+        waiting = [group for group in sure if not self.review.decided(group)]
+        if not sure:
             raise NotFound("Each of these needs a look. Space ticks one.")
-        for group in sure or self.rows.items:
-            self.review.decide(group, group.proposed if sure else None)
+        for group in waiting or [group for group in sure if self.review.decided(group) == group.proposed]:
+            self.review.decide(group, group.proposed if waiting else None)
         await self._ticks_changed()
 
     @blocking_action
