@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.corpora import add_corpus_arguments, add_queries_argument, labelled_copies, work_folder
 from benchmarks.report import machine, print_table
-from benchmarks.speed import Comparison, Cost, measure, memtui, run
+from benchmarks.speed import Comparison, Cost, Yardstick, measure, memtui, run
 from memtui.engine import Library
 from memtui.engine.projects import drop_project, list_projects
 
@@ -50,9 +50,10 @@ def main() -> None:
             return run(memtui(roots[0], "search", "--mode", "keyword", *flags, "--", query))
 
         work_done = f"search --all ({PROJECTS} projects of {NOTES} notes)"
-        row = measure(Comparison(work_done, lambda n: search(n, "--all"), "one project", search, 4, options.rounds))
+        one = Yardstick("one project", search, 4)
+        rows = list(measure(Comparison(work_done, lambda number: search(number, "--all"), [one], options.rounds)))
     print(machine() + "\n")
-    print_table(("Work", "memtui", "Yardstick", "Its cost", "Ratio", "Target"), [row])
+    print_table(("Work", "memtui", "Yardstick", "Its cost", "Ratio", "Target"), rows)
 
 
 if __name__ == "__main__":
