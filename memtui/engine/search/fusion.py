@@ -214,11 +214,18 @@ class Evidence:
         return {key: sum(concept.relevance[key] for concept in self.concepts) / count for key in self.candidates}
 
     def holding_every_term(self) -> set[int]:
-        """The candidates that hold the whole query in their own text."""
+        """The matches, scored or not, that hold the whole query in their own text."""
         matches = [concept.keywords for concept in self.concepts if concept.keywords]
-        whole = set(self.candidates) if matches else set()
-        for found in (found for keywords in matches for found in keywords.occurrences):
-            whole = {key for key in whole if key in found.memories and key not in found.only_in_template}
+        terms = [found for keywords in matches for found in keywords.occurrences]
+        if not terms:
+            return set()
+        rarest = min((found.memories for found in terms), key=len)
+        whole = set(self.unranked & rarest)
+        whole.update(self.candidates & rarest)
+        for found in terms:
+            if found.memories is not rarest:
+                whole &= found.memories
+            whole -= found.only_in_template
         return whole
 
     def strength(self, memory_id: int) -> float:

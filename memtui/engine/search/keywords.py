@@ -29,6 +29,8 @@ _TEMPLATE_CREDIT = 0.3
 _TEMPLATE_CEILING = 0.3
 # Up to this many chunks, scoring them all once for reuse beats scoring only the wanted ones each time.
 _FEW_CHUNKS = 1000
+#: A shortlist saves little until the matches outnumber it this many times.
+SHORTLIST_GAIN = 4
 
 
 class _Holders(NamedTuple):
@@ -86,15 +88,18 @@ class KeywordMatches:
     def holding_every_term(self) -> set[int]:
         return self.holding_any_term().intersection(*(found.memories for found in self.occurrences))
 
-    def fullest(self, among: Set[int], limit: int) -> set[int]:
+    def fullest(self, among: Set[int], limit: int) -> Set[int]:
         """The memories that hold most of the query. All that tie for first place stay, whatever the limit."""
+        terms = sorted((found for found in self.occurrences if found.memories), key=lambda found: -found.weight)
+        if len(terms) == 1:
+            return terms[0].memories & among
         held: dict[int, float] = {}
-        to_come = sum(found.weight for found in self.occurrences)
-        for found in sorted(self.occurrences, key=lambda found: -found.weight):
+        to_come = sum(found.weight for found in terms)
+        for found in terms:
             # Once the terms still to come could not lift a newcomer onto the list, their many holders are skipped.
             is_settled = len(held) >= limit and to_come < sorted(held.values())[-limit]
-            for memory_id in found.memories & (set(held) if is_settled else among):
-                held[memory_id] = held.get(memory_id, 0.0) + found.weight
+            raised = {key: held[key] + found.weight for key in held.keys() & found.memories}
+            held |= raised if is_settled else dict.fromkeys(found.memories & among, found.weight) | raised
             to_come -= found.weight
         ranked = sorted(held, key=held.__getitem__, reverse=True)
         first = list(takewhile(lambda memory_id: held[memory_id] == held[ranked[0]], ranked))
@@ -124,7 +129,7 @@ class KeywordIndex:
         with transaction(self.index, write=False):
             matches = self.find(words, repair=repair)
             among = matches.holding_any_term() if allowed is None else allowed
-            best = matches.fullest(among, self.catalog.store.settings.search.shortlist)
+            best = self.shortlist(matches, among)
             # Another process may have indexed a memory since this object was made.
             return self.scored(matches, {memory_id for memory_id in best if memory_id in self.rank_fields})
 
@@ -147,6 +152,18 @@ class KeywordIndex:
             left: quoted(f"{left} {right}") for left, right in pairwise(words) if right.lower() in PARTICLES
         }
         return KeywordMatches(occurrences, with_particle)
+
+    def shortlist(self, matches: KeywordMatches, among: Set[int]) -> set[int]:
+        """The memories that are worth scoring first."""
+        limit = self.catalog.store.settings.search.shortlist
+        fullest = matches.fullest(among, limit)
+        if len(fullest) <= limit * SHORTLIST_GAIN:
+            return set(fullest)
+        # So many tie only for common words, and BM25 favours those with the rarest in their title or labels.
+        rarest = max((found for found in matches.occurrences if found.memories), key=lambda found: found.weight)
+        titled = fullest & self._holders(f"head: ({' OR '.join(rarest.term.spellings)})").memories
+        latest = sorted(titled)[-limit:]
+        return set(latest if len(latest) == limit else latest + sorted(fullest)[-limit:])
 
     def scored(self, matches: KeywordMatches, wanted: Set[int]) -> KeywordMatches:
         """With scores for those of the wanted memories that hold any term."""

@@ -28,8 +28,10 @@ class Order(Protocol):
     #: Further matches, which come after `ids` and have not been scored.
     unranked: Set[int]
     is_weak: bool
-    #: The good matches among `ids`. None when all are.
-    good: Set[int] | None
+
+    @property
+    def good(self) -> Set[int] | None:
+        """The good matches among `ids` and `unranked`. None when all are."""
 
     def hit(self, memory: Memory, *, snippet: bool, explain: bool) -> Hit: ...
 
@@ -60,7 +62,9 @@ class RankedOrder:
         self.demotions = {key: EMPTY_SHARE * best / max(best, scores[key]) for key in empty if best}
         scores.update({key: scores[key] * factor for key, factor in self.demotions.items()})
         near_best = {key for key, score in scores.items() if score >= best * GOOD_SHARE}
-        self.good: Set[int] | None = near_best | (self.evidence.holding_every_term() - self.demotions.keys())
+        self.good = self.evidence.holding_every_term()
+        self.good -= empty_ids(catalog) if best else set()
+        self.good |= near_best
         self.ids = best_first(self.scores)
         self.unranked = self.evidence.unranked
         top = self.ids[:TOP_HITS]

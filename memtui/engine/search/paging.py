@@ -15,13 +15,15 @@ def fill_page(catalog: Catalog, results: SearchResults, order: Order, sort: Sort
     matches = order.ids if options.among is None else [key for key in order.ids if key in options.among]
     unranked = order.unranked if options.among is None else order.unranked & options.among
     good, weaker = _split(matches, order.good)
-    results.good, results.rest = len(good), len(weaker) + len(unranked)
+    unranked_good = unranked & order.good if order.good else frozenset()
+    results.good = len(good) + len(unranked_good)
+    results.rest = len(matches) + len(unranked) - results.good
     if options.good_only:
-        matches, weaker, unranked = good, [], frozenset()
+        matches, weaker, unranked = good, [], unranked_good
     groups = (good, weaker) if options.good_first else (matches,)
     ids = matches if sort == "relevance" else [key for group in groups for key in sort_ids(catalog, group, sort)]
     results.total = len(ids) + len(unranked)
-    results.ids = ids if options.list_ids else []
+    results.ids = [*ids, *unranked] if options.list_ids else []
     if results.ranked or results.total < catalog.count():
         results.folders = catalog.count_folders(ids, unranked)
     else:  # the app's first screen, which need not wait for every memory's rank fields

@@ -115,7 +115,7 @@ def _ranked(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, o
     for number in range(len(retrievers[0].answers)):
         found = [(retriever.answers[number].keywords, retriever.channels) for retriever in retrievers]
         share_rarities([(matches, channels.keywords.chunk_count) for matches, channels in found if matches])
-    results.hidden = sum(retriever.count_hidden() for retriever in retrievers)
+    results.hidden = sum(retriever.hidden for retriever in retrievers)
     results.weights = {word: weight for retriever in retrievers for word, weight in retriever.weights.items()}
     query = stores[0][1].query
     last: dict[_Member, set[int]] = {}
@@ -125,7 +125,7 @@ def _ranked(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, o
         if any(others) and (options.good_only or options.page * results.limit <= sum(map(len, shortlists))):
             for retriever, shortlist in zip(retrievers, shortlists, strict=True):
                 retriever.allowed = shortlist
-    evidence = [retriever.evidence(shortlist=False) for retriever in retrievers]
+    evidence = [retriever.evidence() for retriever in retrievers]
     share_scales(evidence)
     decay = members[0].searcher.settings.ranking.decay if options.decay is None else options.decay
     orders = [

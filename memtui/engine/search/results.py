@@ -117,7 +117,7 @@ class SearchResults:
     hidden: int = 0
     #: The words of the query that no memory holds.
     unknown: list[str] = field(default_factory=list)
-    #: On request, every result that `total` counts, in order.
+    #: On request, every result that `total` counts: in order, and then any that no page has needed scored.
     ids: list[int] = field(default_factory=list)
     folders: int = 0
     page: int = 1

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Set
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.words import content_words, phrase_key, segmented
 from memtui.engine.search.fusion import ConceptEvidence, Evidence
-from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
+from memtui.engine.search.keywords import SHORTLIST_GAIN, KeywordIndex, KeywordMatches
 from memtui.engine.search.periods import named_period
 from memtui.engine.search.query import Query
 from memtui.engine.search.reading import Reading
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 # A few of the nearest memories are shown even from below the floor, and flagged as weak if they are.
 _ALWAYS_NEAREST = 10
 _NEAREST_FLOOR_SHARE = 2 / 3
-# A shortlist saves little until the matches outnumber it this many times.
-_SHORTLIST_GAIN = 4
 _MAX_LEARNED_WORDS = 100
 _PUNCTUATION = "\"'`.,;:!?()[]{}"
 
@@ -72,7 +71,8 @@ class Retriever:
         words = (term.part_of or term.text for term in terms if term.repairs or term.part_of or not term.spellings)
         return list(dict.fromkeys(word.strip(_PUNCTUATION) for word in words if segmented(word) == word))
 
-    def count_hidden(self) -> int:
+    @cached_property
+    def hidden(self) -> int:
         """How many matches the query's exclusions keep out."""
         excluded = self.reading.excluded
         if not excluded:
@@ -85,8 +85,8 @@ class Retriever:
             matches.union(similarities.nearest(excluded, self.settings.search.vector_floor) if similarities else ())
         )
 
-    def evidence(self, *, shortlist: bool) -> Evidence:
-        """With `shortlist`, only the likeliest of very many matches are scored."""
+    def evidence(self, beyond_shortlist: Set[int] | None = None) -> Evidence:
+        """For every match; or, of very many, for the likeliest and for these others."""
         if len(self.answers) > 1:
             matches = set.intersection(*(self._concept_matches(answers, self.allowed) for answers in self.answers))
             return Evidence([self._scored(answers, matches, matches) for answers in self.answers], self.learned)
@@ -96,9 +96,9 @@ class Retriever:
         by_meaning = similarities.nearest(self.allowed, search.vector_floor) if similarities else {}
         matches = by_words.union(by_meaning)
         candidates = matches
-        if shortlist and len(matches) > search.shortlist * _SHORTLIST_GAIN:
-            candidates = keywords.fullest(by_words, search.shortlist) if keywords else set()
-            candidates.update(list(by_meaning)[: search.shortlist])
+        if beyond_shortlist is not None and len(matches) > search.shortlist * SHORTLIST_GAIN:
+            candidates = self.channels.keywords.shortlist(keywords, by_words) if keywords else set()
+            candidates.update(list(by_meaning)[: search.shortlist], beyond_shortlist)
         candidates = candidates | self.learned.keys()
         if similarities:
             floor = search.vector_floor * _NEAREST_FLOOR_SHARE

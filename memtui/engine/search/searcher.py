@@ -9,15 +9,16 @@ from memtui.engine.base.errors import InvalidInput, ModelUnavailable, did_you_me
 from memtui.engine.config.search_settings import MODES, PROFILES
 from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.search.keywords import KeywordIndex
-from memtui.engine.search.orders import Listing, Order, RankedOrder, notes_first
+from memtui.engine.search.orders import Listing, Order, notes_first
 from memtui.engine.search.paging import fill_page
 from memtui.engine.search.query import check_length, parse_query
 from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
 from memtui.engine.search.reading import Reading, read_query
 from memtui.engine.search.results import Mode, SearchOptions, SearchResults
 from memtui.engine.search.retrieval import Retriever
+from memtui.engine.search.shortlist import Shortlist
 from memtui.engine.storage.catalog import Catalog
-from memtui.engine.storage.database import transaction
+from memtui.engine.storage.database import change_count, transaction
 
 if TYPE_CHECKING:
     from memtui.engine.embedding.encoding import Encoding
@@ -33,6 +34,7 @@ class Searcher:
         self.settings = catalog.store.settings
         self.embedder = embedder
         self._vectors: VectorIndex | None = None
+        self._last: tuple[object, Shortlist] | None = None
         # The argument of each is only a version: a new one evicts the old value.
         self._keyword_index = lru_cache(maxsize=1)(lambda _version: KeywordIndex(catalog))
         self._priors = lru_cache(maxsize=1)(lambda _version, decay: Priors(catalog, decay))
@@ -168,17 +170,14 @@ class Searcher:
             near = options.folder or active_folder(self.store.project, self.settings) or ""
             results.hidden = len(AnchorOrder(self.catalog, priors, query.concepts, near, reading.excluded).ids)
             return AnchorOrder(self.catalog, priors, query.concepts, near, allowed)
-        retriever = Retriever(self, reading, results.mode, options.repair)
+        # The app asks again for the same query's snippets, groups and pages.
+        asked = results.query, results.mode, results.profile, options.folder, options.filters, options.repair
+        key = asked, priors, self.embedder.key, change_count(self.store.index)
+        if self._last is None or self._last[0] != key:
+            retriever = Retriever(self, reading, results.mode, options.repair)
+            self._last = key, Shortlist(retriever, PROFILE_CLASSES[results.profile], priors)
+        shortlist = self._last[1]
+        retriever = shortlist.retriever
         results.repairs, results.weights = retriever.repairs, retriever.weights
-        results.unknown, results.hidden = retriever.unknown, retriever.count_hidden()
-        profile = PROFILE_CLASSES[results.profile]
-        first = RankedOrder(self.catalog, profile(retriever.evidence(shortlist=not profile.has_floor), priors))
-        beyond = options.page * results.limit > len(first.ids) or options.focus in first.unranked
-        needs_all = beyond or options.cluster or options.list_ids or options.among is not None
-        if options.good_only or not (first.unranked and (needs_all or query.sort != "relevance")):
-            return first
-        whole = RankedOrder(self.catalog, profile(retriever.evidence(shortlist=False), priors))
-        # The shortlist keeps its place at the front, so that pages never overlap.
-        whole.ids = first.ids + [key for key in whole.ids if key in first.unranked]
-        whole.good = first.good
-        return whole
+        results.unknown, results.hidden = retriever.unknown, retriever.hidden
+        return shortlist.order(options, options.page * results.limit, is_sorted=query.sort != "relevance")

@@ -39,6 +39,29 @@ def test_counts_are_exact_and_the_fullest_matches_lead(store):
     assert set(names(results)) == {"n0", "n20", "n40"}
 
 
+def test_a_word_that_every_memory_holds_keeps_exact_counts_and_shortlists_titles(crowded):
+    crowded.note("a-titled", "# Deploy\n\nOn Tuesdays.", folder="archive")
+    library = crowded.open(settings=settings_with(search__shortlist=5))
+    first = library.search("deploy", limit=4, good_only=True, list_ids=True)
+    assert (first.total, first.good, first.rest, first.folders) == (61, 61, 0, 4)
+    assert "a-titled" in names(library.search("deploy", limit=6))
+    pages = [library.search("deploy", limit=4, page=n, good_only=True) for n in range(1, first.pages + 1)]
+    assert sorted(hit.memory.id for page in pages for hit in page.hits) == sorted(set(first.ids))
+    group = set(first.ids[-7:])
+    assert {hit.memory.id for hit in library.search("deploy", good_only=True, among=group).hits} == group
+
+
+def test_a_repeated_query_shows_what_has_changed_since(crowded):
+    library = crowded.open()
+    assert library.search("canary", filters=(Filter("folder", ("team-0",)),)).total == 1
+    before = library.search("canary")
+    library.load(before.hits[0].memory.id)
+    assert library.search("canary").hits[1].score < before.hits[1].score
+    (crowded.root / before.hits[0].memory.path).unlink()
+    library.refresh()
+    assert library.search("canary").total == before.total - 1 == 2
+
+
 def test_filters_apply_before_ranking_and_counting(store):
     results = store.search(f"{QUERY} folder:team-1 -canary", limit=2)
     assert results.total == 19
