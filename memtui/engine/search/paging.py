@@ -15,7 +15,7 @@ def fill_page(catalog: Catalog, results: SearchResults, order: Order, sort: Sort
     matches = order.ids if options.among is None else [key for key in order.ids if key in options.among]
     unranked = order.unranked if options.among is None else order.unranked & options.among
     good, weaker = _split(matches, order.good)
-    unranked_good = unranked & order.good if order.good else frozenset()
+    unranked_good = unranked & (order.good or frozenset())
     results.good = len(good) + len(unranked_good)
     results.rest = len(matches) + len(unranked) - results.good
     if options.good_only:

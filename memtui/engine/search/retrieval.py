@@ -82,7 +82,7 @@ class Retriever:
         keywords, _encoding, similarities = self.answers[0]
         matches = keywords.holding_any_term() & excluded if keywords else set()
         return len(
-            matches.union(similarities.nearest(excluded, self.settings.search.vector_floor) if similarities else ())
+            matches.union(similarities.matching(excluded, self.settings.search.vector_floor) if similarities else ())
         )
 
     def evidence(self, beyond_shortlist: Set[int] | None = None) -> Evidence:
@@ -93,18 +93,20 @@ class Retriever:
         keywords, _encoding, similarities = self.answers[0]
         search = self.settings.search
         by_words = _among(keywords.holding_any_term(), self.allowed) if keywords else set()
-        by_meaning = similarities.nearest(self.allowed, search.vector_floor) if similarities else {}
-        matches = by_words.union(by_meaning)
+        matches = similarities.matching(self.allowed, search.vector_floor) if similarities else set()
+        matches |= by_words
         candidates = matches
         if beyond_shortlist is not None and len(matches) > search.shortlist * SHORTLIST_GAIN:
             candidates = self.channels.keywords.shortlist(keywords, by_words) if keywords else set()
-            candidates.update(list(by_meaning)[: search.shortlist], beyond_shortlist)
+            nearest = similarities.nearest(self.allowed, search.vector_floor, search.shortlist) if similarities else ()
+            candidates.update(nearest, beyond_shortlist)
         candidates = candidates | self.learned.keys()
         if similarities:
             floor = search.vector_floor * _NEAREST_FLOOR_SHARE
             candidates.update(similarities.nearest(self.allowed, floor, _ALWAYS_NEAREST))
         concept = self._scored(self.answers[0], self.allowed, candidates)
-        return Evidence([concept], self.learned, matches - candidates, self._timely(candidates))
+        matches -= candidates
+        return Evidence([concept], self.learned, matches, self._timely(candidates))
 
     def _timely(self, candidates: Set[int]) -> set[int]:
         catalog = self.channels.catalog
@@ -134,7 +136,7 @@ class Retriever:
         """The memories that match as a concept must: by all its words, or by meaning."""
         matches = _among(answers.keywords.holding_every_term(), allowed) if answers.keywords else set()
         if answers.similarities:
-            matches.update(answers.similarities.nearest(allowed, self.settings.search.concept_floor))
+            matches.update(answers.similarities.matching(allowed, self.settings.search.concept_floor))
         return matches
 
     def _scored(self, answers: _Answers, allowed: Set[int] | None, candidates: Set[int]) -> ConceptEvidence:

@@ -59,6 +59,11 @@ class Similarities:
         ids = ids[np.argsort(-self._best[ids], kind="stable")]
         return dict(zip(ids.tolist(), self._best[ids].tolist(), strict=True))
 
+    def matching(self, allowed: Collection[int] | None, floor: float) -> set[int]:
+        """The same in no order, which is quicker where there are thousands."""
+        ids = self._among(allowed)
+        return set(ids[self._best[ids] >= floor].tolist())
+
     def passages_of(self, memory_ids: Collection[int]) -> dict[int, dict[int, Passage]]:
         """For each memory, its passages by chunk id, nearest first."""
         wanted = np.zeros(len(self._best), dtype=bool)
