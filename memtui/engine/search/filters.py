@@ -37,6 +37,10 @@ def allowed_ids(catalog: Catalog, query: Query, extra: Iterable[Filter] = ()) ->
     return allowed.difference(*(ids for ids, negated in tests if negated))
 
 
+def from_source(catalog: Catalog, name: str) -> Set[int]:
+    return _remembered(catalog, Filter("source", (name,)))
+
+
 def excluded_by(catalog: Catalog, word: str, query: Query) -> Set[int]:
     """The memories that hold a word, but for those that hold it with its dash, as a flag."""
     holders = containing(catalog, "stems", word)

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 # in a small store that would turn noise into a verdict.
 SCALE_DEPTH = 50
 _MIN_SPREAD = 0.25
-# How many of the best candidates are reranked, and how many more for their keywords alone.
-RERANKED, _RERANKED_BY_KEYWORD = 50, 10
+# How many of the best candidates are reranked.
+RERANKED = 50
 # Wording is the finer measure of meaning, so after reranking a passage's one vector counts for less.
-_MEANING_BESIDE_WORDING, _WORDING_SCALE = 0.55, 3.5
+_MEANING_BESIDE_WORDING, _WORDING_SCALE = 0.5, 4.5
 # The cosines at which MiniLM's matches go from chance to certain.
 _CHANCE_COSINE, _CERTAIN_COSINE = 0.15, 0.7
 # Words and meaning convince together when, on average, they come this near to convincing alone.
@@ -168,9 +168,7 @@ class ConceptEvidence:
 
     @cached_property
     def _top_candidates(self) -> list[int]:
-        best = heapq.nlargest(RERANKED, sorted(self._fused), key=self._fused.__getitem__)
-        by_keyword = heapq.nlargest(_RERANKED_BY_KEYWORD, sorted(self.keyword_scores), key=self._keyword_share)
-        return list(dict.fromkeys(best + by_keyword))
+        return heapq.nlargest(RERANKED, sorted(self._fused), key=self._fused.__getitem__)
 
     @cached_property
     def _reranked(self) -> "dict[int, Wording]":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Set
 from typing import Any, Protocol
 
 from memtui.engine.base.memory import INSTRUCTIONS, Memory
-from memtui.engine.search.filters import allowed_ids
+from memtui.engine.search.filters import allowed_ids, from_source
 from memtui.engine.search.query import Filter, Query, Sort
 from memtui.engine.search.ranking import Profile
 from memtui.engine.search.results import Hit, ScorePart
@@ -99,8 +99,7 @@ def notes_first(catalog: Catalog) -> list[int]:
     """Every memory, newest first, with the empty ones, test data and instruction files after the rest."""
 
     def work_out() -> list[int]:
-        instructions = allowed_ids(catalog, Query(), [Filter("source", (INSTRUCTIONS,))]) or set()
-        last = instructions | empty_ids(catalog) | catalog.in_folders(_TEST_DATA.search)
+        last = from_source(catalog, INSTRUCTIONS) | empty_ids(catalog) | catalog.in_folders(_TEST_DATA.search)
         return sorted(catalog.newest_first(), key=last.__contains__)
 
     return catalog.remember("notes first", work_out)

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.formatting import counted
-from memtui.engine.base.memory import UNDATED, UNDECAYING_TIERS
+from memtui.engine.base.memory import INSTRUCTIONS, UNDATED, UNDECAYING_TIERS
 from memtui.engine.config.search_settings import RankingSettings
+from memtui.engine.search.filters import from_source
 from memtui.engine.search.fusion import Evidence
 from memtui.engine.search.results import ScorePart
 from memtui.engine.storage.catalog import Catalog
@@ -17,6 +18,8 @@ from memtui.engine.storage.usage import UNUSED, Usage
 _PRIOR_SHARES = {"recency": 0.3, "tier": 0.35, "loads": 0.15, "confidence": 0.1, "trust": 0.1}
 _LOADS_FOR_FULL_CREDIT = 20
 _NAMED_TIME_BOOST = 1.15
+# An instruction file touches on every subject, and an agent has read it already.
+_INSTRUCTIONS_SHARE = 0.85
 
 
 class Priors:
@@ -25,6 +28,7 @@ class Priors:
     def __init__(self, catalog: Catalog, decay: bool) -> None:
         self.settings = catalog.store.settings.ranking
         self.rank_fields = catalog.rank_fields()
+        self.instructions = from_source(catalog, INSTRUCTIONS)
         self._usage = catalog.usage()
         self.today = day_number_at(catalog.store.clock())
         self.decay = decay
@@ -144,6 +148,7 @@ class Balanced(Profile):
 
     def _scores(self) -> dict[int, float]:
         scores = {key: relevance * self._factor(key) for key, relevance in self.evidence.relevance.items()}
+        scores |= {key: scores[key] * _INSTRUCTIONS_SHARE for key in scores.keys() & self.priors.instructions}
         return scores | {key: scores[key] * _NAMED_TIME_BOOST for key in self.evidence.timely}
 
     def _factor(self, memory_id: int) -> float:
@@ -153,8 +158,10 @@ class Balanced(Profile):
         details = self.priors.describe(memory_id)
         limit = f"the five below, together worth at most {self.settings.prior_limit:.0%}"
         timely = ScorePart("time", "×", _NAMED_TIME_BOOST, "it dates from the time that the query names")
+        instructions = ScorePart("source", "×", _INSTRUCTIONS_SHARE, "it is an instruction file, and not a note")
         return [
             *self._channel_parts(memory_id),
+            *([instructions] if memory_id in self.priors.instructions else []),
             *([timely] if memory_id in self.evidence.timely else []),
             ScorePart("priors", "×", self._factor(memory_id), limit),
             *(ScorePart(name, "", value, details[name]) for name, value in self.priors.signals(memory_id).items()),

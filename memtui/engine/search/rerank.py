@@ -20,10 +20,10 @@ from memtui.engine.storage.store import Store
 
 # For each memory, its summary and this many of its nearest passages are read, and as many of its best by keyword.
 _PASSAGES = 3
-# What a match owes to chance: for the logarithm of a memory's passages, and for its passage being typical of the store.
-_LENGTH_LUCK, _TYPICAL_LUCK = 0.038, 0.2
-# A match counts for more in a memory that is about the query as a whole.
-_SUMMARY_WEIGHT = 0.06
+# What a match owes to chance, for the logarithm of a memory's passages.
+_LENGTH_LUCK = 0.04
+# A match counts for more if the summary is near the query, and for less if its passage is much nearer than the rest.
+_SUMMARY_WEIGHT, _STRAY_WEIGHT = 0.12, 0.15
 # The share for words that are matched anywhere in the passages read, and not all in one.
 _SPREAD_SHARE = 0.25
 
@@ -73,14 +73,9 @@ class TokenReranker:
             )
             if signs := [row[0] for row in rows]:
                 in_one, in_any = self._cosines(signs)
-                merit = in_one + _SPREAD_SHARE * (in_any - in_one) + self._correction(memory_id, passages)
+                merit = in_one + _SPREAD_SHARE * (in_any - in_one) + _correction(memory_id, passages)
                 scores[memory_id] = Wording(in_one, merit)
         return scores
-
-    def _correction(self, memory_id: int, passages: dict[int, Passage]) -> float:
-        nearest = next(iter(passages.values()))
-        luck = _LENGTH_LUCK * math.log(len(passages)) + _TYPICAL_LUCK * self.similarities.typicality(nearest)
-        return _SUMMARY_WEIGHT * passages.get(summary_id(memory_id), nearest).cosine - luck
 
     def _cosines(self, passages: list[bytes]) -> tuple[float, float]:
         """The weighted mean over the query's tokens: within the best passage, and with each in its own best."""
@@ -91,6 +86,14 @@ class TokenReranker:
         starts = [offset // token_bytes for offset in accumulate(map(len, passages[:-1]), initial=0)]
         nearest = 2 * np.maximum.reduceat(products, starts) - self._token_sums  # as if each 0 were -1
         return float((nearest @ self.weights).max()), float(nearest.max(axis=0) @ self.weights)
+
+
+def _correction(memory_id: int, passages: dict[int, Passage]) -> float:
+    """For what the memory as a whole is about, and for its chances of a lucky match. The nearest passage is first."""
+    cosines = [passage.cosine for passage in passages.values()]
+    summary = passages.get(summary_id(memory_id))
+    subject = _SUMMARY_WEIGHT * (summary.cosine if summary else cosines[0])
+    return subject - _STRAY_WEIGHT * (cosines[0] - sum(cosines) / len(cosines)) - _LENGTH_LUCK * math.log(len(cosines))
 
 
 def _spelled(text: str, repairs: tuple[str, ...]) -> list[str]:

@@ -1,6 +1,6 @@
 """The meaning channel: brute-force cosine over every passage, kept in memory and topped up."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,12 +16,9 @@ if TYPE_CHECKING:
 
 _NO_VECTOR = -2.0  # below any cosine
 _FETCH_ROWS = 2048
-_FEW_PASSAGES = 50
 
 
 class Passage(NamedTuple):
-    #: In the matrix of all vectors.
-    row: int
     vector_id: int
     cosine: float
 
@@ -29,14 +26,7 @@ class Passage(NamedTuple):
 class Similarities:
     """How near each memory is to one vector: the cosine of its nearest passage."""
 
-    def __init__(
-        self,
-        chunk_ids: "NDArray[np.int64]",
-        vector_ids: "NDArray[np.int64]",
-        cosines: "Vector",
-        typicality: Callable[[Passage], float],
-    ) -> None:
-        self.typicality = typicality
+    def __init__(self, chunk_ids: "NDArray[np.int64]", vector_ids: "NDArray[np.int64]", cosines: "Vector") -> None:
         self._chunk_ids = chunk_ids
         self._vector_ids = vector_ids
         self._memory_ids = chunk_ids >> MEMORY_SHIFT
@@ -71,7 +61,7 @@ class Similarities:
         rows = np.flatnonzero(wanted[self._memory_ids])
         rows = rows[np.argsort(-self._cosines[rows], kind="stable")]
         passages: dict[int, dict[int, Passage]] = {}
-        found = map(Passage, rows.tolist(), self._vector_ids[rows].tolist(), self._cosines[rows].tolist())
+        found = map(Passage, self._vector_ids[rows].tolist(), self._cosines[rows].tolist())
         for chunk, passage in zip(self._chunk_ids[rows].tolist(), found, strict=True):
             passages.setdefault(chunk >> MEMORY_SHIFT, {})[chunk] = passage
         return passages
@@ -108,26 +98,17 @@ class VectorIndex:
         self._vector_ids = np.empty(0, dtype=np.int64)
         # Has spare rows at its end, so that vectors can arrive without the whole being copied.
         self._matrix = np.empty((0, 0), dtype=np.float32)
-        self._centre: Vector | None = None
 
     def compare(self, vector: "Vector") -> Similarities:
         self._update()
         rows = len(self._chunk_ids)
         cosines = self._matrix[:rows] @ vector if rows else vector[:0]
-        return Similarities(self._chunk_ids, self._vector_ids, cosines, self._typicality)
+        return Similarities(self._chunk_ids, self._vector_ids, cosines)
 
     def summary_of(self, memory_id: int) -> "Vector | None":
         self._update()
         rows = np.flatnonzero(self._chunk_ids == summary_id(memory_id))
         return self._matrix[rows[0]].copy() if len(rows) else None
-
-    def _typicality(self, passage: Passage) -> float:
-        """Its mean cosine with all passages. One that is near them all is near any query too."""
-        if self._centre is None:
-            rows = len(self._chunk_ids)
-            # In a handful of passages, the mean is mostly the passage itself.
-            self._centre = self._matrix[:rows].sum(axis=0) / (rows + _FEW_PASSAGES)
-        return float(self._matrix[passage.row] @ self._centre)
 
     def _update(self) -> None:
         index = self.store.index
@@ -142,7 +123,7 @@ class VectorIndex:
             if old != len(self._passage_ids):
                 self._drop_removed()
             self._append_after(last, count)
-            self._version, self._centre = version, None
+            self._version = version
 
     def _drop_removed(self) -> None:
         rows = self.store.index.execute("SELECT id FROM passages WHERE model = ?", (self.model,))
