@@ -24,7 +24,7 @@ class AcceptedText:
         self.store = store
         self.state = store.state
         self.pack = pack
-        self.kind = plan.kind
+        self.kind, self.undoes = plan.kind, plan.undoes
         self.agent = AGENT if actor == AGENT else ""
         self.is_for_review = bool(self.agent) or self._takes_back_a_revert(plan)
         self._was_missing: set[int] = set()
@@ -63,6 +63,12 @@ class AcceptedText:
             (kind, undoes), depth = row, depth + 1
         return kind == "revert" and depth % 2 == 1
 
+    def _is_forced_over(self, memory_id: int, before: str) -> bool:
+        """Whether this is an undo that overwrites later work."""
+        query = "SELECT json_extract(after, '$[0]') FROM file_changes WHERE operation_id = ? AND memory_id = ?"
+        left = [row[0] for row in self.state.execute(query, (self.undoes, memory_id))] if self.undoes else []
+        return bool(before and left) and before not in left
+
     def _follow(self, row: Unaccepted, before: str, after: str) -> None:
         key = row.memory_id
         if row.accepted_hash == after:
@@ -71,8 +77,8 @@ class AcceptedText:
             return
         elif not after:  # the user forgot it, and an undo puts the change back in the inbox
             unaccepted.record(self.state, key, row.accepted_path, row.accepted_hash)
-        elif self.kind == "restore" or key in self._was_missing:  # the user chose the whole text
-            unaccepted.remove(self.state, [key])
+        elif self.kind == "restore" or key in self._was_missing or self._is_forced_over(key, before):
+            unaccepted.remove(self.state, [key])  # the user chose the whole text
         elif before and self.kind != "revert" and (accepted := self.pack.get(key, row.accepted_hash)):
             data = with_same_edit(accepted.data, self.store.objects.get(before), self.store.objects.get(after))
             self.pack.update([accepted._replace(hash=content_hash(data), data=data)])
@@ -92,10 +98,16 @@ class AcceptedText:
 
 
 def with_same_edit(other: bytes, before: bytes, after: bytes) -> bytes:
-    """`other` with the edit from `before` to `after`, but for the parts that touch lines in which it differs."""
+    """`other` with the edit from `before` to `after`.
+
+    Where the edit meets lines in which `other` differs, it wins only if it replaces all of those lines.
+    """
     base = before.splitlines(keepends=True)
-    differences = _hunks(base, other.splitlines(keepends=True))
     edits = _hunks(base, after.splitlines(keepends=True))
+    replaced = {place for edit in edits if edit[1] > edit[0] for place in _places(edit)}
+    differences = [
+        hunk for hunk in _hunks(base, other.splitlines(keepends=True)) if not replaced.issuperset(_places(hunk))
+    ]
     taken = {place for hunk in differences for place in _places(hunk)}
     lines, position = [], 0
     for start, end, new in sorted(differences + [edit for edit in edits if taken.isdisjoint(_places(edit))]):

@@ -106,6 +106,26 @@ class TestOwnOperations:
         library.changes.revert([only_change(library)])
         assert (list(library.get(2).tags), library.document(2).body.strip()) == (["sea"], WALRUS.strip())
 
+    @pytest.mark.parametrize("outside", ["Rewritten.\n", WALRUS + "One more line.\n", WALRUS.replace("clams", "eels")])
+    def test_one_that_overwrites_an_outside_edit_settles_it(self, project, library, outside):
+        library.editor.set([2], tags="sea")
+        project.write("memory/walrus.md", outside)
+        library.history.undo(force=True)
+        assert (project.files()["memory/walrus.md"], listed(library)) == (WALRUS.encode(), {})
+
+    def test_so_does_an_edit_of_the_very_lines(self, project, library):
+        project.write("memory/walrus.md", "Rewritten.\n")
+        library.refresh()
+        library.editor.set([2], text="In my own words.")
+        assert listed(library) == {}
+
+    def test_a_small_edit_within_an_outside_rewrite_leaves_it_to_be_reverted(self, project, library):
+        project.write("memory/walrus.md", "---\ntitle: Seal\n---\nAll new.\n")
+        library.refresh()
+        library.editor.set([2], title="Sea lion")
+        library.changes.revert([only_change(library)])
+        assert project.files()["memory/walrus.md"] == WALRUS.encode()
+
     def test_plain_undo_never_picks_an_outside_change(self, project, library):
         add_edit_and_remove(project)
         library.refresh()
