@@ -33,6 +33,8 @@ def main() -> None:
     parser.add_argument("--refresh", nargs="+", default=[], metavar="COMMIT", help="commits that mended notes by hand")
     parser.add_argument("--rounds", type=int, default=3, help="of timing; 0 for none")
     options = parser.parse_args()
+    if not (options.store / ".git").exists():
+        parser.error(f"{options.store} is not a git clone")
     labels = [json.loads(line) for line in options.labels.read_text().splitlines()] if options.labels else []
     with work_folder(None) as work:
         root = work / "store"
