@@ -21,7 +21,7 @@ from memtui.engine.storage.store import Store
 # For each memory, its summary and this many of its nearest passages are read, and as many of its best by keyword.
 _PASSAGES = 3
 # What a match owes to chance, for the logarithm of a memory's passages.
-_LENGTH_LUCK = 0.04
+_LENGTH_LUCK = 0.038
 # A match counts for more if the summary is near the query, and for less if its passage is much nearer than the rest.
 _SUMMARY_WEIGHT, _STRAY_WEIGHT = 0.12, 0.15
 # The share for words that are matched anywhere in the passages read, and not all in one.
