@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from memtui.engine.base.clock import day_number_at
-from memtui.engine.base.words import content_words, phrase_key, segmented
+from memtui.engine.base.words import STOP_WORDS, content_words, phrase_key, segmented, words_of
 from memtui.engine.search.fusion import ConceptEvidence, Evidence
 from memtui.engine.search.keywords import SHORTLIST_GAIN, KeywordIndex, KeywordMatches
 from memtui.engine.search.periods import named_period
@@ -115,6 +115,8 @@ class Retriever:
         return {key for key in candidates if is_within(rank_fields[key].day)} if is_within else set()
 
     def _ask(self, words: list[str], mode: Mode, repair: bool) -> _Answers:
+        if mode == "hybrid" and STOP_WORDS.issuperset(words_of(" ".join(words))):
+            mode = "keyword"  # the start of a question has no meaning yet
         # Correct typos before embedding a short query; leave a long one as typed.
         as_typed = mode != "keyword" and len(words) > SHORT_QUERY
         encoding = self.channels.encode_query(" ".join(words)) if as_typed else None

@@ -24,6 +24,8 @@ _MIN_TYPO_LENGTH = 4
 # In Thai and its neighbours a letter is no word, and one word has about this many at most.
 _ALPHABETS_END, _LETTERS_IN_A_WORD = "\u3000", 5
 _TWO_EDITS_LENGTH = 8
+# A stop word that this many memories hold is slow to score, and says nothing even among other stop words.
+_EVERYWHERE = 10_000
 
 
 class Term(NamedTuple):
@@ -71,17 +73,21 @@ class TermBuilder:
         self.completions = catalog.store.settings.search.completions
         self._abbreviated = lru_cache(maxsize=256)(lambda phrase: abbreviation_of(catalog, phrase, visible))
         self._expanded = lru_cache(maxsize=256)(self._expand)
+        self._count = lru_cache(maxsize=64)(lambda word: memories_holding(catalog, word, _EVERYWHERE))
         self._starting_with = lru_cache(maxsize=64)(self._read_vocabulary)
 
     def terms(self, words: list[str], *, repair: bool = True, correct: Set[str] = frozenset()) -> list[Term]:
         """The `correct` words are known not to be typos, so they are never repaired."""
-        joined = self._joined(words)
+        joined, kept = self._joined(words), significant(words)
         terms = []
-        for word in significant(words):
+        for word in [word for word in kept if not self._is_everywhere(word)] or kept[:1]:
             compounds = joined.get(word, ())
             for term in self._expanded(word, repair and not compounds and phrase_key(word) not in correct):
                 terms.append(term._replace(spellings=term.spellings + compounds))
         return list({term.text: term for term in terms}.values())[:MAX_TERMS]
+
+    def _is_everywhere(self, word: str) -> bool:
+        return word.lower() in STOP_WORDS and self._count(word) == _EVERYWHERE
 
     def _joined(self, words: list[str]) -> dict[str, tuple[str, ...]]:
         """For neighbours that some memory writes as one word or by their initials, that word."""
@@ -109,7 +115,8 @@ class TermBuilder:
             return [Term(word, spellings)]
         if len(parts) == 1:
             repairs = (self._complete(parts[0]) or self._nearest(parts[0])) if repair else ()
-            return [Term(word, tuple(map(quoted, repairs)), repairs)]
+            plurals = {repair + "s" for repair in repairs if not repair.endswith(("s", "ie"))}  # they share its stem
+            return [Term(word, tuple(quoted(repair) for repair in repairs if repair not in plurals), repairs)]
         if repair and not parts[-1].isdigit() and self._exists(quoted(word) + "*"):
             return [Term(word, (quoted(word) + "*",))]
         pieces = (term for piece in _pieces(word, parts) for term in self._expand_piece(piece, repair))

@@ -62,6 +62,14 @@ def test_a_repeated_query_shows_what_has_changed_since(crowded):
     assert library.search("canary").total == before.total - 1 == 2
 
 
+def test_only_stop_words_are_searched_by_the_rarer_of_them_and_not_by_meaning(crowded, monkeypatch):
+    monkeypatch.setattr("memtui.engine.search.terms._EVERYWHERE", 50)
+    library = embedded(crowded, FakeEmbedder())
+    results = library.search("it is")
+    assert (names(results), results.hits[0].similarity, results.unknown) == (["unrelated"], None, [])
+    assert library.search("it").total == 60
+
+
 def test_filters_apply_before_ranking_and_counting(store):
     results = store.search(f"{QUERY} folder:team-1 -canary", limit=2)
     assert results.total == 19
