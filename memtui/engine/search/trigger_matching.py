@@ -1,6 +1,6 @@
 """Which memories a prompt's wording calls up. It needs no model."""
 
-import logging
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -16,8 +16,6 @@ from memtui.engine.storage.usage import UNUSED, learners_of
 ORIGINS = ("authored", "learned", "extracted")
 MIN_PHRASE = 2
 MAX_PROMPT = 5000
-
-log = logging.getLogger("memtui.triggers")
 
 
 class TriggerMatch(NamedTuple):
@@ -52,7 +50,7 @@ def match_triggers(catalog: Catalog, prompt: str, limit: int, filters: tuple[Fil
         return -len(matched[key]), best_origin, -importance, TIERS.index(fields.tier), -fields.day
 
     best = catalog.memories(sorted(matched, key=rank)[:limit])
-    log.debug("%d memories matched; surfacing %s", len(matched), [memory.id for memory in best])
+    _log("%d memories matched; surfacing %s", len(matched), [memory.id for memory in best])
     return [TriggerMatch(memory, matched[memory.id]) for memory in best]
 
 
@@ -73,17 +71,23 @@ def telling_holders(catalog: Catalog, phrase: str, origins: dict[int, str]) -> d
     """The holders of a phrase for whom it means something."""
     shared = catalog.store.settings.triggers.shared_files
     if len(phrase) < MIN_PHRASE or STOP_WORDS.issuperset(phrase.split()):
-        log.debug("%r ignored: only common words", phrase)
+        _log("%r ignored: only common words", phrase)
         return {}
     # Nobody chose an extracted phrase, so it must also be rare in the memories' text.
     if "extracted" in origins.values() and (
         len(origins) > shared or memories_holding(catalog, phrase, shared + 1) > shared
     ):
-        log.debug("%r ignored as an extracted phrase: more than %d memories hold it", phrase, shared)
+        _log("%r ignored as an extracted phrase: more than %d memories hold it", phrase, shared)
         origins = {memory_id: origin for memory_id, origin in origins.items() if origin != "extracted"}
     if len(origins) > shared:
-        log.debug("%r ignored: %d memories share it", phrase, len(origins))
+        _log("%r ignored: %d memories share it", phrase, len(origins))
         return {}
     if origins:
-        log.debug("%r matched: %s", phrase, origins)
+        _log("%r matched: %s", phrase, origins)
     return origins
+
+
+def _log(message: str, *values: object) -> None:
+    """Nobody can be listening unless `logging` has been imported, and that is too slow for a hook."""
+    if logging := sys.modules.get("logging"):
+        logging.getLogger("memtui.triggers").debug(message, *values)
