@@ -77,6 +77,8 @@ def find_repository(path: Path) -> Repository | None:
 
 def repository_at(folder: Path) -> Repository | None:
     """The repository whose top is this very folder."""
+    if not os.path.lexists(f"{folder}/.git"):  # most folders; making a `Path` costs more than asking
+        return None
     marker = folder / ".git"
     git_dir = marker if os.path.isdir(marker) else _follow(marker)
     if git_dir is None or not os.path.isfile(git_dir / "HEAD"):

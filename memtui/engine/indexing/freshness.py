@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from memtui.engine.base.progress import stage
-from memtui.engine.git.repository import find_repository
+from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.sources.discovery import FoundFile, list_files, stamp_of
 from memtui.engine.sources.sources import find_sources
 from memtui.engine.storage import dates
@@ -84,17 +85,18 @@ def find_lag(store: Store, paths: Iterable[str] | None = None) -> IndexLag:
 
 def changed_places(store: Store) -> set[str]:
     """The places whose notes may have other dates by now, since their repository has changed or has just been made."""
+    fingerprint = cache(Repository.fingerprint)  # most folders share one repository
+
+    def fingerprint_at(folder: str) -> str:
+        repository = find_repository(Path(os.path.realpath(store.project.absolute(folder))))
+        return fingerprint(repository) if repository else ""
+
     return {
         place
         for place, state in dates.read_states(store.index).items()
-        if any(_fingerprint(store, folder) != state.fingerprint for folder in state.folders or [place])
+        if any(fingerprint_at(folder) != state.fingerprint for folder in state.folders or [place])
         or (state.lacked_git and _has_git())
     }
-
-
-def _fingerprint(store: Store, folder: str) -> str:
-    repository = find_repository(Path(os.path.realpath(store.project.absolute(folder))))
-    return repository.fingerprint() if repository else ""
 
 
 def _has_git() -> bool:
