@@ -139,11 +139,24 @@ def test_the_order_is_that_of_one_store_with_all_the_notes(make, three, query, m
 
 def test_a_project_without_vectors_is_not_buried(make, real_model):
     shop = make("shop", NOTES["shop"] | {"bounces": "# Bounces\n\nA bounce of mail is logged."})
-    make("post", {"bounce": "# Mail bounce handling\n\nBounce handling for mail: a hard bounce ends all mail."})
+    too_many_to_embed_at_once = {f"n{number}": f"# Stamp {number}\n\nIt costs {number}." for number in range(12)}
+    make(
+        "post",
+        too_many_to_embed_at_once
+        | {"bounce": "# Mail bounce handling\n\nBounce handling for mail: a hard bounce ends all mail."},
+    )
     shop.open().embeddings.run()
     result = shop.run("search", "--all", "mail bounce handling", "--json", "--explain")
     assert (result.json["mode"], result.json["results"][0]["title"]) == ("hybrid", "Mail bounce handling")
     assert "1 of the projects had no vectors" in result.err
+
+
+def test_a_new_note_in_another_project_is_found_by_meaning(three, real_model):
+    blog = three[1]
+    blog.open().embeddings.run()
+    blog.write("memory/new.md", "# Physician\n\nThe doctor sees patients at the clinic.\n")
+    with AllProjects(blog.root) as projects:
+        assert projects.search("medical appointment").hits[0].memory.title == "Physician"
 
 
 def test_one_projects_word_is_no_typo_in_another(make):

@@ -27,6 +27,8 @@ from memtui.engine.library import Library
 from memtui.engine.projects.known import enrol, known, project_names
 from memtui.engine.search.results import SearchOptions, SearchResults
 
+_CATCH_UP_SECONDS = 2.0
+
 #: Why a project cannot be read.
 Fault = Literal["gone", "locked", "damaged"]
 
@@ -75,6 +77,8 @@ class AllProjects:
         self.names: dict[Path, str] = {}
         self._libraries: dict[Path, Library] = {}
         self._repeats: dict[Path, set[int]] = {}
+        #: The projects that may have memories without vectors.
+        self._to_embed: set[Path] = set()
         allow_more_open_files()
         enrol(self.root)
         try:
@@ -116,8 +120,10 @@ class AllProjects:
             try:
                 if root not in self._libraries:
                     self._libraries[root] = self._visit(root)
+                    self._to_embed.add(root)
                 if self._libraries[root].is_behind():
                     self._on_indexing(self.names[root])
+                    self._to_embed.add(root)
                     changed |= self._libraries[root].refresh().changed
             except EXPECTED_ERRORS as error:
                 self._skip(root, error)
@@ -140,6 +146,9 @@ class AllProjects:
         """As `Library.search`. Each hit's memory has its `project`, and `skipped` names those that took no part."""
         started = time.perf_counter()
         options = replace(options or SearchOptions(), **more)
+        wants_vectors = query and options.mode != "keyword" and self.settings.search.hybrid
+        if wants_vectors and (options.wait_for_model or self.embedder.is_loaded):
+            self._catch_up_vectors()
         try:
             results = self._search(query, options)
         except ModelUnavailable as error:
@@ -152,6 +161,15 @@ class AllProjects:
             results = self._search(query, options)
         results.seconds = time.perf_counter() - started
         return results
+
+    def _catch_up_vectors(self) -> None:
+        """As a search of one project does. What there is no time for waits for the next search."""
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        for root, library in self._libraries.items():
+            if root in self._to_embed and time.monotonic() < deadline:
+                self._to_embed.remove(root)
+                with suppress(*EXPECTED_ERRORS):
+                    library.embeddings.catch_up()
 
     def _visit(self, root: Path) -> Library:
         library = Library.visit(root, self.embedder)
