@@ -357,6 +357,7 @@ class Library:
         template = self.settings.load.template and not condensed if template is None else template
         document = self.document(ref)
         excerpt = excerpt_of(self.get(ref), document, section, template=template)
+        excerpt.outdated = self.checks.warning(excerpt.memory.id, excerpt.text)
         return self.condense(excerpt, document) if condensed else excerpt
 
     def condense(self, excerpt: "Excerpt", document: "Document") -> "Excerpt":
@@ -386,7 +387,7 @@ class Library:
         """The best passages of the best memories, in at most `budget` tokens. Other keywords are as for `search`."""
         from memtui.engine.excerpts.context import build_context
 
-        return build_context(self.searcher, query, budget, SearchOptions(**options), mask)
+        return build_context(self.searcher, query, budget, SearchOptions(**options), mask, self.checks.warning)
 
     def count_load(self, memory: Memory, query: str = "") -> None:
         """Count an access, and learn from the search that led to it."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Ref
 from memtui.engine.base.progress import stage
-from memtui.engine.checks.problem import UNCHECKED_REASONS, CheckReport, Problem, UncheckedReason
+from memtui.engine.checks.problem import UNCHECKED_REASONS, CheckReport, Problem, UncheckedReason, in_few_words
 from memtui.engine.git.repository import find_repository
 from memtui.engine.storage import problems as tables
 from memtui.engine.storage.catalog import Catalog
@@ -103,6 +103,13 @@ class Checks:
         from memtui.engine.checks.successors import supersession_of
 
         return supersession_of(self.catalog, self.catalog.get(memory_id))
+
+    def warning(self, memory_id: int, shown: str = "") -> str:
+        """What is known to be wrong with a memory, first in the text that is `shown`. Empty if nothing is."""
+        phrases = [p.phrase for p in sorted(self.problems([memory_id]), key=lambda p: p.cited not in shown)]
+        if said := self.supersession(memory_id):
+            phrases.insert(0, "says it is replaced" + (f" by #{said.successor.id}" if said.successor else ""))
+        return in_few_words(phrases)
 
     def citations(self, ref: Ref) -> "list[Citation]":
         """The files, folders, names and commands that a memory cites, in the order of its text."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
@@ -100,6 +101,13 @@ class Problem:
             and re.fullmatch("[0-9a-f]{0,64}", self.commit or "") is not None
             and 0 <= (self.time or 0) < 1e11
         )
+
+
+def in_few_words(phrases: Iterable[str]) -> str:
+    """The first two of these, and how many more there are."""
+    distinct = list(dict.fromkeys(phrases))
+    more = len(distinct) - 2
+    return "; ".join([*distinct[:2], *[f"and {more} more"] * (more > 0)])
 
 
 def problem_key(line: str, cited: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memtui.engine.base.memory import Memory
-from memtui.engine.checks.problem import Problem
+from memtui.engine.checks.problem import Problem, in_few_words
 from memtui.engine.checks.successors import Supersession
 
 #: Each reason, and what it means. The most harmful comes first.
@@ -24,8 +24,6 @@ REASONS = {
 #: These need a person's judgement, so nothing removes or changes a memory for them by itself.
 REVIEW_ONLY = frozenset({"drifted", "superseded", "similar"})
 COPIES = frozenset({"duplicate", "similar"})
-
-_QUOTED_PROBLEMS = 2
 
 
 @dataclass(slots=True)
@@ -74,6 +72,4 @@ class Candidate:
 
 
 def summary_of(problems: Iterable[Problem]) -> str:
-    phrases = list(dict.fromkeys(problem.phrase for problem in problems))
-    more = len(phrases) - _QUOTED_PROBLEMS
-    return "; ".join(phrases[:_QUOTED_PROBLEMS]) + (f"; and {more} more" if more > 0 else "")
+    return in_few_words(problem.phrase for problem in problems)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from memtui.engine.base.errors import InvalidInput, UnreadableFile
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import estimate_tokens, words_of
+from memtui.engine.excerpts.loading import heading_for
 from memtui.engine.excerpts.passages import Span, rank_spans, spans_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.search.results import Hit, SearchOptions, SearchResults
@@ -47,10 +49,13 @@ class Passage(NamedTuple):
     text: str
     #: `text` with what it needs to be read alone: a table's header, or a code block's fences.
     markdown: str
+    #: What the last check found in its memory, in a few words.
+    outdated: str = ""
 
     def to_json(self) -> dict[str, Any]:
         memory = self.memory
         source = {"id": memory.id, "path": memory.path, "line": self.line + 1, "title": memory.title}
+        source |= {"outdated": self.outdated} if self.outdated else {}
         return source | {"date": f"{memory.date:%Y-%m-%d}", "section": self.section, "text": self.text}
 
 
@@ -79,7 +84,15 @@ class Context:
         return {"query": self.query, "tokens": self.tokens, "passages": passages} | facts
 
 
-def build_context(searcher: Searcher, query: str, budget: int, options: SearchOptions, mask: Mask | None) -> Context:
+def build_context(
+    searcher: Searcher,
+    query: str,
+    budget: int,
+    options: SearchOptions,
+    mask: Mask | None,
+    warning: Callable[[int], str],
+) -> Context:
+    """`warning` says what is wrong with a memory. It is not screened, so a reader with a mask must ask the gate."""
     if budget < 1:
         raise InvalidInput("The budget must be 1 token or more.")
     memories = min(_MAX_MEMORIES, max(_MIN_MEMORIES, budget // _TOKENS_PER_MEMORY))
@@ -89,7 +102,12 @@ def build_context(searcher: Searcher, query: str, budget: int, options: SearchOp
     size = int(min(_MAX_PASSAGE, max(_MIN_PASSAGE, budget * _PASSAGE_SHARE)))
     offers = [offer for hit in results.hits for offer in _offers(searcher.catalog, results, hit, size, mask)]
     offers.sort(key=lambda offer: -offer[0])
-    worthwhile = (passage for worth, passage in offers if worth >= offers[0][0] * _WORTHWHILE)
+    outdated = cache(lambda memory_id: "" if mask else warning(memory_id))
+    worthwhile = (
+        passage._replace(outdated=outdated(passage.memory.id))
+        for worth, passage in offers
+        if worth >= offers[0][0] * _WORTHWHILE
+    )
     ranks = {hit.memory.id: rank for rank, hit in enumerate(results.hits)}
     chosen = sorted(_fill(worthwhile, budget), key=lambda passage: (ranks[passage.memory.id], passage.line))
     return Context(query, budget, results, chosen)
@@ -128,7 +146,7 @@ def _fill(passages: Iterable[Passage], budget: int) -> list[Passage]:
     for passage in passages:
         cost = estimate_tokens(_body(passage))
         if passage.memory.id not in introduced:
-            cost += estimate_tokens(_header(passage.memory))
+            cost += estimate_tokens(_header(passage))
         runs = _runs(passage.text)
         if cost <= budget and len(runs & given) < len(runs) * _REPEATED:
             chosen.append(passage)
@@ -147,12 +165,12 @@ def _printed(passages: list[Passage]) -> str:
     parts = []
     for _, own in groupby(passages, key=lambda passage: passage.memory.id):
         first, *others = own
-        parts += [_header(first.memory), _body(first), *map(_body, others)]
+        parts += [_header(first), _body(first), *map(_body, others)]
     return "".join(parts).removesuffix("\n")
 
 
-def _header(memory: Memory) -> str:
-    return displayable(f"# {memory.title}\n\nSource: {memory.location} ({memory.date:%Y-%m-%d})\n\n")
+def _header(passage: Passage) -> str:
+    return displayable(heading_for(passage.memory, passage.memory.title, passage.outdated))
 
 
 def _body(passage: Passage) -> str:

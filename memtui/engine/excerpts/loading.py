@@ -24,6 +24,8 @@ class Excerpt:
     line: int = 0
     #: Whether repeats and filler were asked to be left out.
     condensed: bool = False
+    #: What the last check found, in a few words.
+    outdated: str = ""
 
     @property
     def tokens(self) -> int:
@@ -34,6 +36,7 @@ class Excerpt:
             "section": self.section_title or None,
             "content": self.text,
             "tokens": self.tokens,
+            **({"outdated": self.outdated} if self.outdated else {}),
         }
 
 
@@ -66,5 +69,10 @@ def handover(excerpts: Iterable[Excerpt]) -> str:
         memory = excerpt.memory
         title = f"{memory.title}: {excerpt.section_title}" if excerpt.section else memory.title
         text = excerpt.text.removeprefix(f"# {memory.title}\n").strip("\n")
-        parts.append(f"# {title}\n\nSource: {memory.location} ({memory.date:%Y-%m-%d})\n\n{text}\n")
+        parts.append(f"{heading_for(memory, title, excerpt.outdated)}{text}\n")
     return displayable("\n".join(parts))
+
+
+def heading_for(memory: Memory, title: str, outdated: str) -> str:
+    warning = f"Outdated: {outdated}\n" if outdated else ""
+    return f"# {title}\n\nSource: {memory.location} ({memory.date:%Y-%m-%d})\n{warning}\n"

@@ -1,13 +1,9 @@
 """What the checks have found about a memory, as far as an agent may know it. Only cached results are read."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from memtui.engine.checks.problem import Problem, in_few_words
 from memtui.engine.recalling.gate import Gate, View, screened
-
-if TYPE_CHECKING:
-    from memtui.engine.checks.problem import Problem
-
-_MOST_NAMED = 2
 
 
 def findings_of(gate: Gate, view: View) -> list[dict[str, Any]]:
@@ -28,12 +24,10 @@ def findings_of(gate: Gate, view: View) -> list[dict[str, Any]]:
 def warning_about(gate: Gate, view: View, shown: str = "") -> str:
     """The findings in a few words, those about the text that is `shown` first. Empty if there are none."""
     findings = sorted(findings_of(gate, view), key=lambda finding: finding.get("cited", "") not in shown)
-    messages = list(dict.fromkeys(finding["message"] for finding in findings))
-    more = len(messages) - _MOST_NAMED
-    return "; ".join([*messages[:_MOST_NAMED], *[f"and {more} more"] * (more > 0)])
+    return in_few_words(finding["message"] for finding in findings)
 
 
-def _names_withheld(gate: Gate, problem: "Problem") -> bool:
+def _names_withheld(gate: Gate, problem: Problem) -> bool:
     library = gate.library
     paths = [path for path in (problem.target, problem.moved_to) if path and library.is_memory(path)]
     return not all(gate.admits(library.get(str(library.root / path))) for path in paths)

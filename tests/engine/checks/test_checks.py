@@ -71,6 +71,14 @@ def test_a_dismissal_lasts_until_its_line_changes(drifted):
     assert found(drifted.project) == [("deleted", "src/app.py", None)]
 
 
+@pytest.mark.parametrize("command", [("load", "memory/a.md"), ("context", "hooks", "--mode", "keyword")])
+def test_what_is_handed_over_says_what_the_last_check_found(drifted, command):
+    assert "Outdated" not in drifted.project.run(*command).out
+    drifted.project.run("check")
+    warning = "Outdated: `src/hooks.py` has moved to `lib/hooks.py`; `src/app.py` no longer exists\n"
+    assert warning in drifted.project.run(*command).out
+
+
 def test_a_dismissal_can_be_undone(drifted):
     library = drifted.project.open()
     library.checks.dismiss(library.checks.run().problems)
