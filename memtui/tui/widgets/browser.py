@@ -236,6 +236,9 @@ class Browser(Vertical, Themed):
         results = answer.results
         elsewhere = len(set(self.session.marked).difference(hit.memory.id for hit in results.hits))
         marks = result_rows.marked_elsewhere(answer.marked_titles, elsewhere, self.palette)
+        marks.truncate(
+            self.box.remarks.size.width or TWO_PANES, overflow="ellipsis"
+        )  # a second line would shift the list
         remarks = joined(result_rows.remarks(results, self.palette), self._topics, marks, separator="  ")
         self.box.remark(remarks or (Text() if results.query else self.offer))
 

@@ -35,7 +35,7 @@ class HandoverActions(ActionGroup):
             sections = await self.app.read(lambda library: library.sections(memory.id), memory.project)
             if not sections:
                 raise NotFound(f"This memory has no sections; {self.screen.key('load')} loads all of it.")
-            names = await self.app.ask(dialogs.SectionPicker(f"Sections of “{memory.title}”, with tokens", sections))
+            names = await self.app.ask(dialogs.SectionPicker(f"Sections and their tokens: {memory.title}", sections))
         if names:
             await self._load([memory], names)
 
