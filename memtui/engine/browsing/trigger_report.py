@@ -69,7 +69,7 @@ def try_prompt(library: Library, prompt: str) -> Trial:
         if recalled.reason == "trigger" and (match := matches.get(recalled.memory.id)):
             given.append(Explained(recalled.memory, "the prompt holds its trigger", match.phrases))
         else:
-            given.append(Explained(recalled.memory, "one passage holds the prompt's telling words", {}))
+            given.append(Explained(recalled.memory, "one passage holds the prompt's rarer words", {}))
     crowded = f"it would come after the {len(given)} that are given, or repeats one of them"
     matched = []
     for memory, phrases in matches.values():
