@@ -46,6 +46,7 @@ def test_keys_typed_before_the_first_frame_all_count(shell, demo, tmp_path):
 
 
 def test_a_killed_search_is_resumed(shell, demo):
+    demo.open()  # or the first page could be the only one of an index that is still growing
     shell.send("MEMTUI_SEARCH_PAGE_SIZE=3 memtui -q order\n")
     shell.sees("page 1/")
     shell.send("\rln")

@@ -150,7 +150,8 @@ class Browser(Vertical, Themed):
         return " ".join(repairs[word][0] if word in repairs else word for word in self.session.query.split())
 
     async def reload(self) -> None:
-        await self._answered.wait()  # overtaking a search in flight would undo the page turn that it is for
+        while not self._answered.is_set():  # overtaking a search in flight would undo the page turn that it is for
+            await self._answered.wait()
         self.follow_cursor()
         await self.search(keep_selection=self.pinned)
         self._has_tree = False
