@@ -159,7 +159,7 @@ def test_the_hook_answers_to_titles_and_names_but_not_to_everyday_words(project,
 def test_in_a_large_store_two_of_a_prompts_words_are_enough_only_in_a_title(project):
     for number in range(110):
         project.note(f"n{number}", f"Job {number} has a chart.")
-    project.note("aside", "We weighed the pros and cons of a cheaper glaze.", title="Aside")
+    project.note("aside", "We weighed the pros and cons of a cheaper glaze.", title="Aside", description="Costs")
     project.note("shelves", "They warp.", title="Kiln shelves")
     asked = recall(project)
     assert titles(asked.on_prompt("chart the pros and cons")) == []
