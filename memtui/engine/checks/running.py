@@ -55,13 +55,16 @@ class Run:
 
     def update(self, ids: Iterable[int] | None, cached: list[Problem], progress: Progress | None) -> bool:
         """Returns whether there was work. Of the `cached` problems, one is out of date once its file is back."""
+        wanted = self.catalog.ids() if ids is None else set(ids)
+        if not wanted:
+            return False
         current = {(self._code_digest, digest) for digest in self._note_digests.values()}
         fresh = {key for key, row in tables.checked(self.store).items() if (row.code, row.notes) in current}
         for problem in cached:
             is_about_missing_file = problem.spans and problem.target != problem.moved_to
             if is_about_missing_file and os.path.isfile(self.store.project.root / problem.target):
                 fresh.discard(problem.memory_id)
-        due = sorted((self.catalog.ids() if ids is None else set(ids)) - fresh)
+        due = sorted(wanted - fresh)
         if due:
             self._check(due, _ticker(progress))
         return bool(due)

@@ -204,7 +204,7 @@ class CandidateFinder:
 
     def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
         links = Links(self.catalog)
-        resolver = links.resolver()
+        resolver, named = links.resolver(), links.named_in_links()
         only_old = [candidate for candidate in candidates if candidate.is_only_old]
         wrong = [candidate for candidate in candidates if not candidate.is_only_old]
         for candidate in wrong:
@@ -212,7 +212,7 @@ class CandidateFinder:
             candidate.reasons = {reason: reasons[reason] for reason in REASONS if reason in reasons}
             linking = {
                 source
-                for source, path, target, wiki in links.links_naming(links.names_of(key))
+                for source, path, target, wiki in (links.links_naming(links.names_of(key)) if key in named else ())
                 if source != key and resolver.resolve_target(target, path, wiki=wiki).id == key
             }
             candidate.backlinks = len(linking & self._visible.keys())

@@ -3,8 +3,7 @@
 import re
 import zlib
 from array import array
-from collections.abc import Collection, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import STOP_WORDS, fold, segmented, words_of
+from memtui.engine.cleanup.pieces import once_per_piece
 from memtui.engine.editing.dedup import NEGATIONS
 
 # Two texts that overlap by 0.7 share one of these bands 99 times in 100.
@@ -27,10 +27,11 @@ _FIGURE = re.compile(r"\d")
 _CONFLICT_CLAIMS = 4
 _SAME_SUBJECT = 0.5
 _SHOWN = 30
-# Most pieces of text between spaces recur, and each is split into words only once.
-_CACHED_PIECES = 2**16
 _MULTIPLIERS = np.random.default_rng(0).integers(1, 2**32, _BANDS * _ROWS, dtype=np.uint32) | np.uint32(1)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+_Positions = NDArray[np.intp]
+_PairTest = Callable[[_Positions, _Positions], NDArray[np.bool_]]
 
 
 class Lookalikes:
@@ -53,9 +54,25 @@ class Lookalikes:
         if not memories:
             return
         owners = np.array([hash((memory.scope, memory.user)) for memory in memories]).astype(np.uint64)
-        for first, second in _neighbours(_band_keys(self._hashes, self._starts[:-1]), owners):
+        bands, may_overlap = _band_keys(self._hashes, self._starts[:-1]), self._quick_test(floor)
+        for first, second in _neighbours(bands, owners, may_overlap):
             if _overlap(set(self._words(first)), self._words(second)) >= floor:
                 yield memories[first].id, memories[second].id
+
+    def _quick_test(self, floor: float) -> _PairTest:
+        """Rules out most pairs at once, and none that overlaps enough.
+
+        Each word sets one of 64 bits, so two texts differ in at least as many words as bits.
+        """
+        hashes, sizes = np.frombuffer(self._hashes, dtype=np.uintc), np.diff(self._starts)
+        bits = np.bitwise_or.reduceat(np.left_shift(np.uint64(1), hashes % 64, dtype=np.uint64), self._starts[:-1])
+
+        def may_overlap(left: _Positions, right: _Positions) -> NDArray[np.bool_]:
+            differing, total = np.bitwise_count(bits[left] ^ bits[right]), sizes[left] + sizes[right]
+            at_most: NDArray[np.float64] = (total - differing) / (total + differing)
+            return at_most >= floor
+
+        return may_overlap
 
     def _words(self, position: int) -> "array[int]":
         return self._hashes[self._starts[position] : self._starts[position + 1]]
@@ -83,10 +100,10 @@ def compare(text: str, other_text: str, other: Memory) -> tuple[float, str]:
 
 def _subject(text: str) -> set[int]:
     """Its words' hashes, without numbers and negations, so that statements which differ only there look the same."""
-    return set(chain.from_iterable(map(_subject_of_piece, text.split())))
+    return set(chain.from_iterable(map(_subject_of_piece, set(text.split()))))
 
 
-@lru_cache(_CACHED_PIECES)
+@once_per_piece
 def _subject_of_piece(piece: str) -> tuple[int, ...]:
     words = words_of(" ".join(token for token in _tokens(piece) if not _is_claim(token)))
     return tuple(zlib.crc32(word.encode()) for word in words if word not in STOP_WORDS)
@@ -122,7 +139,9 @@ def _band_keys(words: "array[int]", starts: list[int]) -> Iterator[NDArray[np.ui
         yield keys
 
 
-def _neighbours(bands: Iterator[NDArray[np.uint64]], owners: NDArray[np.uint64]) -> Iterator[tuple[int, int]]:
+def _neighbours(
+    bands: Iterator[NDArray[np.uint64]], owners: NDArray[np.uint64], may_overlap: _PairTest
+) -> Iterator[tuple[int, int]]:
     """The positions of each text and of those that came last before it into one of its buckets."""
     count, found = len(owners), []
     for band in bands:
@@ -131,7 +150,8 @@ def _neighbours(bands: Iterator[NDArray[np.uint64]], owners: NDArray[np.uint64])
         for distance in range(1, _BUCKET_PEERS + 1):
             earlier, later = order[:-distance], order[distance:]
             together = keys[earlier] == keys[later]
-            found.append(earlier[together] * count + later[together])
+            earlier, later = earlier[together], later[together]
+            found.append((earlier * count + later)[may_overlap(earlier, later)])
     return (divmod(int(pair), count) for pair in np.unique(np.concatenate(found)))
 
 

@@ -3,12 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
-from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import STOP_WORDS, words_of
+from memtui.engine.cleanup.pieces import once_per_piece
 from memtui.engine.config.upkeep_settings import MaintenanceSettings
 from memtui.engine.parsing.stock_lines import line_key
 from memtui.engine.storage.catalog import Catalog
@@ -18,7 +18,6 @@ MAX_GROUP = 25
 
 _KEYWORDS = 12
 _NAMING_WORDS = 4
-_CACHED_PIECES = 2**16
 _MINOR_HEADING = re.compile("^##.*", re.MULTILINE)
 
 
@@ -40,13 +39,14 @@ def without_lines(text: str, keys: Container[int]) -> str:
 
 def keywords_of(text: str) -> list[str]:
     """The commonest words, without those of headings and of folders in paths, which unrelated memories share."""
+    pieces = (_MINOR_HEADING.sub("", text) if "##" in text else text).split()
     counts: dict[str, int] = {}
-    for word in chain.from_iterable(map(_telling_words, _MINOR_HEADING.sub("", text).split())):
+    for word in chain.from_iterable(map(_telling_words, pieces)):
         counts[word] = counts.get(word, 0) + 1  # for a short text, several times as quick as a Counter
     return sorted(counts, key=counts.__getitem__, reverse=True)[:_KEYWORDS]
 
 
-@lru_cache(_CACHED_PIECES)
+@once_per_piece
 def _telling_words(piece: str) -> tuple[str, ...]:
     return tuple(word for word in words_of(piece.rpartition("/")[2]) if word not in STOP_WORDS and not _is_scrap(word))
 

@@ -68,6 +68,10 @@ class Links:
     def named(self, key: str) -> list[Named]:
         return [Named(*row[:3]) for row in self.catalog.labelled_between(NAME_KINDS, key, key)]
 
+    def named_in_links(self) -> set[int]:
+        """The memories that some link may mean. No other has a backlink."""
+        return self.catalog.named_in(NAME_KINDS, (WIKI_LINK, PATH_LINK))
+
     def exists(self, path: str) -> bool:
         return os.path.exists(self.project.absolute(path))
 

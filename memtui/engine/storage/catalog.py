@@ -199,6 +199,13 @@ class Catalog:
                     WHERE kind IN ({", ".join("?" * len(kinds))}) AND value BETWEEN ? AND ?"""
         return self.plain_rows(query, (*kinds, first, last)).fetchall()
 
+    def named_in(self, kinds: Sequence[str], link_kinds: Sequence[str]) -> set[int]:
+        """The memories with a label of `kinds` that is the first line of a label of `link_kinds`."""
+        source = f"""labels WHERE kind IN ({", ".join("?" * len(kinds))}) AND value IN (
+            SELECT substr(value, 1, instr(value, char(10)) - 1) FROM labels
+            WHERE kind IN ({", ".join("?" * len(link_kinds))}))"""
+        return set(self.integers("memory_id", source, (*kinds, *link_kinds)))
+
     def names_as_text(self, kinds: Sequence[str]) -> str:
         """Every memory's path and its labels of these kinds, in one text that differs when any of them does."""
         query = f"""SELECT (SELECT group_concat(id || ' ' || path, char(10)) FROM memories),
