@@ -111,6 +111,10 @@ def index_format_2(db: Database) -> None:
             written INTEGER, changed INTEGER, edited INTEGER NOT NULL DEFAULT 0
         );
         CREATE INDEX due_dates ON dates (due) WHERE due;
+        -- So that dating one new file reads no whole table. `Catalog.file_times` repeats the expression.
+        CREATE INDEX dates_by_time ON dates (file_time);
+        CREATE INDEX memories_by_time ON memories (CAST(substr(stamp, instr(stamp, ':') + 1) AS INTEGER) / 1000000000);
+        CREATE INDEX symbolic_links ON details (is_link) WHERE is_link;
 
         -- Other spellings of the text: the parts of its camelCase names, and its lines in plain letters.
         ALTER TABLE chunks ADD COLUMN parts TEXT NOT NULL DEFAULT '';

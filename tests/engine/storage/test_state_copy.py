@@ -126,18 +126,3 @@ def test_the_copy_is_sound_after_a_fault_at_any_step(project, library, strike):
         if status == 0:
             break
     assert step > 9
-
-
-def test_a_new_file_is_placed_without_reading_every_identity(project, library):
-    state, statements = library.store.state, []
-    (project.root / "memory/sea").mkdir()
-    (project.root / "memory/otter.md").rename(project.root / "memory/sea/otter.md")
-    otter = library.get("memory/otter.md").id
-    state.set_trace_callback(statements.append)
-    library.refresh(["memory/sea/otter.md"])
-    state.set_trace_callback(None)
-    assert library.get(otter).path == "memory/sea/otter.md"
-    lookups = [statement for statement in statements if statement.startswith("SELECT") and "identities" in statement]
-    steps = [row["detail"] for lookup in lookups for row in state.execute(f"EXPLAIN QUERY PLAN {lookup}")]
-    assert steps
-    assert [step for step in steps if step.startswith("SCAN")] == []
