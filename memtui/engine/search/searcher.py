@@ -172,7 +172,8 @@ class Searcher:
             return AnchorOrder(self.catalog, priors, query.concepts, near, allowed)
         # The app asks again for the same query's snippets, groups and pages.
         asked = results.query, results.mode, results.profile, options.folder, options.filters, options.repair
-        key = asked, priors, self.embedder.key, change_count(self.store.index)
+        model = "" if results.mode == "keyword" else self.embedder.key  # the key takes hashlib, which is slow to load
+        key = asked, priors, model, change_count(self.store.index)
         if self._last is None or self._last[0] != key:
             retriever = Retriever(self, reading, results.mode, options.repair)
             self._last = key, Shortlist(retriever, PROFILE_CLASSES[results.profile], priors)
