@@ -163,7 +163,7 @@ def metadata_arguments(values: dict[str, Any]) -> dict[str, Any]:
     restored = {}
     for key, value in values.items():
         if isinstance(value, list):
-            value = tuple(value)
+            value = tuple(map(intern, value)) if key == "tags" else tuple(value)
         elif value and key in _READERS:
             value = _READERS[key](value)
         restored[intern(key)] = value  # a keyword is matched far sooner if it is interned

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
+from sys import intern
 
 from memtui.engine.base.clock import DAY, day_number, day_number_at
 from memtui.engine.base.formatting import counted, short_date
@@ -15,6 +16,7 @@ from memtui.engine.cleanup.copies import best_version, exact_copies, families, s
 from memtui.engine.cleanup.emptiness import find_empty
 from memtui.engine.cleanup.groups import label_groups
 from memtui.engine.cleanup.harm import harm_of, reach_of
+from memtui.engine.cleanup.pieces import forget_pieces
 from memtui.engine.cleanup.reasons import REASONS, Candidate, summary_of
 from memtui.engine.cleanup.topics import Topic, find_topics, keywords_of, own_text, without_lines
 from memtui.engine.links.graph import Links
@@ -57,10 +59,11 @@ class CandidateFinder:
     def find(self, *, lookalikes: bool) -> list[Candidate]:
         """The most harmful first, and last those that are only old."""
         found: dict[int, Candidate] = {}
+        similar = list(self._similar()) if lookalikes else []  # first, so that the candidates reuse its space
 
         def offer(memory: Memory, reason: str, evidence: str) -> Candidate:
             candidate = found.get(memory.id) or found.setdefault(memory.id, Candidate(memory))
-            candidate.reasons[reason] = evidence
+            candidate.reasons[reason] = intern(evidence)  # most are old, and say the same
             return candidate
 
         for memory in self.memories.values():
@@ -68,7 +71,7 @@ class CandidateFinder:
                 offer(memory, reason, evidence)
         for key, evidence in self._empty.items():
             offer(self.memories[key], "empty", evidence)
-        for memory, best, overlap, evidence in self._similar() if lookalikes else ():
+        for memory, best, overlap, evidence in similar:
             candidate = offer(memory, "similar", evidence)
             candidate.twin, candidate.best, candidate.overlap = best, best, overlap
         for key, survivor in self._survivors.items():
@@ -169,6 +172,7 @@ class CandidateFinder:
             for memory in folder:
                 finder.add(memory, texts[memory.id])
             topics += self._topics_in(folder, texts)
+        forget_pieces()
         pairs = list(finder.pairs(self.settings.similar_overlap))
         lookalikes = {key for pair in pairs for key in pair}
         on_topic: dict[int, str] = {}

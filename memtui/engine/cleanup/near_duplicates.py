@@ -65,7 +65,9 @@ class Lookalikes:
         Each word sets one of 64 bits, so two texts differ in at least as many words as bits.
         """
         hashes, sizes = np.frombuffer(self._hashes, dtype=np.uintc), np.diff(self._starts)
-        bits = np.bitwise_or.reduceat(np.left_shift(np.uint64(1), hashes % 64, dtype=np.uint64), self._starts[:-1])
+        bits = np.bitwise_or.reduceat(
+            np.left_shift(np.uint64(1), (hashes % 64).astype(np.uint8), dtype=np.uint64), self._starts[:-1]
+        )
 
         def may_overlap(left: _Positions, right: _Positions) -> NDArray[np.bool_]:
             differing, total = np.bitwise_count(bits[left] ^ bits[right]), sizes[left] + sizes[right]

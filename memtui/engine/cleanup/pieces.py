@@ -1,11 +1,12 @@
 """Most pieces of text between spaces recur, so each is split into words only once."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 _MOST_PIECES = 2**16
+_caches: list[dict[str, Any]] = []
 
 
 def once_per_piece(split: Callable[[str], T]) -> Callable[[str], T]:
@@ -18,4 +19,10 @@ def once_per_piece(split: Callable[[str], T]) -> Callable[[str], T]:
             words = self[piece] = split(piece)
             return words
 
-    return Cache().__getitem__
+    _caches.append(cache := Cache())
+    return cache.__getitem__
+
+
+def forget_pieces() -> None:
+    for cache in _caches:
+        cache.clear()
