@@ -14,7 +14,11 @@ import pyte
 
 PATIENCE = int(os.environ.get("PATIENCE", 60))
 # Gives the child the pty as its controlling terminal, without running Python between fork and exec.
-_LOGIN = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
+# A test run that was started in the background ignores Ctrl-C, and its children must not.
+_LOGIN = (
+    "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+    "os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
+)
 
 
 class _Screen(pyte.Screen):
