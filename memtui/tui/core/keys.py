@@ -40,7 +40,7 @@ ACTIONS = {
     "back": Action("b,escape", "back", "Go back"),
     # Finding
     "filter": Action("f", "filter", "Add a filter"),
-    "cluster": Action("c", "tree", "Go to the folder tree, or close it"),
+    "cluster": Action("c", "tree", "Cluster by folder: go to the tree, or close it"),
     "group": Action("equals_sign,ctrl+g", "group by", "Group by folder, month, source, tag or tier"),
     "mark": Action("space", "mark", "Mark a row, or fold a group"),
     "mark_all": Action("asterisk", "mark all", "Mark all results, or none"),
