@@ -96,6 +96,7 @@ class Browser(Vertical, Themed):
 
     def on_input_changed(self) -> None:
         if self._searches:  # the first is for the screen to start
+            self.workers.cancel_group(self, "panes")  # their reading would hold up the search
             self.app.spawn(self._search_soon(), "search", owner=self)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
@@ -247,6 +248,8 @@ class Browser(Vertical, Themed):
         await asyncio.sleep(_DEBOUNCE)
         if self._answered_request != self.request:
             await self.search()
+        else:
+            self._follow_selection()
 
     def _follow_selection(self) -> None:
         self._followed = self.rows.index

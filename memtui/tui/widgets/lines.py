@@ -52,6 +52,11 @@ class LineView(Themed, ScrollView, can_focus=False, inherit_bindings=False):
     def redraw(self) -> None:
         self.lay_out()
 
+    def on_show(self) -> None:
+        """Text that came while it was hidden had no width to be laid out for, and its old size may come back."""
+        if not self.strips:
+            self.lay_out()
+
     def on_resize(self) -> None:
         if self.text_width != self._laid_out_for:
             self._laid_out_for = self.text_width
