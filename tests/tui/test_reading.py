@@ -64,7 +64,7 @@ async def test_links_are_followed_with_back_and_forward(project):
     async with running(project, query="not lost") as user:
         await user.sees("→ 3 links: Glazes · Clay · lost", "← 1 backlink: Glazes")
         await user.press("enter", "L", "down", "enter")
-        await user.sees("Slowly.")
+        await user.sees("Slowly.", "1 backlink: The kiln")
         await user.press("L", "enter", "L", "enter")
         assert [screen.hit.memory.title for screen in user.app.screen_stack[1:]] == ["Clay", "The kiln", "Glazes"]
         await user.press("b", "b", "b", "right", "right")

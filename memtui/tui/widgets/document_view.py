@@ -190,6 +190,11 @@ class DocumentView(LineView):
         if huge and self._last_jump and (near_start or near_end):
             self.run_worker(partial(self._follow_scrolling, huge), group="layout", exclusive=True)  # type: ignore[arg-type]
 
+    def on_resize(self) -> None:
+        """The footnotes come a moment after the text, and must not cover the row that was jumped to."""
+        if self._cursor - self.scroll_offset.y > max(_LINES_ABOVE_MATCH, self.size.height - _LINES_ABOVE_MATCH):
+            self._jump_to_row(self._cursor, above=_LINES_ABOVE_MATCH)
+
     def on_click(self, event: events.Click) -> None:
         y = event.y + self.scroll_offset.y
         if y < len(self.strips) and self.strips[y].text.startswith("▸ Template"):
