@@ -64,10 +64,11 @@ def refresh_files(
             lag = find_lag(store, None if whole else paths)
         if lag.outdated and not whole:
             lag, whole = find_lag(store, None), True
+        if is_uncopied := any(map(is_local, lag.to_read)) and store.has_uncopied_memories():
+            store.refresh_recovery_copy()  # first, since a file that is indexed is not looked at again
         report = update_index(store, lag, progress, whole=whole)
-        # A private memory that was written by hand has no other copy.
-        if report.changed and any(map(is_local, lag.to_read)):
-            store.refresh_recovery_copy(only_if_behind=True)
+        if is_uncopied:
+            store.refresh_recovery_copy()  # for the ids
     store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
     return report
 

@@ -60,10 +60,7 @@ class GuestStore(Store):
         super().replace_index(reason)
 
     def ensure_recovery_copy(self) -> None:
-        """It would mark the project's git folder."""
-
-    def refresh_recovery_copy(self, new_objects: Iterable[str] | None = None, *, only_if_behind: bool = False) -> None:
-        """Nothing is lost by leaving it: the next change in the project copies what is missing."""
+        """It would mark the project's git folder, which is worth it only for a private memory that has no copy."""
 
     def _prepare_folder(self) -> None:
         if self.read_only:

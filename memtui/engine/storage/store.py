@@ -157,10 +157,16 @@ class Store:
         home = self.project.store_folder if self.location.kind == "read-only" else self.folder
         return Objects(home / "objects", spare=self.recovery.objects)
 
-    def refresh_recovery_copy(self, new_objects: Iterable[str] | None = None, *, only_if_behind: bool = False) -> None:
+    def has_uncopied_memories(self) -> bool:
+        """Whether a private memory was written by hand since the recovery copy was refreshed."""
+        with suppress(OSError):
+            return self.location.kind == "own" and self.recovery.lacks_memories_of(self.folder)
+        return True
+
+    def refresh_recovery_copy(self, new_objects: Iterable[str] | None = None) -> None:
         """The change itself is already safe, so a failure here is only a notice."""
         try:
-            if self.location.kind == "own" and (not only_if_behind or self.recovery.lacks_memories_of(self.folder)):
+            if self.location.kind == "own":
                 self.recovery.refresh(self.folder, self.state, new_objects)
         except EXPECTED_ERRORS as error:
             self.notices.append(f"The recovery copy could not be refreshed: {describe_error(error)}")

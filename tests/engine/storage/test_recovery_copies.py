@@ -179,3 +179,25 @@ def test_work_can_go_on_without_the_stash(repository):
     git(repository, "stash", "--all")
     assert "Restored" in repository.run("recover").out
     assert (found(repository, "vault"), repository.run("save", "A heron").code) == (1, 0)
+
+
+def seen_from_another_project(project):
+    assert beside(project, "other").run("search", "--all", "vault", "--json").json["total"] == 1
+
+
+def seen_by_a_refresh_that_is_cut_short(project):
+    def interrupt(done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    with project.open(refresh=False) as library, pytest.raises(KeyboardInterrupt):
+        library.refresh(progress=interrupt)
+
+
+@pytest.mark.parametrize("see", [seen_from_another_project, seen_by_a_refresh_that_is_cut_short])
+def test_a_private_memory_is_copied_whoever_indexes_it_first(repository, see):
+    assert repository.run("save", "A heron").code == 0
+    repository.write(".memtui/memory/vault.md", VAULT)
+    see(repository)
+    git(repository, "clean", "-xfd")
+    assert found(repository, "vault") == 1
