@@ -287,3 +287,12 @@ def test_the_model_is_loaded_once_and_reads_the_query_once(three, real_model, mo
     monkeypatch.setattr(model, "_loaded", {})
     assert found(three[2], "customers got billed two times")[0] == ("shop", "Invoices")
     assert calls == ["_load", "encode"]
+
+
+def test_a_project_whose_store_is_in_git_is_searched_from_its_files(three):
+    shop, blog, _game = three
+    commit_all(blog)
+    git(blog, "add", "-f", ".memtui")
+    commit_all(blog)
+    assert found(shop, "comments") == [("blog", "Comments")]
+    assert (listed(shop)["blog"]["memories"], git(blog, "status", "--short")) == (2, "")

@@ -40,10 +40,8 @@ class GuestStore(Store):
         self.settings.limits.lock_seconds = 0
         if os.path.exists(own / STATE_FILE):
             location = locate_store(self.project, self.settings)
-            if location.kind == "tracked":
-                raise StoreError(location.cause)
             try:
-                if location.kind == "own":
+                if location.kind in ("own", "tracked"):
                     self._open_at(location, offer_recovery)
                     return
             except trust.ForeignState as error:
