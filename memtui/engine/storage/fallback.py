@@ -19,7 +19,7 @@ from memtui.engine.storage.trust import ForeignState, checked_id
 
 
 def follow_original(original: Path, fallback: Path) -> None:
-    """Take over a read-only project's own ids and counts whenever they have changed."""
+    """Take over the state of a read-only project, or of a recovery copy, whenever it has changed."""
     source, state, index = original / STATE_FILE, fallback / STATE_FILE, fallback / INDEX_FILE
     # The original only adds to what the files say, so one that cannot be read is no reason to fail.
     with suppress(OSError, sqlite3.Error, ForeignState):

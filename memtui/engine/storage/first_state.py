@@ -20,6 +20,8 @@ def provide_state(project: Project, location: Location, now: float, accept: Call
     folder = location.folder
     if location.kind == "read-only":
         follow_original(project.store_folder, folder)
+    elif location.cause and (own := RecoveryCopy.newest_for(project)):
+        follow_original(own.folder, folder)  # only the state knows which of another program's files are secret
     if (folder / STATE_FILE).exists():
         return []
     notices = []

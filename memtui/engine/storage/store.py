@@ -219,7 +219,7 @@ class Store:
         return free_bytes(self.index_path) > _ROOM_TO_SHARE
 
     def _open_state(self, offer_recovery: RecoveryOffer) -> sqlite3.Connection:
-        if self.location.kind == "read-only" or not self.state_path.exists():
+        if self.read_only or not self.state_path.exists():
             from memtui.engine.storage.first_state import provide_state
 
             with self._locked():

@@ -4,6 +4,7 @@ import pytest
 
 from memtui.engine.upkeep import BOUNDARY, Facts
 from tests.agents.harness import hook, in_process, said, token
+from tests.git import commit_all, git
 from tests.support import write_user_config
 
 SECRET = token()
@@ -231,3 +232,17 @@ def test_stored_text_is_unchanged_and_a_masked_copy_cannot_replace_it(project):
         content = agent("memory_load", id=1)["content"]
         assert "would destroy the original" in agent.error("memory_update", id=1, content=content + " More.")
     assert project.files() == before
+
+
+@pytest.mark.parametrize("command", [("stash", "--all"), ("add", "-f", ".memtui")], ids=" ".join)
+def test_another_programs_file_stays_secret_while_git_holds_the_store(project, command):
+    project.write(".serena/memories/open.md", f"{TEXT}.")
+    project.write(".serena/memories/closed.md", f"{TEXT}, says the {MARK}.")
+    assert project.run("sources", "add", ".serena/memories").code == 0
+    commit_all(project)
+    assert project.run("set", ".serena/memories/closed.md", "--sensitivity", "secret").code == 0
+    git(project, *command)
+    with in_process(project) as agent:
+        found = agent.raw("memory_search", query="kiln deploy")
+    assert "open.md" in found
+    assert_clean(found)
