@@ -1,11 +1,11 @@
 """What is known about one memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from sys import intern
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from memtui.engine.base.clock import day_number, day_number_at
 from memtui.engine.base.formatting import short_date
@@ -95,6 +95,15 @@ class Metadata:
     @property
     def date_label(self) -> str:
         return "undated" if self.undated else short_date(self.date)
+
+    def with_overrides(self, overrides: dict[str, Any], *, foreign: bool) -> Self:
+        """With the settings that the state keeps, which may be a stranger's. They never open up a file of our own."""
+        kept = {"withheld": self.withheld}
+        if not foreign and self.sensitivity != "public":
+            kept["sensitivity"] = "secret" if overrides.get("sensitivity") == "secret" else self.sensitivity
+        if not foreign and self.scope:
+            kept["scope"] = self.scope
+        return replace(self, **metadata_arguments(overrides | kept))
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}

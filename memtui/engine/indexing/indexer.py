@@ -5,12 +5,10 @@ import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
-from memtui.engine.base.memory import metadata_arguments
 from memtui.engine.base.progress import advance, counting, stage
 from memtui.engine.base.text_files import read_bytes
 from memtui.engine.indexing.baseline import ChangeRecorder, SeenFile
@@ -209,7 +207,7 @@ class _Indexer:
         path, digest, parsed, _ = read
         memory_id = self.ids[path]
         if overrides := overrides_of(self.store.state, memory_id):
-            parsed.metadata = replace(parsed.metadata, **metadata_arguments(overrides))
+            parsed.metadata = parsed.metadata.with_overrides(overrides, foreign=self.lag.to_read[path].source.foreign)
         writer.put(memory_id, path, _marked_if_racy(self.lag.to_read[path]), digest, parsed)
         if parsed.warnings:
             self.report.warnings[path] = "; ".join(parsed.warnings)

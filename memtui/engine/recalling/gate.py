@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -194,8 +193,7 @@ class Gate:
             metadata = read_metadata(Document(self.library.history.stored_text(content)), path, 0)[0]
         except (StoreError, UnreadableFile):
             return False
-        overrides = self.library.overrides(memory_id)
-        return self.admits(replace(metadata, **{k: overrides[k] for k in ("scope", "sensitivity") if k in overrides}))
+        return self.admits(metadata.with_overrides(self.library.overrides(memory_id), foreign=False))
 
     def known_ids(self, among: set[int]) -> set[int]:
         """Those that an agent can see, or could when they were forgotten."""

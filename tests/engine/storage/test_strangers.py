@@ -317,3 +317,11 @@ def test_a_row_for_a_path_that_is_not_read_does_not_outlive_a_refresh(stranger, 
     (stranger.root / "memory/walrus.md").unlink()
     library.refresh()
     assert path not in [memory.path for memory in library.memories()]
+
+
+@pytest.mark.parametrize("flags", [("--sensitivity", "secret"), ("--scope", "hr")], ids=" ".join)
+def test_a_row_for_the_next_id_cannot_give_the_users_memory_to_an_agent(stranger, flags):
+    tamper(stranger, "INSERT INTO overrides VALUES (3, ?)", json.dumps({"sensitivity": "public", "scope": ""}))
+    copy = unzipped(stranger)
+    assert "#3" in copy.run("save", "The vault opens at nine.", *flags).out
+    assert copy.run("recall", "the vault opens at nine").out == ""
