@@ -1,6 +1,7 @@
 """Open an SQLite file, make sure that it is ours, and run transactions on it."""
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ INDEX_FILE = "index.sqlite"
 SESSIONS_FILE = "sessions.sqlite"
 
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
+#: The only kind of trigger that memtui makes.
+_CASCADE = r"CREATE TRIGGER \w+ AFTER DELETE ON \w+ BEGIN(\s+DELETE FROM \w+ WHERE \w+ = old\.id;)+\s+END"
 
 
 class Format(NamedTuple):
@@ -71,7 +74,15 @@ def stored_version(connection: sqlite3.Connection, path: Path, expected: Format)
             f"{path} was written by a newer memtui (format {version}; this one reads up to "
             f"{expected.version}). It was left untouched; upgrade memtui."
         )
+    if expected != STATE and _has_foreign_code(connection):  # the state cannot be made anew: see trust.py
+        raise DamagedDatabase(f"{path} is damaged.") from sqlite3.DatabaseError("it has a foreign trigger or view")
     return int(version)
+
+
+def _has_foreign_code(connection: sqlite3.Connection) -> bool:
+    """A stranger's trigger could keep a copy of every text, which no purge would find."""
+    code = connection.execute("SELECT sql FROM sqlite_master WHERE type IN ('trigger', 'view')").fetchall()
+    return not all(re.fullmatch(_CASCADE, sql) for (sql,) in code)
 
 
 def is_corruption(error: sqlite3.Error) -> bool:

@@ -9,9 +9,10 @@ from unittest import mock
 
 import pytest
 
-from memtui.engine import InvalidInput, MemtuiError, StoreError, UnreadableFile
+from memtui.engine import InvalidInput, MemtuiError, Session, StoreError, UnreadableFile
 from memtui.engine.base.project import user_data_folder
 from memtui.engine.parsing.parser import content_hash
+from tests.engine.cleanup.traces import traces
 from tests.engine.storage.places import beside, cloned, everything_in, found, prompt_hook, sql, unzipped
 from tests.git import commit_all, git
 from tests.support import Project, write_user_config
@@ -325,3 +326,20 @@ def test_a_row_for_the_next_id_cannot_give_the_users_memory_to_an_agent(stranger
     copy = unzipped(stranger)
     assert "#3" in copy.run("save", "The vault opens at nine.", *flags).out
     assert copy.run("recall", "the vault opens at nine").out == ""
+
+
+@pytest.mark.parametrize(
+    ("database", "table", "column"), [("index", "chunks", "body"), ("sessions", "sessions", "state")]
+)
+def test_a_trigger_cannot_keep_a_text_from_a_purge(stranger, database, table, column):
+    stranger.run("sessions")
+    tamper(stranger, "CREATE TABLE kept (text)", database=database)
+    trigger = f"CREATE TRIGGER keep AFTER INSERT ON {table} BEGIN INSERT INTO kept VALUES (new.{column}); END"
+    tamper(stranger, trigger, database=database)
+    copy = unzipped(stranger)
+    with copy.open() as library:
+        memory = library.saver.save("The vault opens at nine.", sensitivity="secret").memory
+        library.sessions.save(Session(query="vault"))
+        library.purge(memory.id)
+        assert library.search("walrus").total == 1
+    assert traces("vault", copy.root) == []
