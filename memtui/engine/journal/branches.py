@@ -5,7 +5,6 @@ from contextlib import suppress
 from memtui.engine.base.project import Project
 from memtui.engine.git.repository import find_repository
 from memtui.engine.git.runner import GitError, run_git
-from memtui.engine.journal.plan import FileChange
 from memtui.engine.sources.active_folder import git_branch
 from memtui.engine.sources.sources import is_local
 
@@ -18,9 +17,9 @@ def other_branch(project: Project, branch: str) -> str:
     return branch if git_branch(project) not in ("", branch) else ""
 
 
-def branched_paths(changes: list[FileChange]) -> list[str]:
-    """The paths that can differ between branches: neither private nor outside the project."""
-    return [change.path for change in changes if not (is_local(change.path) or change.path.startswith("/"))]
+def is_branched(path: str) -> bool:
+    """Whether a file can differ between branches: it is neither private nor outside the project."""
+    return not (is_local(path) or path.startswith("/"))
 
 
 def only_on_branch(project: Project, branch: str, paths: list[str]) -> bool:

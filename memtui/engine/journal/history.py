@@ -11,7 +11,7 @@ from memtui.engine.base.errors import Conflict, InvalidInput, LaterWork, NotFoun
 from memtui.engine.base.memory import Ref
 from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import decode
-from memtui.engine.journal.branches import branched_paths, only_on_branch, other_branch
+from memtui.engine.journal.branches import is_branched, only_on_branch, other_branch
 from memtui.engine.journal.claude_entries import ClaudeEntries
 from memtui.engine.journal.diffs import text_diff
 from memtui.engine.journal.journal import Journal
@@ -155,6 +155,9 @@ class History:
             plan = Plan("restore", f"Brought back “{lost.title}”", [write])
             earlier = {change.path: change.before for change in self.file_changes(lost.operation) if change.before}
             ClaudeEntries(self.catalog, self.journal).relist(plan, [lost.path], earlier.get)
+            branch = other_branch(self.store.project, self.get(lost.operation).branch)
+            if branch and is_branched(lost.path):
+                self.store.notices.append(f"The text of {lost.path} comes from the branch {branch}.")
             return self.journal.commit(plan)
 
     def _absent(self, absent: list[sqlite3.Row], condition: str = "1") -> list[ForgottenMemory]:
@@ -189,7 +192,7 @@ class History:
     def _reverse_files_here(self, operation: Operation, changes: list[FileChange], force: bool) -> list[FileWrite]:
         """Refuse an operation from another branch, unless a merge or an uncommitted change has brought it here."""
         project = self.store.project
-        paths = branched_paths(changes)
+        paths = [change.path for change in changes if is_branched(change.path)]
         if not (branch := other_branch(project, operation.branch) if paths else ""):
             return self._reverse_files(changes, force)
         belongs = f"Operation {operation.id} belongs to another branch, {branch}"

@@ -78,3 +78,10 @@ def test_a_restore_names_the_checkpoints_branch(project, library):
     assert (asked.code, "another branch, feature" in asked.err) == (2, True)
     assert project.run("checkpoint", "restore", "tagged", "--dry-run", "--json").json["other_branch"] == "feature"
     assert "on the branch feature" in project.run("checkpoint", "restore", "tagged", "--yes").out
+
+
+def test_bringing_a_memory_back_names_the_branch_that_it_comes_from(project, library):
+    otter = library.saver.save("The otter sleeps late.").memory.id
+    library.editor.forget([otter])
+    commit_and_switch(project, "main")
+    assert "comes from the branch feature" in project.run("undo", "--memory", otter).err
