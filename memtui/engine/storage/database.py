@@ -47,6 +47,11 @@ def connect(path: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
     return connection
 
 
+def connect_read_only(path: Path) -> sqlite3.Connection:
+    """For a look at another store's database, which is neither made nor repaired."""
+    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
+
+
 def _drop_foreign_journal(path: str) -> None:
     """A journal can end by naming a "super-journal", which SQLite then deletes, wherever it is. Ours never do."""
     with suppress(FileNotFoundError):

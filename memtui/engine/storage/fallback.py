@@ -5,17 +5,20 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
+from memtui.engine.base.atomic_write import make_private_folder
 from memtui.engine.storage.backup import copy_database
 from memtui.engine.storage.database import (
     INDEX_FILE,
     SESSIONS_FILE,
     STATE_FILE,
     connect,
+    connect_read_only,
     read_meta,
     remove_database,
     write_meta,
 )
-from memtui.engine.storage.trust import ForeignState, checked_id
+from memtui.engine.storage.text_pack import PACK_FILE
+from memtui.engine.storage.trust import ForeignState, checked_id, seal
 
 
 def follow_original(original: Path, fallback: Path) -> None:
@@ -28,7 +31,7 @@ def follow_original(original: Path, fallback: Path) -> None:
             with closing(connect(state)) as copy:
                 if read_meta(copy, "restored") == stamp:
                     return
-        with closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(connect_read_only(source)) as connection:
             checked_id(connection)
             copy_database(connection, state)
         with closing(connect(state)) as copy:
@@ -39,8 +42,12 @@ def follow_original(original: Path, fallback: Path) -> None:
 
 def take_over(provisional: Path, store: Path) -> None:
     """Move what was kept before the project had a store. The state comes last, and nothing here is irreplaceable."""
-    for name in (SESSIONS_FILE, INDEX_FILE, STATE_FILE):
+    for name in (SESSIONS_FILE, f"objects/{PACK_FILE}", INDEX_FILE, STATE_FILE):
         if (provisional / name).exists() and not (store / name).exists():
+            make_private_folder((store / name).parent)
             with suppress(sqlite3.DatabaseError), closing(connect(provisional / name)) as database:
                 copy_database(database, store / name)
         remove_database(provisional / name)
+    if (store / STATE_FILE).exists():
+        with closing(connect(store / STATE_FILE)) as state:
+            seal(state, store)  # or it would count as a stranger's

@@ -12,7 +12,7 @@ from memtui.engine.storage.unaccepted import KEPT_DAYS
 from memtui.engine.upkeep import Sources
 from tests.engine.changes.inbox import OTTER, WALRUS, claude_folder, listed, only_change
 from tests.engine.cleanup.traces import traces
-from tests.engine.storage.places import cloned, renamed, sql, unzipped
+from tests.engine.storage.places import beside, cloned, renamed, sql, unzipped
 from tests.git import commit_all, git
 from tests.support import write_user_config
 
@@ -184,3 +184,14 @@ class TestAStrangersStore:
         for path in (str(home / "planted.md"), "../planted.md", ".git/hooks/planted.md", "README.md"):
             sql(project.root / ".memtui/state.sqlite", "UPDATE identities SET path = ? WHERE id = 1", path)
             assert library.changes.inbox() == []
+
+
+def test_they_move_into_the_store_when_the_folder_gets_one(project, home):
+    (note := home / "notes/otter.md").parent.mkdir()
+    note.write_text(OTTER)
+    write_user_config("sources: [~/notes]")
+    bare = beside(project, "bare")
+    assert bare.run("recent").code == bare.run("save", "A heron").code == 0
+    note.unlink()
+    assert bare.run("changes", "--revert", "--all", "--yes").code == 0
+    assert (note.read_text(), traces("otter", home / ".cache")) == (OTTER, [])
