@@ -121,6 +121,7 @@ def test_a_store_in_git_is_left_untouched_and_says_why(stranger, arrive):
     refused = copy.run("save", "The vault opens at nine.", "--sensitivity", "secret")
     assert (refused.code, "git rm -r --cached .memtui" in refused.err) == (2, True)
     assert (copy.run("undo").code, copy.run("load", "memory/walrus.md").code) == (2, 0)
+    assert "Changes are not followed" in copy.run("changes").err
     assert "is in git" in json.dumps(copy.run("status", "--json").json["findings"])
     prompt_hook(copy, "walrus")
     assert everything_in(copy.root) == before
