@@ -1,37 +1,58 @@
-"""Erase a purged text from the other recovery copies that this project has left behind."""
+"""Erase a purged text from the other recovery copies and caches that hold it."""
 
+import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
+from memtui.engine.base.project import Project
 from memtui.engine.cleanup.purge_history import StoredHistory, text_of
 from memtui.engine.cleanup.purge_scope import PurgedText, ScopeFinder
 from memtui.engine.sources.sources import is_local
-from memtui.engine.storage import intent_rows
+from memtui.engine.storage import identities, intent_rows, known_projects
 from memtui.engine.storage.backup import RecoveryCopy, remove_unfinished_writes
-from memtui.engine.storage.database import STATE, STATE_FILE, connect
+from memtui.engine.storage.database import STATE, STATE_FILE, connect, connect_read_only
+from memtui.engine.storage.location import all_fallback_folders
 from memtui.engine.storage.origin import Origin
 from memtui.engine.storage.store import Store
 
 
 def erase_from_other_copies(store: Store, text: PurgedText, path: str) -> list[str]:
-    """Those of former paths, earlier stores and other worktrees. Returns the places that could not be cleared."""
-    here = Origin.of(store.project, mark=True)
+    """Those of former paths, earlier stores, other worktrees, and projects that read the same file.
+
+    Returns the places that could not be cleared.
+    """
+    here, file = Origin.of(store.project, mark=True), store.project.absolute(path)
+    for folder in all_fallback_folders():
+        if folder != store.folder and _has_read(folder, str(file)):
+            shutil.rmtree(folder)
+    others = (Project(known.root) for known in known_projects.records() if known.root != store.project.root)
+    holders = [other.root for other in others if _has_read(other.store_folder, other.relative(file))]
     remaining = []
     for copy in RecoveryCopy.all():
-        origin = copy.origin
+        origin, its_path = copy.origin, Project(copy.root or store.project.root).relative(file)
         same_repository = bool(origin and origin.repository and origin.repository == here.repository)
+        is_shared = copy.root != store.project.root and _has_read(copy.folder, its_path)
         # An earlier release did not record the repository, so any of its copies may be from a removed worktree.
-        may_be_related = same_repository or copy.root == store.project.root or origin is None
+        may_be_related = same_repository or is_shared or copy.root == store.project.root or origin is None
         if copy == store.recovery or not (may_be_related or copy.store_id == store.id):
             continue
-        is_same_memory = copy.store_id == store.id or (same_repository and not is_local(path))
+        is_same_memory = is_shared or copy.store_id == store.id or (same_repository and not is_local(path))
         status = copy.status()
         if status == "orphaned" or (status == "cleaned" and (same_repository or is_same_memory)):
-            if not _erase_from(copy, text, path if is_same_memory else None):
+            if not _erase_from(copy, text, its_path if is_shared else path if is_same_memory else None):
                 remaining.append(f"an unreadable recovery copy; `memtui recover --prune {copy.name}` removes it")
-        elif same_repository or is_same_memory:  # it would be filled again from its own store
-            remaining.append(f"the store of {copy.root} and its recovery copy; purge it there too")
-    return remaining
+        elif copy.root and (same_repository or is_same_memory):  # it would be filled again from its own store
+            holders.append(copy.root)
+    places = (f"the store of {root} and its recovery copy; purge it there too" for root in dict.fromkeys(holders))
+    return [*remaining, *places]
+
+
+def _has_read(folder: Path, path: str) -> bool:
+    """Whether the state in another store's folder knows a memory at this path."""
+    with suppress(sqlite3.Error), closing(connect_read_only(folder / STATE_FILE)) as state:
+        return identities.find(state, path) is not None
+    return False
 
 
 def _erase_from(copy: RecoveryCopy, text: PurgedText, path: str | None) -> bool:

@@ -13,7 +13,7 @@ from memtui.engine.base.atomic_write import make_private_folder, replace_files, 
 from memtui.engine.base.errors import StoreError
 from memtui.engine.base.progress import stage
 from memtui.engine.base.project import Project, user_data_folder
-from memtui.engine.storage.database import STATE_FILE, connect, integrity_problems, read_meta
+from memtui.engine.storage.database import STATE_FILE, connect, connect_read_only, integrity_problems, read_meta
 from memtui.engine.storage.objects import Objects
 from memtui.engine.storage.origin import Origin, existed_at
 from memtui.engine.storage.state_copy import copy_changes
@@ -188,7 +188,7 @@ def remove_unfinished_writes(folder: Path) -> None:
 
 def _peek(path: Path, key: str) -> str | None:
     """A value from another store's state, or None if that cannot be read."""
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as state:
+    with suppress(sqlite3.Error), closing(connect_read_only(path)) as state:
         return read_meta(state, key)
     return None
 

@@ -21,6 +21,7 @@ from memtui.engine.storage.in_git import is_tracked, stash_with_store
 Kind = Literal["own", "provisional", "read-only", "tracked", "stashed", "foreign"]
 
 _FALLBACKS: tuple[Kind, ...] = ("provisional", "read-only", "tracked", "stashed", "foreign")
+_FALLBACK_HOME = "read-only"
 
 
 class Location(NamedTuple):
@@ -84,6 +85,11 @@ def fallback_folders(project: Project, kinds: Iterable[Kind] = _FALLBACKS) -> li
     return [place for place in places if os.path.isdir(place) and place.parent.lstat().st_uid == user_id()]
 
 
+def all_fallback_folders() -> list[Path]:
+    """Those of every project, in the user's cache."""
+    return [folder for folder in (user_cache_folder() / _FALLBACK_HOME).glob("*") if not folder.is_symlink()]
+
+
 def log_folder(root: str | Path) -> Path:
     """The store, if the project has one that may be written; else the user's cache."""
     project = Project(Path(root))
@@ -95,7 +101,7 @@ def log_folder(root: str | Path) -> Path:
 def _fallback_places(project: Project, kind: Kind) -> Iterable[Path]:
     """In the user's cache or, where that is read-only too, among the temporary files."""
     name = project.key if kind == "read-only" else f"{project.key}-{kind}"
-    yield user_cache_folder() / "read-only" / name
+    yield user_cache_folder() / _FALLBACK_HOME / name
     import tempfile
 
     with suppress(FileNotFoundError):

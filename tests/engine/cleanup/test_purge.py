@@ -7,7 +7,7 @@ from memtui.engine.journal.plan import FileWrite, Plan
 from tests.engine.cleanup.traces import traces
 from tests.engine.storage.places import beside, found, renamed
 from tests.git import commit_all, git
-from tests.support import FakeEmbedder
+from tests.support import FakeEmbedder, write_user_config
 
 SECRET = "zq" + "xleakedtoken"
 
@@ -231,3 +231,20 @@ def test_a_purge_does_not_spread_from_a_memory_that_quoted_it(project, library):
     library.commit(Plan("cleanup", "Cleaned up", removed))
     library.purge(leak)
     assert [lost.path for lost in library.history.forgotten()] == ["memory/herons.md"]
+
+
+def test_a_file_that_other_projects_read_is_erased_from_caches_and_named_in_their_stores(project, library, home):
+    (note := home / "notes/leak.md").parent.mkdir()
+    note.write_text(LEAK)
+    write_user_config("sources: [~/notes]")
+    used, deleted, bare = (beside(project, name) for name in ("used", "deleted", "bare"))
+    assert found(bare, SECRET) == 1
+    assert deleted.run("checkpoint", "create", "first").code == 0
+    shutil.rmtree(deleted.root)
+    used.write("memory/heron.md", OTHER)
+    assert found(used, SECRET) == 1
+
+    assert library.purge(str(note)).remaining == [f"the store of {used.root} and its recovery copy; purge it there too"]
+    assert traces(SECRET, home, project.root) == []
+    assert used.run("purge", note, "--yes").code == 0
+    assert traces(SECRET, home, used.root) == []
