@@ -18,6 +18,7 @@ WRITING = ("save", "set", "vote", "forget", "undo", "purge", "cleanup", "checkpo
 def small(project):
     project.write("memory/a.md", "# Walrus\n\nIt keeps its own hours.\n\n## Decisions\n\nLet it.\n")
     project.write("memory/b.md", "---\ntier: deprecated\ntitle: a: b\nscope: c\n---\nThe otter --force\n")
+    project.write("memory/c.md", "---\ntier: deprecated\n---\nThe stoat has moved out.\n")
     project.write("memtui.yaml", "no_such_key: 1")  # so that every command has a notice to print
     return project
 

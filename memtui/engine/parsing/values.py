@@ -17,6 +17,7 @@ from memtui.engine.parsing.template import DEFAULT_TRIGGERS
 Role = Literal["content", "label", "state", "stamp", "title", "bookkeeping"]
 
 _BOOKKEEPING = spellings_of("extracted_triggers", "scope", "sensitivity") | {"importancetier", "contexttype", "ttldays"}
+_BOOKKEEPING |= {"importedfrom"}
 _DATES = spellings_of("date", "modified", "expires")
 _RATINGS = spellings_of("tier", "importance", "trust")
 # Other programs use these words for things of their own.
@@ -40,7 +41,7 @@ class Value(NamedTuple):
 
 def is_our_format(values: dict[str, Any]) -> bool:
     """Whether memtui or spec-kit wrote this frontmatter, so that each key has the meaning that we give it."""
-    return any(plain_key(key) in ("importancetier", "extractedtriggers") for key in values)
+    return any(plain_key(key) in ("importancetier", "extractedtriggers", "importedfrom") for key in values)
 
 
 def sort_values(values: dict[str, Any], *, generated: bool) -> list[Value]:

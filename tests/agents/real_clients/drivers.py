@@ -84,6 +84,7 @@ class Codex(Driver):
         lines = [
             'model = "mock"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\nweb_search = "disabled"',
             "[analytics]\nenabled = false\n[feedback]\nenabled = false",
+            "[sandbox_workspace_write]\nexclude_slash_tmp = true",  # or it leaves an empty .git in /tmp
             "[features]",
             *(f"{feature} = false" for feature in features),
             f'[model_providers.mock]\nname = "mock"\nbase_url = "{self.model.url}/v1"',

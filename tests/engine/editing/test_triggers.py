@@ -68,7 +68,7 @@ def test_authored_phrases_go_into_the_file_and_match_as_a_whole(project, library
     assert library.triggers.add(1, "dead letter") is None
 
 
-@pytest.mark.parametrize("phrase", ["the", "c++", "!!!"])
+@pytest.mark.parametrize("phrase", ["the", "x++", "!!!"])
 def test_a_phrase_that_could_never_tell_is_refused(library, phrase):
     with pytest.raises(InvalidInput, match="more telling"):
         library.triggers.add(1, phrase)

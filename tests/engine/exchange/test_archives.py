@@ -113,7 +113,7 @@ def test_a_dry_run_makes_no_file_or_folder(project, other, archive):
     project.write(".opencode/specs/a/memory/a.md", "Alpha\n")
     export_to(project.open(), archive)
     assert import_from(other.open(), archive, dry_run=True).added == [".opencode/specs/a/memory/a.md"]
-    assert os.listdir(other.root) == [".memtui"] and not (other.root / ".memtui/objects").exists()
+    assert os.listdir(other.root) == []
 
 
 def test_export_reports_what_it_leaves_out(project, home, archive):

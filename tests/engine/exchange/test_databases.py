@@ -135,7 +135,7 @@ class TestSpecKit:
 
     def test_a_later_choice_and_a_broken_file_are_left_alone(self, project, tmp_path):
         chosen, broken = project.note("a", "Alpha"), "specs/a/memory/broken.md"
-        project.write(broken, '---\nname: "unclosed\n---\nBeta\n')
+        project.write(broken, '---\nname: "unclosed\nscope: a\n---\nBeta\n')
         rows = [{"file_path": path, "importance_tier": "critical", "access_count": 3} for path in (chosen, broken)]
         library = project.open()
         library.editor.set([chosen], tier="temporary")
