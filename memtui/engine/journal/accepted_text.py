@@ -5,8 +5,13 @@ edit still waits, it is made to the accepted text too, so that a revert takes ba
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 
+from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.text_files import decode
 from memtui.engine.journal.plan import FileChange, Plan
+from memtui.engine.parsing.document import Document
+from memtui.engine.parsing.metadata import read_metadata
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.storage import identities, unaccepted
 from memtui.engine.storage.store import Store
@@ -80,7 +85,8 @@ class AcceptedText:
         elif self.kind == "restore" or key in self._was_missing or self._is_forced_over(key, before):
             unaccepted.remove(self.state, [key])  # the user chose the whole text
         elif before and self.kind != "revert" and (accepted := self.pack.get(key, row.accepted_hash)):
-            data = with_same_edit(accepted.data, self.store.objects.get(before), self.store.objects.get(after))
+            edit = self.store.objects.get(before), self.store.objects.get(after)
+            data = _with_same_access(with_same_edit(accepted.data, *edit), *edit)
             self.pack.update([accepted._replace(hash=content_hash(data), data=data)])
             unaccepted.rebase(self.state, key, content_hash(data))
             if content_hash(data) == after:
@@ -114,6 +120,29 @@ def with_same_edit(other: bytes, before: bytes, after: bytes) -> bytes:
         lines += base[position:start] + new
         position = end
     return b"".join(lines + base[position:])
+
+
+def _with_same_access(other: bytes, before: bytes, after: bytes) -> bytes:
+    """A new sensitivity or scope always wins, with the frontmatter around it, or a revert would open the memory up."""
+    with suppress(UnreadableFile):
+        wanted = _access(after)
+        if wanted in (_access(before), _access(other)):
+            return other
+        mended = _split(after)[0] + _split(other)[1]
+        return mended if _access(mended) == wanted else after
+    return other
+
+
+def _access(data: bytes) -> tuple[str, str]:
+    metadata = read_metadata(Document(decode(data).text), "", 0)[0]
+    return metadata.sensitivity, metadata.scope
+
+
+def _split(data: bytes) -> tuple[bytes, bytes]:
+    """The frontmatter, and the rest."""
+    lines, block = data.splitlines(keepends=True), Document(decode(data).text).frontmatter
+    end = block.closing + 1 if block else 0
+    return b"".join(lines[:end]), b"".join(lines[end:])
 
 
 def _places(hunk: _Hunk) -> range:

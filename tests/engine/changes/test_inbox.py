@@ -153,6 +153,15 @@ class TestAccepting:
 
 
 class TestReverting:
+    @pytest.mark.parametrize(("field", "value"), [("sensitivity", "secret"), ("scope", "hr")])
+    def test_keeps_the_access_that_the_user_set_in_anothers_frontmatter(self, project, library, field, value):
+        project.write("memory/walrus.md", "---\ntitle: Walrus\n---\nRewritten.\n")
+        library.refresh()
+        library.editor.set(["memory/walrus.md"], **{field: value})
+        library.changes.revert(library.changes.inbox())
+        assert getattr(library.get("memory/walrus.md"), field) == value
+        assert library.document("memory/walrus.md").body.strip() == WALRUS.strip()
+
     def test_is_one_operation_that_can_be_undone(self, project, library):
         before = project.files()
         add_edit_and_remove(project)
