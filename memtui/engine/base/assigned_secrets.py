@@ -8,25 +8,26 @@ _CLUE = "pass|Pass|PASS|pwd|Pwd|PWD|secret|Secret|SECRET|token|Token|TOKEN|key|K
 _PASSWORD = r"(?i:pass(?:word|wd|phrase|code))|(?<=_)(?:PASS|PWD)|(?<=db_)pass|(?<![\w-])(?:[Pp]wd|pass(?=[\"']))"
 _KEY_KIND = (
     r"(?i)(?:api|access|account|secret|private|signing|encryption|master|licen[sc]e|auth|app|service|subscription)"
-    r"[ _-]?$"
+    r"(?:[ _-]|\\_)?$"
 )
 # As in `SECRET_KEY_BASE`, `apiKeyProd` and `password2`, but not `tokenizer`.
 _NAME = (
     rf"(?:(?P<password>{_PASSWORD})|(?i:(?P<key>key)|secret|token|credentials?))"
-    r"(?P<suffix>(?:[_-][A-Za-z0-9]{1,20}+|[A-Z][a-z]{1,20}+|\d){0,3})"
+    r"(?P<suffix>(?:\\?[_-][A-Za-z0-9]{1,20}+|[A-Z][a-z]{1,20}+|\d){0,3})"
 )
 _NAME_END = r"(?:\\?[\"'`*\]]|_(?!\w)){0,5}+(?: \([\w ]{1,20}\)\**)?"
 _SEPARATORS = (
     r" ?: ?&?(?:'static )?[\w\[\]]{3,20} = | string = ",  # with a type
+    r": [|>][+-]?\r?\n(?= )",  # a block of YAML
     r"[ \t]{0,40}+(?:=>|:=|\?=|\|\|=|<-|=(?![=~])|[:：](?!:))",
     r"[ \t]{0,80}+\|(?=[^|\n]{1,300}\|)",  # the next cell of a table
     r">(?=[^<\s]{1,300}</)",  # an XML element
     r"\s{1,40}+value ?[:=]",  # `name: DB_PASSWORD` above `value: …`, and XML attributes
     r"(?<=[\"'])(?:,|\) (?:or|\|\||\?\?))(?= ?[\"'])",  # `setenv("TOKEN", "…")`, and defaults
-    r"(?P<spaced>(?: is:?| was| to)?[ \t])",  # prose, flags, `ENV` and `#define`
+    r"(?P<spaced>(?: is:?| was| to)?[ \t]|\((?=[\"']))",  # prose, flags, `ENV`, `#define` and `setToken("…")`
 )
 _VALUE = (
-    r"(?:[*_]{1,2}(?= ))?[ \t]{0,80}+(?:\*\*)?"
+    r"(?:[*_]{1,2}(?= ))?[ \t]{0,80}+(?:\*\*|\"\"(?=\")|''(?='))?"
     r"(?:(?:[bru@]|\\)?(?P<quote>[\"'`])(?P<quoted>(?:(?!(?P=quote))[^\n\\]|\\(?!(?P=quote)).){1,500}+)\\?(?P=quote)"
     r"|[\"'`]?(?P<bare>(?:(?!</|\\n|[&;,]\w{1,30}=)[^\s\"'`|]){1,2000}+))"
 )
@@ -72,7 +73,7 @@ def _is_secret(value: str, match: re.Match[str]) -> bool:
         return False
     before = match.string[max(0, match.start() - _LONGEST_NAME) : match.start()]
     if match["key"] and not re.search(_KEY_KIND, before):  # `STRIPE_KEY` may be one, but `CACHE_KEY` is not
-        return bool(re.search("[A-Z]_$", before)) and _is_generated(value)
+        return bool(re.search(r"[A-Z]\\?_$", before)) and _is_generated(value)
     if re.match(_STANDS_FOR_A_SECRET, value):
         return False
     is_literal = match["quote"] in ('"', "'") and not match["spaced"]

@@ -77,6 +77,11 @@ https://example.com/feed?access_token=X&page=2
 deploy --token X --force
 mysql -u app -pX shop
 密码 password：X
+api\\_key: X
+SECRET\\_KEY\\_BASE=X
+secret = '''X'''
+private_key: >-\\n  X
+client.setApiKey("X");
 """
 
 
@@ -114,6 +119,7 @@ def test_a_long_run_of_names_is_not_quadratic(piece):
         "token = request.headers['x-token-2024']",
         "render_pass: shadow_map_2048 runs twice with OLD_PWD=/home/ana/project2",
         'curl -u "ana:$PASSWORD" example.com && docker run -u 1000:1000 shop',
+        'getPassword("database") and getToken("github-app")',
         "secret = settings.WEBHOOK_SECRET_V2",
         "the task-0123456789abcdefghijklmnop and sk-learn-is-a-library-for-python",
         "commit 9f8e7d6c5b4a39281706f5e4d3c2b1a098765432",
