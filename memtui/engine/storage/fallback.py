@@ -21,23 +21,27 @@ from memtui.engine.storage.text_pack import PACK_FILE
 from memtui.engine.storage.trust import ForeignState, checked_id, seal
 
 
-def follow_original(original: Path, fallback: Path) -> None:
+def follow_original(original: Path | None, fallback: Path) -> None:
     """Take over the state of a read-only project, or of a recovery copy, whenever it has changed."""
-    source, state, index = original / STATE_FILE, fallback / STATE_FILE, fallback / INDEX_FILE
+    state, index = fallback / STATE_FILE, fallback / INDEX_FILE
     # The original only adds to what the files say, so one that cannot be read is no reason to fail.
     with suppress(OSError, sqlite3.Error, ForeignState):
-        stamp = str(source.stat().st_mtime_ns)
+        source = original / STATE_FILE if original else None
+        stamp = str(source.stat().st_mtime_ns) if source and source.exists() else ""
         if state.exists():
             with closing(connect(state)) as copy:
                 if read_meta(copy, "restored") == stamp:
                     return
+        if not (source and stamp):
+            remove_database(state)  # it is of an earlier project at this path
+            return
         with closing(connect_read_only(source)) as connection:
             checked_id(connection)
             copy_database(connection, state)
         with closing(connect(state)) as copy:
             write_meta(copy, "restored", stamp)
         if not index.exists():
-            shutil.copy(original / index.name, index)  # for its vectors
+            shutil.copy(source.with_name(INDEX_FILE), index)  # for its vectors
 
 
 def take_over(provisional: Path, store: Path) -> None:

@@ -20,8 +20,9 @@ def provide_state(project: Project, location: Location, now: float, accept: Call
     folder = location.folder
     if location.kind == "read-only":
         follow_original(project.store_folder, folder)
-    elif location.cause and (own := RecoveryCopy.newest_for(project)):
-        follow_original(own.folder, folder)  # only the state knows which of another program's files are secret
+    elif location.cause:  # only the user's own state knows which of another program's files are secret
+        own = RecoveryCopy.newest_for(project)
+        follow_original(own.folder if own else None, folder)
     if (folder / STATE_FILE).exists():
         return []
     notices = []

@@ -201,3 +201,18 @@ def test_a_private_memory_is_copied_whoever_indexes_it_first(repository, see):
     see(repository)
     git(repository, "clean", "-xfd")
     assert found(repository, "vault") == 1
+
+
+def test_a_new_repository_inherits_no_state_that_stood_in_for_the_old_ones(repository):
+    def track_the_store():
+        repository.write(".memtui/.gitignore", "*\n")
+        git(repository, "add", "-f", ".memtui")
+
+    assert repository.run("fact", "add", "vault", "opens", "nine").code == 0
+    track_the_store()
+    assert "vault" in repository.run("fact", "query").out
+    shutil.rmtree(repository.root)
+    repository.write("memory/heron.md", "A heron")
+    commit_all(repository)
+    track_the_store()
+    assert ("vault" in repository.run("fact", "query").out, found(repository, "heron")) == (False, 1)
