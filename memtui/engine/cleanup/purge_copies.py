@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -26,9 +27,7 @@ def erase_from_other_copies(store: Store, text: PurgedText, path: str) -> list[s
     for folder in all_fallback_folders():
         if folder != store.folder and _has_read(folder, str(file)):
             shutil.rmtree(folder)
-    others = (Project(known.root) for known in known_projects.records() if known.root != store.project.root)
-    holders = [other.root for other in others if _has_read(other.store_folder, other.relative(file))]
-    remaining = []
+    holders, remaining = list(_other_readers(store.project, path)), []
     for copy in RecoveryCopy.all():
         origin, its_path = copy.origin, Project(copy.root or store.project.root).relative(file)
         same_repository = bool(origin and origin.repository and origin.repository == here.repository)
@@ -46,6 +45,16 @@ def erase_from_other_copies(store: Store, text: PurgedText, path: str) -> list[s
             holders.append(copy.root)
     places = (f"the store of {root} and its recovery copy; purge it there too" for root in dict.fromkeys(holders))
     return [*remaining, *places]
+
+
+def _other_readers(project: Project, path: str) -> Iterator[Path]:
+    """The known projects whose store has read this file, or its twin in another worktree."""
+    identity = known_projects.identity_of(project.root)
+    for known in known_projects.records():
+        other = Project(known.root)
+        is_twin = known.identity == identity and not is_local(path)
+        if other != project and _has_read(other.store_folder, path if is_twin else other.relative(project.root / path)):
+            yield other.root
 
 
 def _has_read(folder: Path, path: str) -> bool:

@@ -248,3 +248,12 @@ def test_a_file_that_other_projects_read_is_erased_from_caches_and_named_in_thei
     assert traces(SECRET, home, project.root) == []
     assert used.run("purge", note, "--yes").code == 0
     assert traces(SECRET, home, used.root) == []
+
+
+def test_a_worktree_that_was_only_searched_is_named(project, library):
+    project.write("memory/leak.md", LEAK)
+    commit_all(project)
+    git(project, "worktree", "add", "../feature")
+    assert found(beside(project, "feature"), SECRET) == 1
+    library.refresh()
+    assert any("feature" in place for place in library.purge("memory/leak.md").remaining)
