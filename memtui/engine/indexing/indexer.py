@@ -3,12 +3,13 @@
 import json
 import math
 import os
+import sqlite3
 import time
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from memtui.engine.base.errors import UnreadableFile
+from memtui.engine.base.errors import UnreadableFile, is_disk_full
 from memtui.engine.base.progress import advance, counting, stage
 from memtui.engine.base.text_files import read_bytes
 from memtui.engine.indexing.baseline import ChangeRecorder, SeenFile
@@ -101,8 +102,12 @@ class _Indexer:
             else:
                 self.hashes[path] = digest
         if touched:
-            with transaction(self.store.index):
-                restamp(self.store.index, touched)
+            try:
+                with transaction(self.store.index):
+                    restamp(self.store.index, touched)
+            except sqlite3.OperationalError as error:
+                if not is_disk_full(error):  # the new stamps only spare reading these files again
+                    raise
 
     def _is_unchanged(self, path: str, file: FoundFile, digest: str) -> bool:
         row = self.catalog.entry_at(path)

@@ -106,6 +106,7 @@ subprocess.run([sys.executable, "-m", "memtui", "--root", sys.argv[1], "search",
     script = f"""
         mount -t tmpfs -o size=4m none "$ROOT"
         memtui save 'The walrus keeps its own hours' > /dev/null
+        chmod 600 "$ROOT"/specs/general/memory/*  # a new stamp, which there will be no room to record
         cat /dev/zero > "$ROOT/filler"
         {shlex.join([sys.executable, "-c", long_lived])} "$ROOT"
     """
