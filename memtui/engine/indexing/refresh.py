@@ -44,7 +44,7 @@ def refresh_files(
     seen = _writes(store)
     lag = find_lag(store, paths)
     if store.location.kind == "provisional" and needs_store(store.project, lag.to_read):
-        store.create()
+        store.create(wait)
     if paths is None:
         store.ensure_recovery_copy()
     if not lag and not _was_interrupted(store) and not _needs_baseline(store):

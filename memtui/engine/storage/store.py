@@ -90,10 +90,10 @@ class Store:
             self.open(lambda _time: True)
             self.reopened = True
 
-    def create(self) -> None:
+    def create(self, wait: float | None = None) -> None:
         """Move from a provisional fallback folder into `.memtui/`, now that there is something to keep."""
         if self.location.kind == "provisional":
-            with self._locked():
+            with self._locked(wait):
                 self.open(lambda _time: True, locate_store(self.project, self.settings, create=True))
 
     def replace_index(self, reason: str) -> None:

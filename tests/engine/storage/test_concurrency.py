@@ -52,5 +52,5 @@ def test_a_long_read_does_not_hold_up_indexing(project):
 def test_a_writer_that_cannot_get_the_lock_says_so(project):
     holder, other = project.open(), project.open()
     project.write("memory/a.md", "Walrus")
-    with holder.store.lock(), pytest.raises(StoreBusy, match="Another memtui process"):
+    with holder.store.lock(), pytest.raises(StoreBusy, match="Another memtui process has been writing for 0 s"):
         other.refresh(wait=0)
