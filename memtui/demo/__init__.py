@@ -31,7 +31,7 @@ def write_demo(folder: str | Path, today: date | None = None) -> Path:
 def scratch_project() -> Iterator[Path]:
     """The demo in a temporary folder, which is removed afterwards with all record of it."""
     with tempfile.TemporaryDirectory(prefix="memtui-demo-", ignore_cleanup_errors=True) as folder:
-        root = write_demo(folder).resolve()
+        root = write_demo(Path(folder, "larder")).resolve()
         try:
             yield root
         finally:
