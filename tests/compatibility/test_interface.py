@@ -12,14 +12,17 @@ from pathlib import Path
 
 from memtui.cli.commands import COMMANDS
 from memtui.cli.parser import build_parser
+from memtui.demo import write_demo
 from memtui.engine import FILTERS, Settings
 from memtui.engine.config.loading import walk_settings
 from memtui.tui.core.keys import ACTIONS
 from memtui.tui.rendering.themes import COLOURS
+from tests.support import Project
 
 PINNED = Path(__file__).with_name("interface.json")
-PACKAGES = ("engine", "engine.recalling", "engine.capturing", "engine.upkeep", "engine.exchange")
+PACKAGES = ("engine", "engine.recalling", "engine.capturing", "engine.upkeep", "engine.exchange", "engine.projects")
 PARTS = ("editor", "saver", "history", "triggers", "checkpoints", "cleanup", "sessions", "embeddings")
+PARTS += ("curator", "links", "checks", "changes")
 #: Members that only the engine's own parts use on each other.
 INTERNAL = {"journal", "new_file", "plan_change", "plan_removal", "plan_add", "row"}
 SCRIPT = (
@@ -29,6 +32,12 @@ SCRIPT = (
     "history --forgotten; checkpoint list; checkpoint diff one; checkpoint restore one --yes; undo; forget 2 --yes; "
     "checkpoint delete one --yes; fact add a b c; fact query; recall webhook; maintain --dry-run; sources; "
     "export ARCHIVE; import ARCHIVE --dry-run; purge 2 --yes; recover"
+)
+#: These run on the whole demo, which has a git history and an agent's changes.
+DEMO_SCRIPT = (
+    "check; changes --diff; changes --revert --all --yes; undo; changes --accept --yes; check --fix --yes; show 20; "
+    "load 20 --condensed; context webhook; cleanup --dry-run; move 20 --to archive --yes; rename 20 hooks --yes; "
+    "merge 15 35 --yes; trim 24 --dry-run; projects; search webhook --all; recover --list"
 )
 # Their keys are data, such as paths and months.
 MAPPINGS = {"repairs", "warnings", "credentials", "by_month", "by_tier", "by_folder", "evidence", "origins"}
@@ -43,7 +52,7 @@ def commands():
             yield from (f"{label} {action.dest}={choice}" for choice in action.choices or ())
 
 
-def json_keys(project, archive):
+def json_keys(project, script, archive=None):
     def keys(value, prefix):
         if isinstance(value, list):
             yield from (key for item in value for key in keys(item, prefix))
@@ -52,9 +61,9 @@ def json_keys(project, archive):
                 yield f"{prefix}{name}"
                 yield from () if name in MAPPINGS else keys(item, f"{prefix}{name}.")
 
-    for command in SCRIPT.split("; "):
+    for command in script.split("; "):
         result = project.run(*(archive if word == "ARCHIVE" else word for word in command.split()), "--json")
-        assert result.code == 0, (command, result.err)
+        assert result.code == 0 or result.json.get("findings"), (command, result.err)
         yield from keys(result.json, f"{command}: ")
 
 
@@ -93,9 +102,10 @@ def python_names(library):
 
 
 def test_nothing_that_was_released_is_gone(demo, tmp_path):
+    shop = Project(write_demo(tmp_path / "shop"), demo.clock)
     present = {
         "commands": set(commands()),
-        "json": set(json_keys(demo, tmp_path / "all.zip")),
+        "json": {*json_keys(demo, SCRIPT, tmp_path / "all.zip"), *json_keys(shop, DEMO_SCRIPT)},
         "python": set(python_names(demo.open())),
         "settings": {key for key, _, _ in walk_settings(Settings())},
         "filters": set(FILTERS),
