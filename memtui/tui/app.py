@@ -10,6 +10,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import textual.screen
 from textual import events
 from textual._styles_cache import StylesCache
 from textual.app import ScreenStackError
@@ -36,6 +37,8 @@ CANCELLED = 130
 _BLANK_SECONDS = 0.15
 _IMMEDIATE_KEYS = ("ctrl+q", "ctrl+c", "ctrl+z")
 _TOAST_GRACE = 0.7
+# A key's echo is one frame and its results the next. At Textual's 60 a second, they would be 17 to 33 ms apart.
+textual.screen.UPDATE_PERIOD = 1 / 250  # type: ignore[misc]
 
 
 def _screen_for(tab: str) -> Screen[None]:

@@ -54,6 +54,11 @@ class InputQueue:
         return not (self._holders or self._events or self._delivering)
 
     @property
+    def has_more(self) -> bool:
+        """More keys wait behind the one that is being handled."""
+        return bool(self._events)
+
+    @property
     def can_interrupt(self) -> bool:
         return self._waited >= _INTERRUPTIBLE_AFTER
 

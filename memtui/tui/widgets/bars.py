@@ -45,16 +45,26 @@ def window(parts: list[Part], keep: int, width: int, more: Style) -> list[Part]:
 
 
 class Bar(Themed):
+    _drawn = Text()
+
     def on_mount(self) -> None:
-        self.app.bars_signal.subscribe(self, lambda _: self.screen.is_current and self.refresh(), immediate=True)
+        self.app.bars_signal.subscribe(self, lambda _: self._refresh_if_changed())
 
     def parts(self, width: int) -> list[Part]:
         raise NotImplementedError
 
     def render_line(self, y: int) -> Strip:
+        self._drawn = self._text()
+        return filled(to_strip(self._drawn), self.size.width, self.base_style)
+
+    def _text(self) -> Text:
         text = Text.assemble(*(part.text for part in self.parts(self.size.width)))
         text.truncate(self.size.width, overflow="ellipsis")
-        return filled(to_strip(text), self.size.width, self.base_style)
+        return text
+
+    def _refresh_if_changed(self) -> None:
+        if self.screen.is_current and self._text() != self._drawn:
+            self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         if event.chain > 1 or not self.app.input_queue.is_idle:  # a double click must not undo two things

@@ -25,7 +25,7 @@ from memtui.tui.widgets.themed import Themed
 #: The columns from which there is room beside the list for the preview or the tree, and for both.
 TWO_PANES, THREE_PANES = 76, 130
 
-# Enough for a pasted burst to run one search. A search that is still waiting is dropped for the next.
+# Enough for a burst of keys to run one search. A search that is still waiting is dropped for the next.
 _DEBOUNCE = 0.002
 # The tree and the preview wait for a pause while someone types or holds a key: drawing them would delay the list.
 _PAUSE = 0.2
@@ -245,7 +245,8 @@ class Browser(Vertical, Themed):
         self.box.remark(remarks or (Text() if results.query else self.offer))
 
     async def _search_soon(self) -> None:
-        await asyncio.sleep(_DEBOUNCE)
+        if self.app.input_queue.has_more:
+            await asyncio.sleep(_DEBOUNCE)
         if self._answered_request != self.request:
             await self.search()
         else:

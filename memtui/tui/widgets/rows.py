@@ -40,6 +40,7 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
         self.items: Sequence[T] = ()
         self.index = 0
         self._if_empty = Text()
+        self._width = 0
         self._drawn: dict[tuple[int, int], list[Strip]] = {}
 
     @property
@@ -53,7 +54,7 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
     def show(self, items: Sequence[T], index: int = 0, if_empty: Text | None = None) -> None:
         self.items, self._if_empty = items, if_empty or Text()
         self.index = max(0, min(index, len(items) - 1))
-        self.virtual_size = Size(0, len(items) * self.row_height)
+        self._set_height(len(items) * self.row_height)
         self.redraw()
         self._reveal()
         self.call_after_refresh(self._reveal)
@@ -82,8 +83,12 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
             elif index < len(self.items):
                 self.move_to(index)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._width = self.scrollable_content_region.width  # too slow to work out for every line
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width, base = self.scrollable_content_region.width, self.base_style
+        width, base = self._width, self.base_style
         index, part = divmod(y + self.scroll_offset.y, self.row_height)
         if not self.items:
             if (_MESSAGE, width) not in self._drawn:
@@ -97,6 +102,13 @@ class RowList(Themed, ScrollView, Generic[T], can_focus=True, inherit_bindings=F
         style = base + (self.palette.selection if selected else PLAIN)
         bar = Segment("▌" if selected else " ", self.palette.primary)
         return filled([bar, *self._strips(index, width - 2)[part]], width, style)
+
+    def _set_height(self, lines: int) -> None:
+        """Rows that fitted and still fit change no size and no scrollbar, so the screen keeps its layout."""
+        if max(lines, self.virtual_size.height) <= self.size.height and not self.styles.auto_dimensions:
+            self.set_reactive(RowList.virtual_size, Size(0, lines))
+        else:
+            self.virtual_size = Size(0, lines)
 
     def _strips(self, index: int, width: int) -> list[Strip]:
         if (index, width) not in self._drawn:
