@@ -7,57 +7,6 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.lazy import lazy_exports
 
-_EXPORTS = {
-    "background": "Activity Background",
-    "changes.change": "Change GitChanges InboxRow count_kinds",
-    "config.agent_settings": "AgentSettings",
-    "config.loading": "load_settings read_yaml_file",
-    "config.search_settings": "MODES PROFILES",
-    "config.settings": "Settings",
-    "cleanup.groups": "Group",
-    "cleanup.reasons": "REASONS REVIEW_ONLY Candidate",
-    "cleanup.review": "DECISIONS Proposal Review",
-    "checkpoints.checkpoints": "Checkpoint Restoration",
-    "checks.problem": "UNCHECKED_REASONS CheckReport Problem",
-    "checks.successors": "Supersession",
-    "parsing.citations": "Citation",
-    "cleanup.cleanup": "CleanupResult",
-    "journal.diffs": "differing_spans text_diff",
-    "editing.editor": "Vote WorkingCopy",
-    "journal.history": "ForgottenMemory",
-    "checkpoints.manifest": "Difference",
-    "journal.plan": "Operation",
-    "cleanup.purge": "Purged",
-    "editing.ownership": "joined_ownership",
-    "editing.rewrite": "Preview",
-    "editing.save_input": "save_arguments",
-    "editing.saver": "Saved",
-    "editing.triggers": "TriggerPhrase",
-    "embedding.embedder": "Embedder",
-    "embedding.queue": "EmbeddingProgress",
-    "base.errors": "EXPECTED_ERRORS ConfigError Conflict DamagedDatabase InvalidInput MemtuiError ModelUnavailable "
-    "LaterWork NotFound SectionNotFound StoreBusy StoreError UnreadableFile describe_error did_you_mean",
-    "status.health": "Finding Status",
-    "library": "Library",
-    "links.anchors": "anchor_line",
-    "links.graph": "ResolvedLink",
-    "excerpts.context": "Context Masked Passage",
-    "excerpts.loading": "Excerpt handover",
-    "excerpts.sections": "SectionPreview",
-    "base.memory": "SENSITIVITIES TIERS Memory Ref",
-    "parsing.document": "Block Document",
-    "parsing.sections": "SectionEntry list_sections",
-    "search.completion": "Completion",
-    "search.query": "FILTERS Filter filter_text",
-    "search.results": "Cluster Hit Mode ScorePart SearchOptions SearchResults Snippet",
-    "search.trigger_matching": "TriggerMatch",
-    "indexing.freshness": "RefreshReport",
-    "storage.agent_use": "AgentUse",
-    "storage.location": "log_folder",
-    "storage.recover": "CopySummary prune_recovery_copy recover_store recovery_copies recovery_copy",
-    "storage.sessions": "Session",
-}
-
 if TYPE_CHECKING:
     from memtui.engine.background import Activity, Background
     from memtui.engine.base.errors import (
@@ -129,4 +78,4 @@ if TYPE_CHECKING:
     )
     from memtui.engine.storage.sessions import Session
 else:
-    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)
+    __all__, __getattr__ = lazy_exports(__name__, __file__)

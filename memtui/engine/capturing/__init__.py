@@ -4,17 +4,6 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.lazy import lazy_exports
 
-_EXPORTS = {
-    "capture": "Capture",
-    "conversation": "Conversation",
-    "messages": "Message Role ToolKind reports_failure",
-    "phrases": "asks_to_save",
-    "promoting": "can_promote promote",
-    "results": "ToolResult",
-    "signals": "error_lines",
-    "transcript": "Transcript sanitize",
-}
-
 if TYPE_CHECKING:
     from memtui.engine.capturing.capture import Capture
     from memtui.engine.capturing.conversation import Conversation
@@ -25,4 +14,4 @@ if TYPE_CHECKING:
     from memtui.engine.capturing.signals import error_lines
     from memtui.engine.capturing.transcript import Transcript, sanitize
 else:
-    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)
+    __all__, __getattr__ = lazy_exports(__name__, __file__)

@@ -7,19 +7,6 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.lazy import lazy_exports
 
-_EXPORTS = {
-    "agent_session": "AgentSession",
-    "briefing": "Briefing Recalled",
-    "findings": "findings_of warning_about",
-    "gate": "Gate Missing View screened screened_json",
-    "gated_checkpoints": "GatedCheckpoints",
-    "instructions": "untrusted_block",
-    "quick_check": "is_idle",
-    "recall": "Recall",
-    "subjects": "ToolUse",
-    "surfacing": "Surfacing has_memories",
-}
-
 if TYPE_CHECKING:
     from memtui.engine.recalling.agent_session import AgentSession
     from memtui.engine.recalling.briefing import Briefing, Recalled
@@ -32,4 +19,4 @@ if TYPE_CHECKING:
     from memtui.engine.recalling.subjects import ToolUse
     from memtui.engine.recalling.surfacing import Surfacing, has_memories
 else:
-    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)
+    __all__, __getattr__ = lazy_exports(__name__, __file__)

@@ -7,18 +7,6 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.lazy import lazy_exports
 
-_EXPORTS = {
-    "agent_view": "AgentView",
-    "base": "Dialog",
-    "basket": "BasketDialog",
-    "memory_actions": "edit_memory save_new_memory",
-    "picker": "Choice Picker",
-    "preview": "ConfirmChange",
-    "projects": "choose_project",
-    "sections": "SectionPicker",
-    "simple": "CommandLine Confirm Prompt Reading",
-}
-
 if TYPE_CHECKING:
     from memtui.tui.dialogs.agent_view import AgentView
     from memtui.tui.dialogs.base import Dialog
@@ -30,4 +18,4 @@ if TYPE_CHECKING:
     from memtui.tui.dialogs.sections import SectionPicker
     from memtui.tui.dialogs.simple import CommandLine, Confirm, Prompt, Reading
 else:
-    __all__, __getattr__ = lazy_exports(__name__, _EXPORTS)
+    __all__, __getattr__ = lazy_exports(__name__, __file__)
