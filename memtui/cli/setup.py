@@ -9,6 +9,7 @@ from memtui.agents.setup.planning import Setup
 from memtui.cli.commands import Handler
 from memtui.cli.console import ask, can_ask, confirm, notify, open_library, print_diff, print_result
 from memtui.cli.parser import add_yes
+from memtui.cli.store import embed
 from memtui.engine import InvalidInput
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.project import Project
@@ -58,8 +59,6 @@ def setup(options: Namespace) -> int:
 
 
 def _offer_index(options: Namespace) -> None:
-    from memtui.cli.store import embed
-
     with open_library(options) as library:
         embeddings = library.embeddings
         if not library.settings.search.hybrid or (embeddings.model_looks_sound() and not embeddings.due()):

@@ -9,9 +9,11 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, notify, open_library, print_json, print_result, print_table
 from memtui.cli.inputs import read_input
 from memtui.cli.parser import add_json, add_yes
+from memtui.cli.sources import empty_project_message
 from memtui.engine import EmbeddingProgress, Library, ModelUnavailable, NotFound, StoreError
 from memtui.engine.base.formatting import counted, short_size, short_time
 from memtui.engine.base.progress import stage
+from memtui.engine.upkeep import Sources
 
 
 def define_index(parser: ArgumentParser) -> Handler:
@@ -83,9 +85,6 @@ def embed(library: Library, only: set[int] | None = None) -> None:
 
 
 def _mention_other_stores(library: Library) -> None:
-    from memtui.cli.sources import empty_project_message
-    from memtui.engine.upkeep import Sources
-
     if not library.count() or Sources(library).suggestions():
         notify(empty_project_message(library))
     if stores := Sources(library).offer():

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memtui.agents.clients.events import Json
+from memtui.agents.clients.installed import hooked_events
 from memtui.agents.hooks.call import HookCall
 from memtui.agents.hooks.log import missed_start
 from memtui.agents.hooks.paths import main_checkout, project_path, tool_use
@@ -46,8 +47,6 @@ class Responder:
         """Whether only the user's own settings brought us to a folder that has no memories. It is left untouched."""
         if self.call.given_root or asks_to_save(self.event.prompt) or os.path.exists(self.root / STORE_FOLDER):
             return False
-        from memtui.agents.clients.installed import hooked_events
-
         client = self.call.client
         is_user_wide = hooked_events(client, Path(client.user_folder()))
         if not is_user_wide or (self.root != Path.home() and hooked_events(client, self.root / client.folder)):
@@ -210,8 +209,6 @@ class Responder:
 
     def _has_capture_hooks(self) -> bool:
         """In Claude Code, the hook on tool results is what turns capture on, for the other events too."""
-        from memtui.agents.clients.installed import hooked_events
-
         client = self.call.client
         folders = (self.root / client.folder, Path(client.user_folder())) if client.name == "claude" else ()
         return any("PostToolUse" in hooked_events(client, folder) for folder in folders)

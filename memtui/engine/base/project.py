@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import platformdirs
+
 from memtui.engine.base.errors import InvalidInput, StoreError
 
 STORE_FOLDER = ".memtui"
@@ -77,20 +79,14 @@ class Project:
 
 
 def user_config_folder() -> Path:
-    import platformdirs
-
     return platformdirs.user_config_path("memtui")
 
 
 def user_data_folder() -> Path:
-    import platformdirs
-
     return platformdirs.user_data_path("memtui")
 
 
 def user_cache_folder() -> Path:
-    import platformdirs
-
     return platformdirs.user_cache_path("memtui")
 
 

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.errors import StoreBusy
+from memtui.engine.base.memory import Memory
 from memtui.engine.base.platform import file_lock
-
-if TYPE_CHECKING:
-    from memtui.engine.base.memory import Memory
-    from memtui.engine.library import Library
+from memtui.engine.library import Library
 
 _KEPT_SECONDS = 30 * DAY
 
 
 class HookState:
-    def __init__(self, library: "Library", subject: str, session: str) -> None:
+    def __init__(self, library: Library, subject: str, session: str) -> None:
         self.library = library
         self.subject = subject
         self.key = f"{subject}:{session}"
@@ -27,7 +25,7 @@ class HookState:
     def write(self, value: object) -> None:
         self.library.sessions.keep_note(self.key, value, _KEPT_SECONDS)
 
-    def untouched(self, memory_id: int, digest: str) -> "list[Memory]":
+    def untouched(self, memory_id: int, digest: str) -> list[Memory]:
         """The memory, if it is as a hook left it. Whatever someone has edited, promoted or forgotten since stands."""
         return [memory for memory in self.library.memories([memory_id]) if memory.hash == digest]
 

@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterable
 from itertools import count
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from memtui.engine.base.errors import InvalidInput
+from memtui.engine.base.formatting import naming
 from memtui.engine.base.memory import Memory
-
-if TYPE_CHECKING:
-    from memtui.engine.editing.editor import Target
-    from memtui.engine.journal.plan import Operation
-    from memtui.engine.library import Library
+from memtui.engine.editing.editor import Target
+from memtui.engine.editing.frontmatter_patch import patch
+from memtui.engine.editing.new_file import checked_folder
+from memtui.engine.journal.plan import FileWrite, Operation, Plan
+from memtui.engine.library import Library
 
 _ORDINARY_TRUST = 0.5
 
@@ -21,16 +21,11 @@ def can_promote(memory: Memory) -> bool:
     return memory.source == "local" and memory.sensitivity == "public"
 
 
-def promote(library: "Library", targets: "Iterable[Target]", folder: str | None = None) -> "Operation":
+def promote(library: Library, targets: Iterable[Target], folder: str | None = None) -> Operation:
     """Move memories to `specs/<folder>/memory/`, by default under their own folder, as one undoable operation.
 
     Each keeps its id, date and counts. It gets ordinary trust, and automatic work leaves it alone from then on.
     """
-    from memtui.engine.base.formatting import naming
-    from memtui.engine.editing.frontmatter_patch import patch
-    from memtui.engine.editing.new_file import checked_folder
-    from memtui.engine.journal.plan import FileWrite, Plan
-
     with library.writing():
         memories = library.editor.resolve(targets)
         plan = Plan("promote", f"Promoted {naming(memories)}")
@@ -47,7 +42,7 @@ def promote(library: "Library", targets: "Iterable[Target]", folder: str | None 
         return library.commit(plan)
 
 
-def _new_path(library: "Library", memory: Memory, folder: str, taken: set[str]) -> str:
+def _new_path(library: Library, memory: Memory, folder: str, taken: set[str]) -> str:
     """Where a new memory would go, but under the old name, which holds the date."""
     home = PurePosixPath(library.saver.new_file("Note", folder, {}, local=False).path).parent
     old = PurePosixPath(memory.path)

@@ -7,20 +7,18 @@ import zipfile
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from memtui.engine.base.atomic_write import replacing
 from memtui.engine.base.errors import Conflict, InvalidInput, UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.progress import stage
 from memtui.engine.exchange.intake import Remark
+from memtui.engine.library import Library
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.sources.sources import SUFFIXES
 from memtui.engine.storage.usage import UNUSED
 from memtui.engine.upkeep.facts import Facts
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
 
 #: Every other member of an archive is a memory, at its path. No memory can be called this.
 MANIFEST = "memtui-archive.json"
@@ -42,7 +40,7 @@ class ExportReport:
 
 
 @stage("Exporting")
-def export_to(library: "Library", path: str | Path, *, overwrite: bool = False) -> ExportReport:
+def export_to(library: Library, path: str | Path, *, overwrite: bool = False) -> ExportReport:
     """Only the user can read the archive, since it holds private memories too. It appears whole or not at all."""
     target = Path(os.path.realpath(os.path.expanduser(path)))
     if target.is_dir() or not target.parent.is_dir():
@@ -59,7 +57,7 @@ def export_to(library: "Library", path: str | Path, *, overwrite: bool = False) 
     return report
 
 
-def _write(library: "Library", file: BinaryIO, report: ExportReport) -> None:
+def _write(library: Library, file: BinaryIO, report: ExportReport) -> None:
     usage = library.usage()
     learned = defaultdict(list)
     for memory_id, phrase, query, time in library.learned():
@@ -80,7 +78,7 @@ def _write(library: "Library", file: BinaryIO, report: ExportReport) -> None:
 
 
 def _write_memory(
-    library: "Library", archive: zipfile.ZipFile, memory: Memory, report: ExportReport
+    library: Library, archive: zipfile.ZipFile, memory: Memory, report: ExportReport
 ) -> dict[str, Any] | None:
     project = library.project
     if os.path.isabs(memory.path):

@@ -3,7 +3,6 @@
 import os
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.progress import stage
@@ -13,15 +12,13 @@ from memtui.engine.exchange.intake import ImportReport, Intake
 from memtui.engine.exchange.speckit import import_speckit
 from memtui.engine.exchange.unpacking import Unpacker
 from memtui.engine.exchange.vespra_letsgo import Contents, TextImporter, read_letsgo, read_vespra
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
+from memtui.engine.library import Library
 
 _ACCEPTED = "an archive from `memtui export`, or a database of spec-kit, vespra or letsgo"
 
 
 @stage("Importing")
-def import_from(library: "Library", path: str | Path, *, dry_run: bool = False) -> ImportReport:
+def import_from(library: Library, path: str | Path, *, dry_run: bool = False) -> ImportReport:
     """Merge an archive, or the database of spec-kit, vespra or letsgo. The file is only read.
 
     It can be repeated, and one undo takes it all back.

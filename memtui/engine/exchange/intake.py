@@ -2,16 +2,14 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
+from memtui.engine.library import Library
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.storage.usage import UNUSED, Usage
 from memtui.engine.upkeep.facts import Fact, Facts
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
 
 _MARKS = "imported_marks"
 _MAX_KEPT_ID = 2**24
@@ -53,7 +51,7 @@ class ImportReport:
 class Intake:
     """Unless it is a dry run, the caller is inside `library.writing()`."""
 
-    def __init__(self, library: "Library", report: ImportReport) -> None:
+    def __init__(self, library: Library, report: ImportReport) -> None:
         self.library = library
         self.report = report
         self.plan = Plan("import", "")

@@ -4,12 +4,9 @@ import sqlite3
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
+from memtui.engine.parsing.parser import ParsedMemory
 from memtui.engine.storage import identities
-
-if TYPE_CHECKING:
-    from memtui.engine.parsing.parser import ParsedMemory
 
 # As in git, a file that is half the same as a vanished one is that file, renamed.
 _RENAME_OVERLAP = 0.5
@@ -28,7 +25,7 @@ class IdentityMatcher:
         rows.sort(key=lambda row: (row["status"] != "present", -row["seen"], row["id"]))
         self.free = {row["id"]: row for row in rows}
 
-    def match(self, parse: "Callable[[str], ParsedMemory | None]", line_keys: Callable[[int], bytes]) -> dict[str, int]:
+    def match(self, parse: Callable[[str], ParsedMemory | None], line_keys: Callable[[int], bytes]) -> dict[str, int]:
         """The id for each path that has one. `line_keys` gives the lines last indexed under an id."""
         self._pair(lambda row: (row["path"], row["hash"]), lambda path: (path, self.hashes[path]))
         self._pair(lambda row: row["status"] == "present" and row["hash"], self.hashes.get)
@@ -67,9 +64,7 @@ class IdentityMatcher:
             lambda path: names[_name(path)] == 1 and _name(path),
         )
 
-    def _pair_by_overlap(
-        self, parse: "Callable[[str], ParsedMemory | None]", line_keys: Callable[[int], bytes]
-    ) -> None:
+    def _pair_by_overlap(self, parse: Callable[[str], ParsedMemory | None], line_keys: Callable[[int], bytes]) -> None:
         paths, vanished = self._unmatched(), self.vanished()
         if not 0 < len(paths) * len(vanished) <= _MAX_RENAME_PAIRS:
             return

@@ -12,13 +12,14 @@ from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import Memory, Metadata, Ref
 from memtui.engine.base.text_files import decode, split_lines
 from memtui.engine.base.words import fold, words_of
+from memtui.engine.library import Library
 from memtui.engine.recalling.instructions import REDACTED, instructing_lines, redact_instructions, without_tags
 from memtui.engine.search.query import Filter
 from memtui.engine.search.results import SearchOptions, SearchResults
+from memtui.engine.sources.active_folder import active_folder
 from memtui.engine.sources.sources import DEFAULT_FOLDER
 
 if TYPE_CHECKING:
-    from memtui.engine.library import Library
     from memtui.engine.parsing.document import Document
 
 # This many words in a row mark a fragment as part of a redacted line.
@@ -119,7 +120,7 @@ class Gate:
     No scope is a scope too. What is withheld is treated as if it did not exist, in counts and errors as well.
     """
 
-    def __init__(self, library: "Library", scope: str | None = None) -> None:
+    def __init__(self, library: Library, scope: str | None = None) -> None:
         agents = library.settings.agents
         self.library = library
         self.scope = " ".join((agents.scope if scope is None else scope).split())
@@ -177,8 +178,6 @@ class Gate:
 
     def folder_to_save_in(self) -> str:
         """The active folder, else that of the latest memory that the agent can see."""
-        from memtui.engine.sources.active_folder import active_folder
-
         current = (Filter("source", ("specs",)), Filter("folder", ("z_archive", "/."), negated=True))
         latest = (hit.memory.folder for hit in self.search("", *current, mode="keyword", limit=1).hits)
         active = active_folder(self.library.project, self.library.settings)

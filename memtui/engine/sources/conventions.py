@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from memtui.engine.base.memory import Metadata
+from memtui.engine.base.text_files import decode
 from memtui.engine.sources.other_programs import INDEX_FILE
 
 _INLINE_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
@@ -17,7 +18,6 @@ def annotate(kind: str, below: str, metadata: Metadata, data: bytes) -> None:
         metadata.sensitivity = "private"  # OpenClaw itself loads it in private sessions only
     if kind not in ("obsidian", "basic-memory"):
         return
-    from memtui.engine.base.text_files import decode
     from memtui.engine.parsing.document import Document
     from memtui.engine.parsing.metadata import MAX_LABELS
 

@@ -1,5 +1,6 @@
 """Read where other programs' settings say that their stores are. Settings that cannot be read name no store."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -58,8 +59,6 @@ def is_path(value: object) -> TypeGuard[str]:
 def read_json(path: Path) -> dict[str, object]:
     if not os.path.isfile(path):
         return {}
-    import json
-
     try:
         value = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError):

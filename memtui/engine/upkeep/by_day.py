@@ -6,18 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import fold
+from memtui.engine.library import Library
 from memtui.engine.parsing.dates import parse_date
 from memtui.engine.search.query import Filter, check_length, parse_query
 from memtui.engine.upkeep.facts import BOUNDARY, Fact, Facts
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ class Day:
 
 
 def timeline(
-    library: "Library",
+    library: Library,
     *,
     type: str = "",
     folder: str = "",
@@ -116,7 +114,7 @@ def timeline(
     return [*days, Day(undated[0].date.date(), list(undated), undated=True)] if undated else days
 
 
-def _in_order(library: "Library", memories: list[Memory], boundaries: list[Boundary]) -> list[Memory | Boundary]:
+def _in_order(library: Library, memories: list[Memory], boundaries: list[Boundary]) -> list[Memory | Boundary]:
     """A file name gives only the minute. Within one that has a boundary, the journal knows what came first."""
 
     def minute(entry: Memory | Boundary) -> datetime:

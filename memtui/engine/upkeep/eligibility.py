@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from memtui.engine.base.clock import DAY, day_number, day_number_at
 from memtui.engine.base.memory import Memory
+from memtui.engine.library import Library
 from memtui.engine.search.query import Filter
 from memtui.engine.sources.sources import is_local
 from memtui.engine.storage.usage import UNUSED, Usage
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
 
 # A summary is automatic too, but summaries of summaries would wear the text away.
 _MERGEABLE_ORIGINS = ("capture", "autosave")
@@ -20,7 +17,7 @@ _MERGEABLE_ORIGINS = ("capture", "autosave")
 class Eligibility:
     """What automatic work may do with the memories within some filters, at one moment."""
 
-    def __init__(self, library: "Library", filters: Iterable[Filter]) -> None:
+    def __init__(self, library: Library, filters: Iterable[Filter]) -> None:
         self.library = library
         self.now = library.now()
         self.today = day_number_at(self.now)

@@ -1,16 +1,14 @@
 """Subject, predicate, object triples."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memtui.engine.base.errors import InvalidInput, NotFound
 from memtui.engine.base.memory import SENSITIVITIES, Ref
 from memtui.engine.base.words import fold
 from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
+from memtui.engine.library import Library
 
 #: The predicate of a change of topic. Its subject is the session, and its object is JSON.
 BOUNDARY = "boundary_detected"
@@ -50,7 +48,7 @@ class Fact:
 
 
 class Facts:
-    def __init__(self, library: "Library") -> None:
+    def __init__(self, library: Library) -> None:
         self.library = library
 
     def add(

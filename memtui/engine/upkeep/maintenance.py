@@ -9,7 +9,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
 
 from memtui.engine.base.errors import InvalidInput, NotFound, StoreBusy
 from memtui.engine.base.formatting import counted, short_date
@@ -18,14 +17,12 @@ from memtui.engine.base.progress import stage
 from memtui.engine.cleanup.topics import MAX_GROUP, find_topics, keywords_of
 from memtui.engine.editing.editor import Target
 from memtui.engine.journal.plan import Plan, RowWrite
+from memtui.engine.library import Library
 from memtui.engine.search.query import Filter
 from memtui.engine.upkeep.eligibility import Eligibility
 from memtui.engine.upkeep.fading import importance_shift
 from memtui.engine.upkeep.merging import Merger
 from memtui.engine.upkeep.report import Adjustment, MaintenanceReport, Merge, Suggestion
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
 
 # An operation cannot be stopped halfway, so against a deadline it is kept small.
 _HURRIED_ROWS = 200
@@ -37,7 +34,7 @@ _HURRIED_COMPARISONS = 500
 class Maintenance:
     """`filters` confine it as they would a search: other memories are neither touched nor named."""
 
-    def __init__(self, library: "Library", filters: Iterable[Filter] = ()) -> None:
+    def __init__(self, library: Library, filters: Iterable[Filter] = ()) -> None:
         self.library = library
         self.filters = tuple(filters)
         self.settings = library.settings.maintenance

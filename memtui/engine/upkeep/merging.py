@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import Memory
@@ -11,13 +10,11 @@ from memtui.engine.editing.merged_fields import united_fields
 from memtui.engine.editing.merging import hand_down
 from memtui.engine.editing.new_file import new_content
 from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
+from memtui.engine.library import Library
 from memtui.engine.parsing.metadata import MAX_DESCRIPTION
 from memtui.engine.parsing.titles import MAX_TITLE
 from memtui.engine.upkeep.fading import importance_shift
 from memtui.engine.upkeep.report import Merge
-
-if TYPE_CHECKING:
-    from memtui.engine.library import Library
 
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HEADING = re.compile(r"#{1,6} +(.*\S)\s*")
@@ -26,7 +23,7 @@ _HEADING = re.compile(r"#{1,6} +(.*\S)\s*")
 class Merger:
     """Adds merges to one plan. The caller is inside `library.writing()`."""
 
-    def __init__(self, library: "Library", plan: Plan) -> None:
+    def __init__(self, library: Library, plan: Plan) -> None:
         self.library = library
         self.plan = plan
         self.ids = self.library.records.unused_ids("identities")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.engine.base.errors import InvalidInput, NotFound, did_you_mean
 from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.config.loading import project_config_file, read_yaml_file, user_config_file
+from memtui.engine.library import Library
 from memtui.engine.sources.claude_folders import orphaned_folders
 from memtui.engine.sources.discovery import list_files
 from memtui.engine.sources.markdown_folders import markdown_folders, why_empty
@@ -32,7 +33,6 @@ from memtui.engine.sources.sources import (
 if TYPE_CHECKING:
     from memtui.engine.config.yaml_editor import Keys
     from memtui.engine.indexing.indexer import Progress
-    from memtui.engine.library import Library
     from memtui.engine.status.source_warnings import SourceWarning
 
 _OFFERED = "offered_sources"
@@ -69,7 +69,7 @@ class StoreEntry:
 
 
 class Sources:
-    def __init__(self, library: "Library") -> None:
+    def __init__(self, library: Library) -> None:
         self.library = library
         self.project = library.project
 

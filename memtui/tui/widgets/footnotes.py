@@ -3,20 +3,17 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from memtui.engine import Library, Memory, MemtuiError, browsing
+from memtui.engine import AgentUse, Library, Memory, MemtuiError, browsing
 from memtui.engine.base.formatting import counted, short_date
 from memtui.tui.core.keys import key_names
 from memtui.tui.rendering.text import PLAIN, filled, joined, line, to_strip
 from memtui.tui.widgets.themed import Themed
-
-if TYPE_CHECKING:
-    from memtui.engine import AgentUse
 
 # Nothing is looked up for a memory that the cursor only passes.
 _DELAY = 0.2
@@ -27,7 +24,7 @@ _HUGE_TOKENS = 100_000
 
 class _Found(NamedTuple):
     references: "browsing.References"
-    use: "AgentUse | None"
+    use: AgentUse | None
     newer: Memory | None
     drifted: int
 
