@@ -8,7 +8,7 @@ from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, confirm, notify, open_library, print_aside, print_diff, print_json, styled
 from memtui.cli.parser import add_yes
 from memtui.engine import UNCHECKED_REASONS, CheckReport, InvalidInput, Library, Operation, Problem
-from memtui.engine.base.formatting import counted, short_date
+from memtui.engine.base.formatting import counted, short_date, shortened
 
 _MAX_SUBJECT = 60
 
@@ -90,7 +90,7 @@ def _print_problems(problems: list[Problem]) -> None:
 def _cause(problem: Problem) -> str:
     if problem.commit is None or problem.time is None:
         return "(not committed yet)" if problem.uncommitted else ""
-    subject = problem.subject if len(problem.subject) <= _MAX_SUBJECT else problem.subject[: _MAX_SUBJECT - 1] + "…"
+    subject = shortened(problem.subject, _MAX_SUBJECT)
     return f"({problem.commit[:7]}, {short_date(datetime.fromtimestamp(problem.time))}: {subject})"
 
 

@@ -2,6 +2,8 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
 
 from memtui.cli.commands import Handler
 from memtui.cli.console import can_ask, confirm, notify, open_library, print_diff, print_result
@@ -12,55 +14,35 @@ from memtui.engine import Library, Preview
 def define_move(parser: ArgumentParser) -> Handler:
     parser.add_argument("refs", metavar="REF", nargs="+", help="ids, paths or whole folders")
     parser.add_argument("--to", metavar="FOLDER", required=True, help="a folder's name, or a path into any source")
-    _add_options(parser)
-    return move
+    return _handler(parser, lambda library, options: library.curator.plan_move(options.refs, options.to))
 
 
 def define_rename(parser: ArgumentParser) -> Handler:
     parser.add_argument("ref", metavar="REF", help="an id, a path or a folder")
     parser.add_argument("name", metavar="NAME", help="a date that starts the old name stays, unless NAME ends in .md")
-    _add_options(parser)
-    return rename
+    return _handler(parser, lambda library, options: library.curator.plan_rename(options.ref, options.name))
 
 
 def define_merge(parser: ArgumentParser) -> Handler:
     parser.add_argument("refs", metavar="REF", nargs="+", help="ids or paths")
     parser.add_argument("--keep", metavar="REF", help="the one that takes in the others (default: the latest)")
     parser.add_argument("--title", default="", help="a new title for it")
-    _add_options(parser)
-    return merge
+    return _handler(
+        parser,
+        lambda library, options: library.curator.plan_merge(options.refs, keep=options.keep, title=options.title),
+    )
 
 
 def define_trim(parser: ArgumentParser) -> Handler:
     parser.add_argument("refs", metavar="REF", nargs="+", help="ids, paths or whole folders")
-    _add_options(parser)
-    return trim
+    return _handler(parser, lambda library, options: library.curator.plan_trim(options.refs))
 
 
-def _add_options(parser: ArgumentParser) -> None:
+def _handler(parser: ArgumentParser, plan: Callable[[Library, Namespace], Preview]) -> Handler:
+    """Add the options that all four share."""
     parser.add_argument("--dry-run", action="store_true", help="show the diff, and change nothing")
     add_yes(parser)
-
-
-def move(options: Namespace) -> int:
-    with open_library(options) as library:
-        return _carry_out(library, options, library.curator.plan_move(options.refs, options.to))
-
-
-def rename(options: Namespace) -> int:
-    with open_library(options) as library:
-        return _carry_out(library, options, library.curator.plan_rename(options.ref, options.name))
-
-
-def merge(options: Namespace) -> int:
-    with open_library(options) as library:
-        preview = library.curator.plan_merge(options.refs, keep=options.keep, title=options.title)
-        return _carry_out(library, options, preview)
-
-
-def trim(options: Namespace) -> int:
-    with open_library(options) as library:
-        return _carry_out(library, options, library.curator.plan_trim(options.refs))
+    return partial(_carry_out, plan)
 
 
 def show_and_confirm(options: Namespace, preview: Preview) -> None:
@@ -74,9 +56,11 @@ def show_and_confirm(options: Namespace, preview: Preview) -> None:
         confirm(options, preview.question)
 
 
-def _carry_out(library: Library, options: Namespace, preview: Preview) -> int:
-    show_and_confirm(options, preview)
-    operation = None if options.dry_run else library.curator.commit(preview)
+def _carry_out(plan: Callable[[Library, Namespace], Preview], options: Namespace) -> int:
+    with open_library(options) as library:
+        preview = plan(library, options)
+        show_and_confirm(options, preview)
+        operation = None if options.dry_run else library.curator.commit(preview)
     result = {"operation": operation and operation.id, "dry_run": options.dry_run, **preview.to_json()}
     if options.dry_run and options.json:
         result["diff"] = preview.diff()

@@ -1,14 +1,13 @@
 """`forget`, `history`, `undo` and `purge`."""
 
 from argparse import ArgumentParser, Namespace
-from datetime import datetime
 
 from memtui.cli import console
 from memtui.cli.commands import Handler
 from memtui.cli.console import Exit, confirm, notify, open_library, print_listing, print_result
 from memtui.cli.parser import add_json, add_yes, at_least_one
 from memtui.engine import Change, ForgottenMemory, InvalidInput, LaterWork, Library, Operation
-from memtui.engine.base.formatting import naming, short_time
+from memtui.engine.base.formatting import iso_time, naming, short_time
 
 
 def define_forget(parser: ArgumentParser) -> Handler:
@@ -78,9 +77,8 @@ def _as_json(library: Library, operation: Operation, with_diff: bool) -> dict[st
         | {"before": change.before and change.before.hash, "after": change.after and change.after.hash}
         for change in library.history.file_changes(operation.id)
     ]
-    date = datetime.fromtimestamp(operation.time).isoformat(timespec="seconds")
     diff = {"diff": library.history.diff(operation.id)} if with_diff else {}
-    return operation.to_json() | {"date": date, "changes": changes} | diff
+    return operation.to_json() | {"date": iso_time(operation.time), "changes": changes} | diff
 
 
 def _list_forgotten(library: Library, options: Namespace) -> int:

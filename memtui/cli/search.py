@@ -14,7 +14,7 @@ from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.cli.progress import ProgressLine
 from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, Mode, SearchOptions, SearchResults, Snippet
-from memtui.engine.base.formatting import counted, short_folder
+from memtui.engine.base.formatting import counted, short_folder, shortened
 
 _OWN_SOURCES = ("specs", "memory")
 # In a batch, a check of the files that is slower than this may take only a tenth of the time.
@@ -239,7 +239,7 @@ def _print_hit(hit: Hit, ranked: bool, project: str) -> None:
 
 
 def _highlighted(snippet: Snippet, width: int) -> str:
-    text = snippet.text if len(snippet.text) <= width else snippet.text[: width - 1] + "…"
+    text = shortened(snippet.text, width)
     pieces, position = [], 0
     for start, end in snippet.highlights:
         pieces += [styled(text[position:start]), styled(text[start:end], "match")]

@@ -11,7 +11,7 @@ from memtui.cli.inputs import read_input
 from memtui.cli.parser import add_json, add_yes
 from memtui.cli.sources import empty_project_message
 from memtui.engine import EmbeddingProgress, Library, ModelUnavailable, NotFound, StoreError
-from memtui.engine.base.formatting import counted, short_size, short_time
+from memtui.engine.base.formatting import counted, first_few, short_size, short_time
 from memtui.engine.base.progress import stage
 from memtui.engine.upkeep import Sources
 
@@ -133,8 +133,7 @@ def status(options: Namespace) -> int:
     rows += [("Undated", f"{report.undated:,}; `memtui search is:undated` lists them")] if report.undated else []
     for number, (agent, tokens) in enumerate(report.start_tokens.items()):
         files = [f"{cost.path} {cost.tokens:,}" for cost in report.start_costs if cost.agent == agent]
-        named = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
-        rows += [("" if number else "Each start", f"{agent}: about {tokens:,} tokens ({named})")]
+        rows += [("" if number else "Each start", f"{agent}: about {tokens:,} tokens ({first_few(files, 3)})")]
     rows += [("Last save", short_time(report.last_save) if report.last_save else "none through memtui")]
     rows += [(each.client.title, f"{each.summary}. {each.advice}".rstrip(". ")) for each in clients]
     rows += [("Storage", ", ".join(f"{part} {short_size(size)}" for part, size in report.storage.items()))]

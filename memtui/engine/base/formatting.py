@@ -38,6 +38,20 @@ def naming(memories: Sequence[_Titled]) -> str:
     return f"“{memories[0].title}”" if len(memories) == 1 else counted(len(memories), "memory")
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """`a, b and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def shortened(text: str, length: int) -> str:
+    """At most so many characters, ending in an ellipsis if any were cut."""
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def iso_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp).isoformat(timespec="seconds")
+
+
 def short_date(moment: datetime) -> str:
     return f"{moment.day} {moment:%b %Y}"
 

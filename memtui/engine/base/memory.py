@@ -84,6 +84,15 @@ class Metadata:
         return self.date_from == "none"
 
     @property
+    def is_confidential(self) -> bool:
+        return self.sensitivity != "public" or bool(self.withheld)
+
+    @property
+    def audience(self) -> tuple[str, str, str]:
+        """Only memories with equal audiences can be copies of each other."""
+        return self.scope, self.user, self.sensitivity
+
+    @property
     def last_change(self) -> datetime:
         return self.changed or self.date
 

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, Literal
 
-from memtui.engine.base.formatting import counted
+from memtui.engine.base.formatting import counted, iso_time
 
 Kind = Literal["added", "edited", "removed"]
 
@@ -43,7 +42,7 @@ class Change:
             "path": self.path,
             "change": self.change,
             "title": self.title,
-            "date": _date(self.time),
+            "date": iso_time(self.time),
             "by": self.by or None,
             "commit": self.commit or None,
             "git": self.git or None,
@@ -84,7 +83,3 @@ def count_kinds(changes: Iterable[Change]) -> str:
     """As in `2 added, 1 removed`."""
     kinds = Counter(change.change for change in changes)
     return ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
-
-
-def _date(time: float) -> str:
-    return datetime.fromtimestamp(time).isoformat(timespec="seconds")

@@ -18,7 +18,7 @@ from memtui.engine.base.errors import (
     describe_error,
     did_you_mean,
 )
-from memtui.engine.base.formatting import counted
+from memtui.engine.base.formatting import counted, iso_time
 from memtui.engine.base.memory import Ref
 from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import decode
@@ -63,8 +63,7 @@ class Checkpoint:
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        date = datetime.fromtimestamp(self.time).isoformat(timespec="seconds")
-        return {key: value for key, value in asdict(self).items() if key != "manifest"} | {"date": date}
+        return {key: value for key, value in asdict(self).items() if key != "manifest"} | {"date": iso_time(self.time)}
 
 
 @dataclass

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from memtui.engine.base.errors import Conflict, InvalidInput
+from memtui.engine.base.formatting import shortened
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.text_files import decode, split_keeping_ends
 from memtui.engine.checks.problem import Problem, problem_key
@@ -108,5 +109,5 @@ def _entry(catalog: Catalog, problem: Problem) -> str:
     note = catalog.get(problem.target)
     title = re.sub(r"[\[\]]", "", " ".join(note.title.split()))
     summary = " ".join(note.description.split())
-    summary = summary if len(summary) <= _MAX_SUMMARY else summary[: _MAX_SUMMARY - 1] + "…"
+    summary = shortened(summary, _MAX_SUMMARY)
     return f"- [{title}]({as_link_target(problem.cited)})" + (f" — {summary}" if summary and summary != title else "")

@@ -19,7 +19,6 @@ from memtui.engine.parsing.citations import Citation, citation_of, citations_in
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.links import Link, find_links
 from memtui.engine.sources.claude_index import named_items
-from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
 from memtui.engine.sources.sources import SUFFIXES, Source, is_local, locate
 from memtui.engine.storage.catalog import Catalog
 
@@ -63,7 +62,7 @@ class NoteReader:
 
     def read(self, memory: Memory) -> Note:
         source = self.resolver.source_of(memory.path)
-        is_index = bool(source and source.kind in INDEXED_KINDS and source.below(memory.path) == INDEX_FILE)
+        is_index = source is not None and source.index_path == memory.path
         note = Note(memory, NoteFile(self.project.absolute(memory.path), memory.encoding), is_index)
         document = self._read_document(memory.id)
         if document is None:
@@ -149,7 +148,7 @@ class NoteReader:
             if other.id != note.memory.id
             and other.path not in linked
             and source.below(other.path) not in mentioned
-            and _is_open(other)
+            and _may_be_listed(other)
             and not other.archived
         ]
 
@@ -167,7 +166,6 @@ class NoteReader:
             return None
 
 
-def _is_open(memory: Memory) -> bool:
+def _may_be_listed(memory: Memory) -> bool:
     """Whether its name may stand in an index, which others read."""
-    is_restricted = memory.scope or memory.user or memory.withheld or is_local(memory.path)
-    return memory.sensitivity == "public" and not is_restricted
+    return not (memory.is_confidential or memory.scope or memory.user or is_local(memory.path))

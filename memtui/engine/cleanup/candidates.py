@@ -75,11 +75,11 @@ class CandidateFinder:
             candidate = offer(memory, "similar", evidence)
             candidate.twin, candidate.best, candidate.overlap = best, best, overlap
         for key, survivor in self._survivors.items():
-            candidate = offer(self.memories[key], "duplicate", f"same text as #{survivor.id}, “{survivor.title}”")
+            evidence = f"same text as #{survivor.id}, “{survivor.title}”, which stays"
+            candidate = offer(self.memories[key], "duplicate", evidence)
             candidate.twin, candidate.best, candidate.overlap = survivor, survivor, 1.0
             if (relative := found.get(survivor.id)) and relative.best and survivor.id not in self.kept:
                 candidate.best, candidate.overlap = relative.best, relative.overlap
-            candidate.reasons["duplicate"] += ", which stays"
         for key in sorted(self._superseded):
             if said := self.checks.supersession(key):
                 if self._is_confined and not (said.successor and said.successor.id in self._visible):
@@ -214,12 +214,7 @@ class CandidateFinder:
         for candidate in wrong:
             key, reasons = candidate.memory.id, candidate.reasons
             candidate.reasons = {reason: reasons[reason] for reason in REASONS if reason in reasons}
-            linking = {
-                source
-                for source, path, target, wiki in (links.links_naming(links.names_of(key)) if key in named else ())
-                if source != key and resolver.resolve_target(target, path, wiki=wiki).id == key
-            }
-            candidate.backlinks = len(linking & self._visible.keys())
+            candidate.backlinks = len(self._visible.keys() & links.backlinks(key, resolver)) if key in named else 0
             candidate.reach = reach_of(candidate.memory, self._uses[key], candidate.backlinks)
         label_groups(wrong)
         wrong.sort(key=lambda c: (-harm_of(c.reasons, [c]), c.memory.date, c.memory.id))

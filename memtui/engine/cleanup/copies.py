@@ -26,7 +26,7 @@ def exact_copies(
     for key, body_hash in catalog.repeated_bodies():
         if key in memories and key not in symlinks:
             memory = memories[key]
-            by_body[body_hash, *audience_of(memory)].append(memory)
+            by_body[body_hash, *memory.audience].append(memory)
     linked = {real_path(catalog, memories[key]) for key in symlinks if key in memories}
 
     def dispensability(memory: Memory) -> tuple[object, ...]:
@@ -85,10 +85,6 @@ def separate_files(catalog: Catalog, group: Iterable[Memory]) -> list[Memory]:
 
 def real_path(catalog: Catalog, memory: Memory) -> str:
     return os.path.realpath(catalog.store.project.absolute(memory.path))
-
-
-def audience_of(memory: Memory) -> tuple[str, str, str]:
-    return memory.scope, memory.user, memory.sensitivity
 
 
 def _stated_fields(catalog: Catalog, memory: Memory) -> object:

@@ -85,6 +85,10 @@ class Review:
                 review.decide_memory(candidate, decision)
         return review
 
+    @property
+    def current(self) -> Candidate | None:
+        return self.candidates[self.position] if self.position < len(self.candidates) else None
+
     def copy(self) -> "Review":
         return replace(self, decisions=dict(self.decisions), findings=dict(self.findings), typed=dict(self.typed))
 
@@ -161,7 +165,7 @@ class Review:
         hashes = {candidate.memory.id: candidate.memory.hash for candidate in self.candidates}
         return {
             "reasons": self.reasons,
-            "at": self.candidates[self.position].memory.id if self.position < len(self.candidates) else None,
+            "at": self.current.memory.id if self.current else None,
             "decided": [(key, hashes[key], decision) for key, decision in self.decisions.items() if key in hashes],
             "findings": [(p.memory_id, p.key, p.fix, decision) for p, decision in self.findings.items()],
             "typed": [(p.memory_id, p.key, fix) for p, fix in self.typed.items()],

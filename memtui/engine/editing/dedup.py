@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import content_words, words_of
+from memtui.engine.editing.ownership import OWNER_FIELDS
 from memtui.engine.parsing.copies import additions_of, is_in_text, wording_of
 from memtui.engine.parsing.document import Document
 from memtui.engine.search.filters import allowed_ids
@@ -87,7 +88,7 @@ class Deduplicator:
         return Verdict("saved", None, similar)
 
     def _is_peer(self, memory: Memory) -> bool:
-        return (memory.scope, memory.user, memory.sensitivity) == self.owner and not memory.withheld
+        return memory.audience == self.owner and not memory.withheld
 
     def _can_stand_for(self, memory: Memory, document: Document) -> bool:
         """Whether nothing is lost if this memory stays and the new one, with a like text, is not written."""
@@ -124,8 +125,7 @@ class Deduplicator:
         return sorted(neighbours, key=lambda near: -near.similarity)
 
     def _candidates(self, text: str) -> list[int]:
-        names = ("scope", "user", "sensitivity")
-        filters = [Filter(name, (f"={value}",)) for name, value in zip(names, self.owner, strict=True) if value]
+        filters = [Filter(name, (f"={value}",)) for name, value in zip(OWNER_FIELDS, self.owner, strict=True) if value]
         allowed = allowed_ids(self.catalog, Query(), filters)
         if not allowed:
             return []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from typing import Any
 
 from memtui.engine.base.errors import InvalidInput, did_you_mean
 from memtui.engine.base.memory import SENSITIVITIES, TIERS, known_tier
@@ -25,6 +26,10 @@ def clean_text(text: str) -> str:
     if re.search("[\0\ud800-\udfff]", text):
         raise InvalidInput("The text holds NUL or bytes that are not valid UTF-8.")
     return text
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def _checked(name: str, value: object) -> object:

@@ -5,13 +5,12 @@ from collections import defaultdict
 from dataclasses import replace
 
 from memtui.engine.base.text_files import split_keeping_ends
-from memtui.engine.editing.relinking import Relinker, is_confidential
+from memtui.engine.editing.relinking import Relinker
 from memtui.engine.editing.rewrite import Draft
 from memtui.engine.editing.tracking import is_personal, tracked_among
 from memtui.engine.links.spelling import escaped
 from memtui.engine.parsing.links import Link, find_links, with_replacements
 from memtui.engine.sources.claude_index import is_entry, named_items
-from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
 
 _HOOK_LENGTH = 120
 
@@ -99,13 +98,12 @@ class IndexLines:
         index.text = with_replacements(index.text or "", replacements)
 
     def _is_secret_from(self, draft: Draft, index_path: str) -> bool:
-        guarded = is_confidential(draft.memory) or is_personal(draft.path)
+        guarded = draft.memory.is_confidential or is_personal(draft.path)
         return guarded and bool(tracked_among(self.relinker.before.project, [index_path]))
 
     def _index_for(self, path: str) -> str | None:
         source = self.relinker.after.source_of(path)
-        index = f"{source.base}/{INDEX_FILE}" if source and source.kind in INDEXED_KINDS else None
-        return None if index == path else index
+        return source.index_path if source and source.index_path != path else None
 
     def _draft_at(self, path: str) -> Draft | None:
         catalog = self.rewrite.catalog

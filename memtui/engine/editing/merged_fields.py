@@ -5,6 +5,7 @@ from typing import Any
 
 from memtui.engine.base.memory import SENSITIVITIES, TIERS, Memory
 from memtui.engine.base.text_files import split_keeping_ends
+from memtui.engine.editing.fields import as_list
 from memtui.engine.editing.frontmatter_patch import frontmatter_text
 from memtui.engine.editing.rewrite import Draft
 from memtui.engine.parsing.document import Document
@@ -63,7 +64,7 @@ def merge_frontmatter(kept: Draft, sources: list[tuple[Memory, Document]], repla
     for memory, document in sources:
         written, lines = values_of(document) | (replaced if memory is kept.memory else {}), _entries(document)
         for key, earlier in _as_mapping(written.pop(OTHER_VALUES_KEY, {})).items():
-            others.setdefault(key, []).extend(_as_list(earlier))
+            others.setdefault(key, []).extend(as_list(earlier))
         if memory.title != kept.metadata().title and memory.title not in written.values():
             written.setdefault("title", memory.title)
         for key, value in written.items():
@@ -75,10 +76,10 @@ def merge_frontmatter(kept: Draft, sources: list[tuple[Memory, Document]], repla
             elif name not in values:
                 values[key], spelled[plain_key(key)], copied[key] = value, key, lines.get(key, "")
             elif isinstance(value, list) or isinstance(values[name], list):
-                values[name], copied[name] = _distinct([*_as_list(values[name]), *_as_list(value)]), ""
+                values[name], copied[name] = _distinct([*as_list(values[name]), *as_list(value)]), ""
             else:
                 others.setdefault(key, []).append(value)
-    values[SOURCES_KEY] = _distinct([*_as_list(values.get(SOURCES_KEY)), *(memory.path for memory, _ in sources[1:])])
+    values[SOURCES_KEY] = _distinct([*as_list(values.get(SOURCES_KEY)), *(memory.path for memory, _ in sources[1:])])
     copied.pop(SOURCES_KEY, None)
     if others := {key: _distinct(lost) for key, lost in others.items() if lost}:
         values[OTHER_VALUES_KEY] = others
@@ -90,7 +91,7 @@ def _not_in_effect(kept: Draft, key: str, value: object) -> Iterator[object]:
     if field is None:
         yield value
     elif len(getattr(kept.metadata(), field)) >= MAX_LABELS or isinstance(value, dict):
-        yield from _as_list(value)
+        yield from as_list(value)
 
 
 def _write(kept: Draft, own: dict[str, Any], values: dict[str, Any], copied: dict[str, str]) -> None:
@@ -127,10 +128,6 @@ def _entries(document: Document) -> dict[str, str]:
         if key:
             entries[key] = entries.get(key, "") + line + "\n"
     return entries
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
 
 
 def _as_mapping(value: object) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from memtui.engine.editing.index_lines import IndexLines
 from memtui.engine.editing.merged_fields import changed_fields, merge_frontmatter, values_of
 from memtui.engine.editing.merged_text import MergedText, with_own_references
 from memtui.engine.editing.moving import check_not_index, is_kept_out
-from memtui.engine.editing.relinking import Relinker, is_confidential
+from memtui.engine.editing.relinking import Relinker
 from memtui.engine.editing.rewrite import Draft, Rewrite
 from memtui.engine.editing.tracking import is_personal, tracked_among
 from memtui.engine.journal.plan import Plan, Row, RowWrite
@@ -88,7 +88,7 @@ def _place_for(editor: Editor, rewrite: Rewrite, sources: list[Memory]) -> str:
     """If any source is private or kept out of git, the merged memory is kept out of git."""
     project, kept = editor.store.project, sources[0]
     tracked = tracked_among(project, [memory.path for memory in sources])
-    guarded = any(is_confidential(memory) or is_kept_out(memory, tracked) for memory in sources)
+    guarded = any(memory.is_confidential or is_kept_out(memory, tracked) for memory in sources)
     stays_personal = is_personal(kept.path) or not any(is_local(memory.path) for memory in sources)
     if not guarded or (kept.path not in tracked and stays_personal):
         return kept.path

@@ -12,13 +12,12 @@ from memtui.engine.base.memory import Memory
 from memtui.engine.base.text_files import split_keeping_ends
 from memtui.engine.editing.editor import Target
 from memtui.engine.editing.index_lines import IndexLines
-from memtui.engine.editing.relinking import Relinker, is_confidential
+from memtui.engine.editing.relinking import Relinker
 from memtui.engine.editing.rewrite import Draft, Rewrite
 from memtui.engine.editing.tracking import is_personal, tracked_among
 from memtui.engine.journal.write_targets import is_place_for_memory
 from memtui.engine.parsing.dates import split_dated_name
 from memtui.engine.parsing.link_labels import without_suffix
-from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
 from memtui.engine.sources.sources import OWN_NAMES, Source, SpecsSource, find_sources, locate
 
 _MAX_NAME_BYTES = 200
@@ -172,7 +171,7 @@ class Mover:
         tracked = tracked_among(self.project, [path for draft in moving for path in (draft.memory.path, draft.path)])
         for draft in moving:
             if draft.path in tracked and is_kept_out(draft.memory, tracked):
-                kind = draft.memory.sensitivity if is_confidential(draft.memory) else "local"
+                kind = draft.memory.sensitivity if draft.memory.is_confidential else "local"
                 cure = " `memtui promote` shares a captured memory." if draft.memory.source == kind else ""
                 raise InvalidInput(f"Memory {draft.memory.id} is {kind}, so it cannot go to a tracked folder.{cure}")
 
@@ -180,14 +179,14 @@ class Mover:
 def is_kept_out(memory: Memory, tracked: Iterable[str]) -> bool:
     """Whether git does not have it, and is not meant to: it is private, local, or ignored in this project."""
     outside = os.path.isabs(memory.path)
-    return memory.path not in tracked and (is_confidential(memory) or is_personal(memory.path) or not outside)
+    return memory.path not in tracked and (memory.is_confidential or is_personal(memory.path) or not outside)
 
 
 def check_not_index(sources: list[Source], memory: Memory) -> None:
     found = locate(sources, memory.path)
     if found is None:
         raise NotFound(f"No source reads {memory.path} any more.")
-    if found[0].kind in INDEXED_KINDS and found[0].below(memory.path) == INDEX_FILE:
+    if found[0].index_path == memory.path:
         raise InvalidInput(f"{memory.path} is the index of its store, and Claude Code looks for it just there.")
 
 

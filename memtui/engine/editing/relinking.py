@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from memtui.engine.base.errors import InvalidInput
-from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import fold
 from memtui.engine.editing.rewrite import Draft, Rewrite
 from memtui.engine.editing.tracking import is_personal, tracked_among
@@ -138,7 +137,7 @@ class Relinker:
             return
         final = self.heirs.get(subject.memory.id, subject)
         known_name = posixpath.basename(final.path) == posixpath.basename(to.path)
-        if is_personal(final.path) or is_confidential(final.memory):
+        if is_personal(final.path) or final.memory.is_confidential:
             tracked = tracked_among(self.before.project, [origin, final.path])
             if origin in tracked and not (known_name and final.path in tracked):
                 raise InvalidInput(
@@ -159,7 +158,3 @@ def _may_name(text: str, names: set[str]) -> bool:
     """Spares parsing each file that an earlier step of a large plan has written."""
     words = whole_name_key(html.unescape(unquote(text)).replace("\\", ""))
     return any(name in words for name in names)
-
-
-def is_confidential(memory: Memory) -> bool:
-    return memory.sensitivity != "public" or bool(memory.withheld)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memtui.engine.base.errors import InvalidInput
+from memtui.engine.editing.fields import as_list
 from memtui.engine.editing.new_file import title_from
 from memtui.engine.editing.ownership import OWNER_FIELDS, ownership_in_json, without_fence
 from memtui.engine.parsing.keys import plain_key
@@ -66,17 +67,17 @@ def _arguments(written: dict[str, Any]) -> dict[str, Any]:
 
 
 def _labels(value: object) -> list[str] | None:
-    return [_text(item) for item in (value.split(",") if isinstance(value, str) else _list(value))] or None
+    return [_text(item) for item in (value.split(",") if isinstance(value, str) else as_list(value))] or None
 
 
 def _manual(data: dict[str, Any]) -> tuple[dict[str, list[str]], list[str]]:
     context = data.get("technicalcontext")
     details = (
-        [f"{key}: {_text(value)}" for key, value in context.items()] if isinstance(context, dict) else _list(context)
+        [f"{key}: {_text(value)}" for key, value in context.items()] if isinstance(context, dict) else as_list(context)
     )
     sections = {
-        "Overview": [_text(part) for part in _list(data.get("sessionsummary"))],
-        "Decisions": [line for decision in _list(data.get("keydecisions")) for line in _decision(decision)],
+        "Overview": [_text(part) for part in as_list(data.get("sessionsummary"))],
+        "Decisions": [line for decision in as_list(data.get("keydecisions")) for line in _decision(decision)],
         "Technical context": [f"- {_text(detail)}" for detail in details],
     }
     return sections, _paths(data.get("filesmodified"))
@@ -104,22 +105,18 @@ def _captured(data: dict[str, Any]) -> tuple[dict[str, list[str]], list[str]]:
     for seen in _records(data.get("observations"), "narrative"):
         lines = sections["Decisions" if seen.get("type") == "decision" else "Changes"]
         lines.append("- " + ": ".join(_text(seen[key]) for key in ("title", "narrative") if seen.get(key)))
-        lines += [f"  - {_text(fact)}" for fact in _list(seen.get("facts"))]
+        lines += [f"  - {_text(fact)}" for fact in as_list(seen.get("facts"))]
         files += _paths(seen.get("files"))
     sections["Conversation"] = [f"- {_text(p.get('prompt'))}" for p in _records(data.get("userprompts"), "prompt")]
     return sections, files
 
 
 def _records(value: object, key: str) -> list[dict[str, Any]]:
-    return [item if isinstance(item, dict) else {key: item} for item in _list(value)]
+    return [item if isinstance(item, dict) else {key: item} for item in as_list(value)]
 
 
 def _paths(value: object) -> list[str]:
     return [_text(record["path"]) for record in _records(value, "path") if record.get("path")]
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
 
 
 def _text(value: object) -> str:

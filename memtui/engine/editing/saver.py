@@ -83,7 +83,7 @@ class Saver:
         judge = Deduplicator(self.searcher, values, use_model, local=local).judge if dedup else _always_new
         seen, verdict = self.catalog.version, judge(document)  # outside the lock: loading the model takes a while
         with self.journal.writing():
-            while dedup and self._has_moved_on(seen, verdict):
+            while dedup and self._is_outdated(seen, verdict):
                 seen, verdict = self.catalog.version, judge(document)
             if verdict.match:
                 plan = self._merge(verdict, text, values)
@@ -109,10 +109,8 @@ class Saver:
         """The folders that can be saved in, most recently used first."""
         return list(dict.fromkeys(self.catalog.latest_folders("specs")))
 
-    def new_file(
-        self, text: str, folder: str, fields: dict[str, object], *, local: bool, taken: frozenset[str] = frozenset()
-    ) -> FileWrite:
-        """The write that creates a memory from checked fields, under a name that is free and not in `taken`."""
+    def new_file(self, text: str, folder: str, fields: dict[str, object], *, local: bool) -> FileWrite:
+        """The write that creates a memory from checked fields, under a name that is free."""
         document = Document(text)
         now = datetime.fromtimestamp(self.store.clock())
         written = read_metadata(document, "note.md", 0)[0].title if document.frontmatter else "Note"
@@ -124,9 +122,9 @@ class Saver:
             header = {"title": title, "date": now, "tier": "normal", **fields, **extracted} | fields
             content = new_content(header, text)
         home = self._home(folder, local or fields.get("sensitivity", "public") != "public")
-        return FileWrite(self.free_path(home, now, title, taken), content, None, title)
+        return FileWrite(self.free_path(home, now, title), content, None, title)
 
-    def free_path(self, home: str, moment: datetime, title: str, taken: Container[str]) -> str:
+    def free_path(self, home: str, moment: datetime, title: str, taken: Container[str] = ()) -> str:
         """For a new memory in the folder `home`. A forgotten memory keeps its claim, so that it can come back."""
         paths = (os.path.join(home, file_name(moment, title, attempt)) for attempt in count(1))
         unclaimed = (path for path in paths if path not in taken and self.catalog.last_known(path) is None)
@@ -150,8 +148,8 @@ class Saver:
             raise InvalidInput(f"A time to live must be above 0 and at most {_MAX_TTL_DAYS:,} days, not {ttl_days}.")
         return datetime.fromtimestamp(self.store.clock()) + timedelta(days=ttl_days)
 
-    def _has_moved_on(self, seen: object, verdict: Verdict) -> bool:
-        """Saying `exists` of a file that has just been deleted would lose the text."""
+    def _is_outdated(self, seen: object, verdict: Verdict) -> bool:
+        """Whether the index has changed since the verdict. Saying `exists` of a deleted file would lose the text."""
         if verdict.match:
             self.journal.refresh([verdict.match.path])
         return self.catalog.version != seen

@@ -3,10 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from memtui.engine.base.project import Project
+from memtui.engine.git.contents import ignored
 from memtui.engine.git.repository import Repository, find_repository
-from memtui.engine.git.runner import GitError, join_nul, run_git, split_nul
+from memtui.engine.git.runner import GitError
 from memtui.engine.sources.sources import is_local
 
 # Claude Code keeps these out of git by convention, whether or not an ignore rule says so yet.
@@ -31,15 +33,8 @@ def tracked_among(project: Project, paths: Iterable[str]) -> set[str]:
         elif not os.path.isabs(path):
             tracked.add(path)
     for repository, inside in by_repository.items():
-        ignored = _ignored(repository, list(inside))
-        tracked.update(path for below, path in inside.items() if below not in ignored)
+        with suppress(GitError):
+            for below in ignored(repository, inside, even_if_tracked=False):
+                inside.pop(below, None)
+        tracked.update(inside.values())
     return tracked
-
-
-def _ignored(repository: Repository, paths: list[str]) -> set[str]:
-    try:
-        asked = join_nul(f"./{path}" for path in paths)  # git reads a leading colon as an option
-        found = run_git(repository, "check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1))
-        return {path.removeprefix("./") for path in split_nul(found)}
-    except GitError:
-        return set()

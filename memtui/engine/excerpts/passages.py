@@ -5,6 +5,7 @@ from bisect import bisect, bisect_left
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from memtui.engine.base.formatting import shortened
 from memtui.engine.base.spellings import parts_text
 from memtui.engine.base.words import estimate_tokens, words_of
 from memtui.engine.excerpts.condense import IsRecurring, find_cuts
@@ -158,11 +159,7 @@ def _section(statement: Statement) -> str:
         above = above.parent
     if above and above.depth > 1:
         names.append(plain_heading(above.text.partition("\n")[0]))
-    return ", ".join(_shortened(" ".join(name.split())) for name in reversed(names))
-
-
-def _shortened(name: str) -> str:
-    return name if len(name) <= _MAX_SECTION_NAME else name[: _MAX_SECTION_NAME - 1] + "…"
+    return ", ".join(shortened(" ".join(name.split()), _MAX_SECTION_NAME) for name in reversed(names))
 
 
 def _frontmatter(document: Document, size: int) -> Iterator[Span]:

@@ -61,13 +61,14 @@ def blobs_in(output: bytes) -> Iterator[tuple[str, bytes]]:
                 yield found[1].decode(), content[:size]
 
 
-def ignored(repository: Repository, paths: Iterable[str]) -> set[str]:
+def ignored(repository: Repository, paths: Iterable[str], *, even_if_tracked: bool = True) -> set[str]:
     """Those of these paths that an ignore rule covers, whether or not they exist. A folder ends in a slash."""
     # Git refuses a path that leads through a link, and reads a leading colon as an option.
     asked = [f"./{path}" for path in set(paths) if not _leads_through_link(repository, path)]
     if not asked:
         return set()
-    output = run_git(repository, "check-ignore", "--no-index", "--stdin", "-z", stdin=join_nul(asked), ok=(0, 1))
+    options = ["--no-index"] if even_if_tracked else []
+    output = run_git(repository, "check-ignore", *options, "--stdin", "-z", stdin=join_nul(asked), ok=(0, 1))
     return {path.removeprefix("./") for path in split_nul(output)}
 
 

@@ -9,7 +9,6 @@ from memtui.engine.base.text_files import decode, split_keeping_ends
 from memtui.engine.journal.journal import Journal
 from memtui.engine.journal.plan import FileWrite, Plan
 from memtui.engine.sources.claude_index import links_in, without_entries
-from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
 from memtui.engine.sources.sources import find_sources
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.file_swap import FileState
@@ -39,12 +38,11 @@ class ClaudeEntries:
         """Each index that answers for some of these paths, its folder, and the paths from there."""
         project = self.store.project
         for source in find_sources(project, self.store.settings):
-            if source.kind in INDEXED_KINDS and (topics := set(filter(None, map(source.below, paths)))):
-                path = f"{source.base}/{INDEX_FILE}"
-                if all(write.path != path for write in plan.files):
-                    self.journal.refresh([path])
-                    for index in self.catalog.memories(self.catalog.ids_at(path)):
-                        yield index, project.absolute(source.base), topics
+            path, topics = source.index_path, set(filter(None, map(source.below, paths)))
+            if path and topics and all(write.path != path for write in plan.files):
+                self.journal.refresh([path])
+                for index in self.catalog.memories(self.catalog.ids_at(path)):
+                    yield index, project.absolute(source.base), topics
 
 
 def with_entries(data: bytes, earlier: bytes, folder: Path, topics: Set[str]) -> bytes:

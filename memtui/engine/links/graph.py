@@ -44,9 +44,9 @@ class Links:
         ids = dict.fromkeys(to.id for _, to in self.of(ref, document))
         return [key for key in ids if key is not None and key != own]
 
-    def backlinks(self, ref: Ref) -> list[int]:
+    def backlinks(self, ref: Ref, resolver: Resolver | None = None) -> list[int]:
         """The ids of the other memories with a working link to this one."""
-        wanted, resolver = self.catalog.get(ref).id, self.resolver()
+        wanted, resolver = self.catalog.get(ref).id, resolver or self.resolver()
         found = {
             source
             for source, path, target, wiki in self.links_naming(self.names_of(wanted))

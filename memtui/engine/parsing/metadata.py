@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import Any
 
+from memtui.engine.base.formatting import shortened
 from memtui.engine.base.memory import SENSITIVITIES, TIERS, DateSource, Metadata, known_tier
 from memtui.engine.base.words import content_words, estimate_tokens
 from memtui.engine.parsing.access import STRAY_LINES, find_doubt
@@ -154,7 +155,7 @@ class _Reader:
         written = self.top.text("description")
         if not written or is_placeholder(written):
             written = _clean(opening_text(self.document))
-        return written if len(written) <= MAX_DESCRIPTION else written[: MAX_DESCRIPTION - 1] + "…"
+        return shortened(written, MAX_DESCRIPTION)
 
     def _dates_in_text(self) -> tuple[datetime | None, datetime | None]:
         start = self.document.frontmatter.closing if self.document.frontmatter else 0

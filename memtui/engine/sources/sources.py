@@ -13,6 +13,8 @@ from memtui.engine.config.settings import Settings
 from memtui.engine.sources import globs
 from memtui.engine.sources.conventions import annotate
 from memtui.engine.sources.other_programs import (
+    INDEX_FILE,
+    INDEXED_KINDS,
     INSTRUCTION_NAMES,
     KINDS,
     SUBFOLDER_INSTRUCTIONS,
@@ -59,6 +61,11 @@ class Source:
     def path(self) -> str:
         """Its folder, file or glob, as the setting `sources` would name it."""
         return f"{self.base}/{self.pattern}".removeprefix("./") if self.pattern else self.base
+
+    @property
+    def index_path(self) -> str | None:
+        """The stored path of its `MEMORY.md`, if it is a kind of store that keeps one."""
+        return f"{self.base}/{INDEX_FILE}" if self.kind in INDEXED_KINDS else None
 
     @property
     def is_one_file(self) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
-from memtui.engine.base.formatting import counted, short_size
+from memtui.engine.base.formatting import counted, first_few, short_size
 from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import decode, read_bytes, split_lines
 from memtui.engine.config.settings import Settings
 from memtui.engine.sources.claude_index import LOADED_BYTES, LOADED_LINES, budget_of, links_in
 from memtui.engine.sources.discovery import list_files
-from memtui.engine.sources.other_programs import INDEX_FILE, INDEXED_KINDS
+from memtui.engine.sources.other_programs import INDEX_FILE
 from memtui.engine.sources.sources import Source, find_sources
 
 _NAMED_IN_MESSAGE = 5
@@ -41,7 +41,7 @@ def source_warnings(project: Project, settings: Settings) -> list[SourceWarning]
             cause = f"The source {source.base} cannot be read: {problem}. Its memories are kept meanwhile."
             cure = "Bring it back, or drop it with `memtui sources remove`."
             warnings.append(SourceWarning("unreachable", source.base, cause, cure))
-        elif source.kind in INDEXED_KINDS:
+        elif source.index_path:
             warnings += _index_warnings(project, settings, source)
     return warnings
 
@@ -77,18 +77,13 @@ def _index_warnings(project: Project, settings: Settings, source: Source) -> Ite
     links = [link for link in links_in(split_lines(text), folder) if not link.target.startswith("../")]
     if dead := [link for link in links if not os.path.exists(folder / link.target)]:
         names = [f"{link.target} (line {link.line + 1})" for link in dead]
-        cause = f"{path} has {counted(len(dead), 'dead link')}: {_some(names)}."
+        cause = f"{path} has {counted(len(dead), 'dead link')}: {first_few(names, _NAMED_IN_MESSAGE)}."
         files = tuple(link.target for link in dead)
         yield SourceWarning("dead-links", path, cause, "Remove those lines.", files, dead[0].line + 1)
 
     listed = {INDEX_FILE, *(link.target for link in links), *re.findall(r"(?<![\w./-])[\w./-]{1,250}\.md\b", text)}
     listed |= {f"{name}.md" for name in re.findall(r"\[\[([^\[\]|#]+)", text)}
     if is_claudes and (unlisted := sorted(set(filter(None, map(source.below, found))) - listed)):
-        cause = f"{path} does not list {counted(len(unlisted), 'file')}: {_some(unlisted)}."
+        cause = f"{path} does not list {counted(len(unlisted), 'file')}: {first_few(unlisted, _NAMED_IN_MESSAGE)}."
         cure = "Claude Code will not know of them. Add a line for each, or forget them."
         yield SourceWarning("unlisted", path, cause, cure, tuple(unlisted))
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMED_IN_MESSAGE
-    return ", ".join(names[:_NAMED_IN_MESSAGE]) + (f" and {more} more" if more > 0 else "")

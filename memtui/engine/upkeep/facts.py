@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from memtui.engine.base.errors import InvalidInput, NotFound
+from memtui.engine.base.formatting import shortened
 from memtui.engine.base.memory import SENSITIVITIES, Ref
 from memtui.engine.base.words import fold
 from memtui.engine.editing.fields import checked_fields, clean_text
@@ -171,5 +172,4 @@ def _part(name: str, value: str) -> str:
 
 
 def _short(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _SUMMARY_LENGTH else line[: _SUMMARY_LENGTH - 1] + "…"
+    return shortened(" ".join(text.split()), _SUMMARY_LENGTH)

@@ -330,8 +330,7 @@ class CleanupScreen(ListScreen[Group]):
     def _adopt(self, review: Review | None) -> None:
         """Carry a review's decisions and its place over to all candidates."""
         review, candidates = review or Review([]), self.proposal.candidates
-        at = review.candidates[review.position] if review.position < len(review.candidates) else None
-        position = next((n for n, candidate in enumerate(candidates) if candidate is at), len(candidates))
+        position = next((n for n, candidate in enumerate(candidates) if candidate is review.current), len(candidates))
         self.review = replace(review, candidates=candidates, position=position)
 
     def _diff(self, library: Library, group: Group, decision: str) -> str:

@@ -73,8 +73,7 @@ class ReviewScreen(BaseScreen):
         super().__init__()
         self.review = review
         self.queue = queue
-        at = review.candidates[review.position] if review.position < len(review.candidates) else None
-        self.position = next((n for n, candidate in enumerate(queue) if candidate is at), 0)
+        self.position = next((n for n, candidate in enumerate(queue) if candidate is review.current), 0)
         self._positions = {candidate.memory.id: n for n, candidate in enumerate(review.candidates)}
         self.headline = Static(id="headline")
         self.pane = MemoryPane()
