@@ -17,9 +17,7 @@ from memtui.tui.widgets.safe_input import SafeInput
 
 
 class AgentView(Dialog[None]):
-    BINDINGS = prompt_keys(
-        **{"scroll(0.2)": "down", "scroll(-0.2)": "up", "scroll(1)": "pagedown", "scroll(-1)": "pageup"}
-    )
+    BINDINGS = prompt_keys(**{"page(0.2)": "down", "page(-0.2)": "up", "page(1)": "pagedown", "page(-1)": "pageup"})
 
     def __init__(self, prompt: str) -> None:
         super().__init__("What an agent would be given")
@@ -37,9 +35,6 @@ class AgentView(Dialog[None]):
 
     def on_input_changed(self) -> None:
         self.app.spawn(self._show(self.input.value), "agent-view")
-
-    def action_scroll(self, pages: float) -> None:
-        self.view.scroll_pages(pages)
 
     async def _show(self, prompt: str) -> None:
         await asyncio.sleep(0.05)

@@ -11,6 +11,7 @@ from memtui.tui.core.base_app import BaseApp
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.rendering.text import line
 from memtui.tui.widgets.bars import Hint, KeyBar
+from memtui.tui.widgets.lines import TextView
 
 T = TypeVar("T")
 
@@ -49,6 +50,12 @@ class Dialog(ModalScreen[T | None]):
 
     def action_cancel(self) -> None:
         self.finish(None)
+
+    def action_line(self, count: int) -> None:
+        self.query_one(TextView).scroll_lines(count)
+
+    def action_page(self, pages: float) -> None:
+        self.query_one(TextView).scroll_pages(pages)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

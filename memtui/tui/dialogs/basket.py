@@ -16,7 +16,7 @@ from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
 from memtui.tui.dialogs.simple import Prompt
-from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
+from memtui.tui.rendering.text import BOLD, block, clipped, joined, line, lines, spread
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.lines import TextView
 from memtui.tui.widgets.rows import RowList
@@ -35,7 +35,7 @@ class BasketDialog(Dialog[None]):
     """Changes the basket as it goes, since quitting from here must print what is shown."""
 
     BINDINGS = prompt_keys(
-        **{"step(1)": "down,j", "step(-1)": "up,k", "scroll(1)": "pagedown,space,J", "scroll(-1)": "pageup,K"},
+        **{"step(1)": "down,j", "step(-1)": "up,k", "page(1)": "pagedown,space,J", "page(-1)": "pageup,K"},
         cancel="escape,b,B,q",
         take_out="d",
         empty="X",
@@ -55,7 +55,7 @@ class BasketDialog(Dialog[None]):
     def hints(self) -> list[Hint]:
         size = Hint("c", "in full" if self.app.basket.condensed else "condense", "condense")
         handing = [Hint("y", "copy", "copy"), Hint("w", "to a file", "write"), Hint("d", "take out", "take_out")]
-        rest = [Hint("X", "empty", "empty"), Hint("J/K", "scroll", "scroll(1)"), Hint("esc", "close", "cancel")]
+        rest = [Hint("X", "empty", "empty"), Hint("J/K", "scroll", "page(1)"), Hint("esc", "close", "cancel")]
         return [size, *handing, *rest]
 
     def on_mount(self) -> None:
@@ -69,9 +69,6 @@ class BasketDialog(Dialog[None]):
 
     def action_step(self, rows: int) -> None:
         self.rows.move_to(self.rows.index + rows)
-
-    def action_scroll(self, pages: int) -> None:
-        self.view.scroll_pages(pages)
 
     def action_take_out(self) -> None:
         basket, index = self.app.basket, self.rows.index
@@ -141,8 +138,7 @@ class BasketDialog(Dialog[None]):
 
     def _draw(self, row: _Row, width: int) -> list[Text]:
         palette = self.app.palette
-        part = line(row.part, palette.accent)
-        part.truncate(width // 2, overflow="ellipsis")
+        part = clipped(line(row.part, palette.accent), width // 2)
         return [spread(line(row.title), joined(part, short_tokens(row.tokens), style=palette.muted), width)]
 
 

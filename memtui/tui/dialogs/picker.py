@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from memtui.engine.base.words import fold
 from memtui.tui.core.keys import prompt_keys
 from memtui.tui.dialogs.base import Dialog
-from memtui.tui.rendering.text import PLAIN, line, spread
+from memtui.tui.rendering.text import PLAIN, clipped, line, spread
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.rows import RowList
 from memtui.tui.widgets.safe_input import SafeInput
@@ -98,6 +98,5 @@ class Picker(Dialog[T]):
         self.on_row_list_moved()
 
     def draw(self, choice: Choice[T], width: int) -> list[Text]:
-        note = line(choice.note, self.app.palette.muted)
-        note.truncate(max(width // 3, width - len(choice.label) - 2), overflow="ellipsis")
+        note = clipped(line(choice.note, self.app.palette.muted), max(width // 3, width - len(choice.label) - 2))
         return [spread(line(choice.label, self.app.palette.muted if choice.dim else PLAIN), note, width)]

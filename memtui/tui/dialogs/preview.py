@@ -16,7 +16,7 @@ class ConfirmChange(Dialog[bool]):
         agree="y",
         cancel="n,escape",
         switch="tab",
-        **{"page(1)": "pagedown,space", "page(-1)": "pageup", "step(1)": "down,j", "step(-1)": "up,k"},
+        **{"page(1)": "pagedown,space", "page(-1)": "pageup", "line(1)": "down,j", "line(-1)": "up,k"},
     )
 
     def __init__(self, title: str, verb: str, views: dict[str, Text]) -> None:
@@ -40,9 +40,3 @@ class ConfirmChange(Dialog[bool]):
     def action_switch(self) -> None:
         self.views.append(self.views.pop(0))
         self.view.show(self.views[0][1])
-
-    def action_step(self, lines: int) -> None:
-        self.view.scroll_lines(lines)
-
-    def action_page(self, pages: int) -> None:
-        self.view.scroll_pages(pages)

@@ -29,7 +29,7 @@ class _NarrowingInput(SafeInput):
 class SectionPicker(Picker[Names]):
     """Its result is the names of the marked sections, or else of the one under the cursor."""
 
-    BINDINGS = prompt_keys(mark="tab,space", **{"scroll(0.5)": "shift+down", "scroll(-0.5)": "shift+up"})
+    BINDINGS = prompt_keys(mark="tab,space", **{"page(0.5)": "shift+down", "page(-0.5)": "shift+up"})
 
     def __init__(self, title: str, sections: Sequence[SectionPreview]) -> None:
         self.sections = {section.name: section for section in sections}
@@ -67,9 +67,6 @@ class SectionPicker(Picker[Names]):
             self.rows.redraw()
             self.app.refresh_bars()
         self.action_step(1)
-
-    def action_scroll(self, pages: float) -> None:
-        self.view.scroll_pages(pages)
 
     def action_choose(self) -> None:
         self.narrow()

@@ -104,7 +104,7 @@ class CommandLine(Prompt):
 class Reading(Dialog[None]):
     BINDINGS = prompt_keys(
         **{"cancel": "escape,enter,q,b,question_mark,f1", "page(1)": "pagedown,space,n", "page(-1)": "pageup,p"},
-        **{"step(1)": "down,j", "step(-1)": "up,k"},
+        **{"line(1)": "down,j", "line(-1)": "up,k"},
     )
 
     def __init__(self, title: str, text: Text) -> None:
@@ -116,9 +116,3 @@ class Reading(Dialog[None]):
 
     def hints(self) -> list[Hint]:
         return [Hint("↑↓", "scroll", ""), Hint("n", "next page", "page(1)"), Hint("esc", "close", "cancel")]
-
-    def action_step(self, lines: int) -> None:
-        self.view.scroll_lines(lines)
-
-    def action_page(self, pages: int) -> None:
-        self.view.scroll_pages(pages)

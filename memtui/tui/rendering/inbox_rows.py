@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rich.style import Style
 from rich.text import Text
 
-from memtui.engine import Change, GitChanges, InboxRow, count_kinds
+from memtui.engine import Change, Difference, GitChanges, InboxRow, count_kinds
 from memtui.engine.base.formatting import counted, short_time
 from memtui.tui.rendering.text import BOLD, PLAIN, block, diff_text, joined, line, lines
 from memtui.tui.rendering.themes import Palette
@@ -42,7 +42,7 @@ def inbox_row(row: InboxRow | WholeInbox, palette: Palette) -> list[Text]:
     return [title_line, _labelled("", PLAIN, facts)]
 
 
-def change_line(change: Change, palette: Palette, title_style: Style = PLAIN) -> Text:
+def change_line(change: Change | Difference, palette: Palette, title_style: Style = PLAIN) -> Text:
     style = {"added": palette.success, "removed": palette.error}.get(change.change, palette.warning)
     return _labelled(change.change, style, line(change.title, title_style))
 

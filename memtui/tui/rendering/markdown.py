@@ -22,7 +22,7 @@ from textual.strip import Strip
 from memtui.engine import Document
 from memtui.engine.base.formatting import displayable
 from memtui.tui.rendering.annotations import Annotation
-from memtui.tui.rendering.text import BOLD, block, line, to_strip, wrapped
+from memtui.tui.rendering.text import BOLD, block, clipped, line, to_strip, wrapped
 from memtui.tui.rendering.themes import Palette
 
 # With HTML on, Rich would drop the `<String>` of `List<String>`.
@@ -127,8 +127,7 @@ class Renderer:
         return (exact or quoting or own[-1:] or [-1])[0] + 1
 
     def _fold(self, piece: Piece) -> Iterator[Row]:
-        text = line(f"▸ Template: {piece.title}", self.palette.muted + Style(italic=True))
-        text.truncate(self.width, overflow="ellipsis")
+        text = clipped(line(f"▸ Template: {piece.title}", self.palette.muted + Style(italic=True)), self.width)
         yield from (Row(to_strip(text), piece.start), Row(Strip([]), piece.start))
 
     def _source(self, piece: Piece) -> Iterator[Row]:

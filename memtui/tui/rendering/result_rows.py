@@ -15,6 +15,7 @@ from memtui.tui.rendering.text import (
     BOLD,
     PLAIN,
     block,
+    clipped,
     joined,
     line,
     lines,
@@ -53,8 +54,7 @@ def dense_row(row: ResultRow, state: RowState, width: int, palette: Palette, yea
     memory = row.hit.memory
     columns = [_signs(memory, state, palette)]
     if width >= _WITH_FOLDER:
-        folder = line(short_folder(memory.folder, 1), palette.accent)
-        folder.truncate(width // 4, overflow="ellipsis", pad=True)
+        folder = clipped(line(short_folder(memory.folder, 1), palette.accent), width // 4, pad=True)
         columns.append(folder)
     if width >= _WITH_DATE:
         columns.append(line(f"{'' if memory.undated else _brief_date(memory.date, year):>7}", palette.muted))
@@ -95,8 +95,7 @@ def totals(results: SearchResults, group: str, marked: int, width: int) -> Text:
         choices = [count]
     else:
         choices = [f"{count} in {place}", count, f"{results.total:,}"]
-    found = line(next((choice for choice in choices if cell_len(choice) <= room), choices[-1]))
-    found.truncate(max(room, 6), overflow="ellipsis")
+    found = clipped(line(next((choice for choice in choices if cell_len(choice) <= room), choices[-1])), max(room, 6))
     return joined(found, rest)
 
 

@@ -44,10 +44,15 @@ def labelled(label: str, value: Text | str, palette: Palette) -> Text:
     return Text.assemble(line(f"{label:<{_LABEL}}", palette.muted), line(value) if isinstance(value, str) else value)
 
 
+def clipped(text: Text, width: int, *, pad: bool = False) -> Text:
+    """The same text, cut in place to this width with an ellipsis."""
+    text.truncate(width, overflow="ellipsis", pad=pad)
+    return text
+
+
 def spread(left: Text, right: Text, width: int) -> Text:
     """`right` against the edge, and `left` cut to make room for it."""
-    left = left.copy()
-    left.truncate(max(1, width - right.cell_len - bool(right)), overflow="ellipsis", pad=True)
+    left = clipped(left.copy(), max(1, width - right.cell_len - bool(right)), pad=True)
     return Text.assemble(left, " " * bool(right), right)
 
 
@@ -99,8 +104,7 @@ def location_line(memory: Memory, palette: Palette, width: int) -> Text:
     rest = [memory.date_label, "archived" * memory.archived, source * (not memory.folder.startswith(source))]
     room = width - sum(len(part) + 3 for part in rest if part)
     name = short_folder(memory.folder)
-    folder = line(name if len(name) <= room else short_folder(memory.folder, 1), palette.accent)
-    folder.truncate(max(room, 12), overflow="ellipsis")
+    folder = clipped(line(name if len(name) <= room else short_folder(memory.folder, 1), palette.accent), max(room, 12))
     changed = f"changed {short_date(memory.last_change)}" * (memory.last_change.date() > memory.date.date())
     return joined(folder, *rest, changed, ", ".join(memory.tags), style=palette.muted)
 

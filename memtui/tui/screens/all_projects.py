@@ -265,10 +265,6 @@ class AllProjectsScreen(BaseScreen):
         await self._search(_LAST_PAGE, -1)
 
     @blocking_action
-    async def action_row(self, number: int) -> None:
-        await self.go_to_row(number)
-
-    @blocking_action
     async def action_weaker(self) -> None:
         self._weaker = not self._weaker
         await self._search()
@@ -290,7 +286,3 @@ class AllProjectsScreen(BaseScreen):
             self.set_focus(self.rows)
         else:
             self.action_all_projects()
-
-    @blocking_action
-    async def action_view(self) -> None:
-        await self.app.open_reader(await self.current(), self.learning_query())

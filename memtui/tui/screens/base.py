@@ -212,6 +212,14 @@ class BaseScreen(Screen[None]):
         if isinstance(below := self.app.screen, BaseScreen):
             await below.uncovered()
 
+    @blocking_action
+    async def action_view(self) -> None:
+        await self.app.open_reader(await self.current(), self.learning_query())
+
+    @blocking_action
+    async def action_row(self, number: int) -> None:
+        await self.go_to_row(number)
+
     def action_up(self) -> None:
         self.view.scroll_lines(-1)
 

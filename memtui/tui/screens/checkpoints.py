@@ -9,8 +9,9 @@ from memtui.engine.base.formatting import counted, short_size, short_time
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.simple import Confirm, Prompt
+from memtui.tui.rendering.inbox_rows import change_line
 from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
-from memtui.tui.screens.differences import DifferencesScreen, difference_line, restore, restore_folder
+from memtui.tui.screens.differences import DifferencesScreen, restore, restore_folder
 from memtui.tui.screens.listing import ListScreen
 from memtui.tui.widgets.bars import Hint
 
@@ -56,7 +57,7 @@ class CheckpointsScreen(ListScreen[Checkpoint]):
         differences = library.checkpoints.diff(item.name)
         since = f"{counted(len(differences), 'difference')} from now" if differences else "No memory has changed since."
         about = [block(item.description, self.palette.muted), Text()] if item.description else []
-        rows = (difference_line(difference, self.palette) for difference in differences[:_MOST_LISTED])
+        rows = (change_line(difference, self.palette) for difference in differences[:_MOST_LISTED])
         return lines(*about, line(since, BOLD), *rows)
 
     async def open(self, item: Checkpoint) -> None:

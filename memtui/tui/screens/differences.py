@@ -11,8 +11,8 @@ from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.dialogs.picker import Choice, Picker
 from memtui.tui.dialogs.simple import Confirm
+from memtui.tui.rendering.inbox_rows import change_line
 from memtui.tui.rendering.text import BOLD, block, diff_text, joined, line, lines
-from memtui.tui.rendering.themes import Palette
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.screens.listing import ListScreen
 from memtui.tui.widgets.bars import Hint
@@ -20,11 +20,6 @@ from memtui.tui.widgets.bars import Hint
 _EFFECTS = {"added": "Remove, as made since", "removed": "Bring back", "changed": "Revert", "moved": "Move back"}
 _NAMED_IN_QUESTION = 2
 _SHOWN_CHARACTERS = 120_000
-
-
-def difference_line(difference: Difference, palette: Palette) -> Text:
-    style = {"added": palette.success, "removed": palette.error}.get(difference.change, palette.warning)
-    return Text.assemble(line(f"{difference.change:<8}", style), line(difference.title))
 
 
 async def restore(screen: BaseScreen, name: str, *, ids: Sequence[int] = (), folder: str = "") -> None:
@@ -73,7 +68,7 @@ class DifferencesScreen(ListScreen[Difference]):
 
     def draw(self, item: Difference, width: int) -> Sequence[Text]:
         mark = line("● " if item.id in self.marked else "  ", self.palette.primary)
-        return [Text.assemble(mark, difference_line(item, self.palette))]
+        return [Text.assemble(mark, change_line(item, self.palette))]
 
     def identity(self, item: Difference) -> object:
         return item.id

@@ -42,8 +42,8 @@ class HistoryScreen(ListScreen[Entry]):
             return [self.hint("restore", "bring back"), self.hint("purge"), self.hint("forgotten", "journal"), scroll]
         if isinstance(row := self.rows.selected, Waiting):
             every = " all" * isinstance(row, WholeInbox)
-            own = [self.hint("add", f"accept{every}"), self.hint("restore", f"revert{every}"), self.hint("undo")]
-            own[2:2] = [self.hint("open", "fold" if self.git_is_open else "unfold")] * isinstance(row, GitChanges)
+            fold = [self.hint("open", "fold" if self.git_is_open else "unfold")] if isinstance(row, GitChanges) else []
+            own = [self.hint("add", f"accept{every}"), self.hint("restore", f"revert{every}"), *fold, self.hint("undo")]
         else:
             own = [self.hint("undo", "undo latest"), self.hint("restore", "undo this"), self.hint("redo")]
         return [*own, self.hint("forgotten"), scroll, self.hint("query", "find")]

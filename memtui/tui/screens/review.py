@@ -59,7 +59,7 @@ class ReviewScreen(BaseScreen):
         *prompt_keys(**{f"decide({name!r})": key for name, key in _KEYS.items()}),
         *prompt_keys(**{"decide('fix')": "x"}),
         *prompt_keys(skip="s,right", step_back="b,left", finish="f,enter", back="escape,c"),
-        *prompt_keys(**{"page(1)": "pagedown,space", "page(-1)": "pageup"}),
+        *prompt_keys(next_page="pagedown,space", previous_page="pageup"),
     ]
     SHOWS_BASKET = False
     HELP = (
@@ -186,9 +186,6 @@ class ReviewScreen(BaseScreen):
     @blocking_action
     async def action_view(self) -> None:
         await self.app.open_reader(Hit(self.candidate.memory))
-
-    def action_page(self, pages: int) -> None:
-        self.view.scroll_pages(pages)
 
 
 def _cautions(review: Review, palette: Palette) -> list[Text]:

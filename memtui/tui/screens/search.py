@@ -216,10 +216,6 @@ class SearchScreen(BaseScreen):
             await self._turn_to(self.browser.results.pages, index=-1)
 
     @blocking_action
-    async def action_row(self, number: int) -> None:
-        await self.go_to_row(number)
-
-    @blocking_action
     async def action_switch_focus(self) -> None:
         await self.browser.settle()
         if self.focused is self.rows:
@@ -235,10 +231,6 @@ class SearchScreen(BaseScreen):
                 self.action_view()
         elif not (self.box.menu_used and self.box.accept()):
             self.browser.enter(self.rows)
-
-    @blocking_action
-    async def action_view(self) -> None:
-        await self.app.open_reader(await self.current(), self.learning_query())
 
     @blocking_action
     async def action_inwards(self) -> None:

@@ -12,7 +12,7 @@ from memtui.agents.setup.connections import Connection, connections
 from memtui.engine import Library, Status
 from memtui.engine.base.formatting import counted, short_size, short_time
 from memtui.tui.core.keys import bind
-from memtui.tui.rendering.text import BOLD, PLAIN, bar, joined, labelled, line, lines
+from memtui.tui.rendering.text import BOLD, PLAIN, bar, clipped, joined, labelled, line, lines
 from memtui.tui.rendering.themes import Palette
 from memtui.tui.screens.base import BaseScreen
 from memtui.tui.widgets.bars import Hint
@@ -161,7 +161,6 @@ def _folded(counts: dict[str, int], rest: str) -> dict[str, int]:
 def _chart(title: str, counts: dict[str, int], style: Style, palette: Palette) -> Iterator[Text]:
     yield line(title, BOLD)
     for name, count in counts.items():
-        label = line(name, PLAIN)
-        label.truncate(17, overflow="ellipsis", pad=True)
+        label = clipped(line(name, PLAIN), 17, pad=True)
         length = max(1, round(_BAR * count / max(counts.values())))
         yield Text.assemble(label, " ", line("■" * length, style), line(f" {count:,}", palette.muted))

@@ -229,8 +229,7 @@ class TriggersScreen(ListScreen[PhraseReport]):
         choices = list({use.id: Choice(use.id, use.title, use.origin) for use in item.memories}.values())
         if len(choices) == 1:
             return choices[0].value
-        picker = Picker(title, [*choices, *more])
-        return await self.app.ask(picker)
+        return await self.app.ask(Picker(title, [*choices, *more]))
 
 
 def _likely_first(library: Library, phrase: str) -> list[Choice[int]]:

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from memtui.engine import AgentUse, Library, Memory, MemtuiError, browsing
 from memtui.engine.base.formatting import counted, short_date
 from memtui.tui.core.keys import key_names
-from memtui.tui.rendering.text import PLAIN, filled, joined, line, to_strip
+from memtui.tui.rendering.text import PLAIN, clipped, filled, joined, line, to_strip
 from memtui.tui.widgets.themed import Themed
 
 # Nothing is looked up for a memory that the cursor only passes.
@@ -54,8 +54,7 @@ class Footnotes(Themed):
             key = line(f" {key_names('links', self.app.keymap)[0]} ", palette.primary)
             offer = Text.assemble(key, line("follow", palette.muted)) if self._can_follow else Text()
             text = Text.assemble(line("─" * (width - offer.cell_len), palette.border), offer)
-        text.truncate(width, overflow="ellipsis")
-        return filled(to_strip(text), width, self.base_style)
+        return filled(to_strip(clipped(text, width)), width, self.base_style)
 
     @property
     def _can_follow(self) -> bool:

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from memtui import engine  # the first frame has no time to import the parser
 from memtui.engine import Hit, Library, Memory, MemtuiError, Snippet
 from memtui.tui.rendering.annotations import annotations_of
-from memtui.tui.rendering.text import BOLD, filled, line, location_line, memory_facts, to_strip, wrapped
+from memtui.tui.rendering.text import BOLD, clipped, filled, line, location_line, memory_facts, to_strip, wrapped
 from memtui.tui.widgets.bars import Bar, Part, window
 from memtui.tui.widgets.document_view import DocumentView
 from memtui.tui.widgets.footnotes import Footnotes
@@ -25,8 +25,8 @@ _SLOW_TOKENS = 30_000
 
 
 class MemoryPane(Vertical, Themed):
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id, classes="pane")
+    def __init__(self) -> None:
+        super().__init__(classes="pane")
         self.memory: Memory | None = None
         self.view = DocumentView()
         self._heading = _Heading()
@@ -107,12 +107,10 @@ class _Heading(Themed):
         memory, width = self._memory, self.size.width
         rows: list[Strip] = []
         if memory:
-            where = location_line(memory, self.palette, width)
-            where.truncate(width, overflow="ellipsis")
+            where = clipped(location_line(memory, self.palette, width), width)
             title = wrapped(line(memory.title, BOLD), width)
             if len(title) > 2:
-                rest = line(" ".join(strip.text.strip() for strip in title[1:]), BOLD)
-                rest.truncate(width, overflow="ellipsis")
+                rest = clipped(line(" ".join(strip.text.strip() for strip in title[1:]), BOLD), width)
                 title[1:] = [to_strip(rest)]
             rows = [*title, to_strip(where)]
         return filled(rows[y] if y < len(rows) else [], width, self.base_style)
@@ -129,8 +127,7 @@ class _SectionBar(Bar):
         first = max(0, current - _NEIGHBOURS)
         for position, block in enumerate(self.pane.sections()[first : current + _NEIGHBOURS], first):
             style = palette.primary + Style(bold=True, underline=True) if position == current else palette.muted
-            title = line(block.title.capitalize() if block.title.isupper() else block.title, style)
-            title.truncate(24, overflow="ellipsis")
+            title = clipped(line(block.title.capitalize() if block.title.isupper() else block.title, style), 24)
             parts.append(Part(Text.assemble(title, "  "), partial(self.pane.view.go_to_line, block.start)))
         return window(parts, max(0, current - first), width, palette.muted)
 

@@ -9,7 +9,7 @@ from memtui.engine.base.formatting import counted, time_ago
 from memtui.tui import dialogs
 from memtui.tui.core.basket import Basket, items_of
 from memtui.tui.core.input_queue import blocking_action
-from memtui.tui.rendering.text import joined, line
+from memtui.tui.rendering.text import clipped, joined, line
 from memtui.tui.screens.base import ActionGroup
 from memtui.tui.widgets.browser import Browser
 
@@ -61,8 +61,7 @@ class SessionActions(ActionGroup):
         others, now = await self._other_sessions()
         if others:
             palette, latest, more = self.app.palette, others[0], f"{len(others) - 1} more" * (len(others) > 1)
-            query = line(latest.query)
-            query.truncate(_OFFERED_QUERY, overflow="ellipsis")
+            query = clipped(line(latest.query), _OFFERED_QUERY)
             what = f"“{query.plain}”" if query else "browsing"
             offer = joined(f"resume {what}", time_ago(now - latest.updated), more, style=palette.muted)
             self.browser.offer = Text.assemble(line(self.screen.key("sessions") + " ", palette.primary), offer)
