@@ -5,20 +5,20 @@ import re
 from collections.abc import Mapping
 
 from memtui.agents.clients.base import Client
-from memtui.agents.clients.events import Event, EventName, Json, Outcome, all_text, object_of, objects_of, text_of
+from memtui.agents.clients.events import (
+    SAME_NAMES,
+    Event,
+    EventName,
+    Json,
+    Outcome,
+    all_text,
+    object_of,
+    objects_of,
+    text_of,
+)
 from memtui.engine.capturing import Message, ToolKind
 
-_EVENTS: Mapping[str, EventName] = {
-    "SessionStart": "SessionStart",
-    "SubagentStart": "SubagentStart",
-    "UserPromptSubmit": "UserPromptSubmit",
-    "PreToolUse": "PreToolUse",
-    "PostToolUse": "PostToolUse",
-    "PostToolUseFailure": "PostToolUse",
-    "Stop": "Stop",
-    "PreCompact": "PreCompact",
-    "SessionEnd": "SessionEnd",
-}
+_EVENTS: Mapping[str, EventName] = {**SAME_NAMES, "PostToolUseFailure": "PostToolUse"}
 _TOOLS: Mapping[str, ToolKind] = {
     "Bash": "shell",
     "Read": "read",

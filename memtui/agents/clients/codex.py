@@ -7,19 +7,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from memtui.agents.clients.base import Client
-from memtui.agents.clients.events import EventName, Json, Outcome, ToolCall, all_text, object_of, objects_of, text_of
+from memtui.agents.clients.events import SAME_NAMES, Json, Outcome, ToolCall, all_text, object_of, objects_of, text_of
 from memtui.engine.capturing import Message, ToolKind, reports_failure
 
-_EVENTS: Mapping[str, EventName] = {
-    "SessionStart": "SessionStart",
-    "SubagentStart": "SubagentStart",
-    "UserPromptSubmit": "UserPromptSubmit",
-    "PreToolUse": "PreToolUse",
-    "PostToolUse": "PostToolUse",
-    "Stop": "Stop",
-    "PreCompact": "PreCompact",
-    "SessionEnd": "SessionEnd",
-}
 _TOOLS: Mapping[str, ToolKind] = {"Bash": "shell", "apply_patch": "edit"}
 _TAIL_BYTES = 500_000
 
@@ -27,7 +17,7 @@ _TAIL_BYTES = 500_000
 class Codex(Client):
     name, title, folder = "codex", "Codex", ".codex"
     hook_files = ("hooks.json",)
-    events, tools = _EVENTS, _TOOLS
+    events, tools = SAME_NAMES, _TOOLS
     injected_tags = "memory-context|environment_context|user_instructions|turn_aborted|subagent_notification|skill"
     advice = "It skips hooks until you trust them: start it here, trust the project, and approve them in /hooks."
 

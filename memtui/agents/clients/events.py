@@ -1,7 +1,7 @@
 """A hook event in the form that all clients share, and helpers for reading their JSON."""
 
 import json
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, get_args
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.capturing import ToolKind
@@ -14,6 +14,8 @@ Json = dict[str, Any]
 EventName = Literal[
     "SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "PreCompact", "SessionEnd"
 ]
+#: For a client that calls every event by our name for it.
+SAME_NAMES: dict[str, EventName] = {name: name for name in get_args(EventName)}
 #: `unknown` is a tool that has yet to run, was interrupted, or goes on in the background.
 Outcome = Literal["succeeded", "failed", "unknown"]
 

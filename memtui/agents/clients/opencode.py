@@ -4,14 +4,10 @@ import os
 from collections.abc import Mapping
 
 from memtui.agents.clients.base import Client
-from memtui.agents.clients.events import EventName
+from memtui.agents.clients.events import SAME_NAMES
 from memtui.engine.capturing import ToolKind
 
-_EVENTS: Mapping[str, EventName] = {
-    "SessionStart": "SessionStart",
-    "UserPromptSubmit": "UserPromptSubmit",
-    "PostToolUse": "PostToolUse",
-}
+_EVENTS = {name: SAME_NAMES[name] for name in ("SessionStart", "UserPromptSubmit", "PostToolUse")}
 _TOOLS: Mapping[str, ToolKind] = {
     "bash": "shell",
     "read": "read",

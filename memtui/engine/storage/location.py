@@ -1,6 +1,7 @@
 """Choose the folder that a project's databases are opened in: `.memtui/`, or a fallback folder in the user's cache."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -102,8 +103,6 @@ def _fallback_places(project: Project, kind: Kind) -> Iterable[Path]:
     """In the user's cache or, where that is read-only too, among the temporary files."""
     name = project.key if kind == "read-only" else f"{project.key}-{kind}"
     yield user_cache_folder() / _FALLBACK_HOME / name
-    import tempfile
-
     with suppress(FileNotFoundError):
         yield Path(tempfile.gettempdir(), f"memtui-{user_id()}", name)
 
