@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from memtui.engine.cleanup.review import DECISIONS, Proposal, Review
     from memtui.engine.config.agent_settings import AgentSettings
     from memtui.engine.config.loading import load_settings, read_yaml_file
-    from memtui.engine.config.search_settings import MODES, PROFILES
+    from memtui.engine.config.search_settings import MODES, PROFILES, Mode
     from memtui.engine.config.settings import Settings
     from memtui.engine.editing.editor import Vote, WorkingCopy
     from memtui.engine.editing.ownership import joined_ownership
@@ -64,7 +64,7 @@ if TYPE_CHECKING:
     from memtui.engine.parsing.sections import SectionEntry, list_sections
     from memtui.engine.search.completion import Completion
     from memtui.engine.search.query import FILTERS, Filter, filter_text
-    from memtui.engine.search.results import Cluster, Hit, Mode, ScorePart, SearchOptions, SearchResults, Snippet
+    from memtui.engine.search.results import Cluster, Hit, ScorePart, SearchOptions, SearchResults, Snippet
     from memtui.engine.search.trigger_matching import TriggerMatch
     from memtui.engine.status.health import Finding, Status
     from memtui.engine.storage.agent_use import AgentUse

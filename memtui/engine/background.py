@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memtui.engine.base.errors import EXPECTED_ERRORS, ModelUnavailable, describe_error
 from memtui.engine.embedding.queue import EmbeddingProgress
@@ -22,16 +22,21 @@ _RETRY_CHECK_SECONDS = 20.0
 _SETTLE_SECONDS = 1.0
 
 
+ActivityKind = Literal[
+    "indexing", "download", "summaries", "chunks", "checking",  # progress, with `done` and `total`
+    "changed",  # memories or the journal changed
+    "indexed",  # the first pass is over
+    "model",  # it is loaded
+    "embedded",  # no vector is due
+    "checked",  # there are new results in `Library.checks`
+    "no-model", "notice",  # with a `message`
+]  # fmt: skip
+
+
 class Activity(NamedTuple):
-    """Something that happened in the background.
+    """Something that happened in the background."""
 
-    `kind` is one of: `indexing`, `download`, `summaries`, `chunks`, `checking` (progress, with `done` and `total`);
-    `changed` (memories or the journal changed); `indexed` (the first pass is over); `model` (it is loaded);
-    `embedded` (no vector is due); `checked` (there are new results in `Library.checks`);
-    `no-model` and `notice` (with a `message`).
-    """
-
-    kind: str
+    kind: ActivityKind
     done: int = 0
     total: int = 0
     message: str = ""

@@ -11,6 +11,7 @@ from memtui.engine.base.clock import Clock
 from memtui.engine.base.memory import Memory, Ref
 from memtui.engine.base.project import Project
 from memtui.engine.config.loading import load_settings
+from memtui.engine.config.search_settings import Mode
 from memtui.engine.config.settings import Settings
 from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.embedding.model import FastEmbedder
@@ -247,7 +248,7 @@ class Library:
         return search_together([(library.searcher, ids) for library, ids in libraries], query, options)
 
     @_healing
-    def best_mode(self, wanted: str | None = None, *, wait_for_model: bool = True) -> str:
+    def best_mode(self, wanted: str | None = None, *, wait_for_model: bool = True) -> Mode:
         """The mode in which a search would be answered now."""
         return self.searcher.choose_mode(wanted, wait=wait_for_model)[0]
 

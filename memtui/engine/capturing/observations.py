@@ -8,6 +8,7 @@ from memtui.engine.capturing.signals import (
     CAUSE,
     DECISION,
     GOTCHA,
+    ObservationType,
     is_marked,
     salience_of,
     shortened,
@@ -29,8 +30,7 @@ _SHOWN_STEPS = 6
 class Observation:
     #: Observations with one key are versions of one memory.
     key: str
-    #: `bugfix`, `feature`, `refactor`, `change`, `discovery` or `decision`.
-    type: str
+    type: ObservationType
     title: str
     text: str
     salience: float

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Literal
 
 DECISION = re.compile(
     r"\b(?:decided|decision(?=:| is| was| to)|chose|settled on|went with|going with|opted|agreed|trade-?offs?"
@@ -33,7 +34,8 @@ _ERROR_LINE = re.compile(
     r"|permission denied|connection refused|timed out|address already in use|out of memory|command not found)"
     r"|^E {2,}\S|^(?:FAILED|FAIL|--- FAIL)\b"
 )
-_TYPES = (
+ObservationType = Literal["bugfix", "feature", "refactor", "change", "discovery", "decision"]
+_TYPES: tuple[tuple[ObservationType, str], ...] = (
     ("bugfix", r"fix\w*|bug|broken|crash\w*|regression|wrong|fail\w*"),
     ("refactor", r"refactor\w*|renam\w+|extract|restructure|simplify|clean ?up|tidy|split"),
     ("feature", r"feat|add\w*|implement\w*|support|introduce|build|create|new"),
@@ -76,7 +78,7 @@ def error_lines(output: str, most: int = 6) -> list[str]:
     return sorted(found, key=lambda line: not re.match(r"[\w.]*(?:Error|Exception|error)\b", line))[:most]
 
 
-def type_of_change(wording: str) -> str:
+def type_of_change(wording: str) -> ObservationType:
     """From a request or a commit message, in which the first telling word decides."""
     found = ((match.start(), name) for name, words in _TYPES if (match := re.search(rf"(?i)\b(?:{words})\b", wording)))
     return min(found, default=(0, "change"))[1]

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Ref
@@ -156,7 +156,11 @@ class Checks:
         return self._commit("dismiss", "Dismissed", list(problems), self.plan_dismissals)
 
     def _commit(
-        self, kind: str, verb: str, problems: list[Problem], add: "Callable[[Plan, list[Problem]], None]"
+        self,
+        kind: Literal["fix", "dismiss"],
+        verb: str,
+        problems: list[Problem],
+        add: "Callable[[Plan, list[Problem]], None]",
     ) -> "Operation | None":
         from memtui.engine.journal.plan import Plan
 

@@ -17,7 +17,7 @@ from memtui.engine.cleanup.emptiness import find_empty
 from memtui.engine.cleanup.groups import label_groups
 from memtui.engine.cleanup.harm import harm_of, reach_of
 from memtui.engine.cleanup.pieces import forget_pieces
-from memtui.engine.cleanup.reasons import REASONS, Candidate, summary_of
+from memtui.engine.cleanup.reasons import REASONS, Candidate, Reason, summary_of
 from memtui.engine.cleanup.topics import Topic, find_topics, keywords_of, own_text, without_lines
 from memtui.engine.links.graph import Links
 from memtui.engine.sources.sources import is_local
@@ -61,7 +61,7 @@ class CandidateFinder:
         found: dict[int, Candidate] = {}
         similar = list(self._similar()) if lookalikes else []  # first, so that the candidates reuse its space
 
-        def offer(memory: Memory, reason: str, evidence: str) -> Candidate:
+        def offer(memory: Memory, reason: Reason, evidence: str) -> Candidate:
             candidate = found.get(memory.id) or found.setdefault(memory.id, Candidate(memory))
             candidate.reasons[reason] = intern(evidence)  # most are old, and say the same
             return candidate
@@ -235,7 +235,7 @@ class CandidateFinder:
     def _counting_date(self) -> str:
         return short_date(datetime.fromtimestamp(self.counting_since))
 
-    def _by_tier_and_age(self, memory: Memory) -> Iterator[tuple[str, str]]:
+    def _by_tier_and_age(self, memory: Memory) -> Iterator[tuple[Reason, str]]:
         if memory.expires and memory.has_expired(self.now):
             yield "expired", f"expired on {short_date(memory.expires)}"
         if memory.tier == "deprecated":

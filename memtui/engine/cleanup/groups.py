@@ -9,7 +9,7 @@ from memtui.engine.base.memory import Memory
 from memtui.engine.checks.problem import Problem
 from memtui.engine.cleanup.causes import by_cause, describe_cause
 from memtui.engine.cleanup.harm import harm_of
-from memtui.engine.cleanup.reasons import COPIES, REASONS, Candidate, summary_of
+from memtui.engine.cleanup.reasons import COPIES, REASONS, Candidate, Reason, summary_of
 from memtui.engine.cleanup.topics import MAX_GROUP
 from memtui.engine.sources.other_programs import INDEX_FILE
 
@@ -24,7 +24,7 @@ class Group:
     #: Stays the same while the problem does.
     key: str
     #: The reason that it is listed under.
-    reason: str
+    reason: Reason
     title: str
     candidates: list[Candidate]
     #: For `drifted`: the findings that it decides. Its memories may have others, in other groups.
@@ -135,7 +135,7 @@ def label_groups(candidates: list[Candidate]) -> None:
                 candidate.group = family.key
 
 
-def _single(candidate: Candidate, reason: str) -> Group:
+def _single(candidate: Candidate, reason: Reason) -> Group:
     return Group(f"{reason}:{candidate.memory.id}", reason, candidate.memory.title, [candidate])
 
 
@@ -146,7 +146,7 @@ def _copy_groups(candidates: Iterable[Candidate]) -> Iterator[Group]:
             by_best[candidate.best.id].append(candidate)
     for members in by_best.values():
         if best := members[0].best:
-            reason = "similar" if any("similar" in candidate.reasons for candidate in members) else "duplicate"
+            reason: Reason = "similar" if any("similar" in candidate.reasons for candidate in members) else "duplicate"
             yield Group(f"copies:{best.id}", reason, best.title, members, best=best)
 
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.checks.problem import Problem, in_few_words
 from memtui.engine.checks.successors import Supersession
 
+Reason = Literal[
+    "drifted", "superseded", "duplicate", "similar", "empty", "expired", "temporary", "deprecated", "low-confidence",
+    "stale",
+]  # fmt: skip
 #: Each reason, and what it means. The most harmful comes first.
-REASONS = {
+REASONS: dict[Reason, str] = {
     "drifted": "Cites code or notes that have moved or gone; never removed in bulk",
     "superseded": "Says that it is replaced; never removed in bulk",
     "duplicate": "The same text as another memory, apart from template; one copy always stays",
@@ -30,7 +34,7 @@ COPIES = frozenset({"duplicate", "similar"})
 class Candidate:
     memory: Memory
     #: Each reason that applies, and the evidence for it.
-    reasons: dict[str, str] = field(default_factory=dict)
+    reasons: dict[Reason, str] = field(default_factory=dict)
     #: The memory that it duplicates or resembles.
     twin: Memory | None = None
     #: The best of its family of copies, which is proposed to stay.

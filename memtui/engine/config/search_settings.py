@@ -1,12 +1,14 @@
 """Settings for indexing, embedding and ranking."""
 
 from dataclasses import field
+from typing import Literal, get_args
 
 from memtui.engine.config.rules import Section, choice, fraction, positive, user_only
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 PROFILES = ("balanced", "classic", "weighted")
-MODES = ("hybrid", "keyword", "vector", "anchor")
+Mode = Literal["hybrid", "keyword", "vector", "anchor"]
+MODES: tuple[str, ...] = get_args(Mode)
 
 
 class SearchSettings(Section):

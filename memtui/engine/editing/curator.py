@@ -16,7 +16,7 @@ from memtui.engine.editing.moving import Mover
 from memtui.engine.editing.outside_links import outside_links
 from memtui.engine.editing.rewrite import Preview, Rewrite
 from memtui.engine.editing.trimming import trim_all
-from memtui.engine.journal.plan import Operation, Plan
+from memtui.engine.journal.plan import Operation, OperationKind, Plan
 from memtui.engine.sources.sources import find_sources
 
 
@@ -110,7 +110,7 @@ class Curator:
 
     def members(self, folder: str) -> list[Memory]:
         """The memories that a verb on this folder acts on."""
-        return Mover(Rewrite(self.catalog, Plan("", ""))).members_of(folder)
+        return Mover(Rewrite(self.catalog, Plan("move", ""))).members_of(folder)
 
     def folders(self) -> list[str]:
         """The folders that hold memories, and those above them, as `plan_move` takes them."""
@@ -118,7 +118,7 @@ class Curator:
         above = {str(parent) for folder in holding for parent in PurePosixPath(folder).parents}
         return sorted(folder for folder in holding | above if folder.partition("/")[0] not in (".", INSTRUCTIONS))
 
-    def _start(self, kind: str) -> Rewrite:
+    def _start(self, kind: OperationKind) -> Rewrite:
         self.journal.refresh(None)  # a link that was written a moment ago must follow too
         return Rewrite(self.catalog, Plan(kind, ""))
 

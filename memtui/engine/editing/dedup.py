@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
 from memtui.engine.base.memory import Memory
@@ -31,6 +31,8 @@ _SENTENCE_START = re.compile(r"(?:^(?:[-*#>]++ )?|[.!?:] )([^\W\d_]{2,}|A) ", re
 _KEYWORD_NEIGHBOURS = 8
 _VECTOR_NEIGHBOURS = 4
 _COMPARED_CHARACTERS = 2000
+#: `updated` means that an older memory was extended, and `exists` that the same text was there.
+SaveStatus = Literal["saved", "updated", "exists"]
 
 
 class Neighbour(NamedTuple):
@@ -42,8 +44,7 @@ class Neighbour(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    #: `exists`, `updated` or `saved`.
-    status: str
+    status: SaveStatus
     match: Memory | None = None
     similar: tuple[Neighbour, ...] = ()
 

@@ -11,7 +11,7 @@ from typing import Any
 from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput
 from memtui.engine.base.formatting import naming, short_size
 from memtui.engine.base.memory import TIERS, Memory
-from memtui.engine.editing.dedup import Deduplicator, Neighbour, Verdict
+from memtui.engine.editing.dedup import Deduplicator, Neighbour, SaveStatus, Verdict
 from memtui.engine.editing.editor import Editor
 from memtui.engine.editing.fields import checked_fields, clean_text
 from memtui.engine.editing.frontmatter_patch import patch
@@ -34,8 +34,7 @@ _OWN_FIELDS = (*OWNER_FIELDS, "title", "tier", "expires", "origin", "session", "
 
 @dataclass
 class Saved:
-    #: `saved`, `updated` (an older memory was extended) or `exists` (the same text was there).
-    status: str
+    status: SaveStatus
     memory: Memory
     similar: tuple[Neighbour, ...]
     operation: Operation

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from memtui.engine.base.errors import InvalidInput
 
@@ -29,7 +29,7 @@ class Database:
         return table in self.tables and present.issuperset(columns)
 
     @property
-    def program(self) -> str | None:
+    def program(self) -> Literal["spec-kit", "vespra", "letsgo"] | None:
         if self.has("memory_index", "file_path"):
             return "spec-kit"
         if self.has("memories", "id", "content", "server_id"):

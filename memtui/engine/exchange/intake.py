@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
@@ -23,8 +23,7 @@ class Remark(NamedTuple):
 
 @dataclass
 class ImportReport:
-    #: `archive`, `spec-kit`, `vespra` or `letsgo`.
-    format: str
+    format: Literal["archive", "spec-kit", "vespra", "letsgo"]
     dry_run: bool = False
     #: The paths of new memories, and of those whose text, settings or counts changed.
     added: list[str] = field(default_factory=list)

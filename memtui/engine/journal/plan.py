@@ -1,12 +1,16 @@
 """What an operation intends to change, and the record that it leaves."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.storage.file_swap import FileState
 
 Row = dict[str, Any]
+OperationKind = Literal[
+    "save", "set", "edit", "vote", "triggers", "fact", "move", "rename", "merge", "trim", "promote", "fix", "dismiss",
+    "forget", "cleanup", "maintain", "consolidate", "purge", "import", "checkpoint", "restore", "revert", "undo",
+]  # fmt: skip
 
 #: The tables of the state that an operation may change, and the columns of each one's key.
 ROW_KEYS = {
@@ -54,7 +58,7 @@ class RowWrite(NamedTuple):
 class Plan:
     """One operation: it happens wholly or not at all, and is undone as one."""
 
-    kind: str
+    kind: OperationKind
     summary: str
     files: list[FileWrite] = field(default_factory=list)
     rows: list[RowWrite] = field(default_factory=list)
@@ -69,7 +73,7 @@ class FileChange(NamedTuple):
     after: FileState | None
 
     @property
-    def action(self) -> str:
+    def action(self) -> Literal["added", "changed", "removed"]:
         return "added" if not self.before else "changed" if self.after else "removed"
 
 
@@ -87,7 +91,7 @@ class Operation:
 
     id: int
     time: float
-    kind: str
+    kind: OperationKind
     #: The front end that asked for it: `app`, `cli`, `agent`, `hook` or `api`.
     actor: str
     summary: str

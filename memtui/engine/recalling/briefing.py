@@ -6,6 +6,7 @@ from typing import Any, Literal
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.recalling.instructions import untrusted_block
+from memtui.engine.recalling.timescales import Timescale
 
 #: Why a memory was chosen. It `cites` the file or command of a tool call, or quotes the `error` of one that failed.
 Reason = Literal["constitutional", "user", "trigger", "relevant", "cites", "error"]
@@ -19,8 +20,7 @@ class Recalled:
     text: str
     #: Such as `3 days ago`.
     age: str
-    #: `immediate`, `task`, `session` or `project`.
-    timescale: str
+    timescale: Timescale
     #: The trigger phrases in its file that the prompt held.
     phrases: tuple[str, ...] = ()
     #: In a few words, what it cites that has moved or gone, and whether it has been replaced.

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.config.agent_settings import AgentSettings
 
 T = TypeVar("T")
 
+Timescale = Literal["immediate", "task", "session", "project"]
 #: Each timescale, and its share of a balanced recall.
-TIMESCALES = {"immediate": 0.2, "task": 0.4, "session": 0.2, "project": 0.2}
+TIMESCALES: dict[Timescale, float] = {"immediate": 0.2, "task": 0.4, "session": 0.2, "project": 0.2}
 
 
 def age_in_words(then: datetime, now: datetime) -> str:
@@ -22,15 +23,15 @@ def age_in_words(then: datetime, now: datetime) -> str:
     return f"{counted(days // length, unit)} ago"
 
 
-def timescale_of(then: datetime, now: datetime, settings: AgentSettings) -> str:
+def timescale_of(then: datetime, now: datetime, settings: AgentSettings) -> Timescale:
     minutes = (now - then).total_seconds() / 60
     limits = (settings.immediate_minutes, settings.task_minutes, settings.session_minutes, math.inf)
     return next(name for name, limit in zip(TIMESCALES, limits, strict=True) if minutes < limit)
 
 
-def balanced(ranked: Sequence[T], timescale: Callable[[T], str], limit: int) -> list[T]:
+def balanced(ranked: Sequence[T], timescale: Callable[[T], Timescale], limit: int) -> list[T]:
     """The best of each timescale up to its share, then the best of the rest, in their own order."""
-    places: dict[str, int] = dict.fromkeys(TIMESCALES, 0)
+    places = dict.fromkeys(TIMESCALES, 0)
     claims = []
     for rank, item in enumerate(ranked):
         scale = timescale(item)

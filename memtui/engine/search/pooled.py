@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.words import phrase_key
+from memtui.engine.config.search_settings import Mode
 from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
 from memtui.engine.search.orders import (
     EMPTY_SHARE,
@@ -23,7 +24,7 @@ from memtui.engine.search.pooled_evidence import share_rarities, share_scales, s
 from memtui.engine.search.query import Sort, parse_query
 from memtui.engine.search.ranking import Balanced, Priors
 from memtui.engine.search.reading import Reading, read_query
-from memtui.engine.search.results import Mode, SearchOptions, SearchResults
+from memtui.engine.search.results import SearchOptions, SearchResults
 from memtui.engine.search.retrieval import Retriever
 from memtui.engine.search.searcher import Searcher
 from memtui.engine.search.terms import Term

@@ -7,9 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from memtui.engine.base.formatting import counted
 from memtui.engine.base.memory import Memory
+from memtui.engine.config.search_settings import Mode
 from memtui.engine.search.query import Filter
-
-Mode = Literal["hybrid", "keyword", "vector", "anchor"]
 
 
 @dataclass(kw_only=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.errors import InvalidInput, ModelUnavailable, did_you_mean
-from memtui.engine.config.search_settings import MODES, PROFILES
+from memtui.engine.config.search_settings import MODES, PROFILES, Mode
 from memtui.engine.embedding.embedder import Embedder
 from memtui.engine.search.keywords import KeywordIndex
 from memtui.engine.search.orders import Listing, Order, notes_first
@@ -14,7 +14,7 @@ from memtui.engine.search.paging import fill_page
 from memtui.engine.search.query import check_length, parse_query
 from memtui.engine.search.ranking import PROFILE_CLASSES, Priors
 from memtui.engine.search.reading import Reading, read_query
-from memtui.engine.search.results import Mode, SearchOptions, SearchResults
+from memtui.engine.search.results import SearchOptions, SearchResults
 from memtui.engine.search.retrieval import Retriever
 from memtui.engine.search.shortlist import Shortlist
 from memtui.engine.storage.catalog import Catalog

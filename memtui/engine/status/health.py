@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.errors import ModelUnavailable, UnreadableFile
@@ -17,6 +17,7 @@ from memtui.engine.base.memory import TIERS, UNDATED
 from memtui.engine.base.progress import stage
 from memtui.engine.checkpoints.references import latest_checkpoint_before, referenced_objects
 from memtui.engine.config.loading import user_config_file
+from memtui.engine.config.search_settings import Mode
 from memtui.engine.embedding.queue import EmbeddingCounts, EmbeddingFailure, Embeddings, vector_problems
 from memtui.engine.journal.records import Records
 from memtui.engine.parsing.parser import content_hash
@@ -37,8 +38,7 @@ _DROP_DAYS, _DROP_MEMORIES, _DROP_SHARE = 7, 5, 0.2
 
 
 class Finding(NamedTuple):
-    #: `degraded` or `error`.
-    level: str
+    level: Literal["degraded", "error"]
     cause: str
     cure: str
 
@@ -46,8 +46,8 @@ class Finding(NamedTuple):
 @dataclass
 class Status:
     memories: int
-    #: `hybrid`, `keyword`, `vector` or `anchor`: what would answer a search now.
-    mode: str
+    #: What would answer a search now.
+    mode: Mode
     model: str
     findings: list[Finding]
     embeddings: EmbeddingCounts

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.formatting import counted, first_few, short_size
@@ -19,8 +19,7 @@ _NAMED_IN_MESSAGE = 5
 
 
 class SourceWarning(NamedTuple):
-    #: `unreachable`, `too-long`, `dead-links` or `unlisted`.
-    kind: str
+    kind: Literal["unreachable", "too-long", "dead-links", "unlisted"]
     #: The store's folder, or its `MEMORY.md`.
     path: str
     cause: str

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from memtui.engine.base.errors import InvalidInput, NotFound, did_you_mean
 from memtui.engine.base.memory import INSTRUCTIONS
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 _OFFERED = "offered_sources"
 _OWN_LABELS = {"specs": "Spec folders", "memory": "Project memories", "local": "Kept out of git"}
+#: An `unreachable` store is in use but missing for now, and the project of an `orphaned` one is gone.
+SourceStatus = Literal["active", "unreachable", "available", "orphaned"]
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,7 @@ class StoreEntry:
     label: str
     #: From the project root, or absolute. `add` and `remove` take it.
     path: str
-    #: `active`; `unreachable` (in use, but missing for now); `available`; or `orphaned` (its project is gone).
-    status: str
+    status: SourceStatus
     memories: int
     #: Another program owns its files.
     foreign: bool
@@ -77,7 +78,7 @@ class Sources:
         """Those in use, then those that could be added, then those left behind by a project that has moved."""
         places = {self.project.relative(folder): note for folder, note in stores_outside(self.project.root).items()}
         entries = {entry.path: replace(entry, note=entry.note or places.get(entry.path, "")) for entry in self.in_use()}
-        others = [(path, "available", note) for path, note in places.items()]
+        others: list[tuple[str, SourceStatus, str]] = [(path, "available", note) for path, note in places.items()]
         others += [(path, "available", "turned off") for path in stores_in_project(self.project)]
         others += [(path, "orphaned", note) for path, note in self._orphans()]
         for path, status, note in others:
@@ -122,7 +123,8 @@ class Sources:
         entries = []
         for path, group in parts.items():
             problem = why_unreachable(self.project, group[-1])
-            status, source = "unreachable" if problem else "active", group[-1]
+            status: SourceStatus = "unreachable" if problem else "active"
+            source = group[-1]
             if source.expected and not (problem or counts[path]):
                 problem = why_empty(self.project.absolute(source.base), source.pattern)
             if counts[path] or source.kind != "spec-kit":
@@ -231,7 +233,7 @@ class Sources:
     def _used(self, path: str) -> StoreEntry | None:
         return next((entry for entry in self.in_use() if entry.path == path), None)
 
-    def _unused(self, path: str, status: str, note: str) -> StoreEntry | None:
+    def _unused(self, path: str, status: SourceStatus, note: str) -> StoreEntry | None:
         if self.project.absolute(path) in self.project.root.parents:
             return None
         sources = stores_in_project(self.project).get(path) or sources_of(self.project, _literal(path))
@@ -296,6 +298,6 @@ def _literal(path: str) -> str:
     return f"{path}/" if "[" in path and not path.endswith("/") and not path.lower().endswith(SUFFIXES) else path
 
 
-def _entry(source: Source, path: str, status: str, memories: int, note: str) -> StoreEntry:
+def _entry(source: Source, path: str, status: SourceStatus, memories: int, note: str) -> StoreEntry:
     label = KINDS[source.kind].label if source.kind else _OWN_LABELS.get(source.name, "Markdown folder")
     return StoreEntry(source.name, label, path, status, memories, source.foreign, source.name in OWN_NAMES, note)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -42,8 +42,8 @@ class Piece(NamedTuple):
 
     start: int
     end: int
-    #: `markdown`, `source`, or `fold`, which stands for the template sections in `title`.
-    kind: str
+    #: A `fold` stands for the template sections in `title`.
+    kind: Literal["markdown", "source", "fold"]
     title: str = ""
 
 
