@@ -58,11 +58,8 @@ class Triggers:
             if memory_id in rank_fields and wanted in (key := phrase_key(text)):
                 use = TriggerUse(memory_id, rank_fields[memory_id].title, origin, query)
                 phrases.setdefault(key, TriggerPhrase(text)).memories.append(use)
-        rank = {"learned": 0, "authored": 1, "extracted": 2}
-        return [
-            phrases[key]
-            for key in sorted(phrases, key=lambda key: (min(map(rank.__getitem__, phrases[key].origins)), key))
-        ]
+        rank = ("learned", "authored", "extracted").index
+        return [phrases[key] for key in sorted(phrases, key=lambda key: (min(map(rank, phrases[key].origins)), key))]
 
     def matching_holders(self, phrase: str, origins: dict[int, str]) -> set[int]:
         """Of the memories that hold a phrase, given with its origin in each, those that a prompt with it matches."""

@@ -8,8 +8,6 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    Vector = NDArray[np.float32]
-
 
 class Embedder(Protocol):
     """Turns text into unit vectors."""
@@ -30,7 +28,7 @@ class Embedder(Protocol):
     def download(self, progress: Callable[[int], None]) -> None:
         """Fetch or mend the model, reporting bytes so far. Raising from `progress` stops it."""
 
-    def embed(self, text: str, *, query: bool = False) -> "Vector": ...
+    def embed(self, text: str, *, query: bool = False) -> "NDArray[np.float32]": ...
 
 
 def repository_folder(cache: Path, repository: str) -> Path:

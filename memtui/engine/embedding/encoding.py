@@ -1,20 +1,21 @@
 """A text as a model reads it: one vector for the whole, and one for each token in its context."""
 
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memtui.engine.base.words import STOP_WORDS
+from memtui.engine.embedding.embedder import Embedder
 
-if TYPE_CHECKING:
-    from memtui.engine.embedding.embedder import Embedder, Vector
+Vector = NDArray[np.float32]
 
 
 class Encoding(NamedTuple):
-    vector: "Vector"
+    vector: Vector
     #: A unit vector for each token of a content word. No rows if the model does not give them.
-    tokens: "Vector"
+    tokens: Vector
     #: The word that each of those tokens is part of, in lower case.
     words: tuple[str, ...] = ()
 
@@ -24,14 +25,14 @@ class Encoding(NamedTuple):
         return np.packbits(self.tokens > 0, axis=1).tobytes()
 
 
-def encode(embedder: "Embedder", text: str, *, query: bool = False) -> Encoding:
+def encode(embedder: Embedder, text: str, *, query: bool = False) -> Encoding:
     """An embedder needs only `embed`. One that also has `encode` supplies the tokens."""
     own = getattr(embedder, "encode", None)
     encoding: Encoding = own(text, query=query) if own else without_tokens(embedder.embed(text, query=query))
     return encoding
 
 
-def without_tokens(vector: "Vector") -> Encoding:
+def without_tokens(vector: Vector) -> Encoding:
     return Encoding(vector, np.empty((0, len(vector)), dtype=np.float32))
 
 
@@ -52,6 +53,6 @@ def mean_pooled(model: Any, text: str, prefix: str = "") -> Encoding:
     return Encoding(unit(outputs.mean(axis=0)), unit(outputs[list(kept)]), tuple(kept.values()))
 
 
-def unit(vectors: "Vector") -> "Vector":
+def unit(vectors: Vector) -> Vector:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)

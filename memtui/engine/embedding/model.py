@@ -13,8 +13,7 @@ from memtui.engine.config.search_settings import DEFAULT_MODEL, EmbeddingSetting
 from memtui.engine.embedding.embedder import repository_folder
 
 if TYPE_CHECKING:
-    from memtui.engine.embedding.embedder import Vector
-    from memtui.engine.embedding.encoding import Encoding
+    from memtui.engine.embedding.encoding import Encoding, Vector
 
 _PRESETS = {"nomic": "nomic-ai/nomic-embed-text-v1.5", "minilm": DEFAULT_MODEL}
 _DEFAULT_FILE = "onnx/model_quantized.onnx"

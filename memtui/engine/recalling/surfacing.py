@@ -81,7 +81,7 @@ class Surfacing:
         if not (briefing.memories or cited.keys() - context.covered):
             return
         new = {r.memory.id: r.phrases for r in briefing.memories if r.memory.id not in context.counted_given}
-        context.given = _joined(context.given, briefing.ids)
+        context.given = list(dict.fromkeys([*context.given, *briefing.ids]))
         context.covered = sorted({*context.covered, *cited})
         context.counted_given += new
         self._save()
@@ -115,7 +115,3 @@ def has_memories(project: Project) -> bool:
     """Whether there is any to give, found without making a store."""
     sources = find_sources(project, load_settings(project)[0])
     return not all(is_instruction_file(project, sources, path) for path in list_files(project, sources).files)
-
-
-def _joined(ids: list[int], more: list[int]) -> list[int]:
-    return list(dict.fromkeys([*ids, *more]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
+from contextlib import closing
 from itertools import islice
 
 from memtui.engine.base.words import STOP_WORDS
@@ -41,8 +42,5 @@ def abbreviation_of(catalog: Catalog, phrase: tuple[str, ...], visible: Set[int]
 
 def _passages(catalog: Catalog, expression: str, visible: Set[int] | None, limit: int) -> list[str]:
     query = f"SELECT rowid >> {MEMORY_SHIFT}, head || ' ' || body FROM stems WHERE stems MATCH ?"
-    rows = catalog.plain_rows(query, (f"{{head body}}: ({expression})",))
-    try:
+    with closing(catalog.plain_rows(query, (f"{{head body}}: ({expression})",))) as rows:
         return list(islice((text for key, text in rows if visible is None or key in visible), limit))
-    finally:
-        rows.close()

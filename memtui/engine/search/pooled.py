@@ -1,15 +1,15 @@
 """Search several stores in one ranking."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from memtui.engine.base.clock import day_number_at
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.words import phrase_key
 from memtui.engine.config.search_settings import Mode
-from memtui.engine.search.keywords import KeywordIndex, KeywordMatches
+from memtui.engine.search.keywords import KeywordMatches
 from memtui.engine.search.orders import (
     EMPTY_SHARE,
     GOOD_SHARE,
@@ -31,34 +31,17 @@ from memtui.engine.search.terms import Term
 from memtui.engine.storage.database import transaction
 from memtui.engine.storage.usage import UNUSED
 
-if TYPE_CHECKING:
-    from memtui.engine.embedding.encoding import Encoding
-    from memtui.engine.search.vectors import VectorIndex
-
 
 @dataclass(eq=False)
 class _Member:
     """One store's part in a search."""
 
     searcher: Searcher
-    #: Shared by all, so that the model reads the query once.
-    encode: Callable[[str], "Encoding"]
     mode: Mode
     order: Order = field(default_factory=lambda: Listing([]))
 
     def __post_init__(self) -> None:
         self.catalog = self.searcher.catalog
-
-    @property
-    def keywords(self) -> KeywordIndex:
-        return self.searcher.keywords
-
-    @property
-    def vectors(self) -> "VectorIndex":
-        return self.searcher.vectors
-
-    def encode_query(self, text: str) -> "Encoding":
-        return self.encode(text)
 
 
 class _Match(NamedTuple):
@@ -76,7 +59,7 @@ def search_together(stores: Sequence[tuple[Searcher, Set[int]]], text: str, opti
         raise InvalidInput("A search of all projects has no clusters, no anchor mode, and only the balanced ranking.")
     has_words = bool(parse_query(text, day_number_at(first.store.clock())).concepts)
     modes = [searcher.choose_mode(options.mode, load=has_words, wait=options.wait_for_model) for searcher, _ in stores]
-    members = [_Member(store[0], first.encode_query, mode) for store, (mode, _) in zip(stores, modes, strict=True)]
+    members = [_Member(store[0], mode) for store, (mode, _) in zip(stores, modes, strict=True)]
     mode, why_not = next((choice for choice in modes if choice[0] in ("hybrid", "vector")), modes[0])
     if any(member.mode == "anchor" for member in members):
         raise InvalidInput("A search of all projects needs the keyword index. Give --mode keyword.")
@@ -144,12 +127,13 @@ def _ranked(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, o
 
 def _retrieve(stores: Sequence[tuple[_Member, Reading]], results: SearchResults, repair: bool) -> list[Retriever]:
     """A word is repaired only if no store holds it, and only to the nearest word that any store holds."""
-    plain = [Retriever(member, reading, member.mode, repair=False) for member, reading in stores]
+    encode = stores[0][0].searcher.encode_query  # so that the model reads the query once
+    plain = [Retriever(member.searcher, encode, reading, member.mode, repair=False) for member, reading in stores]
     unknown = set.intersection(*(set(retriever.unknown) for retriever in plain))
     results.unknown = [word for word in plain[0].unknown if word in unknown]
     if not (repair and unknown):
         return plain
-    repaired = [Retriever(member, reading, member.mode, repair=True) for member, reading in stores]
+    repaired = [Retriever(member.searcher, encode, reading, member.mode, repair=True) for member, reading in stores]
     held = {term.text for each in plain for matches in _keywords(each) for term in matches.terms if term.spellings}
     guesses = [term for each in repaired for matches in _keywords(each) for term in matches.terms if term.repairs]
     fewest_edits = {term.text: _edits(term) for term in sorted(guesses, key=_edits, reverse=True)}

@@ -44,7 +44,7 @@ class TokenReranker:
         self.keywords = keywords
         occurrences = keywords.occurrences if keywords else []
         rarities = {
-            word: found.rarity for found in occurrences for word in _spelled(found.term.text, found.term.repairs)
+            word: found.rarity for found in occurrences for word in (*words_of(found.term.text), *found.term.repairs)
         }
         pieces = Counter(query.words)  # a word counts once, however many tokens it is cut into
         weights = np.array(
@@ -94,7 +94,3 @@ def _correction(memory_id: int, passages: dict[int, Passage]) -> float:
     summary = passages.get(summary_id(memory_id))
     subject = _SUMMARY_WEIGHT * (summary.cosine if summary else cosines[0])
     return subject - _STRAY_WEIGHT * (cosines[0] - sum(cosines) / len(cosines)) - _LENGTH_LUCK * math.log(len(cosines))
-
-
-def _spelled(text: str, repairs: tuple[str, ...]) -> list[str]:
-    return [*words_of(text), *repairs]

@@ -1,7 +1,7 @@
 """Ask the channels about a query, and settle which memories are ranked."""
 
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Callable, Set
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -37,8 +37,6 @@ class Channels(Protocol):
     @property
     def vectors(self) -> "VectorIndex": ...
 
-    def encode_query(self, text: str) -> "Encoding": ...
-
 
 class _Answers(NamedTuple):
     """From the channels, for one concept. One that did not take part gives None."""
@@ -49,8 +47,11 @@ class _Answers(NamedTuple):
 
 
 class Retriever:
-    def __init__(self, channels: Channels, reading: Reading, mode: Mode, repair: bool) -> None:
+    def __init__(
+        self, channels: Channels, encode: Callable[[str], "Encoding"], reading: Reading, mode: Mode, repair: bool
+    ) -> None:
         self.channels = channels
+        self._encode = encode
         self.settings = channels.catalog.store.settings
         self.allowed = reading.allowed
         self.reading = reading
@@ -119,7 +120,7 @@ class Retriever:
             mode = "keyword"  # the start of a question has no meaning yet
         # Correct typos before embedding a short query; leave a long one as typed.
         as_typed = mode != "keyword" and len(words) > SHORT_QUERY
-        encoding = self.channels.encode_query(" ".join(words)) if as_typed else None
+        encoding = self._encode(" ".join(words)) if as_typed else None
         correct = _whole_words(encoding) - {phrase_key(words[-1])} if encoding else set()  # the last may be unfinished
         keywords = (
             None
@@ -131,7 +132,7 @@ class Retriever:
         if mode == "keyword":
             return _Answers(keywords, None, None)
         if encoding is None:
-            encoding = self.channels.encode_query(" ".join(self.repairs.get(word, (word,))[0] for word in words))
+            encoding = self._encode(" ".join(self.repairs.get(word, (word,))[0] for word in words))
         return _Answers(keywords, encoding, self.channels.vectors.compare(encoding.vector))
 
     def _concept_matches(self, answers: _Answers, allowed: Set[int] | None) -> set[int]:

@@ -175,7 +175,7 @@ class Searcher:
         model = "" if results.mode == "keyword" else self.embedder.key  # the key takes hashlib, which is slow to load
         key = asked, priors, model, change_count(self.store.index)
         if self._last is None or self._last[0] != key:
-            retriever = Retriever(self, reading, results.mode, options.repair)
+            retriever = Retriever(self, self.encode_query, reading, results.mode, options.repair)
             self._last = key, Shortlist(retriever, PROFILE_CLASSES[results.profile], priors)
         shortlist = self._last[1]
         retriever = shortlist.retriever

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import lru_cache
 from itertools import islice, pairwise
 from string import ascii_lowercase
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memtui.engine.base.words import STOP_WORDS, indexed_form, phrase_key, segmented, unsegmented, words_of
 from memtui.engine.search.abbreviations import abbreviation_of, phrases_in
@@ -127,18 +127,14 @@ class TermBuilder:
             return self._expand(piece, repair)
         return [Term(piece, (quoted(piece),) if self._exists(quoted(piece)) else ())]
 
-    def _exists(self, expression: str) -> bool:
-        rows = self.index.execute(f"SELECT rowid >> {MEMORY_SHIFT} FROM stems WHERE stems MATCH ?", (expression,))
+    def _exists(self, expression: str, table: Literal["stems", "words"] = "stems") -> bool:
+        rows = self.index.execute(f"SELECT rowid >> {MEMORY_SHIFT} FROM {table} WHERE {table} MATCH ?", (expression,))
         with closing(rows):
             return any(self.visible is None or row[0] in self.visible for row in rows)
 
     def _is_visible(self, word: str) -> bool:
         """For a word of the vocabulary. Its stem will not do: other memories may hold another form."""
-        if self.visible is None:
-            return True
-        rows = self.index.execute(f"SELECT rowid >> {MEMORY_SHIFT} FROM words WHERE words MATCH ?", (quoted(word),))
-        with closing(rows):
-            return any(row[0] in self.visible for row in rows)
+        return self.visible is None or self._exists(quoted(word), "words")
 
     def _complete(self, prefix: str) -> tuple[str, ...]:
         if prefix.isdigit() or not prefix[-1].isalnum():

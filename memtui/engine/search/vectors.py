@@ -1,18 +1,15 @@
 """The meaning channel: brute-force cosine over every passage, kept in memory and topped up."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from memtui.engine.embedding.encoding import Vector
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT, summary_id
 from memtui.engine.storage.database import change_count, transaction
 from memtui.engine.storage.store import Store
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from memtui.engine.embedding.embedder import Vector
 
 _NO_VECTOR = -2.0  # below any cosine
 _FETCH_ROWS = 2048
@@ -26,7 +23,7 @@ class Passage(NamedTuple):
 class Similarities:
     """How near each memory is to one vector: the cosine of its nearest passage."""
 
-    def __init__(self, chunk_ids: "NDArray[np.int64]", vector_ids: "NDArray[np.int64]", cosines: "Vector") -> None:
+    def __init__(self, chunk_ids: NDArray[np.int64], vector_ids: NDArray[np.int64], cosines: Vector) -> None:
         self._chunk_ids = chunk_ids
         self._vector_ids = vector_ids
         self._memory_ids = chunk_ids >> MEMORY_SHIFT
@@ -74,14 +71,14 @@ class Similarities:
         cosines = self.chunk_cosines(memory_id)
         return max(cosines, key=cosines.__getitem__, default=None)
 
-    def _among(self, allowed: Collection[int] | None) -> "NDArray[np.int64]":
+    def _among(self, allowed: Collection[int] | None) -> NDArray[np.int64]:
         """A search asks several times about the same set, which may be large."""
         if allowed is not self._last_allowed[0]:
             ids = np.arange(len(self._best)) if allowed is None else np.sort(self._with_vectors(allowed))
             self._last_allowed = allowed, ids
         return self._last_allowed[1]
 
-    def _with_vectors(self, memory_ids: Collection[int]) -> "NDArray[np.int64]":
+    def _with_vectors(self, memory_ids: Collection[int]) -> NDArray[np.int64]:
         ids = np.fromiter(memory_ids, dtype=np.int64, count=len(memory_ids))
         ids = ids[ids < len(self._best)]
         return ids[self._best[ids] > _NO_VECTOR]
@@ -99,13 +96,13 @@ class VectorIndex:
         # Has spare rows at its end, so that vectors can arrive without the whole being copied.
         self._matrix = np.empty((0, 0), dtype=np.float32)
 
-    def compare(self, vector: "Vector") -> Similarities:
+    def compare(self, vector: Vector) -> Similarities:
         self._update()
         rows = len(self._chunk_ids)
         cosines = self._matrix[:rows] @ vector if rows else vector[:0]
         return Similarities(self._chunk_ids, self._vector_ids, cosines)
 
-    def summary_of(self, memory_id: int) -> "Vector | None":
+    def summary_of(self, memory_id: int) -> Vector | None:
         self._update()
         rows = np.flatnonzero(self._chunk_ids == summary_id(memory_id))
         return self._matrix[rows[0]].copy() if len(rows) else None

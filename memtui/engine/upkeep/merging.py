@@ -36,10 +36,8 @@ class Merger:
             f"An extractive summary of {counted(len(sources), 'memory')}, {_period(sources)}. It quotes each one, "
             "without what an earlier one said; no language model wrote it. `memtui history ID --diff` shows each."
         )
-        text = self._quotations(sources, self.library.settings.maintenance.excerpt_characters)
-        return self._replace(sources, title, f"{notice}\n\n{text}", fields, os.path.dirname(sources[-1].path))
-
-    def _replace(self, sources: list[Memory], title: str, text: str, fields: dict[str, object], home: str) -> Merge:
+        quotations = self._quotations(sources, self.library.settings.maintenance.excerpt_characters)
+        text, home = f"{notice}\n\n{quotations}", os.path.dirname(sources[-1].path)
         title, date, rank_fields = title[:MAX_TITLE], sources[-1].date, self.library.rank_fields()
         importance = max(rank_fields[memory.id].importance for memory in sources)
         description = "; ".join(dict.fromkeys(memory.title for memory in sources))[:MAX_DESCRIPTION]

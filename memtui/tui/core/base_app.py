@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from textual.app import App, SuspendNotSupported
 from textual.dom import DOMNode
@@ -19,6 +19,7 @@ from textual.screen import Screen
 from textual.signal import Signal
 from textual.worker import Worker
 
+from memtui import engine
 from memtui.engine import EXPECTED_ERRORS, Activity, Background, Hit, Library, Session, Settings, describe_error
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.platform import copy_with_command
@@ -30,9 +31,6 @@ from memtui.tui.core.keys import TABS, checked_keymap, key_names
 from memtui.tui.core.store_status import StoreStatus
 from memtui.tui.core.terminal import run_editor
 from memtui.tui.rendering.themes import load_themes, starting_theme
-
-if TYPE_CHECKING:
-    from memtui.engine import Operation
 
 T = TypeVar("T")
 
@@ -187,7 +185,7 @@ class BaseApp(App[str]):
             displayable(message), severity=severity, markup=False, timeout=3 if severity == "information" else 8
         )
 
-    def toast_operation(self, operation: "Operation | None", otherwise: str = "") -> None:
+    def toast_operation(self, operation: "engine.Operation | None", otherwise: str = "") -> None:
         undo = key_names("undo", self.keymap)[0]
         self.toast(f"{operation.summary}. Undo with {undo}." if operation else otherwise or "Nothing needed changing.")
 
@@ -234,7 +232,9 @@ class BaseApp(App[str]):
         finally:
             await self.store_changed()
 
-    async def apply(self, job: Callable[[Library], "Operation | None"], doing: str = "", otherwise: str = "") -> None:
+    async def apply(
+        self, job: Callable[[Library], "engine.Operation | None"], doing: str = "", otherwise: str = ""
+    ) -> None:
         """Run a change, and say what it did and how to undo it."""
         self.toast_operation(await self.change(job, doing), otherwise)
 

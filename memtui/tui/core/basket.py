@@ -5,15 +5,12 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from memtui import engine  # the first frame has no time to import the parser, which `handover` needs
+from memtui import engine
 from memtui.engine import EXPECTED_ERRORS, Library, Memory, Ref, Session
 from memtui.engine.base.formatting import short_tokens
 from memtui.engine.base.words import estimate_tokens
-
-if TYPE_CHECKING:
-    from memtui.engine import Context, Excerpt
 
 #: A memory's id and a section's name, which is empty for the whole memory.
 Entry = tuple[int, str]
@@ -39,9 +36,9 @@ def items_of(session: Session) -> list[Item]:
 
 @dataclass
 class Basket:
-    excerpts: "list[Excerpt]" = field(default_factory=list)
+    excerpts: "list[engine.Excerpt]" = field(default_factory=list)
     #: The best passages for a query.
-    contexts: "list[Context]" = field(default_factory=list)
+    contexts: "list[engine.Context]" = field(default_factory=list)
     #: The excerpts leave out repeats and filler.
     condensed: bool = False
 
@@ -68,15 +65,15 @@ class Basket:
         mine = (excerpt for excerpt in self.excerpts if _is_same(excerpt.memory, memory))
         return any(section is None or excerpt.section in ("", section) for excerpt in mine)
 
-    def add(self, new: "Excerpt") -> None:
+    def add(self, new: "engine.Excerpt") -> None:
         """A whole memory takes the place of its sections."""
 
-        def is_replaced(old: "Excerpt") -> bool:
+        def is_replaced(old: "engine.Excerpt") -> bool:
             return _is_same(old.memory, new.memory) and (not new.section or old.line == new.line)
 
         self.excerpts = [*(excerpt for excerpt in self.excerpts if not is_replaced(excerpt)), new]
 
-    def add_context(self, new: "Context") -> None:
+    def add_context(self, new: "engine.Context") -> None:
         self.contexts = [
             context
             for context in self.contexts
@@ -129,5 +126,5 @@ def _is_same(one: Memory, other: Memory) -> bool:
     return one.id == other.id and one.project == other.project
 
 
-def _project_of(context: "Context") -> Path | None:
+def _project_of(context: "engine.Context") -> Path | None:
     return context.passages[0].memory.project if context.passages else None

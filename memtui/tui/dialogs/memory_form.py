@@ -100,10 +100,7 @@ class MemoryForm(Dialog[str]):
             picker = Picker("Folder", choices, current=box.value, invent=lambda name: Choice(name, name, "new folder"))
             box.set_text(await self.app.ask(picker) or box.value)
 
-    def action_cancel(self) -> None:
-        self._cancel_unless_edited()
-
     @blocking_action
-    async def _cancel_unless_edited(self) -> None:
+    async def action_cancel(self) -> None:
         if not self.has_unsaved_text or await self.app.ask(Confirm("Discard", "Discard what you typed?", "Discard")):
             self.finish(None)

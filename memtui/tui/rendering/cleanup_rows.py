@@ -7,7 +7,7 @@ from rich.style import Style
 from rich.text import Text
 
 from memtui.engine import EXPECTED_ERRORS, Candidate, Group, Library, Memory, Problem, Review, differing_spans
-from memtui.engine.base.formatting import counted, short_date, short_folder
+from memtui.engine.base.formatting import counted, short_date, short_folder, shortened
 from memtui.tui.rendering.text import BOLD, block, diff_text, joined, line, lines, marked, spread
 from memtui.tui.rendering.themes import Palette
 
@@ -108,8 +108,7 @@ def _finding(problem: Problem, source: list[str], palette: Palette, width: int) 
     room = (width - _GUTTER) * (1 if problem.fix else 2) - max(len(problem.cited), len(problem.fix or ""))
     left = max(room // 2, room - len(after), 1)
     before = "…" + before[len(before) - left + 1 :] if len(before) > left else before
-    right = max(room - len(before), 1)
-    after = after[: right - 1] + "…" if len(after) > right else after
+    after = shortened(after, max(room - len(before), 1))
 
     def row(sign: str, word: str, style: Style) -> Text:
         lead = f"{problem.line:>4} {sign}  {before}"
@@ -162,7 +161,7 @@ def _differences(own: list[str], kept: list[str], palette: Palette) -> list[Text
     """The lines that only the copy has, then those that only the one that stays has."""
     shared = set(own) & set(kept)
     sides = [[row for row in rows if row not in shared] for rows in (own, kept)]
-    texts = [block("\n".join(_shortened(row) for row in rows[:_MOST_LINES])) for rows in sides]
+    texts = [block("\n".join(shortened(row, _LONGEST_LINE) for row in rows[:_MOST_LINES])) for rows in sides]
     spans = differing_spans(texts[0].plain, texts[1].plain)
     parts = []
     for rows, text, changed, sign, style in zip(
@@ -185,7 +184,7 @@ def _memories(library: Library, group: Group, palette: Palette) -> list[Text]:
         return parts + _more(len(group.candidates) - _MOST_MEMORIES, "memory", palette)
     candidate = group.candidates[0]
     if said := candidate.supersession:
-        parts.append(line(f"{said.line:>4} !  {_shortened(said.statement)}", palette.warning))
+        parts.append(line(f"{said.line:>4} !  {shortened(said.statement, _LONGEST_LINE)}", palette.warning))
         if said.successor:
             parts.append(Text.assemble(line("Successor  ", palette.success), _heading(said.successor, palette)))
     text = library.cleanup.own_text(candidate.memory.id).split("\n")
@@ -202,10 +201,6 @@ def _heading(memory: Memory, palette: Palette) -> Text:
 def _remarks(candidate: Candidate, evidence: str, palette: Palette) -> Text:
     linked = f"linked from {counted(candidate.backlinks, 'memory')}" if candidate.backlinks else ""
     return joined(evidence, linked, style=palette.warning)
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "…"
 
 
 def _lines_of(library: Library, memory: Memory) -> list[str]:

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Input
 
+from memtui import engine
 from memtui.engine import Hit, InvalidInput, LaterWork, Library, Memory, NotFound, did_you_mean
 from memtui.tui import dialogs
 from memtui.tui.core.base_app import TALL, WIDE, BaseApp, StoreChange
@@ -21,9 +22,6 @@ from memtui.tui.rendering.text import BOLD, block, line, lines
 from memtui.tui.rendering.themes import Palette, remember_theme
 from memtui.tui.widgets.bars import Hint, KeyBar, TabBar
 from memtui.tui.widgets.lines import LineView
-
-if TYPE_CHECKING:
-    from memtui.engine import Operation
 
 _EVERYWHERE = (
     *("query", "back", "save", "undo", "redo", "basket", "agent_view", "projects", "all_projects"),
@@ -170,7 +168,7 @@ class BaseScreen(Screen[None]):
         bound = {binding.id for _, binding in self._bindings}
         return [name for name in ACTIONS if name in bound]
 
-    async def undo(self, choose: Callable[[Library], "Operation"]) -> None:
+    async def undo(self, choose: Callable[[Library], "engine.Operation"]) -> None:
         target = await self.app.write(choose)
         try:
             done = await self.app.change(lambda library: library.history.undo(target.id), "undoing")

@@ -2,17 +2,14 @@
 
 import posixpath
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from memtui import engine
 from memtui.engine import InvalidInput, Library, Memory
 from memtui.engine.base.formatting import counted, naming
 from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.rendering.text import block, diff_text, lines
 from memtui.tui.screens.base import ActionGroup
-
-if TYPE_CHECKING:
-    from memtui.engine import Preview
 
 _MOST_DIFFS = 50
 
@@ -77,11 +74,11 @@ class CuratingActions(ActionGroup):
         members = await self.app.read(lambda library: library.curator.members(folder))
         return folder if members and {m.id for m in members} <= {m.id for m in memories} else ""
 
-    async def _plan(self, job: "Callable[[Library], Preview]") -> "Preview":
+    async def _plan(self, job: "Callable[[Library], engine.Preview]") -> "engine.Preview":
         with self.app.working("preparing"):
             return await self.app.write(job)
 
-    async def _confirm(self, preview: "Preview", if_empty: str) -> None:
+    async def _confirm(self, preview: "engine.Preview", if_empty: str) -> None:
         if preview.is_empty:
             self.app.toast(if_empty)
             return

@@ -1,16 +1,13 @@
 """Load memories, sections and passages into the basket."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from memtui import engine
 from memtui.engine import InvalidInput, Library, Memory, NotFound
 from memtui.engine.base.formatting import counted, short_tokens
 from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.screens.base import ActionGroup
-
-if TYPE_CHECKING:
-    from memtui.engine import Excerpt
 
 # More than this many at once is likelier a slip of the finger, and each would count as an access.
 _ASK_FROM = 30
@@ -77,7 +74,9 @@ class HandoverActions(ActionGroup):
         await self.screen.after_load()
 
 
-def _excerpts(library: Library, memory_id: int, sections: list[str], query: str, condensed: bool) -> "list[Excerpt]":
+def _excerpts(
+    library: Library, memory_id: int, sections: list[str], query: str, condensed: bool
+) -> "list[engine.Excerpt]":
     """One access, however many sections. They come in the file's order, so one inside the last is left out."""
     if not sections:
         return []
