@@ -100,7 +100,7 @@ def _print_summary(report: CheckReport, *, advise: bool) -> None:
     summary = f"{counted(len(report.problems), 'finding')} in {affected:,} of {memories}."
     parts = [summary if report.problems else f"No findings in {memories}."]
     if advise and (sure := sum(problem.fix is not None for problem in report.problems)):
-        parts.append(f"--fix would mend {sure:,}.")
+        parts.append(f"--fix would correct {sure:,}.")
     if report.dismissed:
         parts.append(f"{report.dismissed:,} dismissed.")
     print_aside(" ".join(parts))

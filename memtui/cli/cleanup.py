@@ -30,14 +30,14 @@ def cleanup(options: Namespace) -> int:
         proposal = library.cleanup.propose(lookalikes="similar" in listed, check="drifted" in listed)
         if options.dry_run:
             return _list(proposal, reasons, options)
-        doomed = proposal.removable_in_bulk(reasons)
-        if doomed:
-            confirm(options, f"Remove {counted(len(doomed), 'memory')}?")
-        if left := len(proposal.select(reasons)) - len(doomed):
+        to_remove = proposal.removable_in_bulk(reasons)
+        if to_remove:
+            confirm(options, f"Remove {counted(len(to_remove), 'memory')}?")
+        if left := len(proposal.select(reasons)) - len(to_remove):
             notify(f"{counted(left, 'candidate')} can only be removed one by one, in the app's review.")
         for reason in sorted(REVIEW_ONLY.intersection(reasons)):
             notify(f"{reason.title()} memories are never removed in bulk; review them in the app.")
-        result = library.cleanup.apply(Review.deciding_all(doomed, "remove", reasons))
+        result = library.cleanup.apply(Review.deciding_all(to_remove, "remove", reasons))
     removed = counted(len(result.applied.get("remove", [])), "memory")
     text = f"Removed {removed}. `memtui undo` brings them back." if result.operation else "Nothing was removed."
     return print_result(options, result.to_json(), text)

@@ -70,7 +70,7 @@ GROUPS = {
         "index": Command("store", "bring the index and the vectors up to date", "index --no-embed"),
         "status": Command("store", "report counts, health and paths", "status"),
         "verify": Command("store", "check the index, the state and the history", "verify"),
-        "recover": Command("recover", "mend a store from its recovery copy; list or prune copies", "recover --list"),
+        "recover": Command("recover", "repair a store from its recovery copy; list or prune copies", "recover --list"),
         "sources": Command("sources", "find, add and remove other stores of memories", "sources"),
         "import": Command(
             "exchange", "bring in an archive or another program's database", "import memories.db --dry-run"

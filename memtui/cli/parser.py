@@ -1,4 +1,4 @@
-"""argparse, with suggestions for slips and room for queries that start with a minus."""
+"""argparse, with suggestions for typos and room for queries that start with a minus."""
 
 import argparse
 from collections.abc import Sequence

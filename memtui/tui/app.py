@@ -86,7 +86,7 @@ class MemtuiApp(BaseApp):
         self.run_blocking(self._fill_first_screen())
         self.store_signal.subscribe(self, self.background_events.count_waiting, immediate=True)
         self.run_worker(self.input_queue.serve(self._deliver), group="input")
-        self._lull = self.set_interval(gc_tuning.LULL_SECONDS, gc_tuning.collect_the_old)
+        self._lull = self.set_interval(gc_tuning.LULL_SECONDS, gc_tuning.collect_if_due)
         if self.start.screen == "search" and not self.start.session:
             # Nothing is drawn until this method ends. A frame without results would only delay the one with them.
             await self.input_queue.wait_until_free(_BLANK_SECONDS)
@@ -105,7 +105,7 @@ class MemtuiApp(BaseApp):
             await self.switch_project()
 
     def _after_first_frame(self) -> None:
-        gc_tuning.collect_only_the_young()
+        gc_tuning.resume()
         self.background.start()
         self.background_events.show_notices()
         self.spawn(self.background_events.warm_up())

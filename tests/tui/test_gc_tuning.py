@@ -8,11 +8,11 @@ from memtui.tui.core import gc_tuning
 full = []
 gc.callbacks.append(lambda phase, info: phase == "stop" and info["generation"] == 2 and full.append(1))
 gc_tuning.hold_off()
-gc_tuning.collect_only_the_young()
+gc_tuning.resume()
 kept = [[] for _ in range(500_000)]
 print(gc.isenabled(), len(full))
-gc_tuning.collect_the_old()
-gc_tuning.collect_the_old()
+gc_tuning.collect_if_due()
+gc_tuning.collect_if_due()
 print(len(full))
 """
 

@@ -33,7 +33,7 @@ class Client:
     #: A pattern for the tags in which it wraps text that the user did not type.
     injected_tags = "memory-context"
     #: Whether a hook can give the model text before a tool runs. If not, it is given with the tool's result.
-    hears_before_tools = True
+    takes_text_before_tools = True
     has_transcript = True
     #: What to check when its hook has never fired.
     advice: str

@@ -36,7 +36,7 @@ class Gemini(Client):
     hook_files = ("settings.json",)
     events, tools = _EVENTS, _TOOLS
     injected_tags = "memory-context|hook_context|session_context"
-    hears_before_tools = False
+    takes_text_before_tools = False
     advice = "Restart it in the project's top folder, trust the folder, and look for `memtui hook` in /hooks."
 
     def user_folder(self) -> str:

@@ -21,7 +21,7 @@ class OpenCode(Client):
     name, title, folder = "opencode", "OpenCode", ".opencode"
     hook_files = ("plugins/memtui.js",)
     events, tools = _EVENTS, _TOOLS
-    hears_before_tools = False
+    takes_text_before_tools = False
     has_transcript = False
     advice = "Restart it here, with memtui on its PATH, and send a prompt."
 

@@ -31,7 +31,7 @@ def respond(call: HookCall) -> None:
     call.root = str(root)
     with ExitStack() as libraries:
         responder = Responder(call, libraries)
-        if not responder.is_uninvited():
+        if not responder.should_skip_folder():
             responder.respond()
     call.is_finished = True
 
@@ -43,7 +43,7 @@ class Responder:
         self.root = Path(call.root)
         self._libraries = libraries
 
-    def is_uninvited(self) -> bool:
+    def should_skip_folder(self) -> bool:
         """Whether only the user's own settings brought us to a folder that has no memories. It is left untouched."""
         if self.call.given_root or asks_to_save(self.event.prompt) or os.path.exists(self.root / STORE_FOLDER):
             return False
@@ -85,7 +85,7 @@ class Responder:
             self._save_as_asked()
             return
         if prompt and self._capture:
-            with self._carrying_on():
+            with self._logging_errors():
                 self._capture.asked(prompt)
         self._brief(lambda: self._surfacing.for_prompt(prompt))
         self._autosave()
@@ -94,7 +94,7 @@ class Responder:
         if self._capture:
             from memtui.agents.hooks.tool_results import capturable
 
-            with self._carrying_on():
+            with self._logging_errors():
                 for result in capturable(self.event, self._gate.library):
                     self._capture.saw(result)
         self._on_tool()  # before the write, or the agent would be given its own error back
@@ -103,7 +103,7 @@ class Responder:
 
     def _on_tool(self) -> None:
         library, client = self._gate.library, self.call.client
-        use = tool_use(self.event, self.call.root, rules_on_read=not client.hears_before_tools)
+        use = tool_use(self.event, self.call.root, rules_on_read=not client.takes_text_before_tools)
         # An agent runs tools side by side, and each of their hooks would give the same memories.
         with file_lock(library.folder / "tools.lock"):
             self._surfacing.record_edits(use.written, client.title, self.event.session)
@@ -131,7 +131,7 @@ class Responder:
             self.call.context = chosen.text
             return chosen
 
-        with self._carrying_on():  # a corrupt index is replaced below
+        with self._logging_errors():  # a corrupt index is replaced below
             briefing = answer()
         is_complete = False
         try:
@@ -165,7 +165,7 @@ class Responder:
 
     def _finish_turn(self) -> None:
         if self._capture:
-            with self._carrying_on():
+            with self._logging_errors():
                 self._capture.answered(self.event.answer)
                 self._capture.write(self.call.after(_SLOW_WORK_SHARE))
                 self._capture.write_leftovers(self.call.after(_SLOW_WORK_SHARE))
@@ -173,8 +173,8 @@ class Responder:
 
     def _autosave(self, *, compacting: bool = False) -> None:
         if os.path.isfile(self.event.transcript):  # a new session has none yet
-            for gate in dict.fromkeys((self._gate, self._lasting_gate)):
-                with self._carrying_on():
+            for gate in dict.fromkeys((self._gate, self._main_checkout_gate)):
+                with self._logging_errors():
                     self._conversation(gate).advance(self.call.after(_SLOW_WORK_SHARE), compacting=compacting)
 
     def _maintain(self) -> None:
@@ -193,8 +193,8 @@ class Responder:
         return self._open(self.root)
 
     @cached_property
-    def _lasting_gate(self) -> Gate:
-        """Where automatic memories go. Git does not carry them, so in a worktree they would be deleted with it."""
+    def _main_checkout_gate(self) -> Gate:
+        """For automatic memories. Git does not carry them, so in a worktree they would be deleted with it."""
         main = main_checkout(self.call.root)
         return self._open(Path(main)) if main else self._gate
 
@@ -205,7 +205,7 @@ class Responder:
     @cached_property
     def _capture(self) -> "capturing.Capture | None":
         is_on = self.call.capture or self._gate.library.settings.capture.enabled or self._has_capture_hooks()
-        return capturing.Capture(self._lasting_gate, self.event.session) if is_on else None
+        return capturing.Capture(self._main_checkout_gate, self.event.session) if is_on else None
 
     def _has_capture_hooks(self) -> bool:
         """In Claude Code, the hook on tool results is what turns capture on, for the other events too."""
@@ -220,7 +220,7 @@ class Responder:
             return said and said._replace(files=tuple(file for file in files if not os.path.isabs(file)))
 
         transcript = capturing.Transcript(Path(self.event.transcript), message)
-        return capturing.Conversation(gate, self.event.session, transcript, autosave=gate is self._lasting_gate)
+        return capturing.Conversation(gate, self.event.session, transcript, autosave=gate is self._main_checkout_gate)
 
     def _open(self, root: Path) -> Gate:
         settings, notices = load_settings(Project(root))
@@ -231,8 +231,8 @@ class Responder:
         return Gate(library, self.call.scope)
 
     @contextmanager
-    def _carrying_on(self) -> Iterator[None]:
-        """One job's failure must not cost the others their turn."""
+    def _logging_errors(self) -> Iterator[None]:
+        """Log a job's failure, so that the other jobs still run."""
         try:
             yield
         except EXPECTED_ERRORS as error:

@@ -77,7 +77,7 @@ def _needs_nothing(call: HookCall) -> bool:
     may_capture = is_result and (call.capture or call.client.name == "claude")
     if may_capture or event.tool.outcome == "failed" or not (root := _nearest_store(call)):
         return False
-    use = tool_use(event, root, rules_on_read=not call.client.hears_before_tools)
+    use = tool_use(event, root, rules_on_read=not call.client.takes_text_before_tools)
     return is_idle(root, event.context_id, use, is_result=is_result)
 
 

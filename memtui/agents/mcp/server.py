@@ -36,7 +36,7 @@ _HOW_TO_FIND = {
 }
 # Clients give up on a call after about a minute.
 _LOCK_SECONDS = 20.0
-_FAREWELL_SECONDS = 3.0
+_SHUTDOWN_SECONDS = 3.0
 _HOOK_SECONDS = 2.0
 
 
@@ -57,7 +57,7 @@ class MemoryServer:
         self.read_only = read_only
         self.scope = scope
         self._open_library = open_library
-        self._background = Background(open_library, _hear, download=False) if background else None
+        self._background = Background(open_library, _log_activity, download=False) if background else None
         self._worker = ThreadPoolExecutor(1, "memtui-tools")
         self._agent: AgentSession | None = None
         self.protocol = Server(
@@ -87,7 +87,7 @@ class MemoryServer:
             if self._background:
                 self._background.stop()
             with suppress(TimeoutError):  # a write that is cut short is taken back at the next start
-                self._worker.submit(self._close).result(_FAREWELL_SECONDS)
+                self._worker.submit(self._close).result(_SHUTDOWN_SECONDS)
             self._worker.shutdown(wait=False)
 
     def _open(self) -> AgentSession:
@@ -151,10 +151,10 @@ class MemoryServer:
 
 
 def _index_rules(library: Library) -> None:
-    """A first index holds the lock for long, and the hook, which starts with us, needs the rules at once."""
-    patience = time.monotonic() + _HOOK_SECONDS
+    """Index the rules first. A first index holds the lock for long, and the hook needs the rules at once."""
+    deadline = time.monotonic() + _HOOK_SECONDS
     with suppress(*EXPECTED_ERRORS):  # the background meets the same error, and reports it
-        while not any(library.refresh_until(time.monotonic())) and time.monotonic() < patience:
+        while not any(library.refresh_until(time.monotonic())) and time.monotonic() < deadline:
             pass  # it has waited a moment for the lock, which the hook holds
 
 
@@ -180,7 +180,7 @@ def _explained(error: Exception) -> str:
     return f"memtui failed with {type(error).__name__}. That is a bug: tell the user, whose MCP log has the details."
 
 
-def _hear(activity: Activity) -> None:
+def _log_activity(activity: Activity) -> None:
     if activity.message:
         _log(activity.message)
 

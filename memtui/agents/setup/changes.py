@@ -44,7 +44,7 @@ class Change:
                 edit(document)
         except json.JSONDecodeError as error:
             raise ConfigError(
-                f"{self.path}, line {error.lineno}: {error.msg}. Nothing was changed; mend it first."
+                f"{self.path}, line {error.lineno}: {error.msg}. Nothing was changed; fix it first."
             ) from None
         except RecursionError:
             raise ConfigError(f"{self.path} is nested too deeply. Nothing was changed.") from None

@@ -71,4 +71,4 @@ def _command(client: Client, options: Options, present: str | None) -> str:
     try:
         return options.hook_command(client, present)
     except ValueError as error:
-        raise ConfigError(f"The hook `{present}`: {error}. Nothing was changed; mend it first.") from None
+        raise ConfigError(f"The hook `{present}`: {error}. Nothing was changed; fix it first.") from None

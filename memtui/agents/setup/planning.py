@@ -62,7 +62,7 @@ class Setup:
             table = TomlTable(config.after or "", "mcp_servers", "memtui")
             self._codex_server(table)
         except ValueError as error:
-            raise ConfigError(f"{config.path}: {error}. Nothing was changed; mend it first.") from None
+            raise ConfigError(f"{config.path}: {error}. Nothing was changed; fix it first.") from None
         if table.text != (config.after or ""):
             config.after = table.text or ("" if (self.folder / "config.toml").is_symlink() else None)
         hooks = self._json(self.folder / "hooks.json", self._hooks)

@@ -94,7 +94,7 @@ def secrets_in(text: str) -> list[str]:
 
 
 def mask_pieces(text: str, secrets: Iterable[str]) -> str:
-    """Mask what is left of known secrets in a snippet, title or file name, where cutting has spoiled their shape."""
+    """Mask what is left of known secrets in a snippet, title or file name, where a cut has left only part of one."""
     text, known = mask_credentials(text), "\n".join(secrets)
 
     def masked(word: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""Long work says what it is doing, for whoever watches its thread. With no watcher, that costs next to nothing."""
+"""Progress of long work, reported to a watcher on the same thread. With no watcher, it costs next to nothing."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

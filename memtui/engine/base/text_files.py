@@ -84,7 +84,7 @@ def decoding_warning(data: bytes, decoded: Decoded) -> str:
         beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
         if 0 < text.count("\ufffd") * 2 <= beyond_ascii:
             line = len(split_lines(text.partition("\ufffd")[0]))
-            return f"read as {decoded.encoding} since line {line} is not valid UTF-8; if it is garbled, mend that line"
+            return f"read as {decoded.encoding} since line {line} is not valid UTF-8; if it is garbled, fix that line"
     return f"some bytes are not valid {decoded.encoding} and are shown as \ufffd" if decoded.lossy else ""
 
 

@@ -14,7 +14,7 @@ MAX_DEPTH = 20
 MAX_ALIASES = 50
 MAX_VALUES = 50_000
 
-_SLIPS = {
+_COMMON_MISTAKES = {
     r" *\t+\S": "it is indented with a tab; use spaces",
     r"```": "a Markdown code fence is not YAML; remove it",
     r" *[\w.-]++:[^ \t\r/]": "the colon needs an ordinary space after it",
@@ -62,11 +62,11 @@ def _pairs(node: object) -> list[tuple[str, object]]:
 
 
 def _explained(text: str, problem: str, line: int) -> YamlError:
-    """YAML often complains a line or two below a slip, and in its own terms."""
+    """YAML often complains a line or two below a mistake, and in its own terms."""
     lines = text.split("\n")
     for number in range(min(line, len(lines) - 1), max(-1, line - 3), -1):
-        for slip, cause in _SLIPS.items():
-            if re.match(slip, lines[number]):
+        for mistake, cause in _COMMON_MISTAKES.items():
+            if re.match(mistake, lines[number]):
                 return YamlError(cause, number)
     return YamlError(problem, line)
 

@@ -123,11 +123,11 @@ def _by_phrase(gate: Gate, prompt: str) -> Iterator[Explained]:
     library, said = gate.library, f" {phrase_key(prompt)} "
     words, near = set(said.split()), []
     for entry in library.triggers.phrases():
-        telling = content_words(entry.phrase)
-        lacking = [word for word in telling if word not in words]
+        needed = content_words(entry.phrase)
+        lacking = [word for word in needed if word not in words]
         is_authored = "authored" in entry.origins
-        if len(telling) - len(lacking) >= max(1 if is_authored else 2, len(lacking)):
-            near.append((not is_authored, len(lacking) / len(telling), len(entry.memories), lacking, entry))
+        if len(needed) - len(lacking) >= max(1 if is_authored else 2, len(lacking)):
+            near.append((not is_authored, len(lacking) / len(needed), len(entry.memories), lacking, entry))
     near.sort(key=lambda candidate: candidate[:3])
     for *_, lacking, entry in near[: _MOST_MISSES // 2]:
         if f" {phrase_key(entry.phrase)} " in said:

@@ -7,7 +7,7 @@ from typing import Any
 from memtui.engine.capturing.messages import reports_failure
 from memtui.engine.capturing.observations import Failure, Observation, Task, finding, step_of
 from memtui.engine.capturing.results import ToolResult
-from memtui.engine.capturing.signals import error_lines, is_marked, sentences, shortened, telling
+from memtui.engine.capturing.signals import error_lines, is_marked, key_sentences, sentences, shortened
 
 # After this many tool results, a success is no longer taken for the fix of a failure.
 _PATIENCE = 40
@@ -42,7 +42,7 @@ class Episodes:
 
     def answered(self, message: str) -> list[Observation]:
         """The agent's closing words explain the task, or the fix if that was all there was to it."""
-        explanation = telling(message, 3)
+        explanation = key_sentences(message, 3)
         fixes = [failure for failure in self.failures if failure.fixed_by and failure.steps and not failure.slip]
         if fixes and not self.task.files:
             fixes[-1].explanation = explanation or fixes[-1].explanation
@@ -72,17 +72,17 @@ class Episodes:
         return [failure for failure in self.failures if not failure.fixed_by]
 
     def _edited(self, result: ToolResult) -> list[Observation]:
-        mending = [failure for failure in self._open if not failure.slip]
-        for failure in mending:
+        being_fixed = [failure for failure in self._open if not failure.slip]
+        for failure in being_fixed:
             failure.steps = [*failure.steps, step_of(result)][-_MOST_STEPS:]
             failure.files = _joined(failure.files, [result.file])
-        remarks = [remark for remark in telling(result.output, 3) if remark not in result.replaced]
+        remarks = [remark for remark in key_sentences(result.output, 3) if remark not in result.replaced]
         self.task.files = _joined(self.task.files, [result.file])
         self.task.remarks = list(dict.fromkeys([*self.task.remarks, *remarks]))[:6]
-        return self._task_so_far() if any(map(is_marked, remarks)) and not mending else []
+        return self._task_so_far() if any(map(is_marked, remarks)) and not being_fixed else []
 
     def _failed(self, result: ToolResult) -> list[Observation]:
-        errors = error_lines(result.output) or [line for line in telling(result.output, 3) if result.failed]
+        errors = error_lines(result.output) or [line for line in key_sentences(result.output, 3) if result.failed]
         if not errors:
             return []
         for known in self._open:
@@ -111,7 +111,7 @@ class Episodes:
             if not failure.slip:  # those edits were the fix, and are no memory of their own
                 self.task.files = [f for f in self.task.files if f in failure.earlier_files or f not in failure.files]
             if not failure.steps and failure.fixed_by != failure.command and not result.is_check:
-                failure.steps = [step_of(result)]  # the command itself was mended
+                failure.steps = [step_of(result)]  # the command itself was fixed
         if result.program and not (fixed or result.is_check or result.program.startswith("git ")):
             for failure in self._open:
                 failure.steps = [*failure.steps, step_of(result)][-_MOST_STEPS:]

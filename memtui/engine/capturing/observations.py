@@ -10,9 +10,9 @@ from memtui.engine.capturing.signals import (
     GOTCHA,
     ObservationType,
     is_marked,
+    key_sentences,
     salience_of,
     shortened,
-    telling,
     type_of_change,
 )
 
@@ -51,6 +51,7 @@ class Failure:
     #: Those that the task had changed before it failed.
     earlier_files: list[str]
     #: A typo or a lint complaint, which teaches nothing.
+    #: A trivial mistake, such as a typo or a lint error.
     slip: bool
     #: Each a Markdown paragraph.
     steps: list[str] = field(default_factory=list)
@@ -66,15 +67,15 @@ class Failure:
             parts += ["## Fix", *self.steps[-_SHOWN_STEPS:], f"Then `{self.fixed_by}` succeeded."]
         elif self.fixed_by:
             parts.append("It later succeeded with no change on record, so it may be flaky.")
-        mended = bool(self.fixed_by and self.steps)
+        is_fixed = bool(self.fixed_by and self.steps)
         return Observation(
             key=self.key,
-            type="bugfix" if mended else "discovery",
-            title=shortened("Fixed: " * mended + self.errors[0], _TITLE),
+            type="bugfix" if is_fixed else "discovery",
+            title=shortened("Fixed: " * is_fixed + self.errors[0], _TITLE),
             text="\n\n".join(parts),
             salience=_SLIP_SALIENCE if self.slip else _ERROR_SALIENCE,
             files=self.files,
-            concepts=["problem-solution" if mended else "gotcha"],
+            concepts=["problem-solution" if is_fixed else "gotcha"],
         )
 
 
@@ -92,7 +93,7 @@ class Task:
 
     def observation(self) -> Observation | None:
         subject, _, body = self.commit.partition("\n")
-        said = list(dict.fromkeys([*self.explanation, *telling(body, 3), *self.remarks]))[:_MOST_SENTENCES]
+        said = list(dict.fromkeys([*self.explanation, *key_sentences(body, 3), *self.remarks]))[:_MOST_SENTENCES]
         decision = max(filter(DECISION.search, [*said, subject]), key=lambda line: salience_of([line]), default="")
         if not ((self.files and (said or subject or self.request)) or any(map(is_marked, said))):
             return None
@@ -114,7 +115,7 @@ class Task:
 
 def finding(key: str, result: ToolResult) -> Observation:
     """What a read, a search or a command that worked has shown. A passing check shows nothing."""
-    lines = [] if result.is_check else telling(result.output, _MOST_SENTENCES)
+    lines = [] if result.is_check else key_sentences(result.output, _MOST_SENTENCES)
     density = min(1.0, _BRIEF / max(1, len(result.output))) * any(map(is_marked, lines))
     is_reading = result.kind in ("read", "search") or (result.kind == "shell" and not result.program)
     source = shortened(result.file or result.request, 150)

@@ -51,7 +51,7 @@ def sentences(text: str) -> list[str]:
     return [shortened(part) for part in parts if _is_prose(part)]
 
 
-def telling(text: str, most: int) -> list[str]:
+def key_sentences(text: str, most: int) -> list[str]:
     """The sentences with the most signal, in their own order."""
     candidates = [sentence for sentence in dict.fromkeys(sentences(text)) if salience_of([sentence])]
     best = sorted(candidates, key=lambda sentence: -salience_of([sentence]))[:most]
@@ -79,7 +79,7 @@ def error_lines(output: str, most: int = 6) -> list[str]:
 
 
 def type_of_change(wording: str) -> ObservationType:
-    """From a request or a commit message, in which the first telling word decides."""
+    """From a request or a commit message, in which the first keyword decides."""
     found = ((match.start(), name) for name, words in _TYPES if (match := re.search(rf"(?i)\b(?:{words})\b", wording)))
     return min(found, default=(0, "change"))[1]
 

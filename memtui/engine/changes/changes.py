@@ -105,9 +105,9 @@ class Changes:
                 )
 
     def accept(self, rows: Iterable[InboxRow]) -> list[Change]:
-        """Let go of the earlier texts. No file changes. A memory that has changed again stays in the inbox.
+        """Drop the earlier texts. No file changes. A memory that has changed again stays in the inbox.
 
-        A removal joins `past_removals`, so that one slip of the hand does not lose a memory for good.
+        A removal joins `past_removals`, so that one wrong key does not lose a memory for good.
         """
         wanted = [part for row in rows for part in row.parts]
         if not wanted:
@@ -178,7 +178,7 @@ class Changes:
         return sorted(changes, key=lambda change: (-change.time, change.path))
 
     def _accept_gits_part(self, left_by_git: dict[Change, bytes | None], pack: TextPack) -> None:
-        """Else reverting an edit that was made after a switch of branch would bring the other branch's text."""
+        """Accept what git wrote, or reverting an edit made after a checkout would bring the other branch's text."""
         with suppress(StoreBusy), self.store.lock(_LISTING_WAIT):
             state = self.store.state
             changes = self._still_true(list(left_by_git))

@@ -1,4 +1,4 @@
-"""What a front end asks of the checks."""
+"""Check memories against the code, read the cached findings, and fix or dismiss them."""
 
 import json
 import os
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 
 
 class Checks:
-    """Only `run` starts git. Nothing here is screened: what goes to an agent must pass the gate first."""
+    """The checks of one project. Only `run` starts git.
+
+    Nothing here is screened: what goes to an agent must pass the gate first."""
 
     def __init__(self, catalog: Catalog, journal: "Callable[[], Journal]") -> None:
         self.catalog = catalog
@@ -56,7 +58,7 @@ class Checks:
         return CheckReport(problems, self.catalog.count() if ids is None else len(ids), self.unchecked(ids), dismissed)
 
     def inputs(self) -> object:
-        """Differs when a check may have something new to say. It takes a few looks at files, and starts no process."""
+        """A value that changes when a check could find something new. It reads a few files, and starts no process."""
         repository = find_repository(self.store.project.root)
         staged = repository.git_dir / "index" if repository else None
         staged_at = os.path.getmtime(staged) if staged and os.path.exists(staged) else None
@@ -118,7 +120,7 @@ class Checks:
 
         return citations_in(Document(self.catalog.read_text(self.catalog.get(ref))))
 
-    # Mending
+    # Fixing
 
     @stage("Working out the changes")
     def plan_fixes(self, plan: "Plan", problems: Iterable[Problem]) -> None:
@@ -131,7 +133,7 @@ class Checks:
         plan_fixes(self.catalog, plan, fixed, keep_mtime={other.memory_id for other in others if other not in fixed})
 
     def plan_dismissals(self, plan: "Plan", problems: Iterable[Problem]) -> None:
-        """Each then stays away until its line changes."""
+        """Add dismissals to a plan. Each finding is then hidden until its line changes."""
         from memtui.engine.journal.plan import RowWrite
 
         for memory_id, key in dict.fromkeys((problem.memory_id, problem.key) for problem in problems):

@@ -50,7 +50,7 @@ class Written(NamedTuple):
 def date_mentions(
     history: History, mentions: dict[NoteFile, set[Mention]], tick: Callable[[float], object]
 ) -> dict[NoteFile, dict[Mention, Written]]:
-    """By the history of the note where it has one, and else by its last change."""
+    """When each line was written: by the note's history if it has one, else by its last change."""
     by_repository: dict[Repository | None, dict[NoteFile, Path]] = {}
     repository_of = cache(find_repository)
     for file in mentions:
@@ -99,7 +99,7 @@ class _Version:
         self.lines = {line.strip() for line in split_lines(decode(data, encoding).text)}
 
     def holds(self, mention: Mention) -> bool:
-        """Mending one path on a line does not make its other citations new."""
+        """Whether it has the line, apart from other paths on it: fixing one does not make the rest new."""
         if mention.line in self.lines:
             return True
         shape = _PATH.sub("", mention.line)

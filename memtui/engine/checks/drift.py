@@ -1,4 +1,4 @@
-"""The rule: report what the code had when a line was written, and has no longer."""
+"""Report what the code had when a line was written, and has no longer."""
 
 import posixpath
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from memtui.engine.base.project import Project
 from memtui.engine.checks.dating import Mention, Written, date_mentions
 from memtui.engine.checks.names import Past, absent_now, read_past
 from memtui.engine.checks.notes import DeadLink, Note
-from memtui.engine.checks.outcomes import Outcome, done_by, link_problem, problem_at, tidied, unlisted_problem
+from memtui.engine.checks.outcomes import Outcome, caused_by, in_text_order, link_problem, problem_at, unlisted_problem
 from memtui.engine.checks.paths import Fate, Paths
 from memtui.engine.checks.problem import Problem, ProblemKind
 from memtui.engine.checks.scripts import cited_script
@@ -29,7 +29,7 @@ class DriftCheck:
 
     @property
     def tracks_project(self) -> bool:
-        """A project may lie in a repository that has never held it, such as one for a home folder."""
+        """Whether git has ever held the project. It may only lie inside a repository, such as a home folder's."""
         return not self.paths.root or bool(self.history.ever_below(self.paths.root))
 
     def run(self, notes: list[Note], tick: Callable[[float], object]) -> list[Outcome]:
@@ -78,8 +78,8 @@ class DriftCheck:
             elif written.unreadable or (citation.kind != "path" and not past.complete):
                 outcome.unchecked["unreadable"] += 1
         for path in note.unlisted:
-            outcome.problems.append(done_by(unlisted_problem(note, path), self._addition(path)))
-        outcome.problems = tidied(outcome.problems)
+            outcome.problems.append(caused_by(unlisted_problem(note, path), self._addition(path)))
+        outcome.problems = in_text_order(outcome.problems)
         return outcome
 
     def _judge_path(self, note: Note, citation: Citation, written: Written) -> Problem | None:
@@ -108,10 +108,10 @@ class DriftCheck:
             fix = wiki_spelling(citation, fate) if is_wiki else path_spelling(citation, fate, self.paths.root)
             problem = self._with_fate(note, problem, fate, fix)
         if written.uncommitted or (link.target and self._git_path(link.target) in self.history.files):
-            return done_by(problem, self.history.now)
+            return caused_by(problem, self.history.now)
         writer = written.commit if written.exact and link.form != "anchor" else None
         was_never_alive = writer and (fate is None or writer.order > fate.change.commit.order)
-        return done_by(problem, writer) if was_never_alive else problem
+        return caused_by(problem, writer) if was_never_alive else problem
 
     def _with_fate(self, note: Note, problem: Problem, fate: Fate, fix: str | None) -> Problem:
         number, was = problem.line - 1, fate.was.path
@@ -125,7 +125,7 @@ class DriftCheck:
             moved_to=self._stored(fate.moved_to) if fate.moved_to else "",
             fix=None if names_both or "\ufffd" in note.lines[number] else fix,
         )
-        return done_by(problem, fate.change.commit)
+        return caused_by(problem, fate.change.commit)
 
     def _addition(self, stored: str) -> Commit | None:
         """The commit that brought a note."""
@@ -134,7 +134,10 @@ class DriftCheck:
         return addition.commit if addition else None
 
     def _drop_ignored(self, outcomes: list[Outcome]) -> None:
-        """A file that git ignores may well be there on its owner's machine. An ignored note is on that machine."""
+        """Drop the problems about ignored files, which may exist on their owner's machine.
+
+        A dead link in a note that is itself ignored stays, since that note is on the owner's machine.
+        """
         problems = [problem for outcome in outcomes for problem in outcome.problems if problem.target]
         stored = {path for problem in problems for path in (problem.target, problem.path)}
         asked = {self._git_path(path) + "/" * path.endswith("/"): path for path in stored if self._git_path(path)}
@@ -159,7 +162,7 @@ def _judge_name(note: Note, citation: Citation, written: Written, past: Past) ->
     name = _name_of(citation)
     change = past.removal(name, written.commit) if written.commit else None
     kind: ProblemKind = "symbol" if citation.kind == "name" else "command"
-    return done_by(problem_at(note, citation, kind, group=f"{kind}:{name}"), change.commit) if change else None
+    return caused_by(problem_at(note, citation, kind, group=f"{kind}:{name}"), change.commit) if change else None
 
 
 def _name_of(citation: Citation) -> str:

@@ -1,4 +1,4 @@
-"""Turn problems into the edits that mend them. No other byte of a file changes."""
+"""Turn problems into the edits that fix them. No other byte of a file changes."""
 
 import re
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ _BULLET = re.compile(r"\s*[-*+] ")
 
 
 def plan_fixes(catalog: Catalog, plan: Plan, problems: Iterable[Problem], *, keep_mtime: set[int]) -> None:
-    """A file that the plan writes already is mended in its new text, and one that it removes is passed over."""
+    """A file that the plan writes already is fixed in its new text, and one that it removes is passed over."""
     by_memory: dict[int, list[Problem]] = {}
     for problem in problems:
         if problem.can_be_fixed:
@@ -36,9 +36,9 @@ def plan_fixes(catalog: Catalog, plan: Plan, problems: Iterable[Problem], *, kee
         wanted = [problem for problem in its_problems if problem.spans or problem.target not in removed]
         if write := planned.get(memory.path):
             if isinstance(write.content, bytes):
-                write.content = _mended(catalog, memory, write.content, wanted, strict=False)
+                write.content = _with_fixes(catalog, memory, write.content, wanted, strict=False)
         elif wanted:
-            content = _mended(catalog, memory, catalog.read(memory), wanted, strict=True)
+            content = _with_fixes(catalog, memory, catalog.read(memory), wanted, strict=True)
             keep = memory.dated_by_mtime or memory.id in keep_mtime
             plan.files.append(FileWrite.replacing(memory, content, keep_mtime=keep))
 
@@ -52,7 +52,7 @@ def diff_of(catalog: Catalog, plan: Plan) -> str:
     return "\n".join(diffs)
 
 
-def _mended(catalog: Catalog, memory: Memory, data: bytes, problems: list[Problem], *, strict: bool) -> bytes:
+def _with_fixes(catalog: Catalog, memory: Memory, data: bytes, problems: list[Problem], *, strict: bool) -> bytes:
     decoded = decode(data, memory.encoding)
     errors = "surrogateescape"  # bytes that fit no encoding go through as they are
     try:
@@ -73,12 +73,12 @@ def _mended(catalog: Catalog, memory: Memory, data: bytes, problems: list[Proble
         entries = [_entry(catalog, problem) + decoded.newline for problem in problems if not problem.spans]
         if entries and lines and not lines[-1].endswith(("\n", "\r")):
             lines.append(decoded.newline)
-        mended = decoded.mark + "".join(lines + entries).encode(decoded.encoding, errors)
+        fixed = decoded.mark + "".join(lines + entries).encode(decoded.encoding, errors)
     except UnicodeError:
         raise InvalidInput(f"{memory.path} cannot take the fix in its encoding, {decoded.encoding}.") from None
     folder = memory.path.rpartition("/")[0]
     dead = {problem.target.removeprefix(f"{folder}/") for problem in problems if problem.spans and problem.fix is None}
-    return without_entries(mended, catalog.store.project.absolute(folder), dead) if dead else mended
+    return without_entries(fixed, catalog.store.project.absolute(folder), dead) if dead else fixed
 
 
 def _edits(problem: Problem, line: str) -> list[tuple[int, int, str]]:

@@ -120,9 +120,10 @@ def _places(data: bytes, word: bytes) -> Iterator[int]:
 
 
 def _is_own(data: bytes, word: bytes) -> bool:
-    """What a note says of a library's name, or the platform's, stays true when the code stops using it.
+    """Whether the name is the project's own. What a note says of a library's stays true once the code drops it.
 
-    A name that a file only reaches through another, as in `Path.GetTempPath`, may be one. `env.API_URL` is a setting.
+    A name that a file only reaches through another, as in `Path.GetTempPath`, may be a library's.
+    `env.API_URL` is a setting.
     """
     if word.isupper():
         return not word.startswith(_PLATFORM_VARIABLES)

@@ -26,7 +26,7 @@ def without_history(project: Project, note: Note, reason: UncheckedReason) -> Ou
     """Links and index lines need no git. The rest is counted, but for the paths that are plainly there."""
     problems = [link_problem(note, link) for link in note.dead_links]
     problems += [unlisted_problem(note, path) for path in note.unlisted]
-    outcome = Outcome(tidied(problems))
+    outcome = Outcome(in_text_order(problems))
     for citation in note.citations:
         if citation.kind != "path" or not os.path.lexists(project.absolute(citation.target)):
             outcome.unchecked[reason] += 1
@@ -67,7 +67,7 @@ def unlisted_problem(note: Note, path: str) -> Problem:
     )
 
 
-def done_by(problem: Problem, commit: Commit | None) -> Problem:
+def caused_by(problem: Problem, commit: Commit | None) -> Problem:
     if commit is None:
         return problem
     if not commit.id:
@@ -76,7 +76,7 @@ def done_by(problem: Problem, commit: Commit | None) -> Problem:
     return replace(problem, commit=commit.id, time=commit.time, subject=subject, uncommitted=False)
 
 
-def tidied(problems: list[Problem]) -> list[Problem]:
+def in_text_order(problems: list[Problem]) -> list[Problem]:
     """In the order of the text, with one for each thing that a line says."""
     # A note is not missing from its index if the fix of an entry will list it.
     relinked = {problem.moved_to for problem in problems if problem.kind == "index" and problem.fix}

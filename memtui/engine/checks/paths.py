@@ -29,7 +29,7 @@ _COMMON_NAME = re.compile(
 )
 
 
-class Reading(NamedTuple):
+class Meaning(NamedTuple):
     """One thing that a cited path can mean."""
 
     #: From the top of the repository.
@@ -39,7 +39,7 @@ class Reading(NamedTuple):
 
 
 class Fate(NamedTuple):
-    was: Reading
+    was: Meaning
     #: The change that took it away.
     change: Change
     #: Where it is now, if git saw it move.
@@ -59,14 +59,14 @@ class Paths:
 
     def is_missing(self, citation: Citation, note: str) -> bool:
         """Whether nothing in the project answers to this citation now. `note` is empty for one outside."""
-        if any(self.exists(reading.path) for reading in self.readings(citation, note)):
+        if any(self.exists(meaning.path) for meaning in self.meanings(citation, note)):
             return False
         return not (_is_bare_name(citation) and self._exists_by_ending(citation.target))
 
     def fate(self, citation: Citation, note: str, written: Commit) -> Fate | None:
         """For a missing path, what it meant when it was written and what has become of that, if it meant anything."""
         ending = citation.target.rstrip("/")
-        whole = next((one for one in self.readings(citation, note) if self.history.has(one.path, written)), None)
+        whole = next((one for one in self.meanings(citation, note) if self.history.has(one.path, written)), None)
         if whole:
             fate = self.fate_of(whole, written)
             if fate is None or self._may_mean_another(citation, fate, written):
@@ -79,26 +79,26 @@ class Paths:
 
     def last_fate(self, citation: Citation, note: str) -> Fate | None:
         """What became of the last file that a dead link could have meant, whenever the link was written."""
-        return next(filter(None, map(self._fate_of_file, self.readings(citation, note))), None)
+        return next(filter(None, map(self._fate_of_file, self.meanings(citation, note))), None)
 
     def fate_of_note(self, name: str, note: str) -> Fate | None:
         """The same for a wiki link, which names a note by the end of its path. The nearest such note is meant."""
         ending = name.removesuffix(".md") + ".md"
-        readings = [Reading(path, path[: -len(ending) - 1]) for path in self._ending_with(ending)] if note else []
+        meanings = [Meaning(path, path[: -len(ending) - 1]) for path in self._ending_with(ending)] if note else []
         store = note.removeprefix(f"{self.root}/").partition("/")[0]
-        near = [reading for reading in readings if f"/{reading.path}".startswith(f"{self._inside}{store}/")]
+        near = [meaning for meaning in meanings if f"/{meaning.path}".startswith(f"{self._inside}{store}/")]
         return self._fate_of_file(near[0]) if len(near) == 1 else None
 
     def fate_after_note_moved(self, citation: Citation, then: str, now: str, written: Commit) -> Fate | None:
-        """A link breaks too when the note that holds it goes to another folder."""
-        meant = next(self.readings(citation, then), None)
+        """The fate of a link's target, for a link that broke because its own note moved."""
+        meant = next(self.meanings(citation, then), None)
         move = self.history.removal(then)
         if not (meant and move and now and then != now and self.history.has(meant.path, written)):
             return None
         fate = Fate(meant, move, meant.path) if self.exists(meant.path) else self.fate_of(meant, written)
-        return fate and fate._replace(was=Reading(meant.path, posixpath.dirname(now)))
+        return fate and fate._replace(was=Meaning(meant.path, posixpath.dirname(now)))
 
-    def readings(self, citation: Citation, note: str) -> Iterator[Reading]:
+    def meanings(self, citation: Citation, note: str) -> Iterator[Meaning]:
         """The whole paths that a citation can stand for, the likeliest first."""
         target, top = citation.target, self.history.repository.top.as_posix()
         beside = [posixpath.dirname(note)] if note else []
@@ -111,7 +111,7 @@ class Paths:
         for base in dict.fromkeys(bases):
             path = posixpath.normpath(posixpath.join(base, target.lstrip("/")))
             if path.partition("/")[0] not in (".", ".."):
-                yield Reading(path, base)
+                yield Meaning(path, base)
 
     def widest_gone(self, path: str) -> str:
         """The outermost folder of a missing path that is gone too, or else the path."""
@@ -129,7 +129,7 @@ class Paths:
         return file if file in self.history.files else ""
 
     def _destination(self, rename: Change) -> str:
-        """Git pairs equal files by chance: any empty one with any other, and each copy with any of the new copies."""
+        """Where a renamed file went. Git pairs equal files by chance, so the nearest of the equal ones is taken."""
         name = posixpath.basename(rename.moved_to)
         if not name or (rename.old in _EMPTY_BLOBS and name != posixpath.basename(rename.path)):
             return ""
@@ -155,19 +155,19 @@ class Paths:
         if is_one_word or _COMMON_NAME.fullmatch(ending) or self._exists_by_ending(ending):
             return None
         meant = [path for path in self._ending_with(ending) if not NOT_OUR_CODE.search(path)]
-        readings = [Reading(path, path[: -len(ending) - 1]) for path in meant if self.history.has(path, written)]
-        fates = [fate for reading in readings if (fate := self.fate_of(reading, written))]
+        meanings = [Meaning(path, path[: -len(ending) - 1]) for path in meant if self.history.has(path, written)]
+        fates = [fate for meaning in meanings if (fate := self.fate_of(meaning, written))]
         if len({posixpath.basename(fate.moved_to) for fate in fates}) > 1:  # copies that went different ways
             fates = [fate._replace(moved_to="") for fate in fates]
         return max(fates, key=lambda fate: fate.change.commit.order, default=None)
 
     def _until_last_namesake(self, fate: Fate, ending: str) -> Fate:
-        """A citation by name stays true while its file moves about, and breaks when the last of that name goes."""
+        """Blame the removal of the last file of that name, since a citation by name holds until then."""
         removals = filter(None, map(self.history.removal, self._ending_with(ending)))
         return fate._replace(change=last_of([fate.change, *removals]) or fate.change)
 
     def _may_mean_another(self, citation: Citation, fate: Fate, written: Commit) -> bool:
-        """`scripts/` may be any folder of that name, and `src/sync` a module that is now a single file."""
+        """Whether it is ambiguous: `scripts/` may be any such folder, and `src/sync` a module that is now a file."""
         path, ending = fate.was.path, citation.target.rstrip("/")
         if fate.moved_to or path in self.history.changes:
             return False
@@ -177,19 +177,19 @@ class Paths:
         is_module = any(file.rpartition(".")[0] == path and file in self.history.files for file in siblings)
         return is_module and ending == citation.target
 
-    def _fate_of_file(self, reading: Reading) -> Fate | None:
-        change = None if self.exists(reading.path) else self.history.removal(reading.path)
-        return change and Fate(reading, change, self.present_path(reading.path))
+    def _fate_of_file(self, meaning: Meaning) -> Fate | None:
+        change = None if self.exists(meaning.path) else self.history.removal(meaning.path)
+        return change and Fate(meaning, change, self.present_path(meaning.path))
 
-    def _fate_of(self, reading: Reading, written: Commit) -> Fate | None:
-        files = list(self.history.files_at(reading.path, written))
-        everything = files if files == [reading.path] else self.history.ever_below(reading.path)
+    def _fate_of(self, meaning: Meaning, written: Commit) -> Fate | None:
+        files = list(self.history.files_at(meaning.path, written))
+        everything = files if files == [meaning.path] else self.history.ever_below(meaning.path)
         change = last_of(filter(None, map(self.history.removal, everything)))
         if change is None:
             return None
-        is_file = files == [reading.path]
+        is_file = files == [meaning.path]
         return Fate(
-            reading, change, self.present_path(reading.path) if is_file else self._new_folder(reading.path, change)
+            meaning, change, self.present_path(meaning.path) if is_file else self._new_folder(meaning.path, change)
         )
 
     def _new_folder(self, folder: str, last: Change) -> str:

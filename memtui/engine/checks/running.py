@@ -103,7 +103,7 @@ class Run:
 
     @cached_property
     def _code_digest(self) -> str:
-        """The folder's inode is part of it, so that results which came with a copy of the index are never trusted."""
+        """A digest of the code's state. It includes the root's inode, so that a copied index is never trusted."""
         root = self.store.project.root
         state: list[object] = [RULES_VERSION, root, os.stat(root).st_ino, self.head, self.obstacle, self.staged]
         if self.repository:

@@ -104,7 +104,7 @@ class CandidateFinder:
 
     @property
     def loads_are_meaningful(self) -> bool:
-        """An old store starts with no loads at all, which says nothing about its memories."""
+        """Whether loads have been counted for long enough. An old store starts with none at all."""
         return self.store.settings.load.count and self.now - self.counting_since >= self.settings.stale_days * DAY
 
     @cached_property
@@ -131,7 +131,7 @@ class CandidateFinder:
         return list(folders.values())
 
     def _topics_in(self, folder: list[Memory], texts: Mapping[int, str]) -> Iterable[Topic]:
-        """Someone who filed two memories in different folders meant them to be apart. `texts` are at hand."""
+        """The topics within one folder, since memories filed apart should stay apart. `texts` are already read."""
         settings = self.store.settings.maintenance
 
         def is_eligible(memory: Memory) -> bool:
@@ -149,9 +149,9 @@ class CandidateFinder:
         return self.catalog.recurring_lines()
 
     def _text(self, memory: Memory) -> str:
-        """Lines that many files share are template, unless a known generator's is gone and much is still shared.
+        """The text to compare, without the lines that many files share.
 
-        Then they are one text that was saved many times.
+        Those stay if a generated note still shares much beyond its template: it is one text, saved many times.
         """
         whole = own_text(self.catalog, memory.id)
         own = without_lines(whole, self._recurring)

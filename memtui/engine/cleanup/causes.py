@@ -9,7 +9,7 @@ from memtui.engine.base.formatting import counted
 from memtui.engine.checks.problem import Problem
 
 # A commit that broke this many different things was one reorganisation.
-_SWEEP = 5
+_REORGANISATION = 5
 _COMMIT_TYPE = re.compile(r"^\w+(?:\([^()]*\))?!?: ")
 
 
@@ -25,17 +25,19 @@ def by_cause(problems: Iterable[Problem]) -> dict[str, list[Problem]]:
         is_minor = len(_notes(own)) == 1 or all(problem.target.endswith(".md") for problem in own)
         if is_minor and (commit := own[0].commit):
             by_commit[f"{'moved' if own[0].can_be_fixed else 'gone'}:{commit}"].append(thing)
-    swept = {thing: key for key, things in by_commit.items() if len(things) >= _SWEEP for thing in things}
+    by_reorganisation = {
+        thing: key for key, things in by_commit.items() if len(things) >= _REORGANISATION for thing in things
+    }
 
     causes: dict[str, list[Problem]] = defaultdict(list)
     keys: dict[tuple[frozenset[int], bool], str] = {}
     for thing, own in sorted(by_thing.items()):
         notes = _notes(own)
-        if thing in swept:
-            key = swept[thing]
+        if thing in by_reorganisation:
+            key = by_reorganisation[thing]
         elif len(notes) == 1:
             key = f"drifted:{own[0].memory_id}"
-        else:  # things that the very same notes cite are mended together
+        else:  # things that the very same notes cite are fixed together
             key = keys.setdefault((notes, own[0].can_be_fixed), thing)
         causes[key] += own
     return causes

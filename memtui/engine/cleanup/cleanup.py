@@ -1,4 +1,4 @@
-"""Propose what to mend or remove, remember a review in progress, and apply what was decided."""
+"""Propose what to fix or remove, remember a review in progress, and apply what was decided."""
 
 import sys
 from collections import defaultdict
@@ -128,7 +128,7 @@ class Cleanup:
         return review if review and review.candidates else None
 
     def _worth_checking(self) -> set[int] | None:
-        """None stands for all. With no history to compare with, only links can be wrong."""
+        """The ids to check, or None for all. Without git's history, only links can be wrong."""
         if self.catalog.count() <= _CHECK_ALL_UP_TO or find_repository(self.store.project.root):
             return None
         links = self.catalog.labelled_between((WIKI_LINK, PATH_LINK), "", chr(sys.maxunicode))
@@ -143,10 +143,12 @@ class Cleanup:
         for memory in memories["promote"]:
             if memory.tier not in PROTECTED_TIERS:
                 self.editor.plan_change(plan, memory, {"tier": "important"})
-        # Deprecating is the cure for a false note, which would otherwise be back at once as `deprecated`.
-        cured = [c.memory for c in chosen["deprecate"] if c.problems or c.supersession]
+        # A false note that is deprecated is also kept, or it would be offered again at once as `deprecated`.
+        corrected = [c.memory for c in chosen["deprecate"] if c.problems or c.supersession]
         until = self.store.clock() + self.store.settings.cleanup.keep_days * DAY
-        plan.rows += [RowWrite.usage(m.id, kept_until=until) for m in (*memories["keep"], *memories["promote"], *cured)]
+        plan.rows += [
+            RowWrite.usage(m.id, kept_until=until) for m in (*memories["keep"], *memories["promote"], *corrected)
+        ]
         memories["trim"] = self._plan_trims(plan, memories["trim"])
         self._plan_merges(plan, chosen["merge"])
 
@@ -178,19 +180,19 @@ class Cleanup:
             Curator(self.editor).plan_merge(family, keep=family[0], onto=plan)
 
     def _last_copies(self, removals: list[Candidate], reasons: list[str]) -> set[int]:
-        """Checked now, against the files as they are: the one that was to stay may have gone or changed since."""
-        doomed = {candidate.memory.id for candidate in removals}
+        """The removals to skip, because the copy that was to stay has gone or changed since the review."""
+        to_remove = {candidate.memory.id for candidate in removals}
         as_copies = {
             c.memory.id for c in removals if "duplicate" in c.reasons and "duplicate" in (reasons or c.reasons)
         }
         as_versions = [c for c in removals if c.best and "similar" in c.reasons and "similar" in (reasons or c.reasons)]
         present = {(m.id, m.hash) for m in self.catalog.memories(c.best.id for c in as_versions if c.best)}
-        outlived = {c.memory.id for c in as_versions if c.best and (c.best.id, c.best.hash) in present}
-        spared = as_copies | {c.memory.id for c in as_versions if c.review_only and c.memory.id not in outlived}
+        replaced_by_best = {c.memory.id for c in as_versions if c.best and (c.best.id, c.best.hash) in present}
+        spared = as_copies | {c.memory.id for c in as_versions if c.review_only and c.memory.id not in replaced_by_best}
         for group in self.finder().duplicate_groups() if as_copies else ():
             ids = [memory.id for memory in group]
             spared.difference_update(as_copies.intersection(ids))
-            if doomed.issuperset(ids) and as_copies.intersection(ids) and outlived.isdisjoint(ids):
+            if to_remove.issuperset(ids) and as_copies.intersection(ids) and replaced_by_best.isdisjoint(ids):
                 spared.add(ids[0])
         return spared
 

@@ -29,7 +29,7 @@ def exact_copies(
             by_body[body_hash, *memory.audience].append(memory)
     linked = {real_path(catalog, memories[key]) for key in symlinks if key in memories}
 
-    def dispensability(memory: Memory) -> tuple[object, ...]:
+    def keep_order(memory: Memory) -> tuple[object, ...]:
         # Another program may rewrite its copy at any time, and a local one is not shared through git.
         unsafe = (real_path(catalog, memory) not in linked, memory.id not in preferred, memory.foreign)
         unwanted = (_is_leaving(memory), bool(memory.origin), TIERS.index(memory.tier), is_local(memory.path))
@@ -42,7 +42,7 @@ def exact_copies(
             rest = None if is_one_file else (notes_in_template(catalog, memory.id), _stated_fields(catalog, memory))
             equal[shared, rest].append(memory)
     separate = (separate_files(catalog, group) for group in equal.values())
-    return [sorted(group, key=dispensability) for group in separate if len(group) > 1]
+    return [sorted(group, key=keep_order) for group in separate if len(group) > 1]
 
 
 def best_version(
@@ -50,11 +50,11 @@ def best_version(
 ) -> Memory:
     """Of texts that differ: the user's choice, else the one that is in force and in use, and then the latest."""
 
-    def merit(memory: Memory) -> tuple[object, ...]:
+    def quality(memory: Memory) -> tuple[object, ...]:
         in_force = memory.id in preferred, not (_is_leaving(memory) or memory.id in superseded), not memory.archived
         return (*in_force, -TIERS.index(memory.tier), memory.confidence, uses.get(memory.id, 0), *_age_order(memory))
 
-    return max(family, key=merit)
+    return max(family, key=quality)
 
 
 def families(pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
@@ -76,7 +76,7 @@ def families(pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
 
 
 def separate_files(catalog: Catalog, group: Iterable[Memory]) -> list[Memory]:
-    """A linked folder can show one file under two paths, and a file that is out of reach is no safe copy."""
+    """One memory for each real file that exists. A linked folder can show one file under two paths."""
     by_path: dict[str, Memory] = {}
     for memory in group:
         by_path.setdefault(real_path(catalog, memory), memory)
@@ -88,14 +88,14 @@ def real_path(catalog: Catalog, memory: Memory) -> str:
 
 
 def _stated_fields(catalog: Catalog, memory: Memory) -> object:
-    """One text under two dates is two facts, unless memtui or a generator only stamped the moment of saving."""
+    """The tier, ratings and dates that equal copies must share. A date that only stamps the save is left out."""
     try:
         document = Document(catalog.read_text(memory))
     except UnreadableFile:
         return memory.id
     is_stamped = document.is_generated or (document.frontmatter and is_our_format(document.frontmatter.values))
-    telling = _RATINGS if is_stamped else _RATINGS | _DATES
-    return memory.tier, frozenset((key, v.text) for v in document.values if (key := plain_key(v.key)) in telling)
+    compared = _RATINGS if is_stamped else _RATINGS | _DATES
+    return memory.tier, frozenset((key, v.text) for v in document.values if (key := plain_key(v.key)) in compared)
 
 
 def _is_leaving(memory: Memory) -> bool:

@@ -34,7 +34,7 @@ def notes_in_template(catalog: Catalog, memory_id: int) -> tuple[str, ...]:
 
 
 def _is_blank(catalog: Catalog, memory: Memory) -> bool:
-    """A title, any other field, or a comment can be the whole memory."""
+    """Whether the file has nothing at all. A title, any other field, or a comment can be the whole memory."""
     try:
         document = Document(catalog.read_text(memory))
     except UnreadableFile:

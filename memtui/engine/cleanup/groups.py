@@ -40,7 +40,7 @@ class Group:
     def choices(self) -> list[str]:
         """The decisions that fit it."""
         memories = self.memories
-        # An agent's instructions and an index have many other lines, so they are mended and never dropped.
+        # An agent's instructions and an index have many other lines, so they are fixed and never dropped.
         is_note = not any(m.is_instructions or m.withheld or m.path.endswith(f"/{INDEX_FILE}") for m in memories)
         trim = ["trim"] if is_note and self.reason != "empty" else []
         if self.problems:

@@ -17,9 +17,9 @@ _LOG = re.compile(r"\b(?:sessions?|logs?|journal|transcripts?|retrospectives?|ha
 
 
 def reach_of(memory: Memory, uses: int, backlinks: int) -> float:
-    """`uses` counts loads, and the times that agents were given it or read it."""
-    standing = _INSTRUCTIONS_WEIGHT if memory.is_instructions else _TIER_WEIGHTS.get(memory.tier, 1.0)
-    return standing * _genre_weight(memory) * (1 + math.log2(1 + uses)) * (1 + math.log2(1 + backlinks) / 2)
+    """How likely a memory is to reach an agent. `uses` counts loads, and agents' own uses."""
+    tier_weight = _INSTRUCTIONS_WEIGHT if memory.is_instructions else _TIER_WEIGHTS.get(memory.tier, 1.0)
+    return tier_weight * _genre_weight(memory) * (1 + math.log2(1 + uses)) * (1 + math.log2(1 + backlinks) / 2)
 
 
 def harm_of(reasons: Iterable[str], candidates: Iterable[Candidate]) -> float:
@@ -30,7 +30,7 @@ def harm_of(reasons: Iterable[str], candidates: Iterable[Candidate]) -> float:
 
 
 def _genre_weight(memory: Memory) -> float:
-    """A rule is obeyed, while a log is only looked up."""
+    """More for a rule, which is obeyed, and less for a log, which is only looked up."""
     if memory.archived:
         return 0.25
     if _RULE.search(memory.type.lower()):

@@ -178,12 +178,12 @@ class ScopeFinder:
         return best if (gained and is_enough) or (operation.kind == "merge" and shared) else None
 
     def _spare_what_lives(self) -> None:
-        """Erasing the history of a memory that still holds the text would gain nothing."""
+        """Keep the history of each memory that still holds the text, since erasing it would gain nothing."""
         scope = self.scope
         scope.holders = {key: reason for key, reason in scope.holders.items() if key not in scope.erased}
         spared = set().union(*(self.history.versions[key] for key in scope.holders))
-        doomed = scope.versions.keys() - spared
-        scope.versions = {old: "" if scope.versions[old] in doomed else scope.versions[old] for old in doomed}
+        to_remove = scope.versions.keys() - spared
+        scope.versions = {old: "" if scope.versions[old] in to_remove else scope.versions[old] for old in to_remove}
 
     def _last_hash(self, memory_id: int) -> str:
         row = self.history.identities.get(memory_id)

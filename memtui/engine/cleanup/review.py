@@ -99,7 +99,7 @@ class Review:
         return {decision: tally[decision] for decision in DECISIONS if tally[decision]}
 
     def decide_memory(self, candidate: Candidate, decision: str) -> None:
-        """To keep a memory in a review of its findings is to dismiss them."""
+        """Decide a whole memory. In a review that covers findings, keeping it also dismisses them."""
         self.decisions[candidate.memory.id] = decision
         if not self.reasons or "drifted" in self.reasons:
             for problem in candidate.problems:

@@ -41,14 +41,16 @@ def keywords_of(text: str) -> list[str]:
     """The commonest words, without those of headings and of folders in paths, which unrelated memories share."""
     pieces = (_MINOR_HEADING.sub("", text) if "##" in text else text).split()
     counts: dict[str, int] = {}
-    for word in chain.from_iterable(map(_telling_words, pieces)):
+    for word in chain.from_iterable(map(_keywords_in_piece, pieces)):
         counts[word] = counts.get(word, 0) + 1  # for a short text, several times as quick as a Counter
     return sorted(counts, key=counts.__getitem__, reverse=True)[:_KEYWORDS]
 
 
 @once_per_piece
-def _telling_words(piece: str) -> tuple[str, ...]:
-    return tuple(word for word in words_of(piece.rpartition("/")[2]) if word not in STOP_WORDS and not _is_scrap(word))
+def _keywords_in_piece(piece: str) -> tuple[str, ...]:
+    return tuple(
+        word for word in words_of(piece.rpartition("/")[2]) if word not in STOP_WORDS and not _is_fragment(word)
+    )
 
 
 def find_topics(entries: list[tuple[Memory, list[str]]], settings: MaintenanceSettings) -> Iterator[Topic]:
@@ -87,6 +89,6 @@ def _groups(sets: list[frozenset[str]], overlap: float, smallest: int) -> Iterat
             yield group
 
 
-def _is_scrap(word: str) -> bool:
+def _is_fragment(word: str) -> bool:
     """A number, or what is left of `a.py`. In other scripts one character can be a word."""
     return not word.isalpha() or (len(word) < 3 and word.isascii())

@@ -128,7 +128,7 @@ class Curator:
         return rewrite.preview(f"{verb} {what}?")
 
     def _remove_emptied_folders(self, preview: Preview) -> None:
-        """As git does. A source's own folder stays."""
+        """Remove the folders that a move has emptied, as git does. A source's own folder stays."""
         project = self.editor.store.project
         bases = {".", *(source.base for source in find_sources(project, self.editor.store.settings))}
         for folder in {PurePosixPath(draft.memory.path).parent for draft in preview.drafts if draft.moves}:

@@ -1,4 +1,4 @@
-"""Decide whether a new text repeats or extends a memory. Similarity only nominates; words decide."""
+"""Decide whether a new text repeats or extends a memory. Similarity finds candidates, and words decide."""
 
 import math
 import re
@@ -104,7 +104,7 @@ class Deduplicator:
             return False
 
     def _may_rewrite(self, memory: Memory) -> bool:
-        """Text must not move between git and `.memtui/`, from automatic work to a person's, or into a standing rule."""
+        """Whether the new text may replace its text: both have one origin and place, and no rule is changed."""
         same_kind = memory.origin == self.origin and is_local(memory.path) == self.local
         return same_kind and not memory.foreign and (memory.tier != "constitutional" or self.tier == memory.tier)
 

@@ -146,7 +146,7 @@ class Editor:
             if getattr(memory, name) != value or (shifted and name == "importance")
         }
         if memory.withheld:
-            raise InvalidInput(f"{memory.path} was not changed: {memory.withheld}. Mend that in an editor first.")
+            raise InvalidInput(f"{memory.path} was not changed: {memory.withheld}. Fix that in an editor first.")
         if memory.foreign and fields:
             plan.rows.append(self.override(memory, fields))
             fields = {}

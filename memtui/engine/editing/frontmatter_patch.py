@@ -47,19 +47,19 @@ def frontmatter_text(fields: Mapping[str, object]) -> str:
 
 def _refuse_uncertain(text: str) -> None:
     if reason := withholding_reason(text):
-        raise InvalidInput(f"{reason}. Mend that line first")
+        raise InvalidInput(f"{reason}. Fix that line first")
 
 
 def _intact_frontmatter(text: str) -> Frontmatter | None:
     lines = split_lines(text)
     frontmatter = find_frontmatter(lines) or unclosed_frontmatter(lines)
     if frontmatter and frontmatter.problem:
-        raise InvalidInput(f"its frontmatter is broken, {frontmatter.problem}. Mend that line first")
+        raise InvalidInput(f"its frontmatter is broken, {frontmatter.problem}. Fix that line first")
     return frontmatter
 
 
 def _keeping_tier(text: str, fields: Mapping[str, object]) -> Mapping[str, object]:
-    """Older files keep their tier under `importance`, where a number is about to go."""
+    """The fields, plus the tier if an older file keeps that under `importance`, where a number is about to go."""
     frontmatter = _intact_frontmatter(text)
     values = {plain_key(key): value for key, value in frontmatter.values.items()} if frontmatter else {}
     tier = known_tier(str(values.get("importance")))

@@ -32,7 +32,7 @@ def merge_into(editor: Editor, rewrite: Rewrite, sources: list[Memory], title: s
             cause = "is being removed" if draft.text is None else "has bytes that are not valid text"
             raise InvalidInput(f"{draft.memory.path} {cause}, so it cannot be merged.")
         if (block := draft.document.frontmatter) and block.problem:
-            raise InvalidInput(f"The frontmatter of {draft.memory.path} is broken, {block.problem}. Mend it first.")
+            raise InvalidInput(f"The frontmatter of {draft.memory.path} is broken, {block.problem}. Fix it first.")
     if not kept.original.encoding.startswith("utf"):  # the others' text may not fit into it
         kept.original, kept.data = Decoded(kept.original.text), kept.original.text.encode()
         rewrite.notes.append(f"{kept.memory.path} will be saved as UTF-8.")
@@ -57,11 +57,11 @@ def merge_into(editor: Editor, rewrite: Rewrite, sources: list[Memory], title: s
         voted = [memory.confidence for memory in sources for _ in range(memory.votes)] or [kept.memory.confidence]
         usage = {"loads": loads, "last_loaded": last, "votes": votes, "confidence": sum(voted) / len(voted)}
         rewrite.plan.rows.append(RowWrite.usage(kept.memory.id, **usage))
-    hand_down(editor, rewrite.plan, sources[1:], kept.memory.id)
+    transfer_state(editor, rewrite.plan, sources[1:], kept.memory.id)
     return kept
 
 
-def hand_down(editor: Editor, plan: Plan, sources: list[Memory], heir: int) -> None:
+def transfer_state(editor: Editor, plan: Plan, sources: list[Memory], heir: int) -> None:
     """Give a memory the facts and the learned triggers of those that it replaces."""
     state = editor.store.state
     learned: dict[str, Row] = {}
@@ -79,7 +79,7 @@ def _check(editor: Editor, sources: list[Memory]) -> None:
     for memory in sources:
         check_not_index(places, memory)
         if memory.withheld:
-            raise InvalidInput(f"{memory.path} cannot be merged until it is mended: {memory.withheld}.")
+            raise InvalidInput(f"{memory.path} cannot be merged until it is fixed: {memory.withheld}.")
     if len({(memory.scope, memory.user) for memory in sources}) > 1:
         raise InvalidInput("Memories of different scopes or users cannot be merged.")
 

@@ -29,7 +29,7 @@ def outside_links(rewrite: Rewrite) -> Iterator[str]:
             continue
         for link in find_links(Document(text)):
             if link.kind not in ("wiki", "reference") and (target := resolver.resolve(link, path).path) in gone:
-                yield f"{path}:{link.line + 1} links to {target}, but is not a memory: mend that link yourself."
+                yield f"{path}:{link.line + 1} links to {target}, but is not a memory: fix that link yourself."
 
 
 def _files_naming(rewrite: Rewrite, names: set[str]) -> list[str]:

@@ -65,7 +65,7 @@ def ownership_in_json(text: str) -> dict[str, object]:
 
 
 def without_fence(text: str) -> str:
-    """Agents like to wrap JSON in a code fence."""
+    """The text without the code fence that agents like to put around JSON."""
     first, _, rest = text.strip().partition("\n")
     return "\n" + rest.removesuffix("```") if first.startswith("```") else text
 

@@ -100,7 +100,7 @@ class Relinker:
     def _followed_paths(
         self, document: Document, links: list[Link], old_origin: str, origin: str
     ) -> Iterator[tuple[int, Span, str]]:
-        """An agent follows `memory/kiln.md` as it does a link. A bare name may mean any file, so it stays."""
+        """New text for plain paths, which an agent follows like links. A bare name may mean any file, so it stays."""
         taken: dict[int, list[Span]] = defaultdict(list)
         for link in links:
             taken[link.line].append(link.span)
@@ -155,6 +155,6 @@ class Relinker:
 
 
 def _may_name(text: str, names: set[str]) -> bool:
-    """Spares parsing each file that an earlier step of a large plan has written."""
+    """A quick test of whether the text has any of the names, which spares parsing most files of a large plan."""
     words = whole_name_key(html.unescape(unquote(text)).replace("\\", ""))
     return any(name in words for name in names)

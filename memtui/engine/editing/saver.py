@@ -197,7 +197,7 @@ def _always_new(_document: Document) -> Verdict:
 
 
 def _merged_fields(memory: Memory, fields: dict[str, object]) -> dict[str, object]:
-    """Saving a text again adds to its memory. It never lowers the tier or shortens the life."""
+    """The fields to set when a text is saved again. They never lower the tier or bring the expiry forward."""
     merged: dict[str, object] = {}
     if memory.expires and memory.origin == fields.get("origin", ""):
         expires = fields.get("expires", "never")

@@ -11,7 +11,7 @@ from memtui.engine.base.words import content_words, phrase_key
 from memtui.engine.editing.editor import Editor, Target
 from memtui.engine.editing.fields import checked_fields
 from memtui.engine.journal.plan import Operation, Plan, RowWrite
-from memtui.engine.search.trigger_matching import MIN_PHRASE, ORIGINS, telling_holders
+from memtui.engine.search.trigger_matching import MIN_PHRASE, ORIGINS, distinctive_holders
 from memtui.engine.storage.usage import learned_phrases
 
 
@@ -63,13 +63,13 @@ class Triggers:
 
     def matching_holders(self, phrase: str, origins: dict[int, str]) -> set[int]:
         """Of the memories that hold a phrase, given with its origin in each, those that a prompt with it matches."""
-        return set(telling_holders(self.catalog, phrase_key(phrase), origins))
+        return set(distinctive_holders(self.catalog, phrase_key(phrase), origins))
 
     def add(self, target: Target, *phrases: str) -> Operation | None:
         """Write authored phrases into the memory's frontmatter. Returns None if it had them all."""
         for phrase in phrases:
             if len(phrase_key(phrase)) < MIN_PHRASE or not content_words(phrase):
-                raise InvalidInput(f"{phrase!r} would match nearly any prompt. Use a more telling phrase.")
+                raise InvalidInput(f"{phrase!r} would match nearly any prompt. Use a more specific phrase.")
         with self.journal.writing():
             (memory,) = self.editor.resolve([target])
             unique = {phrase_key(phrase): phrase for phrase in phrases}

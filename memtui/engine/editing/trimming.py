@@ -67,7 +67,7 @@ def _linked_anchors(relinker: Relinker) -> dict[int, set[str]]:
 
 
 def _cuts(document: Document, is_recurring: IsRecurring) -> list[Cut]:
-    """Many files also share their lines when they are copies of one note, and then those lines are its text.
+    """What to cut. Files that are copies of one note share their lines too, and those lines are then its text.
 
     So sharing counts only if the file has text of its own. A shared link is no template either.
     """

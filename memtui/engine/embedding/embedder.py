@@ -26,7 +26,7 @@ class Embedder(Protocol):
         """Raises `ModelUnavailable`."""
 
     def download(self, progress: Callable[[int], None]) -> None:
-        """Fetch or mend the model, reporting bytes so far. Raising from `progress` stops it."""
+        """Fetch or repair the model, reporting bytes so far. Raising from `progress` stops it."""
 
     def embed(self, text: str, *, query: bool = False) -> "NDArray[np.float32]": ...
 

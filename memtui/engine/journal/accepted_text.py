@@ -128,8 +128,8 @@ def _with_same_access(other: bytes, before: bytes, after: bytes) -> bytes:
         wanted = _access(after)
         if wanted in (_access(before), _access(other)):
             return other
-        mended = _split(after)[0] + _split(other)[1]
-        return mended if _access(mended) == wanted else after
+        combined = _split(after)[0] + _split(other)[1]
+        return combined if _access(combined) == wanted else after
     return other
 
 

@@ -270,7 +270,7 @@ def _row(text: str | None) -> Row | None:
 
 
 def _subject(change: RowChange) -> str:
-    names = {"usage": "standing", "overrides": "settings", "learned": "learned trigger", "dismissals": "findings"}
+    names = {"usage": "counts", "overrides": "settings", "learned": "learned trigger", "dismissals": "findings"}
     if change.table in names:
         phrase = f" “{change.key['phrase']}”" if "phrase" in change.key else ""
         return f"{names[change.table]}{phrase} of memory {change.memory_id}"

@@ -166,7 +166,7 @@ class Journal:
         return Operation(operation_id, now, plan.kind, self.actor, plan.summary, plan.undoes, branch=branch)
 
     def _by_memory(self, change: FileChange) -> list[FileChange]:
-        """A write over another memory's file removes that memory, whose history the old bytes belong to."""
+        """Split a write over another memory's file into that memory's removal and the new file."""
         holders = [row["id"] for row in identities.present_at(self.store.state, change.path)]
         if not (change.before and holders) or change.memory_id in holders:
             return [change]
@@ -205,7 +205,7 @@ class Journal:
         return RowChange(memory_id, write.table, write.key, before, write.values)
 
     def _tidy_up(self, changes: list[FileChange], swaps: list[Swap], intent: int | None, overridden: list[str]) -> None:
-        """The operation stands whatever happens here, so a failure must not be reported as its own."""
+        """Remove side files and reindex. The operation is already on record, so a failure here is only a notice."""
         project = self.store.project
         paths = [change.path for change in changes] + [project.relative(swap.target) for swap in swaps]
         states = (state for change in changes for state in (change.before, change.after))

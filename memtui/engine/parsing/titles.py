@@ -29,7 +29,7 @@ _LONGEST_ACRONYM = 4
 
 
 def choose_title(document: Document, path: PurePosixPath, *written: str) -> str:
-    """The first usable written title, else the first telling heading, else a name made readable."""
+    """The first usable written title, else the first descriptive heading, else a name made readable."""
     slugs = [name for name in written[1:] if is_slug(name)]
     headings = list(_title_headings(document, path))
     for candidate in (*(name for name in written if name not in slugs), *headings):
@@ -37,7 +37,7 @@ def choose_title(document: Document, path: PurePosixPath, *written: str) -> str:
         title = _without_location(whole, path.stem)
         if title and title != whole:  # the generator cut it short to make room for the location
             title = next((heading for heading in headings if heading.startswith(title)), title)
-        if _is_telling(title, path):
+        if _is_descriptive(title, path):
             return title[:MAX_TITLE]
     if path.stem in _KINDS and path.parent.name:
         subject = _from_name(re.sub(r"^\d+-+", "", path.parent.name), document)
@@ -60,7 +60,7 @@ def _title_headings(document: Document, path: PurePosixPath) -> Iterator[str]:
             yield _MARKUP.sub(lambda match: match[1] or match[2] or match[3] or "", heading.name)
 
 
-def _is_telling(title: str, path: PurePosixPath) -> bool:
+def _is_descriptive(title: str, path: PurePosixPath) -> bool:
     """Whether it says more than the file's kind and, for one of many files of a kind, than its folder's name."""
     if not title or title.casefold() in _STOCK_TITLES or is_placeholder(title) or title.startswith(("...", "…")):
         return False

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from memtui.engine.parsing.document import Document
 
 # This many words in a row mark a fragment as part of a redacted line.
-_TELLING_RUN = 4
+_MATCHING_RUN = 4
 _UNSEEN = r"(?s)\A\s*(---|\+\+\+)[ \t\r]*\n.*?\n\1|<!--.*?(?:-->|\Z)"
 
 
@@ -76,7 +76,7 @@ class View:
 
     @cached_property
     def document(self) -> "Document":
-        """With credentials masked before any section is cut out, so that no cut can spoil their shape."""
+        """With credentials masked before any section is cut out, since half of one would not be recognised."""
         from memtui.engine.parsing.document import Document
 
         return Document(self._masked_text)
@@ -202,5 +202,5 @@ class Gate:
 
 def _runs(text: str) -> set[str]:
     words = words_of(text)
-    starts = range(max(1, len(words) - _TELLING_RUN + 1)) if len(words) > 1 else ()
-    return {" ".join(words[start : start + _TELLING_RUN]) for start in starts}
+    starts = range(max(1, len(words) - _MATCHING_RUN + 1)) if len(words) > 1 else ()
+    return {" ".join(words[start : start + _MATCHING_RUN]) for start in starts}

@@ -55,13 +55,13 @@ def untrusted_block(lines: Iterable[str]) -> str:
 
 
 def without_tags(text: str) -> str:
-    """Spoil whatever could be read as the block's own tag, however it is spelled."""
+    """Escape whatever could be read as the block's own tag, however it is spelled."""
 
-    def spoiled(bracket: re.Match[str]) -> str:
+    def escaped(bracket: re.Match[str]) -> str:
         following = re.sub(r"[\W_]+", "", _plain(text[bracket.end() : bracket.end() + 80]))
         return "&lt;" if following.startswith(TAG.replace("-", "")) else bracket.group()
 
-    return re.sub("[<＜﹤]", spoiled, text) if "memory" in _plain(text) else text
+    return re.sub("[<＜﹤]", escaped, text) if "memory" in _plain(text) else text
 
 
 def _plain(text: str) -> str:

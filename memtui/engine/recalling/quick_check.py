@@ -1,4 +1,4 @@
-"""Tell that the hook has nothing to do for a tool call, without opening the library.
+"""Find out whether the hook has nothing to do for a tool call, without opening the library.
 
 Most of a hook's time goes on imports and on comparing every file with the index. So the last full call leaves a note of
 the folders that hold memories. While none of those has changed, the index is taken to be up to date.

@@ -185,7 +185,7 @@ class Recall:
                 yield replace(self._entry(view, reason, text), phrases=phrases)
 
     def _is_important(self, memory: Memory) -> bool:
-        """Fading does not count: a memory that is never mentioned is never loaded, and would only fade further."""
+        """Judged before fading: a memory that is never given is never loaded, and would only fade further."""
         fields = self.library.rank_fields().get(memory.id)
         return max(memory.importance, fields.importance if fields else 0) >= self.settings.surface_importance
 

@@ -59,8 +59,8 @@ def _spellings(file: str, root: str) -> list[str]:
     """A note may give only the end of a path, unless that is the whole path of another file."""
     parts = file.split("/")
     endings = ["/".join(parts[first:]) for first in range(1, len(parts))]
-    telling = [ending for ending in endings if not re.fullmatch(_NAME_IN_EVERY_FOLDER, ending)]
-    unique = [ending for ending in telling if not os.path.exists(os.path.join(root, ending))]
+    distinctive = [ending for ending in endings if not re.fullmatch(_NAME_IN_EVERY_FOLDER, ending)]
+    unique = [ending for ending in distinctive if not os.path.exists(os.path.join(root, ending))]
     return [file, f"/{file}", os.path.join(root, file), *unique]
 
 

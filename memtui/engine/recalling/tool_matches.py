@@ -21,7 +21,7 @@ _MOST_ERROR_WORDS = 40
 _MAX_LINE = 2000
 _ERROR_CODE = r"ERR_\w+|E(?!RROR)[A-Z]{4,}|[A-Z]{1,4}\d{3,5}"
 # A run of an error's words is a quotation if it is most of the line or this long, and some of them say something.
-_MOST_OF_THE_LINE, _LONG_RUN, _TELLING_WORDS = 0.7, 6, 2
+_MOST_OF_THE_LINE, _LONG_RUN, _DISTINCTIVE_WORDS = 0.7, 6, 2
 _IN_ANY_ERROR = """
 call code command denied directory e err error errors exception exit fail failed failure fatal file found last line
 non permission recent returned status test tests traceback warning zero
@@ -64,16 +64,16 @@ def quoting(gate: Gate, errors: list[str], *filters: Filter) -> Iterator[Match]:
     """For each line of an error, the memories that hold it nearly word for word."""
     for error in errors:
         words = _plain_words(error)[:_MOST_ERROR_WORDS]
-        telling = [word for word in words if word not in _COMMON_WORDS]
-        if len(telling) < _TELLING_WORDS:
+        distinctive = [word for word in words if word not in _COMMON_WORDS]
+        if len(distinctive) < _DISTINCTIVE_WORDS:
             continue
         names = {word for name in re.findall(r"(?<!\w)['\"`]([^'\"`\s]+)['\"`]", error) for word in _plain_words(name)}
-        hits = gate.search(" ".join(telling), *filters, mode="keyword", repair=False, limit=_MOST_OPENED).hits
+        hits = gate.search(" ".join(distinctive), *filters, mode="keyword", repair=False, limit=_MOST_OPENED).hits
         for view in gate.views(hit.memory for hit in hits):
             lines = [(None, view.memory.title), *text_lines(view)]
             quoted = [number for number, line in lines if _quotes(line[:_MAX_LINE], words, names)]
             if quoted:
-                yield _match(view, next((number for number in quoted if number is not None), None), telling)
+                yield _match(view, next((number for number in quoted if number is not None), None), distinctive)
 
 
 def _match(view: View, line: int | None, words: list[str]) -> Match:
@@ -107,7 +107,7 @@ def _quotes(text: str, error: list[str], names: set[str]) -> bool:
         return False
     for quotation in map("".join, re.findall(r'`([^`]+)`|["“]([^"”]+)["”]', text)):
         words = _plain_words(quotation)
-        is_message = " " in quotation and len(words) > 2 and len(set(words) - _COMMON_WORDS) >= _TELLING_WORDS
+        is_message = " " in quotation and len(words) > 2 and len(set(words) - _COMMON_WORDS) >= _DISTINCTIVE_WORDS
         is_code = re.fullmatch(_ERROR_CODE, quotation)
         if (is_message or is_code) and f" {' '.join(words)} " in f" {' '.join(error)} ":
             return True
@@ -115,7 +115,7 @@ def _quotes(text: str, error: list[str], names: set[str]) -> bool:
         if is_message and len(words) > 3 and len(words) * 2 >= len(error) and all(word in rest for word in words):
             return True  # shortened, as people do when they quote from memory
     start, _, size = SequenceMatcher(None, error, line, autojunk=False).find_longest_match()
-    if len(set(error[start : start + size]) - _COMMON_WORDS) < _TELLING_WORDS:
+    if len(set(error[start : start + size]) - _COMMON_WORDS) < _DISTINCTIVE_WORDS:
         return False
     # "No module named 'lxml'" is another error than "No module named 'yaml'".
     return size >= _LONG_RUN or (size >= len(error) * _MOST_OF_THE_LINE and names <= set(line))

@@ -67,7 +67,7 @@ def holding_as_typed(catalog: Catalog, text: str) -> set[int]:
 
 
 def _linking(catalog: Catalog, entry: Filter, extra: Iterable[Filter]) -> Set[int]:
-    """Nothing links to a memory that the caller may not see, or the answer would show that it exists."""
+    """The memories that link to the named ones. A hidden target has none, or the answer would reveal it."""
     from memtui.engine.links.graph import Links
 
     links = Links(catalog)
@@ -77,7 +77,7 @@ def _linking(catalog: Catalog, entry: Filter, extra: Iterable[Filter]) -> Set[in
 
 
 def _remembered(catalog: Catalog, entry: Filter) -> Set[int]:
-    """Filters stay the same while someone types."""
+    """The ids that match a filter, cached because filters stay the same while someone types."""
     if entry.name == "trigger" or "drifted" in entry.values:  # the index's version would not show a change in these
         return _matching(catalog, entry)
     return catalog.remember(entry._replace(negated=False), lambda: _matching(catalog, entry))

@@ -53,8 +53,8 @@ class Occurrences(NamedTuple):
     def credit(self, memory_id: int) -> float:
         if memory_id not in self.memories:
             return 0.0
-        second_rate = memory_id in self.only_in_template and len(self.only_in_template) < len(self.memories)
-        return self.weight * (_TEMPLATE_CREDIT if second_rate else 1.0)
+        only_template = memory_id in self.only_in_template and len(self.only_in_template) < len(self.memories)
+        return self.weight * (_TEMPLATE_CREDIT if only_template else 1.0)
 
 
 @dataclass

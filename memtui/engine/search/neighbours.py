@@ -56,7 +56,7 @@ def newer(searcher: Searcher, memory: Memory, filters: tuple[Filter, ...] = ()) 
 
 
 def _is_same_subject(catalog: Catalog, memory: Memory, hit: Hit) -> bool:
-    """The titles must meet too, or any memory made from the same form would do."""
+    """Whether they are close and their titles share a word. Notes from one template are close anyway."""
     is_close = hit.coverage >= _SAME_WORDS if hit.similarity is None else hit.similarity >= _SAME_SUBJECT
     own, other = _title_words(memory), _title_words(hit.memory)
     shared = [word for stem, word in own.items() if stem in other]

@@ -31,7 +31,7 @@ argument blank block bump comma comment copy delete edit example function headin
 label line list loop move name number option order paragraph print redo remove rename replace result revert sentence
 shorten skip space spell step swap table text typo undo update value variable word wrap
 """
-# A store's notes seldom hold these, so a count would take them for rare and telling.
+# A store's notes seldom hold these, so a count would take them for rare and distinctive.
 _EVERYDAY = CHATTER | frozenset(f"{_SMALL_TALK} {_SMALL_EDITS}".split())
 _NAME = r"\w[_/]\w|\w\w\.[A-Za-z]\w|[a-z][A-Z]|\w-\w+-\w|[A-Za-z]-\d|[A-Za-z]\d+[A-Za-z]+\d"
 _MAX_PROMPT = 5000

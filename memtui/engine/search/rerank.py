@@ -21,9 +21,9 @@ from memtui.engine.storage.store import Store
 # For each memory, its summary and this many of its nearest passages are read, and as many of its best by keyword.
 _PASSAGES = 3
 # What a match owes to chance, for the logarithm of a memory's passages.
-_LENGTH_LUCK = 0.038
+_LENGTH_PENALTY = 0.038
 # A match counts for more if the summary is near the query, and for less if its passage is much nearer than the rest.
-_SUMMARY_WEIGHT, _STRAY_WEIGHT = 0.12, 0.15
+_SUMMARY_WEIGHT, _OUTLIER_PENALTY = 0.12, 0.15
 # The share for words that are matched anywhere in the passages read, and not all in one.
 _SPREAD_SHARE = 0.25
 
@@ -93,4 +93,8 @@ def _correction(memory_id: int, passages: dict[int, Passage]) -> float:
     cosines = [passage.cosine for passage in passages.values()]
     summary = passages.get(summary_id(memory_id))
     subject = _SUMMARY_WEIGHT * (summary.cosine if summary else cosines[0])
-    return subject - _STRAY_WEIGHT * (cosines[0] - sum(cosines) / len(cosines)) - _LENGTH_LUCK * math.log(len(cosines))
+    return (
+        subject
+        - _OUTLIER_PENALTY * (cosines[0] - sum(cosines) / len(cosines))
+        - _LENGTH_PENALTY * math.log(len(cosines))
+    )

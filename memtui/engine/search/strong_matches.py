@@ -1,4 +1,4 @@
-"""Which memories match a prompt's words so well that they are worth an unasked mention."""
+"""Which memories match a prompt's words so well that the hook should give them unasked."""
 
 import math
 from collections import defaultdict
@@ -55,7 +55,7 @@ class _Prompt:
         self.size = max(memories, _MIN_STORE)
         self.weights = {word: math.log(self.size / max(1, count)) for word, count in holders.items()}
         self.enough = coverage * sum(self.weights.values())
-        self.telling = {word for word in holders if not is_everyday(word)}
+        self.distinctive = {word for word in holders if not is_everyday(word)}
         rare = max(_RARE_COUNT, self.size * _RARE_SHARE)
         self.rare_names = {word for word, count in holders.items() if count <= rare and is_name(word)}
 
@@ -64,19 +64,19 @@ class _Prompt:
         weight = sum(self.weights[word] for word in held)
         by_chance = self.size * math.exp(-weight)
         is_whole = len(held) == len(self.weights)
-        telling, subject = len(held & self.telling), len(in_summary & self.telling)
+        distinctive, subject = len(held & self.distinctive), len(in_summary & self.distinctive)
         if held & self.rare_names and (subject or weight >= self.enough / 2):
             return True
         if is_whole and subject:  # a lookup of what the memory is about
             in_summaries = math.prod(self.summary_shares[word] for word in in_summary) if len(held) > 1 else 1
             return by_chance * in_summaries < _FEW
-        if len(held) < 2 or (telling < 2 and not subject):
+        if len(held) < 2 or (distinctive < 2 and not subject):
             return False
         if is_whole and len(held) > 2:
             return by_chance < _FEW
-        if not is_whole and telling + subject < 3 and self.size > _LARGE_STORE and not any(map(is_name, held)):
+        if not is_whole and distinctive + subject < 3 and self.size > _LARGE_STORE and not any(map(is_name, held)):
             return False
         if weight >= self.enough or (subject > 1 and weight >= self.enough / 2):
             return by_chance < _BY_CHANCE
         # A long request is never mostly covered by one passage, so there chance must be out of the question.
-        return telling + subject >= _MANY_WORDS and by_chance < _BEYOND_DOUBT
+        return distinctive + subject >= _MANY_WORDS and by_chance < _BEYOND_DOUBT

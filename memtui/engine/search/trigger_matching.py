@@ -1,4 +1,4 @@
-"""Which memories a prompt's wording calls up. It needs no model."""
+"""Find the memories whose trigger phrases are in a prompt. It needs no model."""
 
 import sys
 from collections import defaultdict
@@ -40,7 +40,7 @@ def match_triggers(catalog: Catalog, prompt: str, limit: int, filters: tuple[Fil
     allowed = allowed_ids(catalog, Query(), filters) if holders else None
     matched: dict[int, dict[str, str]] = defaultdict(dict)
     for phrase, origins in holders.items():
-        for memory_id, origin in telling_holders(catalog, phrase, origins).items():
+        for memory_id, origin in distinctive_holders(catalog, phrase, origins).items():
             if memory_id in (rank_fields if allowed is None else allowed):
                 matched[memory_id][phrase] = origin
 
@@ -67,8 +67,8 @@ def _starting_with_any(catalog: Catalog, words: set[str]) -> Iterator[tuple[str,
         yield from ((phrase, memory_id, origin) for origin, rows in found.items() for phrase, memory_id in rows)
 
 
-def telling_holders(catalog: Catalog, phrase: str, origins: dict[int, str]) -> dict[int, str]:
-    """The holders of a phrase for whom it means something."""
+def distinctive_holders(catalog: Catalog, phrase: str, origins: dict[int, str]) -> dict[int, str]:
+    """The holders of a phrase for which it may fire. A phrase that is too common fires for none."""
     shared = catalog.store.settings.triggers.shared_files
     if len(phrase) < MIN_PHRASE or STOP_WORDS.issuperset(phrase.split()):
         _log("%r ignored: only common words", phrase)
@@ -88,6 +88,6 @@ def telling_holders(catalog: Catalog, phrase: str, origins: dict[int, str]) -> d
 
 
 def _log(message: str, *values: object) -> None:
-    """Nobody can be listening unless `logging` has been imported, and that is too slow for a hook."""
+    """Log only if `logging` is loaded. Otherwise nothing listens, and importing it would slow the hook."""
     if logging := sys.modules.get("logging"):
         logging.getLogger("memtui.triggers").debug(message, *values)

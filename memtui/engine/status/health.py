@@ -150,7 +150,7 @@ def verify(catalog: Catalog, embeddings: Embeddings) -> list[Finding]:
                 if content_hash(catalog.read(memory)) != memory.hash:
                     findings.append(Finding("error", f"The index is out of date for {memory.path}.", _REBUILD))
     findings += [
-        Finding("degraded", f"{path}: {message}", "Mend the file, or move it out of the sources.")
+        Finding("degraded", f"{path}: {message}", "Fix the file, or move it out of the sources.")
         for path, message in catalog.warnings().items()
     ]
     return findings + [

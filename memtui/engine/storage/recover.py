@@ -1,4 +1,4 @@
-"""Mend a store from its recovery copy, and list and remove such copies. Each happens only on request."""
+"""Repair a store from its recovery copy, and list and remove such copies. Each happens only on request."""
 
 import time
 from contextlib import closing

@@ -264,7 +264,7 @@ class Store:
         except DamagedDatabase:
             with self._locked():
                 try:
-                    return self._connect_index()  # another process may have mended it meanwhile
+                    return self._connect_index()  # another process may have repaired it meanwhile
                 except DamagedDatabase as error:
                     self._discard_index(str(error.__cause__))
                     return self._connect_index()

@@ -25,10 +25,10 @@ from memtui.engine.upkeep.merging import Merger
 from memtui.engine.upkeep.report import Adjustment, MaintenanceReport, Merge, Suggestion
 
 # An operation cannot be stopped halfway, so against a deadline it is kept small.
-_HURRIED_ROWS = 200
-_HURRIED_FILES = 25
+_DEADLINE_ROWS = 200
+_DEADLINE_FILES = 25
 # The latest only: the older ones were compared when they were the latest.
-_HURRIED_COMPARISONS = 500
+_DEADLINE_COMPARISONS = 500
 
 
 class Maintenance:
@@ -136,7 +136,7 @@ class Maintenance:
                 self.settings, written, loads=memory.loads, idle_days=idle, tier=memory.tier, type=memory.type
             )
             if shift != eligible.usage(memory).importance_shift:
-                if not _may_go_on(report, deadline, len(rows) < _HURRIED_ROWS):
+                if not _may_go_on(report, deadline, len(rows) < _DEADLINE_ROWS):
                     break
                 rows.append(RowWrite.usage(memory.id, importance_shift=shift))
                 report.adjusted.append(Adjustment(memory, round(written + shift, 4)))
@@ -152,20 +152,20 @@ class Maintenance:
             if obstacle := eligible.obstacle(memory):
                 detail = f"expired on {short_date(memory.expires)}, but {obstacle}"
                 report.proposed.append(Suggestion([memory], "expired", detail))
-            elif _may_go_on(report, deadline, len(report.expired) < _HURRIED_FILES):
+            elif _may_go_on(report, deadline, len(report.expired) < _DEADLINE_FILES):
                 report.expired.append(memory)
         self.library.editor.plan_removal(plan, report.expired)
 
     def _compress(self, eligible: Eligibility, plan: Plan, report: MaintenanceReport, deadline: float | None) -> None:
         entries = []
         mergeable = eligible.mergeable(self.settings.merge_after_days)
-        for memory in mergeable if deadline is None else mergeable[-_HURRIED_COMPARISONS:]:
+        for memory in mergeable if deadline is None else mergeable[-_DEADLINE_COMPARISONS:]:
             if not _may_go_on(report, deadline):
                 return
             entries.append((memory, keywords_of(self.library.cleanup.own_text(memory.id))))
         merger = Merger(self.library, plan)
         for topic in find_topics(entries, self.settings):
-            if _may_go_on(report, deadline, len(plan.files) < _HURRIED_FILES):
+            if _may_go_on(report, deadline, len(plan.files) < _DEADLINE_FILES):
                 report.merged.append(merger.summarize(topic.memories, ", ".join(topic.words)))
 
     def _mergeable_by_hand(self, eligible: Eligibility, report: MaintenanceReport) -> Iterator[Suggestion]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import Memory
 from memtui.engine.editing.merged_fields import united_fields
-from memtui.engine.editing.merging import hand_down
+from memtui.engine.editing.merging import transfer_state
 from memtui.engine.editing.new_file import new_content
 from memtui.engine.journal.plan import FileWrite, Plan, RowWrite
 from memtui.engine.library import Library
@@ -47,16 +47,16 @@ class Merger:
         memory_id, path = next(self.ids), self.library.saver.free_path(home, date, title, planned)
         self.library.editor.plan_removal(self.plan, sources)
         self.plan.files.append(FileWrite(path, new_content(header, text), None, title, memory_id))
-        self._hand_down_state(sources, memory_id, importance)
+        self._transfer_usage(sources, memory_id, importance)
         return Merge(sources, memory_id, path, title, str(fields["sensitivity"]))
 
-    def _hand_down_state(self, sources: list[Memory], heir: int, importance: float) -> None:
+    def _transfer_usage(self, sources: list[Memory], heir: int, importance: float) -> None:
         if loads := sum(memory.loads for memory in sources):
             settings = self.library.settings.maintenance
             shift = importance_shift(settings, importance, loads=loads, idle_days=0, tier="normal", type="")
             last = max(memory.last_loaded or 0 for memory in sources) or None
             self.plan.rows.append(RowWrite.usage(heir, loads=loads, last_loaded=last, importance_shift=shift))
-        hand_down(self.library.editor, self.plan, sources, heir)
+        transfer_state(self.library.editor, self.plan, sources, heir)
 
     def _quotations(self, sources: list[Memory], limit: int) -> str:
         said: set[str] = set()

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from memtui import engine
+from memtui import engine  # the first frame has no time to import the parser, which `handover` needs
 from memtui.engine import EXPECTED_ERRORS, Library, Memory, Ref, Session
 from memtui.engine.base.formatting import short_tokens
 from memtui.engine.base.words import estimate_tokens

@@ -62,7 +62,7 @@ class EngineThread:
                 return self._with_library(job, project)
             finally:
                 with self._busy_lock:
-                    if not self._busy:  # it must not strike the next job
+                    if not self._busy:  # an interrupt that is still pending must not stop the next job
                         _set_pending_exception(threading.get_ident(), None)
                     self._busy = None
         except KeyboardInterrupt:

@@ -10,18 +10,18 @@ _WORTH_COLLECTING, _OVERDUE = 10, 100
 
 
 def hold_off() -> None:
-    """For the start, where all that is made is there to stay."""
+    """Stop collecting during start-up, which makes no garbage."""
     gc.disable()
 
 
-def collect_only_the_young() -> None:
-    """Does nothing in a process that did not `hold_off`, since that one is not the app's own."""
+def resume() -> None:
+    """Collect young objects again. It does nothing unless `hold_off` was called, as in a test."""
     if not gc.isenabled():
         gc.freeze()
         gc.set_threshold(2000, 5, _OVERDUE)
         gc.enable()
 
 
-def collect_the_old() -> None:
+def collect_if_due() -> None:
     if gc.get_count()[2] >= _WORTH_COLLECTING:
         gc.collect()

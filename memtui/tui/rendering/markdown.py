@@ -171,8 +171,8 @@ def _parse(text: str) -> list[Token]:
         columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
         if token.type == "tr_open" and columns and token.map:
             rows[token.map[0]] = _with_cells(rows[token.map[0]], columns)
-    mended = "\n".join(rows)
-    return tokens if mended == text else _PARSER.parse(mended)
+    repaired = "\n".join(rows)
+    return tokens if repaired == text else _PARSER.parse(repaired)
 
 
 def _with_cells(row: str, columns: int) -> str:

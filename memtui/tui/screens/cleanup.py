@@ -385,12 +385,12 @@ class CleanupScreen(ListScreen[Group]):
     async def _remove_all(self) -> None:
         await self.current_row()
         listed, reasons = self._listed(), self.section.reasons
-        doomed = [candidate for candidate in listed if candidate.memory.id in self.section.in_bulk]
-        if not doomed:
+        to_remove = [candidate for candidate in listed if candidate.memory.id in self.section.in_bulk]
+        if not to_remove:
             raise NotFound("These are only decided one by one. Space ticks a row, and r reviews them.")
-        left = len(listed) - len(doomed)
+        left = len(listed) - len(to_remove)
         note = f"{left} more need a decision of their own, and stay." * bool(left)
-        await confirm_and_apply(self, Review.deciding_all(doomed, "remove", self.proposal.reasons(reasons)), note)
+        await confirm_and_apply(self, Review.deciding_all(to_remove, "remove", self.proposal.reasons(reasons)), note)
 
     async def _review(self, queue: list[Candidate]) -> None:
         review = replace(self.review.copy(), reasons=self.section.reasons)

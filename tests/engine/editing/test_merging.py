@@ -116,7 +116,7 @@ def test_a_note_that_may_be_private_is_not_merged_trimmed_or_shared(project, blo
     file, before = project.root / ".memtui/memory/pay.md", project.files()
     text = file.read_bytes()
     merge = project.run("merge", ".memtui/memory/pay.md", "memory/kiln.md", "--yes")
-    assert merge.code == 2 and "cannot be merged until it is mended" in merge.err
+    assert merge.code == 2 and "cannot be merged until it is fixed" in merge.err
     assert "was not trimmed" in project.run("trim", ".memtui/memory/pay.md", "--yes").err
     assert "tracked folder" in project.run("move", ".memtui/memory/pay.md", "--to", "specs/open", "--yes").err
     assert (project.files(), file.read_bytes()) == (before, text)

@@ -70,7 +70,7 @@ def test_authored_phrases_go_into_the_file_and_match_as_a_whole(project, library
 
 @pytest.mark.parametrize("phrase", ["the", "x++", "!!!"])
 def test_a_phrase_that_could_never_tell_is_refused(library, phrase):
-    with pytest.raises(InvalidInput, match="more telling"):
+    with pytest.raises(InvalidInput, match="more specific"):
         library.triggers.add(1, phrase)
 
 

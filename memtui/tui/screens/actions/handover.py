@@ -9,7 +9,7 @@ from memtui.tui import dialogs
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.screens.base import ActionGroup
 
-# More than this many at once is likelier a slip of the finger, and each would count as an access.
+# More than this many at once is likely a mistake, and each would count as an access.
 _ASK_FROM = 30
 
 
