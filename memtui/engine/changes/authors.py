@@ -11,8 +11,8 @@ from pathlib import Path
 
 from memtui.engine.base.project import Project
 from memtui.engine.changes.change import Change
-from memtui.engine.git.contents import blob_sizes, read_blobs
-from memtui.engine.git.reflog import Touch, is_blob, recent_touches
+from memtui.engine.git.contents import blob_sizes, is_blob, read_blobs
+from memtui.engine.git.reflog import Touch, recent_touches
 from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.git.runner import GitError
 from memtui.engine.storage.agent_edits import edit_of

@@ -8,17 +8,17 @@ from functools import lru_cache, partial
 from memtui.engine.base.errors import EXPECTED_ERRORS, Conflict, NotFound, StoreBusy, UnreadableFile
 from memtui.engine.base.memory import Ref
 from memtui.engine.base.progress import stage
-from memtui.engine.base.text_files import decode, read_bytes
+from memtui.engine.base.text_files import decode
 from memtui.engine.changes.authors import GitTrail, with_hook
 from memtui.engine.changes.change import Change, GitChanges, InboxRow, Kind
 from memtui.engine.changes.reverting import plan_revert
 from memtui.engine.journal.diffs import text_diff
 from memtui.engine.journal.journal import Journal
 from memtui.engine.journal.plan import Operation
-from memtui.engine.journal.write_targets import is_place_for_memory, observe_inside
+from memtui.engine.journal.write_targets import observe_inside
 from memtui.engine.parsing.parser import content_hash
 from memtui.engine.sources.discovery import is_memory_file
-from memtui.engine.sources.sources import Source, find_sources, is_instruction_file
+from memtui.engine.sources.sources import Source, find_sources, is_instruction_file, is_place_for_memory
 from memtui.engine.storage import unaccepted
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
@@ -78,7 +78,7 @@ class Changes:
             before, after = (self._read(pack, change.id, digest) for digest in (change.before, change.after))
         try:
             if change.after and after is None and is_memory_file(self.store.project, self.store.settings, change.path):
-                after = read_bytes(self.store.project.absolute(change.path), self.store.settings.limits.file_bytes)
+                after = self.store.read_file(change.path)
             old, new = (None if data is None else decode(data).text for data in (before, after))
         except UnreadableFile as error:
             return f"~ {change.path}: {error}"

@@ -7,8 +7,8 @@ from memtui.engine.base.formatting import counted
 from memtui.engine.base.words import fold
 from memtui.engine.checkpoints.manifest import Difference, Manifest, compare, in_folder
 from memtui.engine.journal.plan import FileWrite
-from memtui.engine.journal.write_targets import is_place_for_memory, observe_inside
-from memtui.engine.sources.sources import find_sources, is_instruction_file
+from memtui.engine.journal.write_targets import observe_inside
+from memtui.engine.sources.sources import find_sources, is_instruction_file, is_place_for_memory
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.store import Store
 

@@ -15,10 +15,9 @@ from memtui.engine.editing.index_lines import IndexLines
 from memtui.engine.editing.relinking import Relinker
 from memtui.engine.editing.rewrite import Draft, Rewrite
 from memtui.engine.editing.tracking import is_personal, tracked_among
-from memtui.engine.journal.write_targets import is_place_for_memory
 from memtui.engine.parsing.dates import split_dated_name
 from memtui.engine.parsing.link_labels import without_suffix
-from memtui.engine.sources.sources import OWN_NAMES, Source, SpecsSource, find_sources, locate
+from memtui.engine.sources.sources import OWN_NAMES, Source, SpecsSource, find_sources, is_place_for_memory, locate
 
 _MAX_NAME_BYTES = 200
 # A wiki link cannot hold the first five, and Windows allows none of the rest in a name.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from memtui.engine.base.errors import UnreadableFile
-from memtui.engine.base.text_files import decode, read_bytes
+from memtui.engine.base.text_files import decode
 from memtui.engine.editing.rewrite import Rewrite
 from memtui.engine.git.repository import find_repository
 from memtui.engine.git.runner import GitError, run_git, split_nul
@@ -24,7 +24,7 @@ def outside_links(rewrite: Rewrite) -> Iterator[str]:
         if rewrite.catalog.ids_at(path):
             continue
         try:
-            text = decode(read_bytes(store.project.absolute(path), store.settings.limits.file_bytes)).text
+            text = decode(store.read_file(path)).text
         except UnreadableFile:
             continue
         for link in find_links(Document(text)):

@@ -19,6 +19,11 @@ def blob_id(data: bytes, *, like: str) -> str:
     return hashlib.new(algorithm, b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
+def is_blob(blob: str, data: bytes) -> bool:
+    """Whether a file's content is that blob, whichever line ends it was checked out with."""
+    return any(blob_id(form, like=blob) == blob for form in (data, data.replace(b"\r\n", b"\n")))
+
+
 def blob_sizes(repository: Repository, ids: Iterable[str]) -> dict[str, int]:
     """In the order given, without those that the clone lacks."""
     wanted = list(dict.fromkeys(ids))

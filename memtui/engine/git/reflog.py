@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from memtui.engine.git.contents import blob_id
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import resolve_commit, run_git, split_nul
 
@@ -67,11 +66,6 @@ def recent_touches(repository: Repository, folders: Sequence[str]) -> dict[str, 
         step = steps[position]
         touches[next(fields)].append(Touch(step, old, new) if step.new else Touch(step, new, ""))
     return touches
-
-
-def is_blob(blob: str, data: bytes) -> bool:
-    """Whether a file's content is that blob, whichever line ends it was checked out with."""
-    return any(blob_id(form, like=blob) == blob for form in (data, data.replace(b"\r\n", b"\n")))
 
 
 def _moves_of_head(repository: Repository) -> Iterator[Step]:

@@ -16,7 +16,7 @@ from memtui.engine.indexing.freshness import IndexLag
 from memtui.engine.sources.claude_index import links_in
 from memtui.engine.sources.discovery import list_files
 from memtui.engine.sources.other_programs import INDEX_FILE
-from memtui.engine.sources.sources import Source, awaited_sources, find_sources, locate
+from memtui.engine.sources.sources import Source, find_sources, is_place_for_memory, locate
 from memtui.engine.storage import identities, unaccepted
 from memtui.engine.storage.database import transaction
 from memtui.engine.storage.index_writer import restamp
@@ -86,7 +86,7 @@ class ChangeRecorder:
                 self._before[memory_id] = (row["path"], row["hash"])
         for memory_id in vanished:
             path, digest = self._before[memory_id]
-            if self._is_in_view(path) and self._has_text(memory_id, digest):
+            if is_place_for_memory(self.store.project, self._sources, path) and self._has_text(memory_id, digest):
                 unaccepted.record(state, memory_id, path, digest, index_line=self._index_line(path))
 
     def read(self, files: list[SeenFile]) -> None:
@@ -136,9 +136,6 @@ class ChangeRecorder:
         """Going by time lets a first index be cut short, and be finished by any later process."""
         assert self.baseline
         return self.lag.to_read[path].ctime <= self.baseline.time and not locate(self._earlier_sources, path)
-
-    def _is_in_view(self, path: str) -> bool:
-        return bool(locate(self._sources, path) or locate(awaited_sources(self.store.project, path), path))
 
     @cached_property
     def _sources(self) -> list[Source]:

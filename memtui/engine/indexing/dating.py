@@ -10,8 +10,7 @@ from pathlib import Path
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.progress import stage
-from memtui.engine.base.text_files import read_bytes
-from memtui.engine.git.contents import blob_id
+from memtui.engine.git.contents import is_blob
 from memtui.engine.git.dates import DateReader, FileDates
 from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.git.runner import GitError, head_commit
@@ -122,12 +121,11 @@ class _Checkout:
         return rows
 
     def _differs(self, row: DateRow) -> bool:
-        """Whether the file is not what was committed. Git may have stored it with other line endings."""
+        """Whether the file is not what was committed."""
         try:
-            data = read_bytes(self.store.project.absolute(row.path), self.store.settings.limits.file_bytes)
+            return not is_blob(row.blob, self.store.read_file(row.path))
         except UnreadableFile:
             return False
-        return all(blob_id(text, like=row.blob) != row.blob for text in (data, data.replace(b"\r\n", b"\n")))
 
 
 def _by_checkout(store: Store, rows: Iterable[DateRow]) -> Collection[_Checkout]:

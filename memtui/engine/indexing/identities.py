@@ -4,6 +4,7 @@ import sqlite3
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable
+from posixpath import basename
 
 from memtui.engine.parsing.parser import ParsedMemory
 from memtui.engine.storage import identities
@@ -52,16 +53,16 @@ class IdentityMatcher:
         for path in self._unmatched() if candidates else ():
             if rows := candidates.get(of_path(path)):
                 # Identical twins that moved together keep their own ids.
-                row = next((row for row in rows[:100] if _name(row["path"]) == _name(path)), rows[0])
+                row = next((row for row in rows[:100] if basename(row["path"]) == basename(path)), rows[0])
                 rows.remove(row)
                 self.ids[path] = self.free.pop(row["id"])["id"]
 
     def _pair_by_dated_name(self) -> None:
         """`notes.md` could be anything, but a name with a date and time is one memory wherever it goes."""
-        names = Counter(_name(path) for path in self._unmatched())
+        names = Counter(basename(path) for path in self._unmatched())
         self._pair(
-            lambda row: "__" in _name(row["path"]) and _name(row["path"]),
-            lambda path: names[_name(path)] == 1 and _name(path),
+            lambda row: "__" in basename(row["path"]) and basename(row["path"]),
+            lambda path: names[basename(path)] == 1 and basename(path),
         )
 
     def _pair_by_overlap(self, parse: Callable[[str], ParsedMemory | None], line_keys: Callable[[int], bytes]) -> None:
@@ -78,7 +79,3 @@ class IdentityMatcher:
         for overlap, path, key in sorted(overlaps, reverse=True):
             if overlap >= _RENAME_OVERLAP and path not in self.ids and key in self.free:
                 self.ids[path] = self.free.pop(key)["id"]
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile, is_disk_full
 from memtui.engine.base.progress import advance, counting, stage
-from memtui.engine.base.text_files import read_bytes
 from memtui.engine.indexing.baseline import ChangeRecorder, SeenFile
 from memtui.engine.indexing.freshness import RACY, IndexLag, RefreshReport, index_signature
 from memtui.engine.indexing.identities import IdentityMatcher
@@ -93,7 +92,7 @@ class _Indexer:
         touched = {}
         for path, file in counting(sorted(self.lag.to_read.items()), len(self.lag.to_read)):
             try:
-                digest = content_hash(self._read(path))
+                digest = content_hash(self.store.read_file(path))
             except UnreadableFile as error:
                 self.unreadable[path] = (_marked_if_racy(file).stamp, str(error))
                 continue
@@ -190,7 +189,7 @@ class _Indexer:
         while waiting:
             path = waiting.pop()
             try:
-                data = self._read(path)
+                data = self.store.read_file(path)
                 digest = content_hash(data)
                 batch.append(_Read(path, digest, self._parse(path, data, worker.take(path, digest)), data))
             except UnreadableFile as error:
@@ -224,9 +223,6 @@ class _Indexer:
         if is_new:
             self.report.warnings[path] = message
 
-    def _read(self, path: str) -> bytes:
-        return read_bytes(self.store.project.absolute(path), self.store.settings.limits.file_bytes)
-
     def _parse(self, path: str, data: bytes, ready: ParsedMemory | None = None) -> ParsedMemory:
         file, chunk_size = self.lag.to_read[path], self.store.settings.index.chunk_characters
         try:
@@ -240,7 +236,7 @@ class _Indexer:
 
     def _parse_or_none(self, path: str) -> ParsedMemory | None:
         try:
-            return self._parse(path, self._read(path))
+            return self._parse(path, self.store.read_file(path))
         except UnreadableFile:
             return None
 

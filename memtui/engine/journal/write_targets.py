@@ -6,13 +6,8 @@ from pathlib import Path
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.project import Project
 from memtui.engine.sources.discovery import stays_inside
-from memtui.engine.sources.sources import LOCAL_FOLDER, Source, awaited_sources, is_local, locate
+from memtui.engine.sources.sources import LOCAL_FOLDER, Source, is_local, is_place_for_memory
 from memtui.engine.storage.file_swap import FileState, observe
-
-
-def is_place_for_memory(project: Project, sources: list[Source], path: str) -> bool:
-    """Whether a source holds this path, or will as soon as its folder is made."""
-    return bool(locate(sources, path) or locate(awaited_sources(project, path), path))
 
 
 def check_writable(project: Project, sources: list[Source], path: str, *, removing: bool) -> None:

@@ -232,6 +232,11 @@ def locate(sources: list[Source], path: str) -> tuple[Source, str] | None:
     return None
 
 
+def is_place_for_memory(project: Project, sources: list[Source], path: str) -> bool:
+    """Whether a source holds this path, or will as soon as its folder is made."""
+    return bool(locate(sources, path) or locate(awaited_sources(project, path), path))
+
+
 def is_instruction_file(project: Project, sources: list[Source], path: str) -> bool:
     """Whether an agent would load a file at this stored path by itself. It need not exist."""
     home = locate(sources, path) or locate(awaited_sources(project, path), path)

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.credentials import SHAPES_VERSION, find_credentials
 from memtui.engine.base.errors import UnreadableFile
-from memtui.engine.base.text_files import decode, read_bytes
+from memtui.engine.base.text_files import decode
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.sessions import Sessions
 
@@ -26,7 +26,7 @@ def files_with_credentials(catalog: Catalog) -> dict[str, list[str]]:
         for path, digest in digests.items():
             if digest not in kinds:
                 with suppress(UnreadableFile):
-                    text = decode(read_bytes(store.project.absolute(path), store.settings.limits.file_bytes)).text
+                    text = decode(store.read_file(path)).text
                     kinds[digest] = sorted({credential.kind for credential in find_credentials(text)})
         if kinds != remembered:
             with suppress(sqlite3.OperationalError):

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import INSTRUCTIONS
-from memtui.engine.base.text_files import decode, read_bytes
+from memtui.engine.base.text_files import decode
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.parsing.document import Document
 from memtui.engine.sources.claude_index import budget_of
 from memtui.engine.sources.discovery import list_files, stays_inside
-from memtui.engine.sources.other_programs import INDEX_FILE, KINDS
 from memtui.engine.sources.sources import Source, find_sources
 from memtui.engine.storage.store import Store
 
@@ -69,8 +68,7 @@ def _instruction_costs(store: Store, sources: list[Source]) -> Iterator[StartCos
 
 def _index_costs(store: Store, sources: list[Source]) -> Iterator[StartCost]:
     for source in sources:
-        path = f"{source.base}/{INDEX_FILE}"
-        if source.kind and KINDS[source.kind].has_index and (text := _read(store, sources, path)):
+        if (path := source.index_path) and (text := _read(store, sources, path)):
             agent = _INDEX_READERS.get(source.kind) or f"Subagent {os.path.basename(source.base)}"
             cut = budget_of(text.encode()).cut_line if agent != _GEMINI else None
             yield StartCost(agent, path, estimate_tokens("\n".join(text.split("\n")[: cut - 1]) if cut else text))
@@ -97,8 +95,7 @@ def _imports(path: str, document: Document) -> Iterator[str]:
 
 def _read(store: Store, sources: list[Source], path: str) -> str:
     """Empty if it cannot be read, or lies outside the project and the user's sources."""
-    file = store.project.absolute(path)
     with suppress(UnreadableFile):
-        if stays_inside(store.project, sources, file):
-            return decode(read_bytes(file, store.settings.limits.file_bytes)).text
+        if stays_inside(store.project, sources, store.project.absolute(path)):
+            return decode(store.read_file(path)).text
     return ""

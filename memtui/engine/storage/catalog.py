@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from memtui.engine.base.errors import NotFound, UnreadableFile
 from memtui.engine.base.memory import Memory, Ref, metadata_arguments
-from memtui.engine.base.text_files import decode, read_bytes
+from memtui.engine.base.text_files import decode
 from memtui.engine.sources.discovery import is_memory_file
 from memtui.engine.storage import identities
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, id_range
@@ -164,7 +164,7 @@ class Catalog:
         if not is_memory_file(self.store.project, self.store.settings, memory.path):
             raise UnreadableFile(f"{memory.path}: not a Markdown file in the project or its sources")
         try:
-            return read_bytes(self.store.project.absolute(memory.path), self.store.settings.limits.file_bytes)
+            return self.store.read_file(memory.path)
         except UnreadableFile as error:
             raise UnreadableFile(f"{memory.path}: {error}") from error
 

@@ -130,6 +130,10 @@ class Store:
         finally:
             lock.release()
 
+    def read_file(self, path: str) -> bytes:
+        """The file at a stored path. Raises `UnreadableFile`, also if it is over the size limit."""
+        return read_bytes(self.project.absolute(path), self.settings.limits.file_bytes)
+
     def damaged_state(self, cause: sqlite3.Error) -> DamagedDatabase:
         return DamagedDatabase(f"{self.state_path} is damaged ({cause}). {RECOVER_ADVICE}")
 
