@@ -1,4 +1,4 @@
-"""Write two small stores in today's format: python -m tests.compatibility.make_store
+"""Write small stores in today's format: python -m tests.compatibility.make_store
 
 Run it once for each new format version. The stores of earlier versions are never made again.
 """
@@ -58,6 +58,20 @@ def fill_mid_review(project):
     project.close()
 
 
+def fill_with_changes(project):
+    """From format 2 on: outside changes that wait, a dismissed finding, and a count of what an agent was given."""
+    project.write("memory/kiln.md", "# Kiln\n\nFire slowly.\n")
+    project.write("memory/glaze.md", "# Glaze\n\nSee [the clay](clay.md).\n")
+    project.write("memory/wheel.md", "# Wheel\n\nCentre it first.\n")
+    library = project.open()
+    library.checks.dismiss(library.checks.run().problems)
+    library.count_agent_use("given", {library.get("memory/glaze.md").id: ()})
+    project.write("memory/kiln.md", "# Kiln\n\nFire quickly.\n")
+    (project.root / "memory/wheel.md").unlink()
+    library.refresh()
+    project.close()
+
+
 def make(name, filler):
     target = Path(__file__).with_name(f"{name}-{STATE.version}")
     if target.with_suffix(".zip").exists():
@@ -74,3 +88,4 @@ def make(name, filler):
 if __name__ == "__main__":
     make("store", fill)
     make("review", fill_mid_review)
+    make("changes", fill_with_changes)

@@ -15,7 +15,7 @@ TITLES = {1: "Progress", 2: "Café hours", 3: "Make webhooks idempotent", 5: "Th
 
 
 #: The formats of the state that a release has written. `make_store.py` makes the archive for a new one.
-RELEASED_FORMATS = (1,)
+RELEASED_FORMATS = (1, 2)
 
 
 @pytest.fixture(params=RELEASED_FORMATS)
@@ -92,3 +92,15 @@ def test_its_cleanup_and_merge_undo_to_the_original_bytes(mid_review):
     assert files["retries.md"] == b"# Retry mail\n\nUse backoff with jitter.\n"
     assert files["bounces.md"] == b"# Hard bounces\n\nNever retry them.\n"
     assert library.checkpoints.plan_restore("untidy").differences == []
+
+
+@pytest.mark.parametrize("version", RELEASED_FORMATS[1:])
+def test_its_outside_changes_can_be_reverted(project, version):
+    shutil.unpack_archive(Path(__file__).with_name(f"changes-{version}.zip"), project.root)
+    project.clock.now = MADE_AT.timestamp()
+    library = project.open()
+    assert library.checks.run().problems == []
+    assert library.agent_use()[library.get("memory/glaze.md").id].given == 1
+    library.changes.revert(library.changes.inbox())
+    assert project.files()["memory/kiln.md"] == b"# Kiln\n\nFire slowly.\n"
+    assert project.files()["memory/wheel.md"] == b"# Wheel\n\nCentre it first.\n"
