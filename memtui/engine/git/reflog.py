@@ -51,7 +51,8 @@ class _Entry(NamedTuple):
 
 def recent_touches(repository: Repository, folders: Sequence[str]) -> dict[str, list[Touch]]:
     """For each file below these paths, the steps that changed it, oldest first. Raises `GitError`."""
-    steps = sorted([*_stashes(repository), *_moves_of_head(repository)], key=lambda step: step.time)
+    moves = list(_moves_of_head(repository))
+    steps = sorted([*_stashes(repository, moves), *moves], key=lambda step: step.time)
     # A line names a commit and the parent to compare it with. One without a parent is compared with nothing.
     request = "".join(f"{step.new} {step.old}\n" if step.new else f"{step.old}\n" for step in steps).encode()
     options = ("--stdin", "--always", "--root", "-r", "-z", "--raw", "--no-renames", "--no-abbrev")
@@ -79,12 +80,15 @@ def _moves_of_head(repository: Repository) -> Iterator[Step]:
         yield Step(os.path.getmtime(marker), "merge: not finished", base or entries[-1].commit, theirs, "")
 
 
-def _stashes(repository: Repository) -> Iterator[Step]:
+def _stashes(repository: Repository, moves: list[Step]) -> Iterator[Step]:
+    """Git logs whole seconds. A stash follows the moves of its second if they ended at the commit it was made on."""
+    head_after = {move.time: move.new for move in moves}
     for entry in _entries(repository, "refs/stash", _MOST_STASHES):
         if entry.parents:
-            yield Step(entry.time, f"stash: {entry.message}", entry.commit, entry.parents[0], entry.author)
-        for untracked in entry.parents[2:]:
-            yield Step(entry.time, f"stash: {entry.message}", untracked, "", entry.author)
+            time = entry.time + (0.001 if head_after.get(entry.time) == entry.parents[0] else 0)
+            yield Step(time, f"stash: {entry.message}", entry.commit, entry.parents[0], entry.author)
+            for untracked in entry.parents[2:]:
+                yield Step(time, f"stash: {entry.message}", untracked, "", entry.author)
 
 
 def _entries(repository: Repository, ref: str, limit: int) -> list[_Entry]:

@@ -63,6 +63,17 @@ def test_and_a_stash(project, library):
     assert listed(library) == {}
 
 
+def test_a_stash_in_the_same_second_as_a_switch_comes_after_it(project, library):
+    second = time.time() + 5
+    git(project, "switch", "side", time=second)
+    git(project, "switch", "main", time=second)
+    change_three(project)
+    library.refresh()
+    library.changes.accept(library.changes.inbox())
+    git(project, "stash", "--include-untracked", time=second)
+    assert only_change(library).git.startswith("stash")
+
+
 def test_switching_back_empties_the_inbox(project, library):
     git(project, "switch", "side")
     library.refresh()
