@@ -133,11 +133,6 @@ class BaseScreen(Screen[None]):
         yield from self.body()
         yield KeyBar(lambda: [*self.hints(), self.hint("help")], with_basket=self.SHOWS_BASKET)
 
-    def _compositor_refresh(self) -> None:
-        """While updates are held back, Textual would render a frame only to throw it away."""
-        if not self.app._batch_count:
-            super()._compositor_refresh()
-
     def on_mount(self) -> None:
         self.app.store_signal.subscribe(self, self._store_changed, immediate=True)
 
