@@ -18,7 +18,7 @@ def resume() -> None:
     """Collect young objects again. It does nothing unless `hold_off` was called, as in a test."""
     if not gc.isenabled():
         gc.freeze()
-        gc.set_threshold(2000, 5, _OVERDUE)
+        gc.set_threshold(6000, 1, _OVERDUE)  # a frame makes a few thousand objects, which the next one frees
         gc.enable()
 
 

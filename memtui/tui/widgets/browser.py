@@ -224,7 +224,7 @@ class Browser(Vertical, Themed):
         self._has_snippets = self.session.roomy
         status.memories, status.mode = answer.memories, results.mode
         self.show_rows(index)
-        self.app.save_session()
+        self.call_after_refresh(self.app.save_session)
 
     def show_rows(self, index: int | None = None) -> None:
         if answer := self._answer:
