@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from tests.engine.checks.repository import Repo, code
@@ -34,7 +36,7 @@ async def test_ticks_are_applied_as_one_operation_and_one_undo_takes_it_back(dri
         await user.press("j")
         await user.sees("▌[ ] src/hooks/ has moved", "×2 fix 2", "Split billing")
         await user.press("space", "x", "space", "a")
-        await user.sees("Deprecate 1 memory", "Fix       2 memories", "Dismiss   1 memory")
+        await user.sees("Deprecate 1 memory", "Fix       2 citations in 2 memories", "Dismiss   1 memory")
         assert contents(drifted) == before
         await user.press("y")
         await user.sees("1 decision to make")
@@ -62,6 +64,34 @@ async def test_a_file_that_was_ported_is_proposed_and_the_typed_fix_waits_like_a
         await user.press("a", "y")
         await user.sees("Nothing looks outdated")
     assert project.files()["memory/users.md"].decode() == text.format("get_user.py")
+
+
+@app_test
+async def test_a_row_the_headline_and_the_keys_count_the_same_fixes(project):
+    repo = Repo(project)
+    files = {path: code(path) for path in ("src/hooks/send.py", "src/hooks/wait.py", "src/app.py")}
+    repo.commit(files | {"memory/mail.md": "# Mail\n\nSee `src/hooks/send.py`.\n\nThen `src/hooks/wait.py`.\n"})
+    repo.commit(move={"src/hooks": "src/billing"})
+    project.open().checks.run()
+    async with running(project, screen="cleanup") as user:
+        await user.press("space")
+        await user.sees("fix 2 │", "ticked: fix 2", "apply 2 changes")
+        await user.press("a")
+        await user.sees("2 citations in 1 memory")
+
+
+@app_test
+async def test_a_first_read_that_fails_says_why_and_is_tried_again_at_the_next_visit(drifted, monkeypatch):
+    def fail(*_arguments, **_options):
+        raise OSError(errno.EIO, "Input/output error")
+
+    async with running(drifted) as user:
+        with monkeypatch.context() as patch:
+            patch.setattr(type(drifted.open().cleanup), "propose", fail)
+            await user.press("f3")
+            await user.sees("This could not be read.", "Input/output error")
+        await user.press("escape", "f3")
+        await user.sees("4 decisions to make")
 
 
 @app_test

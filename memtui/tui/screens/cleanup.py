@@ -31,7 +31,7 @@ from memtui.tui.rendering.cleanup_rows import MEANINGS, change_detail, group_det
 from memtui.tui.rendering.text import BOLD, block, joined, line, lines, spread
 from memtui.tui.screens.actions.editing import EditingActions
 from memtui.tui.screens.listing import ListScreen
-from memtui.tui.screens.review import ReviewScreen, confirm_and_apply, tally
+from memtui.tui.screens.review import ReviewScreen, changes, confirm_and_apply, tally
 from memtui.tui.widgets.bars import Hint
 from memtui.tui.widgets.rows import RowList
 from memtui.tui.widgets.safe_input import Entry
@@ -134,7 +134,7 @@ class CleanupScreen(ListScreen[Group]):
             return [self.hint("open", "to the list")]
         if group is None:
             return [self.hint("back"), self.hint("undo")]
-        ticked = sum(self.review.counts().values())
+        ticked = sum(changes(self.review).values())
         apply = f"apply {counted(ticked, 'change')}" if ticked else "remove all" * bool(self.section.in_bulk)
         own = [next((name for name in ("merge", "dismiss", "keep") if name in group.choices), "keep")]
         own = ["unlink", *own] if "unlink" in group.choices else ["fix", *own] if group.replaceable else own

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widget import Widget
 
-from memtui.engine import Library, NotFound
+from memtui.engine import EXPECTED_ERRORS, Library, NotFound, describe_error
 from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import bind
 from memtui.tui.rendering.text import block
@@ -86,7 +86,13 @@ class ListScreen(BaseScreen, Generic[T]):
         if not self.rows.items:
             self.rows.show([], if_empty=block("Reading…", self.palette.muted))
         self.set_focus(self.rows)
-        await super().arrive()
+        try:
+            await super().arrive()
+        except Exception as error:
+            if not self.rows.items:
+                cause = f" {describe_error(error)}" if isinstance(error, EXPECTED_ERRORS) else ""
+                self.rows.show([], if_empty=block(f"This could not be read.{cause}", self.palette.error))
+            raise
 
     async def reload(self) -> None:
         typed = self.filter.value

@@ -27,16 +27,23 @@ _KEYS = {"remove": "y", "keep": "n", "deprecate": "d", "promote": "p"}
 _MOST_NAMED = 3
 
 
+def changes(review: Review) -> dict[str, int]:
+    """By decision. As in the rows of Cleanup, each citation that is fixed counts, and otherwise each memory."""
+    return {name: len(review.findings_to(name)) if name == "fix" else n for name, n in review.counts().items()}
+
+
 def tally(review: Review, palette: Palette) -> Text:
-    counts = review.counts().items()
+    counts = changes(review).items()
     return joined(*(line(f"{decision_label(d)} {n}", decision_style(d, palette)) for d, n in counts), separator="  ")
 
 
 async def confirm_and_apply(screen: BaseScreen, review: Review, note: str, key: str = "y") -> bool:
     counts, palette = review.counts(), screen.palette
+    fixes = f"{counted(len(review.findings_to('fix')), 'citation')} in "
     rows = [
         Text.assemble(
-            line(f"{decision_label(name).title():<10}", decision_style(name, palette) + BOLD), counted(count, "memory")
+            line(f"{decision_label(name).title():<10}", decision_style(name, palette) + BOLD),
+            fixes * (name == "fix") + counted(count, "memory"),
         )
         for name, count in counts.items()
     ]
