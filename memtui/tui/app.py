@@ -79,7 +79,7 @@ class MemtuiApp(BaseApp):
         self.app_resume_signal.subscribe(self, lambda _app: self.screen.refresh(layout=True))
         # That cache is keyed by widget, and would keep the drawn lines of a thousand closed ones.
         self.screen_change_signal.subscribe(self, lambda _screen: StylesCache.get_inner_outer.cache_clear())
-        sys.setswitchinterval(0.001)  # the UI thread gives up the GIL often, and must get it back soon
+        sys.setswitchinterval(0.0002)  # drawing and searching give up the GIL often, and must get it back soon
         if not self.is_headless:
             loop = asyncio.get_running_loop()
             end_on_signals(lambda code: loop.call_soon_threadsafe(partial(self.exit, return_code=code)))

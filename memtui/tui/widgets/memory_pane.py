@@ -135,6 +135,8 @@ class _SectionBar(Bar):
 def document_if_there(library: Library, memory: Memory) -> "engine.Document":
     """A file can go between being listed and being read; the list catches up by itself."""
     try:
-        return library.document(memory.id)
+        document = library.document(memory.id)
     except MemtuiError as error:
         return engine.Document(str(error))
+    _ = document.blocks  # worked out here, or the bar of sections would do it on the UI thread
+    return document
