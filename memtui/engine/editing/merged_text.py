@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from memtui.engine.excerpts.statements import Statement, statements_of
+from memtui.engine.excerpts.statements import CONTRARY, Statement, statements_of
 from memtui.engine.parsing.anchors import anchor_marker
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.links import Span, find_links, reference_name, with_replacements
@@ -16,7 +16,6 @@ _NUMBERED = re.compile(r"\s*\d")
 _SOURCE_LEVEL = 2
 # A statement of this many characters says enough by itself to be known under headings that are worded differently.
 _SELF_CONTAINED = 60
-_NEGATIONS = frozenset({"no", "not", "never", "t", "rejected", "wrong", "bad", "avoid", "anti", "old", "before"})
 
 #: What a statement says, and what it stands under: "Use Redis" differs under "Chosen" and under "Rejected".
 Meaning = tuple[str, ...]
@@ -56,7 +55,7 @@ class MergedText:
         """A long statement has been said if it stands under all the words that this source has above it."""
         for meaning in (_meaning(statement, document) for statement in statements):
             for words, place in self._said_under.get(meaning[-1], ()):
-                if words >= (own := _words_above(meaning, title)) and _NEGATIONS.isdisjoint(words - own):
+                if words >= (own := _words_above(meaning, title)) and CONTRARY.isdisjoint(words - own):
                     self._said.setdefault(meaning, place)
 
     def _append(self, document: Document, statements: list[Statement], title: str) -> None:

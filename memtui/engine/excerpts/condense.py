@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from memtui.engine.base.words import UNSPACED
 from memtui.engine.excerpts import speckit_text
-from memtui.engine.excerpts.repeats import NEGATION, Sentence, find_repeats, key_of, split_sentences
-from memtui.engine.excerpts.statements import LIST_MARKER, Statement, statements_of
+from memtui.engine.excerpts.repeats import NEGATION, Sentence, find_repeats, key_of, split_sentences, written_key_of
+from memtui.engine.excerpts.statements import LIST_MARKER, Statement, apply_alike, statements_of
 from memtui.engine.parsing.document import Document, tidy
 from memtui.engine.parsing.stock_lines import line_key
 
@@ -109,12 +109,16 @@ class _Condenser:
         split = {statement: self._split(statement) for statement in prose}
         owners = [statement for statement in prose for _ in split[statement][1]]
         repeats = find_repeats([each for _, some in split.values() for each in some], generated=self.generated)
+        repeats = {at: holder for at, holder in repeats.items() if self._covers(owners[holder], owners[at])}
         position = 0
         for statement, (prefix, sentences) in split.items():
             said = {n: repeats[position + n] for n in range(len(sentences)) if position + n in repeats}
             position += len(sentences)
             if said and self._cut_sentences(statement, prefix, sentences, said):
                 self.holders.update(owners[holder] for holder in said.values())
+
+    def _covers(self, holder: Statement, repeat: Statement) -> bool:
+        return self.generated or apply_alike(holder, repeat)
 
     def _shorten_lists(self) -> None:
         for statement in self.statements:
@@ -156,7 +160,7 @@ class _Condenser:
         end = marker.end() if marker else 0
         if not self.generated:
             return statement.text[:end], [
-                Sentence(text, key_of(text)) for text in split_sentences(statement.text[end:])
+                Sentence(text, written_key_of(text)) for text in split_sentences(statement.text[end:])
             ]
         label = speckit_text.LABEL.match(statement.text, end)
         end = label.end() if label else end
@@ -164,13 +168,13 @@ class _Condenser:
 
     def _drop_repeated_blocks(self) -> None:
         """Code counts as written, and a row only under the same header."""
-        seen = set()
+        first: dict[tuple[str, str], Statement] = {}
         for statement in self.statements:
             if statement.kind in ("code", "row") and key_of(statement.text).count(" ") >= _MIN_REPEAT_WORDS:
                 header = statement.parent.text if statement.kind == "row" and statement.parent else ""
-                if (header, statement.text) in seen:
+                holder = first.setdefault((header, statement.text), statement)
+                if holder is not statement and self._covers(holder, statement):
                     self.dropped[statement] = "repeat"
-                seen.add((header, statement.text))
 
     def _keep_names(self) -> None:
         """A statement stays if it alone has some name in backticks."""

@@ -13,6 +13,8 @@ _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<=\D)[.!?…]+\**\s+(?=[^a-z\s])|[。！？]|\*\* - | → (?=[A-Z])"
 )
 _TOKEN = re.compile(r"(?:[^\s*`\"'“”‘’,;:.!?…()\[\]{}|]|(?<=\d)[.,:](?=\d))+|!(?=\S)|,")
+_WRITTEN_TOKEN = re.compile(r"\w+(?:[.,]\w+)*|(?<!\S)\*(?= )|[^\w\s*`\"“”]")
+_LABEL = re.compile(r"\W*(?:decision|note|summary|rule|result|outcome|lesson|important|remember)\**:\**\s", re.I)
 _CLAUSE_END = re.compile(r"[,;:(|.]\**\s*(?!\d)|\s[-–—→]\s")
 _CUT_OFF = re.compile(r"(?:\.\.\.|…)[-*\s]*$")
 NEGATION = re.compile(r"\b(?:no|not|never|none|nor|cannot|without|avoid|unless|except)\b|n['’]t\b", re.IGNORECASE)
@@ -22,7 +24,7 @@ _MAX_CLAUSES, _MAX_COMPARED = 40, 50
 
 class Sentence(NamedTuple):
     text: str
-    #: Its words and signs, without case, markup or punctuation.
+    #: Its words and signs, without markup.
     key: str
 
 
@@ -34,7 +36,14 @@ def split_sentences(text: str) -> list[str]:
 
 
 def key_of(text: str) -> str:
+    """Without case and punctuation too, which a generator changes as it repeats itself."""
     return "".join(token + " " for token in _TOKEN.findall(text.casefold()) if token not in ("-", "→"))
+
+
+def written_key_of(text: str) -> str:
+    """A writer means the difference between `-r` and `-R`, or between a question and its answer."""
+    tokens = _WRITTEN_TOKEN.findall(text.rstrip(".!…。！* \n"))
+    return "".join((token.lower() if token.istitle() and not n else token) + " " for n, token in enumerate(tokens))
 
 
 def find_repeats(sentences: Sequence[Sentence], *, generated: bool) -> dict[int, int]:
@@ -62,10 +71,16 @@ def find_repeats(sentences: Sequence[Sentence], *, generated: bool) -> dict[int,
 
 
 def _clause_keys(sentence: Sentence, generated: bool) -> list[str]:
-    """The sentence from each clause on, until a negation that would change what follows it."""
+    """The sentence from each clause on, until a negation that would change what follows it.
+
+    In a writer's sentence any opening may be a condition, so only a plain label is passed over.
+    """
+    if not generated:
+        label = _LABEL.match(sentence.text)
+        return [sentence.key, written_key_of(sentence.text[label.end() :])] if label else [sentence.key]
     negation = NEGATION.search(sentence.text)
     ends = [match.end() for match in _CLAUSE_END.finditer(sentence.text, 0, negation.start() if negation else 2**31)]
     clauses = [key_of(sentence.text[end:]) for end in ends[:_MAX_CLAUSES]]
-    if generated and (verb := re.match(r"[a-z]+ed (?:(?:the|an?) )?", sentence.key)):
+    if verb := re.match(r"[a-z]+ed (?:(?:the|an?) )?", sentence.key):
         clauses += [sentence.key.partition(" ")[2], sentence.key[verb.end() :]]
     return [sentence.key, *(key for key in clauses if len(key) < len(sentence.key))]

@@ -14,6 +14,15 @@ _RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|_{3,})\s*$")
 _UNDERLINE = re.compile(r" {0,3}(?:-+|=+)\s*$")
 _TABLE_RULE = re.compile(r"\s*\|[-:| ]+$")
 _FIELD = re.compile(r"\s*(?:>\s*)?\*\*[^*]{1,60}(?:\*\*:|:\*\*)")
+# These name a part of any note. Another heading names a subject, such as "Staging" or a day.
+_GENERAL_HEADING = re.compile(
+    r"(?:(?:key|main|more|other|final|executive|technical|further|what|we|was) )*"
+    r"(?:summary|overview|tl dr|introduction|background|context|description|statement|details?|notes?|points?|recap"
+    r"|conclusions?|decisions?|decided|rationale|outcomes?|results?|findings?|learnings?|learned|lessons?(?: learned)?"
+    r"|takeaways?|insights?|solution|implementation|discussion|happened|reminders?)"
+)
+#: Under a heading with one of these words, a statement means its opposite.
+CONTRARY = frozenset({"no", "not", "never", "t", "rejected", "wrong", "bad", "avoid", "anti", "old", "before"})
 # Depths: headings take 1 to 6, and indentation adds to an item's.
 _LEAD_IN, _BODY = 7, 8
 
@@ -62,6 +71,29 @@ def statements_of(document: Document, lines: Iterable[int]) -> list[Statement]:
         statement.text = "\n".join(document.visible[statement.start : statement.end])
     _nest(found)
     return found
+
+
+def apply_alike(one: Statement, other: Statement) -> bool:
+    """Whether equal words mean the same in both places. A rule for staging is not one for production."""
+    wider, narrower = sorted((_subjects(one), _subjects(other)), key=len)
+    added = (narrower[text] for text in narrower.keys() - wider.keys())
+    return wider.keys() <= narrower.keys() and all(
+        each.kind == "heading" and CONTRARY.isdisjoint(_words(each)) for each in added
+    )
+
+
+def _subjects(statement: Statement) -> dict[str, Statement]:
+    """By their text: the headings, lead-ins, table headers and outer items that say what it is about."""
+    subjects, above = {}, statement.parent
+    while above:
+        if not _GENERAL_HEADING.fullmatch(" ".join(_words(above))):
+            subjects[above.text] = above
+        above = above.parent
+    return subjects
+
+
+def _words(statement: Statement) -> list[str]:
+    return re.findall(r"[^\W\d]+", statement.text.lower())
 
 
 def _kind_of(line: str, above: Statement | None) -> Kind | None:

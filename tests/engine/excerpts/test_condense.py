@@ -137,19 +137,49 @@ def test_each_cut_names_its_lines_and_its_reason():
         ("We keep the queue in Redis because it is quick", "We keep the queue in Postgres because it is quick"),
         ("**Chosen**: keep the queue in the database", "**Rejected**: keep the queue in the database"),
         ("Enabled: yes", "Enabled: yes"),
+        ("To copy a tree pass the flag -r to it.", "To copy a tree pass the flag -R to it."),
+        ("If the cache is cold, restart the worker pool at once.", "Restart the worker pool at once."),
+        ("We used to think: the queue keeps its order under load.", "The queue keeps its order under load."),
+        ("The queue keeps its order under load?", "The queue keeps its order under load."),
+        ("The total is a * b for each row.", "The total is a - b for each row."),
+        ("The limit for one request is 3", "The limit for one request is 3,000"),
+        ("If it is cold:\n\n- Restart the worker pool at once", "Restart the worker pool at once"),
         ("1. Restart the worker and wait for it", "3. Restart the worker and wait for it"),
         ("| Old | Note |\n|--|--|\n| a b c | d e f |", "| New | Note |\n|--|--|\n| a b c | d e f |"),
         ("```\nretry(the, same, call, once, more)\nretry(the, same, call, once, more)\n```", "Done.\n\n\n## Empty"),
     ],
 )
 def test_a_memory_with_nothing_to_drop_is_unchanged(pair):
-    text = "# Note\n\n## One\n\n{}\n\n## Two\n\n{}".format(*pair)
+    text = "# Note\n\n## Summary\n\n{}\n\n## Details\n\n{}".format(*pair)
     assert condensed(text) == text
 
 
 def test_the_fullest_wording_stays_under_its_own_heading():
     short, full = "Deploys need a second review", "Deploys need a second review, except on staging."
-    assert condensed(f"## A\n\n- {short}\n- Other\n\n## B\n\n{full}") == f"## A\n\n- Other\n\n## B\n\n{full}"
+    text = f"## Summary\n\n- {short}\n- Other\n\n## Deploys\n\n{full}"
+    assert condensed(text) == f"## Summary\n\n- Other\n\n## Deploys\n\n{full}"
+
+
+@pytest.mark.parametrize(
+    "headings", [("Staging", "Production"), ("2025-01-03", "2025-02-07"), ("Decision", "Rejected"), ("Notes", "Don't")]
+)
+@pytest.mark.parametrize(
+    "said",
+    [
+        "- Run the migrations before you restart.",
+        "```sh\nmake build install and then restart it\n```",
+        "| plan | limit |\n|--|--|\n| free for small teams | 10 a second |",
+    ],
+)
+def test_what_is_said_of_two_subjects_is_no_repeat(headings, said):
+    text = "# Note\n\n## {}\n\n{said}\n\n## {}\n\n{said}".format(*headings, said=said)
+    assert condensed(text) == text
+    assert condensed(f"## Staging\n\n{said}\n\n{said}") == f"## Staging\n\n{said}"
+
+
+def test_a_plain_label_does_not_hide_a_repeat():
+    said = "**Decision**: keep the queue in the database."
+    assert condensed(f"{said}\n\nKeep the queue in the database.") == said
 
 
 def test_a_wrapped_paragraph_loses_whole_sentences_only():
