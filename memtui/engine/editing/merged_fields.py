@@ -12,6 +12,7 @@ from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.frontmatter import KEY_LINE
 from memtui.engine.parsing.keys import SPELLINGS, plain_key, spellings_of
 from memtui.engine.parsing.metadata import MAX_LABELS
+from memtui.engine.parsing.supersession import is_notice_field
 
 #: The keys for the paths of the absorbed memories, and for their values that lost to another.
 SOURCES_KEY, OTHER_VALUES_KEY = "merged_from", "merged_values"
@@ -71,7 +72,7 @@ def merge_frontmatter(kept: Draft, sources: list[tuple[Memory, Document]], repla
             name = spelled.get(plain_key(key), key)
             if plain_key(key) in _SETTLED_KEYS or value in (None, "", [], values.get(name)):
                 continue
-            if plain_key(key) in _READ_KEYS:
+            if plain_key(key) in _READ_KEYS or is_notice_field(key, value):
                 others.setdefault(key, []).extend(_not_in_effect(kept, key, value))
             elif name not in values:
                 values[key], spelled[plain_key(key)], copied[key] = value, key, lines.get(key, "")

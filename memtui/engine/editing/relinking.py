@@ -100,7 +100,7 @@ class Relinker:
     def _followed_paths(
         self, document: Document, links: list[Link], old_origin: str, origin: str
     ) -> Iterator[tuple[int, Span, str]]:
-        """New text for plain paths, which an agent follows like links. A bare name may mean any file, so it stays."""
+        """New text for plain paths, which an agent follows like links."""
         taken: dict[int, list[Span]] = defaultdict(list)
         for link in links:
             taken[link.line].append(link.span)
@@ -108,14 +108,24 @@ class Relinker:
             span, line = (cited.start, cited.end), document.lines[cited.line]
             in_link = any(start < cited.end and cited.start < end for start, end in taken[cited.line])
             is_example = cited.setting == "block" or line.endswith(("](", "[["), 0, cited.start)
-            if cited.kind != "path" or "/" not in cited.text.strip("/") or in_link or is_example:
+            if cited.kind != "path" or in_link or is_example:
                 continue
             link = Link("inline", cited.line, span, span, cited.text)
             to = self.before.resolve(link, old_origin)
             is_affected = to.path in self._vacated or (to.path and cited.text.startswith("../"))
+            if "/" not in cited.text.strip("/"):
+                is_affected = is_affected and self._is_renamed_neighbour(cited.text, to)
             if is_affected and (target := self._new_target(link, to, origin)):
                 self._check_privacy(origin, to)
-                yield cited.line, span, target
+                is_import = line.endswith("@", 0, cited.start)
+                yield cited.line, span, target.replace(" ", "\\ ") if is_import else target
+
+    def _is_renamed_neighbour(self, name: str, to: Destination) -> bool:
+        """A bare name outlasts a move. It surely means a memory only beside the note, with no namesake at the root."""
+        subject = self.subjects.get(to.id or 0)
+        if subject is None or to.base != "note" or self.before.exists(name):
+            return False
+        return posixpath.basename(self.heirs.get(subject.memory.id, subject).path) != name
 
     def _new_target(self, link: Link, to: Destination, origin: str) -> str | None:
         """None if the link can stay as it is."""

@@ -8,6 +8,7 @@ import pytest
 from memtui.engine import Document, InvalidInput
 from memtui.engine.journal.plan import Plan
 from memtui.engine.parsing.links import find_links
+from memtui.engine.parsing.supersession import replacement_notice
 
 QA = ".claude/agent-memory/qa"
 
@@ -205,3 +206,28 @@ class TestTrim:
         file = project.write("memory/kiln.md", text.format(stock) + "\n## RECOVERY HINTS\n\nNone.\n")
         project.open().curator.trim(["memory/kiln.md"])
         assert file.read_text() == text.format("")
+
+
+@pytest.mark.parametrize(
+    "replaced",
+    [
+        "---\nstatus: superseded\nsuperseded_by: a\n---\n# Kiln\n\nIt was blue.\n",
+        "---\ndeprecated: true\n---\n# Kiln\n\nIt was blue.\n",
+        "# Kiln\n\nThis note has been replaced by [[a]].\n\nIt was blue.\n",
+    ],
+)
+def test_a_successor_that_absorbs_a_replaced_note_stays_in_force(project, replaced):
+    document, *_ = merged(project, "# Oven\n\nHot.\n", replaced)
+    assert replacement_notice(document) is None
+    assert "It was blue." in document.text
+
+
+def test_a_bare_file_name_follows_where_it_means_the_note_beside_it(project):
+    text = "---\nrelated: [{0}.md]\n---\nRead `{0}.md` first.\n"
+    project.write("memory/log.md", text.format("b"))
+    project.write("memory/far/log.md", text.format("b"))
+    *_, files = merged(project, "Hot.", "Warm.")
+    assert (files["memory/log.md"].decode(), files["memory/far/log.md"].decode()) == (
+        text.format("a"),
+        text.format("b"),
+    )

@@ -208,3 +208,9 @@ def test_a_preview_changes_nothing_and_never_overwrites_later_work(project):
     with pytest.raises(Conflict):
         curator.commit(preview)
     assert (project.root / "memory/kiln.md").exists()
+
+
+def test_a_space_does_not_end_an_import(project):
+    project.write("memory/kiln.md", "Hot.")
+    project.write("CLAUDE.md", "@memory/kiln.md\n")
+    assert changed(project, "rename", "memory/kiln.md", "big oven")["CLAUDE.md"] == b"@memory/big\\ oven.md\n"
