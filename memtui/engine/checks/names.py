@@ -16,7 +16,7 @@ _NO_CODE = re.compile(r"\.(?:md|markdown|mdc|mdx|png|jpe?g|gif|webp|ico|pdf|zip|
 # A name that only data, logs or generated files have had was never the code's.
 _DATA = re.compile(r"(?:\.(?:lock|sum|jsonl|csv|tsv|log|svg|map|snap|patch|diff|txt|rst|min\.\w+)|-lock\.\w+)$")
 _MEMBER = re.compile(rb"(?:\.|::|->)\Z")
-_OWN_MEMBER = re.compile(rb"\b(?:self|this|(?:function|def|fun) \w+)(?:\.|::|->)\Z")
+_OWN_MEMBER = re.compile(rb"\b(?:self|this|(?:function|def|fun|class|module) [\w:]+)(?:\.|::|->)\Z")
 _ASSIGNMENT = re.compile(rb" ?=(?!=)")
 _PLATFORM_VARIABLES = (b"GITHUB_", b"RUNNER_", b"XDG_", b"LC_", b"GIT_")
 _MAX_PRESENT_FILE = 20_000_000

@@ -49,6 +49,8 @@ _ROUTE_FOLDER = r"(?<=/)(?:\[{1,2}[\w.-]++\]{1,2}|\([\w-]++\)(?=/))"
 _PATH_WORD = re.compile(
     rf"(?<![\w@+~$-])[\w@+~$-]*+(?:(?=/|\.[\w./]|\\\w)|(?<=[a-z]file))(?:[\w@+~$./-]++|\\(?=[\w.])|{_ROUTE_FOLDER})*+"
 )
+_ROOT_VARIABLE = re.compile(r'\$\{?(?:\w*PROJECT_(?:DIR|ROOT)|(?:REPO_)?ROOT(?:_DIR)?|GITHUB_WORKSPACE)\}?"?/')
+_PAST_REVISION = re.compile(r"(?:\b[\da-f]{7,40}|\bv\d[\d.]*|[~^]\d*):\Z")
 _EXTENSION = re.compile(r"\.[^\W\d]")
 _LINE_NUMBER = re.compile(r"(?::\d[\d,:–-]*|#L\d[\dL-]*)$")
 _SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
@@ -185,6 +187,8 @@ def _in_code(code: str, number: int, offset: int, setting: Setting, *, commands:
 def _paths(text: str, number: int, offset: int, setting: Setting) -> Iterator[Citation]:
     if not _may_hold_path(text):
         return
+    if "$" in text:
+        text = _ROOT_VARIABLE.sub(_blank, text)
     for match in _PATH_WORD.finditer(text):
         word = match.group()
         if len(word) > _MAX_PATH:
@@ -193,6 +197,8 @@ def _paths(text: str, number: int, offset: int, setting: Setting) -> Iterator[Ci
         before, after = text[start - 1 : start], text[end : end + 2]
         if before in ("*", "}", ">") and word[0] in "./-_" and not text.endswith("**", 0, start):
             continue  # the tail of a pattern, as in `<name>/index.ts`
+        if before == ":" and _PAST_REVISION.search(text, max(0, start - 41), start):
+            continue  # `git show a41c9e2:src/hooks.py` stays true
         if after[:1] in ("*", "{", "<") and not (setting == "text" and word[-1] not in "/-_"):
             word = word[: word.rfind("/") + 1]  # a pattern cites its folder
         if word.startswith("@") and "." in word:  # an import in an instruction file

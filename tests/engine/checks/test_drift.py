@@ -37,6 +37,9 @@ def test_a_finding_has_its_line_its_commit_and_its_fix(repo):
         ("---\nfiles:\n  - src/hooks.py\n---\ntext", "src/hooks.py", "src/billing/webhooks.py"),
         ("`src\\hooks.py`", "src\\hooks.py", "src\\billing\\webhooks.py"),
         ("```sh\npython src/hooks.py\n```", "src/hooks.py", "src/billing/webhooks.py"),
+        ("`$CLAUDE_PROJECT_DIR/src/hooks.py`", "src/hooks.py", "src/billing/webhooks.py"),
+        ('`python "${REPO_ROOT}"/src/hooks.py`', "src/hooks.py", "src/billing/webhooks.py"),
+        ("`git show HEAD:src/hooks.py`", "src/hooks.py", "src/billing/webhooks.py"),
         ("看src/hooks.py文件", "src/hooks.py", "src/billing/webhooks.py"),
     ],
 )
@@ -52,6 +55,18 @@ def test_what_the_code_never_had_or_had_lost_already_is_not_reported(repo):
     repo.commit(move=MOVE, remove=["tests", "tools"])
     repo.commit({"memory/a.md": "`src/hooks.py` was renamed. Try `src/example.py` or `build/out.js`."})
     assert found(repo.project) == []
+
+
+def test_a_path_in_a_past_revision_or_another_folder_is_not_reported(repo):
+    repo.commit(HOOKS | {"memory/a.md": "`git show a41c9e2:src/hooks.py`, `v1.2:src/hooks.py`, `$HOME/src/hooks.py`"})
+    repo.commit(move=MOVE)
+    assert found(repo.project) == []
+
+
+def test_a_class_that_is_defined_with_its_namespace_is_ours(repo):
+    repo.commit(HOOKS | {"a.rb": "class Billing::ChargeCard < Shop::BaseJob", "memory/a.md": "`ChargeCard`, `BaseJob`"})
+    repo.commit(remove=["a.rb"])
+    assert found(repo.project) == [("symbol", "ChargeCard", None)]
 
 
 def test_each_line_has_its_own_date_even_after_the_note_moved(repo):
