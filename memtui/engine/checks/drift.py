@@ -92,7 +92,12 @@ class DriftCheck:
         if fate is None:
             return None
         problem = problem_at(note, citation, "moved" if fate.moved_to else "deleted", group="")
-        return self._with_fate(note, problem, fate, path_spelling(citation, fate, self.paths.root))
+        fix = path_spelling(citation, fate, self.paths.root)
+        # A folder may have been emptied into one that the note already tells apart from it.
+        is_cited = any(f"{other.target}/".startswith(f"{fate.moved_to}/") for other in note.citations)
+        if is_cited and fate.moved_to not in ("", fate.was.path) and self.history.has(fate.moved_to, written.commit):
+            fix = None
+        return self._with_fate(note, problem, fate, fix)
 
     def _judge_link(self, note: Note, link: DeadLink, written: Written) -> Problem:
         problem, citation, here = link_problem(note, link), link.citation, self._git_path(note.memory.path)
