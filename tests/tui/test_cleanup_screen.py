@@ -36,7 +36,7 @@ async def test_ticks_are_applied_as_one_operation_and_one_undo_takes_it_back(dri
         await user.press("j")
         await user.sees("▌[ ] src/hooks/ has moved", "×2 fix 2", "Split billing")
         await user.press("space", "x", "space", "a")
-        await user.sees("Deprecate 1 memory", "Fix       2 citations in 2 memories", "Dismiss   1 memory")
+        await user.sees("Deprecate 1 memory", "Fix       2 citations in 2 memories", "Dismiss   1 finding in 1 memory")
         assert contents(drifted) == before
         await user.press("y")
         await user.sees("1 decision to make")
@@ -191,3 +191,14 @@ async def test_a_late_reload_of_the_list_beneath_does_not_leave_a_review_blank(p
         beneath.set_interval(0.01, beneath.follow_selection)
         await user.press("r")
         await user.sees("1/1", "Kafka sizing")
+
+
+@app_test
+async def test_the_choices_open_at_the_proposal_and_a_choice_s_key_selects_it(drifted):
+    async with running(drifted, screen="cleanup") as user:
+        await user.press("enter", "x")
+        await user.sees("▌dismiss")
+        await user.press("escape", "G", "enter")
+        await user.sees("▌deprecate")
+        await user.press("e", "enter")
+        await user.sees("ticked: keep 1")

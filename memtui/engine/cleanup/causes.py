@@ -49,6 +49,8 @@ def describe_cause(key: str, problems: list[Problem]) -> str:
     if kind in ("moved", "gone"):
         noun = "name" if all(problem.kind in ("symbol", "command") for problem in problems) else "path"
         subject = _COMMIT_TYPE.sub("", problems[0].subject) or name[:7]
+        if kind == "gone" and all(problem.kind == "link" for problem in problems):
+            noun, kind = "link", "broken"
         return f"{counted(things, noun)} {kind}: {subject}"
     if kind == "path":
         is_folder = any(problem.target.startswith(f"{name}/") for problem in problems)

@@ -106,15 +106,21 @@ def find_groups(candidates: list[Candidate], reasons: Set[str]) -> list[Group]:
     groups = list(_drift_groups(candidates)) if "drifted" in reasons else []
     copies = [candidate for candidate in candidates if reasons & COPIES & candidate.reasons.keys()]
     groups += _copy_groups(copies)
-    only_old = []
+    only_old, empty = [], []
     for candidate in candidates:
         own = [reason for reason in REASONS if reason in candidate.reasons and reason in reasons]
         settled = ("superseded",) if "deprecated" in own else ()
         alone = [reason for reason in own if reason not in ("drifted", "stale", *COPIES, *settled)]
-        if alone and (alone[0] == "superseded" or COPIES.isdisjoint(own)):
+        if alone[:1] == ["empty"] and COPIES.isdisjoint(own) and not candidate.protected:
+            empty.append(candidate)
+        elif alone and (alone[0] == "superseded" or COPIES.isdisjoint(own)):
             groups.append(_single(candidate, alone[0]))
         elif own == ["stale"]:
             only_old.append(candidate)
+    if len(empty) > 1:
+        groups.append(Group("empty", "empty", f"{len(empty):,} memories that say nothing", empty))
+    else:
+        groups += [_single(candidate, "empty") for candidate in empty]
     groups.sort(key=lambda group: -harm_of([group.reason], group.candidates))
     # Age says too little to fill a list that has other things to say.
     if len(only_old) > 1 and len(reasons) > 1:

@@ -92,6 +92,7 @@ class Picker(Dialog[T]):
         found.sort(
             key=lambda c: (fold(c.label) != wanted, not fold(c.label).startswith(wanted), wanted not in fold(c.label))
         )
+        found.sort(key=lambda c: bool(typed) and c.note != typed)  # the key that a choice shows selects it
         if self.invent and typed and not any(choice.label == typed for choice in found):
             found.append(self.invent(typed))
         self.rows.show(found, 0, line("Nothing matches.", self.app.palette.muted))

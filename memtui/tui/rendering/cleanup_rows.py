@@ -52,7 +52,7 @@ def group_row(group: Group, decided: str | None, palette: Palette, width: int) -
     else:
         action = line(_action(group, group.proposed) if group.proposed else "decide", palette.muted)
     size = len(group.candidates) + bool(group.best)
-    count = line(f"×{size} ", palette.warning) if size > 1 and group.key != "stale" else Text()
+    count = line(f"×{size} ", palette.warning) if size > 1 and group.key not in ("stale", "empty") else Text()
     return spread(Text.assemble(tick, line(group.title)), Text.assemble(count, action), width)
 
 
@@ -123,6 +123,8 @@ def _finding(problem: Problem, source: list[str], palette: Palette, width: int) 
 def _cause(problem: Problem) -> str:
     """The line above it shows what is cited, so this says only what became of it."""
     what = "moved" if problem.fix else f"moved to {problem.moved_to}" if problem.moved_to else "gone"
+    if problem.kind in ("link", "index") and not problem.moved_to:  # its target may never have been there
+        what = "broken" if problem.spans else "added"
     if problem.commit and problem.time:
         day = short_date(datetime.fromtimestamp(problem.time))
         return f"{what} in {problem.commit[:7]}, {day}: “{problem.subject}”"

@@ -219,7 +219,8 @@ class CleanupScreen(ListScreen[Group]):
             choices.append(dialogs.Choice("prefer", f"{'choose':<10} have another copy stay"))
         if len(item.candidates) > 1 or item.best:
             choices.append(dialogs.Choice("review", f"{'review':<10} one by one, with the whole text in view"))
-        chosen = await self.app.ask(dialogs.Picker(item.title, choices, current=self.review.decided(item)))
+        current = self.review.decided(item) or item.proposed or "review"
+        chosen = await self.app.ask(dialogs.Picker(item.title, choices, current=current))
         if chosen == "review":
             await self._review(item.candidates)
         elif chosen == "edit":

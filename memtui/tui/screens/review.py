@@ -39,11 +39,12 @@ def tally(review: Review, palette: Palette) -> Text:
 
 async def confirm_and_apply(screen: BaseScreen, review: Review, note: str, key: str = "y") -> bool:
     counts, palette = review.counts(), screen.palette
-    fixes = f"{counted(len(review.findings_to('fix')), 'citation')} in "
+    nouns = {"fix": "citation", "dismiss": "finding"}
+    parts = {name: f"{counted(len(review.findings_to(name)), noun)} in " for name, noun in nouns.items()}
     rows = [
         Text.assemble(
             line(f"{decision_label(name).title():<10}", decision_style(name, palette) + BOLD),
-            fixes * (name == "fix") + counted(count, "memory"),
+            parts.get(name, "") + counted(count, "memory"),
         )
         for name, count in counts.items()
     ]

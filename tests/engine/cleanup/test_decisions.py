@@ -242,3 +242,18 @@ def test_an_agent_learns_nothing_of_a_withheld_successor_or_target(project):
     assert len(library.cleanup.propose().select()) == 2
     (candidate,) = AgentSession(Gate(library)).cleanup_candidates()
     assert candidate.reasons["superseded"] == "says it is replaced" and candidate.supersession.successor is None
+
+
+def test_empty_notes_are_one_decision_apart_from_a_protected_one(project):
+    for name in "abc":
+        project.write(f"memory/{name}.md", "")
+    project.write("memory/d.md", "---\ntier: critical\n---\n")
+    groups = project.open().cleanup.propose().groups()
+    assert [(len(group.candidates), group.proposed) for group in groups] == [(1, "remove"), (3, "remove")]
+    assert groups[1].title == "3 memories that say nothing"
+
+
+def test_links_that_never_worked_are_not_called_gone(project):
+    Repo(project).commit({f"memory/n{n}.md": f"# {SUBJECTS[n]}\n\n[it](lost{n}.md)" for n in range(5)}, message="Add")
+    (group,) = project.open().cleanup.propose().groups()
+    assert group.title == "5 links broken: Add"
