@@ -1,5 +1,6 @@
 """Answer a query with the best passages of the best memories, within a budget of tokens."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -13,7 +14,7 @@ from memtui.engine.base.words import estimate_tokens, words_of
 from memtui.engine.excerpts.loading import heading_for
 from memtui.engine.excerpts.passages import Span, rank_spans, spans_of
 from memtui.engine.parsing.document import Document
-from memtui.engine.search.results import Hit, SearchOptions, SearchResults
+from memtui.engine.search.results import SearchOptions, SearchResults
 from memtui.engine.search.searcher import Searcher
 from memtui.engine.storage.catalog import Catalog
 
@@ -24,8 +25,9 @@ _TOKENS_PER_MEMORY, _MIN_MEMORIES, _MAX_MEMORIES = 150, 8, 50
 _FURTHER_PASSAGE = 0.7
 # Room that is left over is not filled with passages below this share of the best.
 _WORTHWHILE = 0.15
-# A passage is a repeat when this share of its runs of words has been given already.
-_RUN, _REPEATED = 5, 0.7
+# A passage is a repeat when its runs of this many words have been given already. A writer's must all have been,
+# since the one word that differs may be the news. For a generator, which cuts and relabels its text, most will do.
+_RUN, _GENERATED_REPEAT = 5, 0.7
 
 
 class Masked(NamedTuple):
@@ -84,6 +86,14 @@ class Context:
         return {"query": self.query, "tokens": self.tokens, "passages": passages} | facts
 
 
+class _Offer(NamedTuple):
+    worth: float
+    #: Its memory's rank, and its own place in the file.
+    order: tuple[int, int]
+    passage: Passage
+    is_generated: bool
+
+
 def build_context(
     searcher: Searcher,
     query: str,
@@ -100,23 +110,23 @@ def build_context(
         query, replace(options, limit=memories, page=1, passages=True, snippets=False, good_first=True)
     )
     size = int(min(_MAX_PASSAGE, max(_MIN_PASSAGE, budget * _PASSAGE_SHARE)))
-    offers = [offer for hit in results.hits for offer in _offers(searcher.catalog, results, hit, size, mask)]
-    offers.sort(key=lambda offer: -offer[0])
+    offers = [
+        offer for rank in range(len(results.hits)) for offer in _offers(searcher.catalog, results, rank, size, mask)
+    ]
+    offers.sort(key=lambda offer: -offer.worth)
     outdated = cache(lambda memory_id: "" if mask else warning(memory_id))
     worthwhile = (
-        passage._replace(outdated=outdated(passage.memory.id))
-        for worth, passage in offers
-        if worth >= offers[0][0] * _WORTHWHILE
+        offer._replace(passage=offer.passage._replace(outdated=outdated(offer.passage.memory.id)))
+        for offer in offers
+        if offer.worth >= offers[0].worth * _WORTHWHILE
     )
-    ranks = {hit.memory.id: rank for rank, hit in enumerate(results.hits)}
-    chosen = sorted(_fill(worthwhile, budget), key=lambda passage: (ranks[passage.memory.id], passage.line))
-    return Context(query, budget, results, chosen)
+    chosen = sorted(_fill(worthwhile, budget), key=lambda offer: offer.order)
+    return Context(query, budget, results, [offer.passage for offer in chosen])
 
 
-def _offers(
-    catalog: Catalog, results: SearchResults, hit: Hit, size: int, mask: Mask | None
-) -> list[tuple[float, Passage]]:
-    """A memory's passages, each with what it is worth."""
+def _offers(catalog: Catalog, results: SearchResults, rank: int, size: int, mask: Mask | None) -> list[_Offer]:
+    """The passages of one result."""
+    hit = results.hits[rank]
     memory = hit.memory
     try:
         text = catalog.read_text(memory)
@@ -126,10 +136,17 @@ def _offers(
     if masked is None:
         return []
     shown = replace(memory, title=masked.title, path=masked.path)
-    spans = spans_of(Document(masked.text), catalog.is_recurring, size)
+    document = Document(masked.text)
+    spans = spans_of(document, catalog.is_recurring, size)
+    positions = {span: position for position, span in enumerate(spans)}
     relevance = hit.score**2 if results.ranked else 1.0
     return [
-        (relevance * match * _FURTHER_PASSAGE**place, _passage(shown, span))
+        _Offer(
+            relevance * match * _FURTHER_PASSAGE**place,
+            (rank, positions[span]),
+            _passage(shown, span),
+            document.is_generated,
+        )
         for place, (match, span) in enumerate(rank_spans(spans, results.weights, hit.passages))
     ]
 
@@ -138,18 +155,19 @@ def _passage(memory: Memory, span: Span) -> Passage:
     return Passage(memory, span.line, span.section, span.text, span.before + span.text + span.after)
 
 
-def _fill(passages: Iterable[Passage], budget: int) -> list[Passage]:
+def _fill(offers: Iterable[_Offer], budget: int) -> list[_Offer]:
     """Take each that fits and is new. Parts are rounded up one by one, so the whole cannot be larger."""
-    chosen: list[Passage] = []
+    chosen: list[_Offer] = []
     given: set[tuple[str, ...]] = set()
     introduced: set[int] = set()
-    for passage in passages:
+    for offer in offers:
+        passage = offer.passage
         cost = estimate_tokens(_body(passage))
         if passage.memory.id not in introduced:
             cost += estimate_tokens(_header(passage))
         runs = _runs(passage.text)
-        if cost <= budget and len(runs & given) < len(runs) * _REPEATED:
-            chosen.append(passage)
+        if cost <= budget and len(runs & given) < len(runs) * (_GENERATED_REPEAT if offer.is_generated else 1):
+            chosen.append(offer)
             given |= runs
             introduced.add(passage.memory.id)
             budget -= cost
@@ -157,7 +175,8 @@ def _fill(passages: Iterable[Passage], budget: int) -> list[Passage]:
 
 
 def _runs(text: str) -> set[tuple[str, ...]]:
-    words = words_of(text) or [text]
+    """Headings are passed over: copies of a note are often retitled."""
+    words = words_of(re.sub(r"(?m)^#+ .*", "", text)) or [text]
     return {tuple(words[start : start + _RUN]) for start in range(max(1, len(words) - _RUN + 1))}
 
 

@@ -106,3 +106,24 @@ def test_an_item_is_quoted_with_its_lead_in(project):
     items = "".join(f"- skip check number {n} of the long list\n" for n in range(30))
     project.note("rules", f"# Rules\n\n## Deploys\n\n**Never:**\n{items}- deploy on a Friday")
     assert ", Deploys, Never:\n" in project.open().context("friday", 90).text
+
+
+def test_a_passage_that_differs_in_one_word_is_no_repeat(project):
+    said = (
+        "The ingest worker gives up on a job after {} seconds, and then puts it back on the queue for another to try."
+    )
+    for name, seconds in (("old", 30), ("copy", 30), ("new", 90)):
+        project.note(name, f"# Worker\n\n## The {name} limit\n\n{said.format(seconds)}")
+    text = project.open().context("ingest worker").text
+    assert (text.count("30 seconds"), text.count("90 seconds")) == (1, 1)
+
+
+def test_passages_of_one_line_keep_their_order(project):
+    first = (
+        "The van leaves the depot at dawn with all of its totes loaded, and takes the coast road north to the farms."
+    )
+    second = (
+        "Its winter tyres go on in November, and those winter tyres come off again when the thaw has set in for good."
+    )
+    project.note("van", f"# Log\n\n{first} {second}")
+    assert [passage.text for passage in project.open().context("van winter tyres", 200).passages] == [first, second]
