@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import json
 import os
+from datetime import date
 from importlib import import_module
 from pathlib import Path
 
@@ -39,6 +40,8 @@ DEMO_SCRIPT = (
     "load 20 --condensed; context webhook; cleanup --dry-run; move 20 --to archive --yes; rename 20 hooks --yes; "
     "merge 15 35 --yes; trim 24 --dry-run; projects; search webhook --all; recover --list"
 )
+#: The script names memories by id, and ids follow the dates in the files' names.
+DEMO_DAY = date(2026, 12, 25)
 # Their keys are data, such as paths and months.
 MAPPINGS = {"repairs", "warnings", "credentials", "by_month", "by_tier", "by_folder", "evidence", "origins"}
 
@@ -102,7 +105,7 @@ def python_names(library):
 
 
 def test_nothing_that_was_released_is_gone(demo, tmp_path):
-    shop = Project(write_demo(tmp_path / "shop"), demo.clock)
+    shop = Project(write_demo(tmp_path / "shop", DEMO_DAY), demo.clock)
     present = {
         "commands": set(commands()),
         "json": {*json_keys(demo, SCRIPT, tmp_path / "all.zip"), *json_keys(shop, DEMO_SCRIPT)},
