@@ -11,8 +11,10 @@ _BLANK = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _DECODER = json.JSONDecoder()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Node:
+    """A value and its place in the text."""
+
     value: Any
     #: Where its key starts, if it has one; where its value does; and where that ends.
     head: int

@@ -51,7 +51,7 @@ def run() -> NoReturn:
     # Our matrices are small, and after each product numpy's other threads would spin on the cores that the UI needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and indexing make many objects and little garbage. Python's default would look for it every 700.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     _replace_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):

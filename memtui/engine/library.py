@@ -19,11 +19,9 @@ from memtui.engine.embedding.queue import Embeddings
 from memtui.engine.indexing import refresh as indexing
 from memtui.engine.indexing.freshness import RefreshReport, find_lag
 from memtui.engine.indexing.timed_refresh import CaughtUp, catch_up
-from memtui.engine.search import neighbours
 from memtui.engine.search.filters import allowed_ids
 from memtui.engine.search.query import Filter, Query
 from memtui.engine.search.results import Hit, SearchOptions, SearchResults
-from memtui.engine.search.searcher import Searcher
 from memtui.engine.storage import known_projects
 from memtui.engine.storage.agent_use import AgentUse, UseKind, count_use, read_agent_use
 from memtui.engine.storage.catalog import Catalog, IndexedFile, RankFields
@@ -55,6 +53,7 @@ if TYPE_CHECKING:
     from memtui.engine.links.graph import Links
     from memtui.engine.parsing.document import Document
     from memtui.engine.search.completion import Completion
+    from memtui.engine.search.searcher import Searcher
     from memtui.engine.search.trigger_matching import TriggerMatch
     from memtui.engine.status.health import Finding, Status
     from memtui.engine.storage.sessions import Sessions
@@ -87,7 +86,6 @@ class Library:
         self.store = store
         self.actor = actor
         self.catalog = catalog or Catalog(store)
-        self.searcher = Searcher(self.catalog, embedder)
         self.embeddings = Embeddings(self.catalog, embedder)
 
     @classmethod
@@ -254,12 +252,16 @@ class Library:
 
     @_healing
     def related(self, ref: Ref, limit: int = 10, filters: tuple[Filter, ...] = ()) -> list[Hit]:
-        return neighbours.related(self.searcher, self.get(ref), limit, filters)
+        from memtui.engine.search.neighbours import related
+
+        return related(self.searcher, self.get(ref), limit, filters)
 
     @_healing
     def newer(self, ref: Ref, filters: tuple[Filter, ...] = ()) -> Memory | None:
         """A later memory on the same subject, if there is a close one. It needs no model."""
-        return neighbours.newer(self.searcher, self.get(ref), filters)
+        from memtui.engine.search.neighbours import newer
+
+        return newer(self.searcher, self.get(ref), filters)
 
     @_healing
     def match_triggers(
@@ -451,6 +453,12 @@ class Library:
         from memtui.engine.journal.journal import Journal
 
         return Journal(self.catalog, self.actor, self.refresh)
+
+    @cached_property
+    def searcher(self) -> "Searcher":
+        from memtui.engine.search.searcher import Searcher
+
+        return Searcher(self.catalog, self.embeddings.embedder)
 
     @cached_property
     def editor(self) -> "Editor":

@@ -21,7 +21,7 @@ READER_VERSION = 4
 RACY = ":racy"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class IndexLag:
     """How the index differs from the files."""
 
@@ -40,6 +40,8 @@ class IndexLag:
 
 @dataclass
 class RefreshReport:
+    """How many memories a refresh changed in the index."""
+
     added: int = 0
     updated: int = 0
     removed: int = 0

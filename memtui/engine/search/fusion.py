@@ -46,7 +46,7 @@ class Parts(NamedTuple):
     wording: float
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ConceptEvidence:
     """For a plain query, or for one concept of several. A channel that did not take part is None."""
 
@@ -188,8 +188,10 @@ class ConceptEvidence:
         return self.keyword_scores.get(memory_id, 0.0) / self.best_keyword_score
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Evidence:
+    """How well each candidate matches the whole query."""
+
     #: All have the same candidates.
     concepts: list[ConceptEvidence]
     #: For each memory, the share of the query's words that it has learned as triggers.

@@ -57,8 +57,10 @@ class Occurrences(NamedTuple):
         return self.weight * (_TEMPLATE_CREDIT if only_template else 1.0)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class KeywordMatches:
+    """Where the terms of one concept occur."""
+
     occurrences: list[Occurrences]
     #: For a word that a particle follows, as `only` does `read`, the two as a phrase.
     with_particle: dict[str, str] = field(default_factory=dict)

@@ -1,10 +1,9 @@
 """The query language. Parsing never fails: what makes no sense is listed in `Query.problems`."""
 
-import calendar
 import math
 import re
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from typing import Literal, NamedTuple, cast, get_args
 
 from memtui.engine.base.errors import InvalidInput, closest, did_you_mean
@@ -57,6 +56,8 @@ class Filter(NamedTuple):
 
 @dataclass
 class Query:
+    """A query as it was understood."""
+
     #: The words to rank by, as typed: one list, or one for each concept.
     concepts: list[list[str]] = field(default_factory=list)
     phrases: list[str] = field(default_factory=list)
@@ -189,6 +190,6 @@ def _period(text: str, today: float) -> tuple[int, int]:
         raise ValueError(text)
     year = int(match[1])
     first = date(year, int(match[2] or 1), int(match[3] or 1))
-    last_month = int(match[2] or 12)
-    last = first if match[3] else date(year, last_month, calendar.monthrange(year, last_month)[1])
+    month = int(match[2] or 12)
+    last = first if match[3] else date(year, 12, 31) if month == 12 else date(year, month + 1, 1) - timedelta(1)
     return first.toordinal(), last.toordinal() + 1

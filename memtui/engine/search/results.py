@@ -13,6 +13,8 @@ from memtui.engine.search.query import Filter
 
 @dataclass(kw_only=True)
 class SearchOptions:
+    """All that shapes a search, apart from its query."""
+
     #: `hybrid`, `keyword`, `vector` or `anchor`. The best available by default.
     mode: str | None = None
     #: `balanced`, `classic` or `weighted`. The configured one by default.
@@ -69,6 +71,8 @@ class ScorePart(NamedTuple):
 
 @dataclass
 class Hit:
+    """One memory among the results."""
+
     memory: Memory
     #: From 0 to 1: how well the first result matches, scaled down by this one's distance from it.
     #: 0 in a plain listing.
@@ -103,6 +107,8 @@ class Cluster(NamedTuple):
 
 @dataclass(kw_only=True)
 class SearchResults:
+    """One page of hits, and counts over all of them."""
+
     query: str
     #: The mode that answered, which is not always the one asked for; `notices` then says why.
     mode: Mode

@@ -16,7 +16,9 @@ SNIPPET_LENGTH = 200
 
 _OPEN, _CLOSE = "\x01", "\x02"
 _MARKED = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}?")
-_MARKED_OR_WORD = f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?|(?:[^\\W_]|[\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0670])+"
+_WORD = "(?:[^\\W_]|[\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0670])+"
+# Ordinary English words have no other spelling, so a run of them is passed over in one step.
+_PASSED_OVER = f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?|(?:[A-Z]?[a-z\\d]++[\\x20-\\x2f\\n:`]++)++"
 _MARKDOWN = re.compile(r"^(?:[#>*+|-]+ |\d+\. |\[[ x]\] )+|\*\*|`+| \|$")
 _LEAD_IN = 24
 _CHUNKS_AT_ONCE = 4
@@ -136,7 +138,7 @@ def _with_spellings_marked(text: str, parts: str, plain: str) -> str:
 
     def mark(found: re.Match[str]) -> str:
         word = found[0]
-        if word.startswith(_OPEN):
+        if found["passed"]:
             return word
         if not word.isascii() and phrase_key(word) in matched_plain:
             return _OPEN + word + _CLOSE
@@ -145,7 +147,7 @@ def _with_spellings_marked(text: str, parts: str, plain: str) -> str:
             return word
         return "".join(_OPEN + part + _CLOSE if part in matched_parts else part for part in pieces)
 
-    return re.sub(_MARKED_OR_WORD, mark, text).replace(_CLOSE + _OPEN, "")
+    return re.sub(f"(?P<passed>{_PASSED_OVER})|{_WORD}", mark, text).replace(_CLOSE + _OPEN, "")
 
 
 def _lines(catalog: Catalog, chunk: _MarkedChunk, position: int) -> Iterator[_Candidate]:

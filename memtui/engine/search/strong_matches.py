@@ -1,8 +1,7 @@
 """Which memories match a prompt's words so well that the hook should give them unasked."""
 
 import math
-from collections import defaultdict
-from collections.abc import Set
+from functools import cache
 
 from memtui.engine.search.prompt_words import is_everyday, is_name
 from memtui.engine.search.terms import quoted
@@ -20,28 +19,28 @@ _MANY_WORDS = 4
 _LARGE_STORE = 100
 # A name from the code speaks for itself if no more than this share of the memories hold it, or this many.
 _RARE_SHARE, _RARE_COUNT = 0.03, 5
+_NONE = frozenset[str]()
 
 
 def strong_matches(catalog: Catalog, words: list[str], allowed: set[int]) -> set[int]:
     """Those in which one passage, with the title and description, holds enough of the words, and not by chance."""
     if not catalog.store.has_fts or all(map(is_everyday, words)):
         return set()
-    passages: dict[int, set[str]] = defaultdict(set)
+    passages: dict[int, frozenset[str]] = {}
     holders, summary_shares = {}, {}
     for word in words:
         chunks = catalog.integers("rowid", "stems WHERE stems MATCH ?", (quoted(word),))
         chunks = [chunk for chunk in chunks if chunk >> MEMORY_SHIFT in allowed]
-        holders[word] = len({chunk >> MEMORY_SHIFT for chunk in chunks})
-        summaries = sum(chunk == summary_id(chunk >> MEMORY_SHIFT) for chunk in chunks)
-        summary_shares[word] = summaries / max(1, holders[word])
-        for chunk in chunks:
-            if not chunk & TEMPLATE_BIT:
-                passages[chunk].add(word)
+        summaries = set(map(summary_id, {chunk >> MEMORY_SHIFT for chunk in chunks}))
+        holders[word] = len(summaries)
+        summary_shares[word] = len(summaries.intersection(chunks)) / max(1, holders[word])
+        passages |= {chunk: passages.get(chunk, _NONE) | {word} for chunk in chunks if not chunk & TEMPLATE_BIT}
     prompt = _Prompt(holders, summary_shares, len(allowed), catalog.store.settings.agents.surface_coverage)
+    is_answered_by = cache(prompt.is_answered_by)  # thousands of passages hold the same few words
     strong = set()
     for chunk, held in passages.items():
-        in_summary = passages.get(summary_id(chunk >> MEMORY_SHIFT), set())
-        if prompt.is_answered_by(held | in_summary, in_summary):
+        in_summary = passages.get(summary_id(chunk >> MEMORY_SHIFT), _NONE)
+        if is_answered_by(held | in_summary, in_summary):
             strong.add(chunk >> MEMORY_SHIFT)
     return strong
 
@@ -59,7 +58,7 @@ class _Prompt:
         rare = max(_RARE_COUNT, self.size * _RARE_SHARE)
         self.rare_names = {word for word, count in holders.items() if count <= rare and is_name(word)}
 
-    def is_answered_by(self, held: Set[str], in_summary: Set[str]) -> bool:
+    def is_answered_by(self, held: frozenset[str], in_summary: frozenset[str]) -> bool:
         """`held` are its words in one passage or in the memory's summary, and `in_summary` those in the latter."""
         weight = sum(self.weights[word] for word in held)
         by_chance = self.size * math.exp(-weight)

@@ -5,7 +5,6 @@ from collections.abc import Set
 from contextlib import closing
 from functools import lru_cache
 from itertools import islice, pairwise
-from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
 from memtui.engine.base.words import STOP_WORDS, indexed_form, phrase_key, segmented, unsegmented, words_of
@@ -177,7 +176,7 @@ class TermBuilder:
 def _edits_at(word: str, position: int) -> list[str]:
     """What the word would be if the letter there were swapped with the next, extra, wrong, or after a missing one."""
     head, letter, tail = word[:position], word[position], word[position + 1 :]
-    letters = sorted({*ascii_lowercase, *word})
+    letters = sorted({*"abcdefghijklmnopqrstuvwxyz", *word})
     changed = (head + other + rest for rest in (tail, letter + tail) for other in letters)
     return [head + tail[0] + letter + tail[1:], head + tail, *changed]
 

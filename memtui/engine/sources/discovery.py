@@ -25,8 +25,10 @@ class FoundFile(NamedTuple):
     is_link: bool
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Listing:
+    """What a look at the sources found."""
+
     files: dict[str, FoundFile] = field(default_factory=dict)
     #: Folders that could not be listed. What was indexed below them is not treated as deleted.
     unreachable: list[str] = field(default_factory=list)
