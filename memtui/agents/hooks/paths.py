@@ -2,19 +2,45 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
 
 from memtui.agents.clients.events import Event
 from memtui.engine.recalling import ToolUse
 
 _MARKDOWN = (".md", ".mdc", ".markdown")
 _MAX_COMMAND = 5000
-_READS = r"\s*(?:cat|head|tail|less|more|bat|nl|sed(?! .*-i))\s"
-_WRITES = r"\s*(?:(?:git )?(?:rm|mv)|cp|tee|touch|(?:sed|perl) .*-\w*i\S*)\s"
-_ONLY_LOOKS = r"\s*(?:ls|tree|find|fd|wc|stat|file|echo|grep|rg|diff|cd|git (?:add|blame|diff|log|show|status))\s"
+_MOST_MATCHES = 20
+_STARTERS = r"\w+=.*|[!{]|\d+[smh]?|sudo|env|time|timeout|nohup|exec|if|then|else|elif|while|do"
+_READERS = frozenset({"cat", "head", "tail", "less", "more", "bat", "nl", "sed"})
+_WRITERS = frozenset({"rm", "mv", "tee", "touch", "git rm", "git mv"})
+_LOOKERS = r"ls|tree|find|fd|wc|stat|file|echo|grep|rg|diff|git (?:add|blame|diff|grep|log|show|status)"
 # Its text is data. What follows the marker on the same line is kept.
 _HERE_DOCUMENT = r"""(?s)<<-? ?['"]?(\w++)['"]?([^\n]*+)\n.*?(?:\n\s*\1\b|\Z)"""
-_PATH = r"""'([^'\n]+\.\w+)'|"([^"\n$]+\.\w+)"|(?<![^\s=>])([\w.~/@+-]*[./][\w.~/@+-]*\w)(?!\S)"""
+_QUOTED = r"""'([^']*+)'|"((?:[^"\\]|\\.)*+)"|\\(.)"""
+_LIKE_A_PATH = r"[\w.~/@+${}-]*[./][\w-]*\w|.*\.md"
+_SEPARATORS = tuple(";&|()`\n")
+_TOKEN = rf"""#.*|\d?>+&?|[;&|()`\n]|(?:{_QUOTED}|[^\s;&|()`<>'"\\])+"""
+
+
+class ShellFiles(NamedTuple):
+    """The files that a shell line names, as absolute paths."""
+
+    #: Run, or passed on to a program.
+    used: list[str]
+    read: list[str]
+    written: list[str]
+    #: Only listed, searched or compared.
+    looked_at: list[str]
+
+
+class _Command(NamedTuple):
+    folder: str
+    #: Without quotes, and without whatever only starts the program.
+    words: list[str]
+    outputs: list[str]
 
 
 def project_path(root: str, path: str, cwd: str = "") -> str:
@@ -64,30 +90,89 @@ def tool_use(event: Event, root: str, *, rules_on_read: bool) -> ToolUse:
         return ToolUse(files if rules_on_read else (), read=_markdown(files))
     if tool.kind != "shell":
         return ToolUse()
-    command = re.sub(_HERE_DOCUMENT, r"\2", tool.request[:_MAX_COMMAND])
-    used, read, written = _files_in(command)
-    return ToolUse(resolved(used + written), command, _markdown(resolved(read)), _markdown(resolved(written)))
+    line = _without_data(tool.request)
+    commands = list(_commands_in(line, event.cwd or root))
+    used, read, written, _ = _files_of(commands)
+    # A note cites `alembic upgrade`, however the program is started.
+    plain = (" ".join([os.path.basename(words[0]), *words[1:3]]) for _, words, _ in commands if words)
+    line = "\n".join([line, *plain])
+    return ToolUse(resolved(used + written), line, _markdown(resolved(read)), _markdown(resolved(written)))
 
 
-def _files_in(command: str) -> tuple[list[str], list[str], list[str]]:
-    """By the look of a shell line: the files that it runs or passes on, that it reads, and that it changes."""
-    used: list[str] = []
-    read: list[str] = []
-    written: list[str] = []
-    for part in re.split(r"[;&|\n]+", command):
-        arguments, _, target = part.partition(">")
-        written += _paths(target)
-        if re.match(_WRITES, arguments):
-            written += _paths(arguments)
-        elif re.match(_READS, arguments):
-            read += _paths(arguments)
-        elif not re.match(_ONLY_LOOKS, arguments):
-            used += _paths(arguments)
-    return used, read, written
+def shell_files(line: str, folder: str) -> ShellFiles:
+    """By the look of a line that starts in this folder. Nothing is run."""
+    return _files_of(list(_commands_in(_without_data(line), folder)))
 
 
-def _paths(text: str) -> list[str]:
-    return ["".join(groups) for groups in re.findall(_PATH, text)]
+def _without_data(line: str) -> str:
+    return re.sub(_HERE_DOCUMENT, r"\2", line[:_MAX_COMMAND]).replace("\\\n", " ")
+
+
+def _commands_in(line: str, folder: str) -> Iterator[_Command]:
+    """Each simple command, with the folder that `cd` has led to."""
+    words: list[str] = []
+    outputs: list[str] = []
+    outer_folders, is_output = [], False
+    for token in (match[0] for match in re.finditer(_TOKEN, f"{line}\n")):
+        if token in _SEPARATORS:
+            if words[:1] == ["cd"]:
+                # After the tool, some clients report the folder that it has already changed to.
+                folder = next(filter(os.path.isdir, _paths(folder, words[-1])), folder)
+            elif len(words) == 3 and re.fullmatch(r"(?:\S*/)?(?:ba|z)?sh -\w*c", " ".join(words[:2])):
+                yield from _commands_in(words[2], folder)
+            elif words or outputs:
+                yield _Command(folder, words, outputs)
+            if token == "(":
+                outer_folders.append(folder)
+            elif token == ")" and outer_folders:
+                folder = outer_folders.pop()
+            words, outputs, is_output = [], [], False
+        elif not token.startswith("#"):
+            word = re.sub(_QUOTED, r"\1\2\3", token)
+            is_redirection = token.lstrip("0123456789").startswith(">")
+            if is_output:
+                outputs.append(word)
+            elif not is_redirection and (words or not re.fullmatch(_STARTERS, word)):
+                words.append(word)
+            is_output = is_redirection
+
+
+def _files_of(commands: list[_Command]) -> ShellFiles:
+    files = ShellFiles([], [], [], [])
+    for folder, words, outputs in commands:
+        files.written.extend(_files_among(folder, outputs))
+        program = " ".join(words[:2]) if words[:1] == ["git"] else os.path.basename("".join(words[:1]))
+        named = _files_among(folder, words[1:])
+        is_in_place = program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in words)
+        if program in _WRITERS or is_in_place:
+            files.written.extend(named)
+        elif program == "cp":
+            files.used.extend(named)
+            files.written.extend(_files_among(folder, words[-1:]))
+        elif program in _READERS:
+            files.read.extend(named)
+        elif re.fullmatch(_LOOKERS, program):
+            files.looked_at.extend(named)
+        else:
+            files.used.extend(_files_among(folder, words))
+    return files
+
+
+def _files_among(folder: str, words: list[str]) -> list[str]:
+    """Those that exist, or look like a path. One may follow `--option=`, or come before `::test_name`."""
+    names = (re.sub(r"^-[\w-]*=|::.*", "", word) for word in words)
+    paths = ((name, path) for name in names if not name.startswith("-") for path in _paths(folder, name))
+    return [path for name, path in paths if re.fullmatch(_LIKE_A_PATH, name) or os.path.isfile(path)]
+
+
+def _paths(folder: str, word: str) -> list[str]:
+    """Only a pattern for Markdown files is expanded, since any of those may be a memory."""
+    name = os.path.expanduser(os.path.expandvars(word))
+    if "*" in name and name.lower().endswith(_MARKDOWN):
+        from glob import iglob
+
+        return [os.path.join(folder, found) for found in islice(iglob(name, root_dir=folder), _MOST_MATCHES)]
+    return [os.path.join(folder, name)]
 
 
 def _markdown(paths: tuple[str, ...]) -> tuple[str, ...]:

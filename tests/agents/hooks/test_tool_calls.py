@@ -7,6 +7,8 @@ import time
 
 import pytest
 
+from memtui.agents.clients.events import Event, ToolCall
+from memtui.agents.hooks.paths import tool_use
 from memtui.engine import AgentUse
 from memtui.engine.recalling import Gate, Recall
 from memtui.engine.storage.agent_edits import edit_of
@@ -64,6 +66,8 @@ def test_the_reply_is_the_citing_line_and_decides_nothing_about_the_tool(project
         ("`terraform apply`", "sudo terraform apply -auto-approve", "terraform plan"),
         ("`pytest -x`", "uv run pytest tests/", "echo pytest"),
         ("`golangci-lint --fix`", "golangci-lint --fix ./...", "echo golangci-lint"),
+        ("`alembic upgrade head`", "(timeout 60 .venv/bin/alembic upgrade head)", "echo .venv/bin/alembic upgrade"),
+        ("`tests/test_pool.py`", "pytest tests/test_pool.py::test_size", "grep -n 'a|b' tests/test_pool.py"),
         ("`scripts/deploy.sh`", "bash ./scripts/deploy.sh prod", "cat scripts/deploy.sh"),
         ("`conf/app.ini`", "cat > conf/app.ini <<EOF\na\nEOF", "cat > notes.txt <<EOF\nconf/app.ini\nEOF"),
     ],
@@ -72,6 +76,31 @@ def test_a_command_gets_those_that_cite_it(project, cited, command, unrelated):
     project.note("rule", f"Never use {cited} on a Friday.", title="rule")
     assert run(project, unrelated) == ""
     assert titles(run(project, command)) == ["rule"]
+
+
+@pytest.mark.parametrize(
+    ("command", "read", "written"),
+    [
+        ("sed -n '1,20p' memory/ci-issues.md", ["ci-issues"], []),
+        ("sed -Ei.bak s/a/b/ memory/ci-issues.md", [], ["ci-issues"]),
+        ("cd memory && cat otter.md 2>&1 | tail", ["otter"], []),
+        ("(cd memory; rm otter.md); /bin/cat memory/ci-issues.md", ["ci-issues"], ["otter"]),
+        ("bash -lc 'LANG=C head memory/otter.md'", ["otter"], []),
+        ("if true; then sudo rm \\\n  memory/*.md; fi", [], ["ci-issues", "otter"]),
+        ("cp memory/otter.md memory/sea\\ otter.md", [], ["sea otter"]),
+        ('echo "a > memory/otter.md" >>"$NOTES/new.md" # rm memory/otter.md', [], ["new"]),
+        ('git commit -m "Tidy; rm memory/otter.md"', [], []),
+        ("cd; ) cat 'memory/otter.md", ["otter"], []),
+    ],
+)
+def test_a_shell_line_is_read_as_the_shell_would(project, monkeypatch, command, read, written):
+    monkeypatch.setenv("NOTES", str(project.root / "memory"))
+    project.write("memory/otter.md", "One.")
+    project.write("memory/ci-issues.md", "Two.")
+    call = Event(cwd=str(project.root), tool=ToolCall("Bash", "shell", request=command))
+    use = tool_use(call, str(project.root), rules_on_read=False)
+    assert sorted(use.read) == [f"memory/{name}.md" for name in read]
+    assert sorted(use.written) == [f"memory/{name}.md" for name in written]
 
 
 def test_a_folder_that_many_cite_or_that_is_far_above_gives_only_rules(project):
