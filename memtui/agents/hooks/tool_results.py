@@ -4,7 +4,7 @@ import os
 import re
 
 from memtui.agents.clients.events import Event
-from memtui.agents.hooks.paths import project_path, worktree_of
+from memtui.agents.hooks.paths import project_path, shell_files, worktree_of
 from memtui.engine import Library
 from memtui.engine.capturing import ToolResult, sanitize
 
@@ -32,7 +32,9 @@ def capturable(event: Event, library: Library) -> list[ToolResult]:
     # A captured copy of a private memory would be public.
     request, output = (text[: _OUTPUT_CHARACTERS * 10] for text in (tool.request, tool.output))
     shows_memories = re.search(_MEMORIES_IN_OUTPUT, output) or re.search(_MEMORIES_IN_REQUEST, request)
-    if shows_memories or any(_is_off_limits(file, library) for file in files):
+    named = shell_files(tool.request if tool.kind == "shell" else "", event.cwd or root)
+    shown = (project_path(root, file) for file in (*named.read, *named.looked_at) if os.path.isfile(file))
+    if shows_memories or any(_is_off_limits(file, library) for file in (*files, *shown)):
         return []
     texts = {"request": fit(tool.request), "output": fit(tool.output), "replaced": fit(tool.replaced)}
     failed = tool.outcome == "failed"

@@ -14,6 +14,7 @@ from memtui.engine.capturing.memorability import TYPES, memorability
 from memtui.engine.capturing.observations import Observation
 from memtui.engine.capturing.results import ToolResult
 from memtui.engine.capturing.transcript import sanitize
+from memtui.engine.capturing.withheld_text import quotes_withheld
 from memtui.engine.recalling.gate import Gate
 from memtui.engine.search.query import Filter
 
@@ -126,6 +127,8 @@ class Capture:
                 progress.waiting[observation.key] = observation
 
     def _keep(self, observation: Observation, earlier: tuple[int, str] | None) -> tuple[int, str] | None:
+        if quotes_withheld(self.gate, observation.text):
+            return None
         library = self.library
         fields: dict[str, Any] = {name: getattr(observation, name) for name in ("title", "type", "concepts")}
         fields["files"] = [path for path in observation.files if (library.root / path).is_file()] or observation.files

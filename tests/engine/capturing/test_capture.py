@@ -45,6 +45,26 @@ def text_of(project, memory):
     return (project.root / memory.path).read_text()
 
 
+@pytest.mark.parametrize(
+    ("path", "fields", "command", "captured"),
+    [
+        ("docs/plan.txt", "", "cat docs/plan.txt", 1),
+        (".env", "", "cd docs/.. && grep -i cause .env", 0),
+        ("docs/solutions/plan.md", "", "cd docs/solutions && tail -n 1 plan.md", 0),
+        ("memory/plan.md", "sensitivity: secret", "grep -rh cause .", 0),
+        ("memory/plan.md", "scope: hr", "python show.py", 0),
+    ],
+)
+def test_no_command_gets_secrets_into_a_capture(capturing, path, fields, command, captured):
+    text = (
+        "Gotcha: the root cause was that the okapi group is leaving in April, and it turns out we decided to freeze "
+        "promotions because the money is gone for the entire research division."
+    )
+    capturing.write("docs/index.txt", "")
+    capturing.write(path, f"---\n{fields}\n---\n{text}\n")
+    assert sum(bool(memory.origin) for memory in replay(capturing, day.bash(command, text))) == captured
+
+
 def test_a_days_events_leave_six_useful_memories_and_a_boundary_at_each_change_of_topic(capturing):
     library, before = capturing.open(), capturing.files()
     seen, boundaries = {}, []
