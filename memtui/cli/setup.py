@@ -6,6 +6,7 @@ from memtui.agents.clients import CLIENTS
 from memtui.agents.setup.changes import apply_changes
 from memtui.agents.setup.options import Options
 from memtui.agents.setup.planning import Setup
+from memtui.agents.setup.program import doubt_about
 from memtui.cli.commands import Handler
 from memtui.cli.console import ask, can_ask, confirm, notify, open_library, print_diff, print_result
 from memtui.cli.parser import add_yes
@@ -42,8 +43,8 @@ def setup(options: Namespace) -> int:
         print_diff(change.diff)
     for notice in plan.notices:
         notify(notice)
-    if changes and not options.remove and wanted.program != ["memtui"]:
-        notify("memtui is not on PATH, so the config names its full path, and will not work on another machine.")
+    if changes and not options.remove and (doubt := doubt_about(wanted.program)):
+        notify(doubt)
     files = counted(len(changes), "file")
     if changes and not options.dry_run:
         confirm(options, f"Change {files} in {changes[0].root}?")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from memtui.agents.clients.base import Client
@@ -38,10 +39,13 @@ _HOOKS = {
 }
 
 
-def edit_hooks(config: JsonText, client: Client, options: Options, like: JsonText | None = None) -> None:
-    """New entries copy one that is there. With `like`, all take the command and events of those other settings."""
+def edit_hooks(config: JsonText, client: Client, options: Options, scope: str, like: JsonText | None = None) -> None:
+    """New entries copy one that is there, or take the server's `scope`.
+
+    With `like`, all take the command and events of those other settings.
+    """
     hooks = _HOOKS[client.name]
-    model = _command_in(like or config, client)
+    model = _command_in(like or config, client) or replace(options, scope=scope).hook_command(client, None)
     for event, kinds in {**hooks.events, **hooks.for_capture}.items():
         places = own_hooks(config.get("hooks", event))
         is_present = bool(places or (like and own_hooks(like.get("hooks", event))))

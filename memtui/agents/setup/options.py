@@ -1,11 +1,14 @@
 """What the user asked setup for, and the commands that follow from it."""
 
+import re
 import shlex
 from dataclasses import dataclass, field
 
 from memtui.agents.clients.base import Client
 from memtui.agents.clients.installed import QUIETLY
 from memtui.agents.setup.program import memtui_command, with_flag, with_program
+
+_SHELL_WORD = r"""(?s)(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^ \t\r\n'"\\])+"""
 
 
 @dataclass(kw_only=True)
@@ -35,4 +38,5 @@ class Options:
         words = with_flag(words, "--scope", self.scope)
         if self.capture is not None and not is_default:  # in Claude Code, the hook on tool results turns it on
             words = [*(word for word in words if word != "--capture"), *["--capture"] * self.capture]
-        return (line if words == before else shlex.join(words)) + QUIETLY
+        spelling = dict(zip(before, re.findall(_SHELL_WORD, line), strict=False))  # quoting would kill `~` and `$HOME`
+        return (line if words == before else " ".join(spelling.get(w) or shlex.quote(w) for w in words)) + QUIETLY

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -34,6 +35,8 @@ class Setup:
         #: The client's own folder.
         self.folder = Path(client.user_folder()).absolute() if options.user else root / client.folder
         self.notices: list[str] = []
+        #: The scope in the server's entry, once that has been worked out.
+        self._scope = ""
 
     def changes(self) -> list[Change]:
         plans = {"claude": self._claude, "codex": self._codex, "gemini": self._gemini, "opencode": self._opencode}
@@ -43,17 +46,15 @@ class Setup:
         commands = [self._slash_command(name, self.folder / f"commands/memtui/{name}.md") for name in SLASH_COMMANDS]
         if self.options.user:
             servers = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~").expanduser().absolute() / ".claude.json"
-            settings = self._json(self.folder / "settings.json", self._hooks, self._claude_permissions)
-            return [self._json(servers, self._claude_server), settings, *commands]
+            server = self._json(servers, self._claude_server)
+            return [server, self._json(self.folder / "settings.json", self._hooks, self._claude_permissions), *commands]
+        server = self._json(self.root / ".mcp.json", self._claude_server)
         # The shared settings reach teammates. A start in a subfolder reads only the local ones.
         shared = self._json(self.folder / "settings.json", self._hooks)
         like = JsonText(shared.after or "{}")
         local = self._json(
-            self.folder / "settings.local.json",
-            lambda config: edit_hooks(config, self.client, self.options, like),
-            self._claude_permissions,
+            self.folder / "settings.local.json", partial(self._hooks, like=like), self._claude_permissions
         )
-        server = self._json(self.root / ".mcp.json", self._claude_server)
         return [server, shared, local, *self._ignoring(local), *commands]
 
     def _codex(self) -> list[Change]:
@@ -84,8 +85,10 @@ class Setup:
         commands = [(name, folder / f"memtui-{name}.md") for folder in folders for name in SLASH_COMMANDS]
         return [*changes, self._opencode_plugin(changes), *(self._slash_command(*command) for command in commands)]
 
-    def _hooks(self, config: JsonText) -> None:
-        edit_hooks(config, self.client, self.options)
+    def _hooks(self, config: JsonText, like: JsonText | None = None) -> None:
+        edit_hooks(config, self.client, self.options, self._scope, like)
+        if config.get("disableAllHooks") is True and not self.options.remove:
+            self.notices.append("disableAllHooks is set, so memtui's hooks will not run until you take it out.")
 
     def _server(self, config: JsonText) -> None:
         place = ("mcpServers", "memtui")
@@ -93,6 +96,7 @@ class Setup:
             config.remove(*place)
             return
         command, *arguments = self.options.server_command(_words(config.get(*place)))
+        self._scope = flag_value(arguments, "--scope")
         config.set(*place, "command", value=command)  # key by key, so that the user's `env` stays
         config.set(*place, "args", value=arguments)
 
@@ -128,6 +132,7 @@ class Setup:
             return
         is_new = table.values is None
         command, *arguments = self.options.server_command(_words(table.values))
+        self._scope = flag_value(arguments, "--scope")
         table.set({"command": command, "args": arguments})
         if is_new:
             # Otherwise the first request may lack the tools, and `codex exec` refuses to save.

@@ -14,6 +14,15 @@ def memtui_command() -> list[str]:
     return [str(script)] if script.is_file() else [sys.executable, "-m", "memtui"]
 
 
+def doubt_about(program: list[str]) -> str:
+    """Why a client may not find it, if there is a reason. Its hooks would then fail in silence."""
+    if program != ["memtui"]:
+        return "memtui is not on PATH, so the config names its full path, and will not work on another machine."
+    if sys.prefix != sys.base_prefix and Path(shutil.which("memtui") or "").is_relative_to(sys.prefix):
+        return f"memtui is on PATH through {sys.prefix}. Start the agent with that active, or install it with pipx."
+    return ""
+
+
 def with_program(words: list[str], program: list[str]) -> list[str]:
     """Replace a full path to memtui that is no longer needed, or no longer there. A launcher such as `uvx` stays."""
     first = str(words[0])

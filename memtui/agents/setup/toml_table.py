@@ -8,8 +8,8 @@ import re
 import tomllib
 from typing import Any
 
-_HEADER = re.compile(r"(?m)^[ \t]*\[\[?[ \t]*([\w\"'. /-]+?)[ \t]*\]\]?[ \t]*(?:#.*)?\r?$")
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_HEADER = re.compile(rf"(?m)^[ \t]*\[\[?((?:{_STRING}|[\w. \t-])++)\]\]?[ \t]*(?:#.*)?\r?$")
 _VALUE = rf"""{_STRING}|\[(?:{_STRING}|#.*+|[^\]"'#])*+\]|\w++"""
 
 
@@ -59,7 +59,7 @@ class TomlTable:
         headers = list(_HEADER.finditer(text))
         spans = []
         for header, end in zip(headers, [*(later.start() for later in headers[1:]), len(text)], strict=False):
-            if re.sub(r"[\"' ]", "", header[1]).split(".")[:2] == [self.parent, self.name]:
+            if re.sub(r"[\"'\s]", "", header[1]).split(".")[:2] == [self.parent, self.name]:
                 lines = text[header.start() : end].splitlines(keepends=True)
                 while lines[-1].strip()[:1] in ("", "#"):
                     lines.pop()

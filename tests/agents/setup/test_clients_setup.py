@@ -113,6 +113,17 @@ def test_a_table_written_by_hand_keeps_its_other_keys_and_its_neighbours():
     assert table.text == "\n# About tui\n[tui]\nargs = []\n"
 
 
+@pytest.mark.parametrize(
+    "header", ['[hooks.state."/a/hooks.json:stop:0:0"]', '[plugins."docs@market"]', "[projects.'/c++ [old] (2)']"]
+)
+def test_the_tables_that_codex_adds_after_ours_stay(header):
+    later = f"{header}\nenabled = true\n"
+    table = TomlTable(f'[mcp_servers.memtui]\ncommand = "memtui"\n{later}', "mcp_servers", "memtui")
+    table.set({"args": ["mcp"]})
+    table.remove()
+    assert table.text == later
+
+
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(st.sampled_from(["", "# c", "a = 1", "[t]", "[[u]]", "[mcp_servers.x]", "b = [\n[1]\n]"]), unique=True),

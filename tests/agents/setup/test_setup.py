@@ -118,6 +118,30 @@ def test_an_option_written_with_an_equals_sign_can_be_taken_out(project, on_path
     assert config(project, ".mcp.json")["mcpServers"]["memtui"]["args"] == ["mcp"]
 
 
+@pytest.mark.parametrize("start", ["~/.local/bin/memtui hook", '"$VENV"/bin/memtui hook --root "$CLAUDE_PROJECT_DIR"'])
+def test_a_new_option_leaves_what_the_shell_expands_as_it_is(project, start):
+    project.write(".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [{"command": start}]}]}}))
+    setup(project, "claude", "--scope", "red team")
+    hooks = config(project, ".claude/settings.json")["hooks"]
+    assert {group["hooks"][0]["command"] for (group,) in hooks.values()} == {f"{start} --scope 'red team'{QUIETLY}"}
+
+
+def test_new_hooks_take_the_scope_of_a_server_written_by_hand(project, on_path):
+    project.write(".mcp.json", '{"mcpServers": {"memtui": {"command": "memtui", "args": ["mcp", "--scope=web"]}}}')
+    setup(project, "claude")
+    for file in CLIENTS["claude"].hook_files:
+        hooks = config(project, f".claude/{file}")["hooks"]
+        assert {group["hooks"][0]["command"] for (group,) in hooks.values()} == {"memtui hook --scope web" + QUIETLY}
+
+
+def test_it_says_what_would_keep_the_hooks_from_running(project, monkeypatch):
+    monkeypatch.setattr(program.sys, "prefix", "/venv")
+    monkeypatch.setattr(program.shutil, "which", lambda name: f"/venv/bin/{name}")
+    project.write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    said = setup(project, "claude").err
+    assert "disableAllHooks is set" in said and "on PATH through /venv" in said
+
+
 def test_a_hook_with_an_unclosed_quote_is_named(project):
     hooks = {"Stop": [{"hooks": [{"command": "memtui hook --scope ana's"}]}]}
     project.write(".claude/settings.json", json.dumps({"hooks": hooks}))
