@@ -38,6 +38,16 @@ def test_an_agent_can_ask_for_findings_and_hears_of_nothing_withheld(drifted):
     assert listed["total"] == 3 and "quokka" not in str(listed)
 
 
+def test_a_finding_does_not_tell_which_headings_a_withheld_memory_has(project):
+    project.write("memory/plan.md", "---\nsensitivity: secret\n---\n# Plan\n")
+    project.write("memory/open.md", "# Open\n")
+    project.write("memory/links.md", "[a](plan.md#layoffs) [b](open.md#gone) [[plan#sale]] [c]\n\n[c]: plan.md#x\n")
+    assert len(project.open().checks.run().problems) == 4
+    with in_process(project) as agent:
+        (row,) = agent("memory_list", findings=True)["memories"]
+    assert [finding["cited"] for finding in row["findings"]] == ["open.md#gone"]
+
+
 def test_every_way_of_being_given_a_drifted_memory_says_so(drifted):
     moved = "`src/hooks.py` has moved to `src/kiln/hooks.py`"
     assert moved not in hook(drifted, "UserPromptSubmit", prompt="kiln hooks")  # a hook never waits for a check
