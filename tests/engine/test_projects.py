@@ -296,3 +296,4 @@ def test_a_project_whose_store_is_in_git_is_searched_from_its_files(three):
     commit_all(blog)
     assert found(shop, "comments") == [("blog", "Comments")]
     assert (listed(shop)["blog"]["memories"], git(blog, "status", "--short")) == (2, "")
+    assert shop.run("search", "--all", "comments").err.count("git rm -r --cached .memtui") == 1

@@ -76,6 +76,8 @@ class AllProjects:
         self.skipped: list[Skipped] = []
         self.names: dict[Path, str] = {}
         self._libraries: dict[Path, Library] = {}
+        #: What opening each project had to say, until a search has passed it on.
+        self._notices: dict[Path, list[str]] = {}
         self._repeats: dict[Path, set[int]] = {}
         #: The projects that may have memories without vectors.
         self._to_embed: set[Path] = set()
@@ -159,6 +161,9 @@ class AllProjects:
         except EXPECTED_ERRORS:  # damage that showed only now
             self._skip_those_that_fail(query, options)
             results = self._search(query, options)
+        for notices in self._notices.values():
+            results.notices += notices
+            notices.clear()
         results.seconds = time.perf_counter() - started
         return results
 
@@ -173,6 +178,7 @@ class AllProjects:
 
     def _visit(self, root: Path) -> Library:
         library = Library.visit(root, self.embedder)
+        self._notices.setdefault(root, library.take_notices())
         # One project's config must not lift its memories above the others'.
         library.settings.search, library.settings.ranking = self.settings.search, self.settings.ranking
         return library

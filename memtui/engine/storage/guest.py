@@ -43,6 +43,7 @@ class GuestStore(Store):
             try:
                 if location.kind in ("own", "tracked"):
                     self._open_at(location, offer_recovery)
+                    self.notices += [f"{location.cause} {location.cure}"] if location.cause else []
                     return
             except trust.ForeignState as error:
                 raise StoreError(f"{own / STATE_FILE} was not written by memtui ({error}).") from None
