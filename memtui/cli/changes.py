@@ -69,7 +69,8 @@ def _list(library: Library, rows: Sequence[InboxRow], options: Namespace) -> Non
 def _revert(library: Library, rows: Sequence[InboxRow], options: Namespace) -> int:
     chosen = library.changes.revertible(rows) if options.all else [part for row in rows for part in row.parts]
     if options.all and (left := len(rows) - len(chosen)):
-        notify(f"Left out {counted(left, 'row')}: what git did, and instruction files, are only reverted by name.")
+        reasons = "git's work, an instruction file, or a memory whose path another has taken"
+        notify(f"Left out {counted(left, 'row')}: {reasons}. Revert those by name.")
     if options.dry_run:
         options.diff = True
         _list(library, chosen, options)
