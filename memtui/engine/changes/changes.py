@@ -91,8 +91,10 @@ class Changes:
         shown = {row.memory_id: row.shown for row in self._rows()}
         new = {part.id: part.after for row in rows for part in row.parts if shown.get(part.id) != part.after}
         if new:
-            with suppress(StoreBusy), self.store.lock(_LISTING_WAIT), transaction(self.store.state):
-                unaccepted.mark_shown(self.store.state, new)
+            with suppress(StoreBusy), self.store.lock(_LISTING_WAIT):
+                with transaction(self.store.state):
+                    unaccepted.mark_shown(self.store.state, new)
+                self.store.refresh_recovery_copy(())
 
     def require_as_shown(self, changes: Iterable[Change]) -> None:
         """Raises `Conflict` if a file has changed since `mark_shown`. One that was never shown passes."""
@@ -125,6 +127,7 @@ class Changes:
                 ids += unaccepted.expire(self.store.state, self.store.clock())
             with self.store.objects.pack() as pack:
                 unaccepted.drop_unneeded_texts(self.store.state, pack, ids)
+            self.store.refresh_recovery_copy(())
         if stale := len(wanted) - len(accepted):
             self.store.notices.append(f"{stale:,} changed again since the list was shown, and not accepted.")
         return accepted

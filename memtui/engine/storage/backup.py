@@ -3,7 +3,7 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,8 @@ from memtui.engine.storage.database import STATE_FILE, connect, connect_read_onl
 from memtui.engine.storage.objects import Objects
 from memtui.engine.storage.origin import Origin, existed_at
 from memtui.engine.storage.state_copy import copy_changes
+from memtui.engine.storage.text_pack import Text, TextPack
+from memtui.engine.storage.unaccepted import irreplaceable_texts
 
 #: `in use` by a store that exists; `cleaned`, if its project has lost the store and would get it back; or `orphaned`.
 CopyStatus = Literal["in use", "cleaned", "orphaned"]
@@ -110,6 +112,7 @@ class RecoveryCopy:
         self._follow_move(origin)
         marker = self.folder / "complete"
         in_place = self.exists and (store / STATE_FILE).stat().st_size > _COPIED_WHOLE
+        is_whole = new_objects is None
         if new_objects is None or not marker.exists():
             new_objects, in_place = own.names() - self.objects.names(), False
         marker.unlink(missing_ok=True)
@@ -119,6 +122,7 @@ class RecoveryCopy:
         _mirror(store / "memory", self.folder / "memory", remove_others=True)
         if not (in_place and copy_changes(store / STATE_FILE, self.folder / STATE_FILE)):
             copy_database(state, self.folder / STATE_FILE)
+        self._mirror_texts(own, state, leave_no_trace=is_whole)
         described = {"root": os.fsencode(store.parent), "origin": origin.to_bytes()} if origin != self.origin else {}
         replace_files([*((self.folder / name, data) for name, data in described.items()), (marker, b"")])
 
@@ -128,6 +132,9 @@ class RecoveryCopy:
         Objects(store / "objects").copy_from(self.objects, self.objects.names())
         self.restore_memories(store)
         with closing(connect(self.folder / STATE_FILE)) as state:
+            with self.objects.pack() as spare, Objects(store / "objects").pack() as own:
+                if spare.memory_ids():  # a copy from an earlier release has no texts, and no table that names them
+                    own.update(_lacking(own, spare, irreplaceable_texts(state)))
             copy_database(state, store / STATE_FILE)
 
     def restore_memories(self, store: Path) -> int:
@@ -148,6 +155,14 @@ class RecoveryCopy:
         path = self.folder / STATE_FILE
         with closing(connect(path)) as state:
             return path.stat().st_size > 0 and not integrity_problems(state)
+
+    def _mirror_texts(self, objects: Objects, state: sqlite3.Connection, *, leave_no_trace: bool) -> None:
+        """The part of the pack that the inbox needs after a clean. A text that the store has erased goes here too."""
+        with objects.pack() as own, self.objects.pack() as spare:
+            wanted = {key: hashes for key, hashes in irreplaceable_texts(state).items() if own.has(key, hashes[0])}
+            spare.update(_lacking(spare, own, wanted), dict.fromkeys(spare.memory_ids(), ("", "")) | wanted)
+            if leave_no_trace:
+                spare.erase_deleted_text()
 
     def _is_from(self, project: Project, now: Origin) -> bool:
         if origin := self.origin:
@@ -184,6 +199,13 @@ def remove_unfinished_writes(folder: Path) -> None:
     """A kill can leave a whole copy of the state under a temporary name. The caller holds the store's lock."""
     for file in folder.glob("*.tmp"):
         file.unlink(missing_ok=True)
+
+
+def _lacking(target: TextPack, source: TextPack, wanted: dict[int, tuple[str, str]]) -> Iterator[Text]:
+    for key, hashes in wanted.items():
+        yield from filter(
+            None, (source.get(key, digest) for digest in hashes if digest and not target.has(key, digest))
+        )
 
 
 def _peek(path: Path, key: str) -> str | None:

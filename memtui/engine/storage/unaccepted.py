@@ -21,6 +21,8 @@ KEPT_DAYS = 30
 AGENT = "agent"
 
 _FOREIGN = "foreign"
+# Every change compares these with the recovery copy, so their number is bounded.
+_MOST_COPIED = 2000
 _ROWS = """SELECT memory_id, accepted_path, accepted_hash, actor, index_line, shown, path, hash, status, seen
            FROM unaccepted JOIN identities ON id = memory_id"""
 
@@ -133,6 +135,15 @@ def needed_texts(state: sqlite3.Connection, ids: Iterable[int]) -> dict[int, tup
                WHERE id = ? AND (status = 'present' OR memory_id IS NOT NULL)"""
     rows = ((key, state.execute(query, (key,)).fetchone()) for key in ids)
     return {key: (row[0], row[1]) if row else ("", "") for key, row in rows}
+
+
+def irreplaceable_texts(state: sqlite3.Connection) -> dict[int, tuple[str, str]]:
+    """As `needed_texts`, for the memories that git may not bring back: those that wait, or lie outside the project."""
+    query = """SELECT id, hash, coalesce(accepted_hash, '') FROM identities LEFT JOIN unaccepted ON memory_id = id
+               WHERE id IN (SELECT memory_id FROM unaccepted
+                            UNION SELECT id FROM identities WHERE path GLOB '/*' AND status = 'present')
+               ORDER BY path GLOB '/*' DESC, seen DESC LIMIT ?"""
+    return {row[0]: (row[1], row[2]) for row in state.execute(query, (_MOST_COPIED,))}
 
 
 def drop_unneeded_texts(state: sqlite3.Connection, pack: "TextPack", ids: Iterable[int] | None = None) -> None:

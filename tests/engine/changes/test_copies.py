@@ -148,6 +148,46 @@ def test_the_inbox_travels_with_its_project(project, library, travel):
         assert moved.document(1).text == OTTER
 
 
+class TestAfterAClean:
+    @pytest.fixture
+    def folder(self, project, library, home):
+        commit_all(project)
+        index = "- [Heron](heron.md)\n- [Key](key.md)\n"
+        folder = claude_folder(home, project, MEMORY=index, heron="It stands.", key=f"The password is {SECRET}.")
+        Sources(library).add("claude-code")
+        project.close()
+        (folder / "heron.md").unlink()
+        (folder / "MEMORY.md").write_text("- [Key](key.md)\n")
+        project.write("memory/walrus.md", "Changed.")
+        assert len(project.run("changes", "--json").json["changes"]) == 3
+        return folder
+
+    def test_what_waited_and_what_went_since_can_be_reverted(self, project, folder):
+        git(project, "clean", "-xfd")
+        (folder / "key.md").unlink()
+        assert project.run("changes", "--revert", "--all", "--yes").code == 0
+        assert {file.name: file.read_text() for file in folder.iterdir()} == {
+            "MEMORY.md": "- [Heron](heron.md)\n- [Key](key.md)\n",
+            "heron.md": "It stands.",
+            "key.md": f"The password is {SECRET}.",
+        }
+        assert project.files()["memory/walrus.md"] == WALRUS.encode()
+
+    def test_what_was_accepted_stays_so(self, project, folder):
+        project.run("changes", "--accept")
+        git(project, "clean", "-xfd")
+        assert listed(project.open()) == {}
+        assert project.run("undo", "--memory", str(folder / "heron.md")).code == 0
+
+    @pytest.mark.parametrize("is_removed", [False, True])
+    def test_purged_text_is_not_in_the_recovery_copy(self, project, folder, is_removed):
+        assert traces(SECRET, user_data_folder())
+        if is_removed:
+            (folder / "key.md").unlink()
+        assert project.run("purge", str(folder / "key.md"), "--yes").code == 0
+        assert traces(SECRET, project.root, user_data_folder()) == []
+
+
 class TestAStrangersStore:
     def test_from_git_lists_nothing_and_reverts_nothing(self, project, library):
         (project.root / "memory/otter.md").unlink()
