@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from memtui.engine.base.project import Project
+from memtui.engine.base.text_files import decode
 from memtui.engine.checks.dating import Mention, Written, date_mentions
 from memtui.engine.checks.names import Past, absent_now, read_past
 from memtui.engine.checks.notes import DeadLink, Note
@@ -13,9 +14,11 @@ from memtui.engine.checks.paths import Fate, Paths
 from memtui.engine.checks.problem import Problem, ProblemKind
 from memtui.engine.checks.scripts import cited_script
 from memtui.engine.checks.spelling import path_spelling, wiki_spelling
-from memtui.engine.git.contents import ignored
+from memtui.engine.git.contents import blob_sizes, ignored, read_blobs
 from memtui.engine.git.history import Commit, History, last_of
+from memtui.engine.links.anchors import anchor_line
 from memtui.engine.parsing.citations import Citation
+from memtui.engine.parsing.document import Document
 
 
 class DriftCheck:
@@ -101,6 +104,8 @@ class DriftCheck:
 
     def _judge_link(self, note: Note, link: DeadLink, written: Written) -> Problem:
         problem, citation, here = link_problem(note, link), link.citation, self._git_path(note.memory.path)
+        if link.form == "anchor":
+            return caused_by(problem, self._anchor_loss(*link.place, written))
         fate = None
         if link.form == "wiki":
             fate = self.paths.fate_of_note(citation.target, here)
@@ -114,9 +119,21 @@ class DriftCheck:
             problem = self._with_fate(note, problem, fate, fix)
         if written.uncommitted or (link.target and self._git_path(link.target) in self.history.files):
             return caused_by(problem, self.history.now)
-        writer = written.commit if written.exact and link.form != "anchor" else None
+        writer = written.commit if written.exact else None
         was_never_alive = writer and (fate is None or writer.order > fate.change.commit.order)
         return caused_by(problem, writer) if was_never_alive else problem
+
+    def _anchor_loss(self, stored: str, anchor: str, written: Written) -> Commit | None:
+        """The commit that took the heading away, or that wrote a link which never worked."""
+        path, repository = self._git_path(stored), self.history.repository
+        changes = self.history.changes.get(path, [])
+        versions = read_blobs(repository, blob_sizes(repository, (change.new for change in changes if change.new)))
+        holding = {blob for blob, data in versions if anchor_line(Document(decode(data).text), anchor) is not None}
+        if written.uncommitted or self.history.files.get(path) in holding:
+            return self.history.now
+        loss = last_of(change for change in changes if change.old in holding and change.new not in holding)
+        causes = filter(None, (loss and loss.commit, written.commit if written.exact else None))
+        return max(causes, key=lambda commit: commit.order, default=None)
 
     def _with_fate(self, note: Note, problem: Problem, fate: Fate, fix: str | None) -> Problem:
         number, was = problem.line - 1, fate.was.path

@@ -36,6 +36,8 @@ class DeadLink(NamedTuple):
     form: Literal["path", "wiki", "anchor"]
     #: The stored path that a link by path names.
     target: str = ""
+    #: For `anchor`: the stored path of the note that it reaches, and the anchor.
+    place: tuple[str, str] = ("", "")
 
 
 @dataclass
@@ -99,7 +101,7 @@ class NoteReader:
             if self._lacks_anchor(to, link.anchor):
                 written = _TARGET_END.split(line[start : link.span[1]])[0]
                 whole = citation._replace(text=written, end=start + len(written))
-                note.dead_links.append(DeadLink(whole, "anchor"))
+                note.dead_links.append(DeadLink(whole, "anchor", place=(to.path, link.anchor)))
         if to.state != "dead":
             return False
         if link.kind == "wiki":

@@ -74,3 +74,16 @@ def test_a_link_to_an_ignored_note_is_dead_only_from_another_ignored_one(repo):
     repo.commit({".gitignore": "memory/own/", "memory/a.md": "[mine](own/absent.md)"})
     repo.project.write("memory/own/b.md", "[gone](gone.md)")
     assert found(repo.project) == [("link", "gone.md", None)]
+
+
+def test_a_link_to_a_lost_heading_names_the_commit_that_broke_it(repo):
+    def causes(**options):
+        return [(p.cited, p.commit, p.uncommitted) for p in repo.project.open().checks.run(**options).problems]
+
+    first = repo.commit({"memory/a.md": "[a](b.md#hold)\n[b](b.md#never)", "memory/b.md": "# B\n\n## Hold\n"})
+    repo.project.write("memory/b.md", "# B\n\n## Soak\n")
+    assert causes(since="HEAD") == [("b.md#hold", None, True)]
+    renamed = repo.commit()
+    repo.commit({"memory/b.md": "# B\n\n## Soak\n\nLater."})
+    assert causes() == [("b.md#hold", renamed, False), ("b.md#never", first, False)]
+    assert causes(since=renamed) == []
