@@ -7,7 +7,6 @@ import dataclasses
 import inspect
 import json
 import os
-from datetime import date
 from importlib import import_module
 from pathlib import Path
 
@@ -40,8 +39,9 @@ DEMO_SCRIPT = (
     "load 20 --condensed; context webhook; cleanup --dry-run; move 20 --to archive --yes; rename 20 hooks --yes; "
     "merge 15 35 --yes; trim 24 --dry-run; projects; search webhook --all; recover --list"
 )
-#: The script names memories by id, and ids follow the dates in the files' names.
-DEMO_DAY = date(2026, 12, 25)
+#: The memory that each number in the scripts stands for. Real ids follow the dated file names, and so change daily.
+SLUGS = {"1": "tokens-in-local-storage", "2": "refresh-token-rotation", "20": "idempotent-webhooks"}
+SLUGS |= {"15": "checkout-queries-cancelled", "35": "pgbouncer-leaks-settings", "24": "delivery-slots"}
 # Their keys are data, such as paths and months.
 MAPPINGS = {"repairs", "warnings", "credentials", "by_month", "by_tier", "by_folder", "evidence", "origins"}
 
@@ -64,8 +64,10 @@ def json_keys(project, script, archive=None):
                 yield f"{prefix}{name}"
                 yield from () if name in MAPPINGS else keys(item, f"{prefix}{name}.")
 
+    ids = {Path(memory.path).stem.partition("__")[2]: memory.id for memory in project.open().memories()}
+    words = {"ARCHIVE": archive} | {number: ids[slug] for number, slug in SLUGS.items()}
     for command in script.split("; "):
-        result = project.run(*(archive if word == "ARCHIVE" else word for word in command.split()), "--json")
+        result = project.run(*(words.get(word, word) for word in command.split()), "--json")
         assert result.code == 0 or result.json.get("findings"), (command, result.err)
         yield from keys(result.json, f"{command}: ")
 
@@ -105,7 +107,7 @@ def python_names(library):
 
 
 def test_nothing_that_was_released_is_gone(demo, tmp_path):
-    shop = Project(write_demo(tmp_path / "shop", DEMO_DAY), demo.clock)
+    shop = Project(write_demo(tmp_path / "shop"), demo.clock)
     present = {
         "commands": set(commands()),
         "json": {*json_keys(demo, SCRIPT, tmp_path / "all.zip"), *json_keys(shop, DEMO_SCRIPT)},
