@@ -202,3 +202,11 @@ async def test_the_choices_open_at_the_proposal_and_a_choice_s_key_selects_it(dr
         await user.sees("▌deprecate")
         await user.press("e", "enter")
         await user.sees("ticked: keep 1")
+
+
+@app_test
+async def test_ticking_all_says_which_fixes_it_left(drifted):
+    async with running(drifted, screen="cleanup") as user:
+        await user.press("asterisk")
+        await user.is_told("Not ticked: 1 row that would change an instruction file")
+        await user.sees("ticked: fix 2")

@@ -272,6 +272,10 @@ class CleanupScreen(ListScreen[Group]):
             raise NotFound("Each of these needs a look. Space ticks one.")
         for group in waiting or [group for group in sure if self.review.decided(group) == group.proposed]:
             self.review.decide(group, group.proposed if waiting else None)
+        if waiting and (left := sum(g.proposed == "fix" and not self.review.decided(g) for g in self.rows.items)):
+            self.app.toast(
+                f"Not ticked: {counted(left, 'row')} that would change an instruction file. Space ticks one."
+            )
         await self._ticks_changed()
 
     @blocking_action
