@@ -39,6 +39,8 @@ class Setup:
         self._scope = ""
 
     def changes(self) -> list[Change]:
+        if not (self.options.user or self.options.remove) and self.folder == Path(self.client.user_folder()).resolve():
+            self.notices.append(f"{self.folder} applies to all your projects. Give --user, or --root for one project.")
         plans = {"claude": self._claude, "codex": self._codex, "gemini": self._gemini, "opencode": self._opencode}
         return [change for change in plans[self.client.name]() if change.action]
 

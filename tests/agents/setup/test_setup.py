@@ -236,3 +236,8 @@ def test_adding_a_key_and_removing_it_gives_the_same_text(original, indent, valu
         document.remove(key)
         del original[key]
         assert json.loads(document.text) == original
+
+
+def test_in_the_home_folder_it_says_that_the_settings_are_for_every_project(project, home):
+    assert "applies to all your projects" in setup(project, "claude", "--dry-run", "--root", str(home)).err
+    assert "applies to all your projects" not in setup(project, "claude", "--dry-run").err
