@@ -27,9 +27,7 @@ from memtui.engine.storage.usage import overrides_of
 #: Told how many files are done and how many there are. Raising from it stops the work, resumably.
 Progress = Callable[[int, int], None]
 
-# Each commit makes FTS5 write and merge segments, so batches are long unless the caller may want to stop soon.
-_BATCH_SECONDS, _LONG_BATCH_SECONDS = 0.1, 0.6
-_SMALL_BATCH = 30
+_BATCH_SECONDS = 0.1
 # Readers keep the old index while it is rebuilt. After this long, other writers must get their turn.
 _ONE_TRANSACTION_SECONDS = 10.0
 # A file written again within one tick of the file system's clock keeps its stamp.
@@ -186,11 +184,9 @@ class _Indexer:
 
     def _read_batch(self, waiting: list[str], worker: ParseWorker) -> list[_Read]:
         """Outside any transaction on the state, so that other writers find it free most of the time."""
-        deadline = time.monotonic() + (_BATCH_SECONDS if self.progress else _LONG_BATCH_SECONDS)
-        # Batches shrink towards the end, since the worker has nothing to parse while the last is written.
-        left = len(waiting) // 3 if worker.is_running and len(waiting) > _SMALL_BATCH else 0
+        deadline = time.monotonic() + _BATCH_SECONDS
         batch, failed = [], []
-        while len(waiting) > left:
+        while waiting:
             path = waiting.pop()
             try:
                 data = self.store.read_file(path)

@@ -79,10 +79,6 @@ class ParseWorker:
     def __exit__(self, *_exception: object) -> None:
         self.close()
 
-    @property
-    def is_running(self) -> bool:
-        return self._child is not None
-
     def take(self, path: str, digest: str) -> ParsedMemory | None:
         """The file as parsed, provided that it had this `content_hash`."""
         while path not in self._ready and (answer := self._next_answer()):
