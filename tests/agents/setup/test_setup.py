@@ -118,7 +118,9 @@ def test_an_option_written_with_an_equals_sign_can_be_taken_out(project, on_path
     assert config(project, ".mcp.json")["mcpServers"]["memtui"]["args"] == ["mcp"]
 
 
-@pytest.mark.parametrize("start", ["~/.local/bin/memtui hook", '"$VENV"/bin/memtui hook --root "$CLAUDE_PROJECT_DIR"'])
+@pytest.mark.parametrize(
+    "start", ["uvx memtui hook", "~/.local/bin/memtui hook", '"$VENV"/bin/memtui hook --root "$CLAUDE_PROJECT_DIR"']
+)
 def test_a_new_option_leaves_what_the_shell_expands_as_it_is(project, start):
     project.write(".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [{"command": start}]}]}}))
     setup(project, "claude", "--scope", "red team")
