@@ -69,6 +69,8 @@ def refresh_files(
         report = update_index(store, lag, progress, whole=whole)
         if is_uncopied:
             store.refresh_recovery_copy()  # for the ids
+        elif report.changed and any(path.startswith("/") for path in (*lag.to_read, *lag.gone)):
+            store.refresh_recovery_copy(())  # git has no earlier text of a file outside the project
     store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
     return report
 

@@ -1,5 +1,6 @@
 """The copies behind the inbox: private, bounded, purged, and never trusted."""
 
+import shutil
 import sqlite3
 import zlib
 from contextlib import closing
@@ -148,6 +149,17 @@ def test_the_inbox_travels_with_its_project(project, library, travel):
         assert moved.document(1).text == OTTER
 
 
+def test_a_note_outside_that_goes_just_after_a_clean_comes_back(project, library, home):
+    commit_all(project)
+    folder = claude_folder(home, project, heron="It stands.")
+    Sources(library).add("claude-code")
+    project.close()
+    git(project, "clean", "-xfd")
+    (folder / "heron.md").unlink()
+    project.run("changes", "--revert", "--all", "--yes")
+    assert (folder / "heron.md").read_text() == "It stands."
+
+
 class TestAfterAClean:
     @pytest.fixture
     def folder(self, project, library, home):
@@ -213,6 +225,7 @@ class TestAStrangersStore:
         (folder / "own.md").write_text("The user's own.")
         (folder / "other.md").write_text("Also the user's.")
         write_user_config(f"sources: ['{folder}']\n")
+        shutil.rmtree(user_data_folder())  # its recovery copy would show that it is the user's own
         with unzipped(project).open() as arrived:
             assert (listed(arrived), arrived.count()) == ({}, 4)
             with pytest.raises(NotFound):

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -245,7 +246,8 @@ def test_a_file_that_other_projects_read_is_erased_from_caches_and_named_in_thei
     assert found(used, SECRET) == 1
 
     assert library.purge(str(note)).remaining == [f"the store of {used.root} and its recovery copy; purge it there too"]
-    assert traces(SECRET, home, project.root) == []
+    named = Path(used.run("status", "--json").json["paths"]["recovery"])
+    assert traces(SECRET, home, project.root) == traces(SECRET, named)
     assert used.run("purge", note, "--yes").code == 0
     assert traces(SECRET, home, used.root) == []
 
