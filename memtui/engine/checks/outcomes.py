@@ -81,7 +81,13 @@ def in_text_order(problems: list[Problem]) -> list[Problem]:
     # A note is not missing from its index if the fix of an entry will list it.
     relinked = {problem.moved_to for problem in problems if problem.kind == "index" and problem.fix}
     merged: dict[tuple[int, str, str | None], Problem] = {}
+    # `rake db:reset_all` is one problem, though its name has gone from the code too.
+    wider = [(one.line, *span) for one in problems if one.kind in ("command", "moved", "deleted") for span in one.spans]
     for problem in problems:
+        if problem.kind == "symbol" and any(
+            line == problem.line and start <= problem.spans[0][0] < end for line, start, end in wider
+        ):
+            continue
         key = problem.line, problem.cited, problem.fix
         if key in merged:
             merged[key] = replace(merged[key], spans=merged[key].spans + problem.spans)

@@ -18,7 +18,7 @@ from memtui.engine.storage import problems as tables
 from memtui.engine.storage.catalog import Catalog
 
 #: Raise it when the same notes and code give other problems.
-RULES_VERSION = 2
+RULES_VERSION = 3
 PROGRESS_SECONDS = 0.2
 _STEPS = 100
 

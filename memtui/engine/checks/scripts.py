@@ -1,13 +1,14 @@
 """The scripts and targets that a project's build files define."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from memtui.engine.parsing.commands import script_of
 
-Runner = Literal["npm", "deno", "composer", "make", "just", "rake", "task"]
+Runner = Literal["npm", "deno", "composer", "make", "just", "task"]
 
-_SAME_AS = {"pnpm": "npm", "yarn": "npm", "bun": "npm"}
+_SAME_AS = {"pnpm": "npm", "yarn": "npm", "bun": "npm", "rails": "rake"}
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _JSON_KEYS = r'"((?:[^"\\]|\\.)*+)"\s*+:|' + _STRING
 
@@ -34,10 +35,11 @@ _BUILD_FILES = (
         "make", r"(?:GNU)?[Mm]akefile(?:\.\w+)?|.*\.(?:mk|make)", r"(?m)^([^\s#:=][^#:=\n]*+)::?+(?!=)", r"(\S+)"
     ),
     _BuildFile("just", r"\.?[Jj]ustfile|.*\.just", r"(?m)^(?:alias +([\w-]+)|@?([\w-]++)[^:\n]*+:(?!=))", r"(\S+)"),
-    _BuildFile("rake", r"Rakefile|.*\.rake", r"""(?m)^[ \t]*+(?:task|multitask)[ (]+[:"']?([\w:]*\w)""", r"([^:]+)$"),
     _BuildFile("task", r"[Tt]askfile.*\.ya?ml", r"""(?m)^ {2,4}["']?([\w:-]+?)["']?:(?:\s|$)""", r"([^:]+)$"),
 )
-_ANY_NAME = re.compile("|".join(file.name for file in _BUILD_FILES))
+_RAKE_FILE = r"Rakefile|.*\.rake"
+_RAKE_LINE = re.compile(r"""(?m)^([ \t]*+)(namespace|task|multitask)[ (]+[:"']?([\w:-]*\w)""")
+_ANY_NAME = re.compile("|".join([_RAKE_FILE, *(file.name for file in _BUILD_FILES)]))
 
 
 def cited_script(command: str) -> str | None:
@@ -46,8 +48,8 @@ def cited_script(command: str) -> str | None:
     if found is None:
         return None
     runner, script = found
-    # These two put a namespace before the name that the file has.
-    name = script.rpartition(":")[2] if runner in ("rake", "task") else script
+    # An included Taskfile gets its namespace from another file.
+    name = script.rpartition(":")[2] if runner == "task" else script
     return f"{_SAME_AS.get(runner, runner)} {name}"
 
 
@@ -57,6 +59,20 @@ def is_build_file(path: str) -> bool:
 
 def scripts_in(path: str, data: bytes) -> set[str]:
     """Each as its runner and its name: `make deploy`."""
-    file = next(file for file in _BUILD_FILES if re.fullmatch(file.name, path.rpartition("/")[2]))
-    parts = (match[match.lastindex or 0] for match in re.finditer(file.parts, data.decode(errors="replace")))
-    return {f"{file.runner} {name}" for part in parts for name in re.findall(file.names, part) if name}
+    name, text = path.rpartition("/")[2], data.decode(errors="replace")
+    if re.fullmatch(_RAKE_FILE, name):
+        return set(_rake_tasks(text))
+    file = next(file for file in _BUILD_FILES if re.fullmatch(file.name, name))
+    parts = (match[match.lastindex or 0] for match in re.finditer(file.parts, text))
+    return {f"{file.runner} {script}" for part in parts for script in re.findall(file.names, part) if script}
+
+
+def _rake_tasks(text: str) -> Iterator[str]:
+    """With their namespaces, by indentation: the project's `data:migrate` is not Rails's `db:migrate`."""
+    namespaces: dict[int, str] = {}
+    for indent, keyword, name in _RAKE_LINE.findall(text):
+        namespaces = {depth: outer for depth, outer in namespaces.items() if depth < len(indent)}
+        if keyword == "namespace":
+            namespaces[len(indent)] = name
+        else:
+            yield "rake " + ":".join([*namespaces.values(), name])

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from memtui.engine.parsing.commands import BARE_PROGRAM, RUNNERS, SCRIPT, SUBCOMMAND
+from memtui.engine.parsing.commands import BARE_PROGRAM, RUNNERS, SCRIPT, SUBCOMMAND, script_command
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.links import Link, find_links
 
@@ -63,6 +63,8 @@ _NAME_IN_PROSE = re.compile(r"[^\W_]+(?:_+[^\W_]+)+|[a-z]{2,}(?:[A-Z][a-z\d]+)+"
 _KEY = re.compile(r"^[\s-]*[\w-]+\s*[:=]")
 _PARENTS = re.compile(r"^(?:\.\./)+")
 _BARE_PROGRAM = re.compile(BARE_PROGRAM)
+# The rest of `make lint proto`. A description beside a command stands further off.
+_TARGETS = re.compile(r"(?: [a-z][\w:-]*+(?![^\s;)]))++(?=\s*+(?:$|[#;&|)]|\w+=))")
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh")
 
 
@@ -232,17 +234,22 @@ def _is_path(path: str, setting: Setting, *, has_folder: bool) -> bool:
 
 def _scripts(text: str, number: int, offset: int, setting: Setting) -> Iterator[Citation]:
     for match in SCRIPT.finditer(text):
-        runner, script = match["runner"], match["script"]
-        before = text[: match.start()].rstrip()
-        if " " in runner:
+        if not (command := script_command(match)):
+            continue
+        program, before = match["program"], text[: match.start()].rstrip()
+        if match["run"]:
             is_command = True
         elif setting == "text":  # "make sure" and "just now" are English
-            is_command = before.lower().endswith("run") or (runner == "make" and bool(re.search("[_-]", script)))
+            is_command = before.lower().endswith("run") or (program == "make" and bool(re.search("[_-]", command)))
         else:
             is_command = not before or bool(re.search(r"(?:[$;&|(]|run:|\w=\S*|sudo|exec)$", before))
-        if is_command:
-            span = offset + match.start(), offset + match.end()
-            yield Citation("command", match.group(), f"{runner} {script}", number, *span, setting)
+        if not is_command:
+            continue
+        yield Citation("command", match.group(), command, number, offset + match.start(), offset + match.end(), setting)
+        if program in ("make", "rake", "rails") and setting != "text" and (more := _TARGETS.match(text, match.end())):
+            for word in re.finditer(r"\S+", more[0]):
+                start = offset + more.start() + word.start()
+                yield Citation("command", word[0], f"{program} {word[0]}", number, start, start + len(word[0]), setting)
 
 
 def _names(text: str, number: int, offset: int, setting: Setting, taken: list[Citation]) -> Iterator[Citation]:

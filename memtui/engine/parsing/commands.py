@@ -4,13 +4,23 @@ import re
 
 MAX_COMMAND = 5000
 
-RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun", "composer", "deno", "make", "just", "rake", "task"})
+RUNNERS = frozenset(
+    {"npm", "pnpm", "yarn", "bun", "composer", "deno", "make", "just", "rake", "task", "rails", "bin/rails", "bin/rake"}
+)
+_OPTIONS = (
+    r"(?: +(?:(?:-[CFf]|--filter|--prefix|--cwd|--dir|-{0,2}workspace) +\S++|-w +\S++(?= run)|-j +\d++"
+    r"|--?\w[\w=-]*+|\w+=\S*+))*+"
+)
 #: A script or target of the project, after the program that runs it and any options.
 SCRIPT = re.compile(
-    r"(?<![\w./-])(?P<runner>(?:npm|pnpm|yarn|bun|composer) run(?:-script)?|deno task|pnpm|yarn|make|just|rake|task)"
-    r"(?: +(?:(?:-[Cf]|--filter|--prefix|--cwd) +\S++|--?\w[\w=-]*+|\w+=\S*+))*"
+    r"(?<![\w./-])(?:(?:\./)?bin/(?=ra))?"
+    r"(?P<program>npm|pnpm|yarn|bun|composer|deno|make|just|rake|task|rails(?= +\w+:))"
+    rf"{_OPTIONS}(?:(?P<run> run(?:-script)?|(?<=deno) task){_OPTIONS})?"
     r" +(?P<script>[A-Za-z_](?:[\w:./-]*\w)?)(?![\w=*<{-]|[:./][\w*<{])"
 )
+_NEEDS_RUN = ("npm", "composer", "deno")
+# Without `run`, these are the package manager's own commands, whatever scripts there are.
+_BUILT_IN = ("add", "audit", "create", "exec", "init", "install", "link", "pack", "publish", "update", "upgrade")
 _STARTERS = r"(?:\$ )?(?:(?:sudo|env|time|npx|(?:uv|poetry) run|bundle exec|python3? -m|\w+=\S*+) +)*+"
 #: Any other program with its subcommands, after whatever only starts it.
 SUBCOMMAND = re.compile(rf"\s*+{_STARTERS}([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(])){{1,2}})")
@@ -18,20 +28,33 @@ SUBCOMMAND = re.compile(rf"\s*+{_STARTERS}([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(
 BARE_PROGRAM = rf"`(?<![^\s(*]`){_STARTERS}([a-z][a-z\d]{{1,20}}+(?:-[a-z\d-]{{1,20}}+(?= ))?)(?=`| -| \S{{0,100}}[/.])"
 
 
+def script_command(match: re.Match[str]) -> str | None:
+    """A match of `SCRIPT` without its options. None if it runs no script, as `npm ci` and `bun test` do not."""
+    program, run, script = match.group("program", "run", "script")
+    if run:
+        return f"{program}{run} {script}"
+    if program in _NEEDS_RUN and not (program == "npm" and script in ("start", "test")):
+        return None
+    is_built_in = script in _BUILT_IN or (program == "bun" and script in ("build", "test"))
+    return None if is_built_in and program in ("pnpm", "yarn", "bun") else f"{program} {script}"
+
+
 def script_of(command: str) -> tuple[str, str] | None:
     """The program and the script or target that a command runs: `("npm", "build")` for `npm run build`."""
     match = SCRIPT.match(command)
-    return (match["runner"].split()[0], match["script"]) if match else None
+    return (match["program"], match["script"]) if match and script_command(match) else None
 
 
 def commands_in(command_line: str) -> list[str]:
     """The targets by which a note may cite what this shell line runs, the most exact first."""
-    line = command_line[:MAX_COMMAND]
-    targets = [f"{match['runner']} {match['script']}" for match in SCRIPT.finditer(line)]
-    for part in re.split(r"[;&|\n]+", line):
-        if not SCRIPT.search(part) and (match := SUBCOMMAND.match(part)):
-            targets += [match[1], " ".join(match[1].split()[:2])]
-    return list(dict.fromkeys(targets))
+    scripts: list[str] = []
+    others: list[str] = []
+    for part in re.split(r"[;&|\n]+", command_line[:MAX_COMMAND]):
+        if found := list(filter(None, map(script_command, SCRIPT.finditer(part)))):
+            scripts += found
+        elif match := SUBCOMMAND.match(part):
+            others += [match[1], " ".join(match[1].split()[:2])]
+    return list(dict.fromkeys(scripts + others))
 
 
 def programs_in(command_line: str) -> list[str]:

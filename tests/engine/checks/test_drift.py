@@ -143,6 +143,21 @@ def test_scripts_and_targets(repo, file, before, after, runner):
     assert found(repo.project) == [("command", f"{runner} ship", None)]
 
 
+def test_a_package_managers_own_command_is_no_script(repo):
+    note = "`bun test`, `bun run test`, `pnpm install`, `npm test`, `bun dev`, `npm dev`"
+    repo.commit({"package.json": '{"scripts": {"test": "", "install": "", "dev": ""}}', "memory/a.md": note})
+    repo.commit({"package.json": "{}"})
+    assert [cited for _, cited, _ in found(repo.project)] == ["bun run test", "npm test", "bun dev"]
+
+
+def test_a_rake_task_is_known_by_its_namespace(repo):
+    tasks = "namespace :data do\n  task :migrate\n  namespace :x do\n    task :reset_all\n  end\nend\ntask :top\n"
+    note = "`bin/rails db:migrate`, `bin/rails data:migrate`, `rake data:x:reset_all top`"
+    repo.commit({"lib/tasks/a.rake": tasks, "memory/a.md": note})
+    repo.commit({"lib/tasks/a.rake": ""})
+    assert [cited for _, cited, _ in found(repo.project)] == ["bin/rails data:migrate", "rake data:x:reset_all", "top"]
+
+
 def test_a_branch_is_dated_and_blamed_by_its_own_commits(repo):
     repo.commit(HOOKS)
     repo.git("switch", "-c", "work")
