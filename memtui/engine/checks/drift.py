@@ -1,12 +1,13 @@
 """Report what the code had when a line was written, and has no longer."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import decode
 from memtui.engine.checks.dating import Mention, Written, date_mentions
+from memtui.engine.checks.modules import Modules, module_spelling
 from memtui.engine.checks.names import Past, absent_now, read_past
 from memtui.engine.checks.notes import DeadLink, Note
 from memtui.engine.checks.outcomes import Outcome, caused_by, in_text_order, link_problem, problem_at, unlisted_problem
@@ -20,6 +21,9 @@ from memtui.engine.links.anchors import anchor_line
 from memtui.engine.parsing.citations import Citation
 from memtui.engine.parsing.document import Document
 
+#: The kinds of citation that are looked for in the text of the code.
+_NAMED = ("name", "command")
+
 
 class DriftCheck:
     """One pass over many notes, with git started a handful of times for them all."""
@@ -29,6 +33,7 @@ class DriftCheck:
         self._root = project.root.as_posix()
         self._top = history.repository.top.as_posix().rstrip("/") + "/"
         self.paths = Paths(history, self._git_path("."))
+        self.modules = Modules(self.paths)
 
     @property
     def tracks_project(self) -> bool:
@@ -37,9 +42,9 @@ class DriftCheck:
 
     def run(self, notes: list[Note], tick: Callable[[float], object]) -> list[Outcome]:
         """`tick` is told how far the work is, from 0 to 1."""
-        names = {_name_of(citation) for note in notes for citation in note.citations if citation.kind != "path"}
+        names = {_name_of(citation) for note in notes for citation in note.citations if citation.kind in _NAMED}
         absent = absent_now(self.history, names, lambda part: tick(0.3 * part))
-        missing = [self._missing(note, absent) for note in notes]
+        missing = [list(self._missing(note, absent)) for note in notes]
         mentions = {
             note.file: {_mention(note, citation) for citation in cited}
             for note, citations in zip(notes, missing, strict=True)
@@ -55,13 +60,18 @@ class DriftCheck:
         self._drop_ignored(outcomes)
         return outcomes
 
-    def _missing(self, note: Note, absent: set[str]) -> list[Citation]:
+    def _missing(self, note: Note, absent: set[str]) -> Iterator[Citation]:
         here = self._git_path(note.memory.path)
-        return [
-            citation
-            for citation in note.citations
-            if (self.paths.is_missing(citation, here) if citation.kind == "path" else _name_of(citation) in absent)
-        ]
+        for citation in note.citations:
+            if citation.kind in _NAMED:
+                if _name_of(citation) in absent:
+                    yield citation
+            elif citation.kind == "module" or self.paths.is_missing(citation, here):
+                module = self.modules.named_by(citation, note.lines[citation.line])
+                if module and self.modules.is_missing(module):
+                    yield module
+                elif citation.kind == "path":
+                    yield citation
 
     def _judge(self, note: Note, missing: list[Citation], dates: dict[Mention, Written], past: Past) -> Outcome:
         outcome = Outcome()
@@ -71,6 +81,8 @@ class DriftCheck:
             written = dates[_mention(note, citation)]
             if citation.kind == "path":
                 problem = self._judge_path(note, citation, written)
+            elif citation.kind == "module":
+                problem = self._judge_module(note, citation, written)
             else:
                 problem = _judge_name(note, citation, written, past)
             # A line that is not committed either may well speak of the staged change: "`a.py` is now `b.py`".
@@ -78,7 +90,7 @@ class DriftCheck:
                 outcome.problems.append(problem)
             elif self.history.is_cut_at(written.commit):
                 outcome.unchecked["shallow"] += 1
-            elif written.unreadable or (citation.kind != "path" and not past.complete):
+            elif written.unreadable or (citation.kind in _NAMED and not past.complete):
                 outcome.unchecked["unreadable"] += 1
         for path in note.unlisted:
             outcome.problems.append(caused_by(unlisted_problem(note, path), self._addition(path)))
@@ -101,6 +113,13 @@ class DriftCheck:
         if is_cited and fate.moved_to not in ("", fate.was.path) and self.history.has(fate.moved_to, written.commit):
             fix = None
         return self._with_fate(note, problem, fate, fix)
+
+    def _judge_module(self, note: Note, module: Citation, written: Written) -> Problem | None:
+        fate = self.modules.fate(module, written.commit) if written.commit else None
+        if fate is None:
+            return None
+        problem = problem_at(note, module, "moved" if fate.moved_to else "deleted", group="")
+        return self._with_fate(note, problem, fate, module_spelling(module, fate))
 
     def _judge_link(self, note: Note, link: DeadLink, written: Written) -> Problem:
         problem, citation, here = link_problem(note, link), link.citation, self._git_path(note.memory.path)

@@ -28,7 +28,8 @@ def without_history(project: Project, note: Note, reason: UncheckedReason) -> Ou
     problems += [unlisted_problem(note, path) for path in note.unlisted]
     outcome = Outcome(in_text_order(problems))
     for citation in note.citations:
-        if citation.kind != "path" or not os.path.lexists(project.absolute(citation.target)):
+        is_there = citation.kind == "path" and os.path.lexists(project.absolute(citation.target))
+        if not is_there and citation.kind != "module":  # most dotted names are no module, and only git can tell
             outcome.unchecked[reason] += 1
     return outcome
 

@@ -55,7 +55,7 @@ class Paths:
         self.exists = cache(self._exists)
         self.present_path = cache(self._present_path)
         self.fate_of = cache(self._fate_of)
-        self._exists_by_ending = cache(lambda ending: any(map(self.exists, self._ending_with(ending))))
+        self._exists_by_ending = cache(lambda ending: any(map(self.exists, self.ending_with(ending))))
 
     def is_missing(self, citation: Citation, note: str) -> bool:
         """Whether nothing in the project answers to this citation now. `note` is empty for one outside."""
@@ -84,7 +84,7 @@ class Paths:
     def fate_of_note(self, name: str, note: str) -> Fate | None:
         """The same for a wiki link, which names a note by the end of its path. The nearest such note is meant."""
         ending = name.removesuffix(".md") + ".md"
-        meanings = [Meaning(path, path[: -len(ending) - 1]) for path in self._ending_with(ending)] if note else []
+        meanings = [Meaning(path, path[: -len(ending) - 1]) for path in self.ending_with(ending)] if note else []
         store = note.removeprefix(f"{self.root}/").partition("/")[0]
         near = [meaning for meaning in meanings if f"/{meaning.path}".startswith(f"{self._inside}{store}/")]
         return self._fate_of_file(near[0]) if len(near) == 1 else None
@@ -154,7 +154,7 @@ class Paths:
         is_one_word = "/" not in ending and not re.search(r"\w\.\w", ending)
         if is_one_word or _COMMON_NAME.fullmatch(ending) or self._exists_by_ending(ending):
             return None
-        meant = [path for path in self._ending_with(ending) if not NOT_OUR_CODE.search(path)]
+        meant = [path for path in self.ending_with(ending) if not NOT_OUR_CODE.search(path)]
         meanings = [Meaning(path, path[: -len(ending) - 1]) for path in meant if self.history.has(path, written)]
         fates = [fate for meaning in meanings if (fate := self.fate_of(meaning, written))]
         if len({posixpath.basename(fate.moved_to) for fate in fates}) > 1:  # copies that went different ways
@@ -163,7 +163,7 @@ class Paths:
 
     def _until_last_namesake(self, fate: Fate, ending: str) -> Fate:
         """Blame the removal of the last file of that name, since a citation by name holds until then."""
-        removals = filter(None, map(self.history.removal, self._ending_with(ending)))
+        removals = filter(None, map(self.history.removal, self.ending_with(ending)))
         return fate._replace(change=last_of([fate.change, *removals]) or fate.change)
 
     def _may_mean_another(self, citation: Citation, fate: Fate, written: Commit) -> bool:
@@ -172,7 +172,7 @@ class Paths:
         if fate.moved_to or path in self.history.changes:
             return False
         if "/" not in ending:
-            return any(self.exists(other) and self.history.has(other, written) for other in self._ending_with(ending))
+            return any(self.exists(other) and self.history.has(other, written) for other in self.ending_with(ending))
         siblings = self.history.ever_below(posixpath.dirname(path))
         is_module = any(file.rpartition(".")[0] == path and file in self.history.files for file in siblings)
         return is_module and ending == citation.target
@@ -202,10 +202,10 @@ class Paths:
                 homes[present.removesuffix(below)] += 1
         return next((home for home, count in homes.most_common(1) if count * 2 > len(files)), "")
 
-    def _ending_with(self, ending: str) -> list[str]:
+    def ending_with(self, ending: str) -> list[str]:
         """Every file and folder that the project has ever had at a path with this ending."""
         named = self._by_name.get(ending.rpartition("/")[2], [])
-        return [path for path in named if f"/{path}".startswith(self._inside) and path.endswith(f"/{ending}")]
+        return [path for path in named if path.endswith(f"/{ending}") and f"/{path}".startswith(self._inside)]
 
     @cached_property
     def _inside(self) -> str:

@@ -22,6 +22,8 @@ def path_spelling(citation: Citation, fate: Fate, root: str) -> str | None:
         new += "/"
     if citation.setting == "link":
         return as_link_target(new)
+    if "\\ " in old:
+        return new.replace(" ", "\\ ")
     if re.search(r"[^\w@+~./\[\]()-]", new) and " " not in old:
         return None  # it could need quotes
     return new.replace("/", "\\") if "\\" in old else new

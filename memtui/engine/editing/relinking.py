@@ -110,11 +110,11 @@ class Relinker:
             is_example = cited.setting == "block" or line.endswith(("](", "[["), 0, cited.start)
             if cited.kind != "path" or in_link or is_example:
                 continue
-            link = Link("inline", cited.line, span, span, cited.text)
+            link = Link("inline", cited.line, span, span, cited.text.replace("\\ ", " "))
             to = self.before.resolve(link, old_origin)
             is_affected = to.path in self._vacated or (to.path and cited.text.startswith("../"))
             if "/" not in cited.text.strip("/"):
-                is_affected = is_affected and self._is_renamed_neighbour(cited.text, to)
+                is_affected = is_affected and self._is_renamed_neighbour(link.target, to)
             if is_affected and (target := self._new_target(link, to, origin)):
                 self._check_privacy(origin, to)
                 is_import = line.endswith("@", 0, cited.start)

@@ -1,4 +1,4 @@
-"""What a note cites of the code: files, folders, names and commands.
+"""What a note cites of the code: files, folders, modules, names and commands.
 
 This goes by the look of the text alone. Whether a citation ever meant something is for the checks to say.
 """
@@ -12,7 +12,7 @@ from memtui.engine.parsing.commands import BARE_PROGRAM, RUNNERS, SCRIPT, SUBCOM
 from memtui.engine.parsing.document import Document
 from memtui.engine.parsing.links import Link, find_links
 
-CitationKind = Literal["path", "name", "command"]
+CitationKind = Literal["path", "name", "command", "module"]
 #: Where on its line a citation stands: between backticks, in a code block, as a link's target, or in plain text.
 Setting = Literal["span", "block", "link", "text"]
 #: Its number, its text, and the language of its code block, if it is in one.
@@ -53,12 +53,15 @@ _ROOT_VARIABLE = re.compile(r'\$\{?(?:\w*PROJECT_(?:DIR|ROOT)|(?:REPO_)?ROOT(?:_
 _PAST_REVISION = re.compile(r"(?:\b[\da-f]{7,40}|\bv\d[\d.]*|[~^]\d*):\Z")
 _EXTENSION = re.compile(r"\.[^\W\d]")
 _LINE_NUMBER = re.compile(r"(?::\d[\d,:–-]*|#L\d[\dL-]*)$")
+# Claude Code's `@docs/my\ rules.md`.
+_SPACED_IMPORT = re.compile(r"(?<=@)(?<!\S@)(?:[\w.~/-]++\\ )++[\w./-]*\.\w+")
 _SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
 
 _IDENTIFIER = re.compile(r"(?<![\w$/\\-])\$?([^\W\d]\w++)(?![/\\]|-\w)")
 _TWO_PARTS = re.compile(r"[^\W_]_+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 # Outside backticks, `GitHub` and `macOS` are words.
 _NAME_IN_PROSE = re.compile(r"[^\W_]+(?:_+[^\W_]+)+|[a-z]{2,}(?:[A-Z][a-z\d]+)+")
+_DOTTED_NAME = re.compile(r"(?<![\w./\\@$-])[^\W\d]\w*+(?:\.[^\W\d]\w*+)++(?![/\\-])")
 
 _KEY = re.compile(r"^[\s-]*[\w-]+\s*[:=]")
 _PARENTS = re.compile(r"^(?:\.\./)+")
@@ -110,6 +113,8 @@ def _citations(lines: Iterable[_Line], links: list[Link], *, names: bool) -> lis
                 found += _in_prose(line, number, names)
         else:
             found += _in_code(line, number, 0, "block", commands=language in _SHELLS)
+            if names and ("import " in line or "-m " in line):
+                found += _modules(line, number, 0, "block")
         if len(found) >= MAX_CITATIONS:
             break
     whole = (citation for citation in found if "\0" not in citation.text)
@@ -155,6 +160,10 @@ def _in_prose(line: str, number: int, names: bool) -> Iterator[Citation]:
         line = _SPAN.sub(_blank, line)
     if "://" in line or "git@" in line:
         line = _ADDRESS.sub(_blank, line)
+    if "\\ " in line:
+        for match in _SPACED_IMPORT.finditer(line):
+            yield Citation("path", match[0], _plain(match[0].replace("\\ ", " ")), number, *match.span(), "text")
+        line = _SPACED_IMPORT.sub(_blank, line)
     if not line.isascii():
         line = _UNSPACED.sub(" ", line)
     paths = list(_paths(line, number, 0, "text"))
@@ -172,6 +181,7 @@ def _in_span(code: str, number: int, offset: int, names: bool) -> Iterator[Citat
     yield from found
     if names and "://" not in code:
         yield from _names(code, number, offset, "span", found)
+        yield from _modules(code, number, offset, "span")
 
 
 def _in_code(code: str, number: int, offset: int, setting: Setting, *, commands: bool) -> Iterator[Citation]:
@@ -206,6 +216,8 @@ def _paths(text: str, number: int, offset: int, setting: Setting) -> Iterator[Ci
         if word.startswith("@") and "." in word:  # an import in an instruction file
             word, start = word[1:], start + 1
         word = word.rstrip(".-")
+        if setting == "text" and word.endswith("_") and word.startswith("_"):  # in italics
+            word, start = word[1:-1], start + 1
         if _is_path(target := _plain(word), setting, has_folder=target != word):
             yield Citation("path", word, target, number, offset + start, offset + start + len(word), setting)
 
@@ -227,7 +239,7 @@ def _is_path(path: str, setting: Setting, *, has_folder: bool) -> bool:
         return bool(_FILE_WITHOUT_EXTENSION.fullmatch(name)) and setting != "block"
     if "//" in path or not any(map(str.isalpha, path)) or (slash and not folder):
         return False
-    if setting == "span" or has_folder or not name or path[0] == ".":
+    if setting == "span" or has_folder or not name or path.startswith((".", "@/")):
         return True
     return bool(_USUAL_FOLDERS.match(path) or (stem and extension.isalpha()))
 
@@ -250,6 +262,12 @@ def _scripts(text: str, number: int, offset: int, setting: Setting) -> Iterator[
             for word in re.finditer(r"\S+", more[0]):
                 start = offset + more.start() + word.start()
                 yield Citation("command", word[0], f"{program} {word[0]}", number, start, start + len(word[0]), setting)
+
+
+def _modules(code: str, number: int, offset: int, setting: Setting) -> Iterator[Citation]:
+    for match in _DOTTED_NAME.finditer(code):
+        if match[0].rpartition(".")[2] not in _EXTENSIONS:
+            yield Citation("module", match[0], match[0], number, offset + match.start(), offset + match.end(), setting)
 
 
 def _names(text: str, number: int, offset: int, setting: Setting, taken: list[Citation]) -> Iterator[Citation]:

@@ -40,6 +40,7 @@ def test_a_finding_has_its_line_its_commit_and_its_fix(repo):
         ("`$CLAUDE_PROJECT_DIR/src/hooks.py`", "src/hooks.py", "src/billing/webhooks.py"),
         ('`python "${REPO_ROOT}"/src/hooks.py`', "src/hooks.py", "src/billing/webhooks.py"),
         ("`git show HEAD:src/hooks.py`", "src/hooks.py", "src/billing/webhooks.py"),
+        ("See _src/hooks.py_.", "src/hooks.py", "src/billing/webhooks.py"),
         ("看src/hooks.py文件", "src/hooks.py", "src/billing/webhooks.py"),
     ],
 )
@@ -47,6 +48,12 @@ def test_a_fix_is_written_as_the_citation_was(repo, text, cited, fix):
     repo.commit(HOOKS | {"memory/a.md": text})
     repo.commit(move=MOVE)
     assert found(repo.project) == [("moved", cited, fix)]
+
+
+def test_an_import_with_a_space_is_fixed_with_its_backslash(repo):
+    repo.commit({"docs/my rules.md": code("rules"), "CLAUDE.md": "Follow @docs/my\\ rules.md."})
+    repo.commit(move={"docs/my rules.md": "guides/our rules.md"})
+    assert found(repo.project) == [("moved", "docs/my\\ rules.md", "guides/our\\ rules.md")]
 
 
 def test_what_the_code_never_had_or_had_lost_already_is_not_reported(repo):

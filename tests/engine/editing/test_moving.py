@@ -214,3 +214,9 @@ def test_a_space_does_not_end_an_import(project):
     project.write("memory/kiln.md", "Hot.")
     project.write("CLAUDE.md", "@memory/kiln.md\n")
     assert changed(project, "rename", "memory/kiln.md", "big oven")["CLAUDE.md"] == b"@memory/big\\ oven.md\n"
+
+
+def test_an_import_with_a_space_follows_too(project):
+    project.write("memory/big kiln.md", "Hot.")
+    project.write("CLAUDE.md", "@memory/big\\ kiln.md\n")
+    assert changed(project, "rename", "memory/big kiln.md", "oven")["CLAUDE.md"] == b"@memory/oven.md\n"
