@@ -10,6 +10,10 @@ from memtui.engine.base.words import plain_letters
 _HUMP = re.compile(r"[a-z\d][A-Z][a-z]|[a-z][A-Z]{2}|[A-Z]{2}[A-Z][a-z]{2}")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[^\W_A-Z]+")
 _WORD = re.compile(r"[^\W_]+")
+# A text's shape shows more quickly than `_HUMP` whether it has any.
+_SHAPES = bytes.maketrans(
+    b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", b"a" * 26 + b"A" * 26 + b"0" * 10
+)
 # Longer ones are keys and hashes.
 _LONGEST_NAME = 60
 
@@ -21,7 +25,13 @@ def name_parts(word: str) -> list[str]:
 
 def parts_text(text: str) -> str:
     """The parts of each camelCase name in a text, a name to a line."""
-    mixed = filterfalse(str.isupper, filterfalse(str.istitle, filterfalse(str.islower, text.split())))
+    shape = text.encode(errors="replace").translate(_SHAPES)
+    has_digit_hump = b"0Aa" in shape
+    if not (has_digit_hump or b"aA" in shape or b"AAAaa" in shape):
+        return ""
+    mixed = filterfalse(str.isupper, filterfalse(str.islower, text.split()))
+    if not has_digit_hump:  # to Python, `S3Bucket` is in title case
+        mixed = filterfalse(str.istitle, mixed)
     return "\n".join(filter(None, map(_parts_within, mixed)))
 
 

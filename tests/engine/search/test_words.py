@@ -20,6 +20,7 @@ def highlighted(hit):
         ("flushPendingInvoices", "flush_pending_invoices", "flush_pending_invoices"),
         ("flushpendinginvoices", "flushPendingInvoices", "flushPendingInvoices"),
         ("http", "parseHTTPHeaders", "HTTP"),
+        ("encoder", "Base64Encoder", "Encoder"),
         ("wifi", "Wi-Fi", "Wi-Fi"),
         ("wi-fi", "wifi", "wifi"),
         ("wi fi", "WiFi", "WiFi"),
