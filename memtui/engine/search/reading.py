@@ -36,11 +36,13 @@ def read_query(catalog: Catalog, text: str, options: SearchOptions) -> Reading:
         passing = allowed_ids(catalog, query, filters)
     if not query.excluded:
         return Reading(query, visible, passing, frozenset())
-    if query.concepts:
-        flags = (f"-{word}" for word in query.flags)
-        query.concepts[-1] += [flag for flag in flags if _any_among(holding_flag(catalog, flag), passing)]
     passing = set(catalog.rank_fields()) if passing is None else passing
     excluded = passing & set().union(*(excluded_by(catalog, word, query) for word in query.excluded))
+    flags = [f"-{word}" for word in query.flags if _any_among(holding_flag(catalog, f"-{word}"), passing)]
+    if query.concepts:
+        query.concepts[-1] += flags
+    elif flags and not query.filters and (not excluded or all(len(flag) == 2 for flag in flags)):
+        query.concepts = [flags]  # nobody types `-Xmx512m` or `-f` to list all the other memories
     return Reading(query, visible, passing - excluded, excluded)
 
 

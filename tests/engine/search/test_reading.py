@@ -27,6 +27,14 @@ def test_a_pasted_line_finds_the_note_that_holds_it(project, line):
     assert results["results"][0]["path"].endswith("wanted.md")
 
 
+@pytest.mark.parametrize("flag", ["-Xmx512m", "-rf", "-f"])
+def test_a_flag_by_itself_finds_the_note_that_holds_it(project, flag):
+    project.note("wanted", "Run `rm -rf out`, `git push -f` and `java -Xmx512m`.")
+    project.note("letter", "Plan F.")
+    project.note("other", "Nothing of the kind.")
+    assert found(project.open(), flag) == {"wanted"}
+
+
 def test_what_an_exclusion_hides_is_counted(project):
     project.note("plain", "The token is in a header.")
     project.note("cookie", "The token is in a cookie.")
