@@ -19,6 +19,10 @@ from memtui.engine.git.runner import head_commit
 
 _NOTES_AT_ONCE = 500
 _PATH = re.compile(r"(?<![\w./%-])[\w%-]*+[./][\w./%-]++")
+# What a formatter changes, beside spaces and line breaks: the marks of lists, quotes and headings, and emphasis.
+_LAYOUT = re.compile(r"^[ \t>]*+(?:(?:[-+*]|#++|\d++[.)]) )?|[*_`]", re.MULTILINE)
+# So many words in a row are the same statement wherever the lines break.
+_WORDS_OF_A_PASSAGE = 5
 
 
 class NoteFile(NamedTuple):
@@ -96,14 +100,25 @@ class _Version:
     """One committed text of a note."""
 
     def __init__(self, data: bytes, encoding: str) -> None:
-        self.lines = {line.strip() for line in split_lines(decode(data, encoding).text)}
+        self.text = decode(data, encoding).text
+        self.lines = {line.strip() for line in split_lines(self.text)}
 
     def holds(self, mention: Mention) -> bool:
-        """Whether it has the line, apart from other paths on it: fixing one does not make the rest new."""
+        """Whether it has the line, apart from its layout and its other paths: changing those says nothing new."""
         if mention.line in self.lines:
             return True
         shape = _PATH.sub("", mention.line)
-        return any(mention.cited in line and _PATH.sub("", line) == shape for line in self.lines)
+        citing = [line for line in self.lines if mention.cited in line]
+        if any(_PATH.sub("", line) == shape for line in citing):
+            return True
+        words = _without_layout(mention.line)
+        if citing and words.count(" ") >= _WORDS_OF_A_PASSAGE:
+            return words in _without_layout(self.text)
+        return words in map(_without_layout, citing)
+
+
+def _without_layout(text: str) -> str:
+    return " ".join(_LAYOUT.sub("", text).replace("|", " ").split())
 
 
 class _Blame:

@@ -38,6 +38,8 @@ class Past(NamedTuple):
         changes = self.holders.get(name, [])
         if not any(self.history.blob(change.path, written) == change.old for change in changes):
             return None
+        if any(self.history.is_in_submodule(change.path) for change in changes):
+            return None
         versions = {change.old for change in changes}
         return last_of(change for change in changes if change.new not in versions)
 

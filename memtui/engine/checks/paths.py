@@ -144,6 +144,8 @@ class Paths:
     def _exists(self, path: str) -> bool:
         if path in self.history.files or any(file in self.history.files for file in self.history.ever_below(path)):
             return True
+        if self.history.is_in_submodule(path) and (path in self.history.changes or self.history.ever_below(path)):
+            return True  # its folder became a submodule, which may not be checked out
         whole = self.history.repository.top / path
         try:
             return not _LEFTOVERS.issuperset(os.listdir(whole))

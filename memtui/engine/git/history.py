@@ -21,6 +21,7 @@ _RAW = ("--raw", "-z", "--no-abbrev", "-l2000")
 # These show in the ids of the contents alone, so git need not read any.
 _UNCHANGED_RENAMES = "-M100%"
 _MAX_GAPS = 20
+_SUBMODULE_MODE = "160000"
 _HEADER = "\x01"
 _HEADERS = re.compile(rb"(?:^|\0)\x01[0-9a-f]{40,64} \d* ")
 
@@ -75,6 +76,7 @@ class History:
         #: The newest state: HEAD with whatever is staged.
         self.now = Commit("", float("inf"), "")
         self.changes: dict[str, list[Change]] = {}
+        self._ever_submodules: set[str] = set()
         parents = self._read(os.fsdecode(staged + _log(repository, head)), head)
         _link(parents)
         self.head = self.now.parents[0]
@@ -106,6 +108,10 @@ class History:
 
     def has(self, path: str, commit: Commit) -> bool:
         return any(self.files_at(path, commit))
+
+    def is_in_submodule(self, path: str) -> bool:
+        """Whether its folder is a submodule now, whose files this history does not know."""
+        return any(path.startswith(f"{top}/") and top in self.files for top in self._ever_submodules)
 
     def removal(self, path: str) -> Change | None:
         """The last change that removed or renamed a file."""
@@ -144,8 +150,10 @@ class History:
                 commit = Commit(commit_id, commit_time(time), subject)
                 parents[commit] = list(filter(None, parent_ids))
             elif entry.strip():
-                _, _, old, new, status = entry.split()
+                _, mode, old, new, status = entry.split()
                 path = next(fields)
+                if mode == _SUBMODULE_MODE:
+                    self._ever_submodules.add(path)
                 if status[0] == "R":
                     target = next(fields)
                     self._add(Change(commit, path, old, "", moved_to=target))

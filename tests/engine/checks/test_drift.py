@@ -84,6 +84,19 @@ def test_each_line_has_its_own_date_even_after_the_note_moved(repo):
     assert [(p.kind, p.line) for p in repo.project.open().checks.run().problems] == [("deleted", 11)]
 
 
+def test_a_formatter_makes_no_line_new(repo):
+    before = (
+        "* See *src/hooks.py*\n\n|a|`src/hooks.py`|\n\nAll retries are made in `src/hooks.py`, and\nnowhere else.\n"
+    )
+    after = (
+        "- See `src/hooks.py`\n\n| a | `src/hooks.py` |\n\nAll retries are made in `src/hooks.py`, and nowhere\nelse.\n"
+    )
+    repo.commit(HOOKS | {"memory/a.md": before})
+    repo.commit(remove=["src/hooks.py"])
+    repo.commit({"memory/a.md": after + "\nRemoved:\n- `src/hooks.py`\n- ~~See `src/hooks.py`~~\n"})
+    assert [problem.line for problem in repo.project.open().checks.run().problems] == [1, 3, 5]
+
+
 def test_renames_are_followed_to_the_end(repo):
     repo.commit(HOOKS | {"src/empty.py": "", "memory/a.md": "`src/hooks.py`\n`src/app.py`\n`src/empty.py`"})
     repo.commit(move={"src/hooks.py": "a/hooks.py", "src/app.py": "a/app.py", "src/empty.py": "a/.keep"})
@@ -238,6 +251,16 @@ def test_a_project_in_a_subfolder_of_its_repository(repo):
     repo.commit(move={"shop/src/hooks.py": "shop/lib/hooks.py"})
     shop = Project(repo.root / "shop", repo.project.clock)
     assert [fix for _, _, fix in found(shop)] == ["lib/hooks.py", "shop/lib/hooks.py"]
+
+
+def test_code_that_became_a_submodule_is_no_finding_where_that_is_not_checked_out(repo, tmp_path):
+    repo.commit({"lib/mail/send.py": "def send_later(): ...", "memory/a.md": "`lib/mail/send.py` has `send_later`."})
+    mail = Repo(Project(tmp_path / "mail", repo.project.clock))
+    mail.commit({"send.py": "def send_later(): ..."})
+    repo.commit(remove=["lib/mail"])
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(mail.root), "lib/mail")
+    repo.commit()
+    assert found(clone(repo, tmp_path / "ci")) == []
 
 
 def test_notes_in_a_submodule_are_dated_from_its_history(repo, tmp_path):
