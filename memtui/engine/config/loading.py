@@ -13,7 +13,7 @@ from memtui.engine.base.errors import ConfigError, UnreadableFile, closest
 from memtui.engine.base.project import CONFIG_FILE, OTHER_CONFIG_FILE, Project, user_config_folder
 from memtui.engine.base.text_files import decode, decoding_warning, read_bytes
 from memtui.engine.config.rules import convert
-from memtui.engine.config.settings import Settings
+from memtui.engine.config.settings import ProjectSource, Settings
 
 _MAX_CONFIG_BYTES = 1_000_000
 _PROJECTS = "projects"
@@ -58,20 +58,21 @@ def load_settings(project: Project) -> tuple[Settings, list[str]]:
     else:
         layers.apply_file(own_file, trusted=False)
     layers.apply_environment()
+    layers.settings.project_sources = layers.project_sources()
     return layers.settings, layers.notices
 
 
-def follow_sources(project: Project, settings: Settings) -> bool:
-    """Take over sources that were added or removed since loading, and say whether there were any.
+def follow_sources(project: Project, settings: Settings) -> None:
+    """Take over sources that were added or removed since loading.
 
     Otherwise a long-lived process and a new one would keep dropping each other's files from the index.
     """
     if settings.file_stamps is None or settings.file_stamps == (stamps := _file_stamps(project)):
-        return False
-    settings.file_stamps, before = stamps, settings.sources
+        return
+    settings.file_stamps = stamps
     with suppress(ConfigError):  # perhaps half written; the next command reports it
-        settings.sources = load_settings(project)[0].sources
-    return settings.sources != before
+        loaded = load_settings(project)[0]
+        settings.sources, settings.project_sources = loaded.sources, loaded.project_sources
 
 
 def _file_stamps(project: Project) -> list[tuple[int, int]]:
@@ -122,6 +123,7 @@ class _Layers:
         self.project = project
         self.settings = Settings()
         self.notices: list[str] = []
+        self.listed: list[ProjectSource] = []
         self.known = {key: (section, setting) for key, section, setting in walk_settings(self.settings)}
 
     def apply_file(self, path: Path, *, trusted: bool) -> None:
@@ -145,15 +147,23 @@ class _Layers:
                 if name and os.environ.get(name):
                     self._assign(key, os.environ[name], name, trusted=True)
 
+    def project_sources(self) -> tuple[ProjectSource, ...]:
+        """Without those that are in force here in any case."""
+        own = [source for root, source in self.listed if root == str(self.project.root)]
+        in_force = self.settings.sources
+        return tuple(entry for entry in self.listed if in_force.count(entry.source) <= own.count(entry.source))
+
     def _own_entries(self, projects: object, path: Path) -> list[dict[str, Any]]:
         """What the user's file says under this project's folder."""
         projects = projects or {}
         if not isinstance(projects, dict) or not all(isinstance(entry, dict | None) for entry in projects.values()):
             raise ConfigError(f"{path}: {_PROJECTS} must map each project's folder to its settings.")
-        own = str(self.project.root)
-        return [
-            entry for root, entry in projects.items() if entry and os.path.realpath(os.path.expanduser(root)) == own
-        ]
+        entries = [(os.path.realpath(os.path.expanduser(root)), entry) for root, entry in projects.items() if entry]
+        for root, entry in entries:
+            with suppress(ValueError):  # reported in its own project
+                sources: Any = convert(dict(self._flatten(entry)).get("sources", []), self.known["sources"][1])
+                self.listed += [ProjectSource(root, source) for source in sources]
+        return [entry for root, entry in entries if root == str(self.project.root)]
 
     def _flatten(self, mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
         for name, value in mapping.items():

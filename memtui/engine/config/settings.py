@@ -1,6 +1,7 @@
 """Every setting and its default. `docs/configuration.md` describes them."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from memtui.engine.config.agent_settings import AgentSettings, CaptureSettings
 from memtui.engine.config.rules import Section, choice, fraction, positive, user_only
@@ -51,6 +52,13 @@ class LimitSettings(Section):
     lock_seconds: float = user_only(120.0)
 
 
+class ProjectSource(NamedTuple):
+    """An entry of `sources` that the user's config has under one project's path."""
+
+    root: str
+    source: str
+
+
 @dataclass
 class Settings:
     """Everything that a config file or the environment can set."""
@@ -76,5 +84,7 @@ class Settings:
     limits: LimitSettings = field(default_factory=LimitSettings)
     #: Not a setting: the dotted keys that a file or the environment has set.
     given: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
+    #: Not a setting: those of every project. The store knows which are its own, wherever it has moved.
+    project_sources: tuple[ProjectSource, ...] = field(default=(), init=False, repr=False, compare=False)
     #: Not a setting: differs when a config file has changed. None if these settings came from no file.
     file_stamps: object = field(default=None, init=False, repr=False, compare=False)

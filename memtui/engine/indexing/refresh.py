@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from memtui.engine.base.progress import stage
-from memtui.engine.config.loading import follow_sources
 from memtui.engine.indexing.freshness import RefreshReport, changed_places, find_lag
 from memtui.engine.sources.sources import is_local
 from memtui.engine.storage import dates, intent_rows, unaccepted
@@ -39,7 +38,7 @@ def refresh_dates(store: Store, wait: float | None, deadline: float | None = Non
 def refresh_files(
     store: Store, paths: list[str] | None, progress: "Progress | None", wait: float | None
 ) -> RefreshReport:
-    if follow_sources(store.project, store.settings) or store.reopened:
+    if store.follow_sources() or store.reopened:
         paths, store.reopened = None, False
     seen = _writes(store)
     lag = find_lag(store, paths)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Literal, NamedTuple
 
+from memtui.engine.config.settings import ProjectSource
 from memtui.engine.journal.plan import ROW_KEYS, Row
 from memtui.engine.storage.database import last_ids, read_meta, write_meta
 from memtui.engine.storage.store import Store
@@ -78,6 +79,21 @@ class Records:
 
     def add_strings(self, key: str, values: Iterable[str]) -> None:
         write_meta(self.store.state, key, json.dumps(sorted(self.strings(key).union(values))))
+
+    def claim_source(self, source: str) -> None:
+        """Tie to this store an entry that the user's config has under this project's path."""
+        self.store.added_sources.claim([ProjectSource(str(self.store.project.root), source)])
+        self.store.refresh_recovery_copy()
+
+    def release_source(self, source: str) -> bool:
+        """The reverse. Returns whether another store needs the entry to stay."""
+        is_needed = self.store.added_sources.release(source)
+        self.store.refresh_recovery_copy(())
+        return is_needed
+
+    def sources_left_behind(self) -> list[str]:
+        """The entries under this project's path that are an earlier project's."""
+        return self.store.added_sources.left_behind()
 
     def last_save(self) -> float | None:
         query = "SELECT max(time) FROM operations WHERE kind IN ('save', 'merge')"

@@ -18,6 +18,8 @@ BUSY_SECONDS = 30.0
 STATE_FILE = "state.sqlite"
 INDEX_FILE = "index.sqlite"
 SESSIONS_FILE = "sessions.sqlite"
+#: A key of the state's `meta`. See `added_sources.py`.
+ADDED_SOURCES = "added_sources"
 
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
 #: The only kind of trigger that memtui makes.

@@ -61,6 +61,9 @@ class GuestStore(Store):
     def ensure_recovery_copy(self) -> None:
         """It would mark the project's git folder, which is worth it only for a private memory that has no copy."""
 
+    def _claim_sources(self) -> None:
+        """That is for its own project to do."""
+
     def _prepare_folder(self) -> None:
         if self.read_only:
             super()._prepare_folder()

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -108,6 +109,10 @@ def _fallback_places(project: Project, kind: Kind) -> Iterable[Path]:
 
 
 def _has_memories(project: Project, settings: Settings) -> bool:
+    if settings.project_sources:
+        from memtui.engine.storage.added_sources import without_a_store
+
+        settings = replace(settings, sources=without_a_store(project, settings))
     return needs_store(project, list_files(project, find_sources(project, settings)).files)
 
 

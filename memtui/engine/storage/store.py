@@ -22,6 +22,7 @@ from memtui.engine.base.platform import file_lock, folder_id, free_bytes
 from memtui.engine.base.progress import stage
 from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import read_bytes
+from memtui.engine.config.loading import follow_sources
 from memtui.engine.config.settings import Settings
 from memtui.engine.storage import database, trust
 from memtui.engine.storage.database import INDEX, INDEX_FILE, STATE, STATE_FILE, connect, stored_version
@@ -31,6 +32,7 @@ from memtui.engine.storage.location import Location, fallback, locate_store
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+    from memtui.engine.storage.added_sources import AddedSources
     from memtui.engine.storage.backup import RecoveryCopy
     from memtui.engine.storage.objects import Objects
 
@@ -73,6 +75,13 @@ class Store:
             self._open_at(fallback(self.project, "foreign", cause, cure), offer_recovery)
         if self.read_only and self.location.kind != "read-only":
             self.notices.append(f"{self.location.cause} {self.location.cure}")
+
+    def follow_sources(self) -> bool:
+        """Take over sources that were added or removed since, and say whether there were any."""
+        before = self.settings.sources
+        follow_sources(self.project, self.settings)
+        self._choose_sources()
+        return self.settings.sources != before
 
     def close(self) -> None:
         self._connections.close()
@@ -155,6 +164,12 @@ class Store:
         return RecoveryCopy.of(self.project, self.id)
 
     @property
+    def added_sources(self) -> "AddedSources":
+        from memtui.engine.storage.added_sources import AddedSources
+
+        return AddedSources(self.project, self.settings, self.state, self.id)
+
+    @property
     def objects(self) -> "Objects":
         from memtui.engine.storage.objects import Objects
 
@@ -195,14 +210,32 @@ class Store:
         self.index_path = self.project.root / custom_index if uses_custom else self.folder / INDEX_FILE
         self._fingerprint, self._is_alone = None, False
         self._prepare_folder()
+        is_new = not os.path.exists(self.state_path)
         try:
             self.state = self._open_state(offer_recovery)
             self.index = self._open_index()
             self.has_fts = bool(self.index.execute("SELECT 1 FROM sqlite_master WHERE name = 'stems'").fetchone())
             self._fingerprint = self._take_fingerprint()
+            self._choose_sources(announce=is_new)
         except BaseException:
             self.close()
             raise
+
+    def _choose_sources(self, *, announce: bool = False) -> None:
+        roots = {listed.root for listed in self.settings.project_sources}
+        if str(self.project.root) in roots or (roots and database.read_meta(self.state, database.ADDED_SOURCES)):
+            self.added_sources.apply()
+            self._claim_sources()
+            self.notices += [
+                f"An earlier project at this path used {source}. To use it here, run `memtui sources add {source}`."
+                for source in (self.added_sources.left_behind() if announce else ())
+            ]
+
+    def _claim_sources(self) -> None:
+        if self.location.kind == "own" and (unclaimed := self.added_sources.unclaimed()):
+            with suppress(*EXPECTED_ERRORS), self._locked(0):  # they work meanwhile, and this is tried again
+                self.added_sources.claim(unclaimed)
+                self.refresh_recovery_copy()  # or a clean would end the store that they belong to
 
     def _prepare_folder(self) -> None:
         """Any other ignore file could show private memories to git."""

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from memtui.engine.status.source_warnings import SourceWarning
 
 _OFFERED = "offered_sources"
+_LEFT_BEHIND = "was added to an earlier project at this path"
 _OWN_LABELS = {"specs": "Spec folders", "memory": "Project memories", "local": "Kept out of git"}
 #: An `unreachable` store is in use but missing for now, and the project of an `orphaned` one is gone.
 SourceStatus = Literal["active", "unreachable", "available", "orphaned"]
@@ -76,7 +77,7 @@ class Sources:
 
     def all(self) -> list[StoreEntry]:
         """Those in use, then those that could be added, then those left behind by a project that has moved."""
-        places = {self.project.relative(folder): note for folder, note in stores_outside(self.project.root).items()}
+        places = self._outside()
         entries = {entry.path: replace(entry, note=entry.note or places.get(entry.path, "")) for entry in self.in_use()}
         others: list[tuple[str, SourceStatus, str]] = [(path, "available", note) for path, note in places.items()]
         others += [(path, "available", "turned off") for path in stores_in_project(self.project)]
@@ -140,7 +141,7 @@ class Sources:
     def offer(self) -> list[StoreEntry]:
         """The stores that the user has not been asked about. While this is empty, no offer is due."""
         answered = {stored_form(self.project, entry.removeprefix(EXCLUSION)) for entry in self._entries()}
-        places = [(self.project.relative(folder), note) for folder, note in stores_outside(self.project.root).items()]
+        places = self._outside().items()
         if places:
             answered.update(source.base for source in find_sources(self.project, self.library.settings))
         if any(path not in answered for path, _ in places):
@@ -157,18 +158,13 @@ class Sources:
         One inside the project goes into `memtui.yaml`. One outside goes into the user's own config, for this
         project only.
         """
-        from memtui.engine.config.yaml_editor import add_item
-
         path = self._addable(str(target))
         with self.library.writing():
-            for file, keys in self._lists():
-                self._drop(file, keys, path, EXCLUSION)
+            self._drop(path, EXCLUSION)
             if path in self._excluded():
                 raise InvalidInput(f"{path} stays off: `sources` in {user_config_file()} excludes it everywhere.")
             if not self._used(path):
-                file, keys = self._personal_list() if os.path.isabs(path) else self._shared_list()
-                add_item(file, keys, _literal(path))
-                self.library.settings.sources += (_literal(path),)
+                self._put(*self._personal_list() if os.path.isabs(path) else self._shared_list(), _literal(path))
             self.library.refresh(progress=progress)
         added = self._used(path)
         assert added is not None
@@ -176,8 +172,6 @@ class Sources:
 
     def remove(self, target: str | Path) -> StoreEntry:
         """Stop using a store. Its files stay, and adding it again brings back its memories' ids and counts."""
-        from memtui.engine.config.yaml_editor import add_item
-
         entry = self._pick(str(target), self.in_use())
         if entry is None:
             names = [entry.name for entry in self.in_use()]
@@ -185,11 +179,9 @@ class Sources:
         if entry.built_in:
             raise InvalidInput(f"{entry.path} is one of the places that every project has, so it cannot be removed.")
         with self.library.writing():
-            for file, keys in self._lists():
-                self._drop(file, keys, entry.path)
+            self._drop(entry.path)
             if self._used(entry.path):  # it needs no config, or is set for every project
-                add_item(*self._personal_list(), EXCLUSION + entry.path)
-                self.library.settings.sources += (EXCLUSION + entry.path,)
+                self._put(*self._personal_list(), EXCLUSION + entry.path)
             self._count_as_offered([entry.path])
             self.library.refresh()
         return replace(entry, status="available")
@@ -240,6 +232,12 @@ class Sources:
         count = len(list_files(self.project, sources).files)
         return _entry(sources[-1], path, status, count, note) if count else None
 
+    def _outside(self) -> dict[str, str]:
+        """The places outside the project that it could use, each with a note."""
+        places = {self.project.relative(folder): note for folder, note in stores_outside(self.project.root).items()}
+        earlier = self.library.records.sources_left_behind() if self.library.settings.project_sources else []
+        return places | {stored_form(self.project, entry): _LEFT_BEHIND for entry in earlier}
+
     def _orphans(self) -> Iterator[tuple[str, str]]:
         from memtui.engine.config.yaml_editor import list_in
 
@@ -277,20 +275,30 @@ class Sources:
         file = project_config_file(self.project)
         return self._personal_list() if file.is_symlink() else (file, ("sources",))
 
-    def _lists(self) -> "list[tuple[Path, Keys]]":
-        return list(dict.fromkeys((self._personal_list(), self._shared_list())))
+    def _put(self, file: Path, keys: "Keys", entry: str) -> None:
+        """Add an entry to one list, and to the settings in force."""
+        from memtui.engine.config.yaml_editor import add_item, list_in
 
-    def _drop(self, file: Path, keys: "Keys", path: str, prefix: str = "") -> None:
-        """Take the entries for a path out of one list, and out of the settings in force."""
+        if entry not in list_in(file, keys):  # it may be there for an earlier project at this path
+            add_item(file, keys, entry)
+        if (file, keys) == self._personal_list():
+            self.library.records.claim_source(entry)
+        self.library.settings.sources += (entry,)
+
+    def _drop(self, path: str, prefix: str = "") -> None:
+        """Take the entries for a path out of this project's lists, and out of the settings in force."""
         from memtui.engine.config.yaml_editor import list_in, remove_item
 
-        for entry in dict.fromkeys(list_in(file, keys)):
+        for entry in dict.fromkeys(self._entries()):
             if entry.startswith(prefix) and stored_form(self.project, entry.removeprefix(prefix)) == path:
-                remaining = list(self._entries())
-                for _ in range(min(list_in(file, keys).count(entry), remaining.count(entry))):
-                    remaining.remove(entry)
-                remove_item(file, keys, entry)
-                self.library.settings.sources = tuple(remaining)
+                is_needed = self.library.records.release_source(entry)
+                for file, keys in () if is_needed else dict.fromkeys((self._personal_list(), self._shared_list())):
+                    if count := list_in(file, keys).count(entry):
+                        remove_item(file, keys, entry)
+                        remaining = list(self._entries())
+                        for _ in range(min(count, remaining.count(entry))):
+                            remaining.remove(entry)
+                        self.library.settings.sources = tuple(remaining)
 
 
 def _literal(path: str) -> str:

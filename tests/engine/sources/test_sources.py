@@ -287,8 +287,8 @@ class TestDriftOfClaudeFolders:
         otter.run("sources", "add", notes)
         otter.run("load", "1")
         heron = Project(otter.root.rename(tmp_path / "heron"), clock)
-        assert "orphaned" in heron.run("sources").out
-        heron.run("sources", "add", notes)
+        assert statuses(Project(tmp_path / "stoat", clock)) == {str(notes): "orphaned"}
+        assert statuses(heron) == {str(notes): "active"}
         assert heron.run("show", "1", "--json").json["loads"] == 1
 
     def test_two_paths_with_one_name_are_shown_as_ambiguous(self, project, home):
