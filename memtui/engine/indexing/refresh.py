@@ -38,7 +38,7 @@ def refresh_dates(store: Store, wait: float | None, deadline: float | None = Non
 def refresh_files(
     store: Store, paths: list[str] | None, progress: "Progress | None", wait: float | None
 ) -> RefreshReport:
-    if store.follow_sources() or store.reopened:
+    if any([store.follow_sources(), store.follow_sensitivity(), store.reopened]):
         paths, store.reopened = None, False
     seen = _writes(store)
     lag = find_lag(store, paths)

@@ -28,6 +28,7 @@ from memtui.engine.storage import database, trust
 from memtui.engine.storage.database import INDEX, INDEX_FILE, STATE, STATE_FILE, connect, stored_version
 from memtui.engine.storage.in_git import is_tracked
 from memtui.engine.storage.location import Location, fallback, locate_store
+from memtui.engine.storage.usage import LISTS_SEEN, lists_folder
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -82,6 +83,23 @@ class Store:
         follow_sources(self.project, self.settings)
         self._choose_sources()
         return self.settings.sources != before
+
+    def follow_sensitivity(self) -> bool:
+        """Take over what other stores have set on files since, and say whether there was anything."""
+        try:
+            stamp = f"{lists_folder().stat().st_mtime_ns}\0{self.project.root}"
+        except OSError:
+            return False
+        if database.read_meta(self.state, LISTS_SEEN).startswith(f"{stamp}\0"):
+            return False
+        from memtui.engine.storage.shared_sensitivity import take_in
+
+        try:
+            take_in(self.project, self.state, self.index, self.recovery.name, stamp)
+        except sqlite3.OperationalError as error:
+            if not is_disk_full(error):  # reading must still work, and this is tried again
+                raise
+        return True
 
     def close(self) -> None:
         self._connections.close()
@@ -184,9 +202,12 @@ class Store:
 
     def refresh_recovery_copy(self, new_objects: Iterable[str] | None = None) -> None:
         """The change itself is already safe, so a failure here is only a notice."""
+        from memtui.engine.storage.shared_sensitivity import publish
+
         try:
             if self.location.kind == "own":
                 self.recovery.refresh(self.folder, self.state, new_objects)
+                publish(self.project, self.settings, self.state, self.recovery)
         except EXPECTED_ERRORS as error:
             self.notices.append(f"The recovery copy could not be refreshed: {describe_error(error)}")
 
@@ -217,6 +238,7 @@ class Store:
             self.has_fts = bool(self.index.execute("SELECT 1 FROM sqlite_master WHERE name = 'stems'").fetchone())
             self._fingerprint = self._take_fingerprint()
             self._choose_sources(announce=is_new)
+            self.follow_sensitivity()
         except BaseException:
             self.close()
             raise

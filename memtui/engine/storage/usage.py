@@ -1,9 +1,18 @@
 """What the state adds to a memory's file: counts and votes, learned phrases, and overridden settings."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from memtui.engine.base.project import user_data_folder
+from memtui.engine.storage import identities
+from memtui.engine.storage.database import read_meta
+
+#: Keys of the state's `meta`, for what `shared_sensitivity.py` has copied from other stores.
+LISTS_SEEN, SHARED_PREFIX = "sensitivity_lists", "sensitivity:"
 
 
 class Usage(NamedTuple):
@@ -76,6 +85,30 @@ def erase_memory_rows(state: sqlite3.Connection, ids: Iterable[int]) -> None:
 
 
 def overrides_of(state: sqlite3.Connection, memory_id: int) -> dict[str, Any]:
-    """The settings that are kept here because another program owns the file."""
+    """The settings that are kept here because another program owns the file, and any sensitivity from elsewhere."""
     row = state.execute("SELECT fields FROM overrides WHERE memory_id = ?", (memory_id,)).fetchone()
-    return dict(json.loads(row[0])) if row else {}
+    own = dict(json.loads(row[0])) if row else {}
+    known = read_meta(state, LISTS_SEEN) and identities.find(state, memory_id)
+    shared = shared_sensitivity(state, known["path"]) if known else ""
+    return {"sensitivity": shared} | own if shared else own
+
+
+def shared_sensitivity(state: sqlite3.Connection, path: str) -> str:
+    """The strictest that another store has set on the file at this stored path. Empty if none has."""
+    seen = read_meta(state, LISTS_SEEN).split("\0")
+    names = names_of_file(seen[1], seen[2], path) if len(seen) == 3 else ()
+    values = {read_meta(state, SHARED_PREFIX + name) for name in names}
+    return next((value for value in ("secret", "private") if value in values), "")
+
+
+def names_of_file(root: str, repository: str, path: str) -> list[str]:
+    """What other stores know it by: its real path, and its place in the repository, which worktrees share."""
+    import hashlib  # most searches need none
+
+    names = [os.path.realpath(os.path.join(root, path))]
+    names += [f"{repository}:{path}"] if repository and not os.path.isabs(path) else []
+    return [hashlib.sha256(os.fsencode(name)).hexdigest()[:32] for name in names]
+
+
+def lists_folder() -> Path:
+    return user_data_folder() / "sensitivity"
