@@ -172,6 +172,8 @@ class AgentSession:
                     "The text holds a masked or redacted passage, and saving it would destroy the original. "
                     "Save a new memory instead, or ask the user to edit this one."
                 )
+            if view.withheld:
+                raise InvalidInput(f"Memory {view.id} cannot be replaced as a whole, so ask the user to edit it.")
             if Document(text).frontmatter:
                 raise InvalidInput("Give the text without frontmatter, and set fields through the other arguments.")
         is_current = self._loaded.get(view.id) == view.memory.hash

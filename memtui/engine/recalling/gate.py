@@ -1,8 +1,9 @@
 """The one place that decides what an agent may see."""
 
 import hashlib
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -15,8 +16,9 @@ from memtui.engine.base.words import fold, words_of
 from memtui.engine.library import Library
 from memtui.engine.recalling.instructions import REDACTED, instructing_lines, redact_instructions, without_tags
 from memtui.engine.search.query import Filter
-from memtui.engine.search.results import SearchOptions, SearchResults
+from memtui.engine.search.results import Hit, SearchOptions, SearchResults
 from memtui.engine.sources.active_folder import active_folder
+from memtui.engine.sources.other_programs import INDEX_FILE
 from memtui.engine.sources.sources import DEFAULT_FOLDER
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 # This many words in a row mark a fragment as part of a redacted line.
 _MATCHING_RUN = 4
+_SNIPPET_CHARACTERS = 200
 _UNSEEN = r"(?s)\A\s*(---|\+\+\+)[ \t\r]*\n.*?\n\1|<!--.*?(?:-->|\Z)"
 
 
@@ -65,14 +68,18 @@ def screened_json(value: Any) -> Any:
 class View:
     """One memory as an agent may see it. Whatever is shown of `memory` must go through `quote` or `name`."""
 
-    def __init__(self, memory: Memory, text: str) -> None:
+    def __init__(self, memory: Memory, text: str, withheld_lines: Collection[int] = ()) -> None:
         self.memory = memory
         self.id = memory.id
-        self.stored_text = text
+        lines = split_lines(text) if withheld_lines else []
+        #: The lines about withheld memories, which are blank in `stored_text`.
+        self.withheld = [lines[number] for number in withheld_lines]
+        shown = ("" if number in withheld_lines else line for number, line in enumerate(lines))
+        self.stored_text = "\n".join(shown) if withheld_lines else text
 
     @property
     def title(self) -> str:
-        return self.quote(self.memory.title)
+        return INDEX_FILE if self.reveals(self.memory.title) else self.quote(self.memory.title)
 
     @cached_property
     def document(self) -> "Document":
@@ -89,12 +96,22 @@ class View:
 
     def quote(self, fragment: str) -> str:
         """A title, snippet or phrase that was cut from this memory, judged by the whole that it came from."""
+        if self.reveals(fragment):
+            return ""
         words = f" {' '.join(words_of(fragment))} "
         return REDACTED if any(f" {run} " in words for run in self._redacted_runs) else screened(self.name(fragment))
+
+    def reveals(self, fragment: str) -> bool:
+        """Whether it has a word that only the withheld lines do."""
+        return bool(self.withheld) and not self._withheld_words.isdisjoint(words_of(fragment))
 
     def name(self, text: str) -> str:
         """A path or folder. A file is named after its title, and so may hold a piece of a credential."""
         return mask_pieces(text, self._secrets)
+
+    @cached_property
+    def _withheld_words(self) -> set[str]:
+        return set(words_of(" ".join(self.withheld))).difference(words_of(self.stored_text))
 
     @cached_property
     def _secrets(self) -> list[str]:
@@ -149,19 +166,24 @@ class Gate:
 
     def search(self, query: str, *filters: Filter, **options: Any) -> SearchResults:
         results = self.library.search(query, SearchOptions(filters=(*self.filters, *filters), **options))
-        results.hits = [hit for hit in results.hits if self.admits(hit.memory)]
+        hits = [hit for hit in results.hits if self.admits(hit.memory) and not self._matches_withheld_line(hit)]
+        results.hits, results.total = hits, results.total - len(results.hits) + len(hits)
         return results
 
     def view(self, memory: Memory) -> View | None:
         """None if it is withheld, or if its file has changed since it was indexed: it may be private by now."""
-        if not self.admits(memory):
+        # A hook may answer before the index has caught up with a setting.
+        setting = self.library.overrides(memory.id).get("sensitivity", "public") if memory.foreign else "public"
+        if not self.admits(memory) or setting not in self.sensitivities:
             return None
         try:
             data = self.library.read(memory)
-            is_as_indexed = hashlib.sha256(data).hexdigest() == memory.hash
-            return View(memory, decode(data, memory.encoding).text) if is_as_indexed else None
+            if hashlib.sha256(data).hexdigest() != memory.hash:
+                return None
+            text = decode(data, memory.encoding).text
         except UnreadableFile:
             return None
+        return View(memory, text, self._lines_about_withheld(memory, text) if _is_index(memory) else ())
 
     def views(self, memories: Iterable[Memory]) -> list[View]:
         return list(filter(None, map(self.view, memories)))
@@ -198,6 +220,31 @@ class Gate:
         """Those that an agent can see, or could when they were forgotten."""
         gone = (lost for lost in self.library.history.forgotten() if lost.id in among)
         return (self.ids() & among) | {m.id for m in gone if self.admits_stored(m.id, m.path, m.state.hash)}
+
+    def _lines_about_withheld(self, index: Memory, text: str) -> set[int]:
+        if not (withheld := self.library.rank_fields().keys() - self.ids()):
+            return set()
+        from memtui.engine.recalling.index_lines import lines_naming
+
+        root = self.library.root
+        paths = (os.path.join(root, file.path) for file in self.library.files() if file.id in withheld)
+        return lines_naming(split_lines(text), os.path.join(root, index.path), paths)
+
+    def _matches_withheld_line(self, hit: Hit) -> bool:
+        """For any other hit in an index, a snippet that runs into such a line is cut down to a line that matched."""
+        view = self.view(hit.memory) if _is_index(hit.memory) else None
+        if not (view and view.withheld):
+            return False
+        words = words_of(" ".join(hit.snippet.words))
+        matching = (number for number, line in enumerate(view.lines) if not set(words_of(line)).isdisjoint(words))
+        line = next(matching, None)
+        text = "" if line is None else view.lines[line][:_SNIPPET_CHARACTERS]
+        hit.snippet = hit.snippet._replace(text=text, highlights=(), line=line or 0)
+        return bool(words) and (line is None or view.reveals(" ".join(words)))
+
+
+def _is_index(memory: Memory) -> bool:
+    return os.path.basename(memory.path) == INDEX_FILE
 
 
 def _runs(text: str) -> set[str]:
