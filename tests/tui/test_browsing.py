@@ -84,8 +84,9 @@ async def test_the_first_screen_starts_with_real_notes(project):
     project.note("blank", "# Blank\n\n## Overview\n")
     project.note("sample", "# Sample\n\nUsed by a test.", folder="parser/test-fixtures/one", days_old=1)
     project.note("howto", "# How we test\n\nWith real files.", folder="testing", days_old=3)
+    project.note("shelved", "# Shelved\n\nNo longer used.", folder="z_archive/cart", days_old=2)
     async with running(project) as user:
-        assert titles(user) == ["How we test", "Retry with backoff", "Blank", "Sample"]
+        assert titles(user) == ["How we test", "Retry with backoff", "Blank", "Sample", "Shelved"]
 
 
 @app_test

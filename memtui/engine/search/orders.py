@@ -96,10 +96,11 @@ def empty_ids(catalog: Catalog) -> Set[int]:
 
 
 def notes_first(catalog: Catalog) -> list[int]:
-    """Every memory, newest first, with the empty ones, test data and instruction files after the rest."""
+    """Every memory, newest first, with archives, empty ones, test data and instruction files after the rest."""
 
     def work_out() -> list[int]:
         last = from_source(catalog, INSTRUCTIONS) | empty_ids(catalog) | catalog.in_folders(_TEST_DATA.search)
+        last |= allowed_ids(catalog, Query(), [Filter("is", ("archived",))]) or set()
         return sorted(catalog.newest_first(), key=last.__contains__)
 
     return catalog.remember("notes first", work_out)

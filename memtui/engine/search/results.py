@@ -46,7 +46,7 @@ class SearchOptions:
     #: Fill in `SearchResults.ids`.
     list_ids: bool = False
     snippets: bool = True
-    #: With no words to rank by, list last what is no note of the project's: empty, test and instruction files.
+    #: With no words to rank by, list last what is no current note: archived, empty, test and instruction files.
     notes_first: bool = False
 
 
