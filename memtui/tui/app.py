@@ -106,9 +106,15 @@ class MemtuiApp(BaseApp):
 
     def _after_first_frame(self) -> None:
         gc_tuning.resume()
-        self.background.start()
         self.background_events.show_notices()
-        self.spawn(self.background_events.warm_up())
+        self.spawn(self._start_background())
+
+    async def _start_background(self) -> None:
+        """In turn, since threads that both read many rows spend most of their time passing the GIL back and forth."""
+        try:
+            await self.background_events.warm_up()
+        finally:
+            self.background.start()
 
     def clear_selection(self) -> None:
         """A text box calls this as it is made or mounted, which for the first screen is before there is a screen."""
