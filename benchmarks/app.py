@@ -35,6 +35,8 @@ DOWN, SHIFT_DOWN, CLEAR, ESCAPE, F3, F11 = "\x1b[B", "\x1b[1;2B", "\x15", "\x1b"
 TYPING_GAP, REPEAT_GAP = 0.15, 1 / 30
 BRISK_GAP, READING_GAP = 0.04, 0.45
 STALL_LIMIT = 50
+#: The share of a core.
+RESTING_CPU = 0.2
 HUGE_BYTES = 4_900_000
 # Also run by an earlier release, whose index has another format.
 EMBED_AT_RANDOM = """import sys
@@ -89,12 +91,23 @@ def probed(
         with running(child, root, report.name, vectors, checkout=checkout) as terminal:
             terminal.wait_for(ready)
             terminal.idle(4)
+            if ready != "summaries":
+                wait_for_rest(terminal)
             started = time.monotonic()
             script(terminal)
             ended = time.monotonic()
         recorded = json.loads(Path(report.name).read_text())
     during = {name: [ms for at, ms in samples if started < at < ended] for name, samples in recorded["samples"].items()}
     return Probed(**during, megabytes=recorded["megabytes"])
+
+
+def wait_for_rest(terminal: Terminal) -> None:
+    """Until the work of the start is over: a look at every file, the cached check, and reading the vectors."""
+    used = RESTING_CPU
+    while used >= RESTING_CPU:
+        before = cpu_seconds(terminal.pid)
+        terminal.idle(2)
+        used = (cpu_seconds(terminal.pid) - before) / 2
 
 
 def type_queries(terminal: Terminal) -> None:
