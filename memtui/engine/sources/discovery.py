@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import INSTRUCTIONS
-from memtui.engine.base.project import Project
+from memtui.engine.base.project import Project, user_cache_folder, user_data_folder
 from memtui.engine.config.settings import Settings
 from memtui.engine.sources.sources import SUFFIXES, Source, find_sources, locate
 
@@ -62,7 +62,19 @@ def stays_inside(project: Project, sources: list[Source], path: Path) -> bool:
     real = Path(os.path.realpath(path))
     outside = [os.path.realpath(source.base) for source in sources if os.path.isabs(source.base)]
     homes = [home for home in (project.root, *map(Path, outside)) if real.is_relative_to(home)]
-    return any(".git" not in real.relative_to(home).parts for home in homes)
+    is_own = any(map(real.is_relative_to, own_folders(project.root)))
+    return not is_own and any(".git" not in real.relative_to(home).parts for home in homes)
+
+
+def own_folders(root: Path) -> tuple[str, ...]:
+    """Where memtui keeps copies of every project's private memories. No source reaches into them."""
+    real = _real_paths(user_data_folder(), user_cache_folder())
+    return tuple(folder for folder in real if not root.is_relative_to(folder))
+
+
+@cache
+def _real_paths(*folders: Path) -> tuple[str, ...]:
+    return tuple(map(os.path.realpath, folders))
 
 
 def is_memory_file(project: Project, settings: Settings, path: str) -> bool:
@@ -96,6 +108,8 @@ class _Walker:
             self._skip(sources[0], folder, "links out of the project; add its target to your own sources")
             return
         prefix = "" if folder == "." else folder + "/"
+        real = os.path.realpath(base).rstrip("/") + "/"
+        closed = {own[len(real) :] for own in own_folders(self.project.root) if own.startswith(real)}
         pending = [("", sources)]
         while pending:
             below, readers = pending.pop()
@@ -106,6 +120,8 @@ class _Walker:
                         if not entry.is_dir(follow_symlinks=False):
                             if entry.name.lower().endswith(endings) or entry.is_symlink():
                                 self._visit_file(readers, prefix, below, entry)
+                        elif closed and below + entry.name in closed:
+                            continue
                         elif entering := [source for source in readers if source.enters(below + entry.name)]:
                             pending.append((f"{below}{entry.name}/", entering))
             except OSError as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from memtui.engine.sources.discovery import own_folders
 from memtui.engine.sources.other_programs import INSTRUCTION_NAMES
 from memtui.engine.sources.sources import PASSED_OVER, SUFFIXES
 
@@ -43,8 +44,10 @@ def why_empty(folder: Path, pattern: str) -> str:
 def _files(root: Path) -> Iterator[str]:
     """The shallowest first, as far as the limit goes."""
     pending, seen = deque([""]), 0
+    closed = {f"{os.path.relpath(own, os.path.realpath(root))}/" for own in own_folders(root)}
     while pending and seen < _MOST_ENTRIES:
-        below = pending.popleft()
+        if (below := pending.popleft()) in closed:
+            continue
         with suppress(OSError), os.scandir(f"{root}/{below}") as entries:
             for entry in entries:
                 seen += 1

@@ -12,7 +12,7 @@ from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.config.loading import project_config_file, read_yaml_file, user_config_file
 from memtui.engine.library import Library
 from memtui.engine.sources.claude_folders import orphaned_folders
-from memtui.engine.sources.discovery import list_files
+from memtui.engine.sources.discovery import list_files, own_folders
 from memtui.engine.sources.markdown_folders import markdown_folders, why_empty
 from memtui.engine.sources.other_programs import KINDS, stores_outside
 from memtui.engine.sources.sources import (
@@ -201,7 +201,8 @@ class Sources:
             if base in self.project.root.parents:
                 raise InvalidInput(f"{base} holds the whole project. Add the folders in it one by one.")
             folders = Path(self.project.relative(base)).parts
-            if path.startswith(EXCLUSION) or not PASSED_OVER.isdisjoint(folders):
+            is_own = any(map(base.is_relative_to, own_folders(self.project.root)))
+            if is_own or path.startswith(EXCLUSION) or not PASSED_OVER.isdisjoint(folders):
                 raise InvalidInput(f"{path} is not a place where memories can be kept.")
             return path
         raise InvalidInput(f"{target} is not a folder, a Markdown file or a store that `memtui sources` lists.")

@@ -4,6 +4,8 @@ import pytest
 
 from memtui.engine.upkeep import Sources
 from tests.engine.sources.test_sources import claude_store, write
+from tests.engine.storage.places import found
+from tests.support import Project
 
 FILES = ["README.md", "src/README.md", "node_modules/a/guide.md", "docs/adr/1.md", "docs/adr/old/2.md", "notes/a.md"]
 
@@ -43,3 +45,19 @@ def test_an_empty_source_says_why(project, target, why):
     (project.root / "bare").mkdir()
     assert why in project.run("sources", "add", target).err
     assert why in project.run("sources").out
+
+
+@pytest.mark.parametrize("wider", [".", ".local", "**/*.md"])
+def test_memtuis_own_folders_are_neither_offered_nor_read(project, home, wider):
+    project.open().saver.save("The quokka is private.", sensitivity="private")
+    write(home, {".cache/memtui/models/card.md": "A quokka.\n", "notes/a.md": "Text\n"})
+    (copy,) = home.glob(".local/share/memtui/recovery/*/memory/**/*.md")
+    (home / "notes/link.md").symlink_to(copy)
+    at_home = Project(home, project.clock)
+    assert [path for path, _ in suggested(at_home)] == ["notes"]
+    assert at_home.run("sources", "add", wider).code == 0
+    assert found(at_home, "quokka") == 0
+    assert at_home.open().refresh([copy]).added == 0
+    assert "not a place" in project.run("sources", "add", copy.parent).err
+    assert project.run("sources", "add", home / ".local").code == 0
+    assert found(project, "quokka") == 1
