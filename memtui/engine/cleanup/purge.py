@@ -14,6 +14,7 @@ from memtui.engine.base.memory import Ref
 from memtui.engine.base.progress import stage
 from memtui.engine.cleanup.purge_copies import erase_from_other_copies
 from memtui.engine.cleanup.purge_history import StoredHistory
+from memtui.engine.cleanup.purge_quotes import cut_quotes
 from memtui.engine.cleanup.purge_scope import PurgedText, Scope, ScopeFinder
 from memtui.engine.embedding.queue import Embeddings
 from memtui.engine.git.repository import find_repository
@@ -54,6 +55,7 @@ def purge(history: History, sessions: Sessions, embeddings: Embeddings, ref: Ref
         text.add(stored.identities[memory_id]["hash"], live(memory_id) or "", is_latest=True)
         scope = ScopeFinder(stored, text, live).find([memory_id])
         scope.versions |= _indexes_without_entries(store, stored, scope)
+        cut_quotes(stored, scope, text.texts, live)
         versions = set(text.hashes)
         remaining = [*_other_holders(store, stored, scope, memory_id), *erase_from_other_copies(store, text, path)]
 
@@ -114,6 +116,8 @@ def _other_holders(store: Store, stored: StoredHistory, scope: Scope, memory_id:
             same = row["hash"] == own["hash"] or (row["essence"] and row["essence"] == own["essence"])
             if reason := "which has the same content" if same else scope.holders.get(key):
                 yield f"memory {key} ({row['path']}), {reason}"
+        elif key in scope.holders:
+            yield f"the removed memory {key} ({row['path']}), {scope.holders[key]}; purge it too"
     path, file = own["path"], store.project.absolute(own["path"])
     if own["status"] != "present" and os.path.lexists(file):
         yield f"the file that is at {path} now"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memtui.engine.base.project import Project
 from memtui.engine.cleanup.purge_history import StoredHistory, text_of
+from memtui.engine.cleanup.purge_quotes import cut_quotes
 from memtui.engine.cleanup.purge_scope import PurgedText, ScopeFinder
 from memtui.engine.sources.sources import is_local
 from memtui.engine.storage import identities, intent_rows, known_projects
@@ -76,6 +77,7 @@ def _erase_from(copy: RecoveryCopy, text: PurgedText, path: str | None) -> bool:
                 history = StoredHistory(state, copy.objects)
                 twins = [key for key, row in history.identities.items() if row["path"] == path]
                 scope = ScopeFinder(history, text, lambda _memory_id: None).find(twins)
+                cut_quotes(history, scope, text.texts, lambda _memory_id: None)
                 paths |= {history.identities[key]["path"] for key in scope.erased & history.identities.keys()}
                 _remove_private_files(copy, text, paths)  # first: once the rows are gone, nothing names them
                 history.erase(scope.erased, scope.versions)

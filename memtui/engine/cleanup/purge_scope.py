@@ -16,7 +16,7 @@ from memtui.engine.cleanup.purge_history import StoredHistory
 from memtui.engine.parsing.document import Document
 
 # A shorter text may stand inside another memory by chance.
-_MIN_QUOTED_CHARACTERS = 16
+MIN_QUOTED_CHARACTERS = 16
 #: Text is compared in runs of this many words, which survive a merge's reflowing and cutting.
 _RUN = 3
 # A removed memory went into a written one if that has this share of its runs, or, for an excerpt, this many.
@@ -34,14 +34,16 @@ class PurgedText:
 
     def __init__(self) -> None:
         self.hashes: set[str] = set()
+        self.texts: list[str] = []
         #: Each body, and whether a longer text that quotes it counts too.
         self._bodies: dict[str, bool] = {}
 
     def add(self, digest: str, text: str, *, is_latest: bool) -> None:
         """An earlier version may be a stub that other notes share, so it counts only where it is the whole text."""
         if body := _body(text):
+            self.texts += [text] * (digest not in self.hashes)
             self.hashes.add(digest)
-            self._bodies[body] = self._bodies.get(body) or (is_latest and len(body) >= _MIN_QUOTED_CHARACTERS)
+            self._bodies[body] = self._bodies.get(body) or (is_latest and len(body) >= MIN_QUOTED_CHARACTERS)
 
     def is_in(self, text: str) -> bool:
         possible = [body for body in self._bodies if all(word in text for word in body[:200].split()[:-1])]
@@ -55,7 +57,7 @@ class Scope:
     erased: set[int] = field(default_factory=set)
     #: Versions of other memories to erase, each with the version that takes its place, or `""`.
     versions: dict[str, str] = field(default_factory=dict)
-    #: Live memories that may hold the text, and why.
+    #: The memories that are kept and may hold the text, and why.
     holders: dict[int, str] = field(default_factory=dict)
 
 

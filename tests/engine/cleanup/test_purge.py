@@ -5,6 +5,7 @@ import pytest
 
 from memtui.engine import NotFound, Session
 from memtui.engine.journal.plan import FileWrite, Plan
+from tests.agents.harness import token
 from tests.engine.cleanup.traces import traces
 from tests.engine.storage.places import beside, found, renamed
 from tests.git import commit_all, git
@@ -259,3 +260,47 @@ def test_a_worktree_that_was_only_searched_is_named(project, library):
     assert found(beside(project, "feature"), SECRET) == 1
     library.refresh()
     assert any("feature" in place for place in library.purge("memory/leak.md").remaining)
+
+
+class TestQuotedInPart:
+    LEAK = f"# Vault\n\nWe moved. The door code is {SECRET}.\n\nAsk {SECRET} for the spare key at desk 4, {token()}"
+
+    @pytest.mark.parametrize(
+        ("quote", "trace"),
+        [
+            (f"> The door code is **{SECRET}**", SECRET),
+            (f"They said: ask {SECRET} for the\nspare key, and left.", SECRET),
+            (f"Log in with {token()} today.", token().lower()),
+        ],
+    )
+    def test_an_earlier_version_loses_only_the_quote(self, project, library, home, quote, trace):
+        leak = library.saver.save(self.LEAK).memory.id
+        library.editor.set([1], text=f"The otter swims.\n\n{quote}\n\nIt eats fish.")
+        library.checkpoints.create("quoting")
+        edit = library.editor.set([1], text="The otter naps.")
+
+        assert library.purge(leak).remaining == []
+
+        assert (traces(trace, project.root, home), library.verify()) == ([], [])
+        library.history.undo(edit.id)
+        text = library.document(1).text
+        assert "The otter swims." in text and "[purged]" in text and "It eats fish." in text
+
+    @pytest.mark.parametrize("forgotten", [False, True])
+    def test_a_memory_that_still_quotes_it_is_named(self, project, library, forgotten):
+        leak = library.saver.save(self.LEAK).memory.id
+        project.write("memory/bystander.md", f"The otter swims. The door code is {SECRET}.")
+        library.refresh()
+        if forgotten:
+            library.editor.forget([1])
+        (place,) = library.purge(leak).remaining
+        assert "memory 1 (memory/bystander.md), which quotes part of it" in place
+
+    def test_a_sentence_that_many_notes_had_is_no_quote(self, library):
+        stock = "Review this note before the next release."
+        leak, *others = (library.saver.save(f"Note {n}. {stock}", dedup=False).memory.id for n in range(5))
+        before = library.document(others[-1]).text
+        edits = [library.editor.set([key], text=f"Note {key} is done.") for key in others]
+        assert library.purge(leak).remaining == []
+        library.history.undo(edits[-1].id)
+        assert library.document(others[-1]).text == before
