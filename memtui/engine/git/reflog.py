@@ -4,7 +4,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from memtui.engine.git.repository import Repository
@@ -12,13 +14,18 @@ from memtui.engine.git.runner import resolve_commit, run_git, split_nul
 
 _MOST_STEPS = 300
 _MOST_STASHES = 10
+_TO_ORPHAN = "orphan: moving to a branch without history"
+_LOG_LINE = re.compile(r"(?P<old>[0-9a-f]+) (?P<new>[0-9a-f]+) (?P<who>.*?) <.*?> (?P<time>\d+) \S+\t(?P<why>.*)")
+
+#: Each changed file's blob before and after.
+_Difference = dict[str, tuple[str, str]]
 
 
 class Step(NamedTuple):
     time: float
     #: As in the reflog: `checkout: moving from main to fix`.
     message: str
-    #: The commits whose files the working tree had before and after. `new` is empty if they were only removed.
+    #: The commits whose files the working tree had before and after. One is empty where it had none.
     old: str
     new: str
     author: str
@@ -30,8 +37,8 @@ class Step(NamedTuple):
 
     @property
     def surely_wrote(self) -> bool:
-        """Whether the files followed. A reset may have been soft, and a stash may have been applied since."""
-        return not self.is_commit and not self.message.startswith(("reset:", "stash:"))
+        """Whether the files followed. A reset or a new orphan branch may keep them, and a stash may be applied."""
+        return not self.is_commit and not self.message.startswith(("reset:", "stash:", "orphan:"))
 
 
 class Touch(NamedTuple):
@@ -53,31 +60,83 @@ def recent_touches(repository: Repository, folders: Sequence[str]) -> dict[str, 
     """For each file below these paths, the steps that changed it, oldest first. Raises `GitError`."""
     moves = list(_moves_of_head(repository))
     steps = sorted([*_stashes(repository, moves), *moves], key=lambda step: step.time)
-    # A line names a commit and the parent to compare it with. One without a parent is compared with nothing.
-    request = "".join(f"{step.new} {step.old}\n" if step.new else f"{step.old}\n" for step in steps).encode()
-    options = ("--stdin", "--always", "--root", "-r", "-z", "--raw", "--no-renames", "--no-abbrev")
-    fields = iter(split_nul(run_git(repository, "diff-tree", *options, paths=folders, stdin=request)) if steps else ())
+    differences = _differences(repository, [step for step in steps if step.old and step.new], folders)
     touches: dict[str, list[Touch]] = defaultdict(list)
-    position = -1
-    for field in fields:
-        if not field.startswith(":"):
-            position += 1
-            continue
-        old, new = (blob if blob.strip("0") else "" for blob in field.split()[2:4])
-        step = steps[position]
-        touches[next(fields)].append(Touch(step, old, new) if step.new else Touch(step, new, ""))
+    for step in steps:
+        if step.old and step.new:
+            changed = next(differences)
+        else:
+            blobs = _blobs(repository, step.old or step.new, folders)
+            changed = {path: (blob, "") if step.old else ("", blob) for path, blob in blobs}
+        for path, (old, new) in changed.items():
+            touches[path].append(Touch(step, old, new))
     return touches
 
 
+def _differences(repository: Repository, steps: list[Step], folders: Sequence[str]) -> Iterator[_Difference]:
+    """One for each step, from one process."""
+    request = "".join(f"{step.new} {step.old}\n" for step in steps).encode()
+    options = ("--stdin", "--always", "-r", "-z", "--raw", "--no-renames", "--no-abbrev")
+    fields = iter(split_nul(run_git(repository, "diff-tree", *options, paths=folders, stdin=request)))
+    found: list[_Difference] = [{} for _ in steps]
+    position = -1
+    for field in fields:
+        if field.startswith(":"):
+            old, new = (blob if blob.strip("0") else "" for blob in field.split()[2:4])
+            found[position][next(fields)] = old, new
+        else:
+            position += 1
+    yield from found
+
+
+def _blobs(repository: Repository, commit: str, folders: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for row in split_nul(run_git(repository, "ls-tree", "-r", "-z", commit, paths=folders)):
+        facts, _, path = row.partition("\t")
+        yield path, facts.split()[2]
+
+
 def _moves_of_head(repository: Repository) -> Iterator[Step]:
+    """Git logs no move to an orphan branch. It shows in the next entry, which starts from no commit."""
+    logged = _logged_moves(repository)
+    from_nothing = {(entry.commit, entry.time, entry.message) for entry in logged if not entry.parents}
     entries = _entries(repository, "HEAD", _MOST_STEPS)
+    if is_unborn := not entries:  # git cannot walk the log of a branch without a commit
+        entries = logged
     for earlier, entry in pairwise(entries):
-        if earlier.commit != entry.commit:
+        if (entry.commit, entry.time, entry.message) in from_nothing:
+            yield Step(entry.time, _TO_ORPHAN, earlier.commit, "", "")
+            yield Step(entry.time, entry.message, "", entry.commit, entry.author)
+        elif earlier.commit != entry.commit:
             yield Step(entry.time, entry.message, earlier.commit, entry.commit, entry.author)
-    marker = repository.git_dir / "MERGE_HEAD"
-    if entries and os.path.isfile(marker) and (theirs := resolve_commit(repository, "MERGE_HEAD")):
-        base = run_git(repository, "merge-base", entries[-1].commit, theirs, ok=(0, 1)).decode().strip()
-        yield Step(os.path.getmtime(marker), "merge: not finished", base or entries[-1].commit, theirs, "")
+    if entries and is_unborn:
+        yield Step(os.path.getmtime(repository.git_dir / "HEAD"), _TO_ORPHAN, entries[-1].commit, "", "")
+    elif entries:
+        yield from _unfinished_merge(repository, entries[-1].commit)
+
+
+def _unfinished_merge(repository: Repository, head: str) -> Iterator[Step]:
+    """Until the commit, only a file names what was merged. A squash lists its commits there, the last one first."""
+    for name, message in (("MERGE_HEAD", "merge: not finished"), ("SQUASH_MSG", "merge --squash: not committed")):
+        named = re.search(r"(?m)^(?:commit )?([0-9a-f]{40,64})$", _text_of(marker := repository.git_dir / name))
+        if named and (theirs := resolve_commit(repository, named[1])):
+            base = run_git(repository, "merge-base", head, theirs, ok=(0, 1)).decode().strip()
+            yield Step(os.path.getmtime(marker), message, base or head, theirs, "")
+            return
+
+
+def _logged_moves(repository: Repository) -> list[_Entry]:
+    """From HEAD's log file, oldest first. Here an entry's parent is the commit that HEAD left, if there was one."""
+    lines = _text_of(repository.git_dir / "logs/HEAD").split("\n")[-_MOST_STEPS:]
+    moves = filter(None, map(_LOG_LINE.fullmatch, lines))
+    return [
+        _Entry(m["new"], [m["old"]] * bool(m["old"].strip("0")), float(m["time"]), m["who"], m["why"]) for m in moves
+    ]
+
+
+def _text_of(file: Path) -> str:
+    with suppress(OSError):
+        return os.fsdecode(file.read_bytes()) if os.path.isfile(file) else ""
+    return ""
 
 
 def _stashes(repository: Repository, moves: list[Step]) -> Iterator[Step]:

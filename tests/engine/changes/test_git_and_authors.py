@@ -35,7 +35,15 @@ def library(project):
 
 @pytest.mark.parametrize(
     "command",
-    ["switch side", "merge side", "merge --no-ff side", "rebase side", "reset --hard side", "cherry-pick side"],
+    [
+        "switch side",
+        "merge side",
+        "merge --no-ff side",
+        "merge --squash side",
+        "rebase side",
+        "reset --hard side",
+        "cherry-pick side",
+    ],
 )
 def test_a_git_command_is_one_row(project, library, command):
     git(project, *command.split())
@@ -43,6 +51,26 @@ def test_a_git_command_is_one_row(project, library, command):
     assert isinstance(row, GitChanges)
     assert listed(library) == ON_BRANCH
     assert library.changes.revertible([row]) == []
+
+
+@pytest.mark.parametrize("with_commit", [False, True])
+def test_so_are_leaving_for_an_orphan_branch_and_coming_back(project, library, with_commit):
+    commit_all(project)
+    git(project, "switch", "--orphan", "pages")
+    if with_commit:
+        commit_all(project)
+    row = only_change(library)
+    assert [change.change for change in row.parts] == ["removed", "removed"]
+    library.changes.accept([row])
+    git(project, "switch", "side")
+    assert [change.change for change in only_change(library).parts] == ["added", "added"]
+
+
+def test_an_edit_on_an_orphan_branch_that_kept_the_files_is_not_gits(project, library):
+    git(project, "checkout", "--orphan", "fresh")
+    project.write("memory/walrus.md", WALRUS + "\nIt has tusks.\n")
+    change = only_change(library)
+    assert (change.change, change.git) == ("edited", "")
 
 
 def test_so_is_a_pull(project, library):
