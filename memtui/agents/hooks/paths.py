@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from memtui.agents.clients.events import Event
@@ -14,6 +14,10 @@ _MARKDOWN = (".md", ".mdc", ".markdown")
 _MAX_COMMAND = 5000
 _MOST_MATCHES = 20
 _STARTERS = r"\w+=.*|[!{]|\d+[smh]?|sudo|env|time|timeout|nohup|exec|if|then|else|elif|while|do"
+_SWITCH = r"-[ditTPq]+|--(?:rm|interactive|tty|detach|privileged|init|build|no-\S+|service-ports|remove-orphans)"
+_OPTIONS = rf"(?: (?:{_SWITCH}|-\S*=\S*|-\S+ \S+)(?= ))*+"
+#: Up to the command that is run in a container.
+_CONTAINER = rf"(?:docker|podman)(?:[ -]compose)?{_OPTIONS} (?:exec|run){_OPTIONS} \S+ |kubectl{_OPTIONS} exec .*? -- "
 _READERS = frozenset({"cat", "head", "tail", "less", "more", "bat", "nl", "sed"})
 _WRITERS = frozenset({"rm", "mv", "tee", "touch", "git rm", "git mv"})
 _LOOKERS = r"ls|tree|find|fd|wc|stat|file|echo|grep|rg|diff|git (?:add|blame|diff|grep|log|show|status)"
@@ -94,7 +98,7 @@ def tool_use(event: Event, root: str, *, rules_on_read: bool) -> ToolUse:
     commands = list(_commands_in(line, event.cwd or root))
     used, read, written, _ = _files_of(commands)
     # A note cites `alembic upgrade`, however the program is started.
-    plain = (" ".join([os.path.basename(words[0]), *words[1:3]]) for _, words, _ in commands if words)
+    plain = (" ".join([os.path.basename(words[0]), *words[1:5]]) for _, words, _ in commands if words)
     line = "\n".join([line, *plain])
     return ToolUse(resolved(used + written), line, _markdown(resolved(read)), _markdown(resolved(written)))
 
@@ -118,10 +122,8 @@ def _commands_in(line: str, folder: str) -> Iterator[_Command]:
             if words[:1] == ["cd"]:
                 # After the tool, some clients report the folder that it has already changed to.
                 folder = next(filter(os.path.isdir, _paths(folder, words[-1])), folder)
-            elif len(words) == 3 and re.fullmatch(r"(?:\S*/)?(?:ba|z)?sh -\w*c", " ".join(words[:2])):
-                yield from _commands_in(words[2], folder)
             elif words or outputs:
-                yield _Command(folder, words, outputs)
+                yield from _with_inner(_Command(folder, words, outputs))
             if token == "(":
                 outer_folders.append(folder)
             elif token == ")" and outer_folders:
@@ -135,6 +137,19 @@ def _commands_in(line: str, folder: str) -> Iterator[_Command]:
             elif not is_redirection and (words or not re.fullmatch(_STARTERS, word)):
                 words.append(word)
             is_output = is_redirection
+
+
+def _with_inner(command: _Command) -> Iterator[_Command]:
+    """A command, and any that it runs in a shell or a container."""
+    folder, words, _ = command
+    if len(words) == 3 and re.fullmatch(r"(?:\S*/)?(?:ba|z)?sh -\w*c", " ".join(words[:2])):
+        yield from _commands_in(words[2], folder)
+        return
+    yield command
+    if words and words[0].startswith(("docker", "podman", "kubectl")):
+        outer = re.match(_CONTAINER, " ".join(word.replace(" ", "_") for word in words))
+        inner = dropwhile(lambda word: re.fullmatch(_STARTERS, word), words[outer[0].count(" ") :] if outer else ())
+        yield from _with_inner(_Command(folder, list(inner), [])) if outer else ()
 
 
 def _files_of(commands: list[_Command]) -> ShellFiles:
