@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,7 +29,9 @@ class _Node:
 class JsonText:
     """Comments and trailing commas are accepted. Raises `json.JSONDecodeError` for anything else."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, kept: Container[tuple[Key, ...]] = ()) -> None:
+        #: The lists and objects that stay even when they are left empty.
+        self.kept = kept
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self._parse(text)
 
@@ -62,7 +65,7 @@ class JsonText:
         parent = self._find(path[:-1])
         if parent and not self.text[parent.start + 1 : parent.end - 1].strip():
             self._splice(parent.start + 1, parent.end - 1, "")
-            if len(path) > 1:
+            if len(path) > 1 and path[:-1] not in self.kept:
                 self.remove(*path[:-1])
 
     def _append(self, parent: _Node, key: Key, value: object) -> None:

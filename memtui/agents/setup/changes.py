@@ -10,6 +10,7 @@ from typing import Literal
 
 from memtui.agents.clients.installed import MAX_CONFIG_BYTES
 from memtui.agents.json_text import JsonText
+from memtui.agents.setup import empty_before
 from memtui.engine import ConfigError, Conflict, UnreadableFile, text_diff
 from memtui.engine.base.atomic_write import rewrite
 from memtui.engine.base.text_files import Decoded, decode, read_bytes
@@ -37,7 +38,7 @@ class Change:
         """A file that the edits leave as `{}` is removed."""
         original = self.after if self.after and self.after.strip() else "{}\n"
         try:
-            document = JsonText(original)
+            document = JsonText(original, empty_before.recall(self.root / self.path).keys)
             if not isinstance(document.get(), dict):
                 raise json.JSONDecodeError("Expecting an object", original, 0)
             for edit in edits:
@@ -51,6 +52,12 @@ class Change:
         if document.text != original:
             is_disposable = document.text.strip() == "{}" and not (self.root / self.path).is_symlink()
             self.after = None if is_disposable else document.text
+        return self
+
+    def keeping_empty_file(self) -> "Change":
+        """A file that was there, empty, before setup is not removed."""
+        if self.action == "remove":
+            self.after = empty_before.recall(self.root / self.path).text
         return self
 
     @property
@@ -72,6 +79,10 @@ def apply_changes(changes: list[Change]) -> None:
             raise Conflict(f"{change.path} has changed since it was shown, so nothing was written. Run setup again.")
     for change in changes:
         path = change.root / change.path
+        if "memtui" in (change.after or ""):
+            empty_before.remember(path, change.before.text if change.before else None)
+        else:
+            empty_before.forget(path)
         if change.after is None:
             path.unlink()
             with suppress(OSError):  # the first folder that is not empty ends this

@@ -42,7 +42,7 @@ class Setup:
         if not (self.options.user or self.options.remove) and self.folder == Path(self.client.user_folder()).resolve():
             self.notices.append(f"{self.folder} applies to all your projects. Give --user, or --root for one project.")
         plans = {"claude": self._claude, "codex": self._codex, "gemini": self._gemini, "opencode": self._opencode}
-        return [change for change in plans[self.client.name]() if change.action]
+        return [change.keeping_empty_file() for change in plans[self.client.name]() if change.action]
 
     def _claude(self) -> list[Change]:
         commands = [self._slash_command(name, self.folder / f"commands/memtui/{name}.md") for name in SLASH_COMMANDS]

@@ -14,6 +14,7 @@ from memtui.agents.setup import program
 from memtui.agents.setup.toml_table import TomlTable
 from tests.agents.harness import event, hook, in_process, said
 from tests.agents.setup.test_setup import config, setup
+from tests.git import commit_all
 from tests.support import MEMTUI, Project
 
 CODEX = '# Mine\nmodel = "small"\n\n[mcp_servers.other]\ncommand = "x" # keep\n'
@@ -201,3 +202,29 @@ def test_set_up_for_the_user_it_leaves_nothing_in_a_folder_without_memories(proj
     assert [path.name for path in project.root.iterdir()] == ["CLAUDE.md"]
     project.note("rule", "Wear goggles.", tier="constitutional")
     assert "Wear goggles." in fire("SessionStart")
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "text"),
+    [
+        ("claude", ".mcp.json", '{"mcpServers": {}}\n'),
+        ("claude", ".claude/settings.json", "{}\n"),
+        ("claude", ".claude/settings.json", '{\n  "hooks": {\n    "Stop": []\n  }\n}\n'),
+        ("claude", ".claude/settings.local.json", '{"permissions": {"allow": [], "deny": []}}'),
+        ("claude", ".claude/.gitignore", ""),
+        ("codex", ".codex/config.toml", ""),
+        ("gemini", ".gemini/settings.json", ""),
+        ("opencode", "opencode.json", '{"mcp": {}}'),
+    ],
+)
+def test_removal_keeps_what_was_there_and_empty_before(project, name, path, text):
+    commit_all(project)
+    project.write(path, text)
+    setup(project, name)
+    setup(project, name, "--tools", "all")
+    setup(project, name, "--remove")
+    assert project.files() == {path: text.encode()}
+    (project.root / path).unlink()
+    setup(project, name)
+    setup(project, name, "--remove")
+    assert project.files() == {}
