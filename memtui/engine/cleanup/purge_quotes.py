@@ -14,28 +14,30 @@ from memtui.engine.parsing.document import Document
 
 _MARK = "[purged]"
 # A quote is a credential, a whole sentence of a few words, or a longer run from one.
-_FEW_WORDS, _RUN = 3, 6
+_FEW_WORDS, _RUN = 4, 8
 # What more memories have had is template.
 _MOST_QUOTERS = 3
-_WORD = re.compile(r"[^\W_]+")
+_MIN_CREDENTIAL = 8
+# A path or a name is one word, since notes share those without quoting each other.
+_WORD = re.compile(r"[^\W_]+(?:[-./_:@#'’]+[^\W_]+)*")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n\s*(?:\n|[-*+>|]\s|\d+\. )|^#+ .*", re.MULTILINE)
 
-#: Folded words, so that markup and wrapping do not hide it.
+#: Folded words, so that markup and wrapping do not hide it. A credential is one alone, and may be part of a word.
 _Piece = tuple[str, ...]
 
 
 def cut_quotes(history: StoredHistory, scope: Scope, texts: list[str], live: Callable[[int], str | None]) -> None:
     """Add both to the scope. A memory's last text is not changed, so one that still has a quote is only named."""
-    credentials = {piece for text in texts for secret in secrets_in(text) if (piece := _words(secret))}
-    credentials = {piece for piece in credentials if len("".join(piece)) >= MIN_QUOTED_CHARACTERS / 2}
-    pieces = credentials.union(*map(_pieces_of, texts))
+    credentials = {(secret,) for text in texts for secret in secrets_in(text) if len(secret) >= _MIN_CREDENTIAL}
+    pieces = {piece for text in texts for piece in _pieces_of(text)}
     lengths = set(map(len, pieces))
 
     def quotes_in(text: str) -> set[_Piece]:
-        words = _words(text)
-        return set().union(*(pieces.intersection(_runs(words, length)) for length in lengths))
+        words, folded = _words(text), text.casefold()
+        found: set[_Piece] = {piece for piece in credentials if piece[0] in folded}
+        return found.union(*(pieces.intersection(_runs(words, length)) for length in lengths))
 
-    others = {key: row["hash"] for key, row in history.identities.items() if pieces and key not in scope.erased}
+    others = {key: row["hash"] for key, row in history.identities.items() if key not in scope.erased}
     now = {key: quotes_in(live(key) or history.text(last)) for key, last in others.items()}
     earlier = {
         key: {old: quotes_in(history.text(scope.versions.get(old, old))) for old in history.versions[key] - {last}}
@@ -69,6 +71,8 @@ def _without(text: str, quotes: set[_Piece]) -> str:
     starts, ends = (sorted(place for place in cut if place + side not in cut) for side in (-1, 1))
     for start, end in reversed(list(zip(starts, ends, strict=True))):
         text = text[: spans[start][0]] + _MARK + text[spans[end][1] :]
+    for (credential,) in (quote for quote in quotes if len(quote) == 1):
+        text = re.sub(re.escape(credential), _MARK, text, flags=re.IGNORECASE)
     return text
 
 

@@ -269,8 +269,8 @@ class TestQuotedInPart:
         ("quote", "trace"),
         [
             (f"> The door code is **{SECRET}**", SECRET),
-            (f"They said: ask {SECRET} for the\nspare key, and left.", SECRET),
-            (f"Log in with {token()} today.", token().lower()),
+            (f"They said: ask {SECRET} for the\nspare key at desk 4, and left.", SECRET),
+            (f"Log in at example.com/{token()}/home today.", token().lower()),
         ],
     )
     def test_an_earlier_version_loses_only_the_quote(self, project, library, home, quote, trace):
@@ -295,6 +295,12 @@ class TestQuotedInPart:
             library.editor.forget([1])
         (place,) = library.purge(leak).remaining
         assert "memory 1 (memory/bystander.md), which quotes part of it" in place
+
+    def test_a_path_that_both_cite_is_no_quote(self, library):
+        path = "`docs/solutions/best-practices/prefer-python-over-bash-for-scripts.md`"
+        leak = library.saver.save(f"The key is {SECRET}, see {path}.").memory.id
+        library.editor.set([1], text=f"Otters are in {path}.")
+        assert library.purge(leak).remaining == []
 
     def test_a_sentence_that_many_notes_had_is_no_quote(self, library):
         stock = "Review this note before the next release."
