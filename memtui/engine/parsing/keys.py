@@ -7,8 +7,20 @@ from functools import lru_cache
 SPELLINGS = {
     "title": ("title",),
     "description": ("description", "summary"),
-    "date": ("date", "created", "createdat", "sessiondate", "timestamp", "createdatepoch"),
-    "modified": ("modified", "lastmodified", "updated", "updatedat", "lastupdated", "lastupdatedat"),
+    "date": (
+        "date",
+        "created",
+        "createdat",
+        "datecreated",
+        "createddate",
+        "sessiondate",
+        "timestamp",
+        "createdatepoch",
+    ),
+    "modified": (
+        *("modified", "lastmodified", "datemodified", "lastmod"),
+        *("updated", "updatedat", "lastupdated", "lastupdatedat", "dateupdated", "updateddate"),
+    ),
     "tier": ("importancetier", "tier"),
     "type": ("contexttype", "type"),
     "tags": ("tags", "tag"),

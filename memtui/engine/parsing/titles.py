@@ -1,5 +1,6 @@
 """Choose a title that tells a memory from its neighbours."""
 
+import html
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -16,7 +17,12 @@ _STOCK_TITLES = frozenset({"session summary", "untitled"})
 _GENERIC_HEADINGS = frozenset({"summary", "overview", "table of contents", "context", "recent activity"})
 _LOCATION = re.compile(r" ?\[([^\[\]/]+)/([^\[\]]+)(?:\]|$)")
 _DANGLING = re.compile(r"(?: (?:for|on|in|of|to|and|with|the|at|from|\d{4}-\d\d-\d\d)| ?[-–—:,])$")
-_MARKUP = re.compile(r"(`[^`]*+`)|!?\[([^\[\]]*+)\]\([^()]*+\)|(?<![\w*])\*\*?(\w[^*]*+)(?<! )\*\*?(?![\w*])")
+# Each branch is a piece of markup, and its group, if it has one, the text that a reader sees.
+_MARKUP = re.compile(
+    r"(`[^`]*+`)|\\([_*#<>|`\[\]])|(&#?\w{2,8};)|\[!\[[^\[\]]*+\]\([^()]*+\)\]\([^()]*+\)"
+    r"|\[\[(?:[^\[\]|]*+\|)?(\w[^\[\]|]*+)\]\]|!?\[([^\[\]]*+)\]\([^()]*+\)"
+    r"|(?<![\w*])\*\*?(\w[^*]*+)(?<! )\*\*?(?![\w*])|<img [^<>]*+>| \{#[\w-]++\}$"
+)
 #: Files that have the same name in every folder, with the heading that their template gives them.
 _KINDS = {
     "implementation-summary": "Implementation Summary",
@@ -44,7 +50,9 @@ def choose_title(document: Document, path: PurePosixPath, *written: str) -> str:
         return f"{path.stem.replace('-', ' ').title()}: {subject}"[:MAX_TITLE]
     if path.name.lower() in _INSTRUCTION_FILES:
         return "/".join(path.parts[-2:])
-    return _from_name(slugs[0] if slugs else path.stem, document)[:MAX_TITLE]
+    is_folder_note = path.stem.lower() in ("readme", "index") and path.parent.name
+    name = f"{path.parent.name} {path.stem.lower()}" if is_folder_note else path.stem
+    return _from_name(slugs[0] if slugs else name, document)[:MAX_TITLE]
 
 
 def _title_headings(document: Document, path: PurePosixPath) -> Iterator[str]:
@@ -57,7 +65,11 @@ def _title_headings(document: Document, path: PurePosixPath) -> Iterator[str]:
             titles = headings[:1]
     for heading in titles:
         if heading.name.casefold() not in _GENERIC_HEADINGS:
-            yield _MARKUP.sub(lambda match: match[1] or match[2] or match[3] or "", heading.name)
+            yield _MARKUP.sub(_as_shown, heading.name)
+
+
+def _as_shown(markup: re.Match[str]) -> str:
+    return html.unescape(markup[3]) if markup[3] else "".join(filter(None, markup.groups()))
 
 
 def _is_descriptive(title: str, path: PurePosixPath) -> bool:
@@ -65,7 +77,7 @@ def _is_descriptive(title: str, path: PurePosixPath) -> bool:
     if not title or title.casefold() in _STOCK_TITLES or is_placeholder(title) or title.startswith(("...", "…")):
         return False
     if path.name.lower() in _INSTRUCTION_FILES:
-        return title.lower() != path.name.lower()
+        return title.lower() not in (path.name.lower(), path.stem.lower())
     if path.stem not in _KINDS:
         return True
     kind, _, subject = title.partition(": ")
