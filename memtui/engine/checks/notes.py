@@ -26,6 +26,9 @@ from memtui.engine.storage.catalog import Catalog
 Dependence = Literal["none", "names", "texts"]
 
 _TARGET_END = re.compile(r"""[)\]>|\\]|\s*["']""")
+_BEFORE_SUBSCRIPT = re.compile(r"[A-Za-z0-9]")
+# Line numbers, or a browser's link to some words.
+_NO_HEADING = re.compile(r"L\d[\dL-]*|:~:.*")
 
 
 class DeadLink(NamedTuple):
@@ -105,6 +108,8 @@ class NoteReader:
         if to.state != "dead":
             return False
         if link.kind == "wiki":
+            if _BEFORE_SUBSCRIPT.fullmatch(line[: link.span[0]][-1:]) or link.target.startswith("..."):
+                return False  # code outside backticks: R's `rows[[i]]`, or the route `[[...slug]]`
             note.dead_links.append(DeadLink(citation, "wiki"))
         elif target := self._note_path(link.target, note.memory.path):
             note.dead_links.append(DeadLink(citation, "path", target))
@@ -113,12 +118,12 @@ class NoteReader:
         return True
 
     def _lacks_anchor(self, to: Destination, anchor: str) -> bool:
-        document = self._document_of(to.id) if to.id and not re.fullmatch(r"L\d[\dL-]*", anchor) else None
+        document = self._document_of(to.id) if to.id and not _NO_HEADING.fullmatch(anchor) else None
         return document is not None and anchor_line(document, anchor) is None
 
     def _note_path(self, target: str, origin: str) -> str:
         """The stored path that a link names, if a note could be there."""
-        if not target.lower().endswith(SUFFIXES) or re.search(r"[{}<>*$]|\.\.\.", target):
+        if not target.lower().endswith(SUFFIXES) or re.search(r"[{}<>*$]|\.\.\.|\bpath/to/", target):
             return ""
         beside = self.project.relative(posixpath.join(posixpath.dirname(origin), target))
         from_root = self.project.relative(target.lstrip("/"))

@@ -87,3 +87,10 @@ def test_a_link_to_a_lost_heading_names_the_commit_that_broke_it(repo):
     repo.commit({"memory/b.md": "# B\n\n## Soak\n\nLater."})
     assert causes() == [("b.md#hold", renamed, False), ("b.md#never", first, False)]
     assert causes(since=renamed) == []
+
+
+def test_code_and_placeholders_that_look_like_links_are_not_dead(project):
+    text = "Use rows[[i]], [[...slug]], [a](path/to/note.md) and [b](b.md#:~:text=hot). 见[[gone]]"
+    project.write("memory/a.md", text)
+    project.write("memory/b.md", "It is hot.")
+    assert [problem.cited for problem in project.open().checks.run().problems] == ["gone"]
