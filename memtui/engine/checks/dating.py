@@ -113,8 +113,12 @@ class _Version:
             return True
         words = _without_layout(mention.line)
         if citing and words.count(" ") >= _WORDS_OF_A_PASSAGE:
-            return words in _without_layout(self.text)
+            return words in self._words
         return words in map(_without_layout, citing)
+
+    @cached_property
+    def _words(self) -> str:
+        return _without_layout(self.text)
 
 
 def _without_layout(text: str) -> str:

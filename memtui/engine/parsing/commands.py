@@ -4,9 +4,8 @@ import re
 
 MAX_COMMAND = 5000
 
-RUNNERS = frozenset(
-    {"npm", "pnpm", "yarn", "bun", "composer", "deno", "make", "just", "rake", "task", "rails", "bin/rails", "bin/rake"}
-)
+RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun", "composer", "deno", "make", "just", "rake", "task", "rails"})
+RUNNERS |= {"bin/rails", "bin/rake", "./bin/rails", "./bin/rake"}
 _OPTIONS = (
     r"(?: +(?:(?:-[CFf]|--filter|--prefix|--cwd|--dir|-{0,2}workspace) +\S++|-w +\S++(?= run)|-j +\d++"
     r"|--?\w[\w=-]*+|\w+=\S*+))*+"

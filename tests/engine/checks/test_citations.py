@@ -43,6 +43,7 @@ def test_paths(text, paths):
         ("```bash\n$ cd web && pnpm e2e\n```", ["pnpm e2e"]),
         ("`gh pr merge --squash`", ["gh pr merge"]),
         ("`bin/rails db:reseed`, `rails generate model`", ["rails db:reseed", "rails generate model"]),
+        ("`./bin/rake db:reseed`", ["rake db:reseed"]),
         ("`yarn workspace web migrate`, `pnpm -F web run e2e`", ["yarn migrate", "pnpm run e2e"]),
         ("`npm -w web run e2e`, `npm run -s lint`, `deno task dev`", ["npm run e2e", "npm run lint", "deno task dev"]),
         ("`bun dev`, `bun add zod`, `npm audit fix`", ["bun dev", "bun add zod", "npm audit fix"]),
