@@ -32,7 +32,7 @@ _READERS = {
 }
 _INDEX_READERS = {"claude-code": _CLAUDE, "gemini": _GEMINI}
 _EVERY_FILE = ("**", "**/*", "*")
-_IMPORT = re.compile(r"(?<![\w`@])@([\w./-]+\.md)\b")
+_IMPORT = re.compile(r"(?<![\w`@])@((?:[\w./-]|\\ )+\.md)\b")
 
 
 class StartCost(NamedTuple):
@@ -90,7 +90,8 @@ def _imports(path: str, document: Document) -> Iterator[str]:
     """The files that `@path` pulls in."""
     for number, line in enumerate(document.visible):
         if number not in document.code_lines:
-            yield from (os.path.join(os.path.dirname(path), target) for target in _IMPORT.findall(line))
+            targets = (target.replace("\\ ", " ") for target in _IMPORT.findall(line))
+            yield from (os.path.join(os.path.dirname(path), target) for target in targets)
 
 
 def _read(store: Store, sources: list[Source], path: str) -> str:

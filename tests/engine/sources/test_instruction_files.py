@@ -93,6 +93,12 @@ def test_status_counts_what_each_agent_loads_at_every_start(project):
     assert f"Claude Code: about {status['start_tokens']['Claude Code']:,} tokens" in project.run("status").out
 
 
+def test_an_import_with_an_escaped_space_is_counted(project):
+    write(project.root, {"CLAUDE.md": "See @docs/kiln\\ rules.md\n", "docs/kiln rules.md": "Fire it slowly.\n"})
+    costs = project.run("status", "--json").json["start_costs"]
+    assert {cost["path"] for cost in costs} == {"CLAUDE.md", "docs/kiln rules.md"}
+
+
 def test_they_alone_do_not_make_a_home_folder_a_project(project):
     project.write(".claude/CLAUDE.md", "# Kiln\n\nUse tabs.\n")
     assert found(project.open(), "tabs") == ["Kiln"]
