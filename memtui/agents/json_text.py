@@ -6,6 +6,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
+from memtui.engine.base.record import Record
+
 Key = str | int
 
 _BLANK = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
@@ -13,7 +15,7 @@ _DECODER = json.JSONDecoder()
 
 
 @dataclass(eq=False, repr=False)
-class _Node:
+class _Node(Record):
     """A value and its place in the text."""
 
     value: Any

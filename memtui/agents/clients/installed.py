@@ -40,6 +40,7 @@ def hooked_events(client: Client, folder: Path) -> set[str]:
             events.update(client.events if file.is_file() else ())
             continue
         with suppress(UnreadableFile, ValueError, RecursionError):
-            settings = JsonText(read_text(file, MAX_CONFIG_BYTES))
-            events.update(event for event in client.events if own_hooks(settings.get("hooks", event)))
+            if "memtui" in (text := read_text(file, MAX_CONFIG_BYTES)):
+                settings = JsonText(text)
+                events.update(event for event in client.events if own_hooks(settings.get("hooks", event)))
     return events

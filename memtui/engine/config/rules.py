@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import Field, dataclass, field
-from types import SimpleNamespace
 from typing import Any, TypeVar, dataclass_transform, get_args, get_origin
+
+from memtui.engine.base.record import Record
 
 T = TypeVar("T")
 
@@ -11,11 +12,8 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fa
 
 
 @dataclass_transform()
-class Section(SimpleNamespace):
-    """A group of settings. Each subclass is a dataclass.
-
-    They share `SimpleNamespace`'s `==` and `repr`, since compiling their own would slow every start.
-    """
+class Section(Record):
+    """A group of settings. Each subclass is a dataclass."""
 
     def __init_subclass__(cls) -> None:
         cls.__doc__ = cls.__doc__ or cls.__name__  # else `dataclass` works one out, slowly

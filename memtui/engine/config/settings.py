@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from memtui.engine.base.record import Record
 from memtui.engine.config.agent_settings import AgentSettings, CaptureSettings
 from memtui.engine.config.rules import Section, choice, fraction, positive, user_only
 from memtui.engine.config.search_settings import EmbeddingSettings, IndexSettings, RankingSettings, SearchSettings
@@ -59,8 +60,8 @@ class ProjectSource(NamedTuple):
     source: str
 
 
-@dataclass
-class Settings:
+@dataclass(eq=False, repr=False)
+class Settings(Record):
     """Everything that a config file or the environment can set."""
 
     sources: tuple[str, ...] = ()

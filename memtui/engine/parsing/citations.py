@@ -65,7 +65,7 @@ _DOTTED_NAME = re.compile(r"(?<![\w./\\@$-])[^\W\d]\w*+(?:\.[^\W\d]\w*+)++(?![/\
 
 _KEY = re.compile(r"^[\s-]*[\w-]+\s*[:=]")
 _PARENTS = re.compile(r"^(?:\.\./)+")
-_BARE_PROGRAM = re.compile(BARE_PROGRAM)
+_BARE_PROGRAM, _SCRIPT, _SUBCOMMAND = map(re.compile, (BARE_PROGRAM, SCRIPT, SUBCOMMAND))
 # The rest of `make lint proto`. A description beside a command stands further off.
 _TARGETS = re.compile(r"(?: [a-z][\w:-]*+(?![^\s;)]))++(?=\s*+(?:$|[#;&|)]|\w+=))")
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh")
@@ -192,7 +192,7 @@ def _in_code(code: str, number: int, offset: int, setting: Setting, *, commands:
         return
     scripts = [] if RUNNERS.isdisjoint(code.split()) else list(_scripts(code, number, offset, setting))
     yield from scripts
-    if commands and not scripts and (match := SUBCOMMAND.match(code)):
+    if commands and not scripts and (match := _SUBCOMMAND.match(code)):
         yield Citation("command", match[1], match[1], number, offset + match.start(1), offset + match.end(1), setting)
 
 
@@ -245,7 +245,7 @@ def _is_path(path: str, setting: Setting, *, has_folder: bool) -> bool:
 
 
 def _scripts(text: str, number: int, offset: int, setting: Setting) -> Iterator[Citation]:
-    for match in SCRIPT.finditer(text):
+    for match in _SCRIPT.finditer(text):
         if not (command := script_command(match)):
             continue
         program, before = match["program"], text[: match.start()].rstrip()

@@ -1,4 +1,4 @@
-"""Shell commands in the plain form by which a note cites them. A hook imports this, so it needs only `re`."""
+"""Shell commands in the plain form by which a note cites them. Every hook imports this, so it compiles nothing."""
 
 import re
 
@@ -11,7 +11,7 @@ _OPTIONS = (
     r"|--?\w[\w=-]*+|\w+=\S*+))*+"
 )
 #: A script or target of the project, after the program that runs it and any options.
-SCRIPT = re.compile(
+SCRIPT = (
     r"(?<![\w./-])(?:(?:\./)?bin/(?=ra))?"
     r"(?P<program>npm|pnpm|yarn|bun|composer|deno|make|just|rake|task|rails(?= +\w+:))"
     rf"{_OPTIONS}(?:(?P<run> run(?:-script)?|(?<=deno) task){_OPTIONS})?"
@@ -22,7 +22,7 @@ _NEEDS_RUN = ("npm", "composer", "deno")
 _BUILT_IN = ("add", "audit", "create", "exec", "init", "install", "link", "pack", "publish", "update", "upgrade")
 _STARTERS = r"(?:\$ )?(?:(?:sudo|env|time|npx|(?:uv|poetry) run|bundle exec|python3? -m|\w+=\S*+) +)*+"
 #: Any other program with its subcommands, after whatever only starts it.
-SUBCOMMAND = re.compile(rf"\s*+{_STARTERS}([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(])){{1,2}})")
+SUBCOMMAND = rf"\s*+{_STARTERS}([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(])){{1,2}})"
 #: A program that is cited with no subcommand, as in `pytest` and `rm -rf build`. One with a hyphen needs an argument.
 BARE_PROGRAM = rf"`(?<![^\s(*]`){_STARTERS}([a-z][a-z\d]{{1,20}}+(?:-[a-z\d-]{{1,20}}+(?= ))?)(?=`| -| \S{{0,100}}[/.])"
 
@@ -40,7 +40,7 @@ def script_command(match: re.Match[str]) -> str | None:
 
 def script_of(command: str) -> tuple[str, str] | None:
     """The program and the script or target that a command runs: `("npm", "build")` for `npm run build`."""
-    match = SCRIPT.match(command)
+    match = re.match(SCRIPT, command)
     return (match["program"], match["script"]) if match and script_command(match) else None
 
 
@@ -49,9 +49,9 @@ def commands_in(command_line: str) -> list[str]:
     scripts: list[str] = []
     others: list[str] = []
     for part in re.split(r"[;&|\n]+", command_line[:MAX_COMMAND]):
-        if found := list(filter(None, map(script_command, SCRIPT.finditer(part)))):
+        if found := list(filter(None, map(script_command, re.finditer(SCRIPT, part)))):
             scripts += found
-        elif match := SUBCOMMAND.match(part):
+        elif match := re.match(SUBCOMMAND, part):
             others += [match[1], " ".join(match[1].split()[:2])]
     return list(dict.fromkeys(scripts + others))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.record import Record
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.recalling.instructions import untrusted_block
 from memtui.engine.recalling.timescales import Timescale
@@ -12,8 +13,10 @@ from memtui.engine.recalling.timescales import Timescale
 Reason = Literal["constitutional", "user", "trigger", "relevant", "cites", "error"]
 
 
-@dataclass
-class Recalled:
+@dataclass(eq=False, repr=False)
+class Recalled(Record):
+    """One memory, as an agent is given it."""
+
     memory: Memory
     reason: Reason
     #: Its title and gist on one line, as the gate lets them through.
@@ -37,8 +40,10 @@ class Recalled:
         return values | {"timescale": self.timescale, "reason": self.reason, "text": self.text, "warning": self.warning}
 
 
-@dataclass
-class Briefing:
+@dataclass(eq=False, repr=False)
+class Briefing(Record):
+    """All that an agent is given at one moment."""
+
     memories: list[Recalled] = field(default_factory=list)
     #: The ids of constitutional memories for which there was no room.
     left_out: list[int] = field(default_factory=list)

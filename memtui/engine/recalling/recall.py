@@ -11,7 +11,6 @@ from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import INSTRUCTIONS, Memory
 from memtui.engine.base.words import estimate_tokens, phrase_key
 from memtui.engine.recalling.briefing import Briefing, Reason, Recalled
-from memtui.engine.recalling.findings import warning_about
 from memtui.engine.recalling.gate import Gate, View
 from memtui.engine.recalling.gists import best_line, gist, line_with, shortened
 from memtui.engine.recalling.subjects import Closeness
@@ -193,8 +192,14 @@ class Recall:
         memory = view.memory
         age = "undated" if memory.undated else age_in_words(memory.last_change, self.now)
         timescale = timescale_of(datetime.min if memory.undated else memory.last_change, self.now, self.settings)
-        warning = warning_about(self.gate, view, text) if view.id in self._outdated else ""
-        return Recalled(memory, reason, text, age, timescale, warning=warning)
+        return Recalled(memory, reason, text, age, timescale, warning=self._warning(view, text))
+
+    def _warning(self, view: View, shown: str) -> str:
+        if view.id not in self._outdated:
+            return ""
+        from memtui.engine.recalling.findings import warning_about
+
+        return warning_about(self.gate, view, shown)
 
     @cached_property
     def _outdated(self) -> set[int]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from memtui.engine.base.record import Record
 from memtui.engine.config.settings import Settings
 from memtui.engine.search.keywords import KeywordMatches
 from memtui.engine.search.terms import SHORT_QUERY
@@ -47,7 +48,7 @@ class Parts(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class ConceptEvidence:
+class ConceptEvidence(Record):
     """For a plain query, or for one concept of several. A channel that did not take part is None."""
 
     settings: Settings
@@ -189,7 +190,7 @@ class ConceptEvidence:
 
 
 @dataclass(eq=False, repr=False)
-class Evidence:
+class Evidence(Record):
     """How well each candidate matches the whole query."""
 
     #: All have the same candidates.

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from memtui.engine.base.record import Record
 from memtui.engine.search.filters import holding_flag
 from memtui.engine.search.terms import SHORT_QUERY, Term, TermBuilder, flag_in, quoted
 from memtui.engine.search.variants import PARTICLES
@@ -58,7 +59,7 @@ class Occurrences(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class KeywordMatches:
+class KeywordMatches(Record):
     """Where the terms of one concept occur."""
 
     occurrences: list[Occurrences]

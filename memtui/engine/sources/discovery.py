@@ -12,6 +12,7 @@ from typing import NamedTuple
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.base.project import Project, user_cache_folder, user_data_folder
+from memtui.engine.base.record import Record
 from memtui.engine.config.settings import Settings
 from memtui.engine.sources.sources import SUFFIXES, Source, find_sources, locate
 
@@ -26,7 +27,7 @@ class FoundFile(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class Listing:
+class Listing(Record):
     """What a look at the sources found."""
 
     files: dict[str, FoundFile] = field(default_factory=dict)
