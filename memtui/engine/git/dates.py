@@ -8,6 +8,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from posixpath import basename, splitext
 from typing import NamedTuple
@@ -175,9 +176,15 @@ class DateReader:
         """The changes at each path, latest first. A rename stands under both of its paths."""
         options = ("--stdin", "--topo-order", "--format=%H %at %m", *_RAW)
         found: dict[str, list[_Change]] = {}
-        for literal, globs in _pathspecs(paths):
+        pool = ThreadPoolExecutor()
+        logs = [
+            pool.submit(self._run, "log", *options, paths=literal, globs=globs, lines=revisions)
+            for literal, globs in _pathspecs(paths)
+        ]
+        pool.shutdown(wait=False)  # an interrupt must not wait for git
+        for log in logs:
             by_path = defaultdict(list)
-            for _, changes in _commits(self._run("log", *options, paths=literal, globs=globs, lines=revisions)):
+            for _, changes in _commits(log.result()):
                 for change in changes:
                     by_path[change.path].append(change)
                     if change.status == "R":
