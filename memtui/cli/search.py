@@ -5,6 +5,7 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,12 +14,26 @@ from memtui.cli.console import Exit, notify, open_library, print_aside, print_js
 from memtui.cli.inputs import input_lines
 from memtui.cli.parser import add_json, add_words, at_least_one
 from memtui.cli.progress import ProgressLine
-from memtui.engine import MODES, PROFILES, Hit, InvalidInput, Library, Mode, SearchOptions, SearchResults, Snippet
+from memtui.engine import (
+    MODES,
+    PROFILES,
+    Filter,
+    Hit,
+    InvalidInput,
+    Library,
+    Memory,
+    Mode,
+    SearchOptions,
+    SearchResults,
+    Snippet,
+)
 from memtui.engine.base.formatting import counted, short_folder, shortened
 
 _OWN_SOURCES = ("specs", "memory")
 # In a batch, a check of the files that is slower than this may take only a tenth of the time.
 _QUICK_CHECK_SECONDS = 0.1
+
+_Marks = Callable[[Memory], list[str]]
 
 
 def define_search(parser: ArgumentParser) -> Handler:
@@ -86,7 +101,7 @@ def search(options: Namespace) -> int:
         if options.json:
             print_json(results.to_json())
         else:
-            _print_results(results, _empty_message(library, results), {})
+            _print_results(results, _empty_message(library, results), _marks(lambda _root: library), {})
             if results.hits and options.text and sys.stdout.isatty():
                 _offer_resume(library, options, results)
     return Exit.DONE if results.hits else Exit.NOTHING
@@ -111,7 +126,7 @@ def _search_all(options: Namespace, wanted: SearchOptions) -> int:
             print_json(to_json(results))
         else:
             nothing = _no_match(results) if projects.roots else "There is no project to search. See `memtui projects`."
-            _print_results(results, nothing, projects.names)
+            _print_results(results, nothing, _marks(projects.library), projects.names)
             if results.hits and sys.stdout.isatty():
                 import shlex
 
@@ -195,17 +210,24 @@ def _empty_message(library: Library, results: SearchResults) -> str:
     return empty_project_message(library)
 
 
-def _print_results(results: SearchResults, if_empty: str, project_names: Mapping[Path, str]) -> None:
+def _marks(library_at: Callable[[Path | None], Library]) -> _Marks:
+    """From the last check, which is not run here."""
+    ids = cache(lambda root, state: library_at(root).matching([Filter("is", (state,))]))
+    return lambda memory: [state for state in ("drifted", "superseded") if memory.id in ids(memory.project, state)]
+
+
+def _print_results(results: SearchResults, if_empty: str, marks: _Marks, project_names: Mapping[Path, str]) -> None:
     if not results.hits:
         notify(if_empty)
         return
     if results.clusters is None:
         for hit in results.hits:
-            _print_hit(hit, results.ranked, project_names[hit.memory.project] if hit.memory.project else "")
+            print(_headline(hit, results.ranked, marks))
+            _print_details(hit, project_names[hit.memory.project] if hit.memory.project else "")
     for cluster in results.clusters or ():
         print(styled(cluster.folder, "cyan"), f"({cluster.total})")
         for hit in cluster.hits:
-            print(f"  {_headline(hit, results.ranked)}")
+            print(f"  {_headline(hit, results.ranked, marks)}")
         if cluster.total > len(cluster.hits):
             print(styled(f"  and {cluster.total - len(cluster.hits)} more", "dim"))
     facts = [f"{counted(results.total, 'memory')} in {counted(results.folders, 'folder')}"]
@@ -216,19 +238,19 @@ def _print_results(results: SearchResults, if_empty: str, project_names: Mapping
     print_aside(" · ".join(facts + ["weak matches"] * results.weak))
 
 
-def _headline(hit: Hit, ranked: bool) -> str:
+def _headline(hit: Hit, ranked: bool, marks: _Marks) -> str:
     memory = hit.memory
     share = f"{hit.score:4.0%}  " if ranked else ""
-    tier = "" if memory.tier == "normal" else "  " + styled(memory.tier, "red")
-    return f"{styled(f'#{memory.id:<5}', 'cyan')}{share}{styled(memory.title, 'bold')}{tier}"
+    tier = [] if memory.tier == "normal" else [memory.tier]
+    labels = "".join("  " + styled(label, "red") for label in (*tier, *marks(memory)))
+    return f"{styled(f'#{memory.id:<5}', 'cyan')}{share}{styled(memory.title, 'bold')}{labels}"
 
 
-def _print_hit(hit: Hit, ranked: bool, project: str) -> None:
+def _print_details(hit: Hit, project: str) -> None:
     memory, indent = hit.memory, " " * 6
     facts = [short_folder(memory.folder), memory.date_label, *["archived"] * memory.archived]
     is_evident = memory.source in _OWN_SOURCES or facts[0].startswith(memory.source)
     facts += [] if is_evident else [memory.source]
-    print(_headline(hit, ranked))
     where = f"{styled(project, 'cyan')} · " if project else ""
     print(indent + where + styled(" · ".join(filter(None, (*facts, ", ".join(memory.tags)))), "dim"))
     if hit.snippet.text:

@@ -35,6 +35,19 @@ def test_fix_shows_the_diff_and_asks(repo):
     assert repo.project.files() == before
 
 
+@pytest.mark.parametrize("options", [[], ["--cluster"], ["--all"]])
+def test_search_marks_what_is_out_of_date(repo, options):
+    old = "---\nstatus: superseded\n---\n# Old\n\nKiln at cone four.\n"
+    repo.commit(
+        {"memory/n.md": "# Kiln\n\nSee `src/a.py`\n", "memory/old.md": old, "memory/new.md": "# New\n\nKiln.\n"}
+    )
+    repo.commit(remove=["src/a.py"])
+    repo.project.run("check")
+    lines = repo.project.run("search", "kiln", "--mode", "keyword", *options).out.splitlines()
+    headlines = {line.partition("%  ")[2] for line in lines if "%  " in line}
+    assert headlines == {"Kiln  drifted", "Old  superseded", "New"}
+
+
 def test_one_line_can_be_dismissed(repo):
     repo.commit(remove=["src"])
     result = repo.project.run("check", "1", "--line", "2", "--dismiss")
