@@ -23,7 +23,9 @@ from memtui.engine.sources.program_settings import (
 
 INDEX_FILE = "MEMORY.md"
 #: An agent loads a file with one of these names by itself, in whichever folder it works.
-INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md")
+#: The same goes for the files in these.
+_RULES_FOLDERS = (".claude/rules/", ".cursor/rules/")
 SUBFOLDER_INSTRUCTIONS = "subfolder-instructions"
 
 
@@ -169,6 +171,12 @@ def kind_of(folder: Path) -> Kind | None:
     if kind is None and os.path.isfile(folder / INDEX_FILE) and not os.path.isdir(folder / "memory"):
         return KINDS["claude-code"]
     return kind
+
+
+def is_loaded_by_agents(path: str) -> bool:
+    """Whether a Markdown file is an instruction file, in whichever folder of the project it lies."""
+    is_rule = "/rules/" in path and any(f"/{folder}" in f"/{path}" for folder in _RULES_FOLDERS)
+    return is_rule or path.rpartition("/")[2] in INSTRUCTION_NAMES
 
 
 def stores_inside(root: Path, names: dict[str, bool]) -> dict[str, Kind]:

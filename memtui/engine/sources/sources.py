@@ -15,11 +15,11 @@ from memtui.engine.sources.conventions import annotate
 from memtui.engine.sources.other_programs import (
     INDEX_FILE,
     INDEXED_KINDS,
-    INSTRUCTION_NAMES,
     KINDS,
     SUBFOLDER_INSTRUCTIONS,
     Kind,
     fixed_places,
+    is_loaded_by_agents,
     kind_of,
     stores_inside,
 )
@@ -101,9 +101,8 @@ class Source:
 
     def owner_of(self, path: str) -> "Source":
         """This source, or a variant of it for an instruction file that lies among its notes."""
-        name = path.rpartition("/")[2]
-        is_instructions = name in INSTRUCTION_NAMES or (name.endswith(".mdc") and ".cursor/rules/" in path)
-        return self._as_instructions if is_instructions and self.name not in (INSTRUCTIONS, *OWN_NAMES) else self
+        is_among_notes = self.name not in (INSTRUCTIONS, *OWN_NAMES) and is_loaded_by_agents(path)
+        return self._as_instructions if is_among_notes else self
 
     def folder_of(self, below: str) -> str:
         parent = below.rpartition("/")[0]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from memtui.engine.base.cache import cached
 from memtui.engine.git.repository import Repository, find_repository
-from memtui.engine.sources.other_programs import INSTRUCTION_NAMES
+from memtui.engine.sources.globs import SUFFIXES
+from memtui.engine.sources.other_programs import is_loaded_by_agents
 
 _MAX_FILES = 1000
 _GIT_SECONDS = 5.0
@@ -34,5 +35,6 @@ def _ask_git(root: Path, repository: Repository) -> list[str]:
         paths = split_nul(run_git(repository, "ls-tree", "-r", "-z", "--name-only", tree, timeout=_GIT_SECONDS))
     except GitError:
         return []
-    endings = tuple(f"/{name}" for name in INSTRUCTION_NAMES)
-    return [path for path in paths if path.endswith(endings) and not path.startswith("/")][:_MAX_FILES]
+    markdown = (path for path in paths if path.endswith(SUFFIXES) and not path.startswith("/"))
+    # Those of the root have sources of their own, which the user can turn off.
+    return [path for path in markdown if is_loaded_by_agents(path.partition("/")[2])][:_MAX_FILES]

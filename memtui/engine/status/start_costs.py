@@ -18,11 +18,14 @@ from memtui.engine.sources.sources import Source, find_sources
 from memtui.engine.storage.store import Store
 
 _CLAUDE, _GEMINI = "Claude Code", "Gemini CLI"
+#: Codex loads this in place of `AGENTS.md`, unless it is empty.
+_OVERRIDE = "AGENTS.override.md"
 #: Who loads which file at every start, by its path from the root.
 _READERS = {
     "CLAUDE*.md": _CLAUDE,
     ".claude/*": _CLAUDE,
     "AGENTS.md": "Codex and others",
+    _OVERRIDE: "Codex",
     "GEMINI.md": _GEMINI,
     ".cursor/*": "Cursor",
     ".github/*": "Copilot",
@@ -53,7 +56,8 @@ def _instruction_costs(store: Store, sources: list[Source]) -> Iterator[StartCos
     own = [source for source in sources if source.kind == INSTRUCTIONS]
     # A link to another instruction file is not indexed, but its agent loads it all the same.
     paths = {*list_files(store.project, own).files, *(source.path for source in own if source.is_one_file)}
-    pending = [(agent, path) for path in paths for pattern, agent in _READERS.items() if fnmatchcase(path, pattern)]
+    readers = _READERS | ({"AGENTS.md": "Others"} if _read(store, sources, _OVERRIDE).strip() else {})
+    pending = [(agent, path) for path in paths for pattern, agent in readers.items() if fnmatchcase(path, pattern)]
     seen = set(pending)
     while pending:
         agent, path = pending.pop()

@@ -93,6 +93,19 @@ def test_status_counts_what_each_agent_loads_at_every_start(project):
     assert f"Claude Code: about {status['start_tokens']['Claude Code']:,} tokens" in project.run("status").out
 
 
+@pytest.mark.parametrize(
+    ("override", "wanted"),
+    [
+        ("Use spaces.\n", {("Codex", "AGENTS.override.md"), ("Others", "AGENTS.md")}),
+        ("\n", {("Codex and others", "AGENTS.md")}),
+    ],
+)
+def test_codex_loads_an_override_in_place_of_the_shared_file(project, override, wanted):
+    write(project.root, {"AGENTS.md": "Use tabs.\n", "AGENTS.override.md": override})
+    costs = project.run("status", "--json").json["start_costs"]
+    assert {(cost["agent"], cost["path"]) for cost in costs} == wanted
+
+
 def test_an_import_with_an_escaped_space_is_counted(project):
     write(project.root, {"CLAUDE.md": "See @docs/kiln\\ rules.md\n", "docs/kiln rules.md": "Fire it slowly.\n"})
     costs = project.run("status", "--json").json["start_costs"]
@@ -106,7 +119,9 @@ def test_they_alone_do_not_make_a_home_folder_a_project(project):
 
 
 def test_those_in_subfolders_are_found_once_they_are_committed(project, home):
-    nested = [".claude/skills/CLAUDE.md", "-web/AGENTS.md", "api/v1/GEMINI.md"]
+    nested = [".claude/skills/CLAUDE.md", "-web/AGENTS.md", "api/v1/GEMINI.md", "web/AGENTS.override.md"]
+    nested += ["web/.cursor/rules/css.mdc", "web/.claude/rules/style/css.md"]
+    write(project.root, dict.fromkeys(["docs/rules/a.md", "web/.cursor/rules/a.txt", "x.claude/rules/a.md"], "No.\n"))
     write(project.root, dict.fromkeys([*nested, "node_modules/x/AGENTS.md", "memory/CLAUDE.md"], "Use tabs.\n"))
     commit_all(project)
     project.write("later/CLAUDE.md", "Use spaces.\n")
