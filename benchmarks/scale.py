@@ -8,6 +8,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from functools import cached_property, partial
+from itertools import takewhile
 from pathlib import Path
 from statistics import median
 
@@ -22,6 +23,8 @@ FILTERS = "tier:normal,critical -folder:z_archive"
 CHANGED_FILES = 10
 #: How often each single change is timed.
 CHANGES = 21
+#: Git needs minutes just to make a history for more notes than this.
+MOST_NOTES_WITH_HISTORY = 20_000
 
 
 class Sized:
@@ -87,6 +90,8 @@ COMMANDS: dict[str, Callable[[Sized], Cost]] = {
 def command_rows(work: str, ours: list[Sized], released: list[Sized]) -> Iterator[list[str]]:
     """Whole processes, run once."""
     costs, earlier = [], []
+    if COMMANDS[work] is Sized.check:
+        ours = list(takewhile(lambda store: len(store.files) <= MOST_NOTES_WITH_HISTORY, ours))
     for number, store in enumerate(ours):
         costs.append(COMMANDS[work](store))
         if released and COMMANDS[work] is not Sized.check:  # not every release has it
@@ -195,7 +200,8 @@ def main() -> None:
             if is_wanted(label := f"warm search, {name}, median / p95"):
                 rows.append([label, *map(partial(latency, task, queries), ours)])
     print(machine() + "\n")
-    print_table(("Work", *options.sizes), rows)
+    header = ("Work", *options.sizes)
+    print_table(header, [row + ["-"] * (len(header) - len(row)) for row in rows])
 
 
 if __name__ == "__main__":
