@@ -194,6 +194,7 @@ class CandidateFinder:
                 if memory is not best:
                     overlap, evidence = compare(self._text(memory), best_text, best)
                     yield memory, best, overlap, evidence if memory.id in lookalikes else on_topic[memory.id]
+        forget_pieces()
 
     def _problems(self) -> dict[int, list[Problem]]:
         by_memory: dict[int, list[Problem]] = defaultdict(list)

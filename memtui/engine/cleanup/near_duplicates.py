@@ -112,7 +112,12 @@ def _subject_of_piece(piece: str) -> tuple[int, ...]:
 
 
 def _claims(text: str) -> set[str]:
-    return set(filter(_is_claim, set(_tokens(text))))
+    return set(chain.from_iterable(map(_claims_of_piece, set(text.split()))))
+
+
+@once_per_piece
+def _claims_of_piece(piece: str) -> tuple[str, ...]:
+    return tuple(filter(_is_claim, _tokens(piece)))
 
 
 def _tokens(text: str) -> list[str]:
