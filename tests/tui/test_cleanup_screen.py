@@ -1,8 +1,10 @@
 import errno
+import threading
 
 import pytest
 
 from tests.engine.checks.repository import Repo, code
+from tests.terminal import PATIENCE
 from tests.tui.driver import app_test, running
 
 
@@ -210,3 +212,28 @@ async def test_ticking_all_says_which_fixes_it_left(drifted):
         await user.press("asterisk")
         await user.is_told("Not ticked: 1 row that would change an instruction file")
         await user.sees("ticked: fix 2")
+
+
+@pytest.mark.parametrize("name", ["cleanup", "history"])
+@app_test
+async def test_a_move_made_while_the_list_is_read_again_stands(drifted, monkeypatch, name):
+    library = drifted.open()
+    for path in ("memory/invoices.md", "memory/mail.md"):
+        library.editor.forget([path])
+    async with running(drifted, screen=name) as user:
+        screen, began, moved = user.app.screen, threading.Event(), threading.Event()
+        await user.until(lambda: len(screen.rows.items) > 1)
+        fetch = screen.fetch
+
+        def slow_fetch(*arguments):
+            began.set()
+            moved.wait(PATIENCE)
+            return fetch(*arguments)
+
+        monkeypatch.setattr(screen, "fetch", slow_fetch)
+        reading = user.app.run_worker(screen.reload())
+        await user.until(began.is_set)
+        await user.press("j")
+        moved.set()
+        await reading.wait()
+        assert screen.rows.index == 1

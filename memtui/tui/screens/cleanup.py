@@ -167,11 +167,12 @@ class CleanupScreen(ListScreen[Group]):
         if self.section.name != self._shown_section:
             self._shown_section = self.section.name
             self.rows.show([])  # so that the cursor starts at the top
-        is_unstarted = self.rows.index == 0 and not self.has_ticks
         await super().reload()
-        if is_unstarted:  # a check that ends puts worse rows first, and they must not be scrolled past
-            self.rows.move_to(0)
         self._show_progress()
+
+    def cursor_in(self, items: Sequence[Group]) -> int:
+        # A check that ends puts worse rows first, and they must not be scrolled past.
+        return super().cursor_in(items) if self.rows.index or self.has_ticks else 0
 
     def fetch(self, library: Library, typed: str) -> Sequence[Group]:
         words = fold(typed).split()

@@ -66,15 +66,14 @@ class HistoryScreen(ListScreen[Entry]):
             entries += [row, *row.parts] if isinstance(row, GitChanges) and self.git_is_open else [row]
         return entries + operations
 
-    async def reload(self) -> None:
+    def cursor_in(self, items: Sequence[Entry]) -> int:
         # At the top of the journal, stay with the latest. A change under review must stay under the cursor.
-        was_reviewing = isinstance(self.rows.selected, InboxRow)
-        following = self.rows.index == 0 and not was_reviewing
-        await super().reload()
-        if following:
-            self.rows.move_to(0)
-        elif was_reviewing and isinstance(self.rows.selected, Operation):  # so that the same key does not now undo
-            self.rows.move_to(sum(isinstance(item, Waiting) for item in self.rows.items) - 1)
+        index = super().cursor_in(items)
+        if not isinstance(self.rows.selected, InboxRow):
+            return index if self.rows.index else 0
+        if isinstance(items[index], Operation):  # so that the same key does not now undo
+            return sum(isinstance(item, Waiting) for item in items) - 1
+        return index
 
     def follow_selection(self) -> None:
         super().follow_selection()

@@ -98,16 +98,20 @@ class ListScreen(BaseScreen, Generic[T]):
         typed = self.filter.value
         with self.app.working("reading"):
             items = await self.app.report_thread(lambda library: self.fetch(library, typed))
-        selected = self.rows.selected if typed == self._filtered_by else None
-        wanted = None if selected is None else self.identity(selected)
-        otherwise = 0 if selected is None else self.rows.index
-        index = next((n for n, item in enumerate(items) if self.identity(item) == wanted), otherwise)
+        index = self.cursor_in(items) if items and typed == self._filtered_by else 0
         self._filtered_by = typed
         self.rows.show(items, index, block("Nothing matches." if typed else self.if_empty(), self.palette.muted))
         self.rows.border_title = self.caption()
         self.set_class(not items, "-empty")
         self.follow_selection()
         self.app.refresh_bars()
+
+    def cursor_in(self, items: Sequence[T]) -> int:
+        """Where the cursor goes in the new rows. Asked once they have arrived, since the user may move meanwhile."""
+        if self.rows.selected is None:
+            return 0
+        wanted, otherwise = self.identity(self.rows.selected), min(self.rows.index, len(items) - 1)
+        return next((n for n, item in enumerate(items) if self.identity(item) == wanted), otherwise)
 
     async def settle(self) -> None:
         """Make sure that the rows answer what has been typed."""
