@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 import textual.screen
+from rich.console import RenderableType
 from textual import events
 from textual._styles_cache import StylesCache
 from textual.app import ScreenStackError
@@ -126,6 +127,10 @@ class MemtuiApp(BaseApp):
         for thread in (self.read, self.write, self.report_thread, self.idle_thread):
             thread.close()
 
+    def exit(self, result: str | None = None, return_code: int = 0, message: RenderableType | None = None) -> None:
+        self.input_queue.close()  # keys typed ahead are for the next app, if any
+        super().exit(result, return_code, message)
+
     def action_finish(self) -> None:
         if any(isinstance(screen, dialogs.Dialog) and screen.has_unsaved_text for screen in self.screen_stack):
             self.toast("Save what you typed first, or discard it with Esc.", "warning")
@@ -195,7 +200,6 @@ class MemtuiApp(BaseApp):
                 chosen,
                 Start(query, basket=self.basket.items(self.root), condensed=self.basket.condensed),
             )
-            self.input_queue.hold()  # keys typed ahead are for the next app
             self.exit()
         elif chosen and isinstance(chosen, str) != bool(self._all_projects_box()):
             await self.toggle_all_projects()

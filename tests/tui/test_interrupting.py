@@ -1,12 +1,16 @@
 """Slow work shows its progress, and Esc stops it with nothing lost."""
 
+import asyncio
 import re
 import time
+from types import SimpleNamespace
 
 import pytest
+from textual.events import Key
 
 from memtui.engine import Library
 from memtui.engine.storage.file_swap import Swap
+from memtui.tui.core.input_queue import handled_by
 from tests.tui.driver import app_test, running
 
 
@@ -47,3 +51,18 @@ async def test_a_screen_that_is_stopped_while_it_reads_is_left(demo, monkeypatch
         await user.sees("page 1/")
         await user.press("f7")
         await user.sees("Health")
+
+
+@pytest.mark.parametrize("turns", range(3))
+@app_test
+async def test_quitting_just_as_a_text_box_takes_a_key_ends_the_delivery(turns):
+    callbacks = []
+    box = SimpleNamespace(check_consume_key=lambda *_: True, call_later=lambda call: callbacks.append(call) or True)
+    delivery = asyncio.create_task(handled_by(box, Key("a", "a")))
+    await asyncio.sleep(0.01)
+    callbacks[0]()
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    was_running = delivery.cancel()
+    await asyncio.wait([delivery])
+    assert delivery.cancelled() == was_running

@@ -44,7 +44,7 @@ class InputQueue:
         self._next_tick: asyncio.TimerHandle | None = None
         self._events: deque[Event] = deque()
         self._arrived = asyncio.Event()
-        self._delivering = False
+        self._delivering = self._closed = False
         self._holders = 0
         self._free = asyncio.Event()
 
@@ -99,6 +99,9 @@ class InputQueue:
             self._events.append(event)
             self._arrived.set()
 
+    def close(self) -> None:
+        self._closed = True
+
     def take_undelivered(self) -> list[Event]:
         """What was typed ahead in an app that has ended, for the next."""
         return list(self._events)
@@ -113,7 +116,7 @@ class InputQueue:
     async def serve(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
         while True:
             await self.wait_until_free()
-            if self._events:
+            if self._events and not self._closed:
                 self._delivering = True
                 await deliver(self._events.popleft())
                 self._delivering = False
@@ -129,7 +132,8 @@ async def handled_by(target: Widget | None, event: Event) -> None:
             handled = asyncio.Event()
             if node.call_later(handled.set):
                 with suppress(TimeoutError):  # the box may be on its way out
-                    await asyncio.wait_for(handled.wait(), 2)
+                    async with asyncio.timeout(2):  # in Python 3.11, `wait_for` can swallow a cancellation
+                        await handled.wait()
 
 
 def blocking_action(
