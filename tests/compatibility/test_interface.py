@@ -3,10 +3,13 @@
 The MCP tools are pinned in tests/agents/mcp/tools.json.
 """
 
+import copy
 import dataclasses
 import inspect
 import json
 import os
+import pickle
+import weakref
 from importlib import import_module
 from pathlib import Path
 
@@ -123,3 +126,13 @@ def test_nothing_that_was_released_is_gone(demo, tmp_path):
         PINNED.write_text(json.dumps(pinned, indent=0) + "\n")
     assert pinned.keys() == present.keys()
     assert [name for kind, names in pinned.items() for name in names if name not in present[kind]] == []
+
+
+def test_memories_and_candidates_act_as_ordinary_objects(project):
+    project.write("memory/kiln.md", "---\ntier: deprecated\n---\n# Kiln\n\nFire it slowly.\n")
+    [candidate] = project.open().cleanup.propose().candidates
+    assert vars(candidate.memory)["title"] == "Kiln"
+    for item in (candidate, candidate.memory):
+        assert type(item)(**vars(item)) == copy.copy(item) == pickle.loads(pickle.dumps(item)) == item
+        item.mine = 1
+        assert (vars(item)["mine"], weakref.ref(item)()) == (1, item)

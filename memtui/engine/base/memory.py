@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from memtui.engine.base.clock import day_number, day_number_at
 from memtui.engine.base.formatting import short_date
-from memtui.engine.base.record import Record
+from memtui.engine.base.record import SlottedRecord
 
 TIERS = ("constitutional", "critical", "important", "normal", "temporary", "deprecated")
 UNDECAYING_TIERS = frozenset(TIERS[:2])
@@ -44,7 +44,7 @@ def is_archived(path: str) -> bool:
 
 
 @dataclass(kw_only=True, slots=True, eq=False, repr=False)
-class Metadata(Record):
+class Metadata(SlottedRecord):
     """What a memory file says about itself."""
 
     title: str

@@ -22,3 +22,17 @@ class Record:
     def __repr__(self) -> str:
         shown = (f"{field.name}={getattr(self, field.name)!r}" for field in fields(self) if field.repr)
         return f"{type(self).__qualname__}({', '.join(shown)})"
+
+
+class _Extensible(Record):
+    __slots__ = ("__dict__", "__weakref__")
+
+
+class SlottedRecord(_Extensible):
+    """For a public dataclass that has slots to save memory: `vars`, weak references and new attributes still work."""
+
+    __slots__ = ()
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        return {field.name: getattr(self, field.name) for field in fields(self)} | super().__dict__

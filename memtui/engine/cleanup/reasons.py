@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.record import SlottedRecord
 from memtui.engine.checks.problem import Problem, in_few_words
 from memtui.engine.checks.successors import Supersession
 
@@ -31,7 +32,7 @@ COPIES = frozenset({"duplicate", "similar"})
 
 
 @dataclass(slots=True)
-class Candidate:
+class Candidate(SlottedRecord):
     memory: Memory
     #: Each reason that applies, and the evidence for it.
     reasons: dict[Reason, str] = field(default_factory=dict)
