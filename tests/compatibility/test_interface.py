@@ -136,3 +136,5 @@ def test_memories_and_candidates_act_as_ordinary_objects(project):
         assert type(item)(**vars(item)) == copy.copy(item) == pickle.loads(pickle.dumps(item)) == item
         item.mine = 1
         assert (vars(item)["mine"], weakref.ref(item)()) == (1, item)
+        for twin in (copy.copy(item), copy.deepcopy(item), pickle.loads(pickle.dumps(item))):
+            assert (twin, twin.mine) == (item, 1)

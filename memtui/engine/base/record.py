@@ -36,3 +36,7 @@ class SlottedRecord(_Extensible):
     @property
     def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
         return {field.name: getattr(self, field.name) for field in fields(self)} | super().__dict__
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        """In this form `copy` and `pickle` restore with `setattr`. They cannot write to `__dict__`, which is a copy."""
+        return None, vars(self)
