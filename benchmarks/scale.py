@@ -23,7 +23,7 @@ FILTERS = "tier:normal,critical -folder:z_archive"
 CHANGED_FILES = 10
 #: How often each single change is timed.
 CHANGES = 21
-#: Git needs minutes just to make a history for more notes than this.
+#: Making a history for 100,000 notes runs past the time limit on a call of git.
 MOST_NOTES_WITH_HISTORY = 20_000
 
 
