@@ -41,7 +41,7 @@ class Format(NamedTuple):
     version: int
 
 
-INDEX = Format("index", 0x6D746978, 3)
+INDEX = Format("index", 0x6D746978, 4)
 STATE = Format("state", 0x6D747374, 3)
 
 

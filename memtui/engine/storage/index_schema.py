@@ -74,6 +74,9 @@ _TABLES = """
         DELETE FROM problems WHERE memory_id = old.id;
     END;
 
+    -- What the checks have worked out from git's objects. See git_cache.py.
+    CREATE TABLE git_cache (kind TEXT NOT NULL, page BLOB NOT NULL);
+
     -- A memory without a row is pending.
     CREATE TABLE embeddings (
         memory_id INTEGER, model TEXT, stage INTEGER NOT NULL, attempts INTEGER NOT NULL DEFAULT 0,

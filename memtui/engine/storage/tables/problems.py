@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from memtui.engine.storage.database import read_meta, transaction, write_meta
 from memtui.engine.storage.store import Store
+from memtui.engine.storage.tables import git_cache
 
 _SAVE = "REPLACE INTO checked VALUES (?, ?, ?, ?, ?, ?)"
 
@@ -132,7 +133,8 @@ def save(
 
 
 def clear(store: Store) -> None:
-    """Drop every cached finding. One can name another memory, so a purge needs this."""
+    """Drop all that the checks have cached. It can name any memory, so a purge needs this."""
+    git_cache.clear(store)
     store.index.execute("DELETE FROM problems")
     store.index.execute("DELETE FROM checked")
     write_meta(store.index, "footing", "")
