@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from memtui.engine.base import platform
-from memtui.engine.base.cache import read_cached, write_cached
+from memtui.engine.base.cache import cached, read_cached, write_cached
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.paths import expand_home, is_absolute, join_path, real_path
 from memtui.engine.base.project import Project
@@ -28,6 +28,12 @@ _MAX_BYTES = 1_000_000
 _GIT_SECONDS = 5.0
 # Longer than a tick of the file system's clock.
 _RACY_NANOSECONDS = 50_000_000
+
+
+class _Committed(TypedDict):
+    files: list[str]
+    #: The content id of each `.gitignore`.
+    ignore_rules: list[str]
 
 
 class _NestedSearch(TypedDict):
@@ -49,14 +55,20 @@ def nested_instruction_files(root: Path) -> list[str]:
     if Path(real_path(expand_home("~"))).is_relative_to(root):
         return []  # its subfolders are other projects
     repository = find_repository(root)
-    version = repository.fingerprint() if repository else ""
+    committed = _Committed(files=[], ignore_rules=[])
+    version = ""
+    if repository:
+        head = repository.fingerprint()
+        committed = cached("committed", root, head, lambda: _ask_committed(root, repository))
+        # Only these can change which folders git ignores, and asking it means a walk of them all.
+        version = f"{committed['ignore_rules']} {_stamp(repository.common_dir, 'info/exclude')}"
     earlier: _NestedSearch | None = read_cached("nested-instructions", root, version)
     survey = _confirmed(root, earlier) if earlier else None
     if survey is None:
         survey = _survey(root, repository)
     if survey is not earlier:
         write_cached("nested-instructions", root, version, survey)
-    return survey["files"]
+    return sorted({*committed["files"], *survey["files"]})[:_MAX_FILES]
 
 
 def loaded_with(project: Project, instruction_files: list[str]) -> tuple[list[str], list[str]]:
@@ -120,8 +132,8 @@ def imports_in(project: Project, path: str, data: bytes) -> set[str]:
 
 
 def _survey(root: Path, repository: Repository | None) -> _NestedSearch:
-    committed, ignored = _ask_git(root, repository) if repository else ([], set())
-    files = {path for path in committed if _is_nested(path)}
+    ignored = _ask_ignored(root, repository) if repository else set()
+    files = set()
     folders: dict[str, tuple[int, list[str]]] = {}
     pending = deque([""])
     while pending and len(folders) < _MAX_FOLDERS:
@@ -189,18 +201,33 @@ def _is_nested(path: str) -> bool:
     return path.endswith(MARKDOWN) and is_loaded_by_agents(below_top) and _may_be_read(path)
 
 
-def _ask_git(root: Path, repository: Repository) -> tuple[list[str], set[str]]:
-    """The committed files and the ignored folders, both from the project's root."""
-    from memtui.engine.git.runner import GitError, run_git, split_nul  # it imports subprocess
+def _ask_committed(root: Path, repository: Repository) -> _Committed:
+    from memtui.engine.git.contents import committed_blobs  # it imports subprocess
+    from memtui.engine.git.runner import GitError
 
-    top = repository.relative(root)
-    prefix = "" if top == "." else f"{top}/"
-    committed: list[str] = []
-    ignored: list[str] = []
+    prefix = _prefix(root, repository)
+    blobs: dict[str, str] = {}
     with suppress(GitError):
-        options = ("-r", "-z", "--name-only", f"HEAD:{prefix}")
-        committed = split_nul(run_git(repository, "ls-tree", *options, timeout=_GIT_SECONDS))
+        blobs = committed_blobs(repository, "HEAD", [prefix] if prefix else [], _GIT_SECONDS)
+    markdown = (path.removeprefix(prefix) for path in blobs if path.endswith(MARKDOWN))
+    return {
+        "files": list(filter(_is_nested, markdown)),
+        "ignore_rules": [blob for path, blob in blobs.items() if path.endswith(".gitignore")],
+    }
+
+
+def _ask_ignored(root: Path, repository: Repository) -> set[str]:
+    """The ignored folders, from the project's root."""
+    from memtui.engine.git.runner import GitError, run_git, split_nul
+
+    prefix = _prefix(root, repository)
+    ignored: list[str] = []
     with suppress(GitError):
         flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
         ignored = split_nul(run_git(repository, "ls-files", *flags, timeout=_GIT_SECONDS))
-    return committed, {path.removeprefix(prefix) for path in ignored if path.startswith(prefix)}
+    return {path.removeprefix(prefix) for path in ignored if path.startswith(prefix)}
+
+
+def _prefix(root: Path, repository: Repository) -> str:
+    top = repository.relative(root)
+    return "" if top == "." else f"{top}/"
