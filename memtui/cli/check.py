@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from memtui import engine
 from memtui.cli.annotations import annotations_of
@@ -19,17 +20,11 @@ from memtui.cli.console import (
     with_undo_hint,
 )
 from memtui.cli.parser import add_yes
-from memtui.engine import (
-    UNCHECKED_REASONS,
-    Change,
-    CheckReport,
-    Finding,
-    InvalidInput,
-    Library,
-    Operation,
-    Review,
-)
+from memtui.engine import UNCHECKED_REASONS, CheckReport, Finding, InvalidInput, Library
 from memtui.engine.base.formatting import counted, short_date, shortened
+
+if TYPE_CHECKING:  # a check that mends nothing has no time to import the journal
+    from memtui.engine import Change, Operation, Review
 
 _MAX_SUBJECT = 60
 
@@ -70,7 +65,7 @@ def check(options: Namespace) -> int:
         sure = [finding for finding in report.findings if finding.fix is not None]
         extra: dict[str, object] = {}
         if options.fix:
-            review = Review.deciding_all(sure, "fix")
+            review = engine.Review.deciding_all(sure, "fix")
             change = library.cleanup.change(review, "fix")
             diff = change.diff()
             operation = _fix(library, review, change, diff, options)
@@ -121,8 +116,8 @@ def _run(library: Library, options: Namespace, *, staged: bool = True) -> CheckR
 
 
 def _fix(
-    library: Library, review: Review, change: Change, diff: str, options: Namespace
-) -> Operation | None:
+    library: Library, review: "Review", change: "Change", diff: str, options: Namespace
+) -> "Operation | None":
     if diff and not options.json:
         print_diff(diff)
     if not review or options.dry_run:
@@ -132,10 +127,10 @@ def _fix(
     return _announced(library.curator.commit(change))
 
 
-def _dismiss(library: Library, report: CheckReport, options: Namespace) -> Operation | None:
+def _dismiss(library: Library, report: CheckReport, options: Namespace) -> "Operation | None":
     if not options.refs:
         confirm(options, f"Dismiss all {counted(len(report.findings), 'finding')}?")
-    review = Review.deciding_all(report.findings, "dismiss")
+    review = engine.Review.deciding_all(report.findings, "dismiss")
     return _announced(library.cleanup.apply(review, "dismiss").operation)
 
 
@@ -166,7 +161,7 @@ def _share(library: Library, report: CheckReport, options: Namespace) -> dict[st
     return {"diff": diff, "operation": operation and operation.id}
 
 
-def _announced(operation: Operation | None) -> Operation | None:
+def _announced(operation: "Operation | None") -> "Operation | None":
     if operation:
         notify(with_undo_hint(operation.summary))
     return operation

@@ -57,7 +57,7 @@ class Blame:
             path = waiting.pop()
             if path not in seen:
                 seen.add(path)
-                changes = self.history.changes.get(path, [])
+                changes = self.history.changes(path)
                 blobs += [change.new for change in changes if change.new]
                 waiting += [self.history.partner(change) for change in changes if change.moved_from]
         self._contents = read_contents(self.history.repository, blobs)

@@ -7,38 +7,97 @@ commit, on top of HEAD.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 
 from memtui.engine.git.log import Commit, PathChange, read_log
+from memtui.engine.git.packed_log import PackedLog, pack
 from memtui.engine.git.repository import Repository
+from memtui.engine.git.runner import GitError
+
+_OPTION = "--diff-merges=first-parent"
+#: Git reads fewer commits and changes than these in a few hundredths of a second.
+_FEW_COMMITS = 25
+_FEW_CHANGES = 1000
 
 
 class GitHistory:
-    """Paths are git's: from the top of the repository."""
+    """Paths are git's: from the top of the repository.
 
-    def __init__(self, repository: Repository, head: str, staged: Commit | None = None) -> None:
+    `packed` is what an earlier history of this repository gave, at any head. Git is then asked only
+    for the commits that differ.
+    """
+
+    def __init__(
+        self, repository: Repository, head: str, staged: Commit | None = None, packed: bytes = b""
+    ) -> None:
         self.repository = repository
+        self._packed, self._read = _read_since(repository, PackedLog(packed), head)
+        left_behind = {commit.id for commit in self._read if commit.is_left}
         #: The newest state: HEAD with whatever is staged.
         self.now = staged or Commit("", float("inf"), parent_ids=[head])
         #: Children first.
-        self.commits = [self.now, *read_log(repository, [head], "--diff-merges=first-parent")]
+        self.commits = [
+            commit
+            for commit in (self.now, *self._read, *self._packed.commits)
+            if commit.id not in left_behind
+        ]
         _link(self.commits)
         self.head = self.now.parents[0]
-        self.changes: dict[str, list[PathChange]] = {}
-        self._ever_submodules: set[str] = set()
-        for commit in sorted(self.commits, key=lambda commit: commit.span.start):
+        self._recent: dict[str, list[PathChange]] = {}
+        for commit in (self.now, *self._read):
             for change in commit.changes:
-                self.changes.setdefault(change.path, []).append(change)
-                if change.is_submodule and change.new:
-                    self._ever_submodules.add(change.path)
+                self._recent.setdefault(change.path, []).append(change)
+        self.changes = cache(self._changes)
+        blobs = self._blobs_now()
+        #: Every file that there has ever been, sorted.
+        self.paths = sorted(blobs)
+        self._paths = blobs.keys()
         #: The files of the newest state, each with the id of its content.
-        self.files = {path: blob for path in self.changes if (blob := self.blob(path, self.now))}
+        self.files = {path: blobs[path] for path in self.paths if blobs[path]}
         self._shallow = repository.shallow_commits()
+
+    def _blobs_now(self) -> dict[str, str]:
+        """For every file that there has ever been, the id of its content now, or nothing."""
+        blobs = dict(self._packed.blobs)
+        changed = set(self._recent)
+        # A merge is compared with its first parent, and so hides what it dropped from another.
+        if blobs and not self._packed.commits[0].leads_to(self.head):
+            changed.update(blobs)
+        for path in changed:
+            blobs[path] = self.blob(path, self.now)
+            if not self.changes(path):
+                del blobs[path]  # only a commit that is left behind had it
+        return blobs
+
+    def _changes(self, path: str) -> list[PathChange]:
+        """The changes to a file, each after those that lead to it."""
+        changes = (*self._packed.changes(path), *self._recent.get(path, ()))
+        # A commit that is left behind has no span.
+        return sorted((change for change in changes if change.commit.span), key=_number)
+
+    def changes_by(self, commit: Commit) -> list[PathChange]:
+        packed = (self.latest(path, commit) for path in self._packed.paths_changed_by(commit))
+        return commit.changes or list(filter(None, packed))
+
+    @property
+    def is_worth_packing(self) -> bool:
+        """Whether much of it had to be read from git."""
+        changes = sum(len(commit.changes) for commit in self._read)
+        return len(self._read) > _FEW_COMMITS or changes > _FEW_CHANGES
+
+    def packed(self) -> bytes:
+        at_head = {change.path: self.blob(change.path, self.head) for change in self.now.changes}
+        commits = {commit: self.changes_by(commit) for commit in self.commits[1:]}
+        return pack(commits, self.files | at_head)
+
+    def was_file(self, path: str) -> bool:
+        """Whether there has ever been a file at this path."""
+        return path in self._paths
 
     def latest(self, path: str, commit: Commit) -> PathChange | None:
         """The change that left a path as it is at this commit."""
-        changes = self.changes.get(path, [])
+        changes = self.changes(path)
         for position in reversed(range(bisect_right(changes, commit.span.start, key=_number))):
             if changes[position].commit.leads_to(commit):
                 return changes[position]
@@ -50,9 +109,8 @@ class GitHistory:
 
     def ever_below(self, folder: str) -> list[str]:
         """Every file that has ever been in this folder."""
-        return self._sorted[
-            bisect_left(self._sorted, folder + "/") : bisect_left(self._sorted, folder + "0")
-        ]
+        start = bisect_left(self.paths, folder + "/")
+        return self.paths[start : bisect_left(self.paths, folder + "0", start)]
 
     def named(self, name: str) -> list[str]:
         """Every file and folder that has ever had this name."""
@@ -67,13 +125,14 @@ class GitHistory:
 
     def is_in_submodule(self, path: str) -> bool:
         """Whether its folder is a submodule now, whose files this history does not know."""
-        return any(
-            path.startswith(f"{top}/") and top in self.files for top in self._ever_submodules
-        )
+        while path := path.rpartition("/")[0]:
+            if path in self.files and any(change.is_submodule for change in self.changes(path)):
+                return True
+        return False
 
     def removal(self, path: str) -> PathChange | None:
         """The last change that removed or renamed a file."""
-        return last_of(change for change in self.changes.get(path, []) if not change.new)
+        return last_of(change for change in self.changes(path) if not change.new)
 
     def partner(self, rename: PathChange) -> str:
         """The path at the other end of one half of a rename.
@@ -113,13 +172,9 @@ class GitHistory:
         return commit.id in self._shallow if commit else bool(self._shallow)
 
     @cached_property
-    def _sorted(self) -> list[str]:
-        return sorted(self.changes)
-
-    @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        paths = dict.fromkeys(self.changes)
-        for path in self.changes:
+        paths = dict.fromkeys(self.paths)
+        for path in self.paths:
             while (path := path.rpartition("/")[0]) and path not in paths:
                 paths[path] = None
         by_name: dict[str, list[str]] = {}
@@ -134,6 +189,20 @@ class GitHistory:
             commits.append(commits[-1].parents[0])
         # Clocks can run backwards.
         return commits, list(accumulate((-commit.time for commit in commits), max))
+
+
+def _read_since(
+    repository: Repository, packed: PackedLog, head: str
+) -> tuple[PackedLog, list[Commit]]:
+    """The packed log if it is of use, and the commits that only it or only `head` has."""
+    if not packed.commits:
+        return packed, read_log(repository, [head], _OPTION)
+    if packed.commits[0].id == head:
+        return packed, []
+    try:
+        return packed, read_log(repository, [f"{packed.commits[0].id}...{head}"], _OPTION)
+    except GitError:  # its head may be gone
+        return _read_since(repository, PackedLog(), head)
 
 
 def last_of(changes: Iterable[PathChange]) -> PathChange | None:

@@ -129,10 +129,10 @@ class Checks:
     def unchecked(self, ids: set[int] | None = None) -> dict[UncheckedReason, int]:
         """How many citations the last check could not judge, for each reason."""
         counts: Counter[UncheckedReason] = Counter()
-        for memory_id, row in tables.checked(self.store).items():
-            if row.unchecked != "{}" and (ids is None or memory_id in ids):
+        for memory_id, text in tables.unchecked(self.store).items():
+            if ids is None or memory_id in ids:
                 with suppress(ValueError, TypeError, AttributeError):
-                    values = json.loads(row.unchecked)
+                    values = json.loads(text)
                     counts.update(
                         {reason: int(values.get(reason, 0)) for reason in UNCHECKED_REASONS}
                     )

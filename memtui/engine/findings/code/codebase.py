@@ -10,11 +10,11 @@ from memtui.engine.base.paths import join_path, normal_path
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.citation_dates import CitationDates, Written
 from memtui.engine.findings.code.manifests import Manifests
+from memtui.engine.findings.code.memo import Memo
 from memtui.engine.findings.code.note import Note
 from memtui.engine.findings.code.paths import NotePlace, Paths
 from memtui.engine.git.history import GitHistory
 from memtui.engine.markdown.citations import Citation
-from memtui.engine.storage.store import Store
 
 
 class Suspect(NamedTuple):
@@ -29,13 +29,14 @@ class Codebase:
     """The code as git's index has it. Paths are git's, unless they are called stored."""
 
     def __init__(
-        self, store: Store, history: GitHistory, disk: grounds.Disk, *, as_staged: bool
+        self, memo: Memo, history: GitHistory, disk: grounds.Disk, *, as_staged: bool
     ) -> None:
+        self.memo = memo
         self.history = history
-        self._root = store.project.root.as_posix()
+        self._root = memo.store.project.root.as_posix()
         self._top = history.repository.top.as_posix().rstrip("/") + "/"
         self.paths = Paths(history, self.git_path("."), disk, as_staged=as_staged)
-        self.dating = CitationDates(store, history)
+        self.dating = CitationDates(memo.store, history)
         #: Takes how far the present finder is, from 0 to 1. It raises to stop the check.
         self.progress: Callable[[float], object] = lambda _part: None
         #: The suspects that the history may be too short or too damaged to judge.

@@ -1,47 +1,34 @@
 """What one type of file defines through history: the scripts of build files, for example."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-from memtui.engine.git.contents import blob_sizes, read_blobs
-from memtui.engine.git.history import GitHistory
+from memtui.engine.findings.code.codebase import Codebase
+from memtui.engine.findings.code.memo import FileVersion, Parser
 from memtui.engine.git.log import Commit, PathChange
-
-_MAX_FILE = 1_000_000
 
 
 class Definitions:
-    """Reads every version of the files that `is_source` accepts, once.
+    """Looks at every version of the files that `is_source` accepts.
 
-    `parse` takes a file's path and content, and gives the names that it defines. Only the `wanted`
-    ones are kept.
+    `parse` gives the names that a file defines. Only the `wanted` ones are kept.
     """
 
     def __init__(
-        self,
-        history: GitHistory,
-        wanted: set[str],
-        is_source: Callable[[str], bool],
-        parse: Callable[[str, bytes], Iterable[str]],
+        self, code: Codebase, wanted: set[str], is_source: Callable[[str], bool], parse: Parser
     ) -> None:
-        self.history = history
-        paths: dict[str, set[str]] = {}
-        sources = filter(is_source, history.changes) if wanted else []
-        for path in sources:
-            for change in history.changes[path]:
-                if change.new:
-                    paths.setdefault(change.new, set()).add(path)
-        sizes = blob_sizes(history.repository, paths)
+        self.history = history = code.history
+        sources = filter(is_source, history.paths) if wanted else []
+        versions = [(path, one.new) for path in sources for one in history.changes(path) if one.new]
+        defined = code.memo.parsed(parse, versions)
         #: The clone has every version.
-        self.complete = len(sizes) == len(paths)
+        self.complete = len(defined) == len(set(versions))
         self._paths: dict[str, set[str]] = {name: set() for name in wanted}
-        #: For each name, the path and content of each version that defines it.
-        self._versions: dict[str, set[tuple[str, str]]] = {name: set() for name in wanted}
-        small = {blob: size for blob, size in sizes.items() if size <= _MAX_FILE}
-        for blob, data in read_blobs(history.repository, small):
-            for path in paths[blob]:
-                for name in wanted.intersection(parse(path, data)):
-                    self._paths[name].add(path)
-                    self._versions[name].add((path, blob))
+        #: For each name, the versions that define it.
+        self._versions: dict[str, set[FileVersion]] = {name: set() for name in wanted}
+        for (path, blob), names in defined.items():
+            for name in wanted.intersection(names):
+                self._paths[name].add(path)
+                self._versions[name].add((path, blob))
 
     def files(self, name: str, commit: Commit) -> list[str]:
         """The files that define a name at a commit."""
@@ -58,6 +45,6 @@ class Definitions:
         return [
             change
             for path in sorted(self._paths[name])
-            for change in self.history.changes[path]
+            for change in self.history.changes(path)
             if (path, change.old) in versions and (path, change.new) not in versions
         ]

@@ -20,7 +20,7 @@ def finding_for(
     `replacement` is the new path as the note would write it.
     """
     was = fate.was.path
-    target = code.stored(was) if was in code.history.changes else f"{code.stored(was)}/"
+    target = code.stored(was) if code.history.was_file(was) else f"{code.stored(was)}/"
     moved_to = code.stored(fate.moved_to) if fate.moved_to else ""
     if not moved_to:
         evidence = f"`{citation.text}` no longer exists"

@@ -38,7 +38,7 @@ class Manifests:
 
     def __init__(self, history: GitHistory, root: str) -> None:
         self.history = history
-        self.paths = [path for path in history.changes if is_manifest(path) and _is_own(path, root)]
+        self.paths = [path for path in history.paths if is_manifest(path) and _is_own(path, root)]
         self._contents: dict[str, bytes] = {"": b""}
         self._declared_in = cache(self._parse)
 
@@ -54,7 +54,7 @@ class Manifests:
         They tell which few versions are worth parsing.
         """
         changes = [
-            change for path in self.paths for change in self.history.changes[path] if change.old
+            change for path in self.paths for change in self.history.changes(path) if change.old
         ]
         self._load(blob for change in changes for blob in (change.old, change.new))
         return {change: self._only_in(change.old, change.new) for change in changes}

@@ -1,18 +1,17 @@
 """Which names the code has now, and which it used to have."""
 
 import re
-import string
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from memtui.engine.findings.code.citation_dates import Written
 from memtui.engine.findings.code.paths import NOT_OUR_CODE, is_inside
+from memtui.engine.findings.code.vocabulary import TO_WORDS, Vocabulary, is_binary
 from memtui.engine.git.contents import blob_sizes, read_blobs
 from memtui.engine.git.history import GitHistory, last_of
 from memtui.engine.git.log import Commit, PathChange
 
-_WORD_BYTES = (string.ascii_letters + string.digits + "_").encode() + bytes(range(128, 256))
-_TO_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
 _WORD = re.compile(r"\w+")
 _NO_CODE = re.compile(
     r"\.(?:md|markdown|mdc|mdx|png|jpe?g|gif|webp|ico|pdf|zip|gz|woff2?|ttf|mp[34])$", re.IGNORECASE
@@ -30,8 +29,6 @@ _OTHER_DEFINITION = re.compile(
 )
 _CALLABLE = re.compile(rb" ?[(<!]|::<|\?? ?[=:] ?(?:\(|async|function|lambda|func|[\w.]+\(|\w+ =>)")
 _PLATFORM_VARIABLES = (b"GITHUB_", b"RUNNER_", b"XDG_", b"LC_", b"GIT_")
-#: So many words are quicker to look for one by one than by splitting a file.
-_FEW_WORDS = 12
 _MAX_PRESENT_FILE = 20_000_000
 _MAX_PAST_FILE = 1_000_000
 #: Of the past, this much is read, the newest first.
@@ -48,19 +45,19 @@ class Name(NamedTuple):
     is_function: bool = False
 
     def is_kept_in(self, path: str, data: bytes) -> bool:
-        """Whether a present file that has the word keeps the name alive."""
-        if not is_inside(path, self.package):
+        """Whether a present file keeps the name alive."""
+        word = self.word.encode()
+        if not (is_inside(path, self.package) and _has_word(data, word)):
             return False
         if not self.is_function:
             return True
-        word = self.word.encode()
         is_called = any(_CALLABLE.match(data, place + len(word)) for place in _places(data, word))
         return is_called or _follows(_FUNCTION, data, word)
 
     def belongs_to(self, path: str, data: bytes) -> bool:
-        """Whether a past file that has the word shows that the name was the project's own."""
+        """Whether a past file shows that the name was the project's own."""
         word = self.word.encode()
-        if not is_inside(path, self.package):
+        if not (is_inside(path, self.package) and _has_word(data, word)):
             return False
         if self.is_function:
             return _follows(_FUNCTION, data, word)
@@ -112,31 +109,48 @@ def _is_before(commit: Commit, written: Written) -> bool:
 
 
 def keepers(
-    history: GitHistory, names: set[Name], tick: Callable[[float], object]
+    history: GitHistory, vocabulary: Vocabulary, names: set[Name], tick: Callable[[float], object]
 ) -> dict[Name, str]:
     """For each name that a present file has in its text or its path, one such file.
 
     Markdown files do not count, except by their paths.
     """
-    if not names:
-        return {}
-    in_paths = {word: path for path in history.files for word in words_in_path(path)}
-    found = {name: in_paths[name.word] for name in names if name.word in in_paths}
-    absent = names - found.keys()
+    _learn_present(history, vocabulary, tick)
+    by_word = _by_word(names)
+    found: dict[Name, str] = {}
+    for path in history.files:
+        for word in by_word.keys() & words_in_path(path):
+            found |= dict.fromkeys(by_word[word], path)
+    candidates: dict[Name, list[str]] = {}
+    for path, words in vocabulary.paths_with(by_word).items():
+        if path in history.files:
+            for name in (name for word in words for name in by_word[word]):
+                if name not in found and is_inside(path, name.package):
+                    candidates.setdefault(name, []).append(path)
+    # A name's first file nearly always has it still, so the others are read only if it does not.
+    for part in (slice(1), slice(1, None)):
+        asked: dict[str, list[tuple[Name, str]]] = {}
+        for name, paths in candidates.items():
+            for path in [] if name in found else paths[part]:
+                asked.setdefault(history.files[path], []).append((name, path))
+        for blob, data in _texts(history, asked, _MAX_PRESENT_FILE):
+            for name, path in asked[blob]:
+                if name not in found and name.is_kept_in(path, data):
+                    found[name] = path
+    return found
+
+
+def _learn_present(
+    history: GitHistory, vocabulary: Vocabulary, tick: Callable[[float], object]
+) -> None:
     paths: dict[str, list[str]] = {}
     for path, blob in history.files.items():
-        if absent and not _NO_CODE.search(path):
+        if f"{blob} {path}" not in vocabulary.covered and not _NO_CODE.search(path):
             paths.setdefault(blob, []).append(path)
-    sizes = blob_sizes(history.repository, paths)
-    readable = {blob: size for blob, size in sizes.items() if size <= _MAX_PRESENT_FILE}
-    for blob, data, name in _search(history, readable, absent, tick):
-        if name not in found:
-            keeper = next((path for path in paths[blob] if name.is_kept_in(path, data)), None)
-            if keeper:
-                found[name] = keeper
-                if len(found) == len(names):
-                    break
-    return found
+    available = blob_sizes(history.repository, paths)
+    sizes = {blob: size for blob, size in available.items() if size <= _MAX_PRESENT_FILE}
+    covering = [f"{blob} {path}" for blob in available for path in paths[blob]]
+    vocabulary.learn(sizes, paths, covering, tick)
 
 
 def words_in_path(path: str) -> list[str]:
@@ -145,91 +159,102 @@ def words_in_path(path: str) -> list[str]:
 
 def searched_text(path: str, data: bytes | None) -> bytes:
     """A file's content as far as names are looked for in it."""
-    return b"" if data is None or _NO_CODE.search(path) or _is_binary(data) else data
+    return b"" if data is None or _NO_CODE.search(path) or is_binary(data) else data
 
 
-def words_in(lines: Iterable[bytes]) -> list[bytes]:
-    return b" ".join(lines).translate(_TO_WORDS).split()
-
-
-def has_word(data: bytes, word: bytes) -> bool:
+def _has_word(data: bytes, word: bytes) -> bool:
     return next(_places(data, word), None) is not None
 
 
 def read_past(
-    history: GitHistory, names: set[Name], dates: list[Written], tick: Callable[[float], object]
+    history: GitHistory,
+    vocabulary: Vocabulary,
+    names: set[Name],
+    dates: list[Written],
+    tick: Callable[[float], object],
 ) -> Past:
     """Search the versions that have been replaced since the first of these dates."""
-    replaced = _replaced_since(history, dates) if names else {}
+    if not names:
+        return Past(history, {}, set())
+    commits = _commits_since(history, dates)
+    gaps = _learn_past(history, vocabulary, commits, tick)
+    by_word = _by_word(names)
+    candidates = vocabulary.paths_with(by_word)
+    replaced: dict[str, list[PathChange]] = {}
+    for path in filter(_has_past, sorted(candidates)):
+        for change in history.changes(path):
+            if change.old and change.commit in commits:
+                replaced.setdefault(change.old, []).append(change)
+    holders: dict[Name, list[PathChange]] = {}
+    for blob, data in _texts(history, replaced, _MAX_PAST_FILE):
+        for change in replaced[blob]:
+            for name in (name for word in candidates[change.path] for name in by_word[word]):
+                if name.belongs_to(change.path, data):
+                    holders.setdefault(name, []).append(change)
+    return Past(history, holders, gaps)
+
+
+def _commits_since(history: GitHistory, dates: list[Written]) -> set[Commit]:
+    """The commits that may have come after one of these dates."""
+    written = sorted({one.commit for one in dates if one.commit}, key=lambda one: one.span.start)
+    earliest_time = min(one.not_before for one in dates)
+    # A commit that leads to the first and the last of these leads to all between.
+    ends = written[:1] + written[-1:]
+    return {
+        commit
+        for commit in history.commits
+        if commit.time > earliest_time or not all(map(commit.leads_to, ends))
+    }
+
+
+def _learn_past(
+    history: GitHistory,
+    vocabulary: Vocabulary,
+    commits: set[Commit],
+    tick: Callable[[float], object],
+) -> set[Commit]:
+    """Read the versions that these commits replaced, and give those with one left unread."""
+    new = [commit for commit in commits if commit.id not in vocabulary.covered]
+    changes = [one for commit in new for one in history.changes_by(commit) if one.old]
+    replaced: dict[str, list[PathChange]] = {}
+    # Git stores a version as its difference from a newer one, so this order is the quickest.
+    for change in sorted(changes, key=lambda change: (change.path, -change.commit.order)):
+        if _has_past(change.path):
+            replaced.setdefault(change.old, []).append(change)
     available = blob_sizes(history.repository, replaced)
     sizes = {blob: size for blob, size in available.items() if size <= _MAX_PAST_FILE}
     excess = sum(sizes.values()) - _MAX_PAST
     unread = replaced.keys() - available.keys()
-    for blob in sorted(sizes, key=lambda blob: replaced[blob][-1].commit.order):
+    for blob in sorted(sizes, key=lambda blob: replaced[blob][0].commit.order):
         if excess <= 0:
             break
         excess -= sizes.pop(blob)
         unread.add(blob)
-    holders: dict[Name, list[PathChange]] = {}
-    for blob, data, name in _search(history, sizes, names, tick):
-        holding = [change for change in replaced[blob] if name.belongs_to(change.path, data)]
-        holders.setdefault(name, []).extend(holding)
     gaps = {change.commit for blob in unread for change in replaced[blob]}
-    return Past(history, holders, gaps)
+    paths = {blob: {change.path for change in replaced[blob]} for blob in sizes}
+    covering = [commit.id for commit in new if commit.id and commit not in gaps]
+    vocabulary.learn(sizes, paths, covering, tick)
+    return gaps
 
 
-def _replaced_since(history: GitHistory, dates: list[Written]) -> dict[str, list[PathChange]]:
-    """The changes that may have come after one of these dates, by the blob that they replaced."""
-    commits = sorted(
-        {written.commit for written in dates if written.commit},
-        key=lambda commit: commit.span.start,
-    )
-    earliest_time = min(written.not_before for written in dates)
-
-    def is_before_all(commit: Commit) -> bool:
-        # A commit that leads to the first and the last of these leads to all between.
-        return commit.time <= earliest_time and all(
-            map(commit.leads_to, commits[:1] + commits[-1:])
-        )
-
-    replaced: dict[str, list[PathChange]] = {}
-    for path, changes in history.changes.items():
-        if not (_NO_CODE.search(path) or _DATA.search(path) or NOT_OUR_CODE.search(path)):
-            for change in changes:
-                if change.old and not is_before_all(change.commit):
-                    replaced.setdefault(change.old, []).append(change)
-    return replaced
+@cache
+def _has_past(path: str) -> bool:
+    """Whether a name that this file has lost may have been the project's own."""
+    return not (_NO_CODE.search(path) or _DATA.search(path) or NOT_OUR_CODE.search(path))
 
 
-def _search(
-    history: GitHistory, sizes: dict[str, int], names: set[Name], tick: Callable[[float], object]
-) -> Iterator[tuple[str, bytes, Name]]:
-    """Each of these versions, with its content, for each name whose word it has."""
-    by_word: dict[bytes, list[Name]] = {}
-    for name in names:
-        by_word.setdefault(name.word.encode(), []).append(name)
-    wanted = set(by_word)
-    last_lines: set[bytes] = set()
-    last_words: set[bytes] = set()
-    for done, (blob, data) in enumerate(read_blobs(history.repository, sizes)):
-        tick(done / len(sizes))
-        if _is_binary(data):
-            continue
-        if len(wanted) <= _FEW_WORDS:
-            yield from ((blob, data, name) for name in names if has_word(data, name.word.encode()))
-            continue
-        # Versions of one file come in a row and share most lines, so only new lines are split.
-        lines = set(data.split(b"\n"))
-        words = wanted.intersection(words_in(lines - last_lines))
-        words |= {word for word in last_words - words if has_word(data, word)}
-        last_lines, last_words = lines, words
-        for word in words:
-            for name in by_word[word]:
-                yield blob, data, name
+def _by_word(names: set[Name]) -> dict[str, list[Name]]:
+    by_word: dict[str, list[Name]] = {}
+    for name in sorted(names):
+        by_word.setdefault(name.word, []).append(name)
+    return by_word
 
 
-def _is_binary(data: bytes) -> bool:
-    return b"\0" in data[:8000]
+def _texts(history: GitHistory, blobs: Iterable[str], largest: int) -> Iterator[tuple[str, bytes]]:
+    """Each of these blobs that is text and not too large, with its content."""
+    sizes = blob_sizes(history.repository, blobs)
+    small = {blob: size for blob, size in sizes.items() if size <= largest}
+    return (one for one in read_blobs(history.repository, small) if not is_binary(one[1]))
 
 
 def _follows(before: re.Pattern[bytes], data: bytes, word: bytes) -> bool:
@@ -243,7 +268,7 @@ def _places(data: bytes, word: bytes) -> Iterator[int]:
         neighbours = (
             data[max(0, start - 1) : start] + data[start + len(word) : start + len(word) + 1]
         )
-        if not neighbours.translate(_TO_WORDS).strip():
+        if not neighbours.translate(TO_WORDS).strip():
             yield start
 
 

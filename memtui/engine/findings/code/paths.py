@@ -237,7 +237,7 @@ class Paths:
         return any(other != path and other in self.history.files for other in namesakes)
 
     def has_ever_had(self, path: str) -> bool:
-        return path in self.history.changes or bool(self.history.ever_below(path))
+        return self.history.was_file(path) or bool(self.history.ever_below(path))
 
     def _exists(self, path: str) -> bool:
         if path in self.history.files or any(
@@ -299,7 +299,7 @@ class Paths:
         `scripts/` may be any such folder, and `src/sync` a module that is now one file.
         """
         path, ending = fate.was.path, citation.target.rstrip("/")
-        if fate.moved_to or path in self.history.changes:
+        if fate.moved_to or self.history.was_file(path):
             return False
         if "/" not in ending:
             others = (posixpath.join(self.root, ending), *self.ending_with(ending))

@@ -138,7 +138,7 @@ class Renames:
 
     def _was_reused(self, rename: PathChange) -> bool:
         """Whether the file later left its new path, and another took its place."""
-        changes = self.history.changes[rename.moved_to]
+        changes = self.history.changes(rename.moved_to)
         removal = last_of(change for change in changes if not change.new)
         if removal is None or removal.commit.order < rename.commit.order:
             return False
@@ -159,8 +159,8 @@ class Renames:
 
     def _files_written_anew(self, commit: Commit) -> dict[str, str]:
         """The contents of the files that a commit added, other than by a rename."""
-        added = (change for change in commit.changes if not (change.old or change.moved_from))
-        return {change.path: change.new for change in added}
+        changes = self.history.changes_by(commit)
+        return {one.path: one.new for one in changes if not (one.old or one.moved_from)}
 
     def _was_split(self, rename: PathChange, lost: set[bytes], size: int) -> bool:
         """Whether a good part of the old file's text went to other new files."""

@@ -16,7 +16,6 @@ from memtui.engine.findings.code.difference import CodeDifference, Footing, stag
 from memtui.engine.findings.code.report import UncheckedReason
 from memtui.engine.findings.finding import Finding, by_memory
 from memtui.engine.findings.verdicts.ledger import Ledger
-from memtui.engine.git.history import GitHistory
 from memtui.engine.git.log import Commit, read_log, read_staged
 from memtui.engine.git.repository import find_repository
 from memtui.engine.git.runner import GitError, head_commit
@@ -149,6 +148,7 @@ class Run:
         # A check that finds all in its cache is spared these imports.
         from memtui.engine.findings.code.codebase import Codebase
         from memtui.engine.findings.code.judging import judge, judge_without_history
+        from memtui.engine.findings.code.memo import Memo
         from memtui.engine.findings.code.reader import NoteReader
 
         reader = NoteReader(self.catalog, staged or {}, self.disk)
@@ -159,10 +159,12 @@ class Run:
             notes.append(reader.read(memory))
         if self.repository and self.head:
             try:
-                history = GitHistory(self.repository, self.head, self.staged)
-                code = Codebase(self.store, history, self.disk, as_staged=staged is not None)
+                memo = Memo(self.store, self.repository, self._setting)
+                history = memo.history(self.head, self.staged)
+                code = Codebase(memo, history, self.disk, as_staged=staged is not None)
                 if code.holds_project:
                     judge(notes, code, lambda part: tick(0.3 + 0.7 * part))
+                    memo.save()
                     return self._with_unloaded(notes)
             except GitError as error:
                 self._give_up(error)
@@ -206,15 +208,22 @@ class Run:
             self.obstacle = "unreadable"
 
     @cached_property
-    def _footing(self) -> Footing:
-        """The present state of things, without the disk."""
+    def _setting(self) -> str:
+        """A digest of the rules and the place, on which all that is cached rests."""
         root = self.store.project.root
         # With the root's inode, a copied index is never trusted.
         setting: list[object] = [RULES_VERSION, root, os.stat(root).st_ino, bool(self.head)]
+        if self.repository:
+            setting += [self.repository, self.repository.shallow_stamp()]
+        return _digest(setting)
+
+    @cached_property
+    def _footing(self) -> Footing:
+        """The present state of things, without the disk."""
+        setting: list[object] = [self._setting]
         objects = 0.0
         if self.repository:
-            common = self.repository.common_dir
-            setting += [self.repository, self.repository.shallow_stamp()]
+            root, common = self.store.project.root, self.repository.common_dir
             setting += [_last_change(root / ".gitignore"), _last_change(common / "info/exclude")]
             objects = _last_change(common / "objects/pack")
         notes = [self.catalog.version[1], self.catalog.count()]

@@ -138,9 +138,8 @@ def substitute_for_file(history: GitHistory, removal: PathChange, note: Note) ->
     That is `get_user.py` for `Get-User.ps1`, and `cli/mod.rs` for `cli.rs`. Empty if there is none.
     """
     name = plain_file_name(removal.path)
-    added = [
-        change.path for change in removal.commit.changes if not change.old and not change.moved_from
-    ]
+    changes = history.changes_by(removal.commit)
+    added = [change.path for change in changes if not change.old and not change.moved_from]
     namesakes = [path for path in added if plain_file_name(path) == name]
     note.grounds.update(map(grounds.path, namesakes))
     alike = [path for path in namesakes if path in history.files]

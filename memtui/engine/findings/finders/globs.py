@@ -115,7 +115,7 @@ def _reach(pattern: str, base: str) -> tuple[str, str, str]:
 def _ever_matching(pattern: str, base: str, code: Codebase) -> list[str]:
     """Every file that a pattern has ever matched, counted from a folder."""
     folder, longest_part, whole = _reach(pattern, base)
-    files = code.history.ever_below(folder) if folder else code.history.changes
+    files = code.history.ever_below(folder) if folder else code.history.paths
     glob = Glob(whole)
     return [file for file in files if longest_part in file and glob.matches(file)]
 

@@ -108,7 +108,7 @@ def _anchor_loss(link: DeadLink, written: Written, code: Codebase) -> Commit | N
     """The commit that took the heading away, or that wrote a link which never worked."""
     stored, anchor = link.place
     history, path = code.history, code.git_path(stored)
-    changes = history.changes.get(path, [])
+    changes = history.changes(path)
     versions = read_contents(history.repository, (change.new for change in changes if change.new))
     holding = set()
     for blob, data in versions.items():

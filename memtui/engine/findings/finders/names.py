@@ -4,17 +4,10 @@ from collections.abc import Iterator
 
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.codebase import Codebase
-from memtui.engine.findings.code.names import (
-    Name,
-    has_word,
-    keepers,
-    read_past,
-    searched_text,
-    words_in,
-    words_in_path,
-)
+from memtui.engine.findings.code.names import Name, keepers, read_past, searched_text, words_in_path
 from memtui.engine.findings.code.note import FileEdit, Note, cited_in
 from memtui.engine.findings.code.substitutes import NameSubstitutes
+from memtui.engine.findings.code.vocabulary import Vocabulary, words_in
 from memtui.engine.findings.finding import Finding
 from memtui.engine.markdown.citations import Citation
 
@@ -24,8 +17,11 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
         (note, citation): _readings(note, citation, code)
         for note, citation in cited_in(notes, "name")
     }
+    if not readings:
+        return
+    vocabulary = Vocabulary(code.memo)
     wanted = {name for names in readings.values() for name in names}
-    kept_by = keepers(code.history, wanted, lambda part: code.progress(0.4 * part))
+    kept_by = keepers(code.history, vocabulary, wanted, lambda part: code.progress(0.4 * part))
     missing: dict[tuple[Note, Citation], Name] = {}
     for (note, citation), names in readings.items():
         note.grounds.update(_ground(name, kept_by.get(name)) for name in names)
@@ -37,7 +33,11 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
     suspects = code.date(missing)
     dates = [suspect.written for suspect in suspects]
     past = read_past(
-        code.history, set(missing.values()), dates, lambda part: code.progress(0.4 + 0.6 * part)
+        code.history,
+        vocabulary,
+        set(missing.values()),
+        dates,
+        lambda part: code.progress(0.4 + 0.6 * part),
     )
     substitutes = NameSubstitutes(code.paths.renames)
     for suspect in suspects:
@@ -70,7 +70,7 @@ def shaken_by(edit: FileEdit, held: set[str]) -> Iterator[str]:
             if ground not in held:
                 continue
             name = Name(word, is_function=is_function)
-            if not (has_word(new, word.encode()) and name.is_kept_in(edit.path, new)):
+            if not name.is_kept_in(edit.path, new):
                 yield ground
 
 

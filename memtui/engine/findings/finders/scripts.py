@@ -52,7 +52,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
                 grounds.defined("script", name) for name in calls[note, citation].names
             )
     wanted = {name for call in calls.values() for name in call.names}
-    scripts = _Scripts(code, Definitions(code.history, wanted, is_build_file, scripts_in))
+    scripts = _Scripts(code, Definitions(code, wanted, is_build_file, scripts_in))
     doubtful = [cited for cited, call in calls.items() if scripts.may_be_lost(call)]
     lost = set()
     for suspect in code.date(doubtful):

@@ -9,7 +9,6 @@ from memtui.engine.findings.code.definitions import Definitions
 from memtui.engine.findings.code.note import FileEdit, Note, words_at
 from memtui.engine.findings.code.paths import NOT_OUR_CODE
 from memtui.engine.findings.finding import Finding
-from memtui.engine.git.contents import read_contents
 from memtui.engine.git.history import last_of
 from memtui.engine.git.log import PathChange
 from memtui.engine.markdown.citations import Citation
@@ -34,7 +33,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
         elif note.tense.speaks_of_today(citation):
             missing.append((note, citation))
     wanted = {name for _, citation in missing for name in _readings(citation)}
-    defined = Definitions(code.history, wanted, _is_source, _names)
+    defined = Definitions(code, wanted, _is_source, _names)
     lost = [(note, citation) for note, citation in missing if _losses(defined, citation)]
     for suspect in code.date(lost):
         if finding := _judge(suspect, defined):
@@ -53,9 +52,9 @@ def _cited(note: Note) -> Iterator[Citation]:
 
 
 def _present(code: Codebase) -> set[str]:
-    files = {path: blob for path, blob in code.history.files.items() if _is_source(path)}
-    contents = read_contents(code.history.repository, files.values())
-    return {name for path, blob in files.items() for name in _names(path, contents.get(blob, b""))}
+    files = [(path, blob) for path, blob in code.history.files.items() if _is_source(path)]
+    defined = code.memo.parsed(_names, files)
+    return {name for file in files for name in defined.get(file) or _names(file[0], b"")}
 
 
 def _losses(defined: Definitions, citation: Citation) -> list[PathChange]:

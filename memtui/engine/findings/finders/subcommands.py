@@ -12,8 +12,7 @@ from memtui.engine.findings.code.manifests import declared_in_any
 from memtui.engine.findings.code.note import FileEdit, Note, words_at
 from memtui.engine.findings.code.paths import NOT_OUR_CODE
 from memtui.engine.findings.finding import Finding
-from memtui.engine.git.contents import read_contents
-from memtui.engine.git.history import GitHistory, last_of
+from memtui.engine.git.history import last_of
 from memtui.engine.markdown.citations import Citation
 from memtui.engine.markdown.statements import CODE_SPAN
 
@@ -32,7 +31,6 @@ _GONE = re.compile(
     r"\b(?:remov|deprecat|renam|replac|retir|legacy|instead of|no longer)", re.IGNORECASE
 )
 _SAME_COMMAND_FILES = "same command files"
-_MAX_FILE = 1_000_000
 
 
 def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
@@ -46,7 +44,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
     cited = [(note, citation) for note in notes for citation in _cited(note, call, clue)]
     if not cited:
         return
-    present = _Present(code.history)
+    present = _Present(code)
     missing = []
     for note, citation in cited:
         note.grounds.add(grounds.defined("command", plain_command(citation.text)))
@@ -63,7 +61,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
         return posixpath.dirname(path) in present.folders and _is_own_source(path)
 
     wanted = {plain_command(citation.text) for _, citation in missing}
-    defined = Definitions(code.history, wanted, is_command_line, registered_in)
+    defined = Definitions(code, wanted, is_command_line, registered_in)
     lost = [(note, one) for note, one in missing if defined.losses(plain_command(one.text))]
     for suspect in code.date(lost):
         if finding := _judge(suspect, defined):
@@ -80,8 +78,7 @@ def shaken_by(edit: FileEdit, _held: set[str]) -> Iterator[str]:
     before, after = (registered_in(edit.path, data or b"") for data in (edit.old, edit.new))
     yield from (grounds.defined("command", name) for name in before ^ after)
     if before and after:
-        for name in edit.differing(lambda _path, data: _QUOTED.findall(data)):
-            yield grounds.defined("quoted", name.decode())
+        yield from (grounds.defined("quoted", name) for name in edit.differing(_quoted_in))
     elif before or after:
         yield _SAME_COMMAND_FILES
 
@@ -118,21 +115,22 @@ def _cited(note: Note, call: re.Pattern[str], clue: re.Pattern[str]) -> Iterator
 class _Present:
     """What the source files register now."""
 
-    def __init__(self, history: GitHistory) -> None:
-        self.registered: set[str] = set()
+    def __init__(self, code: Codebase) -> None:
+        sources = [file for file in code.history.files.items() if _is_own_source(file[0])]
+        parsed = code.memo.parsed(registered_in, sources)
+        files = [file for file, names in parsed.items() if names]
+        self.registered: set[str] = set().union(*parsed.values())
         #: The folders of those that register anything.
-        self.folders: set[str] = set()
-        self._quoted: set[bytes] = set()
-        paths = {blob: path for path, blob in history.files.items() if _is_own_source(path)}
-        for blob, data in read_contents(history.repository, paths, _MAX_FILE).items():
-            if names := registered_in(paths[blob], data):
-                self.registered |= names
-                self.folders.add(posixpath.dirname(paths[blob]))
-                self._quoted.update(_QUOTED.findall(data))
+        self.folders = {posixpath.dirname(path) for path, _ in files}
+        self._quoted: set[str] = set().union(*code.memo.parsed(_quoted_in, files).values())
 
     def may_have(self, name: str) -> bool:
         """Whether an alias, a table or an unknown library may register it in some other way."""
-        return not self.registered or name.removeprefix("--").encode() in self._quoted
+        return not self.registered or name.removeprefix("--") in self._quoted
+
+
+def _quoted_in(_path: str, data: bytes) -> set[str]:
+    return {name.decode() for name in _QUOTED.findall(data)}
 
 
 def _judge(suspect: Suspect, defined: Definitions) -> Finding | None:

@@ -21,7 +21,7 @@ def find(notes: list[Note], code: Codebase | None) -> Iterator[Finding]:
             if path in relinked:
                 continue
             finding = _unlisted(index, path)
-            changes = code.history.changes.get(code.git_path(path), []) if code else []
+            changes = code.history.changes(code.git_path(path)) if code else []
             if code:
                 index.grounds.add(grounds.content(code.git_path(path)))
             if addition := last_of(change for change in changes if not change.old):

@@ -43,6 +43,12 @@ def checked(store: Store) -> dict[int, Checked]:
     return {row[0]: Checked(*row[1:]) for row in rows}
 
 
+def unchecked(store: Store) -> dict[int, str]:
+    """`Checked.unchecked` of the memories that have any."""
+    query = "SELECT memory_id, unchecked FROM checked WHERE unchecked != '{}'"
+    return {row[0]: row[1] for row in store.index.execute(query)}
+
+
 def coverage(store: Store, ids: Iterable[int] | None = None) -> tuple[int, int, int]:
     """How many of the memories were checked, and the sums of their `statements` and `judged`."""
     query = "SELECT count(*), total(statements), total(judged) FROM checked"

@@ -120,7 +120,7 @@ def test_a_search_reads_the_cache_and_starts_no_process(drifted):
 
 def test_a_second_check_reads_no_history_until_the_code_changes(drifted):
     first = found(drifted.project)
-    with mock.patch("memtui.engine.findings.code.running.GitHistory", side_effect=AssertionError):
+    with mock.patch("memtui.engine.findings.code.memo.GitHistory", side_effect=AssertionError):
         assert found(drifted.project) == first
     drifted.commit({"src/app.py": "back"})
     assert found(drifted.project) == first[:1]

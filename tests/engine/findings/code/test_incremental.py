@@ -166,7 +166,8 @@ def report(project, *, first=False, **options):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_later_check_equals_a_first_one(repo, seed):
+def test_a_later_check_equals_a_first_one(repo, seed, monkeypatch):
+    monkeypatch.setattr("memtui.engine.git.history._FEW_COMMITS", seed)  # the log is kept, too
     history = History(repo, seed)
     findings = 0
     for _ in range(15):

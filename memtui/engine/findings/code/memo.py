@@ -1,0 +1,95 @@
+"""What the checks have worked out from git's objects, kept for the next check.
+
+An object never changes, so none of this goes out of date. Each check adds a page of what is new to
+it, and two checks that run at once can only repeat each other.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from memtui.engine.git.contents import blob_sizes, read_blobs
+from memtui.engine.git.history import GitHistory
+from memtui.engine.git.log import Commit
+from memtui.engine.git.repository import Repository
+from memtui.engine.storage.database import transaction
+from memtui.engine.storage.store import Store
+from memtui.engine.storage.tables import git_cache
+
+#: A path, and the id of a content that it has had.
+FileVersion = tuple[str, str]
+#: Takes a file's path and content.
+Parser = Callable[[str, bytes], Iterable[Any]]
+
+_LOG = "log"
+_MAX_PARSED = 1_000_000
+
+
+class Memo:
+    def __init__(self, store: Store, repository: Repository, setting: str) -> None:
+        """What was kept for another `setting` is not used, and goes at the next save."""
+        self.store = store
+        self.repository = repository
+        self._setting = setting
+        self._stamp = git_cache.stamp(store)
+        self._new_pages: list[tuple[str, bytes]] = []
+        self._parsed: dict[str, dict[FileVersion, list[Any]]] = {}
+
+    def pages(self, kind: str) -> list[bytes]:
+        is_ours = self._stamp.startswith(self._setting)
+        return git_cache.pages(self.store, kind) if is_ours else []
+
+    def add(self, kind: str, page: bytes) -> None:
+        self._new_pages.append((kind, page))
+
+    def history(self, head: str, staged: Commit) -> GitHistory:
+        history = GitHistory(self.repository, head, staged, *self.pages(_LOG))
+        if history.is_worth_packing:
+            self.add(_LOG, history.packed())
+        return history
+
+    def parsed(
+        self, parse: Parser, versions: Iterable[FileVersion]
+    ) -> dict[FileVersion, list[Any]]:
+        """What a parser finds in each version that the clone has. A huge one counts as empty.
+
+        Its answers are kept as JSON, under its name.
+        """
+        kind = f"{parse.__module__}.{parse.__name__}"
+        if kind not in self._parsed:
+            rows = (row for page in self.pages(kind) for row in json.loads(page))
+            self._parsed[kind] = {(path, blob): found for path, blob, found in rows}
+        known = self._parsed[kind]
+        asked = list(versions)
+        if new := self._parse(parse, [version for version in asked if version not in known]):
+            known |= new
+            self.add(kind, json.dumps([(*version, new[version]) for version in new]).encode())
+        return {version: known[version] for version in asked if version in known}
+
+    def _parse(self, parse: Parser, versions: list[FileVersion]) -> dict[FileVersion, list[Any]]:
+        paths: dict[str, set[str]] = {}
+        for path, blob in versions:
+            paths.setdefault(blob, set()).add(path)
+        sizes = blob_sizes(self.repository, paths)
+        found: dict[FileVersion, list[Any]] = {
+            (path, blob): [] for blob in sizes for path in paths[blob]
+        }
+        small = {blob: size for blob, size in sizes.items() if size <= _MAX_PARSED}
+        for blob, data in read_blobs(self.repository, small):
+            for path in paths[blob]:
+                found[path, blob] = list(parse(path, data))
+        return found
+
+    def save(self) -> None:
+        if not self._new_pages:
+            return
+        with transaction(self.store.index):
+            # A new page may build on the earlier ones, and is worthless once they have gone.
+            if git_cache.stamp(self.store) != self._stamp:
+                return
+            if not self._stamp.startswith(self._setting):
+                git_cache.clear(self.store, f"{self._setting} {os.urandom(4).hex()}")
+            if any(kind == _LOG for kind, _ in self._new_pages):
+                git_cache.remove(self.store, _LOG)
+            git_cache.add(self.store, self._new_pages)
