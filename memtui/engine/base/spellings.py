@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import filterfalse
 
-from memtui.engine.base.words import plain_letters
+from memtui.engine.base.words import beyond_ascii, plain_letters
 
 _HUMP = re.compile(r"[a-z\d][A-Z][a-z]|[a-z][A-Z]{2}|[A-Z]{2}[A-Z][a-z]{2}")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[^\W_A-Z]+")
@@ -43,7 +43,7 @@ def plain_text(text: str) -> str:
     """The lines that have letters which SQLite's tokenizer does not make plain by itself, made
     plain.
     """
-    if text.isascii() or not any(map(_needs_plain_form, set(text))):
+    if text.isascii() or not any(map(_needs_plain_form, beyond_ascii(text))):
         return ""
     return "\n".join(
         plain_letters(line) for line in text.split("\n") if any(map(_needs_plain_form, line))

@@ -99,6 +99,11 @@ def content_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in STOP_WORDS]
 
 
+def beyond_ascii(text: str) -> set[str]:
+    """The characters of a text that are not ASCII."""
+    return set(_NOT_ASCII.findall(text))
+
+
 def segmented(text: str) -> str:
     """Give letters their ordinary shape, and make a token of each letter of an unspaced script,
     with its marks.
@@ -108,7 +113,7 @@ def segmented(text: str) -> str:
     if text.isascii():
         return text
     text = unicodedata.normalize("NFC", text.replace(_SOFT_HYPHEN, ""))
-    others = set(_NOT_ASCII.findall(text))
+    others = beyond_ascii(text)
     if not any(char >= "\u0e00" and char.isalnum() for char in others):
         return text  # compiling the patterns below costs more than most searches
     text = re.sub(_RESHAPED, lambda run: unicodedata.normalize("NFKC", run[0]), text)

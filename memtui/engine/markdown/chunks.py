@@ -80,7 +80,10 @@ def _length(text: str) -> int:
 def _indexed_text(piece: StatementPiece) -> str:
     """A piece's text without padding and lines of dashes. Prose is put on one line."""
     text = piece.text
-    if piece.statement.kind in ("paragraph", "item"):
+    if "\n" in text and piece.statement.kind in ("paragraph", "item"):
         text = _WRAP.sub(" ", text)
-    lines = (" ".join(line.split()) for line in text.split("\n"))
-    return "\n".join(line if line.strip("-=|: ") else "" for line in lines).rstrip()
+    lines = []
+    for line in text.split("\n"):
+        words = " ".join(line.split())
+        lines.append(words if words.strip("-=|: ") else "")
+    return "\n".join(lines).rstrip()

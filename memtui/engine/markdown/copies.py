@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from itertools import filterfalse
 
 from memtui.engine.base.text_files import stream_safe
 from memtui.engine.markdown.anchors import anchor_marker
@@ -12,7 +13,7 @@ from memtui.engine.markdown.values import Value
 
 _LAID_OUT = re.compile(r"```|~~~|\n[ \t]++\S")
 _FIRST_WORD = re.compile(r"[^\W\d_]{2,}+ ")
-_FULL_STOP = re.compile(r"[.。](?<=[\w)].)$")
+_FULL_STOP = re.compile(r"[\w)][.。]")
 
 
 def body_hash_of(document: Document) -> str:
@@ -20,7 +21,7 @@ def body_hash_of(document: Document) -> str:
     blank lines.
     """
     lines = [line.rstrip() for line in document.own_lines if line.strip() not in ("", "---")]
-    lines = [line for line in lines if not document.template.is_timestamp(line)]
+    lines = list(filterfalse(document.template.is_timestamp, lines))
     if not lines:
         return ""
     return _hash("\n".join([*lines, *sorted(additions_of(document))]))[:32]
@@ -69,12 +70,14 @@ def wording_of(text: str) -> str:
     """
     text = text.strip()
     if _LAID_OUT.search(text):
-        text = "\n".join(line.rstrip() for line in text.split("\n") if line.strip())
+        text = "\n".join(filter(None, map(str.rstrip, text.split("\n"))))
     else:
         text = " ".join(text.split())
     if (first := _FIRST_WORD.match(text)) and first[0].istitle():
         text = first[0].lower() + text[first.end() :]
-    return _hash(_FULL_STOP.sub("", text))[:20]
+    if _FULL_STOP.match(text[-2:]):
+        text = text[:-1]
+    return _hash(text)[:20]
 
 
 def _hash(text: str) -> str:

@@ -160,7 +160,7 @@ class Document:
         )
         lines = [line for block in blocks for line in block]
         if self.is_generated:
-            return [line for line in lines if not self.template.is_placeholder(line)]
+            return [line for line in lines if not (line and self.template.is_placeholder(line))]
         return lines
 
     @cached_property
@@ -187,7 +187,7 @@ class Document:
 
 def tidy(lines: Iterable[str]) -> str:
     """Close the gaps, and drop the rules, that removed comments and sections leave behind."""
-    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
+    text = re.sub(r"\n\n\n+", "\n\n", "\n".join(lines)).strip("\n")
     paragraphs: list[str] = []
     for paragraph in text.split("\n\n"):
         if paragraph.strip() != "---" or (paragraphs and paragraphs[-1].strip() != "---"):

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from memtui.engine.markdown.frontmatter import Frontmatter
 
@@ -41,7 +41,8 @@ class Fence:
 LeafKind = Literal["text", "heading", "code", "rule"]
 
 
-class Leaf(NamedTuple):
+@dataclass(slots=True)
+class Leaf:
     """A block that holds no other blocks. Text is a paragraph, a table or a block of HTML."""
 
     kind: LeafKind

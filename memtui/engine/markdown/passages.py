@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from memtui.engine.markdown.statements import Statement, split_sentences
 
@@ -11,9 +11,12 @@ Measure = Callable[[str], int]
 
 # Headings and lead-ins move on to the passage that they introduce, up to this share of it.
 _OPENING_SHARE = 0.25
+# With any blank lines below it.
+_LINE_OF_CODE = re.compile(r"[^\n]+\n*")
 
 
-class StatementPiece(NamedTuple):
+@dataclass(slots=True)
+class StatementPiece:
     """A statement or, of one that is too long, a sentence, a line of code or a word."""
 
     statement: Statement
@@ -32,12 +35,16 @@ def cut_passages(
 ) -> Iterator[list[StatementPiece]]:
     """Runs of about `size`. One that has reached `min_size` ends at a heading.
 
-    A statement is split only if it is too long for one run, or is code that need not be kept whole.
+    A statement is split only if it is too long for one run. Code that need not be kept whole is
+    split wherever a run is full.
     """
     run: list[StatementPiece] = []
     length = 0
     for statement in statements:
-        for piece in _pieces(statement, measure, size, keep_code_whole):
+        whole = StatementPiece(statement, statement.start, statement.text, measure(statement.text))
+        fills_up = statement.kind == "code" and not keep_code_whole
+        room = size - length if fills_up else size
+        for piece in [whole] if whole.size <= room else _pieces(statement, measure, size):
             is_full = length + piece.size > size
             if is_full or (statement.kind == "heading" and length > min_size):
                 cut = _start_of_opening(run, statement, size)
@@ -53,15 +60,14 @@ def cut_passages(
 
 def joined(pieces: list[StatementPiece]) -> list[StatementPiece]:
     """The same text with one piece for each statement."""
-    groups: dict[Statement, list[StatementPiece]] = {}
+    found: list[StatementPiece] = []
     for piece in pieces:
-        groups.setdefault(piece.statement, []).append(piece)
-    return [
-        StatementPiece(
-            statement, group[0].line, "".join(p.text for p in group), sum(p.size for p in group)
-        )
-        for statement, group in groups.items()
-    ]
+        if found and found[-1].statement is piece.statement:
+            last = found.pop()
+            text, size = last.text + piece.text, last.size + piece.size
+            piece = StatementPiece(last.statement, last.line, text, size)
+        found.append(piece)
+    return found
 
 
 def text_at_lines(texts: Iterable[tuple[int, str]]) -> str:
@@ -76,12 +82,6 @@ def text_at_lines(texts: Iterable[tuple[int, str]]) -> str:
     return "".join(parts)
 
 
-def _sentences(text: str, measure: Measure, size: int) -> Iterator[str]:
-    """A text's sentences, and the words of any that is far too long. Joined, they give the text."""
-    for sentence in split_sentences(text):
-        yield from _words_if_too_long(sentence, measure, size)
-
-
 def _start_of_opening(run: list[StatementPiece], following: Statement, size: int) -> int:
     """Where the headings and lead-ins of the following statement begin, at the end of a run."""
     start = len(run)
@@ -94,30 +94,19 @@ def _start_of_opening(run: list[StatementPiece], following: Statement, size: int
     return start
 
 
-def _pieces(
-    statement: Statement, measure: Measure, size: int, keep_code_whole: bool
-) -> Iterator[StatementPiece]:
-    whole = measure(statement.text)
-    if whole <= size and (keep_code_whole or statement.kind != "code"):
-        yield StatementPiece(statement, statement.start, statement.text, whole)
-        return
-    if statement.kind == "code":
-        texts = _lines_of_code(statement.text, measure, size)
-    else:
-        texts = _sentences(statement.text, measure, size)
+def _pieces(statement: Statement, measure: Measure, size: int) -> Iterator[StatementPiece]:
+    """A statement's sentences or lines of code, and the words of any that is far too long.
+
+    Joined, they give its text.
+    """
+    split = _LINE_OF_CODE.findall if statement.kind == "code" else split_sentences
     line = statement.start
-    for text in texts:
-        yield StatementPiece(statement, line, text, measure(text))
-        line += text.count("\n")
-
-
-def _lines_of_code(code: str, measure: Measure, size: int) -> Iterator[str]:
-    """Each line, with any blank lines below it."""
-    for line in re.findall(r"[^\n]+\n*", code):
-        yield from _words_if_too_long(line, measure, size)
-
-
-def _words_if_too_long(text: str, measure: Measure, size: int) -> list[str]:
-    if measure(text) <= size * (1 + _OPENING_SHARE):
-        return [text]
-    return re.findall(rf"\S{{1,{size}}}\s*|\s+", text)
+    for text in split(statement.text):
+        text_size = measure(text)
+        if text_size <= size * (1 + _OPENING_SHARE):
+            yield StatementPiece(statement, line, text, text_size)
+            line += text.count("\n")
+            continue
+        for word in re.findall(rf"\S{{1,{size}}}\s*|\s+", text):
+            yield StatementPiece(statement, line, word, measure(word))
+            line += word.count("\n")

@@ -203,7 +203,7 @@ class _Scanner:
 
     def _extend_leaf(self, number: int) -> None:
         """Make the last leaf reach to this line."""
-        self.outline.leaves[-1] = self.outline.leaves[-1]._replace(end=number + 1)
+        self.outline.leaves[-1].end = number + 1
 
     def _add_indented_code(self, number: int) -> None:
         code = self.outline.indented_code

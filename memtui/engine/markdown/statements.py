@@ -23,6 +23,7 @@ _MIN_NESTED_INDENT = 2
 #: Code between runs of backticks of one length. The group `code` is its text.
 CODE_SPAN = re.compile(r"(`(?<!``)`*+)(?P<code>.+?)(?<!`)\1(?!`)", re.DOTALL)
 
+_MARGIN = re.compile(r"[ \t>]+")
 _QUOTE_MARK = re.compile(r"> ?")
 _LIST_MARKER = re.compile(r"(?:[-*+•]|\d{1,9}[.)])(?:[ \t]+|$)")
 # Inside a paragraph, `2024. ` is more likely the wrapped end of a sentence than an item.
@@ -55,6 +56,8 @@ class Statement:
     name: str = ""
     #: 1 to 6 for a heading, 7 or 8 for a bold lead-in, and otherwise 0.
     level: int = 0
+    #: It only names what is under it, as a heading, a table's header or `**Why:**` does.
+    is_frame: bool = False
     #: What it stands under: a heading, a lead-in, a table's header or an outer item.
     parent: "Statement | None" = field(default=None, repr=False)
     children: "list[Statement]" = field(default_factory=list, repr=False)
@@ -117,15 +120,6 @@ class Statement:
         return last.end
 
     @cached_property
-    def is_frame(self) -> bool:
-        """Whether it only names what is under it, as a heading, a table's header or `**Why:**`
-        does.
-        """
-        if self.kind in ("heading", "header"):
-            return True
-        return self.level > 0 and not _text_after_label(self)
-
-    @cached_property
     def is_lead_in(self) -> bool:
         """Whether it is a paragraph that introduces what follows, by a bold label or a
         final colon.
@@ -180,14 +174,15 @@ def statements_of(outline: Outline) -> list[Statement]:
             continue
         for kind, start, end in _cut(leaf, outline.visible):
             statement = Statement(kind, start, end, "\n".join(outline.visible[start:end]))
+            statement.is_frame = kind in ("heading", "header")
             if kind == "heading":
                 statement.name = headings[start].name
                 statement.level = headings[start].level
             while enclosing and not _continues(enclosing[-1], statement):
                 enclosing.pop()
-            if kind == "paragraph" and not any(above.kind == "item" for above in enclosing):
-                _read_bold_lead_in(statement)
-            while enclosing and _ends_section(enclosing[-1], statement):
+            if kind == "paragraph":
+                _read_bold_lead_in(statement, enclosing)
+            while statement.level and enclosing and _ends_section(enclosing[-1], statement):
                 enclosing.pop()
             if enclosing:
                 statement.parent = enclosing[-1]
@@ -205,7 +200,7 @@ def _cut(leaf: Leaf, lines: list[str]) -> Iterator[tuple[StatementKind, int, int
             end -= 1
         yield leaf.kind, leaf.start, end
         return
-    texts = [_without_margin(line) for line in lines[leaf.start : leaf.end]]
+    texts = list(map(_without_margin, lines[leaf.start : leaf.end]))
     kind: StatementKind | None = None
     start = 0
     for at, text in enumerate(texts):
@@ -244,22 +239,22 @@ def _starting_kind(texts: list[str], at: int, above: StatementKind | None) -> St
     return None
 
 
-def _read_bold_lead_in(paragraph: Statement) -> None:
+def _read_bold_lead_in(paragraph: Statement, enclosing: list[Statement]) -> None:
     """Give a paragraph the name and level of the section that it opens, if it opens one."""
     text = paragraph.text.lstrip()
-    if label := _LABEL.match(text):
-        paragraph.name = label["name"].strip()
-        paragraph.level = _LABEL_LEVEL
-    elif line := _BOLD_LINE.match(text):
-        paragraph.name = line["name"].strip()
-        paragraph.level = _BOLD_LINE_LEVEL
+    label = _LABEL.match(text)
+    bold = label or _BOLD_LINE.match(text)
+    if bold and not any(above.kind == "item" for above in enclosing):
+        paragraph.name = bold["name"].strip()
+        paragraph.level = _LABEL_LEVEL if label else _BOLD_LINE_LEVEL
+        paragraph.is_frame = not label or not text[label.end() :].strip()
 
 
 def _continues(outer: Statement, inner: Statement) -> bool:
     """Whether `inner`, which comes next, can stand under `outer`."""
     if outer.kind == "heading":
         return True
-    if inner.kind == "heading":
+    if inner.kind == "heading" or outer.kind in ("row", "code"):
         return False
     if outer.kind == "header":
         return inner.kind == "row" and inner.start == outer.end_with_children
@@ -284,9 +279,7 @@ def _is_introduced(lead_in: Statement, inner: Statement) -> bool:
 
 
 def _ends_section(outer: Statement, inner: Statement) -> bool:
-    """Whether `inner` opens a section that cannot lie inside `outer`."""
-    if not inner.level:
-        return False
+    """Whether the section that `inner` opens cannot lie inside `outer`."""
     return not outer.level or outer.level >= inner.level
 
 
@@ -294,14 +287,10 @@ def _is_field(lead_in: Statement) -> bool:
     """Whether it is like `**Status**: accepted`, which the paragraphs below it are no part of."""
     if len(lead_in.text) > 4 * _MAX_FIELD_VALUE:  # spares copying a long text for each child
         return False
-    value = _text_after_label(lead_in)
-    return 0 < len(value) <= _MAX_FIELD_VALUE and not value.endswith((".", ":", "!", "?", "。"))
-
-
-def _text_after_label(lead_in: Statement) -> str:
-    text = lead_in.text.strip()
+    text = lead_in.text.lstrip()
     label = _LABEL.match(text)
-    return text[label.end() :].strip() if label else ""
+    value = text[label.end() :].strip() if label else ""
+    return 0 < len(value) <= _MAX_FIELD_VALUE and not value.endswith((".", ":", "!", "?", "。"))
 
 
 def _ends_in_colon(text: str) -> bool:
@@ -309,9 +298,8 @@ def _ends_in_colon(text: str) -> bool:
 
 
 def _indent(statement: Statement) -> int:
-    marker = statement.marker
-    margin = marker[: len(marker) - len(_without_margin(marker))]
-    return len(_QUOTE_MARK.sub("", margin).expandtabs(4))
+    margin = _MARGIN.match(statement.text)
+    return len(_QUOTE_MARK.sub("", margin[0]).expandtabs(4)) if margin else 0
 
 
 def _without_margin(line: str) -> str:

@@ -37,8 +37,9 @@ def _holds(outer: Link, inner: Link) -> bool:
 
 
 def _links_of(form: LinkForm, document: Document) -> Iterator[Link]:
+    clue = form.clue
     for number, line in enumerate(document.lines):
-        if form.clue not in line or len(line) > _MAX_LINE:
+        if clue not in line or len(line) > _MAX_LINE:
             continue
         if number in document.code_lines or not document.visible[number].strip():
             continue
