@@ -31,6 +31,8 @@ from memtui.engine.storage.tables.usage import overrides_of
 Progress = Callable[[int, int], None]
 
 _BATCH_SECONDS = 0.1
+# Each commit rewrites many pages. A command that starts workers has no deadline to keep.
+_POOLED_BATCH_SECONDS = 0.3
 # Readers keep the old index while it is rebuilt. After this long, other writers must get their
 # turn.
 _ONE_TRANSACTION_SECONDS = 10.0
@@ -219,7 +221,8 @@ class _Indexer:
 
     def _read_batch(self, waiting: list[str]) -> list[_Read]:
         """Parse a few files, outside any transaction on the state, so other writers get a turn."""
-        deadline = time.monotonic() + _BATCH_SECONDS
+        seconds = _POOLED_BATCH_SECONDS if self.ahead.is_running else _BATCH_SECONDS
+        deadline = time.monotonic() + seconds
         batch = []
         failed = []
         while waiting:

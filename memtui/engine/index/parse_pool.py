@@ -17,19 +17,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from memtui.engine.base.text_files import content_hash, read_bytes
-from memtui.engine.sources.discovery import FoundFile
 from memtui.engine.sources.parser import ParsedMemory, parse_memory
-from memtui.engine.storage.store import Store
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
+
+    # Each worker imports this module, and needs neither.
+    from memtui.engine.sources.discovery import FoundFile
+    from memtui.engine.storage.store import Store
 
 #: Less is parsed by the time that the workers have started.
 FEWEST_BYTES = 2_000_000
 _MOST_WORKERS = 4
 _FILES_PER_TASK = 10
-#: This bounds the memory that results take while they wait.
-_TASKS_AHEAD = 12
+#: Enough to last while the indexer writes a batch. It bounds the memory of results that wait.
+_TASKS_AHEAD = 50
 
 #: By the stored path, and the hash of the content that was parsed.
 _Parsed = dict[tuple[str, str], ParsedMemory]
@@ -41,14 +43,14 @@ class _ParseJob(NamedTuple):
 
 
 class ParsePool:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: "Store") -> None:
         self.store = store
         self._executor: Executor | None = None
         self._waiting: Iterator[tuple[str, float]] = iter(())
         self._tasks: deque[_ParseJob] = deque()
 
     @contextmanager
-    def parsing(self, files: Mapping[str, FoundFile]) -> Iterator[None]:
+    def parsing(self, files: Mapping[str, "FoundFile"]) -> Iterator[None]:
         """Parse these during the block, if that is worth it. They must be taken in sorted order."""
         workers = min(os.cpu_count() or 1, _MOST_WORKERS)
         size = sum(int(file.stamp.partition(":")[0]) for file in files.values())
@@ -64,6 +66,10 @@ class ParsePool:
             self._tasks.clear()
             if self._executor:
                 self._executor.shutdown(cancel_futures=True)
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._tasks)
 
     def take(self, path: str, data: bytes) -> ParsedMemory | None:
         """A file as a worker has parsed it, if that saw the same content."""

@@ -177,7 +177,8 @@ class IndexWriter:
         write_meta(self.index, "revision", self.revision)
 
     def _count_lines(self) -> None:
-        changes = sorted((key, change) for key, change in self.line_changes.items() if change)
+        counts = self.line_changes
+        changes = [(key, counts[key]) for key in sorted(counts) if counts[key]]
         self.index.executemany(
             """INSERT INTO line_counts VALUES (?, ?)
                ON CONFLICT (key) DO UPDATE SET files = files + excluded.files""",
