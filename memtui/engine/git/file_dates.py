@@ -13,7 +13,7 @@ from memtui.engine.git.repository import Repository
 
 # Git compares each entry of each tree with every pathspec, so there must be few of them.
 _FEW_PATHS = 20
-_MOST_PATHSPECS = 100
+_MOST_PATHSPECS = 50
 _MOST_ROUNDS = 20
 
 
@@ -99,7 +99,9 @@ class DateReader:
             if not waiting:
                 break
             asked = {trail.path for trail in waiting}
-            changes = self._changes(revisions, asked)
+            literal, suffixes = _pathspecs(asked)
+            changes = self._changes(revisions, literal, suffixes)
+            asked.update(path for path in changes if path.endswith(suffixes))
             for trail in waiting:
                 self._walk_back(trail, changes, asked)
             waiting = [
@@ -139,17 +141,18 @@ class DateReader:
                 trail.path = change.moved_from
                 earlier = _earlier(trail, changes) if trail.path in asked else []
 
-    def _changes(self, revisions: set[str], paths: set[str]) -> dict[str, list[PathChange]]:
+    def _changes(
+        self, revisions: set[str], literal: list[str], suffixes: tuple[str, ...]
+    ) -> dict[str, list[PathChange]]:
         """The changes at each path, latest first, from whole commits: a file may come from
         anywhere.
         """
-        literal, globs = _pathspecs(paths)
         log = read_log(
             self.repository,
             revisions,
             "--full-diff",
             paths=literal,
-            globs=globs,
+            globs=[f"*{suffix}" for suffix in suffixes],
             timeout=self._time_left(),
         )
         changes = defaultdict(list)
@@ -177,10 +180,10 @@ def _earlier(trail: _Trail, changes: Mapping[str, list[PathChange]]) -> list[Pat
     return found[passed:][::-1]
 
 
-def _pathspecs(paths: Collection[str]) -> tuple[list[str], list[str]]:
-    """Literal paths and globs that cover all these files, and not many others.
+def _pathspecs(paths: Collection[str]) -> tuple[list[str], tuple[str, ...]]:
+    """Literal paths or, if they would be too many, suffixes that cover all these files.
 
-    A glob makes git read every tree below its folder, so scattered files are named one by one.
+    A suffix makes git read every tree, so a few scattered files are named one by one.
     """
     groups: dict[str, list[str]] = defaultdict(list)
     for path in paths:
@@ -189,8 +192,8 @@ def _pathspecs(paths: Collection[str]) -> tuple[list[str], list[str]]:
     for folder, group in groups.items():
         literal += [folder] if folder and len(group) > _FEW_PATHS else group
     if len(literal) <= _MOST_PATHSPECS:
-        return sorted(literal), []
-    return [], sorted({f"*{splitext(path)[1]}" for path in paths})
+        return sorted(literal), ()
+    return [], tuple(sorted({splitext(path)[1] for path in paths}))
 
 
 def _top_folders(path: str) -> str:

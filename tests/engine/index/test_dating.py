@@ -90,6 +90,15 @@ def test_renames_are_followed_with_edits_and_from_elsewhere(project, others, ind
     assert dates(project) == ("git", "2024-01-05", "2024-03-01")
 
 
+def test_scattered_notes_are_followed_through_their_moves_in_one_pass(project, calls):
+    names = [f"package-{number}/AGENTS.md" for number in range(60)]
+    commit(project, "2024-01-05", {"drafts/kiln.md": TEXT} | {name: name for name in names})
+    commit(project, "2024-02-01", {"drafts/kiln.md": None, "old/kiln.md": TEXT})
+    commit(project, "2024-03-01", {"old/kiln.md": None, KILN: TEXT})
+    assert dates(project) == ("git", "2024-01-05", "2024-01-05")
+    assert sum(" log " in line for line, _ in calls) == 1
+
+
 def test_a_reverted_removal_keeps_the_date_and_another_note_in_its_place_does_not(kiln):
     commit(kiln, "2024-04-01", {KILN: None})
     git(kiln, "revert", "--no-edit", "HEAD")
