@@ -22,6 +22,7 @@ from memtui.engine.markdown.template import FieldBlock
 STRAY_LINES = 50
 
 _FIELDS = ("sensitivity", "scope")
+_TAGS = ("private", "secret", "confidential")
 # As a key of YAML, TOML or JSON, or as the first cell of a table row.
 _NAMED = re.compile(
     r"(^|[{,])[^\w{,#]*+(?:metadata\.)?_*+((?a:sensitivity|scope))[\s\"'`*_]*+(?:[:=：|]|$)[^\w,]*+([\w-]*)",
@@ -31,13 +32,21 @@ _NAMED = re.compile(
 _FENCE = re.compile(
     r"[^\0-\x7f]{0,3}\s*+(?:-{2,}+|\+{3,}+|;{3}|\.{3}|[—–]++-?)\s*+(?:ya?ml|toml|json)?\s*+$"
 )
+_LEVEL = r"(private|secret|confidential|restricted)(?![^\W_]|-\w| \w)"
 # As a line of its own, in a list, quote, heading, comment or table, or after a separator. A remark
 # may follow.
 _STRAY = re.compile(
-    r"(?:^(?:\d+[.)] )?[^\w`]*+|[|·•]\W*+)_*+(sensitivity|confidentiality|classification)[\s\"'*_]*+[:=：|][\W_]*+"
-    r"(private|secret|confidential|restricted)(?![^\W_]|-\w| \w)",
+    r"(?:^(?:\d+[.)] )?[^\w`]*+|[|·•]\W*+)_*+(?:sensitivity|confidentiality|classification)"
+    rf"[\s\"'*_]*+[:=：|][\W_]*+{_LEVEL}",
     re.IGNORECASE,
 )
+# In a list of facts, "Visibility: private" may well be said of a repository.
+_VISIBILITY = re.compile(
+    rf"(?:^|\*\*|__)(?:visibility|privacy)[\s*_]*+[:：|][\W_]*+{_LEVEL}", re.IGNORECASE
+)
+# The tags of a note that has no frontmatter: `Tags: a, b`, or only `#a #b`.
+_TAG_LINE = re.compile(r"[-*_> ]*+tags[*_ ]*+[:：](.*)|((?:#[\w/-]++\s*+)++)$", re.IGNORECASE)
+_SEPARATOR = re.compile(r"[:=：|]")
 _LABEL = re.compile(r"[#*_ ]*+sensitivity[*_: ]*+", re.IGNORECASE)
 # The keys by which people and other programs say the same.
 _FLAG = re.compile(
@@ -68,9 +77,19 @@ def stray_sensitivity(document: Document) -> FieldLine | None:
         line = document.lines[number]
         if _LABEL.fullmatch(line):  # its value is on the next line that has text
             line = f"{line}: {''.join(document.lines[number + 1 : number + 3])}"
-        if match := _STRAY.search(line):
-            return FieldLine(number, match[1], _sensitivity_for(match[2]))
+        if _SEPARATOR.search(line) and (match := _STRAY.search(line) or _VISIBILITY.search(line)):
+            return FieldLine(number, "sensitivity", _sensitivity_for(match[1]))
+        if match := _TAG_LINE.match(line):
+            tags = re.split("[,;#]", match[1] or match[2] or "")
+            sensitivity = tagged_sensitivity(tag.strip(" \t*_`[]\"'") for tag in tags)
+            if sensitivity != "public":
+                return FieldLine(number, "sensitivity", sensitivity)
     return None
+
+
+def tagged_sensitivity(tags: Iterable[str]) -> str:
+    """The sensitivity that a tag such as `private` gives."""
+    return _strictest(tag for tag in tags if tag.lower() in _TAGS)
 
 
 def flagged_sensitivity(document: Document) -> str:
@@ -87,9 +106,13 @@ def flagged_sensitivity(document: Document) -> str:
                 words.append(match["flag"] or match["level"] or "private")
     for number in _opening_lines(document):
         match = _FLAG.match(lines[number].lstrip("*"))
-        # In the text, "Visibility: private" may well be said of a repository.
+        # In the text, a level such as "Visibility: private" is for `stray_sensitivity` to judge.
         if match and match["flag"]:
             words.append(match["flag"])
+    return _strictest(words)
+
+
+def _strictest(words: Iterable[str]) -> str:
     return max(map(_sensitivity_for, words), default="public", key=SENSITIVITIES.index)
 
 
@@ -97,14 +120,14 @@ def _sensitivity_for(word: str) -> str:
     return "private" if word.lower() == "private" else "secret"
 
 
-def _opening_lines(document: Document) -> Iterator[int]:
-    """The numbers of the first lines below the frontmatter, without those in fenced code."""
+def _opening_lines(document: Document) -> list[int]:
+    """The numbers of the first lines of text below the frontmatter, without fenced code."""
     start = document.body_start
     end = min(len(document.lines), start + STRAY_LINES)
-    fences = [fence for fence in document.outline.fences if fence.start < end]
-    return (
-        n for n in range(start, end) if not any(fence.start < n < fence.end for fence in fences)
-    )
+    numbers = {number for number in range(start, end) if document.lines[number]}
+    for fence in document.outline.fences_within(0, end):
+        numbers.difference_update(range(fence.start + 1, min(fence.end, end)))
+    return sorted(numbers)
 
 
 def find_doubt(document: Document, sensitivity: str, scope: str) -> str:

@@ -14,7 +14,12 @@ from memtui.engine.base.clock import moment_at
 from memtui.engine.base.formatting import shortened
 from memtui.engine.base.memory import SENSITIVITIES, TIERS, DateSource, Metadata, known_tier
 from memtui.engine.base.words import content_words, estimate_tokens
-from memtui.engine.markdown.access import find_doubt, flagged_sensitivity, stray_sensitivity
+from memtui.engine.markdown.access import (
+    find_doubt,
+    flagged_sensitivity,
+    stray_sensitivity,
+    tagged_sensitivity,
+)
 from memtui.engine.markdown.dates import (
     AmbiguousDate,
     date_within_name,
@@ -274,11 +279,21 @@ class _Reader:
         written = self._text("sensitivity").lower()
         if not written:
             is_unreadable = bool(self.top.get("sensitivity"))
-            written = "?" if is_unreadable else self._stray_sensitivity()
+            written = "?" if is_unreadable else self._implied_sensitivity()
         if written not in SENSITIVITIES:
             self.warnings.append(f"unknown sensitivity {written[:_QUOTED]!r}, read as secret")
             return "secret"
         return max(written, flagged_sensitivity(self.document), key=SENSITIVITIES.index)
+
+    def _implied_sensitivity(self) -> str:
+        """What the tags or the text say of a note that has no `sensitivity`."""
+        tagged = tagged_sensitivity(self._items("tags"))
+        if tagged != "public":
+            self.warnings.append(
+                f"read as {tagged} because of a tag; if that is only a topic, "
+                "set its sensitivity to public"
+            )
+        return max(tagged, self._stray_sensitivity(), key=SENSITIVITIES.index)
 
     def _stray_sensitivity(self) -> str:
         mention = stray_sensitivity(self.document)

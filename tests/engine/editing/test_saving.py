@@ -132,6 +132,12 @@ def test_what_is_private_stays_out_of_git(project, saver):
     assert (project.files(), saver.catalog.count()) == ({}, 2)
 
 
+def test_what_is_tagged_private_stays_out_of_git(project, saver):
+    saved = [saver.save("One", tags=["private"]), saver.save("---\ntags: [private]\n---\nTwo")]
+    assert [each.memory.sensitivity for each in saved] == ["private", "private"]
+    assert project.files() == {}
+
+
 def test_equal_text_exists_and_is_refreshed(project, saver, clock):
     first = saver.save("Lint before tagging", tier="critical", tags=["ci"])
     clock.advance(days=3)

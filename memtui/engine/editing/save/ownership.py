@@ -6,12 +6,13 @@ What the text says of that is obeyed, or the text is refused.
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import SENSITIVITIES
 from memtui.engine.base.words import fold
 from memtui.engine.editing.fields import checked_fields
+from memtui.engine.markdown.access import tagged_sensitivity
 from memtui.engine.markdown.document import Document
 from memtui.engine.markdown.keys import SPELLINGS, plain_key
 from memtui.engine.markdown.metadata import read_metadata
@@ -38,7 +39,11 @@ def with_ownership(document: Document, fields: Mapping[str, object]) -> dict[str
         if (value := getattr(metadata, name)) not in ("", "public")
     }
     written |= ownership_in_json(document.text)
-    return written | joined_ownership(written, fields)
+    owned = written | joined_ownership(written, fields)
+    tagged = tagged_sensitivity(cast("tuple[str, ...]", fields.get("tags", ())))
+    if tagged != "public":
+        owned.setdefault("sensitivity", tagged)
+    return owned
 
 
 def joined_ownership(
