@@ -26,8 +26,12 @@ _NAME = (
     rf"(?:(?P<password>{_PASSWORD})|(?i:(?P<key>key)|secret|token|credentials?))"
     r"(?P<suffix>(?:\\?[_-][A-Za-z0-9]{1,20}+|[A-Z][a-z]{1,20}+|\d){0,3})"
 )
-_NAME_END = r"(?:\\?[\"'`*\]]|_(?!\w)){0,5}+(?: \([\w ]{1,20}\)\**)?"
+# The tags of HTML that only set text apart, as `**` and backticks do.
+_STYLE = r"(?i:</?(?:b|strong|i|em|code|tt|kbd|samp|pre|span|p)(?:\s[^<>]{0,300})?>)"
+_NAME_END = rf"(?:\\?[\"'`*\]]|_(?!\w)|{_STYLE}){{0,5}}+(?: \([\w ]{{1,20}}\)\**)?"
 _SEPARATORS = (
+    # The next cell of a table in HTML, or the next entry of a list of definitions.
+    rf":?{_STYLE}{{0,3}}\s{{0,80}}+(?i:</(?:td|th|dt)>\s{{0,80}}+<(?:td|dd)[^<>]{{0,300}}>)\s{{0,80}}+",
     r" ?: ?&?(?:'static )?[\w\[\]]{3,20} = | string = ",  # with a type
     r": [|>][+-]?\r?\n(?= )",  # a block of YAML
     r"[ \t]{0,40}+(?:=>|:=|\?=|\|\|=|<-|=(?![=~])|[:：](?!:))",
@@ -39,7 +43,8 @@ _SEPARATORS = (
     r"(?P<spaced>(?: is:?| was| to)?[ \t](?!\w{1,20}：)|\((?=[\"']))",
 )
 _VALUE = (
-    r"(?:[*_]{1,2}(?= ))?[ \t]{0,80}+(?:\*\*|\"\"(?=\")|''(?='))?"
+    rf"(?:[*_]{{1,2}}(?= ))?(?:[ \t]{{0,80}}+{_STYLE}){{0,4}}+"
+    r"[ \t]{0,80}+(?:\*\*|\"\"(?=\")|''(?='))?"
     r"(?:(?:[bru@]|\\)?(?P<quote>[\"'`])(?P<quoted>(?:(?!(?P=quote))[^\n\\]|\\(?!(?P=quote)).){1,500}+)\\?(?P=quote)"
     r"|[\"'`]?(?P<bare>(?:(?!</|\\n|[&;,]\w{1,30}=)[^\s\"'`|]){1,2000}+))"
 )
@@ -61,6 +66,10 @@ _STANDS_FOR_A_SECRET = (
     r"|\d{4}-\d\d-\d\d|[\d.,]+[-/]?[A-Za-z/]+$"  # a date, or an amount
 )
 _CELL = r"(?:\\\||`[^`\n]*+`|[^|\n])+"
+# Closing tags may be left out, so each of these runs until the next one opens.
+_HTML_TABLE = r"(?is)<table\b(?:(?!</?table\b).)*+"
+_HTML_ROW = r"(?is)<tr\b(?:(?!<tr\b).)*+"
+_HTML_CELL = rf"(?is)<(?P<tag>t[dh])\b[^<>]*+>(?:[\s*`]|{_STYLE})*+(?P<text>(?:(?!</|<t[dh]\b).)*+)"
 _SECRET_COLUMN = (
     rf"(?i)(?:[\w/ -]{{0,30}}[ _/-])?(?:(?P<password>{_PASSWORD_WORD}|pwd?)"
     r"|(?P<unsure>pass)|secret|token|credential|(?:api|access|secret|private|licen[sc]e)[ _-]?key)s?(?: \(.*\))?"
@@ -97,8 +106,33 @@ def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
 
 def secrets_in_columns(text: str) -> Iterator[tuple[int, int]]:
     """Where each value starts and ends that a table lists under a header such as `Password`."""
-    if "|" not in text:
-        return
+    if "|" in text:
+        yield from _in_markdown_tables(text)
+    if "<table" in text or "<TABLE" in text:
+        yield from _in_html_tables(text)
+
+
+def _in_html_tables(text: str) -> Iterator[tuple[int, int]]:
+    for table in re.finditer(_HTML_TABLE, text):
+        headers: list[re.Match[str] | None] = []
+        for row in re.compile(_HTML_ROW).finditer(text, *table.span()):
+            cells = list(re.compile(_HTML_CELL).finditer(text, *row.span()))
+            spans = [_html_content(cell) for cell in cells]
+            if not headers or all(cell["tag"].lower() == "th" for cell in cells):
+                headers = [re.fullmatch(_SECRET_COLUMN, text[start:end]) for start, end in spans]
+                continue
+            for header, cell, (start, end) in zip(headers, cells, spans, strict=False):
+                is_value = cell["tag"].lower() == "td"
+                if header and is_value and _is_secret_cell(text[start:end], header):
+                    yield start, end
+
+
+def _html_content(cell: re.Match[str]) -> tuple[int, int]:
+    """Where a cell's text is, without the spaces after it."""
+    return cell.start("text"), cell.start("text") + len(cell["text"].rstrip(" \t\r\n*`"))
+
+
+def _in_markdown_tables(text: str) -> Iterator[tuple[int, int]]:
     headers: list[re.Match[str] | None] = []
     above = ""
     offset = 0

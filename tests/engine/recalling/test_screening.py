@@ -120,6 +120,9 @@ ALTER ROLE app WITH PASSWORD 'X';
 | 主机 | 密码 |\\n|-|-|\\n| db | X |
 User | | Pwd\\n--- | - | ---\\nana || X
 > | User | Password |\r\\n> |-|-|\r\\n> | a\\|b | **X** |\r\\n
+<table><tr><th>User</th><th>Password</th></tr><tr><td>a</td><td></td></tr><tr><td>b</td><td>X</td></tr></table>
+<table>\\n<tr>\\n <td><b>Password</b></td>\\n</tr>\\n<tr>\\n <td align="left">\\n  <code>X</code>\\n </td>\\n</tr>
+<TABLE><TR><TH>Pwd<TH>User<TR><TD>X\\n<TD>ana</TABLE><table><tr><td>a<tr><td>other</table>
 """
 
 
@@ -137,6 +140,26 @@ def test_a_password_in_a_command_or_a_column_is_masked_and_nothing_else_is(form,
 )
 def test_a_password_is_known_by_other_words_too(form):
     assert mask_credentials(form.format("Tr0ub4dor")) == form.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<table><tr><th>Password</th><td>{}</td></tr><tr><th>User</th><td>ana</td></tr></table>",
+        '<tr>\n  <td><b>DB password:</b></td>\n  <td class="a"><code>{}</code></td>\n</tr>',
+        "<dl><dt>Password</dt><dd>{}</dd></dl>",
+        "<b>Password:</b> {}",
+        "<strong>Password</strong>: <code>{}</code>",
+    ],
+)
+def test_html_between_a_name_and_its_value_hides_no_password(form):
+    assert mask_credentials(form.format("Tr0ub4dor")) == form.format(MASK)
+
+
+@pytest.mark.parametrize("piece", ["<table>", "<tr><td>", "<td ", "<td><b ", "token</td> "])
+def test_a_long_run_of_tags_is_not_quadratic(piece):
+    text = "<table><tr>" + piece * 20_000 + f"\nDB_PASS={BODY}"
+    assert mask_credentials(text).endswith(f"DB_PASS={MASK}")
 
 
 def test_a_column_is_masked_in_a_file_with_carriage_returns_alone():
