@@ -199,8 +199,8 @@ class Relinker:
             if "/" not in cited.text.strip("/"):
                 is_affected = is_affected and self._is_renamed_neighbour(link.target, to, place)
             if is_affected and (target := self._new_target(link, to, place, origin)):
-                is_import = line.endswith("@", 0, cited.start)
-                yield cited.line, span, target.replace(" ", "\\ ") if is_import else target
+                is_escaped = "\\ " in cited.text or line.endswith("@", 0, cited.start)
+                yield cited.line, span, target.replace(" ", "\\ ") if is_escaped else target
 
     def _is_renamed_neighbour(self, name: str, to: Destination, place: _Place) -> bool:
         """Whether a bare file name surely means a memory that is renamed: one beside the note, and

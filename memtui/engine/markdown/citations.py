@@ -72,8 +72,8 @@ _DRIVE = re.compile(r"\b[A-Za-z]:")
 _HTTP_METHOD = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[\s|*]+\Z")
 _EXTENSION = re.compile(r"\.[^\W\d]")
 _LINE_NUMBER = re.compile(r"(?::\d[\d,:–-]*|#L\d[\dL-]*)$")
-# Claude Code's `@docs/my\ rules.md`.
-_SPACED_IMPORT = re.compile(r"(?<=@)(?<!\S@)(?:[\w.~/-]++\\ )++[\w./-]*\.\w+")
+# With its spaces escaped as in a shell: `docs/my\ rules.md`.
+_ESCAPED_PATH = re.compile(r"(?<![\w.~/\\-])(?<!\\ )(?:[\w.~/-]++\\ )++[\w./-]*\.\w+")
 _SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
 
 _IDENTIFIER = re.compile(r"(?<![\w$/\\-])\$?([^\W\d]\w++)(?![/\\]|-\w)")
@@ -199,16 +199,10 @@ def _in_prose(line: str, number: int, names: bool) -> Iterator[Citation]:
     if "://" in line or "git@" in line:
         line = _ADDRESS.sub(_blank, line)
     if "\\ " in line:
-        for match in _SPACED_IMPORT.finditer(line):
-            yield Citation(
-                "path",
-                match[0],
-                _plain(match[0].replace("\\ ", " ")),
-                number,
-                *match.span(),
-                "text",
-            )
-        line = _SPACED_IMPORT.sub(_blank, line)
+        for match in _ESCAPED_PATH.finditer(line):
+            target = _plain(match[0].replace("\\ ", " "))
+            yield Citation("path", match[0], target, number, *match.span(), "text")
+        line = _ESCAPED_PATH.sub(_blank, line)
     if not line.isascii():
         line = _UNSPACED.sub(" ", line)
     paths = list(_paths(line, number, 0, "text"))
@@ -277,7 +271,7 @@ def _paths(text: str, number: int, offset: int, setting: Setting) -> Iterator[Ci
             continue
         if after[:1] in ("*", "{", "<") and not (setting == "text" and word[-1] not in "/-_"):
             word = word[: word.rfind("/") + 1]  # a pattern cites its folder
-        if word.startswith("@") and "." in word:  # an import in an instruction file
+        if word.startswith("@") and "." in word:  # a mention of a file
             word, start = word[1:], start + 1
         word = word.rstrip(".-")
         if setting == "text" and word.endswith("_") and word.startswith("_"):  # in italics

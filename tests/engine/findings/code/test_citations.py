@@ -42,6 +42,7 @@ def cited(text, kind):
         ("设置在src/config.py里面", ["src/config.py"]),
         ("`docs/größe.md`", ["docs/größe.md"]),
         ("@docs/rules.md", ["docs/rules.md"]),
+        ("@docs/my\\ rules.md and src/a\\ b.py", ["docs/my rules.md", "src/a b.py"]),
         ("read/write, e.g. `self.store`, example.com, 1/2, v1.2, /help <!-- src/a.py -->", []),
     ],
 )
