@@ -8,13 +8,14 @@ from posixpath import splitext
 from typing import NamedTuple
 
 from memtui.engine.git.contents import committed_blobs
-from memtui.engine.git.log import PathChange, read_log
+from memtui.engine.git.log import PathChange, read_differences, read_log
 from memtui.engine.git.repository import Repository
 
 # Git compares each entry of each tree with every pathspec, so there must be few of them.
 _FEW_PATHS = 20
 _MOST_PATHSPECS = 50
 _MOST_ROUNDS = 20
+_MOST_COMMITS = 200
 
 
 class FileDates(NamedTuple):
@@ -86,6 +87,26 @@ class DateReader:
                     blobs[path], before.written, trail.changed or before.changed
                 )
         return dates | self.read({path: blob for path, blob in blobs.items() if path not in dates})
+
+    def touched_since(self, since: str) -> set[str] | None:
+        """Every path whose dates may differ from those at another commit.
+
+        None if so many commits lie between that it is quicker to ask about each file.
+        """
+        commits = read_log(
+            self.repository,
+            [f"{since}...{self.head}"],
+            "--no-renames",
+            f"--max-count={_MOST_COMMITS}",
+            timeout=self._time_left(),
+        )
+        if len(commits) == _MOST_COMMITS:
+            return None
+        changes = [change for commit in commits for change in commit.changes]
+        # The log does not show what a merge itself has changed.
+        if any(len(commit.parent_ids) > 1 for commit in commits):
+            changes += read_differences(self.repository, [(since, self.head)], ())[0]
+        return {change.path for change in changes}
 
     def _follow(self, paths: Collection[str], since: str) -> dict[str, _Trail]:
         """Take each file back to its start, or to `since`.

@@ -6,9 +6,11 @@ Git is asked about the others too, because a note that was committed lately is n
 import os
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
+from posixpath import basename
+from typing import NamedTuple
 
 from memtui.engine.base.clock import moment_at
 from memtui.engine.base.errors import UnreadableFile
@@ -44,15 +46,20 @@ def update_dates(store: Store, deadline: float | None) -> None:
     """
     stale = changed_places(store)
     states = dates.read_states(store.index)
-    rows: list[DateRow] = []
-    checkouts = _by_checkout(store, dates.due_or_at(store.index, stale))
     new_states = {place: state for place, state in states.items() if place not in stale}
-    for checkout in checkouts:
+    waiting = dates.due_or_at(store.index, stale)
+    for place in stale.intersection(row.place for row in waiting):
+        if move := _head_move(store, place, states[place], deadline):
+            new_states[place] = move.state
+            waiting = [row for row in waiting if row.place != place or move.bears_on(row)]
+    rows: list[DateRow] = []
+    for checkout in _by_checkout(store, waiting):
         before = states.get(checkout.place, PlaceState())
-        if checkout.place in new_states and checkout.state.fingerprint != before.fingerprint:
-            continue  # it has changed just now, and only its due notes are here
+        expected = new_states.get(checkout.place)
+        if expected and expected.fingerprint != checkout.state.fingerprint:
+            continue  # it has changed just now, and only some of its notes are here
         found, state = checkout.look_up(before, deadline)
-        folders = checkout.folders.union(before.folders if checkout.place in new_states else ())
+        folders = checkout.folders.union(before.folders if expected else ())
         new_states[checkout.place] = state._replace(folders=sorted(folders))
         rows += found
     with transaction(store.index):
@@ -61,6 +68,45 @@ def update_dates(store: Store, deadline: float | None) -> None:
         dates.write(store.index, rows)
         dates.write_states(store.index, new_states)
         redate(store.index, _datings(store, rows))
+
+
+class _HeadMove(NamedTuple):
+    """A few commits by which a repository has changed, in a place that is otherwise as it was."""
+
+    state: PlaceState
+    #: The names of the files that they touched. By its name, a note that has moved is found too.
+    names: set[str]
+
+    def bears_on(self, row: DateRow) -> bool:
+        if row.due or not row.git_path:
+            return True
+        return basename(row.git_path) in self.names or basename(row.path) in self.names
+
+
+def _head_move(
+    store: Store, place: str, before: PlaceState, deadline: float | None
+) -> _HeadMove | None:
+    """What has happened to a place. None if all its notes must be dated again."""
+    folders = (store.project.absolute(folder) for folder in {place, *before.folders})
+    repository, *others = {find_repository(Path(real_path(folder))) for folder in folders}
+    if others or not repository or store.project.relative(repository.top) != place:
+        return None
+    if not before.commit or before.shallow != repository.shallow_stamp():
+        return None
+    fingerprint = repository.fingerprint()
+    limit = time.monotonic() + GIT_SECONDS
+    try:
+        head = head_commit(repository)
+        if not head:
+            return None
+        reader = DateReader(repository, head, min(limit, deadline or limit))
+        touched = reader.touched_since(before.commit)
+    except GitError:  # the earlier commit may have been pruned
+        return None
+    if touched is None:
+        return None
+    state = before._replace(fingerprint=fingerprint, commit=head)
+    return _HeadMove(state, set(map(basename, touched)))
 
 
 class _Checkout:
@@ -161,11 +207,13 @@ class _Checkout:
             return False
 
 
-def _by_checkout(store: Store, rows: Iterable[DateRow]) -> Collection[_Checkout]:
+def _by_checkout(store: Store, rows: list[DateRow]) -> Collection[_Checkout]:
     """Group the notes by their repository.
 
     A link counts as its target, and a note in a submodule belongs to that.
     """
+    if not rows:
+        return []
     project, sources = store.project, find_sources(store.project, store.settings)
     links = Catalog(store).symlinks()
 

@@ -7,7 +7,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memtui.engine.base.clock import day_number
 from memtui.engine.base.formatting import displayable
@@ -16,12 +16,14 @@ from memtui.engine.base.spellings import parts_text, plain_text
 from memtui.engine.base.words import fold, indexed_form, phrase_key
 from memtui.engine.markdown.dates import split_dated_name
 from memtui.engine.sources.discovery import FoundFile
-from memtui.engine.sources.parser import ParsedMemory
 from memtui.engine.sources.rule_scopes import scopes_of
 from memtui.engine.storage.chunk_ids import chunk_id, id_range, summary_id
 from memtui.engine.storage.database import read_meta, write_meta
 from memtui.engine.storage.store import Store
 from memtui.engine.storage.tables import dates
+
+if TYPE_CHECKING:  # giving notes new dates needs no parser
+    from memtui.engine.sources.parser import ParsedMemory
 
 _SINGLE_LABELS = (
     "tier",
@@ -58,7 +60,7 @@ class IndexWriter:
         self.new_chunks: list[_ChunkRow] = []
 
     def put(
-        self, memory_id: int, path: str, file: FoundFile, digest: str, parsed: ParsedMemory
+        self, memory_id: int, path: str, file: FoundFile, digest: str, parsed: "ParsedMemory"
     ) -> None:
         for (other,) in self.index.execute(
             "SELECT id FROM memories WHERE id = ? OR path = ?", (memory_id, path)
@@ -293,7 +295,7 @@ def _labels(metadata: Metadata) -> Iterator[tuple[str, str]]:
         yield from ((kind, phrase_key(value)) for value in values)
 
 
-def _chunk_rows(memory_id: int, path: str, parsed: ParsedMemory) -> Iterator[_ChunkRow]:
+def _chunk_rows(memory_id: int, path: str, parsed: "ParsedMemory") -> Iterator[_ChunkRow]:
     metadata = parsed.metadata
     slug = split_dated_name(os.path.splitext(path.rpartition("/")[2])[0])[1]
     head = "\n".join((metadata.title, ", ".join((*metadata.tags, *metadata.triggers)), slug))

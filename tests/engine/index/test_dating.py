@@ -174,7 +174,35 @@ def test_git_runs_only_for_new_commits_and_reads_only_those(kiln, calls):
     assert calls == []
     commit(kiln, "2024-05-05")
     assert dates(kiln) == ("git", "2024-01-05", "2024-05-05")
-    assert ["..." in revisions for line, revisions in calls if " log " in line] == [True]
+    assert ["..." in revisions for line, revisions in calls if " log " in line] == [True, True]
+
+
+def test_a_commit_that_touches_no_note_has_none_looked_up(kiln, calls):
+    kiln.open()
+    commit(kiln, "2024-05-05", {"src/kiln.py": "heat = 1"})
+    calls.clear()
+    assert dates(kiln) == dates(kiln) == ("git", "2024-01-05", "2024-03-01")
+    assert sum(" log " in line for line, _ in calls) == 1
+    assert not any(KILN in line for line, _ in calls)
+
+
+def test_a_change_that_was_taken_back_between_two_looks_counts(kiln):
+    kiln.open()
+    commit(kiln, "2024-04-04", {KILN: TEXT})
+    commit(kiln, "2024-05-05", {KILN: TEXT + "Let it cool.\n"})
+    assert dates(kiln) == ("git", "2024-01-05", "2024-05-05")
+
+
+def test_a_note_that_only_a_merge_has_changed_is_not_taken_for_edited(kiln):
+    git(kiln, "switch", "-c", "side")
+    commit(kiln, "2024-04-04", {"side.py": ""})
+    git(kiln, "switch", "main")
+    kiln.write(KILN, TEXT + "Edited.\n")
+    set_time(kiln, KILN, "2024-06-06")
+    assert dates(kiln)[2] == "2024-06-06"
+    git(kiln, "merge", "--no-ff", "--no-commit", "side")
+    commit(kiln, "2024-05-05")
+    assert dates(kiln)[2] == "2024-03-01"
 
 
 def test_dates_follow_a_checkout_and_an_amended_commit(kiln):
