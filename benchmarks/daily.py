@@ -153,20 +153,32 @@ def _last_line(file: Path) -> int:
 def qmd_rows(project: Path, program: str, work: Path) -> Iterator[Row]:
     root = copy_of(project, work / f"{project.name}-beside-qmd", with_git=True)
     qmd = Qmd(program, root, work / f"{project.name}-qmd")
-    ours, theirs = [], []
+    same = Qmd(program, _indexed_files(root, work / f"{project.name}-same-files"), work / "qmd")
+    ours, theirs, with_same_files = [], [], []
     for _ in range(ROUNDS):
         # Or the recovery copy would be restored.
         for earlier in (root / ".memtui", work.parent / "data"):
             shutil.rmtree(earlier, ignore_errors=True)
         ours.append(run(memtui(root, "index", "--no-embed")))
         theirs.append(first_qmd_index(qmd))
+        with_same_files.append(first_qmd_index(same))
     yield "first index (1.0; 1.2 with skills and git)", ratio(ours, theirs)
+    yield "first index, with qmd given the same files", ratio(ours, with_same_files)
     qmd.run(qmd.first_index)
     ours, theirs = [], []
     for _ in range(3 * ROUNDS):
         ours.append(run(memtui(root, "search", "--mode", "keyword", "--json", QUERY)))
         theirs.append(run(qmd.search(QUERY), qmd.environment))
     yield "keyword search (0.4; 0.5 with skills and git)", ratio(ours, theirs)
+
+
+def _indexed_files(root: Path, folder: Path) -> Path:
+    """Copy all that memtui indexes into one folder, since qmd passes over hidden ones."""
+    folder.mkdir()
+    with Library.open(root) as library:
+        for memory in library.memories():
+            shutil.copy(root / memory.path, folder / f"{memory.id}.md")
+    return folder
 
 
 def growth_rows(work: Path) -> Iterator[tuple[str, ...]]:
