@@ -77,7 +77,8 @@ _ESCAPED_PATH = re.compile(r"(?<![\w.~/\\-])(?<!\\ )(?:[\w.~/-]++\\ )++[\w./-]*\
 _SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
 
 _IDENTIFIER = re.compile(r"(?<![\w$/\\-])\$?([^\W\d]\w++)(?![/\\]|-\w)")
-_TWO_PARTS = re.compile(r"[^\W_]_+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
+# `a_b`, `aB` or `ABcd`. Starting at the underscore or capital lets the search skip other letters.
+_TWO_PARTS = re.compile(r"[_A-Z](?:(?<=[^\W_]_)_*+[^\W_]|(?<=[a-z\d][A-Z])|(?<=[A-Z]{2})[a-z]{2})")
 # Outside backticks, `GitHub` and `macOS` are words.
 _NAME_IN_PROSE = re.compile(r"[^\W_]+(?:_+[^\W_]+)+|[a-z]{2,}(?:[A-Z][a-z\d]+)+")
 _DOTTED_NAME = re.compile(r"(?<![\w./\\@$-])[^\W\d]\w*+(?:\.[^\W\d]\w*+)++(?![/\\-])")
