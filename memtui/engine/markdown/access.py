@@ -70,21 +70,24 @@ class FieldLine(NamedTuple):
 
 
 def stray_sensitivity(document: Document) -> FieldLine | None:
-    """A line near the top of the text that makes the memory private or secret, though it is no
-    frontmatter.
+    """The strictest line near the top of the text that makes the memory private or secret, though
+    it is no frontmatter.
     """
+    return max(_stray_lines(document), key=lambda line: line.value == "secret", default=None)
+
+
+def _stray_lines(document: Document) -> Iterator[FieldLine]:
     for number in _opening_lines(document):
         line = document.lines[number]
         if _LABEL.fullmatch(line):  # its value is on the next line that has text
             line = f"{line}: {''.join(document.lines[number + 1 : number + 3])}"
         if _SEPARATOR.search(line) and (match := _STRAY.search(line) or _VISIBILITY.search(line)):
-            return FieldLine(number, "sensitivity", _sensitivity_for(match[1]))
+            yield FieldLine(number, "sensitivity", _sensitivity_for(match[1]))
         if match := _TAG_LINE.match(line):
             tags = re.split("[,;#]", match[1] or match[2] or "")
             sensitivity = tagged_sensitivity(tag.strip(" \t*_`[]\"'") for tag in tags)
             if sensitivity != "public":
-                return FieldLine(number, "sensitivity", sensitivity)
-    return None
+                yield FieldLine(number, "sensitivity", sensitivity)
 
 
 def tagged_sensitivity(tags: Iterable[str]) -> str:

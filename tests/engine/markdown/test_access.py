@@ -188,6 +188,7 @@ def test_no_setting_gives_it_to_an_agent_and_no_edit_is_made(project, folder, sc
         ("# Vault\n\n**Visibility:** private", "private"),
         ("- **Privacy**: confidential", "secret"),
         ("Visibility: private", "private"),
+        ("Visibility: private\nSensitivity: secret", "secret"),
         (top("tags: [bank, private]"), "private"),
         (top("tags:\n  - '#Confidential'"), "secret"),
         ("# Vault\n\n#bank #private", "private"),
