@@ -15,6 +15,8 @@ from memtui.engine.git.history import GitHistory
 from memtui.engine.git.log import Commit
 
 _Sought = TypeVar("_Sought", bound=Hashable)
+#: The same files are often loaded again, for other things in them.
+_MOST_KEPT_BYTES = 50_000_000
 
 
 class Introduction(NamedTuple):
@@ -60,7 +62,10 @@ class Blame:
                 changes = self.history.changes(path)
                 blobs += [change.new for change in changes if change.new]
                 waiting += [self.history.partner(change) for change in changes if change.moved_from]
-        self._contents = read_contents(self.history.repository, blobs)
+        if sum(map(len, self._contents.values())) > _MOST_KEPT_BYTES:
+            self._contents.clear()
+        unread = (blob for blob in blobs if blob not in self._contents)
+        self._contents |= read_contents(self.history.repository, unread)
 
     def origins(
         self,

@@ -11,12 +11,12 @@ import hashlib
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from memtui.engine.base.paths import real_path
-from memtui.engine.base.text_files import decode, split_lines
+from memtui.engine.base.text_files import decode
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.note import Note
 from memtui.engine.findings.code.report import UncheckedReason
@@ -138,9 +138,7 @@ class CitationDates:
         self, blame: Blame, path: str, note: Note, citations: list[Citation]
     ) -> dict[tuple[Note, Citation], Written]:
         def held_by(data: bytes, mentions: set[_CitedText]) -> set[_CitedText]:
-            return set(
-                filter(_CommittedNote(decode(data, note.memory.encoding).text).holds, mentions)
-            )
+            return _held_by(decode(data, note.memory.encoding).text, mentions)
 
         lines = {
             one: _CitedText(one.text, _wording(note.document.lines[one.line])) for one in citations
@@ -233,25 +231,26 @@ class CitationDates:
             return self.store.clock()
 
 
-class _CommittedNote:
-    """One committed text of a note."""
+def _held_by(text: str, mentions: set[_CitedText]) -> set[_CitedText]:
+    """Those of the mentions that one committed text of a note has."""
+    text = text.replace("\r", "\n")
+    return {mention for mention in mentions if _holds(text, mention)}
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._wordings = cache(self._wordings_with)
 
-    def holds(self, mention: _CitedText) -> bool:
-        wordings = self._wordings(mention.cited)
-        return mention.wording in wordings if mention.wording else bool(wordings)
-
-    def _wordings_with(self, cited: str) -> set[str]:
-        if cited not in self.text:
-            return set()
-        return {_wording(line) for line in self._lines if cited in line and _has_word(line, cited)}
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        return split_lines(self.text)
+def _holds(text: str, mention: _CitedText) -> bool:
+    cited, start = mention.cited, -1
+    while (start := text.find(cited, start + 1)) >= 0:
+        if _is_whole_word(text, cited, start):
+            if not mention.wording:
+                return True
+            end = text.find("\n", start)
+            line = text[text.rfind("\n", 0, start) + 1 : end if end >= 0 else None]
+            if _wording(line) == mention.wording:
+                return True
+            if end < 0:
+                break
+            start = end
+    return False
 
 
 @lru_cache(maxsize=4096)
@@ -260,16 +259,11 @@ def _wording(line: str) -> str:
     return _NO_WORDING.sub("", line[:MAX_LINE]) + "."
 
 
-def _has_word(text: str, word: str) -> bool:
-    """Whether it stands there other than as a part of a longer name."""
-    start = text.find(word)
-    while start >= 0:
-        runs_in = _NAME_BEFORE.search(text, max(0, start - 2), start)
-        runs_on = not word.endswith("/") and _NAME_AFTER.match(text, start + len(word))
-        if not runs_in and not runs_on:
-            return True
-        start = text.find(word, start + 1)
-    return False
+def _is_whole_word(text: str, word: str, start: int) -> bool:
+    """Whether it stands at a place other than as a part of a longer name."""
+    runs_in = _NAME_BEFORE.search(text, max(0, start - 2), start)
+    runs_on = not word.endswith("/") and _NAME_AFTER.match(text, start + len(word))
+    return not runs_in and not runs_on
 
 
 def _key(citation: Citation) -> str:

@@ -7,6 +7,7 @@ it, and two checks that run at once can only repeat each other.
 import json
 import os
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from memtui.engine.git.contents import blob_sizes, read_blobs
@@ -43,11 +44,20 @@ class Memo:
     def add(self, kind: str, page: bytes) -> None:
         self._new_pages.append((kind, page))
 
-    def history(self, head: str, staged: Commit) -> GitHistory:
-        history = GitHistory(self.repository, head, staged, *self.pages(_LOG))
-        if history.is_worth_packing:
-            self.add(_LOG, history.packed())
-        return history
+    def history(self, head: str, staged: Commit) -> Future[GitHistory]:
+        """Start to read the history, in another thread."""
+        pages = self.pages(_LOG)
+
+        def read() -> GitHistory:
+            history = GitHistory(self.repository, head, staged, *pages)
+            if history.is_worth_packing:
+                self.add(_LOG, history.packed())
+            return history
+
+        thread = ThreadPoolExecutor(max_workers=1)
+        future = thread.submit(read)
+        thread.shutdown(wait=False)
+        return future
 
     def parsed(
         self, parse: Parser, versions: Iterable[FileVersion]

@@ -1,9 +1,11 @@
 """A memory as the finders see it: its text, and what it cites."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress, count
 from typing import Literal, NamedTuple, TypeVar
 
 from memtui.engine.base.memory import Memory
@@ -12,7 +14,7 @@ from memtui.engine.findings.code.report import UncheckedReason
 from memtui.engine.findings.code.tense import Tense
 from memtui.engine.findings.finding import Finding, LineKind, Offer
 from memtui.engine.git.log import Commit
-from memtui.engine.markdown.citations import MAX_LINE, Citation, CitationKind
+from memtui.engine.markdown.citations import MAX_LINE, Citation, CitationKind, citations_in
 from memtui.engine.markdown.dismissals import dismissals_in
 from memtui.engine.markdown.document import Document
 from memtui.engine.markdown.statements import Statement
@@ -78,15 +80,22 @@ class Note:
         return Tense(self.document)
 
     @cached_property
-    def lines(self) -> list[tuple[Statement, int, str]]:
-        """Each line of those statements, with its statement and its number."""
-        lines = []
-        for statement in self.document.own_statements:
-            for number in range(statement.start, statement.end):
-                line = self.document.lines[number]
-                if line == self.document.visible[number] and len(line) <= MAX_LINE:
-                    lines.append((statement, number, line))
-        return lines
+    def written_citations(self) -> list[Citation]:
+        """All that its text cites, also where `citations` leaves it to a link or a tree."""
+        return citations_in(self.document)
+
+    def lines_with(self, clue: re.Pattern[str]) -> Iterator[tuple[Statement, int, str]]:
+        """Each line of its own statements that has a clue, with its statement and its number."""
+        document = self.document
+        for number in compress(count(), map(clue.search, document.lines)):
+            line, statement = document.lines[number], self._statement_by_line.get(number)
+            if statement and line == document.visible[number] and len(line) <= MAX_LINE:
+                yield statement, number, line
+
+    @cached_property
+    def _statement_by_line(self) -> dict[int, Statement]:
+        statements = self.document.own_statements
+        return {number: one for one in statements for number in range(one.start, one.end)}
 
     @property
     def dismissed(self) -> Iterable[str]:
@@ -97,9 +106,10 @@ class Note:
         """How many statements it has, and how many of them hold something that could be judged."""
         lines = {citation.line for citation in self.confirmed}
         lines |= {finding.line - 1 for finding in self.findings if finding.spans}
-        judged = {self.document.statement_at(line) for line in lines}
-        statements = self.document.own_statements
-        return len(statements), len(judged.intersection(statements))
+        judged = {
+            self._statement_by_line[line].start for line in lines & self._statement_by_line.keys()
+        }
+        return len(self.document.own_statements), len(judged)
 
     def finding(
         self,

@@ -16,7 +16,7 @@ from memtui.engine.findings.code.scripts import cited_script
 from memtui.engine.index.links.anchors import anchor_line
 from memtui.engine.index.links.graph import Links
 from memtui.engine.index.links.resolver import Destination
-from memtui.engine.markdown.citations import Citation, citation_of, citations_in, count_passed_over
+from memtui.engine.markdown.citations import Citation, citation_of, count_passed_over
 from memtui.engine.markdown.document import Document
 from memtui.engine.markdown.link_labels import name_key, whole_name_key
 from memtui.engine.markdown.links import Link
@@ -49,12 +49,12 @@ class NoteReader:
         self.disk = disk
         self._root = self.project.root.as_posix()
         self.resolver = Links(catalog).resolver(self._exists)
-        self._document_of = lru_cache(maxsize=256)(self._read_document)
+        self._document_of = lru_cache(maxsize=256)(self._document_with_id)
 
     def read(self, memory: Memory) -> Note:
         source = self.resolver.source_of(memory.path)
         is_index = source is not None and source.index_path == memory.path
-        document = self._read_document(memory.id) or read_document("")
+        document = self._read_document(memory) or read_document("")
         note = Note(memory, document)
         links = [link for link in all_links(document) if not document.is_template(link.line)]
         taken: dict[int, list[tuple[int, int]]] = {}
@@ -68,7 +68,7 @@ class NoteReader:
         for entry in tree_entries(document):
             taken.setdefault(entry.line, []).append((entry.start, entry.end))
             note.citations.append(entry)
-        for citation in citations_in(document):
+        for citation in note.written_citations:
             is_taken = any(
                 start <= citation.start < end for start, end in taken.get(citation.line, ())
             )
@@ -227,9 +227,11 @@ class NoteReader:
             ids.setdefault(self.resolver.source_of(file.path), []).append(file.id)
         return ids
 
-    def _read_document(self, memory_id: int) -> Document | None:
+    def _document_with_id(self, memory_id: int) -> Document | None:
+        return next(map(self._read_document, self.catalog.memories([memory_id])), None)
+
+    def _read_document(self, memory: Memory) -> Document | None:
         try:
-            memory = self.catalog.get(memory_id)
             if memory.path in self.staged:
                 return read_document(decode(self.staged[memory.path] or b"", memory.encoding).text)
             return read_document(self.catalog.read_text(memory))

@@ -153,15 +153,16 @@ class Run:
 
         reader = NoteReader(self.catalog, staged or {}, self.disk)
         tick = _ticker(progress)
+        memo = Memo(self.store, self.repository, self._setting) if self.repository else None
+        # Git writes its log meanwhile.
+        coming = memo.history(self.head, self.staged) if memo and self.head else None
         notes: list[Note] = []
         for memory in self.catalog.memories(ids):
-            tick(0.2 * len(notes) / len(ids))
+            tick(0.3 * len(notes) / len(ids))
             notes.append(reader.read(memory))
-        if self.repository and self.head:
+        if memo and coming:
             try:
-                memo = Memo(self.store, self.repository, self._setting)
-                history = memo.history(self.head, self.staged)
-                code = Codebase(memo, history, self.disk, as_staged=staged is not None)
+                code = Codebase(memo, coming.result(), self.disk, as_staged=staged is not None)
                 if code.holds_project:
                     judge(notes, code, lambda part: tick(0.3 + 0.7 * part))
                     memo.save()

@@ -44,12 +44,13 @@ class Vocabulary:
         found: dict[str, set[bytes]] = {}
         versions = enumerate(read_blobs(self.memo.repository, sizes))
         for its_paths, run in groupby(versions, lambda version: paths[version[1][0]]):
-            # The versions of a file share most of their lines.
-            lines: set[bytes] = set()
+            # The versions of a file share most of their text, which is split only once.
+            paragraphs: set[bytes] = set()
             for done, (_, data) in run:
                 tick(done / len(sizes))
                 if not is_binary(data):
-                    lines.update(data.split(b"\n"))
+                    paragraphs.update(data.split(b"\n\n"))
+            lines = set(b"\n".join(paragraphs).split(b"\n"))
             names = _names_among(set(words_in(lines)))
             for path in its_paths:
                 found.setdefault(path, set()).update(names)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memtui.engine.findings.code.note import Note
 from memtui.engine.findings.finding import Action, Finding, Offer
-from memtui.engine.markdown.citations import Citation, citations_in
+from memtui.engine.markdown.citations import Citation
 from memtui.engine.markdown.statements import CODE_SPAN, Statement, split_sentences
 
 _ASIDE = re.compile(r"(?<=\s)\([^()]*\)")
@@ -60,7 +60,7 @@ class NoteText:
         dead_links = [place for one in gone if not one.is_false for place in self.places_of(one)]
         self.dead_links = Places(dead_links)
         #: The citations of code that is not known to be gone.
-        self.live = Places(self._live_citations(gone))
+        self.live = Places(self._live_citations(note, gone))
         #: Of those, the ones that the check has seen to exist, if only under a new name.
         seen = [self._place_of(one) for one in note.confirmed if not _leads_to_note(one)]
         for finding in set(note.findings).difference(gone):
@@ -181,12 +181,12 @@ class NoteText:
                 start = match.end()
         return [*parts, Stretch(start, whole.end)]
 
-    def _live_citations(self, gone: list[Finding]) -> list[Stretch]:
+    def _live_citations(self, note: Note, gone: list[Finding]) -> list[Stretch]:
         dead: dict[int, list[Stretch]] = {}
         for finding in gone:
             dead.setdefault(finding.line - 1, []).extend(self.places_of(finding))
         live = []
-        for citation in citations_in(self.document):
+        for citation in note.written_citations:
             place = self._place_of(citation)
             is_dead = any(
                 place.holds(one) or one.holds(place) for one in dead.get(citation.line, ())

@@ -89,7 +89,7 @@ def _cited(note: Note, names: list[str], in_use: set[str]) -> Iterator[Citation]
         return
     choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![\w@./-])(?:{choices})(?![\w-]|\.\w)", re.IGNORECASE | re.ASCII)
-    for statement, number, line in note.lines:
+    for statement, number, line in note.lines_with(pattern):
         for match in pattern.finditer(line):
             citation = words_at(number, line, match.span())
             is_used = _is_a_name(statement, line, citation, in_use) and not _is_ruled_out(

@@ -19,7 +19,7 @@ _REFERENCE = re.compile(
     r"(?<![\w./:@\\-])(?P<path>[\w./-]++)(?::|#L)"
     r"(?P<first>[1-9]\d{0,5})(?:[-–]L?(?P<last>[1-9]\d{0,5}))?(?![\w–-]|[,:.] ?\d)"
 )
-_NUMBER_MARK = re.compile(r":\d|#L\d")  # far quicker to look for
+_NUMBER_MARK = re.compile(r"[:L]\d")  # far quicker to look for
 _NAME = re.compile(r"[^\W\d]\w{3,}")
 # What a statement quotes may stand this many lines from those that it cites.
 _NEAR = 5
@@ -42,9 +42,7 @@ class _Reference(NamedTuple):
 def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
     references = {}
     for note in notes:
-        for _, number, line in note.lines:
-            if not _NUMBER_MARK.search(line):
-                continue
+        for _, number, line in note.lines_with(_NUMBER_MARK):
             for match in _REFERENCE.finditer(line):
                 setting: Setting = "link" if line.endswith("](", 0, match.start()) else "span"
                 target = match["path"].removeprefix("./")

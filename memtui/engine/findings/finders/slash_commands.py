@@ -46,7 +46,7 @@ def shaken_by(edit: FileEdit, _held: set[str]) -> Iterator[str]:
 
 
 def _cited(note: Note) -> Iterator[Citation]:
-    for _, number, line in note.lines:
+    for _, number, line in note.lines_with(_CITED):
         for match in _CITED.finditer(line):
             yield words_at(number, line, match.span(1))
 

@@ -94,9 +94,7 @@ def _programs(code: Codebase) -> set[str]:
 
 def _cited(note: Note, call: re.Pattern[str], clue: re.Pattern[str]) -> Iterator[Citation]:
     """Each word that may be a subcommand or a flag, in the note's calls of the program."""
-    for statement, number, line in note.lines:
-        if not clue.search(line):  # far quicker to look for
-            continue
+    for statement, number, line in note.lines_with(clue):
         spans = [match.span("code") for match in CODE_SPAN.finditer(line)]
         if statement.kind == "code":
             spans = [(0, len(line))]

@@ -28,6 +28,8 @@ _VERSION = re.compile(
     r"(?<![\w.,/#$-])(?:v|net|go)?"  # `net8.0` and `go1.22` have no gap
     rf"({_NUMBERS})(?:\.x)?(?![\w%/]|[.,:-]\d|-[a-z])"
 )
+# Far quicker to look for. The number that opens a list item is none.
+_NUMBER_IN_LINE = re.compile(r"\d(?<!^.)")
 # What may stand between a name and its version, read backwards from the version.
 _GAP = re.compile(
     r"(?:[\s:|=@*_`\"'()^~>≥·—–\]]|\b(?:noisrev|si|deriuqer|tnerruc|muminim)\b)*", re.IGNORECASE
@@ -130,7 +132,7 @@ def _by_name(declared: list[Declared]) -> dict[str, list[Declared]]:
 
 
 def _claims(note: Note) -> Iterator[tuple[Citation, _VersionClaim]]:
-    for _, number, line in note.lines:
+    for _, number, line in note.lines_with(_NUMBER_IN_LINE):
         for match in _VERSION.finditer(line):
             before = line[max(0, match.start() - _LOOK_BACK) : match.start()]
             if match[0].startswith(("net", "go")):
