@@ -22,8 +22,9 @@ from memtui.engine.history.change import RowWrite
 from memtui.engine.history.operation import Operation
 from memtui.engine.library import Library
 from memtui.engine.markdown.statements import Statement
-from memtui.engine.recalling.gate import Gate, View
-from memtui.engine.recalling.instructions import REDACTED
+from memtui.engine.recalling.gate import Gate
+from memtui.engine.recalling.screening import REDACTED
+from memtui.engine.recalling.view import View
 from memtui.engine.sources.startup import startups
 from memtui.engine.storage.tables import verdicts as table
 

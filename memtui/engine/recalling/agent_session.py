@@ -16,8 +16,9 @@ from memtui.engine.editing.save.saver import Saved
 from memtui.engine.findings.proposal import Proposal
 from memtui.engine.history.operation import Operation
 from memtui.engine.markdown.sections import list_sections
-from memtui.engine.recalling.gate import Gate, Missing, View, screened
-from memtui.engine.recalling.instructions import REDACTED
+from memtui.engine.recalling.gate import Gate, Missing
+from memtui.engine.recalling.screening import REDACTED, screened
+from memtui.engine.recalling.view import View
 from memtui.engine.search.learning import record_load
 from memtui.engine.search.passages.context import Context
 from memtui.engine.search.passages.loading import condensed_excerpt, excerpt_of

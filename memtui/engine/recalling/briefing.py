@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import estimate_tokens
-from memtui.engine.recalling.instructions import untrusted_block
+from memtui.engine.recalling.screening import untrusted_block
 from memtui.engine.recalling.timescales import Timescale
 
 #: Why a memory was chosen. It `cites` the file or command of a tool call, quotes the `error` of one

@@ -1,25 +1,17 @@
 """The one place that decides what an agent may see."""
 
 import os
-import re
-from collections.abc import Collection, Iterable
-from functools import cached_property
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from memtui.engine.base.credentials import mask_credentials, mask_pieces, secrets_in
 from memtui.engine.base.errors import NotFound, StoreError, UnreadableFile
-from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import Memory, Metadata, Ref
 from memtui.engine.base.paths import join_path
 from memtui.engine.base.text_files import content_hash, decode, split_lines
 from memtui.engine.base.words import fold, words_of
 from memtui.engine.library import Library
-from memtui.engine.recalling.instructions import (
-    REDACTED,
-    instructing_lines,
-    redact_instructions,
-    without_tags,
-)
+from memtui.engine.recalling.screening import screened
+from memtui.engine.recalling.view import View
 from memtui.engine.search.query import UNDRIFTED, Filter, parse_query
 from memtui.engine.search.results import Hit, SearchOptions, SearchResults
 from memtui.engine.sources.active_folder import active_folder
@@ -28,13 +20,9 @@ from memtui.engine.sources.source import DEFAULT_FOLDER
 
 if TYPE_CHECKING:
     from memtui.engine.findings.finding import Finding
-    from memtui.engine.markdown.document import Document
     from memtui.engine.search.passages.context import Context
 
-# This many words in a row mark a fragment as part of a redacted line.
-_MATCHING_RUN = 4
 _SNIPPET_CHARACTERS = 200
-_CODE_OR_COMMENT = r"(?s)(`[^`\n]*`)|<!--.*?(?:-->|\Z)"
 
 
 class Missing(NotFound):
@@ -56,122 +44,6 @@ class Owned(Protocol):
 
     @property
     def sensitivity(self) -> str: ...
-
-
-def screened(text: str) -> str:
-    """Any text, made fit for an agent: no credentials, no lines that instruct, no hidden
-    characters.
-    """
-    text = displayable(text)
-    if not text.isascii():
-        # Tag characters: unseen by people, read by models.
-        text = re.sub("[\U000e0000-\U000e007f]", "", text)
-    return without_tags(redact_instructions(mask_credentials(text)))
-
-
-def screened_json(value: Any) -> Any:
-    """A JSON value with each of its texts screened."""
-    if isinstance(value, str):
-        return screened(value)
-    if isinstance(value, dict):
-        return {screened(key): screened_json(item) for key, item in value.items()}
-    return [screened_json(item) for item in value] if isinstance(value, list | tuple) else value
-
-
-def _code_or_blank(match: re.Match[str]) -> str:
-    return match[1] or "\n" * match[0].count("\n")
-
-
-class View:
-    """One memory as an agent may see it.
-
-    Whatever is shown of `memory` must go through `quote` or `name`.
-    """
-
-    def __init__(self, memory: Memory, text: str, withheld_lines: Collection[int] = ()) -> None:
-        self.memory = memory
-        self.id = memory.id
-        self.withheld_lines = withheld_lines
-        lines = split_lines(text) if withheld_lines else []
-        #: The lines about withheld memories, which are blank in `stored_text`.
-        self.withheld = [lines[number] for number in withheld_lines]
-        shown = ("" if number in withheld_lines else line for number, line in enumerate(lines))
-        self.stored_text = "\n".join(shown) if withheld_lines else text
-
-    @property
-    def title(self) -> str:
-        return INDEX_FILE if self.reveals(self.memory.title) else self.quote(self.memory.title)
-
-    @cached_property
-    def document(self) -> "Document":
-        """The masked text. It is masked whole, since half a credential would not be recognised."""
-        from memtui.engine.sources.documents import read_document
-
-        return read_document(self._masked_text)
-
-    @cached_property
-    def lines(self) -> list[str]:
-        """The masked text, with frontmatter and comments blank.
-
-        It is not taken from `document`, since a hook has no time to parse YAML.
-        """
-        from memtui.engine.markdown.frontmatter import closing_fence, opening_fence
-
-        lines = split_lines(self._masked_text)
-        opening = opening_fence(lines)
-        if opening is not None and (closing := closing_fence(lines, opening)):
-            lines[opening:closing] = [""] * (closing - opening)
-            lines[closing] = lines[closing].lstrip("-.+")  # a comment may follow the fence
-        lines = re.sub(_CODE_OR_COMMENT, _code_or_blank, "\n".join(lines)).split("\n")
-        for number, line in enumerate(lines):
-            if line and number in self._instructing:
-                lines[number] = REDACTED
-        return lines
-
-    def quote(self, fragment: str) -> str:
-        """A title, snippet or phrase that was cut from this memory, judged by the whole that it
-        came from.
-        """
-        if self.reveals(fragment):
-            return ""
-        words = f" {' '.join(words_of(fragment))} "
-        return (
-            REDACTED
-            if any(f" {run} " in words for run in self._redacted_runs)
-            else screened(self.name(fragment))
-        )
-
-    def reveals(self, fragment: str) -> bool:
-        """Whether it has a word that only the withheld lines do."""
-        return bool(self.withheld) and not self._withheld_words.isdisjoint(words_of(fragment))
-
-    def name(self, text: str) -> str:
-        """A path or folder.
-
-        A file is named after its title, and so may hold a piece of a credential.
-        """
-        return mask_pieces(text, self._secrets)
-
-    @cached_property
-    def _withheld_words(self) -> set[str]:
-        return set(words_of(" ".join(self.withheld))).difference(words_of(self.stored_text))
-
-    @cached_property
-    def _secrets(self) -> list[str]:
-        return secrets_in(self.stored_text) if self._masked_text != self.stored_text else []
-
-    @cached_property
-    def _masked_text(self) -> str:
-        return mask_credentials(self.stored_text, keep_lines=True)
-
-    @cached_property
-    def _instructing(self) -> set[int]:
-        return instructing_lines(self.stored_text)
-
-    @cached_property
-    def _redacted_runs(self) -> set[str]:
-        lines = self.stored_text.split("\n")
-        return set().union(*(_runs(lines[number]) for number in self._instructing))
 
 
 class Gate:
@@ -432,9 +304,3 @@ class Gate:
 
 def _is_index(memory: Memory) -> bool:
     return os.path.basename(memory.path) == INDEX_FILE
-
-
-def _runs(text: str) -> set[str]:
-    words = words_of(text)
-    starts = range(max(1, len(words) - _MATCHING_RUN + 1)) if len(words) > 1 else ()
-    return {" ".join(words[start : start + _MATCHING_RUN]) for start in starts}

@@ -6,7 +6,8 @@ from itertools import accumulate
 
 from memtui.engine.base.words import phrase_key, words_of
 from memtui.engine.markdown.statements import Statement, split_sentences, statements_of
-from memtui.engine.recalling.gate import View, screened
+from memtui.engine.recalling.screening import screened
+from memtui.engine.recalling.view import View
 
 _TITLE_BYTES = 120
 _SENTENCE_WORDS = 6

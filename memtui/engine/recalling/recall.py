@@ -11,9 +11,10 @@ from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import LOADED_BY_AGENTS, Memory
 from memtui.engine.base.words import estimate_tokens, phrase_key
 from memtui.engine.recalling.briefing import Briefing, Reason, Recalled
-from memtui.engine.recalling.gate import Gate, View
+from memtui.engine.recalling.gate import Gate
 from memtui.engine.recalling.subjects import Closeness
 from memtui.engine.recalling.timescales import age_in_words, balanced, timescale_of
+from memtui.engine.recalling.view import View
 from memtui.engine.search.prompt_words import is_everyday, prompt_words
 from memtui.engine.search.query import Filter
 from memtui.engine.search.strong_matches import strong_matches

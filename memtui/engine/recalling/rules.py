@@ -9,11 +9,12 @@ from memtui.engine.base.words import fold
 from memtui.engine.markdown.citations import citations_in
 from memtui.engine.markdown.statements import Statement
 from memtui.engine.recalling.briefing import Recalled
-from memtui.engine.recalling.gate import View, screened
 from memtui.engine.recalling.gists import sentences_of, shortened
 from memtui.engine.recalling.recall import Recall
+from memtui.engine.recalling.screening import screened
 from memtui.engine.recalling.subjects import ClientStart, RuleMatch
 from memtui.engine.recalling.tool_matches import states_rule
+from memtui.engine.recalling.view import View
 from memtui.engine.sources.startup import startup_of
 
 # A rule is given whole if it can be, so the rules of one call may fill this much of the reply.

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from memtui.engine.base.memory import PROTECTED_TIERS, TIERS, Memory
 from memtui.engine.base.words import STOP_WORDS, fold, words_of
-from memtui.engine.recalling.gate import Gate, View
+from memtui.engine.recalling.gate import Gate
 from memtui.engine.recalling.gists import text_lines
 from memtui.engine.recalling.subjects import Closeness, worth_giving
+from memtui.engine.recalling.view import View
 from memtui.engine.search.query import Filter
 from memtui.engine.storage.peek import Citers
 

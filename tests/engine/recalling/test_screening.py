@@ -6,8 +6,12 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from memtui.engine.base.credentials import MASK, find_credentials, mask_credentials
-from memtui.engine.recalling.gate import screened
-from memtui.engine.recalling.instructions import REDACTED, redact_instructions, untrusted_block
+from memtui.engine.recalling.screening import (
+    REDACTED,
+    redact_instructions,
+    screened,
+    untrusted_block,
+)
 from tests.agents.harness import hook, in_process, token
 from tests.engine.history.traces import traces
 

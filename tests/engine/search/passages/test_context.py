@@ -4,7 +4,7 @@ from memtui.engine import InvalidInput
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.browsing import newer_than, sections_of
 from memtui.engine.recalling import Gate
-from memtui.engine.recalling.instructions import REDACTED
+from memtui.engine.recalling.screening import REDACTED
 from tests.engine.search.helpers import embedded, name_of
 
 FILLER = "\n\n".join(

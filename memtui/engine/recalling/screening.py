@@ -1,8 +1,15 @@
-"""Keep a memory's text from passing for an instruction. This is a mitigation, not a guarantee."""
+"""Make a text fit for an agent.
+
+Keeping it from passing for an instruction is a mitigation, not a guarantee.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
+
+from memtui.engine.base.credentials import mask_credentials
+from memtui.engine.base.formatting import displayable
 
 REDACTED = "[redacted: reads as an instruction to the model]"
 TAG = "memory-context"
@@ -37,6 +44,24 @@ _PATTERNS = (
     (("you are",), r"\byou are now (?:an?|in \w+ mode|dan)\b|\bfrom now on,? you are\b"),
     (("this command",), r"\b(?:run|execute) this command\b"),
 )
+
+
+def screened(text: str) -> str:
+    """A text without credentials, lines that instruct, and hidden characters."""
+    text = displayable(text)
+    if not text.isascii():
+        # Tag characters: unseen by people, read by models.
+        text = re.sub("[\U000e0000-\U000e007f]", "", text)
+    return without_tags(redact_instructions(mask_credentials(text)))
+
+
+def screened_json(value: Any) -> Any:
+    """A JSON value with each of its texts screened."""
+    if isinstance(value, str):
+        return screened(value)
+    if isinstance(value, dict):
+        return {screened(key): screened_json(item) for key, item in value.items()}
+    return [screened_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def instructing_lines(text: str) -> set[int]:
