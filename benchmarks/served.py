@@ -197,7 +197,10 @@ def hook_rows(trial: Trial, runs: int, changed_runs: int) -> Iterator[tuple[str,
     yield "An edit of a cited file, another each time", *hook_row(trial, others)
     yield "An edit of the most cited file", *hook_row(trial, [cited] * runs)
     yield "A prompt with nothing to say", *hook_row(trial, [PROMPT | SAME_SESSION] * runs)
-    yield "A prompt that brings memories", *hook_row(trial, [PROMPT | {"prompt": QUERY}] * runs)
+    yield (
+        "A prompt that brings memories",
+        *hook_row(trial, [PROMPT | {"prompt": trial.note.title}] * runs),
+    )
     if not changed_runs:
         return
     for name, change in trial.changes().items():

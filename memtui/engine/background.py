@@ -4,10 +4,11 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from memtui.engine.base.errors import EXPECTED_ERRORS, ModelUnavailable, describe_error
+from memtui.engine.base.progress import Watcher, watched_by
 from memtui.engine.index.vectors.queue import EmbeddingProgress
 from memtui.engine.library import Library
 from memtui.engine.sources.project_sources import find_sources
@@ -52,11 +53,23 @@ class _Superseded(Exception):
     pass
 
 
-class Background:
-    """Three threads, each with its own `Library`: one watches the files, one embeds, one checks
-    against the code.
+class _GivingWay(Watcher):
+    """Stops a thread's work at its next step, for as long as somebody waits for an answer."""
 
-    `listener` is called on those threads.
+    def __init__(self, library: Library, wait: Callable[[], None]) -> None:
+        super().__init__()
+        self._library = library
+        self._wait = wait
+
+    def progressed(self) -> None:
+        if not self._library.store.index.in_transaction:  # or the answer could wait for us
+            self._wait()
+
+
+class Background:
+    """Three threads: one watches the files, one embeds, and one checks against the code.
+
+    Each has its own `Library`. `listener` is called on those threads.
     """
 
     def __init__(
@@ -75,6 +88,8 @@ class Background:
         self._rebuild_wanted = threading.Event()
         self._indexed = threading.Event()
         self._last_report = (0.0, "")
+        self._urgent_calls = 0
+        self._calls_changed = threading.Condition()
         self._threads = [
             threading.Thread(
                 target=self._guarded, args=(job,), name=f"memtui{job.__name__}", daemon=True
@@ -101,6 +116,25 @@ class Background:
     def rebuild(self) -> None:
         """Read every file again, and try the model and any failed memories once more."""
         self._rebuild_wanted.set()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Hold the threads back during a call that somebody waits for.
+
+        Python runs one thread at a time, so the call would otherwise take several times as long.
+        """
+        with self._calls_changed:
+            self._urgent_calls += 1
+        try:
+            yield
+        finally:
+            with self._calls_changed:
+                self._urgent_calls -= 1
+                self._calls_changed.notify_all()
+
+    def _wait_while_paused(self) -> None:
+        with self._calls_changed:
+            self._calls_changed.wait_for(lambda: self._urgent_calls == 0)
 
     def _guarded(self, job: Callable[[Library], None]) -> None:
         while not self._stop.is_set():
@@ -135,10 +169,14 @@ class Background:
     def _indexing(self, done: int, total: int) -> None:
         self._report(Activity("indexing", done, total))
 
+    def _checking(self, done: int, total: int) -> None:
+        self._report(Activity("checking", done, total))
+
     def _watch(self, library: Library) -> None:
         seen = library.index.version()
         last_sweep = patience = 0.0
         for tick, paths in enumerate(self._hints(library)):
+            self._wait_while_paused()  # the call indexes what it needs, and must get the lock
             if self._rebuild_wanted.is_set():
                 self._rebuild_wanted.clear()
                 library.index.rebuild(self._indexing)
@@ -153,6 +191,8 @@ class Background:
                 )
             elif paths:
                 library.refresh(paths, self._indexing)
+            else:
+                library.index.refresh_dates()  # after a commit, before a call has to ask git
             for notice in library.store.take_notices():
                 self._report(Activity("notice", message=notice))
             if (version := library.index.version()) != seen:
@@ -215,9 +255,8 @@ class Background:
             seen = library.checks.inputs() if is_ready else None
             if seen == earlier and seen != checked:
                 checked, before = seen, library.checks.version
-                library.checks.run(
-                    progress=lambda done, total: self._report(Activity("checking", done, total))
-                )
+                with watched_by(_GivingWay(library, self._wait_while_paused)):
+                    library.checks.run(progress=self._checking)
                 for notice in library.store.take_notices():
                     self._report(Activity("notice", message=notice))
                 self._report(
@@ -252,6 +291,7 @@ class Background:
                 self._report(Activity("embedded"))
 
     def _progress_unless_superseded(self, progress: EmbeddingProgress) -> None:
+        self._wait_while_paused()
         self._progress(progress)
         if self._work_waiting.is_set():
             raise _Superseded

@@ -15,18 +15,26 @@ from memtui.engine.base.platform import open_to_append, touch
 
 MAX_LOG_BYTES = 100_000
 _MAX_LINE = 600
+_MOST_NOTICES = 3
 
 
 class LogLine:
     """What one call has to say. Ids and errors only: never a prompt or a memory's text."""
 
-    def __init__(self) -> None:
+    def __init__(self, call: HookCall) -> None:
+        self.call = call
+        #: The project's, once it is known.
+        self.root = ""
         self.started = time.monotonic()
         self.ran_out_of_time = False
         self._notes: list[str] = []
 
     def note(self, text: str) -> None:
         self._notes.append(text)
+
+    def note_first(self, notices: list[str]) -> None:
+        """Note the first few of a store's notices, which can be one for each file."""
+        self._notes += notices[:_MOST_NOTICES]
 
     def note_failure(self, error: Exception) -> None:
         if isinstance(error, OutOfTime):
@@ -49,8 +57,9 @@ class LogLine:
         except Exception as error:
             self.note_failure(error)
 
-    def write(self, call: HookCall, root: str) -> None:
+    def write(self) -> None:
         """Append to the log in the project's store, or in the user's cache if there is none."""
+        call, root = self.call, self.root
         took = f"{(time.monotonic() - self.started) * 1000:.0f} ms"
         event = f"{call.client.name} {call.event.label[:30] or '-'}"
         line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {event} {took} {'; '.join(self._notes)}"

@@ -20,7 +20,7 @@ from memtui.engine.base.paths import as_on_disk, expand_home, join_path, real_pa
 from memtui.engine.recalling import is_idle
 
 if TYPE_CHECKING:
-    from memtui.agents.hooks.libraries import Libraries
+    from memtui.agents.hooks.projects import OpenProjects
 
 _READING_SECONDS = 1.0
 
@@ -32,7 +32,10 @@ def answer(options: HookOptions, stream: IO[bytes]) -> str:
 
 
 def answer_event(
-    options: HookOptions, read: Callable[[], Json], worker: Worker, kept: "Libraries | None" = None
+    options: HookOptions,
+    read: Callable[[], Json],
+    worker: Worker,
+    kept: "OpenProjects | None" = None,
 ) -> str:
     """The hook's JSON, which is often nothing. It never blocks or approves a tool.
 
@@ -70,10 +73,10 @@ def _call_to_answer(options: HookOptions, values: Json) -> HookCall | None:
 def _log_unread(options: HookOptions, error: Exception) -> None:
     from memtui.agents.hooks.log import LogLine
 
-    log = LogLine()
-    log.note_failure(error)
     client = CLIENTS[options.client] if options.client else sender_of({})
-    log.write(HookCall(options, client, Event()), "")
+    log = LogLine(HookCall(options, client, Event()))
+    log.note_failure(error)
+    log.write()
 
 
 def _needs_nothing(call: HookCall) -> bool:

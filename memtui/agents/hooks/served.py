@@ -7,7 +7,7 @@ from pathlib import Path
 from memtui.agents.clients import CLIENTS
 from memtui.agents.clients.events import Json, text_of
 from memtui.agents.hooks.call import HookOptions
-from memtui.agents.hooks.libraries import Libraries
+from memtui.agents.hooks.projects import OpenProjects
 from memtui.agents.hooks.runner import answer_event
 from memtui.agents.hooks.worker import Deadline, Worker
 from memtui.engine import InvalidInput
@@ -25,7 +25,7 @@ class ServedHooks:
     def __init__(self, root: Path, scope: str | None) -> None:
         self._options = HookOptions(scope=scope, server_root=root.as_posix())
         self._worker = Worker()
-        self._libraries = Libraries()
+        self._projects = OpenProjects(scope, is_served=True)
 
     def answer(self, arguments: Json, meta: Json) -> str:
         """The hook's JSON, for the arguments that setup's entry has the client send."""
@@ -34,9 +34,9 @@ class ServedHooks:
             raise InvalidInput("This tool is for the hooks that `memtui setup` writes.")
         options = self._options._replace(client=name, capture=arguments.get("capture") is True)
         values = CLIENTS[name].from_server(arguments, meta)
-        return answer_event(options, lambda: values, self._worker, self._libraries) or "{}"
+        return answer_event(options, lambda: values, self._worker, self._projects) or "{}"
 
     def close(self) -> None:
         with suppress(OutOfTime):
-            self._worker.run(self._libraries.close, Deadline(_CLOSING_SECONDS, time.monotonic()))
+            self._worker.run(self._projects.close, Deadline(_CLOSING_SECONDS, time.monotonic()))
         self._worker.close()

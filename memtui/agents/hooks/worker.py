@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 # What Python needs to start and to end comes out of the same time.
 _OVERHEAD_SECONDS = 0.15
+# Indexing and reading a transcript stop this far into the time that is left, so that the rest fits.
+_SLOW_WORK_SHARE = 0.3
 
 
 class Deadline:
@@ -32,6 +34,10 @@ class Deadline:
     def after(self, share: float) -> float:
         """The `time.monotonic()` at which this share of the remaining time will have passed."""
         return time.monotonic() + self.seconds_left * share
+
+    def soon(self) -> float:
+        """The `time.monotonic()` at which work that can be resumed must stop."""
+        return self.after(_SLOW_WORK_SHARE)
 
 
 class Worker:
@@ -52,6 +58,14 @@ class Worker:
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
+
+    def start(self, job: Callable[[], object]) -> None:
+        """Run a job that nobody waits for. Later jobs come after it."""
+        self._jobs.put((job, SimpleQueue()))
+
+    def has_jobs(self) -> bool:
+        """Whether any is waiting for its turn."""
+        return not self._jobs.empty()
 
     def close(self) -> None:
         """End the thread after the jobs that it has been given."""

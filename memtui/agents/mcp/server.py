@@ -10,7 +10,7 @@ import time
 import traceback
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, redirect_stdout, suppress
+from contextlib import asynccontextmanager, nullcontext, redirect_stdout, suppress
 from typing import Any, TypeVar
 
 from mcp import MCPError, types
@@ -127,6 +127,7 @@ class MemoryServer:
             library.settings.limits.lock_seconds = min(
                 library.settings.limits.lock_seconds, _LOCK_SECONDS
             )
+            library.index.keep_listing()
             self._agent = AgentSession(Gate(library, self.scope), count_loads=not self.read_only)
             if self._background:
                 _index_rules(library)
@@ -156,8 +157,10 @@ class MemoryServer:
     async def _call_tool(
         self, _context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        arguments, meta = params.arguments or {}, dict(params.meta or {})
         try:
-            text = await self._answer(params.name, params.arguments or {}, dict(params.meta or {}))
+            with self._background.paused() if self._background else nullcontext():
+                text = await self._answer(params.name, arguments, meta)
         except Exception as error:
             return types.CallToolResult(
                 content=[types.TextContent(text=f"Error: {_explained(error)}")], is_error=True

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from memtui.engine.base.paths import real_path
@@ -11,6 +11,7 @@ from memtui.engine.base.platform import find_program
 from memtui.engine.base.progress import stage
 from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.sources.discovery import FoundFile, list_files, list_without_skills, stamp_of
+from memtui.engine.sources.kept_listing import KeptListing
 from memtui.engine.sources.project_sources import find_sources
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta
@@ -18,7 +19,7 @@ from memtui.engine.storage.store import Store
 from memtui.engine.storage.tables import dates
 
 #: Raise it when the parser gives another result for the same file; every index is then rebuilt.
-READER_VERSION = 10
+READER_VERSION = 11
 #: Added to the stamp of a file that had only just changed when it was read, so that the next
 #: refresh reads it again.
 RACY = ":racy"
@@ -73,16 +74,18 @@ def find_lag(
     *,
     skills: bool = True,
     check_time: Callable[[], None] | None = None,
+    kept: KeptListing | None = None,
 ) -> IndexLag:
     """Compare all files with the index, or only `paths`, or all but the skills."""
     wanted = None if paths is None else set(paths)
     sources = find_sources(store.project, store.settings)
     if skills:
-        listing = list_files(store.project, sources, wanted)
+        walk = partial(list_files, store.project, sources, wanted)
     else:
-        listing = list_without_skills(store.project, sources, check_time)
+        walk = partial(list_without_skills, store.project, sources, check_time)
+    listing = kept.get((sources, skills), walk) if kept and wanted is None else walk()
     if read_meta(store.index, "signature") != index_signature(store):
-        return IndexLag(listing.files, [], listing.skipped, outdated=True)
+        return IndexLag(dict(listing.files), [], dict(listing.skipped), outdated=True)
     catalog = Catalog(store)
     known = catalog.stamps(wanted)
     unreachable = tuple(listing.unreachable)

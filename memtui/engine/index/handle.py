@@ -1,12 +1,14 @@
 """One store's index, as those above it keep it up to date and ask it simple things."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from memtui.engine.index.freshness import RefreshReport, find_lag
-from memtui.engine.index.refresh import healing, rebuild, refresh
+from memtui.engine.index.refresh import healing, rebuild, refresh, refresh_dates
 from memtui.engine.index.timed_refresh import CaughtUp, catch_up
+from memtui.engine.sources.kept_listing import KeptListing
 from memtui.engine.storage import known_projects
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import last_ids
@@ -25,6 +27,11 @@ class Index:
         self._catalog = catalog
         self._store = catalog.store
         self._is_guest = is_guest
+        self._kept: KeptListing | None = None
+
+    def keep_listing(self) -> None:
+        """Make refreshes quicker from the second on, for a server, which has one at each call."""
+        self._kept = KeptListing()
 
     def reading(self, read: Callable[[], T]) -> T:
         """Run any other read with that protection."""
@@ -54,7 +61,8 @@ class Index:
     ) -> RefreshReport:
         """See `Library.refresh`."""
         stored = None if paths is None else [self._store.project.relative(path) for path in paths]
-        report = healing(self._store, lambda: refresh(self._store, stored, progress, wait))
+        work = partial(refresh, self._store, stored, progress, wait, kept=self._kept)
+        report = healing(self._store, work)
         self._remember_project()
         return report
 
@@ -64,9 +72,13 @@ class Index:
         self._remember_project()
         return report
 
+    def refresh_dates(self) -> None:
+        """Date the notes again if their repository has changed. If not, this takes a moment."""
+        healing(self._store, lambda: refresh_dates(self._store, None))
+
     def refresh_until(self, deadline: float) -> CaughtUp:
         """Index until `time.monotonic()` passes the deadline, keeping what is done."""
-        caught_up = healing(self._store, lambda: catch_up(self._catalog, deadline))
+        caught_up = healing(self._store, lambda: catch_up(self._catalog, deadline, self._kept))
         self._remember_project()
         return caught_up
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from memtui.engine.base.paths import is_absolute
 from memtui.engine.base.progress import stage
 from memtui.engine.index.freshness import RefreshReport, changed_places, find_lag
+from memtui.engine.sources.kept_listing import KeptListing
 from memtui.engine.sources.source import is_local
 from memtui.engine.storage.database import (
     change_count,
@@ -31,9 +32,10 @@ def refresh(
     wait: float | None = None,
     *,
     skills: bool = True,
+    kept: KeptListing | None = None,
 ) -> RefreshReport:
     """Bring the index up to date. With nothing to do, it neither locks, writes nor runs git."""
-    report = refresh_files(store, paths, progress, wait, skills=skills)
+    report = refresh_files(store, paths, progress, wait, skills=skills, kept=kept)
     refresh_dates(store, wait)
     return report
 
@@ -53,6 +55,7 @@ def refresh_files(
     wait: float | None,
     *,
     skills: bool = True,
+    kept: KeptListing | None = None,
 ) -> RefreshReport:
     """Index the files that have changed, among `paths` or among all."""
     has_new_sources = store.follow_sources()
@@ -61,7 +64,7 @@ def refresh_files(
         paths = None
         store.reopened = False
     seen = _writes(store)
-    lag = find_lag(store, paths, skills=skills)
+    lag = find_lag(store, paths, skills=skills, kept=kept)
     if store.location.kind == "provisional" and needs_store(store.project, lag.to_read):
         store.create(wait)
     if paths is None:

@@ -9,6 +9,7 @@ from memtui.engine.base.clock import OutOfTime, stopping_at
 from memtui.engine.base.errors import StoreBusy
 from memtui.engine.index.freshness import find_lag, index_signature
 from memtui.engine.index.refresh import refresh_dates, refresh_files
+from memtui.engine.sources.kept_listing import KeptListing
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta, transaction, write_meta
 from memtui.engine.storage.store import Store
@@ -31,22 +32,30 @@ class CaughtUp(NamedTuple):
     complete: bool
 
 
-def catch_up(catalog: Catalog, deadline: float) -> CaughtUp:
+def catch_up(catalog: Catalog, deadline: float, kept: KeptListing | None) -> CaughtUp:
     """Index until `time.monotonic()` passes the deadline, rules first, and keep what is done."""
     before = catalog.version
     complete = False
     with suppress(StoreBusy):
         with suppress(OutOfTime):
-            _index_files(catalog, deadline)
+            _index_files(catalog, deadline, kept)
             complete = True
         refresh_dates(catalog.store, _LOCK_SECONDS, deadline)
     return CaughtUp(catalog.version != before, complete)
 
 
-def _index_files(catalog: Catalog, deadline: float) -> None:
+def _index_files(catalog: Catalog, deadline: float, kept: KeptListing | None) -> None:
     store = catalog.store
-    lag = find_lag(store, skills=False, check_time=stopping_at(deadline + _LISTING_SECONDS))
+    # A store that has been open for a while must hear of what another has made private.
+    store.follow_sources()
+    store.follow_sensitivity()
+    check_listing = stopping_at(deadline + _LISTING_SECONDS)
+    lag = find_lag(store, skills=False, check_time=check_listing, kept=kept)
     if not lag:
+        return
+    paths = [*lag.gone, *lag.to_read]  # the gone first, so that a moved file finds its id free
+    if len(paths) <= _AT_ONCE and not (lag.outdated or lag.skipped):
+        refresh_files(store, paths, None, _LOCK_SECONDS)
         return
     before = catalog.version
     check_time = stopping_at(deadline)
@@ -61,7 +70,6 @@ def _index_files(catalog: Catalog, deadline: float) -> None:
             store, None, check_time if len(lag.to_read) > _AT_ONCE else None, _LOCK_SECONDS
         )
         return
-    paths = [*lag.gone, *lag.to_read]  # the gone first, so that a moved file finds its id free
     for start in range(0, len(paths), _SLICE):
         refresh_files(store, paths[start : start + _SLICE], check_time, _LOCK_SECONDS)
         if catalog.version != before:  # files that were only touched are no progress

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from memtui.engine.search.passages.context import Context
 
 _SNIPPET_CHARACTERS = 200
+_KEPT_CHARACTERS = 1_500_000
 
 
 class Missing(NotFound):
@@ -63,6 +64,8 @@ class Gate:
             self.sensitivities += ("private",)
         if agents.allow_secret:
             self.sensitivities += ("secret",)
+        #: The one that was used longest ago comes first.
+        self._views: dict[int, View] = {}
 
     @property
     def filters(self) -> tuple[Filter, ...]:
@@ -139,12 +142,12 @@ class Gate:
             data = self.library.catalog.read(memory)
             if content_hash(data) != memory.hash:
                 return None
-            text = decode(data, memory.encoding).text
+            if is_index(memory):  # what it may show depends on the other memories
+                text = decode(data, memory.encoding).text
+                return View(memory, text, self._lines_about_withheld(memory, text))
+            return self._kept_view(memory, data)
         except UnreadableFile:
             return None
-        return View(
-            memory, text, self._lines_about_withheld(memory, text) if _is_index(memory) else ()
-        )
 
     def views(self, memories: Iterable[Memory]) -> list[View]:
         return list(filter(None, map(self.view, memories)))
@@ -243,6 +246,18 @@ class Gate:
             m.id for m in gone if self.admits_stored(m.id, m.path, m.state.hash)
         }
 
+    def _kept_view(self, memory: Memory, data: bytes) -> View:
+        """The view of these very bytes. It is kept, so that they are screened only once."""
+        view = self._views.pop(memory.id, None)
+        if view is None or view.memory.hash != memory.hash:
+            view = View(memory, decode(data, memory.encoding).text)
+            size = sum(len(kept.stored_text) for kept in self._views.values())
+            while size > _KEPT_CHARACTERS:
+                size -= len(self._views.pop(next(iter(self._views))).stored_text)
+        view.memory = memory
+        self._views[memory.id] = view
+        return view
+
     def _problems(self, view: View) -> "list[Finding]":
         problems = self.library.checks.findings([view.id])
         return [problem for problem in problems if not self._tells_of_withheld(view, problem)]
@@ -287,7 +302,7 @@ class Gate:
 
         If it matches elsewhere, its snippet is cut down to that line.
         """
-        view = self.view(hit.memory) if _is_index(hit.memory) else None
+        view = self.view(hit.memory) if is_index(hit.memory) else None
         if not (view and view.withheld):
             return False
         words = words_of(" ".join(hit.snippet.words))
@@ -302,5 +317,6 @@ class Gate:
         return bool(words) and (line is None or view.reveals(" ".join(words)))
 
 
-def _is_index(memory: Memory) -> bool:
+def is_index(memory: Memory) -> bool:
+    """Whether it is a `MEMORY.md`, whose lines are about other memories."""
     return os.path.basename(memory.path) == INDEX_FILE

@@ -45,11 +45,13 @@ def gist(view: View, length: int, line: int | None = None, words: tuple[str, ...
 
 
 def text_lines(view: View) -> Iterator[tuple[int, str]]:
-    """The lines of its text with their numbers, without fences, rules and its title."""
-    title = f"# {view.memory.title}"
-    for number, line in enumerate(view.lines):
-        if line.strip() != title and not _NO_TEXT.fullmatch(line):
-            yield number, line
+    """The lines of its text with their numbers."""
+    return ((number, line) for number, line in enumerate(view.lines) if is_text(view, line))
+
+
+def is_text(view: View, line: str) -> bool:
+    """Whether a line is more than a fence, a rule or the memory's title."""
+    return line.strip() != f"# {view.memory.title}" and not _NO_TEXT.fullmatch(line)
 
 
 def best_line(view: View, start: int, words: tuple[str, ...]) -> int:

@@ -39,9 +39,7 @@ def is_idle(
     peek = Peek(join_path(root, ".memtui"))
     try:
         folders, context = peek.notes(FOLDERS_NOTE, context_note(context_id))
-        if not folders or _stamps(root, folders["stamps"]) != folders["stamps"]:
-            return False
-        if is_result and folders["captures"]:
+        if not folders or (is_result and folders["captures"]):
             return False
         if any(map(peek.is_memory, (*use.read, *use.written))):
             return False
@@ -58,9 +56,9 @@ def is_idle(
         subjects = subjects_of(use, root)
         given = set(context.get("given", ()))
         cited = peek.citers(subjects.keys() - context.get("covered", ()))
-        return all(
-            worth_giving(subjects[subject], tiers) <= given for subject, tiers in cited.items()
-        )
+        if any(worth_giving(subjects[subject], tiers) - given for subject, tiers in cited.items()):
+            return False
+        return bool(_stamps(root, folders["stamps"]) == folders["stamps"])  # the slowest test
     except (sqlite3.Error, ValueError, KeyError, TypeError, AttributeError):
         return False
     finally:
@@ -71,8 +69,8 @@ def may_become_memory(path: str, holders: list[str]) -> bool:
     return os.path.dirname(path) in holders or "memor" in os.path.dirname(path).lower()
 
 
-def folders_note(root: str, memory_paths: Iterable[str], *, captures: bool) -> dict[str, Any]:
-    holders = {os.path.dirname(path) for path in memory_paths} - {""}
+def folders_note(root: str, holders: set[str], *, captures: bool) -> dict[str, Any]:
+    """The note for `is_idle`, given the folders that hold memories."""
     watched = {"", "memtui.yaml"}
     for folder in (holder for holder in holders if not is_absolute(holder)):
         while folder not in watched:
@@ -93,7 +91,7 @@ def _stamps(root: str, paths: Iterable[str]) -> dict[str, int]:
         # The note may have come with a clone.
         if not is_absolute(path) and ".." not in path.split("/"):
             try:
-                stamps[path] = os.lstat(join_path(root, path)).st_mtime_ns
+                stamps[path] = os.lstat(f"{root}/{path}").st_mtime_ns
             except OSError:
                 stamps[path] = 0
     return stamps

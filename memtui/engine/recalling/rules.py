@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from memtui.engine.base.paths import real_path
@@ -12,33 +13,38 @@ from memtui.engine.recalling.briefing import Recalled
 from memtui.engine.recalling.gists import sentences_of, shortened
 from memtui.engine.recalling.recall import Recall
 from memtui.engine.recalling.screening import screened
+from memtui.engine.recalling.startups import Said, Startups, said_in
 from memtui.engine.recalling.subjects import ClientStart, RuleMatch
 from memtui.engine.recalling.tool_matches import states_rule
 from memtui.engine.recalling.view import View
-from memtui.engine.sources.startup import startup_of
 
 # A rule is given whole if it can be, so the rules of one call may fill this much of the reply.
 _SHARE_OF_REPLY = 0.7
-
-#: A statement under its headings. It is the same in every copy of a file, whatever the title.
-_Said = tuple[str, ...]
 
 
 class UnloadedRules:
     """The instruction files of a project, less what one client has loaded."""
 
-    def __init__(self, recall: Recall, start: ClientStart) -> None:
+    def __init__(self, recall: Recall, startups: Startups, start: ClientStart) -> None:
         self.recall = recall
         self.gate = recall.gate
         self.project = recall.library.store.project
         self.client = start.client
-        self._said: set[_Said] = set()
-        self._visited: set[Path] = set()
-        self._startup = startup_of(self.project, start.client, self._existing(start.folder))
+        self._startups = startups
+        self._said: set[Said] = set()
+        self._visited: set[str] = set()
+        self._startup = startups.of(start.client, self._existing(start.folder)).startup
 
     def is_loaded(self, path: str) -> bool:
         """Whether the client loads all of a file as it starts."""
         return self._startup.loads(path)
+
+    def prepare(self, memory_id: int) -> None:
+        """Do the slow part of `choose` for one rule. The gate keeps the view, and so the result."""
+        self._visit(self._startup.start.folder.as_posix())
+        for view in self.gate.views(self.recall.library.memories([memory_id])):
+            for statement in said_in(view.document):
+                _screened_line(statement)
 
     def choose(
         self, matches: list[RuleMatch], opened: Mapping[int, str], limit: int
@@ -67,24 +73,15 @@ class UnloadedRules:
 
     def _add_if_loaded_later(self, view: View, opened: str) -> None:
         if self._startup.loads_later(view.memory.path):
-            self._said.update(map(_said, view.document.statements))
+            self._said.update(said_in(view.document).values())
         else:  # but it may load a file there that imports this one, or is a link to it
             self._visit(posixpath.dirname(opened))
 
     def _visit(self, folder: str) -> None:
         """Count as said all that the client loads in a folder."""
-        place = self._existing(folder)
-        if place in self._visited:
-            return
-        is_start = place == self._startup.start.folder
-        startup = self._startup if is_start else startup_of(self.project, self.client, place)
-        self._visited.add(place)
-        for file in startup.files:
-            if file.role != "description":
-                statements = file.document.statements
-                self._said.update(
-                    _said(one) for one in statements if startup.loads(file.path, one.end - 1)
-                )
+        if folder not in self._visited:
+            self._visited.add(folder)
+            self._said |= self._startups.of(self.client, self._existing(folder)).said
 
     def _existing(self, folder: str) -> Path:
         """The folder itself, or the root if it is gone or outside the project."""
@@ -99,11 +96,13 @@ class UnloadedRules:
         statements = view.document.statements
         if all(match.cited for match in matches):
             statements = _citing(view, matches)
-        new = [one for one in statements if not one.is_frame and _said(one) not in self._said]
+        said = said_in(view.document)
+        new = [one for one in statements if not one.is_frame and said[one] not in self._said]
         new = [one for one in new if not _only_imports(one)]
         if not new:
             return None
-        self._said.update(map(_said, new))  # each client's rule file is often a copy of another's
+        # Each client's rule file is often a copy of another's.
+        self._said.update(said[one] for one in new)
         path = view.name(view.memory.path)
         return self.recall.entry(view, "rule", screened(f"{path}: {_on_one_line(new)}"))
 
@@ -117,10 +116,6 @@ class UnloadedRules:
 
 def _only_imports(statement: Statement) -> bool:
     return all(word.startswith("@") for word in statement.content.split())
-
-
-def _said(statement: Statement) -> _Said:
-    return (*(above.key for above in statement.ancestors if above.level != 1), statement.key)
 
 
 def _citing(view: View, matches: Iterable[RuleMatch]) -> list[Statement]:
@@ -141,5 +136,10 @@ def _on_one_line(statements: list[Statement]) -> str:
     """With their headings and lead-ins, without which an item under `Never:` reads as advice."""
     needed = {one for statement in statements for one in (*statement.ancestors, statement)}
     in_order = sorted((one for one in needed if one.level != 1), key=lambda one: one.start)
-    # Line by line, so that one line that instructs the model does not take all others with it.
-    return " ".join(screened(" ".join(sentences_of(one))) for one in in_order)
+    return " ".join(map(_screened_line, in_order))
+
+
+@lru_cache(maxsize=8192)
+def _screened_line(statement: Statement) -> str:
+    """Each is screened apart, so that one that instructs the model takes no others with it."""
+    return screened(" ".join(sentences_of(statement)))

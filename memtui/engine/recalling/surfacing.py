@@ -1,14 +1,13 @@
 """What the hook gives one agent as it works. Each memory is given once, and counted."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.clock import DAY
-from memtui.engine.base.memory import INSTRUCTIONS
 from memtui.engine.base.project import Project
-from memtui.engine.base.text_files import content_hash
 from memtui.engine.config.loading import load_settings
 from memtui.engine.recalling.briefing import Briefing
 from memtui.engine.recalling.gate import Gate
@@ -19,6 +18,7 @@ from memtui.engine.recalling.quick_check import (
     folders_note,
 )
 from memtui.engine.recalling.recall import Recall
+from memtui.engine.recalling.startups import Startups
 from memtui.engine.recalling.subjects import (
     ClientStart,
     RuleMatches,
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from memtui.engine.recalling.rules import UnloadedRules
 
 _KEPT_SECONDS = 30 * DAY
+_MOST_READ_AHEAD = 150
 
 
 @dataclass
@@ -61,9 +62,10 @@ class _ContextWindow:
 class Surfacing:
     """The `for_…` methods only choose. `record` notes what was then really given."""
 
-    def __init__(self, gate: Gate, context_id: str, start: ClientStart) -> None:
+    def __init__(self, gate: Gate, startups: Startups, context_id: str, start: ClientStart) -> None:
         self.library = gate.library
         self.recall = Recall(gate)
+        self._startups = startups
         self._id = context_id
         self._start = start
         self._key = context_note(context_id)
@@ -129,6 +131,15 @@ class Surfacing:
         self._silent_rules = {key for key, recalled in chosen.items() if recalled is None}
         return Briefing([recalled for recalled in chosen.values() if recalled])
 
+    def read_rules_ahead(self, *, until: Callable[[], bool]) -> None:
+        """Parse and screen the instruction files, so that `for_rules` finds that done."""
+        if not self.library.settings.agents.surface:
+            return
+        for file in self._startups.files[:_MOST_READ_AHEAD]:
+            if until():
+                return
+            self._rules.prepare(file.id)
+
     def record_rules(self, briefing: Briefing, use: ToolUse, *, is_current: bool) -> None:
         """Note the rules that the agent now has. An index that lags may have hidden some."""
         context = self._context
@@ -192,21 +203,18 @@ class Surfacing:
         """Let `is_idle` answer for the next tool calls. The index must be up to date."""
         if self.library.settings.index.path:
             return
-        files = list(self.library.catalog.files())
-        note = folders_note(
-            self.library.root.as_posix(), (file.path for file in files), captures=captures
+        catalog = self.library.catalog
+        holders = catalog.remember(
+            "holders", lambda: {os.path.dirname(file.path) for file in catalog.files()}
         )
-        ids = self.library.matching([Filter("source", (INSTRUCTIONS,))])
-        rules = [file for file in files if file.id in ids]
+        note = folders_note(self.library.root.as_posix(), holders - {""}, captures=captures)
         # What a client loads takes long to work out, and holds while these files are the same.
-        note["rules"] = content_hash(
-            repr(sorted((file.id, file.path, file.hash) for file in rules)).encode()
-        )
+        note["rules"] = self._startups.version
         earlier = self.library.sessions.note(FOLDERS_NOTE) or {}
         note["loaded"] = earlier["loaded"] if earlier.get("rules") == note["rules"] else {}
         if self._start.key not in note["loaded"]:
             note["loaded"][self._start.key] = [
-                file.id for file in rules if self._rules.is_loaded(file.path)
+                file.id for file in self._startups.files if self._rules.is_loaded(file.path)
             ]
         self.library.sessions.keep_note(FOLDERS_NOTE, note, FOLDERS_SECONDS)
 
@@ -214,7 +222,7 @@ class Surfacing:
     def _rules(self) -> "UnloadedRules":
         from memtui.engine.recalling.rules import UnloadedRules  # it imports the parser
 
-        return UnloadedRules(self.recall, self._start)
+        return UnloadedRules(self.recall, self._startups, self._start)
 
     def _match_rules(self, use: ToolUse) -> RuleMatches:
         return match_rules(use, self.library.root.as_posix(), self.library.catalog.rule_labels)

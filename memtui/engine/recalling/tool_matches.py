@@ -5,12 +5,14 @@ quote its error.
 import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
+from itertools import groupby
 from typing import NamedTuple
 
 from memtui.engine.base.memory import PROTECTED_TIERS, TIERS, Memory
+from memtui.engine.base.text_files import split_lines
 from memtui.engine.base.words import STOP_WORDS, fold, words_of
 from memtui.engine.recalling.gate import Gate
-from memtui.engine.recalling.gists import text_lines
+from memtui.engine.recalling.gists import is_text, text_lines
 from memtui.engine.recalling.subjects import Closeness, worth_giving
 from memtui.engine.recalling.view import View
 from memtui.engine.search.query import Filter
@@ -51,8 +53,8 @@ def citing(
     citers: Citers,
     among: set[int],
     given: Collection[int],
-) -> list[Match]:
-    """Rules before logs, and then the closest citation first."""
+) -> Iterator[Match]:
+    """Rules before logs, and then the closest citation first. Each is screened at its turn."""
     cited: dict[int, str] = {}
     for subject, closeness in subjects.items():
         tiers = {key: tier for key, tier in citers.get(subject, {}).items() if key in among}
@@ -64,16 +66,16 @@ def citing(
         cited, key=lambda key: (TIERS.index(fields[key].tier), places[cited[key]], -fields[key].day)
     )
     memories = sorted(gate.library.memories(likeliest[: _MOST_OPENED * 10]), key=_is_log)
-    ranked = []
-    for view in gate.views(memories[:_MOST_OPENED]):
-        memory = view.memory
-        subject = cited[view.id]
-        line, is_rule = _citing_line(view, subject)
-        is_important = memory.tier in PROTECTED_TIERS
-        if subjects[subject] != "wide" or is_rule or is_important:
-            match = _match(view, line, subject.lstrip("/").split())
-            ranked.append(((not is_important, _is_log(memory), not is_rule), match))
-    return [match for _, match in sorted(ranked, key=lambda entry: entry[0])]
+    views = sorted(gate.views(memories[:_MOST_OPENED]), key=_standing)
+    for (is_ordinary, _), alike in groupby(views, key=_standing):
+        others = []
+        for view in alike:
+            if _has_rule(view, cited[view.id]):
+                yield _citation(view, cited[view.id])
+            elif subjects[cited[view.id]] != "wide" or not is_ordinary:
+                others.append(view)
+        for view in others:
+            yield _citation(view, cited[view.id])
 
 
 def quoting(gate: Gate, errors: list[str], *filters: Filter) -> Iterator[Match]:
@@ -114,13 +116,41 @@ def _match(view: View, line: int | None, words: list[str]) -> Match:
     return Match(view, line, tuple(word for word in words if word in text))
 
 
-def _citing_line(view: View, subject: str) -> tuple[int | None, bool]:
-    """The line that names the subject, and whether it states a rule. One that does is preferred."""
-    words = re.escape(subject.lstrip("/")).replace(r"\ ", r"\b.{1,40}?\b")
-    pattern = re.compile(rf"(?<![\w-]){words}(?![\w-])")
-    lines = {number: line for number, line in text_lines(view) if pattern.search(fold(line))}
+def _standing(view: View) -> tuple[bool, bool]:
+    return view.memory.tier not in PROTECTED_TIERS, _is_log(view.memory)
+
+
+def _has_rule(view: View, subject: str) -> bool:
+    """Whether its title, or a line that names the subject, states a rule."""
+    if states_rule(view.memory.title):
+        return True
+    # Most notes are ruled out as they are stored, which saves screening them.
+    stored = _naming(view, subject, split_lines(view.stored_text))
+    if not any(map(states_rule, stored.values())):
+        return False
+    return any(map(states_rule, _naming(view, subject, view.lines).values()))
+
+
+def _citation(view: View, subject: str) -> Match:
+    """The line that names the subject. One that states a rule is preferred."""
+    lines = _naming(view, subject, view.lines)
     rules = [number for number, line in lines.items() if states_rule(line)]
-    return next(iter(rules or lines), None), bool(rules) or states_rule(view.memory.title)
+    return _match(view, next(iter(rules or lines), None), subject.lstrip("/").split())
+
+
+def _naming(view: View, subject: str, lines: list[str]) -> dict[int, str]:
+    """Those lines of a note's text that name the subject, by their numbers."""
+    name = subject.lstrip("/")
+    first_word = name.partition(" ")[0]
+    words = re.escape(name).replace(r"\ ", r"\b.{1,40}?\b")
+    pattern = re.compile(rf"(?<![\w-]){words}(?![\w-])")
+    # Folding every line is slow, and needed only if the note spells the name with accents.
+    likely = [(number, line) for number, line in enumerate(lines) if first_word in line.lower()]
+    return {
+        number: line
+        for number, line in likely or enumerate(lines)
+        if pattern.search(fold(line)) and is_text(view, line)
+    }
 
 
 def _is_log(memory: Memory) -> bool:

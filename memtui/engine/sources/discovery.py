@@ -40,6 +40,8 @@ class Listing:
     skipped: dict[str, str] = field(default_factory=dict)
     #: The other paths that lead to a listed file, each with the path under which it is listed.
     links: dict[str, str] = field(default_factory=dict)
+    #: The absolute paths that all this rests on, each with whether something was there.
+    looked_at: dict[str, bool] = field(default_factory=dict)
 
 
 def stamp_of(status: os.stat_result, source_name: str) -> str:
@@ -161,7 +163,8 @@ class _Walker:
         folder = sources[0].base
         base = self.project.absolute(folder)
         expected = any(source.expected for source in sources)
-        if not os.path.exists(base) and not expected:  # it may be a link to its author's disk
+        exists = self.listing.looked_at[str(base)] = os.path.exists(base)
+        if not exists and not expected:  # it may be a link to its author's disk
             return
         if not stays_inside(self.project, self.sources, base):
             self._skip(
@@ -192,6 +195,8 @@ class _Walker:
         self, folder: str, prefix: str, below: str, readers: list[Source]
     ) -> list[tuple[str, list[Source]]]:
         """Add the files of one folder. Returns its subfolders, with the sources that enter each."""
+        if below:
+            self.listing.looked_at[folder] = True
         with os.scandir(folder) as listed:
             entries = list(listed)
         is_checkout = below and any(entry.name == ".git" for entry in entries)
@@ -214,8 +219,11 @@ class _Walker:
             folder = os.path.dirname(path)
             if path in self.listing.files:
                 continue
+            absolute = join_path(root, path)
             if self._is_plain(folder) or stays_inside(self.project, self.sources, root / folder):
-                self.add(holder_of(self.sources, path) or source, path, join_path(root, path))
+                self.add(holder_of(self.sources, path) or source, path, absolute)
+            else:
+                self.listing.looked_at[absolute] = os.path.exists(absolute)
 
     def _is_plain(self, folder: str) -> bool:
         """Whether a folder is in the project with no link on the way. Quicker than resolving it."""
@@ -237,9 +245,11 @@ class _Walker:
             if is_link := stat.S_ISLNK(status.st_mode):
                 status = platform.stat(absolute)
         except OSError as error:
+            self.listing.looked_at[absolute] = False
             if is_link or not isinstance(error, FileNotFoundError | NotADirectoryError):
                 self._skip(source, path, f"{'broken link: ' if is_link else ''}{error.strerror}")
             return
+        self.listing.looked_at[absolute] = True
         if is_link and not self._is_safe_link(absolute):
             self._skip(source, path, "links to something other than a Markdown file in the project")
         elif not stat.S_ISREG(status.st_mode):

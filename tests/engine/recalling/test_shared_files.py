@@ -2,9 +2,13 @@
 in `MEMORY.md`.
 """
 
+import json
+from unittest import mock
+
 import pytest
 
-from tests.agents.harness import in_process
+from memtui.engine.index import indexer
+from tests.agents.harness import event, in_process
 from tests.engine.sources.test_sources import adding, claude_store
 from tests.engine.storage.places import beside, found, prompt_hook, renamed
 from tests.git import commit_all, git
@@ -14,7 +18,7 @@ INSIDE = "docs/solutions/vault.md"
 
 
 def is_given(project):
-    """The hook goes first, since it answers before it looks at the files."""
+    """The hook goes first, so that no other command has brought the index up to date."""
     event = prompt_hook(project, "how the harbour vault opens").out
     return "quokka" in event + project.run("recall", "harbour vault").out
 
@@ -46,6 +50,17 @@ class TestOtherStores:
             assert agent("memory_search", query="vault")["total"] == 1
             marked("private")
             assert agent("memory_search", query="vault")["total"] == 0
+
+    def test_the_hooks_of_a_running_server_follow(self, project, marked):
+        def prompt(agent, session):
+            values = json.loads(event("UserPromptSubmit", session, prompt="vault harbour quokka"))
+            return agent.raw("memtui_on_UserPromptSubmit", client="claude", **values)
+
+        worktree = worktree_of(project)
+        with mock.patch.object(indexer, "_RACY_SECONDS", 0), in_process(worktree) as agent:
+            assert "quokka" in prompt(agent, "s1")
+            marked("private")
+            assert "quokka" not in prompt(agent, "s2")
 
     def test_it_outlasts_the_worktree_that_set_it_and_can_be_lifted(self, project, marked):
         worktree = worktree_of(project)
