@@ -59,6 +59,11 @@ class Repository:
         """Differs whenever the edge of a shallow clone has moved."""
         return _stamp(self.common_dir / "shallow")
 
+    def partial_stamp(self) -> str:
+        """Differs whenever a partial clone has fetched more. Empty for any other clone."""
+        packs = self.common_dir / "objects/pack"
+        return _stamp(packs) if any(packs.glob("*.promisor")) else ""
+
     def worktrees(self) -> list[Path]:
         """The top of every checkout that shares this history, the main one first."""
         tops = [self.common_dir.parent] if self.common_dir.name == ".git" else []

@@ -77,6 +77,12 @@ def test_any_names_are_followed_through_a_history(project, files, subject, neigh
     }
     history = GitHistory(repository, head, read_staged(repository, head))
     assert (history.files, history.removal(old).moved_to) == (blobs, moved)
+    reopened = GitHistory(repository, head, packed=history.packed())
+    assert (reopened.files, reopened.removal(old).moved_to) == (blobs, moved)
+    assert reopened.head.subject == history.head.subject
+    assert [change[1:] for change in reopened.changes_by(reopened.head)] == [
+        change[1:] for change in history.head.changes
+    ]
     read = dict(read_blobs(repository, blob_sizes(repository, blobs.values())))
     assert read == {blobs[path]: text.encode() for path, text in texts.items()}
     project.write(".gitignore", "*.md\n")

@@ -32,7 +32,8 @@ class Memo:
         """What was kept for another `setting` is not used, and goes at the next save."""
         self.store = store
         self.repository = repository
-        self._setting = setting
+        # Git sees more renames once it has the contents.
+        self._setting = f"{setting} {repository.partial_stamp()};"
         self._stamp = git_cache.stamp(store)
         self._new_pages: list[tuple[str, bytes]] = []
         self._parsed: dict[str, dict[FileVersion, list[Any]]] = {}

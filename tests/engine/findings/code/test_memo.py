@@ -1,0 +1,94 @@
+"""What a check keeps of git's objects spares the next one the reading, and changes no answer."""
+
+import shutil
+
+import pytest
+
+from memtui.engine.findings.code import vocabulary
+from memtui.engine.findings.code.memo import Memo
+from memtui.engine.git import history
+from memtui.engine.git.repository import find_repository
+from tests.engine.findings.code.repository import code, found
+from tests.git import git
+from tests.support import Project
+
+NOTE = "Call `load_cart()` in `src/cart.py`.\n"
+
+
+@pytest.fixture
+def shop(repo, monkeypatch):
+    """A project that has been checked, and whose log was worth keeping."""
+    monkeypatch.setattr(history, "_FEW_COMMITS", 1)
+    repo.commit({"src/cart.py": "def load_cart(): pass\n" + code("cart"), "memory/cart.md": NOTE})
+    repo.commit({"src/tax.py": "def add_tax(): pass\n"})
+    assert found(repo.project) == []
+    return repo
+
+
+def test_a_later_check_reads_only_the_new_commits_and_versions(shop, monkeypatch):
+    commits, texts = [], []
+    read_log, read_blobs = history.read_log, vocabulary.read_blobs
+
+    def counting_log(*arguments):
+        log = read_log(*arguments)
+        commits.extend(commit.id for commit in log)
+        return log
+
+    def counting_blobs(*arguments):
+        blobs = list(read_blobs(*arguments))
+        texts.extend(text for _, text in blobs)
+        return blobs
+
+    monkeypatch.setattr(history, "read_log", counting_log)
+    monkeypatch.setattr(vocabulary, "read_blobs", counting_blobs)
+    new = shop.commit({"src/ship.py": "ship_now = 1\n", "memory/tax.md": "Call `add_tax()`.\n"})
+    assert found(shop.project) == []
+    assert (commits, texts) == ([new], [b"ship_now = 1\n"])
+
+
+def test_a_name_that_a_kept_version_had_is_found_when_it_goes(shop):
+    shop.commit({"src/cart.py": code("cart")})
+    assert found(shop.project) == [("symbol", "load_cart", None)]
+
+
+def test_a_kept_log_whose_head_git_has_dropped_is_read_anew(shop):
+    shop.git("reset", "--hard", "HEAD~")
+    shop.git("reflog", "expire", "--expire=now", "--all")
+    shop.git("update-ref", "-d", "ORIG_HEAD")
+    shop.git("gc", "--prune=now")
+    shop.commit(move={"src/cart.py": "src/basket.py"})
+    assert found(shop.project) == [("moved", "src/cart.py", "src/basket.py")]
+
+
+def test_what_a_copied_index_has_kept_is_not_believed(shop, tmp_path):
+    with shop.project.open() as library:
+        library.store.index.execute("UPDATE git_cache SET page = x'ff00'")
+    copy = Project(shutil.copytree(shop.root, tmp_path / "copy"), shop.project.clock)
+    assert found(copy) == []
+
+
+def test_a_partial_clone_sees_a_rename_once_it_has_fetched_the_contents(shop, tmp_path):
+    edited = "def load_cart(user): pass\n" + code("cart")
+    shop.commit({"src/basket.py": edited}, remove=["src/cart.py"])
+    shop.git("config", "uploadpack.allowFilter", "true")
+    shop.git("clone", "--filter=blob:none", shop.root.as_uri(), str(tmp_path / "partial"))
+    clone = Project(tmp_path / "partial", shop.project.clock)
+    assert found(clone) != [("moved", "src/cart.py", "src/basket.py")]
+    git(clone, "log", "--patch")
+    clone.write("memory/cart.md", f"{NOTE}\nMore.\n")
+    assert found(clone) == [("moved", "src/cart.py", "src/basket.py")]
+
+
+def test_a_purge_drops_what_was_kept_and_a_running_check_does_not_add_to_it(shop):
+    shop.commit({"memory/zanzibar.md": "Call `add_tax()`.\n"})
+    shop.commit()
+    library = shop.project.open()
+    library.checks.run()
+    count = "SELECT count(*) FROM git_cache"
+    assert library.store.index.execute(count).fetchone()[0]
+    running = Memo(library.store, find_repository(shop.root), "any")
+    running.add("vocabulary", b"[]\0")
+    library.purge("memory/zanzibar.md")
+    running.save()
+    assert library.store.index.execute(count).fetchone()[0] == 0
+    assert b"zanzibar" not in library.store.index_path.read_bytes()
