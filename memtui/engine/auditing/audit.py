@@ -96,7 +96,7 @@ class Audit:
 
         `limit` is the most statements in all batches together.
         """
-        self.code_files()  # there is no use in asking where no evidence could be tested
+        self._code()  # there is no use in asking where no evidence could be tested
         ledger = Ledger(self.catalog)
         survey = self.library.cleanup.survey(self._memories(refs))
         loaded = (file for startup in startups(self.store.project) for file in startup.files)
@@ -129,9 +129,11 @@ class Audit:
 
         Until none is left, this includes the few that are never asked: it reads few files.
         """
-        if not self.next_batch(refs, 1).questions:
+        ledger, memories = Ledger(self.catalog), self._memories(refs)
+        asked = (one for memory in memories for one in self._asked_of(memory, ledger).values())
+        if not any(one.claim.is_waiting for one in asked):
             return 0
-        return Ledger(self.catalog).shares({memory.id for memory in self._memories(refs)}).waiting
+        return ledger.shares({memory.id for memory in memories}).waiting
 
     def checkout(self) -> Path:
         """The top of the repository that the code is in."""
@@ -139,10 +141,14 @@ class Audit:
 
     def code_files(self) -> list[str]:
         """The paths of the tracked files that can be evidence, without links."""
+        code = self._code()
+        return sorted(filter(code.is_own_file, code.files))
+
+    def _code(self) -> Code:
         code = Code(self.catalog)
         if not code.files:
             raise InvalidInput(f"Git tracks no code in {code.root} to check the memories against.")
-        return sorted(filter(code.is_own_file, code.files))
+        return code
 
     # Answering
 
