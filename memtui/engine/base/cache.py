@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memtui.engine.base.atomic_write import make_private_folder, replacing
+from memtui.engine.base.atomic_write import make_private_folder
 from memtui.engine.base.project import user_cache_folder
 
 
@@ -32,8 +32,8 @@ def write_cached(kind: str, subject: Path, version: str, value: object) -> None:
     file = _file(kind, subject)
     with suppress(OSError, TypeError):
         make_private_folder(file.parent)
-        with replacing(file) as staged:
-            staged.write_text(json.dumps({f"{subject}\n{version}": value}))
+        # Half a file is no JSON, and so counts as none. That spares a wait for the disk.
+        file.write_text(json.dumps({f"{subject}\n{version}": value}))
 
 
 def _file(kind: str, subject: Path) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from memtui.engine.base import platform
-from memtui.engine.base.cache import cached, read_cached, write_cached
+from memtui.engine.base.cache import read_cached, write_cached
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.paths import expand_home, is_absolute, join_path, real_path
 from memtui.engine.base.project import Project
@@ -31,6 +31,10 @@ _RACY_NANOSECONDS = 50_000_000
 
 
 class _Committed(TypedDict):
+    #: The repository's fingerprint.
+    state: str
+    #: The commit that has these files. Empty if that is not known.
+    head: str
     files: list[str]
     #: The content id of each `.gitignore`.
     ignore_rules: list[str]
@@ -55,11 +59,10 @@ def nested_instruction_files(root: Path) -> list[str]:
     if Path(real_path(expand_home("~"))).is_relative_to(root):
         return []  # its subfolders are other projects
     repository = find_repository(root)
-    committed = _Committed(files=[], ignore_rules=[])
+    committed = _Committed(state="", head="", files=[], ignore_rules=[])
     version = ""
     if repository:
-        head = repository.fingerprint()
-        committed = cached("committed", root, head, lambda: _ask_committed(root, repository))
+        committed = _committed(root, repository)
         # Only these can change which folders git ignores, and asking it means a walk of them all.
         version = f"{committed['ignore_rules']} {_stamp(repository.common_dir, 'info/exclude')}"
     earlier: _NestedSearch | None = read_cached("nested-instructions", root, version)
@@ -201,19 +204,50 @@ def _is_nested(path: str) -> bool:
     return path.endswith(MARKDOWN) and is_loaded_by_agents(below_top) and _may_be_read(path)
 
 
-def _ask_committed(root: Path, repository: Repository) -> _Committed:
-    from memtui.engine.git.contents import committed_blobs  # it imports subprocess
+def _committed(root: Path, repository: Repository) -> _Committed:
+    state = repository.fingerprint()
+    found: _Committed | None = read_cached("committed", root, "")
+    if found and found["state"] == state:
+        return found
+    head = repository.head().commit
+    if found and found["head"] and head and not _differ(repository, found["head"], head):
+        found["state"], found["head"] = state, head
+    else:
+        found = _ask_committed(root, repository, state, head)
+    write_cached("committed", root, "", found)
+    return found
+
+
+def _differ(repository: Repository, old: str, new: str) -> bool:
+    """Whether two commits may differ in their instruction files or ignore rules. Few do."""
+    from memtui.engine.git.log import read_differences  # it imports subprocess
+    from memtui.engine.git.runner import GitError
+
+    try:
+        [changes] = read_differences(repository, [(old, new)], [])
+    except (GitError, ValueError):  # the old one may be gone
+        return True
+    come_or_go = (change.path for change in changes if not (change.old and change.new))
+    has_new_rules = any(change.path.endswith(".gitignore") for change in changes)
+    return has_new_rules or any(map(is_loaded_by_agents, come_or_go))
+
+
+def _ask_committed(root: Path, repository: Repository, state: str, head: str) -> _Committed:
+    from memtui.engine.git.contents import committed_blobs
     from memtui.engine.git.runner import GitError
 
     prefix = _prefix(root, repository)
     blobs: dict[str, str] = {}
     with suppress(GitError):
-        blobs = committed_blobs(repository, "HEAD", [prefix] if prefix else [], _GIT_SECONDS)
+        places = [prefix] if prefix else []
+        blobs = committed_blobs(repository, head or "HEAD", places, _GIT_SECONDS)
     markdown = (path.removeprefix(prefix) for path in blobs if path.endswith(MARKDOWN))
-    return {
-        "files": list(filter(_is_nested, markdown)),
-        "ignore_rules": [blob for path, blob in blobs.items() if path.endswith(".gitignore")],
-    }
+    return _Committed(
+        state=state,
+        head=head if blobs else "",
+        files=list(filter(_is_nested, markdown)),
+        ignore_rules=[blob for path, blob in blobs.items() if path.endswith(".gitignore")],
+    )
 
 
 def _ask_ignored(root: Path, repository: Repository) -> set[str]:

@@ -7,6 +7,7 @@ import pytest
 
 from memtui.engine import Library, startups
 from memtui.engine.base.project import Project
+from memtui.engine.sources.instructions import nested_instruction_files
 from memtui.engine.upkeep import Maintenance, Sources
 from tests.agents.harness import in_process
 from tests.engine.sources.test_sources import adding, found, write
@@ -277,3 +278,32 @@ def test_an_agent_that_deletes_a_folder_leaves_those_that_it_loads(project):
             "memory_delete", specFolder="skills/claude/commands", confirm=True
         )
     assert project.files().keys() == kept.keys()
+
+
+def test_a_commit_brings_and_takes_those_that_lie_too_deep_to_be_listed(project, monkeypatch):
+    monkeypatch.setattr("memtui.engine.sources.instructions._MAX_FOLDERS", 1)
+    write(project.root, {"CLAUDE.md": "Use tabs.\n", "web/a.ts": ""})
+    commit_all(project)
+    library = project.open()
+    for files, expected in (
+        ({"web/b.ts": ""}, {"CLAUDE.md"}),
+        ({"web/AGENTS.md": "Use spaces.\n"}, {"CLAUDE.md", "web/AGENTS.md"}),
+        ({"web/c.ts": ""}, {"CLAUDE.md", "web/AGENTS.md"}),
+    ):
+        write(project.root, files)
+        commit_all(project)
+        library.refresh()
+        assert instruction_files(library) == expected
+    (project.root / "web/AGENTS.md").unlink()
+    commit_all(project)
+    assert nested_instruction_files(project.root) == []
+
+
+def test_a_folder_that_git_stops_ignoring_is_searched_after_that_commit(project):
+    write(project.root, {".gitignore": "tmp/\n*.local.md\n", "tmp/CLAUDE.local.md": "Tabs.\n"})
+    write(project.root, {"tmp/a.ts": ""})
+    commit_all(project)
+    assert nested_instruction_files(project.root) == []
+    project.write(".gitignore", "*.local.md\n")
+    commit_all(project)
+    assert nested_instruction_files(project.root) == ["tmp/CLAUDE.local.md"]
