@@ -39,11 +39,16 @@ class Footing(NamedTuple):
     disk: dict[str, str]
 
     @classmethod
-    def from_json(cls, text: str) -> "Footing | None":
+    def from_json(cls, rest: str, disk: str) -> "Footing | None":
         try:
-            return cls(*json.loads(text))
+            return cls._make([*json.loads(rest), json.loads(disk)])
         except (ValueError, TypeError):
             return None
+
+    def to_json(self, old: "Footing | None") -> tuple[str, str | None]:
+        """All but the disk, and the disk if it differs from the old one's: it is large."""
+        is_same = old is not None and old.disk == self.disk
+        return json.dumps(self[:-1]), None if is_same else json.dumps(self.disk)
 
 
 class CodeDifference:

@@ -19,7 +19,6 @@ from memtui.engine.findings.code.manifest_formats import is_manifest
 from memtui.engine.findings.code.note import FileEdit, Note
 from memtui.engine.findings.code.paths import marks_package
 from memtui.engine.findings.code.report import UncheckedReason
-from memtui.engine.findings.cuts.offers import offer_cuts
 from memtui.engine.findings.finders import (
     dependencies,
     globs,
@@ -154,6 +153,8 @@ def _drop_ignored(notes: list[Note], code: Codebase) -> None:
 
 def _finish(note: Note) -> None:
     """Leave one finding for each thing that a line says, in the order of the text."""
+    from memtui.engine.findings.cuts.offers import offer_cuts  # `shaken_by` needs none of it
+
     merged: dict[tuple[int, str, str | None], Finding] = {}
     taken: dict[int, list[tuple[int, int]]] = {}
     for finding in note.findings:

@@ -6,18 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress, count
-from typing import Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from memtui.engine.base.memory import Memory
 from memtui.engine.findings.code.cache import finding_key
 from memtui.engine.findings.code.report import UncheckedReason
-from memtui.engine.findings.code.tense import Tense
 from memtui.engine.findings.finding import Finding, LineKind, Offer
 from memtui.engine.git.log import Commit
 from memtui.engine.markdown.citations import MAX_LINE, Citation, CitationKind, citations_in
 from memtui.engine.markdown.dismissals import dismissals_in
 from memtui.engine.markdown.document import Document
 from memtui.engine.markdown.statements import Statement
+
+if TYPE_CHECKING:
+    from memtui.engine.findings.code.tense import Tense
 
 _MAX_SUBJECT = 200
 _Item = TypeVar("_Item")
@@ -76,7 +78,9 @@ class Note:
     findings: list[Finding] = field(default_factory=list)
 
     @cached_property
-    def tense(self) -> Tense:
+    def tense(self) -> "Tense":
+        from memtui.engine.findings.code.tense import Tense  # its patterns are slow to compile
+
         return Tense(self.document)
 
     @cached_property

@@ -90,7 +90,7 @@ class Run:
             with transaction(self.store.index, write=False):
                 version = tables.cache_version(self.store)
                 rows = tables.checked(self.store)
-                old = Footing.from_json(tables.footing(self.store))
+                old = Footing.from_json(*tables.footing(self.store))
             new, shaken = self._compare(old, rows)
             holding = {key: row for key, row in rows.items() if row.grounds and key not in shaken}
             if not holding:
@@ -101,7 +101,9 @@ class Run:
             with transaction(self.store.index):
                 if version != tables.cache_version(self.store):
                     continue  # another check has come between
-                tables.move_footing(self.store, json.dumps(new), {key: rows[key] for key in shaken})
+                tables.move_footing(
+                    self.store, *new.to_json(old), {key: rows[key] for key in shaken}
+                )
             if old and old.head != new.head:
                 self._confirm_unchanged(holding.keys())
             return holding
@@ -187,12 +189,12 @@ class Run:
 
     def _save(self, notes: "list[Note]") -> None:
         with transaction(self.store.index):
-            footing = Footing.from_json(tables.footing(self.store))
+            footing = Footing.from_json(*tables.footing(self.store))
             # Another check may have moved on meanwhile. Then these results are shown, but not kept.
             is_kept = not self.failure and footing and footing._replace(disk={}) == self._footing
             if footing and is_kept:
-                footing = footing._replace(disk=self.disk.seen | footing.disk)
-                tables.move_footing(self.store, json.dumps(footing), {})
+                wider = footing._replace(disk=self.disk.seen | footing.disk)
+                tables.move_footing(self.store, *wider.to_json(footing), {})
             results = {}
             for note in notes:
                 resting = json.dumps(list(note.grounds)) if is_kept else ""

@@ -104,22 +104,27 @@ def indexed_since(store: Store, revision: int) -> set[int]:
     return {row[0] for row in rows}
 
 
-def footing(store: Store) -> str:
-    """The state of things for which the rows of `checked` hold, as the checks wrote it."""
-    return read_meta(store.index, "footing")
+def footing(store: Store) -> tuple[str, str]:
+    """The state of things for which the rows of `checked` hold: of the rest, and of the disk."""
+    return read_meta(store.index, "footing"), read_meta(store.index, "footing_disk")
 
 
-def cache_version(store: Store) -> tuple[str, str]:
+def cache_version(store: Store) -> tuple[str, ...]:
     """Differs after any check has written to the cache."""
-    return read_meta(store.index, "checks"), footing(store)
+    return read_meta(store.index, "checks"), *footing(store)
 
 
-def move_footing(store: Store, text: str, shaken: Mapping[int, Checked]) -> None:
-    """Record a new state of things, for which these memories must be checked again."""
+def move_footing(store: Store, rest: str, disk: str | None, shaken: Mapping[int, Checked]) -> None:
+    """Record a new state of things, for which these memories must be checked again.
+
+    Without `disk`, that part stays.
+    """
     rows = [(memory_id, *row._replace(grounds="")) for memory_id, row in shaken.items()]
     with transaction(store.index):
         store.index.executemany(_SAVE, rows)
-        write_meta(store.index, "footing", text)
+        write_meta(store.index, "footing", rest)
+        if disk is not None:
+            write_meta(store.index, "footing_disk", disk)
 
 
 def save(
@@ -143,4 +148,4 @@ def clear(store: Store) -> None:
     git_cache.clear(store)
     store.index.execute("DELETE FROM problems")
     store.index.execute("DELETE FROM checked")
-    write_meta(store.index, "footing", "")
+    move_footing(store, "", "", {})
