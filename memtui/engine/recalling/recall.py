@@ -29,10 +29,12 @@ _SPARE = 3
 _NEAR_BEST = 0.6
 _SENTENCE_CHARACTERS = 300
 _MOST_BY_MEANING = 3
-# A prompt with few words of substance lies near some passage by chance, as "make it green" does.
+# A prompt needs this many words that are not everyday ones to be matched by meaning.
 _FEWEST_WORDS = 2
-_ENOUGH_WORDS = 3
-_SHORT_PROMPT_MARGIN = 0.06
+# One word can carry a short prompt near some passage, as "font" does in "use a serif font". So the
+# least cosine goes up by this much for each word that a prompt has less than enough.
+_ENOUGH_WORDS = 5
+_MARGIN_PER_WORD = 0.08
 _NOT_DEPRECATED = Filter("tier", ("deprecated",), negated=True)
 # An instruction file is given only for a path, and only if the client does not load it.
 _NOT_INSTRUCTIONS = Filter("source", LOADED_BY_AGENTS, negated=True)
@@ -222,12 +224,12 @@ class Recall:
 
     def _paraphrased(self, prompt: str) -> Iterator[_Pick]:
         """The best few by words and meaning together, if one of them is near enough in meaning."""
-        subject = [word for word in prompt_words(prompt) if not is_everyday(word)]
+        words = prompt_words(prompt)
+        subject = [word for word in words if not is_everyday(word)]
         if len(subject) < _FEWEST_WORDS or not self.library.embeddings.embedder.is_loaded:
             return
-        floor = self.settings.surface_similarity
-        if len(subject) < _ENOUGH_WORDS:
-            floor += _SHORT_PROMPT_MARGIN
+        lacking = max(0, _ENOUGH_WORDS - len(words))
+        floor = self.settings.surface_similarity + lacking * _MARGIN_PER_WORD
         options = {"repair": False, "limit": _MOST_BY_MEANING, "wait_for_model": False}
         hits = self.gate.search(_as_query(prompt), *_RECALLABLE, **options).hits
         nearest = max((hit.similarity or 0 for hit in hits), default=0)

@@ -86,21 +86,22 @@ class _PromptWeights:
         subject = len(in_summary & self.distinctive)
         if held & self.rare_names and (subject or weight >= self.enough / 2):
             return True
+        has_name = any(map(is_name, held))
+        is_large = self.size > _LARGE_STORE
+        is_lone = distinctive < 2 and len(held) > 1 and not has_name
+        if is_large and is_lone and held != in_summary:
+            return False  # everyday words stand beside any word somewhere
         if is_whole and subject:  # a lookup of what the memory is about
-            in_summaries = (
-                math.prod(self.summary_shares[word] for word in in_summary) if len(held) > 1 else 1
-            )
-            return by_chance * in_summaries < _FEW
+            if len(held) > 1:
+                by_chance *= math.prod(self.summary_shares[word] for word in in_summary)
+            return by_chance < _FEW
         if len(held) < 2 or (distinctive < 2 and not subject):
             return False
         if is_whole and len(held) > 2:
             return by_chance < _FEW
-        if (
-            not is_whole
-            and distinctive + subject < 3
-            and self.size > _LARGE_STORE
-            and not any(map(is_name, held))
-        ):
+        # Two words of a longer prompt count only if the memory is about both.
+        is_pair = distinctive < 3 and subject < 2 and not has_name
+        if is_large and is_pair and not is_whole:
             return False
         if weight >= self.enough or (subject > 1 and weight >= self.enough / 2):
             return by_chance < _BY_CHANCE

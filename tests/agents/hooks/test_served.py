@@ -227,3 +227,13 @@ def test_a_paraphrase_is_caught_once_the_model_is_in_memory(shop, real_model, mo
         assert "charged again" in context and context.count("\n- [#") == 1
         for chatter in ("try that again", "how long should I roast a chicken with rosemary"):
             assert send(agent, file, "UserPromptSubmit", session="s2", prompt=chatter) == ""
+
+
+def test_a_short_prompt_must_be_nearer_in_meaning_than_a_sentence(shop, real_model):
+    shop.run("index")
+    write_user_config("agents:\n  surface_similarity: 0.22\n")
+    short = "format billing receipts"
+    for prompt in (short, f"{short} like our monthly statements"):
+        assert 0.22 < shop.open().search(prompt, mode="vector").hits[0].similarity < 0.38
+        is_given = "charged again" in shop.run("recall", "--hook", "--meaning", prompt).out
+        assert is_given == (prompt != short)

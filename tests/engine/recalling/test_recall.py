@@ -210,6 +210,18 @@ def test_in_a_large_store_two_of_a_prompts_words_are_enough_only_in_a_title(proj
     assert titles(asked.on_prompt("chart the kiln shelves")) == ["Kiln shelves"]
 
 
+def test_in_a_large_store_everyday_words_do_not_make_a_match_of_one_or_two_others(project):
+    for number in range(110):
+        project.note(f"n{number}", f"Job {number} has a chart.")
+    project.note("cones", "The last part is to repeat it.", title="Repeat firings", description="A")
+    project.note("tubes", "Reverse the list of linked ones.", title="Linked tubes", description="B")
+    project.note("order", "Bisque comes first.", title="Firing order", description="C")
+    asked = recall(project)
+    assert titles(asked.on_prompt("repeat the last part")) == []
+    assert titles(asked.on_prompt("reverse a linked list in Scala")) == []
+    assert titles(asked.on_prompt("firing order"))[0] == "Firing order"
+
+
 def test_the_hook_gives_the_passage_that_matched(project):
     filler = "".join(
         f"## Day {number}\n\nNothing of note happened on day {number}.\n\n" for number in range(40)
