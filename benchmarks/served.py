@@ -28,8 +28,10 @@ PULLED_COMMITS = 10
 QUERY = "how are the tests run"
 # Of a hundred a second.
 IDLE_TICKS = 15
-# The server starts to check the notes between one and two seconds after a change.
-CHECK_STARTS_SECONDS = 2.0
+# Longer than the server waits after a change before it checks the notes.
+IDLE_SECONDS = 2.5
+# About the least that a model takes between two calls of a tool.
+TURN_SECONDS = 1.0
 
 Json = dict[str, Any]
 
@@ -83,7 +85,7 @@ class Server:
         earlier = -IDLE_TICKS
         while (ticks := sum(map(int, stat.read_text().split()[13:17]))) - earlier >= IDLE_TICKS:
             earlier = ticks
-            time.sleep(CHECK_STARTS_SECONDS + 0.5)
+            time.sleep(IDLE_SECONDS)
 
     def close(self) -> None:
         self.process.communicate()
@@ -112,6 +114,14 @@ class Trial:
         (self.project / self.note.path).write_bytes(self.note_text)
         if self.head:
             self.git("checkout", "--force", "--detach", self.head)
+
+    def restart(self) -> None:
+        """Start a new server, and give it a session's first prompt."""
+        self.server.close()
+        self.server = Server(self.project)
+        self.server.wait_until_idle()
+        self.by_server(PROMPT)
+        time.sleep(TURN_SECONDS)
 
     def changes(self) -> dict[str, Callable[[], None]]:
         changes = {"an edit of a note": self.edit_note}
@@ -203,8 +213,10 @@ def hook_rows(trial: Trial, runs: int, changed_runs: int) -> Iterator[tuple[str,
     )
     if not changed_runs:
         return
+    firsts = [edit_of(next(trial.other_cited)) for _ in range(changed_runs)]
+    yield "A cited file, as a new server's first edit", *hook_row(trial, firsts, trial.restart)
     for name, change in trial.changes().items():
-        for when, pause in (("at once", 0.0), ("as it checks", CHECK_STARTS_SECONDS)):
+        for when, pause in (("at once", 0.0), ("a second later", TURN_SECONDS)):
             before = partial(change_at_rest, trial, change, pause)
             row = hook_row(trial, [cited] * changed_runs, before)
             yield f"The most cited file after {name}, {when}", *row
@@ -248,7 +260,7 @@ def print_tool_times(trial: Trial, runs: int) -> None:
     rounds = [[timed(call)[0] for call in calls.values()] for _ in range(runs)]
     columns = {"At rest": [median(seconds) for seconds in zip(*rounds, strict=True)]}
     for name, change in trial.changes().items():
-        change_at_rest(trial, change, CHECK_STARTS_SECONDS)
+        change_at_rest(trial, change, TURN_SECONDS)
         columns[f"After {name}"] = [timed(call)[0] for call in calls.values()]
     rows = [
         (name, *(f"{column[number] / search:.2f}" for column in columns.values()))

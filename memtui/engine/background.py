@@ -192,7 +192,7 @@ class Background:
             elif paths:
                 library.refresh(paths, self._indexing)
             else:
-                library.index.refresh_dates()  # after a commit, before a call has to ask git
+                library.index.follow_commits()  # before a call has to ask git
             for notice in library.store.take_notices():
                 self._report(Activity("notice", message=notice))
             if (version := library.index.version()) != seen:

@@ -207,6 +207,8 @@ class Responder:
             case "SessionEnd":
                 self._saving.finish_turn()
                 self._maintain()
+        if reply.is_current:
+            self._library.index.follow_commits(self.deadline.soon())
 
     def _record(self, briefing: Briefing, is_current: bool) -> None:
         """Note what the agent was given and has read, so that nothing comes twice."""
@@ -228,6 +230,7 @@ class Responder:
             from memtui.engine.upkeep import Maintenance
 
             self._refresh()
+            self._library.index.follow_commits(self.deadline.soon())
             deadline = self.deadline.after(_MAINTENANCE_SHARE)
             report = Maintenance(self._library).run(deadline=deadline)
             done = report.summary or "nothing to do"

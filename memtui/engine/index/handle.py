@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from memtui.engine.index.freshness import RefreshReport, find_lag
-from memtui.engine.index.refresh import healing, rebuild, refresh, refresh_dates
-from memtui.engine.index.timed_refresh import CaughtUp, catch_up
+from memtui.engine.index.refresh import healing, rebuild, refresh
+from memtui.engine.index.timed_refresh import CaughtUp, catch_up, follow_commits
 from memtui.engine.sources.kept_listing import KeptListing
 from memtui.engine.storage import known_projects
 from memtui.engine.storage.catalog import Catalog
@@ -72,9 +72,9 @@ class Index:
         self._remember_project()
         return report
 
-    def refresh_dates(self) -> None:
+    def follow_commits(self, deadline: float | None = None) -> None:
         """Date the notes again if their repository has changed. If not, this takes a moment."""
-        healing(self._store, lambda: refresh_dates(self._store, None))
+        healing(self._store, lambda: follow_commits(self._store, deadline))
 
     def refresh_until(self, deadline: float) -> CaughtUp:
         """Index until `time.monotonic()` passes the deadline, keeping what is done."""

@@ -13,6 +13,7 @@ from memtui.engine.sources.kept_listing import KeptListing
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import read_meta, transaction, write_meta
 from memtui.engine.storage.store import Store
+from memtui.engine.storage.tables import dates
 
 # A whole refresh hashes every changed file before it commits any, which past this many could take
 # all the time.
@@ -33,15 +34,25 @@ class CaughtUp(NamedTuple):
 
 
 def catch_up(catalog: Catalog, deadline: float, kept: KeptListing | None) -> CaughtUp:
-    """Index until `time.monotonic()` passes the deadline, rules first, and keep what is done."""
+    """Index until `time.monotonic()` passes the deadline, rules first, and keep what is done.
+
+    A commit seldom moves the date of a note that is as it was, so `follow_commits` can come later.
+    """
     before = catalog.version
     complete = False
     with suppress(StoreBusy):
         with suppress(OutOfTime):
             _index_files(catalog, deadline, kept)
             complete = True
-        refresh_dates(catalog.store, _LOCK_SECONDS, deadline)
+        if dates.any_due(catalog.store.index):
+            refresh_dates(catalog.store, _LOCK_SECONDS, deadline)
     return CaughtUp(catalog.version != before, complete)
+
+
+def follow_commits(store: Store, deadline: float | None) -> None:
+    """Date the notes again if their repository has changed, unless a writer is at work."""
+    with suppress(StoreBusy):
+        refresh_dates(store, _LOCK_SECONDS, deadline)
 
 
 def _index_files(catalog: Catalog, deadline: float, kept: KeptListing | None) -> None:

@@ -10,6 +10,7 @@ import pytest
 
 from memtui.engine.index import note_dates as dating
 from memtui.engine.upkeep.by_day import timeline
+from tests.agents.harness import hook
 from tests.git import git
 from tests.support import FakeEmbedder, Project
 
@@ -298,6 +299,13 @@ def test_a_hook_leaves_what_git_has_no_time_for_to_the_next_refresh(kiln):
     library.index.refresh_until(time.monotonic())
     assert library.get(KILN).date_from == "file"
     assert dates(kiln)[0] == "git"
+
+
+def test_a_hook_follows_a_commit_that_changes_only_a_date(kiln):
+    assert dates(kiln)[2] == "2024-03-01"
+    git(kiln, "commit", "--amend", "--no-edit", "--date=2024-04-02T12:00:00")
+    hook(kiln, "UserPromptSubmit", prompt="go on")
+    assert f"{kiln.open(refresh=False).get(KILN).last_change:%Y-%m-%d}" == "2024-04-02"
 
 
 def test_a_history_that_takes_too_long_is_not_tried_at_every_search(kiln, calls, monkeypatch):
