@@ -4,6 +4,7 @@ Only the `model_cache` fixture downloads, once.
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,10 @@ def home(tmp_path_factory, monkeypatch):
     # A command that ignores its input.
     monkeypatch.setenv("MEMTUI_CLIPBOARD", "cmd /c exit" if IS_WINDOWS else "true")
     monkeypatch.chdir(folder)
-    return folder
+    yield folder
+    # Wine reads a whole folder to find that a name is not in it, so thousands of these slow it.
+    os.chdir(folder.parent)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
