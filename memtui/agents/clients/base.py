@@ -21,6 +21,13 @@ from memtui.engine.capturing import Message, ToolKind
 #: With an event's name, the unlisted tool of the server that answers it.
 HOOK_TOOL_PREFIX = "memtui_on_"
 SERVED_VARIABLE = "MEMTUI_SERVED_"
+#: Ends a hook's command, so that a teammate who has the settings but not memtui sees no error.
+POSIX_ENDING = " 2>/dev/null || true"
+#: The same for both `sh` and PowerShell. In one the variable gives `/dev/null`, and in the other it
+#: is null. Only PowerShell sees the trap, with which it passes over a command that it lacks.
+PORTABLE_ENDING = " 2>${null-/dev/null}; exit 0; trap {continue}"
+#: Ends the shell. It reads the event first, since a client takes a closed pipe for a failure.
+DISCARD_EVENT = "exec cat >/dev/null"
 #: The fields that every event has.
 COMMON_FIELDS = ("hook_event_name", "session_id", "transcript_path", "cwd")
 
@@ -55,6 +62,10 @@ class Client:
     loading_tools: tuple[str, ...] = ()
     #: The events that it can send to the running server, and the fields to send of each.
     served_fields: Mapping[str, tuple[str, ...]] = {}
+    #: Settings are shared through git, so the same command must do on every system.
+    hook_ending = PORTABLE_ENDING
+    #: The key of a hook under which it takes another command for Windows, if it has one.
+    windows_command_key = ""
     #: A pattern for the tags in which it wraps text that the user did not type.
     injected_tags = "memory-context"
     #: Whether a hook can give the model text before a tool runs. If not, it is given with the
@@ -99,9 +110,9 @@ class Client:
         """What its settings set for all commands, if they have the server answer this event."""
         return ""
 
-    def served_test(self, event: str) -> str:
-        """A shell command that succeeds if the user's settings have the server answer this."""
-        return f'[ "${self.served_variable(event)}" ]'
+    def yielding(self, event: str) -> str:
+        """The start of a command, which ends it if the user's settings have the server answer."""
+        return ""
 
     def start_folders(self, event: Event) -> list[str]:
         """Where to look for the project, the best first."""

@@ -6,7 +6,14 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from memtui.agents.clients.base import COMMON_FIELDS, SERVED_VARIABLE, Client, ClientReply, Launch
+from memtui.agents.clients.base import (
+    COMMON_FIELDS,
+    DISCARD_EVENT,
+    SERVED_VARIABLE,
+    Client,
+    ClientReply,
+    Launch,
+)
 from memtui.agents.clients.events import (
     SAME_NAMES,
     Event,
@@ -25,6 +32,7 @@ from memtui.engine.capturing import Message, ToolKind
 _EVENTS: Mapping[str, EventName] = {**SAME_NAMES, "PostToolUseFailure": "PostToolUse"}
 _TOOLS: Mapping[str, ToolKind] = {
     "Bash": "shell",
+    "PowerShell": "shell",
     "Read": "read",
     "Grep": "search",
     "WebFetch": "web",
@@ -105,6 +113,10 @@ class ClaudeClient(Client):
 
     def served_variable(self, event: str) -> str:
         return SERVED_VARIABLE + event.upper()
+
+    def yielding(self, event: str) -> str:
+        """PowerShell could not read the test, so it is given to `eval`, which only `sh` has."""
+        return f"""eval '[ "${self.served_variable(event)}" ] && {DISCARD_EVENT}'; """
 
     def typed(self, text: str) -> str:
         if "-message" in text and re.match(_RELAYED, text[:_RELAYED_CHARACTERS]):

@@ -6,7 +6,14 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from memtui.agents.clients.base import COMMON_FIELDS, HOOK_TOOL_PREFIX, Client, Launch
+from memtui.agents.clients.base import (
+    COMMON_FIELDS,
+    DISCARD_EVENT,
+    HOOK_TOOL_PREFIX,
+    POSIX_ENDING,
+    Client,
+    Launch,
+)
 from memtui.agents.clients.events import (
     SAME_NAMES,
     Json,
@@ -42,6 +49,8 @@ class CodexClient(Client):
     events = SAME_NAMES
     tools = _TOOLS
     served_fields = _SERVED_FIELDS
+    hook_ending = POSIX_ENDING
+    windows_command_key = "commandWindows"
     injected_tags = "memory-context|environment_context|user_instructions|turn_aborted|subagent_notification|skill"
     advice = (
         "It skips hooks until you trust them: start it here, trust the project, "
@@ -90,14 +99,13 @@ class CodexClient(Client):
             arguments if thread == arguments.get("session_id") else arguments | {"agent_id": thread}
         )
 
-    def served_test(self, event: str) -> str:
+    def yielding(self, event: str) -> str:
         """Look in the user's hooks, since its settings cannot set a variable for commands.
 
         The pattern does not match its own text there, in which JSON escapes the quotes.
         """
-        return (
-            f'''grep -qs '"{HOOK_TOOL_PREFIX}{event}"' "${{CODEX_HOME:-$HOME/.codex}}/hooks.json"'''
-        )
+        file = '"${CODEX_HOME:-$HOME/.codex}/hooks.json"'
+        return f"""grep -qs '"{HOOK_TOOL_PREFIX}{event}"' {file} && {DISCARD_EVENT}; """
 
     def tool_call(self, name: str, given: Json) -> ToolCall | None:
         if name == "Bash" and text_of(given, "command").startswith("apply_patch"):

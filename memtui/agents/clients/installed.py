@@ -4,19 +4,20 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from memtui.agents.clients.base import HOOK_TOOL_PREFIX, SERVED_VARIABLE, Client
+from memtui.agents.clients.base import (
+    DISCARD_EVENT,
+    HOOK_TOOL_PREFIX,
+    PORTABLE_ENDING,
+    POSIX_ENDING,
+    SERVED_VARIABLE,
+    Client,
+)
 from memtui.agents.json_text import JsonText
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.text_files import read_text
 
 MAX_CONFIG_BYTES = 20_000_000
 SERVER = "memtui"
-#: Ends a hook's command, so that a teammate who has the settings but not memtui sees no error.
-#: Only a POSIX shell can read it.
-QUIETLY = " 2>/dev/null || true"
-#: Follows the test by which a command learns that the server answers instead. The shell then reads
-#: the event, since a client takes a closed pipe for a failure, and starts nothing.
-YIELDING = " && exec cat >/dev/null; "
 PROGRAM = r"""(?:\S*/)?memtui(?:\.exe)?|'[^']*/memtui(?:\.exe)?'|(?:\S+|'[^']*') -m memtui"""
 
 
@@ -36,14 +37,13 @@ def is_own_hook(handler: object) -> bool:
     if not isinstance(command, str):
         return is_served_hook(handler)
     pattern = rf"(?:uvx |(?:uv|pipx|poetry) run )?(?:{PROGRAM}) hook(?: [^;&|<>]*)?"
-    return bool(re.fullmatch(pattern, without_test(command).removesuffix(QUIETLY)))
+    return bool(re.fullmatch(pattern, bare_command(command)))
 
 
-def without_test(command: str) -> str:
-    """A hook's command without the part by which it yields to the server."""
-    return re.sub(
-        rf"^[^;&|]*(?:{HOOK_TOOL_PREFIX}|{SERVED_VARIABLE})[^;&|]*{YIELDING}", "", command
-    )
+def bare_command(command: str) -> str:
+    """A hook's command without its ending, and without the part that yields to the server."""
+    test = rf"^[^;&|]*(?:{HOOK_TOOL_PREFIX}|{SERVED_VARIABLE})[^;&|]* && {DISCARD_EVENT}'?; "
+    return re.sub(test, "", command).removesuffix(PORTABLE_ENDING).removesuffix(POSIX_ENDING)
 
 
 def own_hooks(groups: object) -> list[tuple[int, int]]:

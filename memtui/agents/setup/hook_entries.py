@@ -7,18 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from memtui.agents.clients.base import HOOK_TOOL_PREFIX, Client
-from memtui.agents.clients.installed import (
-    QUIETLY,
-    SERVER,
-    YIELDING,
-    is_served_hook,
-    own_hooks,
-    without_test,
-)
+from memtui.agents.clients.installed import SERVER, bare_command, is_served_hook, own_hooks
 from memtui.agents.json_text import JsonText
 from memtui.agents.setup.before import Before
 from memtui.agents.setup.options import Options
-from memtui.agents.setup.program import flag_value
+from memtui.agents.setup.program import flag_value, windows_command
 from memtui.agents.setup.server_entries import Place
 from memtui.engine import ConfigError
 from memtui.engine.capturing import ToolKind
@@ -101,7 +94,7 @@ def add_hooks(
             continue
         for place in places or [_new_place(config, client, event, kinds)]:
             present = None if like else config.get(*place, "command")
-            command = _command(client, options, without_test(present or model))
+            command = _command(client, options, bare_command(present or model))
             is_setups_own = before.by_hand[event] is None
             if (
                 may_serve
@@ -130,6 +123,7 @@ def remove_hooks(config: JsonText, client: Client, before: Before) -> bool:
             _mark_if_served(config, client, event)
             continue
         for place, command in zip(places, earlier, strict=False):
+            _remove_windows_command(config, place, client)
             config.set(*place, "command", value=command)
             some_stay = True
     return some_stay
@@ -168,6 +162,7 @@ def _write_served(
         "tool": HOOK_TOOL_PREFIX + event,
         "input": arguments,
     }
+    _remove_windows_command(config, place, client)
     others = {
         key: value for key, value in config.get(*place).items() if key not in (*handler, "command")
     }
@@ -181,12 +176,25 @@ def _write_command(
         for key in ("server", "tool", "input"):
             config.remove(*place, key)
         config.set(*place, "type", value="command")
-    if event in client.served_fields and command.endswith(QUIETLY):
-        command = client.served_test(event) + YIELDING + command
-    config.set(*place, "command", value=command)
+    key = client.windows_command_key
+    if key and config.get(*place, key) in (None, _windows_command_at(config, place)):
+        config.set(*place, key, value=windows_command(command))
+    start = client.yielding(event) if event in client.served_fields else ""
+    config.set(*place, "command", value=start + command + client.hook_ending)
     hooks = _HOOKS[client.name]
     if event in hooks.shorter_timeouts and config.get(*place, "timeout") == hooks.timeout:
         config.set(*place, "timeout", value=hooks.shorter_timeouts[event])
+
+
+def _windows_command_at(config: JsonText, place: Place) -> str:
+    """What setup would have put beside a handler's command. Any other is the user's, and stays."""
+    return windows_command(bare_command(config.get(*place, "command") or ""))
+
+
+def _remove_windows_command(config: JsonText, place: Place, client: Client) -> None:
+    key = client.windows_command_key
+    if key and config.get(*place, key) == _windows_command_at(config, place):
+        config.remove(*place, key)
 
 
 def _mark_if_served(config: JsonText, client: Client, event: str) -> None:
@@ -213,7 +221,10 @@ def _hand_written(config: JsonText, places: list[Place], client: Client) -> list
     handlers = [handler for handler in handlers if not is_served_hook(handler)]
     hooks = _HOOKS[client.name]
     timeouts = (hooks.timeout, *hooks.shorter_timeouts.values())
-    if all(one["command"].endswith(QUIETLY) or one.get("timeout") in timeouts for one in handlers):
+    if all(
+        one["command"].endswith(client.hook_ending) or one.get("timeout") in timeouts
+        for one in handlers
+    ):
         return None
     return [handler["command"] for handler in handlers]
 

@@ -5,13 +5,9 @@ import shlex
 from dataclasses import dataclass, field
 
 from memtui.agents.clients.base import Client
-from memtui.agents.clients.installed import QUIETLY
 from memtui.agents.setup.program import hook_word, memtui_command, with_flag, with_program
-from memtui.engine.base.platform import HAS_POSIX_SHELL
 
 _SHELL_WORD = r"""(?s)(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^ \t\r\n'"\\])+"""
-# On Windows a client may use Git Bash, PowerShell or cmd.exe, which agree only on plain words.
-_ENDING = QUIETLY if HAS_POSIX_SHELL else ""
 
 
 @dataclass(kw_only=True)
@@ -33,12 +29,12 @@ class Options:
         return with_flag(with_flag(words, "--tools", tools), "--scope", self.scope)
 
     def hook_command(self, client: Client, present: str | None) -> str:
-        """The hook's command line: the present one, if any, with these options.
+        """The hook's bare command line: the present one, if any, with these options.
 
         Raises `ValueError` if the present one has an unclosed quote.
         """
         is_default = client.name == "claude"
-        line = (present or " ".join(map(hook_word, [*self.program, "hook"]))).removesuffix(QUIETLY)
+        line = present or " ".join(map(hook_word, [*self.program, "hook"]))
         before = shlex.split(line)
         words = with_flag(
             with_program(before, self.program), "--client", None if is_default else client.name
@@ -50,7 +46,7 @@ class Options:
             if self.capture:
                 words.append("--capture")
         if words == before:
-            return line + _ENDING
+            return line
         # Words that stay keep their spelling, since quoting them would kill `~` and `$HOME`.
         spelling = dict(zip(before, re.findall(_SHELL_WORD, line), strict=False))
-        return " ".join(spelling.get(word) or hook_word(word) for word in words) + _ENDING
+        return " ".join(spelling.get(word) or hook_word(word) for word in words)

@@ -124,7 +124,7 @@ class Setup:
                     )
         hooks = self._file(self.folder / "hooks.json")
         with hooks.as_json() as settings:
-            # Only a POSIX shell can keep a project's commands from answering as well.
+            # On Windows, a project's commands cannot tell that the server answers as well.
             self._hooks(
                 hooks, settings, may_serve=self.options.user and is_enabled and HAS_POSIX_SHELL
             )

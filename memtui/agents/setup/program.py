@@ -39,6 +39,14 @@ def hook_word(word: str) -> str:
     )
 
 
+def windows_command(command: str) -> str:
+    """A bare command as both cmd.exe and PowerShell run it, with no error if memtui is missing."""
+    if not re.fullmatch(r"[\w~+:./ -]+", command):  # the two nest quotes differently
+        return command
+    # Without the variable, cmd.exe would run a `memtui.bat` that came with the project.
+    return f'cmd /c "set NoDefaultCurrentDirectoryInExePath=1&& {command} 2>nul || exit 0"'
+
+
 def doubt_about(program: list[str]) -> str:
     """Why a client may not find it, if there is a reason. Its hooks would then fail in silence."""
     if program != ["memtui"]:

@@ -15,8 +15,10 @@ from memtui.agents.clients import events
 from memtui.agents.hooks import log as hook_log
 from memtui.engine.index import indexer, timed_refresh
 from tests.agents.harness import event, hook, log
+from tests.posix_shell import POSIX_DRIVE
 from tests.support import MEMTUI
 
+FULL_DEVICE = f"{POSIX_DRIVE}/dev/full"
 ASKED = event("UserPromptSubmit", prompt="tell me about the kiln glaze")
 
 
@@ -293,10 +295,10 @@ def test_maintenance_runs_as_a_session_ends(project, enabled):
     )
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.skipif(not os.path.exists(FULL_DEVICE), reason="needs a device that is always full")
 def test_a_full_stdout_fails_every_command_but_the_hook(kiln):
     def code(*arguments):
-        with open("/dev/full", "w") as full:
+        with open(FULL_DEVICE, "w") as full:
             command = [*MEMTUI, "--root", str(kiln.root), *arguments]
             return subprocess.run(
                 command, input=ASKED.encode(), stdout=full, stderr=subprocess.PIPE

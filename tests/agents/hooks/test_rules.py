@@ -1,7 +1,5 @@
 """Rules for a path or a folder, for a client that does not load them."""
 
-import subprocess
-
 import pytest
 
 from memtui.agents.clients import CLIENTS
@@ -26,7 +24,7 @@ SCOPED = [
 def _code(project):
     project.write("api/ledger.py", "TOTAL = 0\n")
     project.write("web/app.py", "PORT = 0\n")
-    subprocess.run(["git", "init", "-q"], cwd=project.root, check=True)
+    project.write(".git/HEAD", "ref: refs/heads/main\n")
 
 
 def use(project, client, tool, given, **fields):

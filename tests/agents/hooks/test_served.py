@@ -1,8 +1,7 @@
 """Hooks that the running server answers, from the entries that setup writes."""
 
 import json
-import os
-import subprocess
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -13,7 +12,10 @@ from memtui.agents.json_text import JsonText
 from memtui.engine.index.vectors import model
 from tests.agents.harness import event, hook, in_process, log, over_stdio
 from tests.agents.setup.test_setup import setup
+from tests.git import git
+from tests.posix_shell import posix_path, run_sh
 from tests.support import write_user_config
+from tests.system import IS_WINDOWS
 
 LOCAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"
 PROMPT = "Look at the webhook retries"
@@ -67,12 +69,17 @@ def starts_memtui(command, folder, variables):
     """Whether a hook's command line starts memtui, which here is a stand-in."""
     stand_in = folder / "bin/memtui"
     stand_in.parent.mkdir(exist_ok=True)
-    stand_in.write_text("#!/bin/sh\ncat >/dev/null; echo started\n")
-    stand_in.chmod(0o755)
-    environment = os.environ | {"PATH": f"{stand_in.parent}:/usr/bin:/bin"} | variables
-    with subprocess.Popen(["sh", "-c", command], stdin=-1, stdout=-1, env=environment) as shell:
-        shell.stdin.write(b"x" * 1_000_000)  # a pipe that is closed early would raise
-        return shell.communicate()[0] == b"started\n" and shell.returncode == 0
+    stand_in.write_bytes(b"#!/bin/sh\ncat >/dev/null; echo started\n")
+    settings = shlex.join(f"{name}={value}" for name, value in variables.items())
+    # The writer of the event would fail if the pipe were closed early.
+    done = run_sh(f"""
+        chmod +x {posix_path(stand_in)}
+        cd {posix_path(stand_in.parent)}
+        export PATH=.:/usr/bin:/bin
+        {{ head -c 1000000 /dev/zero || echo closed >&2; }} | env {settings} sh -c {shlex.quote(command)}
+    """)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout == "started\n"
 
 
 @pytest.fixture(autouse=True)
@@ -166,7 +173,12 @@ def test_claude_codes_shared_commands_yield_only_where_the_server_answers(
     )
 
 
-def test_codex_uses_the_server_only_from_the_users_settings(shop, home, tmp_path):
+def test_codex_uses_the_server_only_from_the_users_settings(shop, home, tmp_path, monkeypatch):
+    setup(shop, "codex", "--user")
+    assert bool(served(home / ".codex/hooks.json")) != IS_WINDOWS
+    setup(shop, "codex", "--user", "--remove")
+
+    monkeypatch.setattr("memtui.agents.setup.planning.HAS_POSIX_SHELL", True)
     setup(shop, "codex")
     shared, own = shop.root / ".codex/hooks.json", home / ".codex/hooks.json"
     command = handlers(shared)["PreToolUse"]["command"]
@@ -197,8 +209,8 @@ def test_codexs_subagent_is_known_by_its_thread(shop):
 def test_commands_stay_where_the_server_may_be_absent_or_would_not_answer(shop, obstacle):
     setup(shop, "claude")
     if obstacle == "committed":
-        subprocess.run(["git", "init", "-q"], cwd=shop.root, check=True)
-        subprocess.run(["git", "add", "-f", LOCAL], cwd=shop.root, check=True)
+        git(shop, "init", "-q")
+        git(shop, "add", "-f", LOCAL)
     else:
         path, keys, value = {
             "refused": (LOCAL, ("disabledMcpjsonServers",), ["memtui"]),

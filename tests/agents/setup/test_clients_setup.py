@@ -1,6 +1,7 @@
 """Setup for each client, for a project and for the user, and what Status then says."""
 
 import json
+import shlex
 import subprocess
 import tomllib
 
@@ -14,8 +15,8 @@ from memtui.agents.setup.toml_text import TomlText
 from tests.agents.harness import event, hook, in_process, said
 from tests.agents.setup.test_setup import commands_in, config, setup
 from tests.git import commit_all, git
+from tests.posix_shell import posix_path, run_sh
 from tests.support import MEMTUI, Project
-from tests.system import HOOK_ENDING, IS_WINDOWS
 
 SERVER = ("mcp_servers", "memtui")
 CODEX = '# Mine\nmodel = "small"\n\n[mcp_servers.other]\ncommand = "x" # keep\n'
@@ -89,7 +90,7 @@ def test_codex_gets_a_server_that_it_waits_for_and_options_change_it(project):
         ["mcp", "--tools", "all", "--scope", "web"],
     )
     commands = commands_in(config(project, ".codex/hooks.json")["hooks"])
-    assert commands == {"memtui hook --client codex --capture --scope web" + HOOK_ENDING}
+    assert commands == {"memtui hook --client codex --capture --scope web"}
     setup(project, "codex", "--no-capture")
     assert "--capture" not in (project.root / ".codex/hooks.json").read_text()
 
@@ -288,19 +289,40 @@ def test_a_full_path_is_replaced_once_memtui_is_on_the_path(project, tmp_path, m
     assert project.files() == fresh.files()
 
 
-def test_a_teammate_without_memtui_gets_no_error_and_none_of_the_local_settings(project):
+def first_hook(project, name):
+    path = ".codex/hooks.json" if name == "codex" else f".{name}/settings.json"
+    (group,) = config(project, path)["hooks"]["BeforeAgent" if name == "gemini" else "PreToolUse"]
+    return group["hooks"][0]
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+def test_a_teammate_without_memtui_gets_no_error(project, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(program, "find_program", lambda _name: "/usr/bin/memtui")
+    setup(project, name)
+    command = shlex.quote(first_hook(project, name)["command"])
+    bin_folder = posix_path(tmp_path)
+    done = run_sh(f"ln -s /bin/grep {bin_folder}; PATH={bin_folder} /bin/sh -c {command}")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_codexs_command_for_windows_follows_the_other_unless_it_is_the_users(project, monkeypatch):
+    monkeypatch.setattr(program, "find_program", lambda _name: "/usr/bin/memtui")
+    setup(project, "codex")
+    setup(project, "codex", "--scope", "web")
+    written = first_hook(project, "codex")["commandWindows"]
+    assert "& memtui hook --client codex --scope web 2>nul" in written
+
+    file = project.root / ".codex/hooks.json"
+    file.write_bytes(file.read_bytes().replace(json.dumps(written).encode(), b'"mine"'))
+    setup(project, "codex", "--scope", "api")
+    assert first_hook(project, "codex")["commandWindows"] == "mine"
+
+
+def test_a_teammate_gets_none_of_the_local_settings(project):
     git(project, "init", "-q")
     before = project.files()
     setup(project, "claude")
-    command = config(project, ".claude/settings.json")["hooks"]["Stop"][0]["hooks"][0]["command"]
-    if not IS_WINDOWS:  # whose shells have no way in common to keep quiet
-        done = subprocess.run(
-            ["/bin/sh", "-c", command], env={"PATH": "/nowhere"}, capture_output=True
-        )
-        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    untracked = subprocess.check_output(
-        ["git", "status", "--short", "-uall"], cwd=project.root, text=True
-    )
+    untracked = git(project, "status", "--short", "-uall")
     assert "settings.json" in untracked and "settings.local.json" not in untracked
     setup(project, "claude", "--remove")
     assert project.files() == before
@@ -326,7 +348,7 @@ def test_the_released_setup_is_brought_up_to_date_and_goes_on_capturing(project)
     for path in (".claude/settings.json", ".claude/settings.local.json"):
         hooks = config(project, path)["hooks"]
         assert {"PreToolUse", "PostToolUse", "SubagentStart"} <= hooks.keys()
-        assert commands_in(hooks) == {"memtui hook --scope web" + HOOK_ENDING}
+        assert commands_in(hooks) == {"memtui hook --scope web"}
 
 
 def test_set_up_for_the_user_it_leaves_nothing_in_a_folder_without_memories(project, tmp_path):

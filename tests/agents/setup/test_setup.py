@@ -5,14 +5,15 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from memtui.agents.clients import CLIENTS
-from memtui.agents.clients.installed import QUIETLY, without_test
+from memtui.agents.clients.installed import bare_command
 from memtui.agents.json_text import JsonText
 from memtui.agents.setup import planning, program
 from memtui.agents.setup.changes import write_files
 from memtui.agents.setup.options import Options
 from memtui.engine import Conflict
+from memtui.engine.base.platform import set_mode
 from tests.agents.harness import event
-from tests.system import HOOK_ENDING, QUOTE, as_kept, mode_of
+from tests.system import QUOTE, as_kept, mode_of
 
 SETTINGS = """{
 \t"autoMemoryEnabled": true,
@@ -50,9 +51,9 @@ def config(project, path):
 
 
 def commands_in(hooks):
-    """The distinct command lines, without the part by which some yield to the server."""
+    """The distinct command lines, without what setup puts around them."""
     handlers = (handler for (group,) in hooks.values() for handler in group["hooks"])
-    return {without_test(handler["command"]) for handler in handlers if "command" in handler}
+    return {bare_command(handler["command"]) for handler in handlers if "command" in handler}
 
 
 def test_claude_gets_the_server_the_hooks_and_seven_commands(project, on_path):
@@ -65,14 +66,14 @@ def test_claude_gets_the_server_the_hooks_and_seven_commands(project, on_path):
             "hooks": [
                 {
                     "type": "command",
-                    "command": f"{test}memtui hook 2>/dev/null || true",
+                    "command": f"{test}memtui hook 2>${{null-/dev/null}}; exit 0; trap {{continue}}",
                     "timeout": 10,
                 }
             ]
         }
 
     def yielding(name):
-        return group(f'[ "$MEMTUI_SERVED_{name}" ] && exec cat >/dev/null; ')
+        return group(f"""eval '[ "$MEMTUI_SERVED_{name}" ] && exec cat >/dev/null'; """)
 
     session = {
         name: [group()]
@@ -81,7 +82,8 @@ def test_claude_gets_the_server_the_hooks_and_seven_commands(project, on_path):
     hooks = session | {
         "UserPromptSubmit": [yielding("USERPROMPTSUBMIT")],
         "PreToolUse": [
-            {"matcher": "Bash|Read|Edit|MultiEdit|Write|NotebookEdit"} | yielding("PRETOOLUSE")
+            {"matcher": "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit"}
+            | yielding("PRETOOLUSE")
         ],
         "PostToolUseFailure": [
             {"matcher": "|".join(CLIENTS["claude"].tools)} | yielding("POSTTOOLUSEFAILURE")
@@ -100,7 +102,7 @@ def test_claude_gets_the_server_the_hooks_and_seven_commands(project, on_path):
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_it_adds_only_its_own_keys_can_be_run_twice_and_leaves_no_trace(project, newline):
-    project.write(".claude/settings.json", SETTINGS.replace("\n", newline)).chmod(0o600)
+    set_mode(project.write(".claude/settings.json", SETTINGS.replace("\n", newline)), 0o600)
     project.write(".mcp.json", '{"mcpServers": {"other": {"command": "é"}}}')
     project.write(".claude/commands/memtui/save.md", "My own command")
     before = project.files()
@@ -133,7 +135,7 @@ def test_options_change_an_earlier_setup_and_the_users_additions_stay(project, o
     }
     hooks = config(project, ".claude/settings.json")["hooks"]
     assert "PostToolUse" not in hooks
-    assert commands_in(hooks) == {f"memtui hook --scope {QUOTE}red team{QUOTE}" + HOOK_ENDING}
+    assert commands_in(hooks) == {f"memtui hook --scope {QUOTE}red team{QUOTE}"}
 
 
 def test_an_entry_written_by_hand_keeps_its_environment(project, on_path):
@@ -181,7 +183,7 @@ def test_a_new_option_leaves_what_the_shell_expands_as_it_is(project, start):
     )
     setup(project, "claude", "--scope", "red team")
     hooks = config(project, ".claude/settings.json")["hooks"]
-    assert commands_in(hooks) == {f"{start} --scope {QUOTE}red team{QUOTE}{HOOK_ENDING}"}
+    assert commands_in(hooks) == {f"{start} --scope {QUOTE}red team{QUOTE}"}
 
 
 def test_new_hooks_take_the_scope_of_a_server_written_by_hand(project, on_path):
@@ -192,7 +194,7 @@ def test_new_hooks_take_the_scope_of_a_server_written_by_hand(project, on_path):
     setup(project, "claude")
     for file in CLIENTS["claude"].hook_files:
         hooks = config(project, f".claude/{file}")["hooks"]
-        assert commands_in(hooks) == {"memtui hook --scope web" + HOOK_ENDING}
+        assert commands_in(hooks) == {"memtui hook --scope web"}
 
 
 def test_it_says_what_would_keep_the_hooks_from_running(project, monkeypatch):
@@ -329,7 +331,7 @@ def test_in_the_home_folder_it_says_that_the_settings_are_for_every_project(proj
 
 
 def test_codex_gets_no_longer_a_timeout_at_the_end_than_it_allows(project):
-    earlier = {"type": "command", "command": "memtui hook --client codex" + QUIETLY, "timeout": 10}
+    earlier = {"type": "command", "command": "memtui hook --client codex", "timeout": 10}
     for present in ({}, {"SessionEnd": [{"hooks": [earlier]}]}):
         project.write(".codex/hooks.json", json.dumps({"hooks": present}))
         setup(project, "codex")
