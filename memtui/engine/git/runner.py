@@ -13,12 +13,14 @@ from typing import Literal
 from memtui.engine.base.errors import MemtuiError
 from memtui.engine.base.formatting import short_size
 from memtui.engine.base.paths import decoded_names, real_path
-from memtui.engine.base.platform import quote_word, runnable
+from memtui.engine.base.platform import quote_word, runnable, widen_pipe
 from memtui.engine.git.repository import Repository
 
 TIME_LIMIT = 30.0
 #: Git is stopped once it has written more than this.
 MAX_OUTPUT_BYTES = 500_000_000
+#: The reader gets one turn at the GIL for each read, so a small pipe would hold git back.
+_PIPE_BYTES = 1 << 20
 #: The first with `log --diff-merges`.
 _OLDEST_VERSION = (2, 31)
 
@@ -169,11 +171,12 @@ def _bounded_pipe(output: BytesIO) -> Iterator[int]:
     """A pipe that fills `output`. It closes past the limit, and that ends its writer."""
 
     def collect() -> None:
-        while output.tell() <= MAX_OUTPUT_BYTES and (piece := os.read(reading, 1 << 16)):
+        while output.tell() <= MAX_OUTPUT_BYTES and (piece := os.read(reading, _PIPE_BYTES)):
             output.write(piece)
         os.close(reading)
 
     reading, writing = os.pipe()
+    widen_pipe(reading, _PIPE_BYTES)
     collector = threading.Thread(target=collect, daemon=True)
     collector.start()
     try:

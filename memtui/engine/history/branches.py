@@ -7,8 +7,9 @@ from memtui.engine.git.runner import GitError, run_git, split_nul
 from memtui.engine.sources.active_folder import git_branch
 from memtui.engine.sources.source import is_local
 
-# They go on git's command line, and the files of one operation travel between branches together.
-_MAX_PATHS = 200
+# They go on git's command line, which on Windows holds 32,000 characters. The files of one
+# operation travel between branches together.
+_MAX_PATHS = 100
 
 
 def other_branch(project: Project, branch: str) -> str:

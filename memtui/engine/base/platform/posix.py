@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from stat import S_IMODE
 from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
 assert sys.platform != "win32"  # mypy reads no further for Windows
@@ -105,6 +106,24 @@ def wait_until_free(path: "Path") -> None:
 def remove_file(path: "Path") -> None:
     """Remove a file or a link, even a read-only one."""
     os.unlink(path)
+
+
+def mode_of(path: "str | Path", status: os.stat_result) -> int:
+    """The permission bits of a file that has this status."""
+    return S_IMODE(status.st_mode)
+
+
+def set_mode(path: "Path", mode: int) -> None:
+    """Set the permission bits. On Windows this cannot give others a right that they lack."""
+    os.chmod(path, mode)
+
+
+def restrict_new(path: "str | Path", mode: int) -> None:
+    """Enforce the mode that a file or folder was just made with. Windows ignores it at first."""
+
+
+def is_writable(path: "Path") -> bool:
+    return os.access(path, os.W_OK)
 
 
 def copy_owner(old: "Path", new: "Path") -> None:
@@ -210,6 +229,15 @@ def clipboard_commands() -> Iterator[str]:
 
 def prepare_streams() -> None:
     """Make the standard streams carry any text, and colours. Here they follow the locale."""
+
+
+def widen_pipe(descriptor: int, size: int) -> None:
+    """Let a pipe hold this many bytes, where the system allows it."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, size)
 
 
 def is_broken_pipe(error: BaseException) -> bool:

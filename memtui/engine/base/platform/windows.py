@@ -10,9 +10,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import wintypes
-from functools import partial
+from functools import cache, partial
 from io import TextIOWrapper
-from stat import FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_REPARSE_POINT, S_IWRITE
+from stat import FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_REPARSE_POINT, S_IMODE, S_IROTH, S_IWRITE
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 assert sys.platform == "win32"  # mypy reads no further for other systems
@@ -34,8 +34,11 @@ _PATIENCE_SECONDS = 2.0
 _TICKS_TO_EPOCH = 116_444_736_000_000_000
 
 _DEVICE_NAME = r"(?i)(?:con|conin\$|conout\$|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]) *(?:\..*)?"
+# In an access list as text: an inherited entry, or one for Everyone, Users or Authenticated Users.
+_OPEN_ENTRY = r"ID\w*;|;(?:WD|BU|AU)\)"
 
 # These have the values of their namesakes in Windows' headers.
+_WRITE_DATA = 0x2
 _APPEND_DATA = 0x4
 _READ_ATTRIBUTES = 0x80
 _WRITE_ATTRIBUTES = 0x100
@@ -202,8 +205,70 @@ def remove_file(path: "Path") -> None:
     when_free(os.unlink, path)
 
 
+def mode_of(path: "str | Path", status: os.stat_result) -> int:
+    # A file that takes no rights from its folder, and is not open to all, counts as private.
+    import win32security as security
+
+    wanted, rights = security.DACL_SECURITY_INFORMATION, ""
+    with suppress(security.error):  # FAT keeps none
+        rights = security.ConvertSecurityDescriptorToStringSecurityDescriptor(
+            security.GetFileSecurity(os.fspath(path), wanted), security.SDDL_REVISION_1, wanted
+        )
+    is_private = "(A;" in rights and not re.search(_OPEN_ENTRY, rights)
+    return S_IMODE(status.st_mode) & (0o700 if is_private else 0o755)
+
+
+def set_mode(path: "Path", mode: int) -> None:
+    if not mode & S_IROTH and path.is_dir():
+        import win32security as security
+
+        # A closed folder does not close its files here. Only this call passes rights down to them.
+        what = security.DACL_SECURITY_INFORMATION | security.PROTECTED_DACL_SECURITY_INFORMATION
+        rights = _private_rights().GetSecurityDescriptorDacl()
+        with suppress(security.error):
+            security.SetNamedSecurityInfo(
+                str(path), security.SE_FILE_OBJECT, what, None, None, rights, None
+            )
+    restrict_new(path, mode)
+    os.chmod(path, mode)  # which only sets whether it is read-only
+
+
+def restrict_new(path: "str | Path", mode: int) -> None:
+    if mode & S_IROTH:
+        return
+    import win32security as security
+
+    with suppress(security.error):  # FAT keeps none, and a file server may not let us set them
+        security.SetFileSecurity(str(path), security.DACL_SECURITY_INFORMATION, _private_rights())
+
+
+@cache
+def _private_rights() -> Any:
+    """Full rights for this user, the system and its administrators, as a profile has."""
+    import win32security as security
+
+    this_process = -1
+    token = security.OpenProcessToken(this_process, security.TOKEN_QUERY)
+    user = security.ConvertSidToStringSid(
+        security.GetTokenInformation(token, security.TokenUser)[0]
+    )
+    entries = "".join(f"(A;OICI;FA;;;{account})" for account in (user, "SY", "BA"))
+    return security.ConvertStringSecurityDescriptorToSecurityDescriptor(
+        f"D:P{entries}", security.SDDL_REVISION_1
+    )
+
+
+def is_writable(path: "Path") -> bool:
+    # `os.access` knows nothing of access lists or read-only drives.
+    try:
+        with _opened(path, _WRITE_DATA):  # of a folder, the right to add a file
+            return True
+    except OSError as error:
+        return error.winerror == _SHARING_VIOLATION
+
+
 def copy_owner(old: "Path", new: "Path") -> None:
-    """Do nothing. A new file takes its access rights from its folder, as the old one did."""
+    """Do nothing. Access here does not go by who owns a file."""
 
 
 def sync(paths: Iterable["str | Path"]) -> None:
@@ -300,6 +365,10 @@ def prepare_streams() -> None:
             stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
         elif stream is not sys.stdin:
             _kernel.SetConsoleMode(_handle_of(stream.fileno()), mode | _VIRTUAL_TERMINAL_PROCESSING)
+
+
+def widen_pipe(descriptor: int, size: int) -> None:
+    """Do nothing. A pipe keeps the size that it was made with."""
 
 
 def is_broken_pipe(error: BaseException) -> bool:
