@@ -9,11 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from memtui.engine.base import platform
+
 IS_WINDOWS = sys.platform == "win32"
-#: Around a word with spaces, in a command that the user is told to type.
-QUOTE = '"' if IS_WINDOWS else "'"
-#: What `setup` puts at the end of a hook's command.
-HOOK_ENDING = "" if IS_WINDOWS else " 2>/dev/null || true"
 #: Around a word with spaces, in a command that the user is told to type.
 QUOTE = '"' if IS_WINDOWS else "'"
 
@@ -51,28 +49,19 @@ def has_symlinks():
         return Path(folder, "link").is_symlink()
 
 
-def let_go(*libraries):
-    """Call it before a store is removed or replaced under these libraries.
-
-    Windows refuses that while they have it open. They open it again by themselves.
-    """
-    if IS_WINDOWS:
-        for library in libraries:
-            library.store.close()
-
-
 def mode_of(path):
-    return os.stat(path).st_mode & 0o777
+    return platform.mode_of(path, os.stat(path))
 
 
 def as_kept(mode):
     """What `mode_of` gives for a file with this mode.
 
-    Windows keeps only whether it is read-only.
+    Windows keeps only whether it is read-only, and whether others may read it.
     """
-    if IS_WINDOWS:
-        return 0o666 if mode & 0o200 else 0o444
-    return mode
+    if not IS_WINDOWS:
+        return mode
+    kept = 0o644 if mode & 0o200 else 0o444
+    return kept if mode & 0o004 else kept & 0o700
 
 
 @cache

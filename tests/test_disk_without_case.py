@@ -57,9 +57,8 @@ def test_a_rename_can_change_only_the_case_and_be_undone(blind):
     assert blind.open().get(kiln).path == "memory/kiln.md"
 
 
-@pytest.mark.parametrize("swaps_done", range(4))
-def test_a_change_of_case_that_fails_midway_loses_nothing(blind, monkeypatch, swaps_done):
-    before, perform, done = blind.files(), Swap.perform, []
+def fail_after(swaps_done, monkeypatch):
+    perform, done = Swap.perform, []
 
     def fail_in_turn(swap):
         if len(done) == swaps_done:
@@ -67,13 +66,62 @@ def test_a_change_of_case_that_fails_midway_loses_nothing(blind, monkeypatch, sw
         done.append(perform(swap))
 
     monkeypatch.setattr(Swap, "perform", fail_in_turn)
+
+
+@pytest.mark.parametrize("swaps_done", range(4))
+def test_a_change_of_case_that_fails_midway_loses_nothing(blind, monkeypatch, swaps_done):
+    before = blind.files()
+    fail_after(swaps_done, monkeypatch)
     assert "No space" in blind.run("rename", "memory/kiln.md", "Kiln", "--yes").err
     assert blind.files() == before
 
 
-def test_a_folder_is_not_renamed_to_its_own_name_in_another_case(blind):
+@pytest.fixture
+def nested(blind):
+    blind.write("memory/Ops/Deep/clay.md", "# Clay\n\nSee [the glaze](../../Ops/glaze.md).\n")
+    blind.write("memory/map.md", "# Map\n\nSee [the clay](Ops/Deep/clay.md).\n")
+    return blind
+
+
+def test_a_folder_can_change_only_its_case_and_that_be_undone(nested):
+    before, clay = nested.files(), nested.open().get("memory/Ops/Deep/clay.md").id
+    renamed = nested.run("rename", "memory/Ops", "ops", "--yes")
+    assert renamed.code == 0, renamed.err
+    after = nested.files()
+    assert after.keys() == {path.replace("Ops", "ops") for path in before}
+    assert b"(ops/Deep/clay.md)" in after["memory/map.md"]
+    assert b"Ops" not in b"".join(after.values())
+    assert nested.open().get(clay).path == "memory/ops/Deep/clay.md"
+    assert nested.run("undo").code == 0
+    assert nested.files() == before
+    assert nested.open().get(clay).path == "memory/Ops/Deep/clay.md"
+
+
+@pytest.mark.parametrize("swaps_done", range(3))
+def test_a_folders_change_of_case_that_fails_midway_is_taken_back(nested, monkeypatch, swaps_done):
+    before = nested.files()
+    fail_after(swaps_done, monkeypatch)
+    assert "No space" in nested.run("rename", "memory/Ops", "ops", "--yes").err
+    assert nested.files() == before
+
+
+def test_a_folder_that_is_left_between_its_two_names_is_put_back(nested, monkeypatch):
+    before, rename = nested.files(), os.rename
+
+    def fail_second_step(old, new):
+        if str(new).endswith("ops"):
+            raise OSError(28, "No space left on device")
+        rename(old, new)
+
+    monkeypatch.setattr(os, "rename", fail_second_step)
+    assert "No space" in nested.run("rename", "memory/Ops", "ops", "--yes").err
+    assert nested.files() == before
+
+
+def test_a_folder_with_other_files_keeps_its_case_since_their_links_would_break(blind):
+    blind.write("memory/Ops/kiln.png", b"")
     before = blind.files()
-    assert "Go by way of another name" in blind.run("rename", "memory/Ops", "ops", "--yes").err
+    assert "Move those out first" in blind.run("rename", "memory/Ops", "ops", "--yes").err
     assert blind.files() == before
 
 

@@ -11,6 +11,7 @@ from memtui.cli.commands import COMMANDS
 from memtui.cli.parser import build_parser
 from memtui.demo import write_demo
 from memtui.engine.storage.tables.sessions import Session
+from tests.system import require_git
 
 REFERENCE = Path(__file__).parent.parent / "docs/reference/json.md"
 FOR_ALL = "keys-that-any-command-may-print"
@@ -148,6 +149,7 @@ def test_the_others_take_no_json(command):
 
 
 def test_every_key_that_is_printed_is_in_its_commands_section(project, monkeypatch):
+    require_git()  # for the demo's history, and an audit
     write_demo(project.root)
     write_demo(project.root.parent / "other")
     monkeypatch.chdir(project.root)

@@ -13,6 +13,7 @@ import pytest
 from memtui.agents.setup import program
 from memtui.engine.base import platform
 from memtui.engine.sources.programs.claude_code import encoded
+from tests.agents.harness import hook
 from tests.support import MEMTUI, Project
 from tests.system import IS_WINDOWS
 
@@ -115,25 +116,58 @@ def test_an_editors_command_keeps_its_backslashes():
 
 
 @pytest.mark.parametrize("is_on_path", [True, False])
-@pytest.mark.parametrize("client", ["claude", "codex", "gemini"])
-def test_a_hook_is_plain_words_that_cmd_runs(kiln, monkeypatch, patient_hook, client, is_on_path):
+def test_codexs_hook_runs_in_cmd_and_is_quiet_without_memtui(
+    kiln, monkeypatch, patient_hook, is_on_path
+):
     if not is_on_path:
         monkeypatch.setattr(program, "find_program", lambda _name: None)
     kiln.note("rule", "Wear goggles.", tier="constitutional")
-    before = kiln.files()
-    assert kiln.run("setup", client, "--yes", "--no-index").code == 0
-    file = ".codex/hooks.json" if client == "codex" else f".{client}/settings.json"
-    command = json.loads(kiln.files()[file])["hooks"]["SessionStart"][0]["hooks"][0]["command"]
-    assert not set(command) & set("\\'\"|>&$%")
-    event = json.dumps(
-        {"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(kiln.root)}
-    )
-    done = subprocess.run(
-        command, shell=True, cwd=kiln.root, input=event.encode(), capture_output=True
-    )
-    assert b"Wear goggles." in done.stdout
-    assert kiln.run("setup", client, "--remove", "--yes").code == 0
-    assert kiln.files() == before
+    assert kiln.run("setup", "codex", "--yes", "--no-index").code == 0
+    (group,) = json.loads(kiln.files()[".codex/hooks.json"])["hooks"]["SessionStart"]
+    command = group["hooks"][0]["commandWindows"]
+    event = {"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(kiln.root)}
+
+    def run(line):
+        given = json.dumps(event).encode()
+        done = subprocess.run(line, shell=True, cwd=kiln.root, input=given, capture_output=True)
+        return done.returncode, done.stdout, done.stderr
+
+    assert b"Wear goggles." in run(command)[1]
+    assert run(command.replace(" hook ", "-missing hook ")) == (0, b"", b"")
+
+
+def test_claude_codes_powershell_tool_is_followed(kiln):
+    kiln.write("src/oven.py", "HEAT = 1200\n")
+    kiln.note("oven", "`src/oven.py` must never go above 1300.", tier="critical")
+    given = {"command": r"python .\src\oven.py"}
+    assert "1300" in hook(kiln, "PreToolUse", tool_name="PowerShell", tool_input=given)
+
+
+def readers_of(path):
+    """The accounts that have any right to a file."""
+    import win32security
+
+    wanted = win32security.DACL_SECURITY_INFORMATION
+    rights = win32security.GetFileSecurity(str(path), wanted).GetSecurityDescriptorDacl()
+    entries = (rights.GetAce(number) for number in range(rights.GetAceCount()))
+    return {win32security.ConvertSidToStringSid(entry[-1]) for entry in entries}
+
+
+def test_a_private_note_is_closed_to_others_until_that_is_undone(kiln):
+    import win32security
+
+    everyone, wanted = "S-1-1-0", win32security.DACL_SECURITY_INFORMATION
+    for path in (kiln.root, (kiln.root / NOTE).parent, kiln.root / NOTE):
+        shared = win32security.ConvertStringSecurityDescriptorToSecurityDescriptor(
+            "D:(A;OICI;FA;;;WD)", win32security.SDDL_REVISION_1
+        )
+        win32security.SetFileSecurity(str(path), wanted, shared)
+
+    assert kiln.run("set", NOTE, "--sensitivity", "private").code == 0
+    assert kiln.run("set", NOTE, "--tier", "critical").code == 0
+    assert everyone not in readers_of(kiln.root / NOTE) | readers_of(kiln.root / ".memtui")
+    assert (kiln.run("undo").code, kiln.run("undo").code) == (0, 0)
+    assert everyone in readers_of(kiln.root / NOTE)
 
 
 def test_its_own_files_are_in_the_profile(kiln, home, monkeypatch):

@@ -1,7 +1,8 @@
-import shutil
-import subprocess
+import shlex
 
 import pytest
+
+from tests.posix_shell import run_sh
 
 CASES = [
     ("sea", ["search"]),
@@ -15,11 +16,11 @@ CASES = [
 
 
 def completed(shell, script):
-    if not shutil.which(shell):
+    if run_sh(f"command -v {shell}").returncode:
         pytest.skip(f"{shell} is not installed")
-    return subprocess.run(
-        [shell, "-c", script], capture_output=True, text=True, check=True
-    ).stdout.splitlines()
+    done = run_sh(shlex.join([shell, "-c", script]))
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
 
 
 def test_bash(project):

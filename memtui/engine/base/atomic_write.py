@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 
-from memtui.engine.base.platform import sync, when_free
+from memtui.engine.base.platform import mode_of, restrict_new, set_mode, sync, when_free
 
 
 def make_folder(path: Path, mode: int = 0o777) -> list[Path]:
@@ -14,6 +14,7 @@ def make_folder(path: Path, mode: int = 0o777) -> list[Path]:
     missing = list(takewhile(lambda folder: not folder.exists(), (path, *path.parents)))
     for folder in reversed(missing):
         folder.mkdir(mode, exist_ok=True)
+        restrict_new(folder, mode)
     return [folder.parent for folder in missing]
 
 
@@ -24,6 +25,7 @@ def make_private_folder(path: Path) -> list[Path]:
 def write_new(path: str | Path, data: bytes, mode: int = 0o600) -> None:
     """Create a file that must not exist yet. It is not durable until `sync` has seen it."""
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        restrict_new(path, mode)
         file.write(data)
 
 
@@ -46,7 +48,7 @@ def rewrite(target: Path, data: bytes) -> None:
     make_folder(target.parent)
     with replacing(target, 0o666) as staged:
         if target.exists():  # before any content, which may hold the user's keys
-            staged.chmod(target.stat().st_mode)
+            set_mode(staged, mode_of(target, target.stat()))
         staged.write_bytes(data)
 
 

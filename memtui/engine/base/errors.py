@@ -85,7 +85,8 @@ def describe_error(error: BaseException) -> str:
 
 
 def is_disk_full(error: BaseException) -> bool:
-    no_room = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+    # On Windows, SQLite makes a file longer by the call with which it truncates one.
+    no_room = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_TRUNCATE)
     return getattr(error, "sqlite_errorcode", 0) in no_room or getattr(error, "errno", 0) in (
         ENOSPC,
         EDQUOT,

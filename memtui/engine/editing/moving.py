@@ -44,6 +44,8 @@ class Mover:
         self.project = self.catalog.store.project
         self.sources = find_sources(self.project, self.catalog.store.settings)
         self.folders: dict[str, str] = {}
+        #: The folders that only change their case, on a disk that takes both names for one.
+        self._respelled: dict[str, str] = {}
         self._placed: dict[int, Draft] = {}
 
     @property
@@ -55,9 +57,8 @@ class Mover:
         """Move a memory, or a folder with all that is below it, as `mv` does."""
         folders = self._folders_named(target)
         for old in folders:
-            self._move_folder(
-                old, f"{self._directory(folder, self._source_at(old))}/{posixpath.basename(old)}"
-            )
+            directory = self._as_listed(self._directory(folder, self._source_at(old)))
+            self._move_folder(old, f"{directory}/{posixpath.basename(old)}")
         if not folders:
             memory = self._single(target)
             directory = self._directory(folder, self._source_at(posixpath.dirname(memory.path)))
@@ -140,6 +141,14 @@ class Mover:
     def _as_listed(self, path: str) -> str:
         return as_listed(self.project, self.sources, path)
 
+    def _as_wanted(self, folder: str) -> str:
+        """A folder as it is listed once this change is made."""
+        listed = self._as_listed(folder)
+        for old, new in self._respelled.items():
+            if f"{listed}/".startswith(f"{old}/"):
+                return new + listed[len(old) :]
+        return listed
+
     def _is_folder(self, path: str) -> bool:
         return self.project.absolute(path).is_dir()
 
@@ -153,9 +162,10 @@ class Mover:
     def _move_folder(self, old: str, new: str) -> None:
         if new.startswith(old + "/"):
             raise InvalidInput(f"{old} cannot be moved into itself.")
-        if new != old and self._as_listed(new) == old:
-            raise Conflict(f"This disk takes {new} for {old}. Go by way of another name.")
-        new = self._as_listed(new)
+        is_respelled = new != old and self._as_listed(new) == old
+        if is_respelled:
+            self._respelled[old] = new
+        new = self._as_wanted(new)
         members = self._members(old)
         for memory in members:
             self._place(memory, new, memory.path[len(old) + 1 :])
@@ -167,6 +177,11 @@ class Mover:
                 for name in (*names, *below)
             ):
                 self.folders[stored] = new + stored[len(old) :]
+        if is_respelled and old not in self.folders:
+            raise Conflict(
+                f"{old} also holds files that are not memories, and this disk cannot have {new} "
+                "beside it. Move those out first."
+            )
         if old not in self.folders:
             self.change.notes.append(
                 f"{old} also holds files that are not memories. They stay where they are."
@@ -178,7 +193,7 @@ class Mover:
         Below `specs/`, a folder keeps its memories in a `memory/` of its own.
         """
         folder, name = posixpath.split(self.project.relative(f"{directory}/{below}"))
-        folder = self._as_listed(folder)  # links to `ops/` for `Ops/` would break in a clone
+        folder = self._as_wanted(folder)  # links to `ops/` for `Ops/` would break in a clone
         whole = posixpath.join(folder, name)
         sources = with_moved_imports(self.project, self.sources, [(memory.path, whole)])
         for path in (whole, f"{folder}/memory/{name}"):
@@ -227,7 +242,7 @@ class Mover:
         for draft in moving:
             folder, name = posixpath.split(draft.path)
             holder = present(folder).get(folded_name(name))
-            if holder and holder != draft.memory.path:
+            if holder and self._as_listed(holder) != draft.memory.path:
                 raise Conflict(
                     f"{draft.memory.path} cannot become {draft.path}: {holder} has that name."
                 )

@@ -15,6 +15,7 @@ from memtui.engine.base.atomic_write import replacing
 from memtui.engine.base.errors import Conflict, InvalidInput, UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.paths import expand_home, is_absolute, real_path
+from memtui.engine.base.platform import mode_of
 from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import content_hash
 from memtui.engine.exchange.intake import Remark
@@ -118,13 +119,14 @@ def _write_memory(
     report.memories += 1
     if memory.is_confidential:
         report.sensitive += 1
-    status = library.store.project.absolute(memory.path).stat()
+    file = library.store.project.absolute(memory.path)
+    status = file.stat()
     return {
         "id": memory.id,
         "path": memory.path,
         "title": memory.title,
         "sha256": content_hash(data),
-        "mode": stat.S_IMODE(status.st_mode),
+        "mode": mode_of(file, status),
         "mtime_ns": status.st_mtime_ns,
     }
 

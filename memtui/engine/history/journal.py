@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from posixpath import basename
 
 from memtui.engine.base.errors import (
     EXPECTED_ERRORS,
@@ -171,8 +172,16 @@ class Journal:
     def _swaps(self, files: list[FileChange]) -> list[Swap]:
         tag = os.urandom(4).hex()
         swaps: dict[str, Swap] = {}  # by text, since two of Windows' paths are equal in any case
+        respelled = self._respelled(files)
+        vacated = {old.path for old in respelled.values()}
         for number, (_, stored_path, _, before, after) in enumerate(files):
             path = self.store.project.absolute(stored_path)
+            if stored_path in vacated:
+                continue
+            if old := respelled.get(stored_path):
+                old_folder = self.store.project.absolute(old.path).parent.as_posix()
+                swaps[str(path)] = Swap(path, old.before, after, f"{tag}-{number}", old_folder)
+                continue
             target = Path(real_path(path.parent), path.name)
             # Write through the link.
             if before and after and before.link and before.link == after.link:
@@ -191,6 +200,21 @@ class Journal:
         return sorted(
             needed, key=lambda swap: not swap.before or folded_name(str(swap.target)) not in coming
         )
+
+    def _respelled(self, files: list[FileChange]) -> dict[str, FileChange]:
+        """For each new path that differs from a removed one only by its folder's case, that removal.
+
+        A disk that ignores case has both at one place, so the file stays and the folder is renamed.
+        """
+        removals = {folded_name(file.path): file for file in files if not file.after}
+        respelled = {}
+        for file in files:
+            old = removals.get(folded_name(file.path))
+            if not old or file.before or basename(old.path) != basename(file.path):
+                continue
+            if os.path.lexists(self.store.project.absolute(file.path)):
+                respelled[file.path] = old
+        return respelled
 
     def _swap_files(self, swaps: list[Swap]) -> None:
         read = self.store.versions.read

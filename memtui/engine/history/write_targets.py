@@ -74,8 +74,8 @@ def observe_inside(
     and its sources.
     """
     file = project.absolute(path)
-    if os.path.basename(as_listed(project, sources, path)) != file.name:
-        return None, b""  # the file that this disk would give has a name of its own
+    if as_listed(project, sources, path) != path:
+        return None, b""  # the file that this disk would give has a path of its own
     if stays_inside(project, sources, file):
         return observe(file)
     if not stays_inside(project, sources, file.parent):

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.paths import is_absolute, join_path
+from memtui.engine.base.platform import mode_of
 from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import decode, is_same_text, split_lines
 from memtui.engine.index.freshness import IndexLag
@@ -185,8 +185,9 @@ class ChangeRecorder:
     def _text(self, file: SeenFile) -> HeldVersion:
         mode = mtime_ns = None
         with suppress(OSError):
-            status = os.stat(join_path(self.store.project.root, file.path))
-            mode, mtime_ns = stat.S_IMODE(status.st_mode), status.st_mtime_ns
+            path = join_path(self.store.project.root, file.path)
+            status = os.stat(path)
+            mode, mtime_ns = mode_of(path, status), status.st_mtime_ns
         return HeldVersion(file.memory_id, file.hash, file.title, mode, mtime_ns, file.data)
 
     def _index_line(self, path: str) -> str:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.paths import expand_home, normal_path, real_path
+from memtui.engine.base.platform import name_problem
 from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import read_text
 from memtui.engine.base.words import estimate_tokens
@@ -215,7 +216,8 @@ class Start:
         self, importer: StartFile, line: int, target: str, folder: Path | None = None
     ) -> StartFile | None:
         """List the file that an import names, from a folder: by default the importing file's."""
-        if not target.isprintable():
+        # Windows would give `a.md` for `a.md.`, which the clients take as it is written.
+        if not target.isprintable() or name_problem(os.path.basename(target)):
             return None
         place = (folder or importer.place.parent) / expand_home(target)
         file = self.add(place, "import", named_by=importer.place)

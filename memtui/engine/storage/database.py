@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -9,8 +10,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from memtui.engine.base.atomic_write import replacing
-from memtui.engine.base.errors import DamagedDatabase, StoreError
+from memtui.engine.base.atomic_write import replacing, write_new
+from memtui.engine.base.errors import DamagedDatabase, StoreBusy, StoreError
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -20,6 +21,8 @@ STATE_FILE = "state.sqlite"
 INDEX_FILE = "index.sqlite"
 SESSIONS_FILE = "sessions.sqlite"
 VERSIONS_FILE = "versions.sqlite"
+#: Written when a database was filled anew in the same file, so that other processes open it again.
+RENEWED_FILE = "renewed"
 #: Where formats 1 and 2 kept the versions. See `upgrade.py`.
 OBJECTS_FOLDER = "objects"
 #: A key of the state's `meta`. See `added_sources.py`.
@@ -27,6 +30,8 @@ ADDED_SOURCES = "added_sources"
 
 _OLDEST_SQLITE = (3, 34)
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
+#: Where a file's header says how it is journalled, and what it says for a write-ahead log.
+_JOURNAL_MODE, _WAL_MODE = slice(18, 20), b"\2\2"
 #: The only kind of trigger that memtui makes.
 _CASCADE = (
     r"CREATE TRIGGER \w+ AFTER DELETE ON \w+ BEGIN(\s+DELETE FROM \w+ WHERE \w+ = old\.id;)+\s+END"
@@ -56,7 +61,8 @@ def require_recent_sqlite() -> None:
 
 def connect(path: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
     if not os.path.exists(path):
-        path.touch(mode=0o600)  # SQLite gives its side files the same mode
+        with suppress(FileExistsError):
+            write_new(path, b"")  # it is private, and SQLite gives its side files the same mode
     _drop_foreign_journal(f"{path}-journal")
     connection = sqlite3.connect(path, timeout=timeout, isolation_level=None)
     connection.row_factory = sqlite3.Row
@@ -152,6 +158,15 @@ def enable_wal(connection: sqlite3.Connection) -> None:
 
 def copy_database(source: sqlite3.Connection, target: Path) -> None:
     """Copy a database wholly or not at all, and never a damaged one over a sound one."""
+    try:
+        _replace_with_copy(source, target)
+    except PermissionError as error:
+        if error.filename != str(target):
+            raise
+        _overwrite(source, target)
+
+
+def _replace_with_copy(source: sqlite3.Connection, target: Path) -> None:
     with replacing(target) as staged:
         with closing(connect(staged)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
@@ -164,6 +179,57 @@ def copy_database(source: sqlite3.Connection, target: Path) -> None:
                 # Reading plays it back now, so the old one is sound until it is replaced.
                 integrity_problems(old)
             journal.unlink(missing_ok=True)
+
+
+def _overwrite(source: sqlite3.Connection, target: Path) -> None:
+    """Fill a database that another process has open, which Windows neither replaces nor removes."""
+
+    def stop_if_busy(status: int, *_pages: int) -> None:
+        if status == sqlite3.SQLITE_BUSY:  # or the backup would try again for ever
+            raise StoreBusy(f"Another program has locked {target}. End it, and try again.")
+
+    with closing(connect(target)) as old:
+        is_damaged = bool(integrity_problems(old))
+    if is_damaged:
+        _blank_first_page(target)
+    with closing(connect(target)) as copy:
+        source.backup(copy, progress=stop_if_busy)
+    target.with_name(RENEWED_FILE).write_bytes(b"")
+
+
+def _blank_first_page(path: Path) -> None:
+    """Make a damaged file read as an empty database, since SQLite writes to no other."""
+    with closing(_empty_database()) as empty:
+        page = bytearray(empty.serialize())
+    if os.path.exists(f"{path}-wal"):  # the other process goes on using the log, so we must too
+        page[_JOURNAL_MODE] = _WAL_MODE
+    with open(path, "r+b") as file:
+        file.write(page)
+
+
+def _empty_database() -> sqlite3.Connection:
+    empty = sqlite3.connect(":memory:")
+    empty.execute("PRAGMA user_version = 0")  # which makes its first page
+    return empty
+
+
+def keep_damaged(path: Path) -> Path:
+    """Keep a damaged database under another name, which is returned. The caller makes a new one."""
+    kept = path.with_suffix(f".damaged-{time.strftime('%Y%m%d-%H%M%S')}.sqlite")
+    try:
+        os.rename(path, kept)
+    except PermissionError:  # Windows renames no file that another process has open
+        shutil.copy(path, kept)
+    return kept
+
+
+def reset_database(path: Path) -> None:
+    """Empty a database that can be made again, even if another process has it open."""
+    try:
+        remove_database(path)
+    except PermissionError:
+        with closing(_empty_database()) as empty:
+            _overwrite(empty, path)
 
 
 def remove_unfinished_writes(folder: Path) -> None:

@@ -20,11 +20,13 @@ from typing import NamedTuple
 
 from memtui.engine.base.atomic_write import make_folder, write_new
 from memtui.engine.base.errors import Conflict
-from memtui.engine.base.paths import is_other_spelling
+from memtui.engine.base.paths import as_on_disk, is_other_spelling
 from memtui.engine.base.platform import (
     copy_owner,
+    mode_of,
     open_to_read,
     remove_file,
+    set_mode,
     sync,
     wait_until_free,
     when_free,
@@ -39,6 +41,7 @@ from memtui.engine.storage.tables import intents
 
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.ENOSYS, errno.EINVAL)
 _KEPT_NAME_BYTES = 220
+_BETWEEN_CASES = ".memtui-renaming"
 
 
 class FileState(NamedTuple):
@@ -62,7 +65,7 @@ def observe(path: Path) -> tuple[FileState | None, bytes]:
                 raise Conflict(f"{path} is not a regular file.")
             with open(open_to_read(path), "rb") as file:
                 data = file.read()
-            mode = stat.S_IMODE(status.st_mode)
+            mode = mode_of(path, status)
             return FileState(content_hash(data), mode, status.st_mtime_ns, link), data
     return (FileState("", link=link) if link else None), b""
 
@@ -76,6 +79,8 @@ class Swap:
     after: FileState | None
     #: Makes the names of the two side files unique.
     tag: str
+    #: The target's folder as it was spelled, if the swap changes only the case of that.
+    old_folder: str = ""
 
     @property
     def staged(self) -> Path:
@@ -98,6 +103,8 @@ class Swap:
             if not self.after:
                 when_free(os.rename, self.target, self.displaced)
             elif self.before:
+                if self.old_folder:
+                    _respell(self.old_folder, self.target.parent.as_posix())
                 self._replace()
             elif not _link(self.staged, self.target):  # unlike a rename, a link never overwrites
                 if os.path.lexists(self.target):
@@ -121,6 +128,8 @@ class Swap:
         If another program has written to the target since, both versions stay, and the path of the
         older one is returned.
         """
+        if self.old_folder and any((top / _BETWEEN_CASES).exists() for top in self.target.parents):
+            _respell(self.target.parent.as_posix(), self.old_folder)
         ours = _holds(self.target, self.after)
         swapped = os.path.lexists(self.displaced) and not os.path.lexists(self.staged)
         kept = None
@@ -141,6 +150,8 @@ class Swap:
             sync([] if self.before.link else [self.staged])
             when_free(os.replace, self.staged, self.target)
         self._discard_side_files()
+        if self.old_folder:
+            _respell(self.target.parent.as_posix(), self.old_folder)
         return kept
 
     def finish(self) -> Path | None:
@@ -179,9 +190,13 @@ def declare_swaps(
     store: Store, kind: str, swaps: list[Swap], *, committed: bool = False
 ) -> int | None:
     """Record what an operation is about to do to files, and return the id of its intent."""
-    entries = [
-        (store.project.relative(swap.target), swap.before, swap.after, swap.tag) for swap in swaps
-    ]
+    relative = store.project.relative
+    entries = []
+    for swap in swaps:
+        entry = [relative(swap.target), swap.before, swap.after, swap.tag]
+        if swap.old_folder:
+            entry.append(relative(swap.old_folder))
+        entries.append(entry)
     return intents.add(store.state, kind, json.dumps(entries), committed=committed)
 
 
@@ -227,13 +242,15 @@ def _drop_intent(store: Store, intent: int | None, swaps: list[Swap]) -> None:
 def _declared_swaps(store: Store, declared: str) -> Iterator[Swap]:
     """The swaps of an intent whose paths are still inside the sources, which may have changed."""
     sources = find_sources(store.project, store.settings)
-    for path, before, after, tag in json.loads(declared):
+    for path, before, after, tag, *old_folder in json.loads(declared):
         swap = Swap(
             store.project.absolute(path),
             before and FileState(*before),
             after and FileState(*after),
             tag,
         )
+        if old_folder:
+            swap.old_folder = store.project.absolute(old_folder[0]).as_posix()
         if path.lower().endswith(SUFFIXES) and stays_inside(
             store.project, sources, swap.target.parent
         ):
@@ -252,6 +269,19 @@ def erase(path: Path) -> None:
         remove_file(path)
 
 
+def _respell(old: str, new: str) -> None:
+    """Give a folder its new case, on a disk that takes both names for one. Safe to repeat."""
+    above = ""
+    for old_name, name in zip(old.split("/"), new.split("/"), strict=False):
+        if old_name != name:
+            between = above + _BETWEEN_CASES  # some disks do nothing if asked in one step
+            if (listed := as_on_disk(name, above)) != name:
+                when_free(os.rename, above + listed, between)
+            if os.path.isdir(between):
+                when_free(os.rename, between, above + name)
+        above += f"{name}/"
+
+
 def _holds(path: Path, expected: FileState | None) -> bool:
     if os.path.exists(path) and not path.is_file():
         return False
@@ -267,11 +297,12 @@ def _create(
     if state.link:
         path.symlink_to(state.link)
         return
-    write_new(path, read(state.hash), 0o666 if state.mode is None else 0o600)
+    # Its group gets no rights before it has the right owner.
+    write_new(path, read(state.hash), 0o666 if state.mode is None else 0o600 | state.mode & 0o004)
     with suppress(OSError):  # there is no old file, or only root could give the new one away
         copy_owner(owned_like, path)
-    if state.mode is not None and stat.S_IMODE(path.stat().st_mode) != state.mode:
-        path.chmod(state.mode & 0o777)  # never setuid, whatever a stranger's journal says
+    if state.mode is not None and mode_of(path, path.stat()) != state.mode:
+        set_mode(path, state.mode & 0o777)  # never setuid, whatever a stranger's journal says
     if state.mtime_ns is not None:
         os.utime(path, ns=(state.mtime_ns, state.mtime_ns))
 

@@ -17,6 +17,7 @@ from memtui.engine.base.errors import (
     describe_error,
     is_disk_full,
 )
+from memtui.engine.base.formatting import counted
 from memtui.engine.base.paths import expand_home
 from memtui.engine.base.platform import file_lock, folder_id, free_bytes
 from memtui.engine.base.progress import stage
@@ -37,7 +38,13 @@ from memtui.engine.storage.database import (
 )
 from memtui.engine.storage.opening import trust
 from memtui.engine.storage.opening.in_git import is_tracked
-from memtui.engine.storage.opening.location import Location, fallback, locate_store, prepare_folder
+from memtui.engine.storage.opening.location import (
+    Location,
+    fallback,
+    locate_store,
+    prepare_folder,
+    read_only_fallback,
+)
 from memtui.engine.storage.tables.usage import LISTS_SEEN, lists_folder
 
 if TYPE_CHECKING:
@@ -97,6 +104,11 @@ class Store:
             cause = f"{self.state_path} was not written by memtui ({error}), so it is not used."
             cure = "Searching works. To change memories, set it aside: `memtui recover --fresh`."
             self._open_at(fallback(self.project, "foreign", cause, cure), offer_recovery)
+        except PermissionError as error:
+            # A sandbox or a drive may refuse a new folder that the permissions allow.
+            if error.filename != str(self.project.store_folder):
+                raise
+            self._open_at(read_only_fallback(self.project), offer_recovery)
         if self.read_only and self.location.kind != "read-only":
             self.notices.append(f"{self.location.cause} {self.location.cure}")
 
@@ -344,7 +356,9 @@ class Store:
             self.project.root,
             self.project.store_folder / STATE_FILE,
         )
-        return [_inode(path) for path in paths]
+        # On Windows, a repair and `git clean` both leave the open databases where they are.
+        signs = (self.folder / database.RENEWED_FILE, self.folder / trust.IGNORE_FILE)
+        return [*map(_inode, paths), *map(_modified, signs)]
 
     def _open_state(self, offer_recovery: RecoveryOffer) -> sqlite3.Connection:
         if self.read_only or not self.state_path.exists():
@@ -367,7 +381,7 @@ class Store:
             self.id = trust.checked_id(state)
             if not self.read_only and not trust.is_sealed(state, self.folder):
                 with self._locked():
-                    self.notices += trust.adopt(state, self.folder)
+                    self._adopt(state, is_current=version == STATE.version)
         except sqlite3.DatabaseError as error:
             if database.is_corruption(error):
                 raise self.damaged_state(error) from error
@@ -375,6 +389,23 @@ class Store:
         if version < STATE.version:
             self._upgrade_state(state, version)
         return state
+
+    def _adopt(self, state: sqlite3.Connection, *, is_current: bool) -> None:
+        """Seal the state. First bring back what `git clean` took, if it had to leave the state.
+
+        It must on Windows, while a process has that open.
+        """
+        if not (is_current and self.location.kind == "own" and self.recovery.exists):
+            self.notices += trust.adopt(state, self.folder)
+            return
+        if restored := self.recovery.restore_beside(state, self.folder):
+            memories = counted(restored, "private memory")
+            self.notices.append(f"Restored {memories} from the recovery copy.")
+        is_copied = self.recovery.seal() == database.read_meta(state, "seal")
+        self.notices += trust.adopt(state, self.folder)
+        if is_copied:  # by its seal, the state is known as the user's own after the next clean
+            with suppress(*EXPECTED_ERRORS):
+                self.recovery.refresh(state, self.versions, ())
 
     def _upgrade_state(self, state: sqlite3.Connection, version: int) -> None:
         from memtui.engine.storage.added_sources import AddedSources
@@ -457,10 +488,17 @@ class Store:
                     raise StoreError(
                         f"{self.index_path} is not a memtui index. It was left untouched."
                     )
-        database.remove_database(self.index_path)
+        database.reset_database(self.index_path)
         self.notices.append(
             f"The index was damaged ({reason}) and is being rebuilt from the files."
         )
+
+
+def _modified(path: Path) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0
 
 
 def _inode(path: Path) -> int:

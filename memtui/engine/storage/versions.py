@@ -7,7 +7,6 @@ and lets go of them as it changes.
 
 import os
 import sqlite3
-import time
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
@@ -15,11 +14,18 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from memtui.engine.base.atomic_write import make_private_folder, replacing
+from memtui.engine.base.atomic_write import make_private_folder
 from memtui.engine.base.errors import StoreError
 from memtui.engine.base.progress import counting
 from memtui.engine.base.text_files import content_hash
-from memtui.engine.storage.database import VERSIONS_FILE, connect, is_corruption, transaction
+from memtui.engine.storage.database import (
+    VERSIONS_FILE,
+    connect,
+    copy_database,
+    is_corruption,
+    keep_damaged,
+    transaction,
+)
 
 #: A file with other tables counts as damaged, so a change here needs a step in `upgrade.py`.
 _SCHEMA = (
@@ -291,9 +297,8 @@ class Versions:
 
     def _start_anew(self) -> None:
         self._disconnect()
-        self.path.rename(
-            self.path.with_name(f"versions.damaged-{time.strftime('%Y%m%d-%H%M%S')}.sqlite")
-        )
+        keep_damaged(self.path)
+        self._create()
         self.was_damaged = True
         if self.spare:
             self.copy_from(self.spare, self.spare.lasting())
@@ -316,12 +321,11 @@ class Versions:
         """Build the file elsewhere and move it into place, so that no reader sees half of it."""
         make_private_folder(self.path.parent)
         Path(f"{self.path}-journal").unlink(missing_ok=True)  # it is of a file that is gone
-        with replacing(self.path) as staged, closing(connect(staged)) as database:
-            database.execute("PRAGMA journal_mode = OFF")
-            database.execute("PRAGMA synchronous = OFF")
+        with closing(sqlite3.connect(":memory:")) as database:
             database.execute("PRAGMA auto_vacuum = FULL")
             for statement in _SCHEMA:
                 database.execute(statement)
+            copy_database(database, self.path)
         self._inode = os.stat(self.path).st_ino
 
     def _connect(self) -> sqlite3.Connection:

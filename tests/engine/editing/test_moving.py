@@ -5,6 +5,7 @@ import os
 import pytest
 
 from memtui.engine import Conflict, InvalidInput
+from memtui.engine.base.platform import set_mode
 from tests.git import git
 from tests.system import as_kept, mode_of
 
@@ -102,7 +103,7 @@ def test_a_new_name_does_not_take_over_the_links_of_its_namesake(project):
 
 def test_id_counts_history_date_and_mode_stay(project):
     path = project.note("kiln", "Hot.", days_old=40)
-    (project.root / path).chmod(0o640)
+    set_mode((project.root / path), 0o640)
     library = project.open()
     library.load(path)
     library.editor.vote(path, useful=True)

@@ -197,7 +197,8 @@ class TestUntrustedArchives:
         )
         report = import_from(other.open(), archive)
         assert report.added == ["memory/b.md"] and not (home / "a.md").exists()
-        assert (other.root / "memory/b.md").lstat().st_mode == 0o100000 | as_kept(0o664)
+        assert not (other.root / "memory/b.md").is_symlink()
+        assert mode_of(other.root / "memory/b.md") == as_kept(0o664)
 
     def test_a_file_and_a_folder_of_one_name(self, other, archive):
         report = import_from(

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from memtui.engine import Conflict, InvalidInput
+from memtui.engine.base.platform import set_mode
 from memtui.engine.history import journal
 from memtui.engine.history.change import Change, FileWrite
 from memtui.engine.storage.file_swap import Swap
@@ -24,7 +25,7 @@ def any_file_system(request, monkeypatch):
 
 def test_mode_mark_and_line_endings_survive_every_kind_of_write(project, any_file_system):
     file = project.write("memory/rules.md", ORIGINAL)
-    file.chmod(0o640)
+    set_mode(file, 0o640)
     mtime, library = file.stat().st_mtime_ns, project.open()
 
     library.editor.set([1], tier="critical", text="Lint first.\nThen tag.")
@@ -42,12 +43,16 @@ def test_mode_mark_and_line_endings_survive_every_kind_of_write(project, any_fil
     )
 
 
-@pytest.mark.skipif(IS_WINDOWS or os.geteuid() != 0, reason="only root can give a file away")
-def test_root_does_not_take_a_file_from_its_owner(project):
+@pytest.mark.skipif(not IS_WINDOWS and os.geteuid() != 0, reason="only root can give a file away")
+def test_an_edit_does_not_change_whose_file_it_is(project):
     file = project.write("memory/rules.md", ORIGINAL)
-    os.chown(file, 4321, 4321)
+    if IS_WINDOWS:  # where that is said by its list of rights
+        set_mode(file, 0o600)
+    else:
+        os.chown(file, 4321, 4321)
+    before = (file.stat().st_uid, file.stat().st_gid, mode_of(file))
     project.open().editor.set([1], tier="critical")
-    assert (file.stat().st_uid, file.stat().st_gid) == (4321, 4321)
+    assert (file.stat().st_uid, file.stat().st_gid, mode_of(file)) == before
 
 
 def test_a_memory_that_turns_private_is_for_its_owner_alone(project):
@@ -64,7 +69,7 @@ def test_an_undo_keeps_a_later_change_of_mode(project):
     file = project.write("memory/rules.md", ORIGINAL)
     library = project.open()
     library.editor.set([1], tier="critical")
-    file.chmod(0o600)
+    set_mode(file, 0o600)
     library.history.undo()
     assert (file.read_bytes(), mode_of(file)) == (ORIGINAL, as_kept(0o600))
 

@@ -16,21 +16,29 @@ def test_hostile_text_is_read_within_a_cap_on_time_and_memory():
     assert done.returncode == 0, f"stopped at: {done.stdout.splitlines()[-1:]}\n{done.stderr}"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+# Each prints the most memory that its process has had, in kB.
+PRINT_PEAK = {
+    "linux": "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])",
+    "darwin": "import resource as r; print(r.getrusage(r.RUSAGE_SELF).ru_maxrss // 1024)",
+    "win32": "import win32process as p; print(p.GetProcessMemoryInfo(-1)['PeakWorkingSetSize'] // 1024)",
+}
+
+
 def test_many_chunks_and_one_huge_line_are_embedded_in_little_memory(project, real_model):
     for file in range(2):
         project.write(
             f"memory/{file}.md", "".join(f"## Fact {file} {n}\nIt is so.\n" for n in range(300))
         )
     project.write("memory/line.md", "word " * 400_000)
-    script = "import sys; from memtui.cli.main import main; main(sys.argv[1:]); print(open('/proc/self/status').read())"
+    script = "import sys; from memtui.cli.main import main; main(sys.argv[1:]); "
+    script += PRINT_PEAK[sys.platform]
     done = subprocess.run(
         [sys.executable, "-c", script, "--root", project.root, "index"],
         capture_output=True,
         text=True,
     )
     assert "3 with vectors" in done.stdout, done.stderr
-    assert int(done.stdout.partition("VmHWM:")[2].split()[0]) < 500_000  # kB
+    assert 50_000 < int(done.stdout.split()[-1]) < 500_000
 
 
 def test_past_the_limit_on_sections_the_rest_is_plain_text():

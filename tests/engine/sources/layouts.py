@@ -27,7 +27,7 @@ class Layout(NamedTuple):
             below = path.replace("{slug}", encoded(root))
             file = home / below[2:] if path.startswith("~/") else root / below
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text, encoding="utf-8")
+            file.write_bytes(text.encode())
         for path, target in self.links:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).symlink_to(target)

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import tempfile
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -401,13 +403,13 @@ class TestDriftOfClaudeFolders:
         (entry,) = api.run("sources", "--json").json["sources"]
         assert entry["status"] == "available" and f"ambiguous: {twin}" in entry["note"]
 
-    def test_a_long_path_is_matched_by_the_part_that_is_kept(self, project, home):
+    def test_a_long_path_is_matched_by_the_part_that_is_kept(self, project, monkeypatch):
         deep = Project(project.root / ("x" * (205 - len(str(project.root)))), project.clock)
-        write(
-            home / ".claude/projects" / f"{encoded(deep.root)[:200]}-1a2b3c" / "memory",
-            {"a.md": TOPIC},
-        )
-        (entry,) = deep.run("sources", "--json").json["sources"]
+        with tempfile.TemporaryDirectory() as short:  # Windows may allow only 260 characters
+            monkeypatch.setenv("CLAUDE_CONFIG_DIR", short)
+            store = Path(short, "projects", f"{encoded(deep.root)[:200]}-1a2b3c", "memory")
+            write(store, {"a.md": TOPIC})
+            (entry,) = deep.run("sources", "--json").json["sources"]
         assert entry["name"] == "claude-code" and "cut short" in entry["note"]
 
     @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 
@@ -10,13 +9,14 @@ from memtui.engine import startup_of
 from memtui.engine.base.project import Project
 from memtui.engine.base.words import estimate_tokens
 from tests.engine.sources.layouts import LAYOUTS, MEMORY, Layout, filler
+from tests.git import git
 
 WORDS = "Fire the kiln slowly, and let it cool overnight.\n"
 
 
 @pytest.fixture
 def lay_out(project, home):
-    subprocess.run(["git", "init", "-q"], cwd=project.root, check=True)
+    project.write(".git/HEAD", "ref: refs/heads/main\n")
     return lambda files: Layout("", files, {}).write(project.root, home)
 
 
@@ -124,9 +124,8 @@ def test_an_outside_file_that_the_project_names_is_listed_and_not_read(project, 
 
 def test_a_worktree_shares_the_memory_and_not_the_files_above_it(project, lay_out):
     lay_out({"CLAUDE.md": WORDS, MEMORY: "- Cone six.\n"})
-    git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.org"]
-    for command in ("add -A", "commit -qm start", "worktree add -q .claude/worktrees/side"):
-        subprocess.run([*git, *command.split()], cwd=project.root, check=True)
+    for command in ("init", "add -A", "commit -m start", "worktree add .claude/worktrees/side"):
+        git(project, *command.split())
     side = Project(project.root / ".claude/worktrees/side")
     assert startup_of(side, "claude").text == f"{WORDS}\n- Cone six."
 

@@ -1,7 +1,7 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from sqlite_utils import Migrations
@@ -10,9 +10,10 @@ from memtui.engine import DamagedDatabase, StoreError, recover_store
 from memtui.engine.base.project import user_data_folder
 from memtui.engine.storage import schema, store
 from memtui.engine.storage.database import STATE
+from tests.agents.harness import over_stdio
 from tests.engine.storage.places import damage_version
 from tests.git import commit_all, git
-from tests.system import IS_WINDOWS, as_kept, let_go, mode_of
+from tests.system import IS_WINDOWS, mode_of
 
 VERSIONS = ".memtui/versions.sqlite"
 
@@ -72,7 +73,6 @@ def test_a_damaged_index_rebuilds_itself_with_a_notice(used, damage):
 
 def test_an_open_library_follows_an_index_that_another_replaced(used):
     reader = used.open()
-    let_go(reader)
     used.open().store.replace_index("a test")
     assert reader.search("walrus").total == 1
 
@@ -91,6 +91,62 @@ def test_a_damaged_state_is_reported_kept_and_recoverable(used, damage):
     assert used.run("recover").code == 0
     assert [kept.read_bytes() for kept in path.parent.glob("state.damaged-*")] == [damaged]
     assert_whole(used)
+
+
+def overwrite_start(path):
+    with open(path, "r+b") as file:
+        file.write(b"garbage" * 999)
+
+
+@pytest.mark.parametrize(
+    "damage", [overwrite_start, lambda path: overwrite_table(path, "memories")]
+)
+def test_the_index_is_rebuilt_while_a_server_has_it_open(used, damage):
+    with over_stdio(used) as agent:
+        assert "walrus.md" in str(agent("memory_search", query="walrus"))
+        sql(used.root / ".memtui/index.sqlite", "PRAGMA wal_checkpoint(TRUNCATE)")
+        damage(used.root / ".memtui/index.sqlite")
+        used.write("memory/heron.md", "The heron stands still.")
+        assert used.run("search", "heron", "--json").json["total"] == 1
+        assert "heron.md" in str(agent("memory_search", query="heron"))
+    assert_whole(used)
+
+
+@pytest.mark.parametrize("name", ["state", "versions", "sessions"])
+def test_recover_works_while_another_has_the_store_open(used, name):
+    other = used.open()
+    other.sessions.live()
+    assert other.verify() == []
+    if name == "sessions":
+        sql(used.root / ".memtui/sessions.sqlite", "PRAGMA wal_checkpoint(TRUNCATE)")
+    overwrite_start(used.root / f".memtui/{name}.sqlite")
+
+    assert used.run("recover").code == 0
+    assert used.open().sessions.live() == []
+    other.saver.save("The heron stands still.")
+    other.history.undo()
+    assert other.verify() == []
+    used.open().history.undo(2)
+    assert (used.root / "memory/otter.md").read_text() == "The otter sleeps late."
+
+
+def test_a_clean_that_must_leave_the_open_databases_loses_nothing(used):
+    library = used.open()
+    used.write("memory/walrus.md", "The walrus has left.")
+    library.refresh()
+    library.saver.save("The heron stands still.", sensitivity="private")
+    for _ in range(2):
+        shutil.rmtree(used.root / ".memtui/memory")
+        for name in (".gitignore", "versions.sqlite"):
+            with suppress(PermissionError):
+                (used.root / ".memtui" / name).unlink()
+        library.refresh()
+        assert library.store.take_notices() == [
+            "Restored 2 private memories from the recovery copy."
+        ]
+        assert (used.root / ".memtui/.gitignore").read_text() == "*\n"
+        assert (library.search("vault").total, library.verify()) == (1, [])
+        assert [change.path for change in library.changes.inbox()] == ["memory/walrus.md"]
 
 
 def test_damage_that_goes_unnoticed_never_reaches_the_recovery_copy(used):
@@ -261,8 +317,10 @@ def test_only_the_owner_can_read_the_store_and_its_copy(project):
         if path.is_file() and path.stat().st_size > 2
     ]
     assert {path.name for path in files} > {"state.sqlite", "index.sqlite", "sessions.sqlite"}
-    assert {mode_of(path) & 0o077 for path in files} == {as_kept(0o600) & 0o077}
-    assert IS_WINDOWS or {mode_of(folder) for folder in folders} == {0o700}
+    if IS_WINDOWS:  # where SQLite's side files have the rights of their folder
+        files = [path for path in files if not path.name.endswith(("-wal", "-shm"))]
+    assert {mode_of(path) & 0o077 for path in files} == {0}
+    assert {mode_of(folder) for folder in folders} == {0o700}
 
 
 @pytest.mark.parametrize(

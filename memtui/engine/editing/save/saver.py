@@ -103,6 +103,7 @@ class Saver:
             if dedup
             else _always_new
         )
+        self.store.reopen_if_replaced()
         seen = self.catalog.version
         verdict = judge(document)  # outside the lock: loading the model takes a while
         with self.journal.writing():

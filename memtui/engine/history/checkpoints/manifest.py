@@ -124,8 +124,9 @@ def in_folder(folder: str, wanted: str) -> bool:
 
 def _as_stored(store: Store, file: IndexedFile) -> tuple[FileState, bytes] | None:
     """A file's state and bytes, if it is as it was indexed and its version is intact."""
+    path = join_path(store.project.root, file.path)
     try:
-        status = platform.lstat(join_path(store.project.root, file.path))
+        status = platform.lstat(path)
     except OSError:
         return None
     if not (stat.S_ISREG(status.st_mode) and has_stamp(status, file.stamp)):
@@ -133,7 +134,7 @@ def _as_stored(store: Store, file: IndexedFile) -> tuple[FileState, bytes] | Non
     data = store.versions.read_intact(file.hash)
     if data is None:
         return None
-    return FileState(file.hash, stat.S_IMODE(status.st_mode), status.st_mtime_ns), data
+    return FileState(file.hash, platform.mode_of(path, status), status.st_mtime_ns), data
 
 
 def _rows(state: sqlite3.Connection, table: str) -> list[Row]:

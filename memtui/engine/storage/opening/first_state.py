@@ -57,7 +57,7 @@ def provide_state(
         for provisional in fallback_folders(project, ["provisional"]):
             _take_over(provisional, folder)
     if not (folder / STATE_FILE).exists():
-        _create(folder, now)
+        create_state(folder, now)
         if not (location.cause or copy):
             notices += _copies_of_earlier_projects(project)
     return notices
@@ -127,7 +127,7 @@ def _copies_of_earlier_projects(project: Project) -> list[str]:
     ]
 
 
-def _create(folder: Path, now: float) -> None:
+def create_state(folder: Path, now: float) -> None:
     """Make a new state.
 
     It is built elsewhere and moved into place, so that an empty file always means damage.

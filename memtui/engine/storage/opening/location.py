@@ -12,7 +12,7 @@ from memtui.engine.base.atomic_write import make_private_folder
 from memtui.engine.base.errors import StoreError, UnreadableFile
 from memtui.engine.base.memory import LOADED_BY_AGENTS
 from memtui.engine.base.paths import is_absolute
-from memtui.engine.base.platform import user_id
+from memtui.engine.base.platform import is_writable, set_mode, user_id
 from memtui.engine.base.project import Project, user_cache_folder
 from memtui.engine.base.text_files import read_bytes
 from memtui.engine.config.settings import Settings
@@ -51,8 +51,7 @@ def locate_store(
         return fallback(project, "tracked", cause, f"Searching works. To change memories, {steps}.")
     _refuse_links(own)
     if not _can_write(own):
-        cure = "Searching works. Make it writable to change memories."
-        return fallback(project, "read-only", f"{project.root} is read-only.", cure)
+        return read_only_fallback(project)
     if os.path.exists(own / STATE_FILE):
         return Location("own", own)
     from memtui.engine.storage.recovery.copies import RecoveryCopy
@@ -86,7 +85,7 @@ def prepare_folder(folder: Path) -> None:
         if read_bytes(ignore, len(_IGNORE_ALL)) == _IGNORE_ALL:
             return
     folder.mkdir(0o700, exist_ok=True)
-    folder.chmod(0o700)
+    set_mode(folder, 0o700)
     ignore.write_bytes(_IGNORE_ALL)
 
 
@@ -108,10 +107,15 @@ def fallback(project: Project, kind: Kind, cause: str = "", cure: str = "") -> L
     for folder in _fallback_places(project, kind):
         with suppress(OSError):
             make_private_folder(folder.parent)
-            if folder.parent.lstat().st_uid == user_id() and os.access(folder.parent, os.W_OK):
+            if folder.parent.lstat().st_uid == user_id() and is_writable(folder.parent):
                 return Location(kind, folder, cause, cure)
     problem = f"{user_cache_folder()} is read-only. Set XDG_CACHE_HOME to a writable folder."
     raise StoreError(f"{cause} {problem}".lstrip())
+
+
+def read_only_fallback(project: Project) -> Location:
+    cure = "Searching works. Make it writable to change memories."
+    return fallback(project, "read-only", f"{project.root} is read-only.", cure)
 
 
 def fallback_folders(project: Project, kinds: Iterable[Kind] = _FALLBACKS) -> list[Path]:
@@ -138,10 +142,7 @@ def log_folder(root: str | Path) -> Path:
     project = Project(Path(root))
     own = project.store_folder
     usable = (
-        root
-        and not own.is_symlink()
-        and os.path.exists(own / ".gitignore")
-        and os.access(own, os.W_OK)
+        root and not own.is_symlink() and os.path.exists(own / ".gitignore") and is_writable(own)
     )
     return own if usable and not is_tracked(project) else user_cache_folder()
 
@@ -177,4 +178,4 @@ def _refuse_links(store_folder: Path) -> None:
 
 def _can_write(store_folder: Path) -> bool:
     existing = [path for path in (store_folder, store_folder / STATE_FILE) if os.path.exists(path)]
-    return all(os.access(path, os.W_OK) for path in existing or [store_folder.parent])
+    return all(map(is_writable, existing or [store_folder.parent]))

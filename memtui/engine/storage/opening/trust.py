@@ -63,7 +63,7 @@ def adopt(state: sqlite3.Connection, folder: Path) -> list[str]:
             "If it had replaced a file, the earlier text is beside that file, in .memtui-*.old."
         )
     with suppress(PermissionError):
-        folder.chmod(0o700)  # git and most archives keep no modes
+        platform.set_mode(folder, 0o700)  # git and most archives keep no modes
     try:
         if not is_own:
             unaccepted.drop_baseline(state, foreign=True)

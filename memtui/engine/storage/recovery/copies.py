@@ -176,13 +176,20 @@ class RecoveryCopy:
 
         The state comes last, so an interrupted restore starts over.
         """
+        with closing(connect(self.folder / STATE_FILE)) as state:
+            self.restore_beside(state, store)
+            copy_database(state, store / STATE_FILE)
+
+    def restore_beside(self, state: sqlite3.Connection, store: Path) -> int:
+        """Bring back all that a store lacks, apart from its state.
+
+        Returns the number of private memories among that.
+        """
         with self.open_versions() as spare, Versions(store) as own:
-            own.copy_from(spare, spare.lasting())
-            self.restore_memories(store)
-            with closing(connect(self.folder / STATE_FILE)) as state:
-                if spare.holders():  # format 1 held none, and lacks the table that names them
-                    own.hold(_lacking(own, spare, irreplaceable_versions(state)))
-                copy_database(state, store / STATE_FILE)
+            own.copy_from(spare, spare.lasting() - own.lasting())
+            if spare.holders():  # format 1 held none, and lacks the table that names them
+                own.hold(_lacking(own, spare, irreplaceable_versions(state)))
+        return self.restore_memories(store)
 
     def restore_memories(self, store: Path) -> int:
         """Bring back the private memories that the store lacks, and return their number."""

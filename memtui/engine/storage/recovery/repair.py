@@ -3,7 +3,6 @@
 Each happens only on request.
 """
 
-import os
 import time
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 
 from memtui.engine.base.errors import DamagedDatabase, NotFound, StoreError
 from memtui.engine.base.formatting import counted, short_time
-from memtui.engine.base.platform import file_lock, when_free
+from memtui.engine.base.platform import file_lock
 from memtui.engine.base.project import Project
 from memtui.engine.config.loading import load_settings
 from memtui.engine.storage.database import (
@@ -19,10 +18,11 @@ from memtui.engine.storage.database import (
     STATE_FILE,
     connect,
     integrity_problems,
+    keep_damaged,
     stored_version,
 )
 from memtui.engine.storage.opening import trust
-from memtui.engine.storage.opening.first_state import restore_from
+from memtui.engine.storage.opening.first_state import create_state, restore_from
 from memtui.engine.storage.opening.location import locate_store
 from memtui.engine.storage.recovery.copies import CopyStatus, RecoveryCopy
 from memtui.engine.storage.store import Store
@@ -58,7 +58,7 @@ def recover_store(
     with closing(Store(project, settings, time.time, [])) as store:
         if (location.folder / STATE_FILE).exists():
             with file_lock(location.folder / "lock"):
-                store.notices += _set_aside_if_damaged(
+                store.notices += _replace_if_damaged(
                     project, location.folder, may_lose=fresh or bool(chosen)
                 )
         store.open(lambda _time: not (fresh or chosen), location)
@@ -104,19 +104,22 @@ def _summary(copy: RecoveryCopy) -> CopySummary:
     )
 
 
-def _set_aside_if_damaged(project: Project, folder: Path, *, may_lose: bool) -> list[str]:
+def _replace_if_damaged(project: Project, folder: Path, *, may_lose: bool) -> list[str]:
     path = folder / STATE_FILE
     if not _is_damaged(path):
         return []
-    if not may_lose and RecoveryCopy.newest_for(project) is None:
+    copy = None if may_lose else RecoveryCopy.newest_for(project)
+    if not (may_lose or copy):
         raise StoreError(
             f"{path} is damaged and has no recovery copy. Put it back from a backup, or run "
             "`memtui recover --fresh` to start ids and counts anew. "
             "The memory files are not affected."
         )
-    kept = folder / f"state.damaged-{time.strftime('%Y%m%d-%H%M%S')}.sqlite"
-    when_free(os.rename, path, kept)
-    return [f"The damaged state is kept as {kept}."]
+    kept = f"The damaged state is kept as {keep_damaged(path)}."
+    if copy:
+        return [kept, restore_from(copy, folder)]
+    create_state(folder, time.time())
+    return [kept, "Ids, counts and history start afresh."]
 
 
 def _is_damaged(path: Path) -> bool:

@@ -183,7 +183,7 @@ class Sessions:
             if isinstance(error, sqlite3.DatabaseError) and not database.is_corruption(error):
                 raise
         self.close()
-        database.remove_database(self.path)
+        database.reset_database(self.path)
         return self._connect().execute(statement, parameters).fetchall()
 
     def _connect(self) -> sqlite3.Connection:

@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 
 from memtui.engine import Conflict, InvalidInput, NotFound
+from memtui.engine.base.platform import set_mode
 from memtui.engine.history.checkpoints import manifest
 from tests.engine.history.checkpoints.restoring import restore
 from tests.engine.storage.places import damage_version
@@ -96,7 +97,7 @@ def test_a_file_written_after_the_preview_stops_the_restore(project, library, st
 
 def test_a_later_checkpoint_reads_only_the_files_that_it_lacks(project, library, monkeypatch):
     monkeypatch.setattr("memtui.engine.index.indexer._RACY_SECONDS", 0)
-    (project.root / library.get(1).path).chmod(0o640)
+    set_mode((project.root / library.get(1).path), 0o640)
     library.refresh()
     edited, damaged = library.get(2), library.get(3)
     project.write(edited.path, "Edited after the index last looked.")

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from memtui.engine import Conflict, NotFound
+from memtui.engine.base.platform import set_mode
 from memtui.engine.upkeep import Sources
 from tests.engine.history.inbox.inbox import OTTER, WALRUS, claude_folder, listed, only_change
 from tests.system import as_kept, mode_of
@@ -205,7 +206,7 @@ class TestReverting:
 
     def test_brings_back_the_bytes_mode_and_time(self, project):
         file = project.write("memory/café.md", "Café\r\nau lait".encode("utf-16"))
-        file.chmod(0o640)
+        set_mode(file, 0o640)
         os.utime(file, (1e9, 1e9))
         library, before = project.open(), project.files()
         file.unlink()
