@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from memtui.engine.base.text_files import split_lines, stream_safe
 from memtui.engine.markdown.frontmatter import find_frontmatter
 from memtui.engine.markdown.keys import SPELLINGS, plain_key
-from memtui.engine.markdown.outline import plain_heading
+from memtui.engine.markdown.outline import Outline, plain_heading
 from memtui.engine.markdown.scanner import scan
 from memtui.engine.markdown.statements import Statement, statements_of
 from memtui.engine.markdown.stock_lines import has_substance
@@ -48,11 +48,7 @@ class Document:
         self.text = text
         self.lines = split_lines(text)
         self.frontmatter = find_frontmatter(self.lines)
-        safe = stream_safe(text)
-        safe_lines = self.lines if safe == text else split_lines(safe)
-        self.outline = scan(safe_lines, self.frontmatter, track_fences=track_fences)
-        #: The lines without frontmatter, comments and link targets.
-        self.visible = self.outline.visible
+        self._track_fences = track_fences
         self._find_template = find_template
         #: The file names, in lower case, that say only that a file holds instructions.
         self.instruction_names = instruction_names
@@ -60,6 +56,17 @@ class Document:
     def without_fences(self) -> "Document":
         """The same text, read as if it had no code blocks. One left open hides all below it."""
         return Document(self.text, self._find_template, self.instruction_names, track_fences=False)
+
+    @cached_property
+    def outline(self) -> Outline:
+        safe = stream_safe(self.text)
+        lines = self.lines if safe == self.text else split_lines(safe)
+        return scan(lines, self.frontmatter, track_fences=self._track_fences)
+
+    @cached_property
+    def visible(self) -> list[str]:
+        """The lines without frontmatter, comments and link targets."""
+        return self.outline.visible
 
     @cached_property
     def statements(self) -> list[Statement]:
