@@ -247,3 +247,8 @@ def test_a_quick_command_loads_no_heavy_library(demo, arguments):
     assert {"textual", "rich", "mcp", "fastembed", "numpy", "sqlite_utils", "yaml"}.isdisjoint(
         modules
     )
+
+
+def test_one_function_makes_every_stored_path():
+    makers = [path.name for path in PACKAGE.rglob("*.py") if b"StoredPath(" in path.read_bytes()]
+    assert makers == ["paths.py"]

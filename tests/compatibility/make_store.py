@@ -1,6 +1,7 @@
 """Write small stores in today's format: python -m tests.compatibility.make_store
 
-Run it once for each new format version. The stores of earlier versions are never made again.
+Run it once for each new format version, and once on Windows too.
+The stores of earlier versions are never made again.
 """
 
 import os
@@ -14,6 +15,7 @@ from memtui.engine.exchange import export_to
 from memtui.engine.storage.database import STATE
 from memtui.engine.upkeep import Facts
 from tests.support import Clock, Project
+from tests.system import IS_WINDOWS
 
 MADE_AT = datetime(2026, 6, 1, 12)
 
@@ -111,6 +113,9 @@ def make(name, filler):
 
 
 if __name__ == "__main__":
-    make("store", fill)
-    make("review", fill_mid_review)
-    make("changes", fill_with_changes)
+    if IS_WINDOWS:
+        make("store-windows", fill)
+    else:
+        make("store", fill)
+        make("review", fill_mid_review)
+        make("changes", fill_with_changes)

@@ -1,4 +1,4 @@
-"""A store that a release wrote opens whole in every later one."""
+"""A store that a release wrote opens whole in every later one, on any system."""
 
 import shutil
 from pathlib import Path
@@ -25,7 +25,8 @@ TITLES = {
 RELEASED_FORMATS = sorted(int(file.stem[-1]) for file in Path(__file__).parent.glob("store-?.zip"))
 
 
-@pytest.fixture(params=RELEASED_FORMATS)
+# All but the last were written on Linux, so each system opens a store and an export of the other.
+@pytest.fixture(params=[*RELEASED_FORMATS, "windows-3"])
 def released(request, project):
     shutil.unpack_archive(Path(__file__).with_name(f"store-{request.param}.zip"), project.root)
     project.clock.now = MADE_AT.timestamp()

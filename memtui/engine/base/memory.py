@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 from memtui.engine.base.clock import day_number, day_number_at
 from memtui.engine.base.formatting import short_date
+from memtui.engine.base.paths import StoredPath
 
 TIERS = ("constitutional", "critical", "important", "normal", "temporary", "deprecated")
 UNDECAYING_TIERS = frozenset(TIERS[:2])
@@ -163,7 +164,7 @@ class Memory(Metadata):
     """An indexed memory: its metadata, where it lives, and how it has been used."""
 
     id: int
-    path: str
+    path: StoredPath
     folder: str
     source: str
     #: The file belongs to another program's store.

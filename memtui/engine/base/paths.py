@@ -1,6 +1,6 @@
 """Paths as text, which have `/` between their names on every system.
 
-A stored path is such a text: from the project's root, or absolute for a file outside it, as in
+A `StoredPath` is such a text: from the project's root, or absolute for a file outside it, as in
 `/home/ann/notes/a.md` or `C:/Users/ann/notes/a.md`. So a store and an export can move between
 systems, and `split("/")` and `startswith(folder + "/")` are right everywhere.
 
@@ -11,9 +11,13 @@ those very functions, and cost nothing more.
 
 import os
 import sys
+from typing import NewType
 
 from memtui.engine.base import platform
 from memtui.engine.base.platform import giving_slashes
+
+#: What a memory, a change, the journal and a checkpoint hold. Only `as_stored` makes one.
+StoredPath = NewType("StoredPath", str)
 
 is_absolute = platform.is_absolute
 with_slashes = platform.with_slashes
@@ -22,6 +26,11 @@ expand_home = giving_slashes(os.path.expanduser)
 join_path = giving_slashes(os.path.join)
 normal_path = giving_slashes(os.path.normpath)
 real_path = giving_slashes(os.path.realpath)
+
+
+def as_stored(path: str) -> StoredPath:
+    """A path from the root, or an absolute one outside it, as every system stores it."""
+    return StoredPath(with_slashes(path))
 
 
 def relative_path(path: "str | os.PathLike[str]", folder: "str | os.PathLike[str]") -> str:

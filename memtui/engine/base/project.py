@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memtui.engine.base.errors import InvalidInput, StoreError
-from memtui.engine.base.paths import as_on_disk, expand_home, join_path, normal_path, real_path
+from memtui.engine.base.paths import (
+    StoredPath,
+    as_on_disk,
+    as_stored,
+    expand_home,
+    join_path,
+    normal_path,
+    real_path,
+)
 from memtui.engine.base.platform import own_folder
 
 STORE_FOLDER = ".memtui"
@@ -76,16 +84,16 @@ class Project:
     def absolute(self, path: str) -> Path:
         return self.root / path
 
-    def relative(self, path: str | Path) -> str:
+    def relative(self, path: str | Path) -> StoredPath:
         """The stored form of a path: from the root when inside it, else absolute."""
         root = self.root.as_posix()
         text = normal_path(join_path(root, path))
         if text.startswith(f"{root}/"):  # nearly all do, and a `Path` is slow to make
-            return text.removeprefix(f"{root}/")
+            return as_stored(text.removeprefix(f"{root}/"))
         whole = Path(text)
-        return (
-            whole.relative_to(self.root) if whole.is_relative_to(self.root) else whole
-        ).as_posix()
+        if whole.is_relative_to(self.root):
+            whole = whole.relative_to(self.root)
+        return as_stored(str(whole))
 
 
 def user_config_folder() -> Path:

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.formatting import naming
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.paths import StoredPath, as_stored
 from memtui.engine.editing.editor import Target
 from memtui.engine.editing.fields import adoption_of
 from memtui.engine.editing.save.new_file import checked_folder
@@ -51,11 +52,12 @@ def promote(library: Library, targets: Iterable[Target], folder: str | None = No
         return library.journal.commit(change)
 
 
-def _new_path(library: Library, memory: Memory, folder: str, taken: set[str]) -> str:
+def _new_path(library: Library, memory: Memory, folder: str, taken: set[StoredPath]) -> StoredPath:
     """Where a new memory would go, but under the old name, which holds the date."""
     home = PurePosixPath(library.saver.new_file("Note", folder, {}, local=False).path).parent
     old = PurePosixPath(memory.path)
-    paths = (str(home / (old.name if n == 1 else f"{old.stem}-{n}{old.suffix}")) for n in count(1))
+    names = (old.name if n == 1 else f"{old.stem}-{n}{old.suffix}" for n in count(1))
+    paths = (as_stored(str(home / name)) for name in names)
     return next(
         path for path in paths if path not in taken and not os.path.lexists(library.root / path)
     )

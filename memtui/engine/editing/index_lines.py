@@ -136,7 +136,7 @@ class IndexLines:
 
     def _rename_items(self, index: Draft, drafts: list[Draft]) -> None:
         """Rename the entries that name their file without linking to it."""
-        finals = {
+        finals: dict[str, Draft] = {
             draft.memory.path: self.relinker.heirs.get(draft.memory.id, draft) for draft in drafts
         }
         replacements = []

@@ -10,6 +10,7 @@ from memtui.engine.base.errors import Conflict, InvalidInput, NotFound
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.paths import (
     absolute_path,
+    as_stored,
     expand_home,
     folded_name,
     is_absolute,
@@ -199,7 +200,7 @@ class Mover:
         for path in (whole, f"{folder}/memory/{name}"):
             if is_place_for_memory(self.project, sources, path):
                 draft = self.change.draft(memory)
-                draft.path = path
+                draft.path = as_stored(path)
                 self._placed[memory.id] = draft
                 return draft
         raise InvalidInput(

@@ -27,7 +27,9 @@ _MOST_NAMES = 2000
 
 def outside_links(change: Change) -> Iterator[str]:
     """A note for each link from outside the memories to a file that the change moves or removes."""
-    gone = {draft.memory.path for draft in change.drafts if draft.moves or draft.is_removed}
+    gone: set[str] = {
+        draft.memory.path for draft in change.drafts if draft.moves or draft.is_removed
+    }
     yield from _broken_symlinks(change.catalog.store, gone)
     yield from links_from_other_files(change, gone, lambda _anchor: True)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from memtui.engine.base.errors import InvalidInput, UnreadableFile
 from memtui.engine.base.memory import is_stricter
-from memtui.engine.base.paths import is_absolute
+from memtui.engine.base.paths import as_stored, is_absolute
 from memtui.engine.base.words import phrase_key
 from memtui.engine.editing.fields import checked_fields
 from memtui.engine.exchange import values
@@ -46,13 +46,15 @@ class Unpacker:
         self.placed: dict[int, tuple[int, str] | None] = {}
         self.taken: set[str] = set()
         self.taken_folders: set[str] = set()
-        self.by_path = {memory.path: memory.id for memory in intake.memories.values()}
+        self.by_path: dict[str, int] = {
+            memory.path: memory.id for memory in intake.memories.values()
+        }
         listed = {item.path for item in archive.items}
         self.moved: dict[str, list[int]] = {}
         for memory in intake.memories.values():
             if memory.path not in listed and not is_absolute(memory.path):
                 self.moved.setdefault(memory.hash, []).append(memory.id)
-        self.once_at = {
+        self.once_at: dict[str, int] = {
             record.path: key for key, records in intake.records.items() for record in records
         }
 
@@ -83,7 +85,7 @@ class Unpacker:
         beside = _beside(home, item.hash)
         memory_id = self._same_memory(item, home, beside)
         if memory_id:
-            path = intake.memories[memory_id].path
+            path: str = intake.memories[memory_id].path
         else:
             self._check_not_laxer(item, home)
             path = next((place for place in (home, beside) if self._is_free(place)), "")
@@ -143,7 +145,7 @@ class Unpacker:
         else:
             memory_id = intake.new_id(item.id)
         state = FileState(item.hash, 0o600 if is_local(path) else item.mode, item.mtime_ns)
-        intake.add(FileWrite(path, state, None, item.title, memory_id), mark)
+        intake.add(FileWrite(as_stored(path), state, None, item.title, memory_id), mark)
         self.written.append(item)
         self.taken.add(path)
         self.taken_folders.update(parent.as_posix() for parent in PurePosixPath(path).parents)

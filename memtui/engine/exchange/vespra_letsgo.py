@@ -7,6 +7,7 @@ from memtui.engine.base.clock import moment_at
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.formatting import short_size
 from memtui.engine.base.memory import SENSITIVITIES
+from memtui.engine.base.paths import as_stored
 from memtui.engine.base.text_files import content_hash
 from memtui.engine.editing.save.new_file import file_name, new_content, title_from
 from memtui.engine.exchange import values
@@ -187,7 +188,7 @@ class TextImporter:
             else "memory"
         )
         return FileWrite(
-            f"{LOCAL_FOLDER}/{program}/{stem}-{mark}.md",
+            as_stored(f"{LOCAL_FOLDER}/{program}/{stem}-{mark}.md"),
             new_content(header, entry.text),
             None,
             title,

@@ -1,6 +1,6 @@
 """Tell whether an operation that was made on another git branch has reached this one."""
 
-from memtui.engine.base.paths import is_absolute
+from memtui.engine.base.paths import StoredPath, is_absolute
 from memtui.engine.base.project import Project
 from memtui.engine.git.repository import find_repository
 from memtui.engine.git.runner import GitError, run_git, split_nul
@@ -22,7 +22,7 @@ def is_branched(path: str) -> bool:
     return not is_local(path) and not is_absolute(path)
 
 
-def only_on_branch(project: Project, branch: str, paths: list[str]) -> bool:
+def only_on_branch(project: Project, branch: str, paths: list[StoredPath]) -> bool:
     """Whether one of these files is in that branch's history, and was never in this one's."""
     repository = find_repository(project.root)
     if repository is None or not paths:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from memtui.engine.base.errors import Conflict, InvalidInput
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.paths import StoredPath, as_stored
 from memtui.engine.base.text_files import decode
 from memtui.engine.history.diffs import text_diff
 from memtui.engine.history.draft import Draft
@@ -20,7 +21,7 @@ from memtui.engine.storage.file_swap import FileState, observe
 class FileWrite:
     """A whole file to write or remove."""
 
-    path: str
+    path: StoredPath
     #: New bytes, a stored state to bring back, or None to remove the file.
     content: bytes | FileState | None
     #: The hash that the file must still have. None means that it must not exist.
@@ -86,7 +87,7 @@ class Change:
         return [draft for draft in self._drafts.values() if draft.changes]
 
     def create(self, path: str, content: bytes, title: str, parents: Iterable[str] = ()) -> None:
-        self.writes.append(FileWrite(path, content, None, title, parents=tuple(parents)))
+        self.writes.append(FileWrite(as_stored(path), content, None, title, parents=tuple(parents)))
 
     @property
     def changes_files(self) -> bool:

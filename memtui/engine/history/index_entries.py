@@ -2,7 +2,7 @@
 it returns.
 """
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -22,7 +22,7 @@ def unlist(journal: Journal, change: Change, paths: list[str]) -> None:
 
 
 def relist(
-    journal: Journal, change: Change, paths: list[str], earlier: Callable[[str], str]
+    journal: Journal, change: Change, paths: Sequence[str], earlier: Callable[[str], str]
 ) -> None:
     """Have a change put these files' lines back into each index.
 
@@ -41,7 +41,7 @@ def relist(
 
 
 def _indexes(
-    journal: Journal, change: Change, paths: list[str]
+    journal: Journal, change: Change, paths: Sequence[str]
 ) -> Iterator[tuple[Draft, Path, set[str]]]:
     """Each index that answers for some of these paths, its folder, and the paths from there."""
     catalog, project = journal.catalog, journal.store.project

@@ -19,7 +19,7 @@ from memtui.engine.base.errors import (
     describe_error,
 )
 from memtui.engine.base.formatting import short_size
-from memtui.engine.base.paths import folded_name, is_absolute, normal_path, real_path
+from memtui.engine.base.paths import StoredPath, folded_name, is_absolute, normal_path, real_path
 from memtui.engine.base.platform import sync
 from memtui.engine.base.progress import counting, stage
 from memtui.engine.base.text_files import content_hash, decode
@@ -201,7 +201,7 @@ class Journal:
             needed, key=lambda swap: not swap.before or folded_name(str(swap.target)) not in coming
         )
 
-    def _respelled(self, files: list[FileChange]) -> dict[str, FileChange]:
+    def _respelled(self, files: list[FileChange]) -> dict[StoredPath, FileChange]:
         """For each new path that differs from a removed one only by its folder's case, that removal.
 
         A disk that ignores case has both at one place, so the file stays and the folder is renamed.
@@ -329,7 +329,7 @@ class Journal:
                 f"The change is saved, but the index lags behind: {describe_error(error)}"
             )
 
-    def _remove_emptied_folders(self, vacated: list[str]) -> None:
+    def _remove_emptied_folders(self, vacated: list[StoredPath]) -> None:
         """Remove the folders that a move or an undo has emptied. A source's own folder stays."""
         if not vacated:
             return

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
+from memtui.engine.base.paths import StoredPath
 from memtui.engine.storage.file_swap import FileState
 
 Row = dict[str, Any]
@@ -35,7 +36,7 @@ class FileChange(NamedTuple):
     """What an operation did at one path. None stands for no file."""
 
     memory_id: int | None
-    path: str
+    path: StoredPath
     title: str
     before: FileState | None
     after: FileState | None

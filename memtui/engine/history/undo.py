@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import Conflict, InvalidInput, NotFound
 from memtui.engine.base.memory import Ref
+from memtui.engine.base.paths import StoredPath
 from memtui.engine.base.progress import stage
 from memtui.engine.base.text_files import decode
 from memtui.engine.history.branches import is_branched, other_branch
@@ -27,7 +28,7 @@ _COLUMNS = "id, time, kind, actor, summary, undoes, branch"
 
 class ForgottenMemory(NamedTuple):
     id: int
-    path: str
+    path: StoredPath
     title: str
     #: When, and by which operation, it was removed.
     time: float
@@ -170,7 +171,7 @@ class History:
                 raise Conflict(f"Another file is at {lost.path} now. Move it away first.")
             write = FileWrite(lost.path, lost.state, None, lost.title, lost.id)
             change = Change(self.catalog, "restore", f"Brought back “{lost.title}”", [write])
-            earlier = {
+            earlier: dict[str, FileState] = {
                 file.path: file.before for file in self.file_changes(lost.operation) if file.before
             }
             relist(

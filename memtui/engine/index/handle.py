@@ -60,7 +60,8 @@ class Index:
         wait: float | None = None,
     ) -> RefreshReport:
         """See `Library.refresh`."""
-        stored = None if paths is None else [self._store.project.relative(path) for path in paths]
+        relative = self._store.project.relative
+        stored: list[str] | None = None if paths is None else [relative(path) for path in paths]
         work = partial(refresh, self._store, stored, progress, wait, kept=self._kept)
         report = healing(self._store, work)
         self._remember_project()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.errors import UnreadableFile, is_disk_full
 from memtui.engine.base.memory import STATED_DATES
-from memtui.engine.base.paths import is_other_spelling
+from memtui.engine.base.paths import StoredPath, as_stored, is_other_spelling
 from memtui.engine.base.progress import advance, counting, stage
 from memtui.engine.base.text_files import content_hash
 from memtui.engine.index.baseline import ChangeRecorder, SeenFile
@@ -49,7 +49,7 @@ def update_index(
 
 
 class _Read(NamedTuple):
-    path: str
+    path: StoredPath
     digest: str
     parsed: ParsedMemory
     data: bytes
@@ -229,7 +229,9 @@ class _Indexer:
             path = waiting.pop()
             try:
                 data = self.store.read_file(path)
-                batch.append(_Read(path, content_hash(data), self._parse(path, data), data))
+                batch.append(
+                    _Read(as_stored(path), content_hash(data), self._parse(path, data), data)
+                )
             except UnreadableFile as error:
                 self.unreadable[path] = (_marked_if_racy(self.lag.to_read[path]).stamp, str(error))
                 failed.append(path)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from memtui.engine.base.errors import NotFound, UnreadableFile
 from memtui.engine.base.memory import USER_NOTES, Memory, Ref, metadata_arguments
-from memtui.engine.base.paths import expand_home, join_path, real_path
+from memtui.engine.base.paths import StoredPath, expand_home, join_path, real_path
 from memtui.engine.base.text_files import content_hash, decode
 from memtui.engine.sources.discovery import is_memory_file
 from memtui.engine.storage.chunk_ids import MEMORY_SHIFT, TEMPLATE_BIT, id_range
@@ -55,7 +55,7 @@ class RankFields(NamedTuple):
 
 class IndexedFile(NamedTuple):
     id: int
-    path: str
+    path: StoredPath
     folder: str
     title: str
     #: Its size and times when it was indexed.

@@ -323,7 +323,7 @@ class Sources:
 
     def _outside(self) -> dict[str, str]:
         """The places outside the project that it could use, each with a note."""
-        places = {
+        places: dict[str, str] = {
             self.project.relative(folder): note
             for folder, note in stores_outside(self.project.root).items()
         }

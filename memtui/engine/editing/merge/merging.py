@@ -9,6 +9,7 @@ from itertools import count, product
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.paths import as_stored
 from memtui.engine.base.text_files import split_keeping_ends, split_lines
 from memtui.engine.editing.editor import Editor
 from memtui.engine.editing.index_lines import IndexLines
@@ -51,7 +52,7 @@ def merge_into(editor: Editor, change: Change, sources: list[Memory], title: str
     if not kept.original.encoding.startswith("utf"):  # the others' text may not fit into it
         kept.as_utf8 = True
         change.notes.append(f"{kept.memory.path} will be saved as UTF-8.")
-    kept.path = _place_for(editor, change, sources)
+    kept.path = as_stored(_place_for(editor, change, sources))
     replaced = _set_fields(editor, change, kept, sources, title)
 
     relinker = Relinker(change, drafts, heirs={draft.memory.id: kept for draft in absorbed})

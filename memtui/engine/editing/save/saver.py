@@ -11,7 +11,7 @@ from typing import Any
 from memtui.engine.base.errors import EXPECTED_ERRORS, InvalidInput
 from memtui.engine.base.formatting import naming, short_size
 from memtui.engine.base.memory import TIERS, Memory
-from memtui.engine.base.paths import join_path, with_slashes
+from memtui.engine.base.paths import StoredPath, as_stored, join_path, with_slashes
 from memtui.engine.base.text_files import clean_text, content_hash
 from memtui.engine.editing.editor import Editor
 from memtui.engine.editing.fields import checked_fields
@@ -165,12 +165,15 @@ class Saver:
         )
         return FileWrite(self.free_path(home, now, title), content, None, title)
 
-    def free_path(self, home: str, moment: datetime, title: str, taken: Container[str] = ()) -> str:
+    def free_path(
+        self, home: str, moment: datetime, title: str, taken: Container[str] = ()
+    ) -> StoredPath:
         """A path for a new memory in `home`.
 
         A forgotten memory keeps its claim, so that it can come back.
         """
-        paths = (join_path(home, file_name(moment, title, attempt)) for attempt in count(1))
+        names = (file_name(moment, title, attempt) for attempt in count(1))
+        paths = (as_stored(join_path(home, name)) for name in names)
         unclaimed = (
             path for path in paths if path not in taken and self.catalog.last_known(path) is None
         )

@@ -48,7 +48,7 @@ class Code:
 
     @cached_property
     def files(self) -> frozenset[str]:
-        notes = {file.path for file in self.catalog.files()}
+        notes: set[str] = {file.path for file in self.catalog.files()}
         notes.update(self.catalog.warnings())  # those that could not be read
         project = self.catalog.store.project
         for link in self.catalog.memories(self.catalog.symlinks()):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memtui.engine.base import platform
-from memtui.engine.base.paths import join_path
+from memtui.engine.base.paths import StoredPath, join_path
 from memtui.engine.base.progress import counting
 from memtui.engine.history.change import RowWrite
 from memtui.engine.history.operation import ROW_KEYS, Row
@@ -27,7 +27,7 @@ class SavedFile(NamedTuple):
     """One memory in a checkpoint."""
 
     id: int
-    path: str
+    path: StoredPath
     folder: str
     title: str
     state: FileState

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from memtui.engine.base.formatting import counted, iso_time
+from memtui.engine.base.paths import StoredPath
 
 Kind = Literal["added", "edited", "removed"]
 
@@ -15,7 +16,7 @@ class InboxItem:
     """How a memory differs from its last accepted text."""
 
     id: int
-    path: str
+    path: StoredPath
     change: Kind
     title: str
     #: When the file was written. For a removal, when it was noticed, unless git or the hook knows

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.formatting import displayable
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.paths import as_stored
 from memtui.engine.base.words import estimate_tokens
 from memtui.engine.markdown.document import Document
 from memtui.engine.search.passages.loading import heading_for
@@ -143,7 +144,7 @@ def _offers(
 ) -> list[_RankedPassage]:
     """The passages of one result."""
     hit = results.hits[rank]
-    shown = replace(hit.memory, title=screened.title, path=screened.path)
+    shown = replace(hit.memory, title=screened.title, path=as_stored(screened.path))
     spans = spans_of(document, size)
     positions = {span: position for position, span in enumerate(spans)}
     relevance = hit.score**2 if results.ranked else 1.0

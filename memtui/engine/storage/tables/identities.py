@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
+from memtui.engine.base.paths import StoredPath
 from memtui.engine.storage.database import write_meta
 
 Presence = Literal["present", "missing", "forgotten"]
@@ -85,7 +86,7 @@ def missing(state: sqlite3.Connection, since: float = 0.0) -> list[sqlite3.Row]:
 def record(
     state: sqlite3.Connection,
     memory_id: int | None,
-    path: str,
+    path: StoredPath,
     digest: str,
     body_hash: str,
     now: float,

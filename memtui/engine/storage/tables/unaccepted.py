@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from memtui.engine.base.clock import DAY
+from memtui.engine.base.paths import StoredPath
 from memtui.engine.storage.database import read_meta, write_meta
 from memtui.engine.storage.tables.identities import Presence
 
@@ -44,7 +45,7 @@ class Unaccepted(NamedTuple):
     #: did.
     shown: str | None
     #: The rest is the memory as it was last seen.
-    path: str
+    path: StoredPath
     hash: str
     status: Presence
     seen: float
