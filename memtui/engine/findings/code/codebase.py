@@ -50,7 +50,7 @@ class Codebase:
 
     @cached_property
     def manifests(self) -> Manifests:
-        return Manifests(self.history, self.paths.root)
+        return Manifests(self.memo, self.history, self.paths.root)
 
     def date(self, cited: Iterable[tuple[Note, Citation]]) -> list[Suspect]:
         """Find out when these were written. This reads old versions of their notes, so ask once."""

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from memtui.engine.findings.code.manifest_formats import Declaration, declarations_in, is_manifest
+from memtui.engine.findings.code.memo import Memo
 from memtui.engine.findings.code.paths import NOT_OUR_CODE
 from memtui.engine.git.contents import read_contents
 from memtui.engine.git.history import GitHistory
@@ -13,6 +14,7 @@ from memtui.engine.git.log import Commit, PathChange
 
 # These hold other projects, which say nothing about this one.
 _SAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|templates?|(?:tests?|spec)/[^/]+/[^/]+)/")
+_WORD = re.compile(r"[a-z][a-z\d]*(?:-[a-z\d]+)*")
 _NOT_IN_A_NAME = re.compile(r"(?<=\w)\.?js$|[^\w#+]|_")
 _SAME_TOOL = {
     "golang": "go",
@@ -33,41 +35,51 @@ class Declared(NamedTuple):
     declaration: Declaration
 
 
+class LineChanges(NamedTuple):
+    """What a change did to a manifest's lines. It tells which few versions are worth parsing."""
+
+    #: The lines that it took away, in lower case.
+    removed: str
+    #: They have a word that the added lines lack. Most changes only raise a version.
+    loses_word: bool
+
+
 class Manifests:
     """The manifests of the project in git's folder `root`, which is empty for the top."""
 
-    def __init__(self, history: GitHistory, root: str) -> None:
+    def __init__(self, memo: Memo, history: GitHistory, root: str) -> None:
+        self.memo = memo
         self.history = history
         self.paths = [path for path in history.paths if is_manifest(path) and _is_own(path, root)]
         self._contents: dict[str, bytes] = {"": b""}
-        self._declared_in = cache(self._parse)
+        self._parsed = memo.answers("declarations")
+        self._declared_in = cache(self._declarations)
 
     @cached_property
     def now(self) -> list[Declared]:
-        self._load(self.history.files.get(path, "") for path in self.paths)
+        blobs = {path: self.history.files.get(path, "") for path in self.paths}
+        self._load(blob for path, blob in blobs.items() if f"{blob} {path}" not in self._parsed)
         return list(self.at(self.history.now))
 
     @cached_property
-    def removed_lines(self) -> dict[PathChange, str]:
-        """For each change to a manifest, the lines that it took away, in lower case.
-
-        They tell which few versions are worth parsing.
-        """
-        changes = [
-            change for path in self.paths for change in self.history.changes(path) if change.old
-        ]
-        self._load(blob for change in changes for blob in (change.old, change.new))
-        return {change: self._only_in(change.old, change.new) for change in changes}
-
-    def added_lines(self, change: PathChange) -> str:
-        """The lines that one of those changes added, in lower case."""
-        return self._only_in(change.new, change.old)
-
-    def _only_in(self, blob: str, other: str) -> str:
-        lines = set(self._contents[blob].split(b"\n")).difference(
-            self._contents[other].split(b"\n")
-        )
-        return b"\n".join(lines).replace(b"\0", b"").decode(errors="replace").lower()
+    def line_changes(self) -> dict[PathChange, LineChanges]:
+        """For each change to a manifest that was there before."""
+        changes = [one for path in self.paths for one in self.history.changes(path) if one.old]
+        known = self.memo.answers("line changes")
+        unread = [change for change in changes if f"{change.old} {change.new}" not in known]
+        self._load(blob for change in unread for blob in (change.old, change.new))
+        found = {}
+        for change in changes:
+            key = f"{change.old} {change.new}"
+            if key in known:
+                found[change] = LineChanges(*known[key])
+                continue
+            old, new = self._contents[change.old], self._contents[change.new]
+            removed = _only_in(old, new)
+            found[change] = LineChanges(removed, bool(words(removed) - words(_only_in(new, old))))
+            if old and (new or not change.new):  # the clone may yet fetch what it lacks
+                known[key] = found[change]
+        return found
 
     def at(self, commit: Commit) -> Iterator[Declared]:
         """What all the manifests declared at a commit."""
@@ -84,18 +96,34 @@ class Manifests:
             return [], []
         return before, after
 
-    def _parse(self, path: str, blob: str) -> list[Declaration] | None:
+    def _declarations(self, path: str, blob: str) -> list[Declaration] | None:
         if not blob:
             return []
-        self._load([blob])
-        data = self._contents[blob]
-        return declarations_in(path, data) if data else None
+        key = f"{blob} {path}"
+        if key not in self._parsed:
+            self._load([blob])
+            if not self._contents[blob]:
+                return None
+            self._parsed[key] = declarations_in(path, self._contents[blob])
+        rows = self._parsed[key]
+        return None if rows is None else [Declaration(*row) for row in rows]
 
     def _load(self, blobs: Iterable[str]) -> None:
         """Read contents. Those that are huge, or that the clone lacks, count as empty."""
         wanted = [blob for blob in blobs if blob not in self._contents]
         self._contents |= dict.fromkeys(wanted, b"")
         self._contents |= read_contents(self.history.repository, wanted, _MAX_FILE)
+
+
+def _only_in(data: bytes, other: bytes) -> str:
+    """The lines of one text that the other lacks, in lower case."""
+    lines = set(data.split(b"\n")).difference(other.split(b"\n"))
+    return b"\n".join(lines).replace(b"\0", b"").decode(errors="replace").lower()
+
+
+def words(text: str) -> set[str]:
+    """Its words in the form of packages' names."""
+    return set(_WORD.findall(text.lower().replace("_", "-")))
 
 
 def declared_in_any(path: str, data: bytes) -> list[Declaration]:

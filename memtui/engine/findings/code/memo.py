@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import Any
 
 from memtui.engine.git.contents import blob_sizes, read_blobs
@@ -36,7 +37,9 @@ class Memo:
         self._setting = f"{setting} {repository.partial_stamp()};"
         self._stamp = git_cache.stamp(store)
         self._new_pages: list[tuple[str, bytes]] = []
-        self._parsed: dict[str, dict[FileVersion, list[Any]]] = {}
+        self._answers: dict[str, dict[str, Any]] = {}
+        #: How many of each kind of answer were kept before.
+        self._kept: dict[str, int] = {}
 
     def pages(self, kind: str) -> list[bytes]:
         is_ours = self._stamp.startswith(self._setting)
@@ -60,39 +63,37 @@ class Memo:
         thread.shutdown(wait=False)
         return future
 
+    def answers(self, kind: str) -> dict[str, Any]:
+        """Answers of one kind, by their questions. What is added is kept too, as JSON."""
+        if kind not in self._answers:
+            self._answers[kind] = {}
+            for page in self.pages(kind):
+                self._answers[kind] |= json.loads(page)
+            self._kept[kind] = len(self._answers[kind])
+        return self._answers[kind]
+
     def parsed(
         self, parse: Parser, versions: Iterable[FileVersion]
     ) -> dict[FileVersion, list[Any]]:
-        """What a parser finds in each version that the clone has. A huge one counts as empty.
-
-        Its answers are kept as JSON, under its name.
-        """
-        kind = f"{parse.__module__}.{parse.__name__}"
-        if kind not in self._parsed:
-            rows = (row for page in self.pages(kind) for row in json.loads(page))
-            self._parsed[kind] = {(path, blob): found for path, blob, found in rows}
-        known = self._parsed[kind]
-        asked = list(versions)
-        if new := self._parse(parse, [version for version in asked if version not in known]):
-            known |= new
-            self.add(kind, json.dumps([(*version, new[version]) for version in new]).encode())
-        return {version: known[version] for version in asked if version in known}
-
-    def _parse(self, parse: Parser, versions: list[FileVersion]) -> dict[FileVersion, list[Any]]:
-        paths: dict[str, set[str]] = {}
-        for path, blob in versions:
-            paths.setdefault(blob, set()).add(path)
-        sizes = blob_sizes(self.repository, paths)
-        found: dict[FileVersion, list[Any]] = {
-            (path, blob): [] for blob in sizes for path in paths[blob]
-        }
+        """What a parser finds in each version that the clone has. A huge one counts as empty."""
+        known = self.answers(f"{parse.__module__}.{parse.__name__}")
+        keys = {(path, blob): f"{blob} {path}" for path, blob in versions}
+        unread: dict[str, list[str]] = {}
+        for (path, blob), key in keys.items():
+            if key not in known:
+                unread.setdefault(blob, []).append(path)
+        sizes = blob_sizes(self.repository, unread)
+        known.update((keys[path, blob], []) for blob in sizes for path in unread[blob])
         small = {blob: size for blob, size in sizes.items() if size <= _MAX_PARSED}
         for blob, data in read_blobs(self.repository, small):
-            for path in paths[blob]:
-                found[path, blob] = list(parse(path, data))
-        return found
+            known.update((keys[path, blob], list(parse(path, data))) for path in unread[blob])
+        return {version: known[key] for version, key in keys.items() if key in known}
 
     def save(self) -> None:
+        """Keep what is new. Call it once, and not after a failure, which leaves answers half made."""
+        for kind, answers in self._answers.items():
+            if new := dict(islice(answers.items(), self._kept[kind], None)):
+                self.add(kind, json.dumps(new).encode())
         if not self._new_pages:
             return
         with transaction(self.store.index):

@@ -9,7 +9,6 @@ from memtui.engine.base.errors import NotFound, UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.paths import join_path
 from memtui.engine.base.text_files import decode
-from memtui.engine.editing.index_lines import index_line
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.note import DeadLink, Note
 from memtui.engine.findings.code.scripts import cited_script
@@ -243,6 +242,8 @@ def _without_room(index: Note, source: Source, unlisted: list[Memory]) -> list[s
     """The paths of the notes whose lines would not be loaded, if all were added to the index."""
     if not (unlisted and source.index_rules):
         return []
+    from memtui.engine.editing.index_lines import index_line  # it brings the journal with it
+
     added = [index_line(note, note.path, index.memory.path) for note in unlisted]
     longer = read_document("\n".join([index.document.text.removesuffix("\n"), *added]))
     cut_line = source.index_rules.budget_of(longer).cut_line

@@ -26,8 +26,8 @@ from memtui.engine.storage.tables import first_seen, problems as tables
 if TYPE_CHECKING:
     from memtui.engine.findings.code.note import Note
 
-#: Raise it when the same notes and code give other problems.
-RULES_VERSION = 9
+#: Raise it when the same notes and code give other problems, or other answers for the memo.
+RULES_VERSION = 10
 PROGRESS_SECONDS = 0.2
 _STEPS = 100
 

@@ -6,17 +6,15 @@ from collections.abc import Iterable, Iterator
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.codebase import Codebase, Suspect
 from memtui.engine.findings.code.manifest_formats import Declaration, is_manifest
-from memtui.engine.findings.code.manifests import Manifests, declared_in_any
+from memtui.engine.findings.code.manifests import Manifests, declared_in_any, words
 from memtui.engine.findings.code.note import FileEdit, Note, words_at
 from memtui.engine.findings.code.scripts import is_build_file
 from memtui.engine.findings.finding import Finding
-from memtui.engine.git.contents import read_contents
 from memtui.engine.git.history import last_of
 from memtui.engine.git.log import PathChange
 from memtui.engine.markdown.citations import Citation
 from memtui.engine.markdown.statements import Statement, split_sentences
 
-_WORD = re.compile(r"[a-z][a-z\d]*(?:-[a-z\d]+)*")
 _WORKFLOW = re.compile(
     r"(?:^|/)(?:\.github/workflows/[^/]+|\.gitlab-ci\.yml|tox\.ini|noxfile\.py)$"
 )
@@ -57,7 +55,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
         mentioned = [name for name in dropped if name in lowered]
         for name in mentioned:
             note.grounds.add(_SAME_DEPENDENCIES)
-            note.grounds.update(grounds.defined("trace", word) for word in _words(name))
+            note.grounds.update(grounds.defined("trace", word) for word in words(name))
         gone = [
             name for name in mentioned if name in removals and not _is_run_on_demand(lowered, name)
         ]
@@ -70,10 +68,10 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
 
 
 def shaken_by(edit: FileEdit, _held: set[str]) -> Iterator[str]:
-    words = _words(edit.path) if edit.comes_or_goes else set()
+    traces = words(edit.path) if edit.comes_or_goes else set()
     if is_manifest(edit.path) or _shows_tools(edit.path):
-        words |= edit.differing(lambda _path, data: _words_in_file(data))
-    yield from (grounds.defined("trace", word) for word in words)
+        traces |= edit.differing(_words_in_file)
+    yield from (grounds.defined("trace", word) for word in traces)
     before, after = (
         _names(declared_in_any(edit.path, data or b"")) for data in (edit.old, edit.new)
     )
@@ -108,9 +106,9 @@ def _is_run_on_demand(text: str, name: str) -> bool:
 def _dropped(manifests: Manifests, in_use: set[str]) -> dict[str, list[PathChange]]:
     """The changes that removed each dependency which is declared no more, by its name in a note."""
     dropped: dict[str, list[PathChange]] = {}
-    for change, removed in manifests.removed_lines.items():
-        if _words(removed) <= _words(manifests.added_lines(change)):
-            continue  # most changes only raise a version
+    for change, lines in manifests.line_changes.items():
+        if not lines.loses_word:
+            continue
         before, after = map(_names, manifests.sides(change))
         packages = _dependencies(manifests.sides(change)[0])
         for name in before - after - in_use:
@@ -123,7 +121,7 @@ def _dropped(manifests: Manifests, in_use: set[str]) -> dict[str, list[PathChang
 
 def _has_no_trace(name: str, in_use: set[str], present: set[str]) -> bool:
     has_relative = any(other.startswith(f"{name}-") for other in in_use)  # `tree-sitter-bash`
-    return not has_relative and not _words(name) <= present
+    return not has_relative and not words(name) <= present
 
 
 def _words_in_use(manifests: Manifests) -> set[str]:
@@ -132,26 +130,19 @@ def _words_in_use(manifests: Manifests) -> set[str]:
     A tool may be run without being declared, and a note may mean a file by its name. Comments are
     left out, since they often recall what was replaced.
     """
-    files, repository = manifests.history.files, manifests.history.repository
-    paths = [path for path in files if _shows_tools(path)]
-    blobs = [files[path] for path in (*paths, *manifests.paths) if path in files]
-    words = _words("\n".join(files))
-    for data in read_contents(repository, blobs).values():
-        words |= _words_in_file(data)
-    return words
+    files = manifests.history.files
+    paths = {*filter(_shows_tools, files), *(files.keys() & manifests.paths)}
+    parsed = manifests.memo.parsed(_words_in_file, [(path, files[path]) for path in paths])
+    return words("\n".join(files)).union(*parsed.values())
 
 
 def _shows_tools(path: str) -> bool:
     return is_build_file(path) or bool(_WORKFLOW.search(path))
 
 
-def _words_in_file(data: bytes) -> set[str]:
+def _words_in_file(_path: str, data: bytes) -> set[str]:
     text = data.replace(b"\0", b"").decode(errors="replace")  # it may be in UTF-16
-    return _words(_COMMENT.sub("", text))
-
-
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower().replace("_", "-")))
+    return words(_COMMENT.sub("", text))
 
 
 def _dependencies(declarations: Iterable[Declaration]) -> set[str]:

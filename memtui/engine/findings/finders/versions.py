@@ -170,8 +170,8 @@ def _losses(manifests: Manifests, claim: _VersionClaim) -> list[PathChange]:
     """The changes after which a manifest no longer gave the claimed version."""
     written = _text(claim.numbers).removesuffix(".0").removesuffix(".0")
     losses = []
-    for change, removed in manifests.removed_lines.items():
-        if change.path.startswith(claim.folder) and written in removed:
+    for change, lines in manifests.line_changes.items():
+        if change.path.startswith(claim.folder) and written in lines.removed:
             before, after = manifests.sides(change)
             if any(map(claim.is_given_by, before)) and not any(map(claim.is_given_by, after)):
                 losses.append(change)
