@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
@@ -90,7 +91,7 @@ def _finish_in_server(responder: "Responder", reply: Reply | None, worker: Worke
         responder.finish(reply)
         if reply is not None and responder.event.name == "UserPromptSubmit":
             # The model now thinks, so there is time to get ready for its first edit.
-            responder.surfacing.read_rules_ahead(until=worker.has_jobs)
+            responder.prepare_for_tools(until=worker.has_jobs)
     if reply is not None:
         responder.log.write()
 
@@ -116,9 +117,9 @@ class Responder:
         match self.event.name:
             case "SessionStart" | "SubagentStart":
                 if not self.event.is_resumed:
-                    self.surfacing.start_afresh()
+                    self._surfacing.start_afresh()
                 is_current = self._refresh()
-                return self._reply(self.surfacing.for_start(), is_current)
+                return self._reply(self._surfacing.for_start(), is_current)
             case "UserPromptSubmit":
                 return self._answer_prompt()
             case "PreToolUse" | "PostToolUse":
@@ -136,29 +137,34 @@ class Responder:
             if not self.projects.is_served:
                 self.projects.close()
 
+    def prepare_for_tools(self, *, until: Callable[[], bool]) -> None:
+        """Get a server ready for tool calls, for as long as it has nothing else to do."""
+        file_lock(self._lock_file)  # the first one imports its library
+        self._surfacing.prepare_for_tools(until=until)
+
     # Answering
 
     def _answer_prompt(self) -> Reply:
         prompt = self.event.prompt
         if os.path.exists(marker := missed_start(self.event.session)):
-            self.surfacing.start_afresh()
+            self._surfacing.start_afresh()
             marker.unlink(missing_ok=True)
         if asks_to_save(prompt):
             return Reply(self._saving.save_as_asked())
         self._saving.capture_prompt()
         is_current = self._refresh()
-        briefing = self.surfacing.for_prompt(prompt, meaning=self.projects.is_served)
+        briefing = self._surfacing.for_prompt(prompt, meaning=self.projects.is_served)
         return self._reply(briefing, is_current)
 
     def _answer_tool(self) -> Reply:
         if self.event.name == "PostToolUse":
             self._saving.capture_result()
         # An agent runs tools side by side, and each of their hooks would give the same memories.
-        self._tools_lock.enter_context(file_lock(self._library.store.folder / "tools.lock"))
-        self.surfacing.record_edits(self._use.written, self.call.client.title, self.event.session)
+        self._tools_lock.enter_context(file_lock(self._lock_file))
+        self._surfacing.record_edits(self._use.written, self.call.client.title, self.event.session)
         is_current = self._refresh()
-        briefing = self.surfacing.for_rules(self._use)
-        briefing.memories += self.surfacing.for_tool(self._use, self._errors()).memories
+        briefing = self._surfacing.for_rules(self._use)
+        briefing.memories += self._surfacing.for_tool(self._use, self._errors()).memories
         return self._reply(briefing, is_current)
 
     def _refresh(self) -> bool:
@@ -202,7 +208,7 @@ class Responder:
             case "Stop":
                 self._saving.finish_turn()
             case "PreCompact":
-                self.surfacing.start_afresh(compacting=True)
+                self._surfacing.start_afresh(compacting=True)
                 self._saving.autosave(compacting=True)
             case "SessionEnd":
                 self._saving.finish_turn()
@@ -215,14 +221,14 @@ class Responder:
         is_tool = self.event.name in ("PreToolUse", "PostToolUse")
         if briefing.ids:
             self.log.note(f"gave {briefing.ids}")
-        self.surfacing.record(briefing, self._use if is_tool and is_current else None)
+        self._surfacing.record(briefing, self._use if is_tool and is_current else None)
         if is_tool:
-            self.surfacing.record_rules(briefing, self._use, is_current=is_current)
+            self._surfacing.record_rules(briefing, self._use, is_current=is_current)
         if is_current and is_tool:
-            self.surfacing.allow_quick_checks(captures=self.settings.capture.enabled)
+            self._surfacing.allow_quick_checks(captures=self.settings.capture.enabled)
         elif is_current:
-            self.surfacing.mark_rules_delivered()
-        if read := self.surfacing.record_reads(self._use.read):
+            self._surfacing.mark_rules_delivered()
+        if read := self._surfacing.record_reads(self._use.read):
             self.log.note(f"read {read}")
 
     def _maintain(self) -> None:
@@ -241,7 +247,7 @@ class Responder:
     # What both need
 
     @cached_property
-    def surfacing(self) -> Surfacing:
+    def _surfacing(self) -> Surfacing:
         start = client_start(self.call, self.project.root.as_posix())
         return Surfacing(self._open.gate, self._open.startups, self.event.context_id, start)
 
@@ -253,6 +259,10 @@ class Responder:
     @cached_property
     def _open(self) -> OpenProject:
         return self.projects.of(self.project, self.settings)
+
+    @property
+    def _lock_file(self) -> Path:
+        return self._library.store.folder / "tools.lock"
 
     @property
     def _library(self) -> Library:

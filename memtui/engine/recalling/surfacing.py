@@ -131,10 +131,15 @@ class Surfacing:
         self._silent_rules = {key for key, recalled in chosen.items() if recalled is None}
         return Briefing([recalled for recalled in chosen.values() if recalled])
 
-    def read_rules_ahead(self, *, until: Callable[[], bool]) -> None:
-        """Parse and screen the instruction files, so that `for_rules` finds that done."""
-        if not self.library.settings.agents.surface:
+    def prepare_for_tools(self, *, until: Callable[[], bool]) -> None:
+        """Do beforehand what makes a first `for_rules` and `for_tool` slow. Nothing is recorded."""
+        catalog = self.library.catalog
+        if until() or not self.library.settings.agents.surface:
             return
+        # A trial with the most cited file imports the code and compiles its patterns.
+        cited = catalog.remember("most cited", lambda: tuple(catalog.label_counts("cites"))[:1])
+        self.for_tool(ToolUse(cited), [])
+        self.for_rules(ToolUse(cited))
         for file in self._startups.files[:_MOST_READ_AHEAD]:
             if until():
                 return

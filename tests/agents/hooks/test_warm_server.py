@@ -11,7 +11,7 @@ import pytest
 from memtui.agents.hooks.served import ServedHooks
 from memtui.engine import Background, Library
 from memtui.engine.index import indexer, timed_refresh
-from memtui.engine.recalling import view
+from memtui.engine.recalling import Recall, view
 from memtui.engine.sources import discovery, kept_listing
 from tests.agents.harness import event, hook, in_process
 
@@ -179,3 +179,18 @@ def test_the_background_checks_nothing_during_a_call_and_goes_on_after_it(projec
         assert is_checked.wait(60)
     finally:
         background.stop(10)
+
+
+def test_getting_ready_after_a_prompt_gives_and_counts_nothing(project, served, monkeypatch):
+    project.write("CLAUDE.md", "Be brief.\n")
+    project.write("src/AGENTS.md", "Amounts are integer pence.\n")
+    trials = counting(monkeypatch, Recall, "on_tool")
+    assert served.send("UserPromptSubmit", prompt="go on") == ""
+    for _ in range(3000):
+        if trials:
+            break
+        time.sleep(0.01)
+    assert trials and project.open().catalog.agent_use() == {}
+    served.sessions -= 1
+    context = served.edit()
+    assert "restart" in context and "pence" in context
