@@ -89,11 +89,12 @@ def _finish_in_server(responder: "Responder", reply: Reply | None, worker: Worke
     time.sleep(_SENDING_SECONDS)
     with responder.log.noting_failure():
         responder.finish(reply)
-        if reply is not None and responder.event.name == "UserPromptSubmit":
-            # The model now thinks, so there is time to get ready for its first edit.
-            responder.prepare_for_tools(until=worker.has_jobs)
-    if reply is not None:
-        responder.log.write()
+    if reply is None:
+        return
+    responder.log.write()
+    if responder.event.name == "UserPromptSubmit":
+        # The model now thinks, so there is time to get ready for its first edit.
+        responder.prepare_for_tools(until=worker.has_jobs)
 
 
 class Responder:

@@ -70,16 +70,15 @@ def _index_files(catalog: Catalog, deadline: float, kept: KeptListing | None) ->
         return
     before = catalog.version
     check_time = stopping_at(deadline)
-    if len(lag.to_read) > _AT_ONCE:
+    is_many = len(lag.to_read) > _AT_ONCE
+    if is_many:
         rules = _likely_rules(store, list(lag.to_read))
         if lag.outdated:
             _start_afresh(store, in_slices=bool(rules) or len(lag.to_read) > _WHOLE)
         if rules:
             refresh_files(store, [*lag.gone, *rules], None, _LOCK_SECONDS)
     if len(lag.to_read) <= _WHOLE:
-        refresh_files(
-            store, None, check_time if len(lag.to_read) > _AT_ONCE else None, _LOCK_SECONDS
-        )
+        refresh_files(store, None, check_time if is_many else None, _LOCK_SECONDS)
         return
     for start in range(0, len(paths), _SLICE):
         refresh_files(store, paths[start : start + _SLICE], check_time, _LOCK_SECONDS)

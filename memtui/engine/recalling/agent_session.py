@@ -181,9 +181,7 @@ class AgentSession:
         return proposal
 
     def news(self, memories: Iterable[Memory]) -> dict[int, str]:
-        """For each memory: `indexed`, `updated` or `unchanged` since the agent connected or was
-        last told.
-        """
+        """Whether each is `indexed`, `updated` or `unchanged` since the agent last heard."""
         news = {}
         for memory in memories:
             known = self._reported.get(memory.id)

@@ -48,8 +48,7 @@ class Owned(Protocol):
 
 
 class Gate:
-    """A library as an agent sees it: one scope, and only the sensitivities that the user's own
-    config allows.
+    """A library as an agent sees it: one scope, and the sensitivities that the user allows.
 
     No scope is a scope too. What is withheld is treated as if it did not exist, in counts and
     errors as well.
@@ -131,11 +130,8 @@ class Gate:
     def view(self, memory: Memory) -> View | None:
         """A memory as an agent may see it. None if it is withheld, or may be by now."""
         # A hook may answer before the index has caught up with a setting.
-        setting = (
-            self.library.catalog.overrides(memory.id).get("sensitivity", "public")
-            if memory.foreign
-            else "public"
-        )
+        overrides = self.library.catalog.overrides(memory.id) if memory.foreign else {}
+        setting = overrides.get("sensitivity", "public")
         if not self.admits(memory) or setting not in self.sensitivities:
             return None
         try:
@@ -163,9 +159,7 @@ class Gate:
         return view
 
     def findings(self, view: View) -> list[dict[str, Any]]:
-        """What the last check found, as `check --json` has it, and `superseded` if it says that it
-        is replaced.
-        """
+        """What the last check found, as in `check --json`, and whether it is `superseded`."""
         findings = []
         if notice := self.library.checks.supersession(view.id):
             successor = (
@@ -223,9 +217,7 @@ class Gate:
         )
 
     def admits_stored(self, memory_id: int, path: str, content: str) -> bool:
-        """Whether an agent could see the version of a memory that the history holds under this
-        hash.
-        """
+        """Whether an agent could see the version in the history that has this hash."""
         from memtui.engine.markdown.metadata import read_metadata
         from memtui.engine.sources.documents import read_document
 

@@ -84,11 +84,8 @@ class Recall:
         # Many rules must not crowd out the answer.
         room = limit - min(len(briefing.memories), limit // 2)
         own = self._by_importance(Filter("user", (f"={user}",))) if user.strip() else []
-        personal = list(
-            islice(
-                self._recalled((_Pick(m, "user") for m in own), briefing.ids), min(room, limit // 2)
-            )
-        )
+        picks = (_Pick(memory, "user") for memory in own)
+        personal = list(islice(self._recalled(picks, briefing.ids), min(room, limit // 2)))
         briefing.memories += personal
         room -= len(personal)
         choices = [
@@ -124,9 +121,7 @@ class Recall:
     def on_tool(
         self, subjects: dict[str, Closeness], *, already_given: Collection[int] = ()
     ) -> Briefing:
-        """What the hook adds before a tool runs: the few memories that cite its file, folder or
-        command.
-        """
+        """What the hook adds for a tool: the few memories that cite its file, folder or command."""
         citers = self.library.catalog.citers(subjects) if self.settings.surface else {}
         if not citers:
             return Briefing()
@@ -139,9 +134,7 @@ class Recall:
         )
 
     def on_error(self, lines: list[str], *, already_given: Collection[int] = ()) -> Briefing:
-        """What the hook adds when a command has failed: the memories that quote one of these lines
-        of its output.
-        """
+        """What the hook adds for a failed command: the memories that quote one of its lines."""
         if not (lines and self.settings.surface):
             return Briefing()
         from memtui.engine.recalling.tool_matches import quoting
@@ -268,11 +261,10 @@ class Recall:
         seen = set(given)
         texts = set()
         for memory, reason, line, phrases, words in choices:
-            if (
-                memory.id in seen
-                or memory.has_expired(self.library.store.clock())
-                or not (view := self.gate.view(memory))
-            ):
+            if memory.id in seen or memory.has_expired(self.library.store.clock()):
+                continue
+            view = self.gate.view(memory)
+            if view is None:
                 continue
             # It imports the scanner, which a hook that has nothing to say can do without.
             from memtui.engine.recalling.gists import best_line, gist, line_with
@@ -285,8 +277,9 @@ class Recall:
                 yield replace(self.entry(view, reason, text), phrases=phrases, words=words)
 
     def _is_important(self, memory: Memory) -> bool:
-        """Judged before fading: a memory that is never given is never loaded, and would only fade
-        further.
+        """Whether it matters enough to be given unasked.
+
+        Fading is left out, or a memory that is never given would only fade further.
         """
         fields = self.library.catalog.rank_fields().get(memory.id)
         return (
@@ -299,16 +292,12 @@ class Recall:
 
     @cached_property
     def _outdated(self) -> set[int]:
-        """Asked of the index first, so that a hook need not import the checks for a
-        sound memory.
-        """
+        """The ids that may need a warning. For the others, a hook need not import the checks."""
         return self.library.matching([Filter("is", ("drifted", "superseded"))])
 
 
 def _as_query(prompt: str) -> str:
-    """The model does better with the whole sentence, and keyword search drops its stop words
-    anyway.
-    """
+    """A prompt as a query: whole if it can be, as the model does better with a sentence."""
     if len(prompt) < _SENTENCE_CHARACTERS and prompt.isascii():
         return phrase_key(prompt)
     return " ".join(prompt_words(prompt))

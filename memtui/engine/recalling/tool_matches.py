@@ -1,6 +1,4 @@
-"""Find the memories that bear on a tool call: those that cite its file or command, and those that
-quote its error.
-"""
+"""Find the memories that cite a tool call's file or command, or that quote its error."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -165,9 +163,7 @@ def _plain_words(line: str) -> list[str]:
 
 
 def _quotes(text: str, error: list[str], names: set[str]) -> bool:
-    """Whether a line of a memory has a long run of the error's words, or a part of it between
-    quotation marks.
-    """
+    """Whether a line has a long run of the error's words, or a part of it in quotes."""
     line = _plain_words(text)
     if _COMMON_WORDS.issuperset(set(line) & set(error)):
         return False

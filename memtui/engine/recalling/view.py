@@ -67,9 +67,7 @@ class View:
         return lines
 
     def quote(self, fragment: str) -> str:
-        """A title, snippet or phrase that was cut from this memory, judged by the whole that it
-        came from.
-        """
+        """Screen a title, snippet or phrase from this memory, in the light of the whole."""
         if self.reveals(fragment):
             return ""
         words = f" {' '.join(words_of(fragment))} "

@@ -1,6 +1,4 @@
-"""A tool is a class: its name, docstring and fields are what the agent is shown, and
-`run` answers.
-"""
+"""A tool is a class: the agent sees its name, docstring and fields, and `run` answers."""
 
 from abc import abstractmethod
 from datetime import datetime
