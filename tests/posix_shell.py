@@ -1,4 +1,7 @@
-"""Run a script in `sh`. Under Wine that is the shell of the Linux machine around it."""
+"""Run a script in `sh`. Under Wine that is the shell of the Linux machine around it.
+
+A script must make no symbolic link: Wine, in removing one, removes the file that it leads to.
+"""
 
 import os
 import shlex

@@ -300,8 +300,7 @@ def test_a_teammate_without_memtui_gets_no_error(project, tmp_path, monkeypatch,
     monkeypatch.setattr(program, "find_program", lambda _name: "/usr/bin/memtui")
     setup(project, name)
     command = shlex.quote(first_hook(project, name)["command"])
-    bin_folder = posix_path(tmp_path)
-    done = run_sh(f"ln -s /bin/grep {bin_folder}; PATH={bin_folder} /bin/sh -c {command}")
+    done = run_sh(f"cd {posix_path(tmp_path)}; cp /bin/grep .; PATH=. /bin/sh -c {command}")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 

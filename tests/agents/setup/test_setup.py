@@ -13,7 +13,7 @@ from memtui.agents.setup.options import Options
 from memtui.engine import Conflict
 from memtui.engine.base.platform import set_mode
 from tests.agents.harness import event
-from tests.system import QUOTE, as_kept, mode_of
+from tests.system import IS_WINDOWS, QUOTE, as_kept, mode_of
 
 SETTINGS = """{
 \t"autoMemoryEnabled": true,
@@ -286,7 +286,7 @@ def test_yes_indexes_and_the_installed_hook_runs_and_leaves_git_clean(
         "command"
     ]
     done = subprocess.run(
-        command,
+        bare_command(command) if IS_WINDOWS else command,  # the rest is not for cmd.exe
         shell=True,
         cwd=project.root,
         input=event("SessionStart"),
