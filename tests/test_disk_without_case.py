@@ -80,6 +80,7 @@ def test_a_change_of_case_that_fails_midway_loses_nothing(blind, monkeypatch, sw
 def nested(blind):
     blind.write("memory/Ops/Deep/clay.md", "# Clay\n\nSee [the glaze](../../Ops/glaze.md).\n")
     blind.write("memory/map.md", "# Map\n\nSee [the clay](Ops/Deep/clay.md).\n")
+    blind.write(".git/HEAD", "ref: refs/heads/main\n")  # so that both paths count as tracked
     return blind
 
 

@@ -40,12 +40,13 @@ def tracked_among(project: Project, paths: Iterable[str]) -> set[str]:
             continue
         file = project.absolute(path)
         if repository := find_repository(file):
-            by_repository[repository][relative_path(real_path(file), repository.top)] = path
+            by_repository[repository][path] = relative_path(real_path(file), repository.top)
         elif not is_absolute(path):
             tracked.add(path)
-    for repository, inside in by_repository.items():
+    for repository, names in by_repository.items():
+        left_out: set[str] = set()
         with suppress(GitError):
-            for below in ignored(repository, inside, even_if_tracked=False):
-                inside.pop(below, None)
-        tracked.update(inside.values())
+            left_out = ignored(repository, names.values(), even_if_tracked=False)
+        # Two paths may have one name in git, through a link or on a disk that ignores case.
+        tracked.update(path for path, name in names.items() if name not in left_out)
     return tracked

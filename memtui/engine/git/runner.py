@@ -13,7 +13,7 @@ from typing import Literal
 from memtui.engine.base.errors import MemtuiError
 from memtui.engine.base.formatting import short_size
 from memtui.engine.base.paths import decoded_names, real_path
-from memtui.engine.base.platform import quote_word, runnable, widen_pipe
+from memtui.engine.base.platform import end_program, quote_word, runnable, widen_pipe
 from memtui.engine.git.repository import Repository
 
 TIME_LIMIT = 30.0
@@ -110,14 +110,7 @@ def run_git(
     output = BytesIO()
     try:
         with _bounded_pipe(output) as pipe:
-            done = subprocess.run(
-                runnable(line),
-                input=stdin,
-                stdout=pipe,
-                stderr=subprocess.PIPE,
-                timeout=timeout,
-                env=_environment(repository),
-            )
+            code, errors = _run(line, _environment(repository), stdin, pipe, timeout)
     except FileNotFoundError:
         raise GitError("git is not installed, or is not on the PATH.", "not-installed") from None
     except subprocess.TimeoutExpired:
@@ -130,8 +123,8 @@ def run_git(
             f"git {command} gave more than {short_size(MAX_OUTPUT_BYTES)} in {repository.top}.",
             "too-large",
         )
-    if done.returncode not in ok:
-        raise _failure(repository, command, done.stderr.decode(errors="replace"), output.getvalue())
+    if code not in ok:
+        raise _failure(repository, command, errors.decode(errors="replace"), output.getvalue())
     return output.getvalue()
 
 
@@ -164,6 +157,25 @@ def join_nul(fields: Iterable[str]) -> bytes:
     return "".join(f"{field}\0" for field in fields).encode(
         sys.getfilesystemencoding(), "surrogateescape"
     )
+
+
+def _run(
+    line: list[str], environment: dict[str, str], stdin: bytes, stdout: int, timeout: float
+) -> tuple[int, bytes]:
+    """Git's exit code and errors.
+
+    On Windows `git.exe` starts the real one, which `subprocess.run` would wait for past the timeout.
+    """
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        runnable(line), stdin=pipe, stdout=stdout, stderr=pipe, env=environment
+    ) as git:
+        try:
+            errors = git.communicate(stdin, timeout)[1]
+        except BaseException:
+            end_program(git)
+            raise
+    return git.returncode, errors
 
 
 @contextmanager
@@ -222,7 +234,7 @@ def _environment(repository: Repository) -> dict[str, str]:
 def _failure(repository: Repository, command: Command, stderr: str, output: bytes) -> GitError:
     """Name the cause, and the cure where one is known."""
     said = subprocess.run(
-        runnable(["git", "--version"]), capture_output=True, text=True, errors="replace"
+        runnable(["git", "--version"]), input="", capture_output=True, text=True, errors="replace"
     ).stdout
     version = tuple(map(int, re.findall(r"\d+", said)[:2]))
     if version and version < _OLDEST_VERSION:

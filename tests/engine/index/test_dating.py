@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import subprocess
 import time
 from datetime import datetime
 
 import pytest
 
+from memtui.engine.git import runner
 from memtui.engine.index import note_dates as dating
 from memtui.engine.upkeep.by_day import timeline
 from tests.agents.harness import hook
@@ -53,14 +53,13 @@ def kiln(project):
 @pytest.fixture
 def calls(monkeypatch):
     """The command and input of each call of git by memtui."""
-    seen, run = [], subprocess.run
+    seen, run = [], runner._run
 
-    def recording(line, **options):
-        if "--no-pager" in line:
-            seen.append((" ".join(line), options["input"].decode()))
-        return run(line, **options)
+    def recording(line, environment, stdin, *more):
+        seen.append((" ".join(line), stdin.decode()))
+        return run(line, environment, stdin, *more)
 
-    monkeypatch.setattr(subprocess, "run", recording)
+    monkeypatch.setattr(runner, "_run", recording)
     return seen
 
 

@@ -61,6 +61,7 @@ widen_pipe = _system.widen_pipe
 is_broken_pipe = _system.is_broken_pipe
 is_terminal = _system.is_terminal
 open_terminal = _system.open_terminal
+end_program = _system.end_program
 end_process_group = _system.end_process_group
 on_termination = _system.on_termination
 

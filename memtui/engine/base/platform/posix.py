@@ -12,6 +12,7 @@ assert sys.platform != "win32"  # mypy reads no further for Windows
 
 if TYPE_CHECKING:
     from pathlib import Path
+    from subprocess import Popen
 
 F = TypeVar("F", bound=Callable[..., str])
 
@@ -251,6 +252,11 @@ def is_terminal(descriptor: int) -> bool:
 def open_terminal(stream: int) -> int:
     """A descriptor for the user's terminal that can stand in for this standard stream."""
     return os.open("/dev/tty", os.O_RDWR)
+
+
+def end_program(child: "Popen[bytes]") -> None:
+    """Kill a child. On Windows it is often only a launcher, so what it has started goes too."""
+    child.kill()
 
 
 def end_process_group(leader: int) -> None:

@@ -19,6 +19,7 @@ assert sys.platform == "win32"  # mypy reads no further for other systems
 
 if TYPE_CHECKING:
     from pathlib import Path
+    from subprocess import Popen
 
 F = TypeVar("F", bound=Callable[..., str])
 T = TypeVar("T")
@@ -388,11 +389,18 @@ def open_terminal(stream: int) -> int:
     return descriptor
 
 
+def end_program(child: "Popen[bytes]") -> None:
+    with suppress(OSError):
+        end_process_group(child.pid)
+    child.kill()
+
+
 def end_process_group(leader: int) -> None:
     import subprocess
 
     # There are no sessions here, so taskkill follows the children of each process.
-    subprocess.run(runnable(["taskkill", "/F", "/T", "/PID", str(leader)]), capture_output=True)
+    command = runnable(["taskkill", "/F", "/T", "/PID", str(leader)])
+    subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
 
 
 def on_termination(handle: Callable[[int], object]) -> None:
