@@ -1,6 +1,6 @@
 """The app as the command starts it, with stopwatches inside: ROOT REPORT real|random.
 
-F11 previews the largest file.
+F20, which is no key of the app, previews the largest file.
 """
 
 # ruff: noqa: E402
@@ -26,12 +26,15 @@ from memtui.tui.app import MemtuiApp
 from memtui.tui.core.input_queue import InputQueue
 from memtui.tui.widgets import document_view
 from memtui.tui.widgets.browser import Browser
+from memtui.tui.widgets.rows import RowList
 
 TICK = 0.005
 
 root, report, vectors = sys.argv[1:]
 #: When each was taken, and its milliseconds.
-samples: dict[str, list[tuple[float, float]]] = {"key": [], "stall": [], "preview": []}
+samples: dict[str, list[tuple[float, float]]] = {
+    name: [] for name in ("key", "stall", "preview", "action", "findings")
+}
 began: dict[str, float] = {}
 apps: list[Any] = []
 
@@ -65,6 +68,8 @@ def watch_the_loop(app: MemtuiApp) -> None:
             due = time.monotonic() + TICK
             await asyncio.sleep(TICK)
             record("stall", due)
+            if app.input_queue.is_idle:
+                stop_when_drawn("action")
 
     apps.append(app)
     app.run_worker(watch(), group="probe")
@@ -72,7 +77,8 @@ def watch_the_loop(app: MemtuiApp) -> None:
 
 @after(InputQueue, "put")
 def note_key(_queue: InputQueue, event: Key) -> None:
-    if event.key == "f11":
+    began.setdefault("action", time.monotonic())
+    if event.key == "f20":
         apps[0].spawn(show_largest(apps[0]))
     elif event.is_printable:
         began.setdefault("key", time.monotonic())
@@ -87,6 +93,12 @@ def note_results(browser: Browser, *_index: object) -> None:
 @after(document_view.DocumentView, "_go_to_target")
 def note_preview(_view: object) -> None:
     stop_when_drawn("preview")
+
+
+@after(RowList, "show")
+def note_findings(rows: RowList[Any], *_items: object) -> None:
+    if apps and apps[0].current_mode == "cleanup" and rows.is_attached:
+        rows.call_after_refresh(record, "findings", time.monotonic())
 
 
 @after(MemtuiApp, "action_finish")
