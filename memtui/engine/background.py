@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from memtui.engine.base.errors import EXPECTED_ERRORS, ModelUnavailable, describe_error
@@ -21,7 +21,9 @@ _MIN_SWEEP_SECONDS = 3.0
 _SWEEP_PATIENCE = 50
 _RETRY_CHECK_SECONDS = 20.0
 # A check starts once the notes and the code have been still for this long.
-_SETTLE_SECONDS = 1.0
+_SETTLE_SECONDS = 0.25
+# A pause ends by itself, since the call may be waiting for something that a paused thread holds.
+_LONGEST_PAUSE = 5.0
 
 
 ActivityKind = Literal[
@@ -89,6 +91,7 @@ class Background:
         self._indexed = threading.Event()
         self._last_report = (0.0, "")
         self._urgent_calls = 0
+        self._pause_ends = 0.0
         self._calls_changed = threading.Condition()
         self._threads = [
             threading.Thread(
@@ -125,6 +128,7 @@ class Background:
         """
         with self._calls_changed:
             self._urgent_calls += 1
+            self._pause_ends = time.monotonic() + _LONGEST_PAUSE
         try:
             yield
         finally:
@@ -132,9 +136,14 @@ class Background:
                 self._urgent_calls -= 1
                 self._calls_changed.notify_all()
 
+    def giving_way(self, library: Library) -> AbstractContextManager[None]:
+        """Have the work of a block rest during a pause, wherever it reports progress."""
+        return watched_by(_GivingWay(library, self._wait_while_paused))
+
     def _wait_while_paused(self) -> None:
         with self._calls_changed:
-            self._calls_changed.wait_for(lambda: self._urgent_calls == 0)
+            left = self._pause_ends - time.monotonic()
+            self._calls_changed.wait_for(lambda: self._urgent_calls == 0, left)
 
     def _guarded(self, job: Callable[[Library], None]) -> None:
         while not self._stop.is_set():
@@ -255,7 +264,7 @@ class Background:
             seen = library.checks.inputs() if is_ready else None
             if seen == earlier and seen != checked:
                 checked, before = seen, library.checks.version
-                with watched_by(_GivingWay(library, self._wait_while_paused)):
+                with self.giving_way(library):
                     library.checks.run(progress=self._checking)
                 for notice in library.store.take_notices():
                     self._report(Activity("notice", message=notice))

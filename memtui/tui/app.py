@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import math
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -36,6 +37,9 @@ _TOAST_GRACE = 0.7
 # The command line collects garbage rarely, to start fast. In the app, each such collection would
 # hold up a key for about 80 ms, so it goes back to Python's default.
 _GC_THRESHOLD = 2000
+# A thread gives up the GIL for each row from SQLite and each write to the terminal. While another
+# is busy, it waits this long to get it back. Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0005
 
 
 def _screen_for(tab: str) -> Screen[None]:
@@ -119,6 +123,7 @@ class MemtuiApp(BaseApp):
             await self.background_events.warm_up()
         finally:
             gc.set_threshold(_GC_THRESHOLD)
+            sys.setswitchinterval(_SWITCH_SECONDS)
             self.background.start()
 
     def on_unmount(self) -> None:

@@ -7,7 +7,7 @@ import math
 import os
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -36,7 +36,7 @@ from memtui.engine import (
 from memtui.engine.base.platform import copy_with_command
 from memtui.tui.core.basket import Basket, Item
 from memtui.tui.core.crash_log import log_bug
-from memtui.tui.core.engine_thread import Brake, EngineThread, Stopped
+from memtui.tui.core.engine_thread import Brake, EngineThread, Priority, Stopped
 from memtui.tui.core.input_queue import InputQueue
 from memtui.tui.core.keys import TABS, checked_keymap, key_names
 from memtui.tui.core.store_status import StoreStatus
@@ -104,19 +104,21 @@ class BaseApp(App[str]):
         self.palette_signal = Signal[None](self, "palette")
         self.bars_signal = Signal[None](self, "bars")
 
-        def thread(name: str) -> EngineThread:
-            return EngineThread(
-                name, opener, lambda notice: self._report(Activity("notice", message=notice))
-            )
+        self.background = Background(opener, self._report, download=True)
 
-        self.read = thread("read")  # for what must answer at once
-        self.write = thread("write")  # for changes
-        self.report_thread = thread("report")  # for reports that take a while
-        self.idle_thread = thread("idle")  # for what nobody waits for
-        self.audit_thread = thread("audit")  # for an audit, which may take hours
+        def thread(name: str, priority: Priority) -> EngineThread:
+            return EngineThread(name, opener, self._report_notice, priority)
+
+        def urgent(_library: Library) -> AbstractContextManager[None]:
+            return self.background.paused()
+
+        self.read = thread("read", urgent)  # for what must answer at once
+        self.write = thread("write", urgent)  # for changes
+        self.report_thread = thread("report", urgent)  # for reports that take a while
+        self.idle_thread = thread("idle", self.background.giving_way)  # for what nobody waits for
+        self.audit_thread = thread("audit", lambda _library: nullcontext())  # it may take hours
         #: Stops the audit that runs, if one does.
         self.audit_brake: Brake | None = None
-        self.background = Background(opener, self._report, download=True)
         self.keymap, key_problems = checked_keymap(settings.keys)
         self.themes, theme_problems = load_themes()
         for theme in self.themes.values():
@@ -352,6 +354,9 @@ class BaseApp(App[str]):
 
     def _report(self, activity: Activity) -> None:
         self.post_message(ActivityReported(activity))
+
+    def _report_notice(self, notice: str) -> None:
+        self._report(Activity("notice", message=notice))
 
     # The session and the basket
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +12,9 @@ from memtui.engine import Library
 from memtui.engine.base.progress import Watcher, watched_by
 
 T = TypeVar("T")
+
+#: What a thread's jobs run within. It settles who waits for whom.
+Priority = Callable[[Library], AbstractContextManager[None]]
 
 
 class Stopped(BaseException):
@@ -47,11 +51,16 @@ class EngineThread:
     """
 
     def __init__(
-        self, name: str, open_library: Callable[[], Library], notify: Callable[[str], object]
+        self,
+        name: str,
+        open_library: Callable[[], Library],
+        notify: Callable[[str], object],
+        priority: Priority,
     ) -> None:
         self._executor = ThreadPoolExecutor(1, f"memtui-{name}")
         self._open_library = open_library
         self._notify = notify
+        self._priority = priority
         self._library: Library | None = None
         self._guest: Library | None = None
         self._closed = False
@@ -95,7 +104,7 @@ class EngineThread:
     def _run(self, job: Callable[[Library], T], project: Path | None, brake: Brake) -> T:
         library = self._visit(project) if project else self._own_library()
         try:
-            with watched_by(brake):
+            with watched_by(brake), self._priority(library):
                 return job(library)
         finally:
             if not project:

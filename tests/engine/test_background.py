@@ -1,0 +1,32 @@
+import threading
+
+from memtui.engine import Background
+from memtui.engine.base.progress import stage
+from tests.terminal import PATIENCE
+
+
+def start_work(background, project):
+    """Returns an event that is set once the work has got past its first step."""
+    has_gone_on = threading.Event()
+
+    def work():
+        with project.open() as library, background.giving_way(library), stage("Working"):
+            has_gone_on.set()
+
+    threading.Thread(target=work).start()
+    return has_gone_on
+
+
+def test_work_that_gives_way_rests_until_the_pause_is_over(project):
+    background = Background(project.open, print, download=False)
+    with background.paused():
+        has_gone_on = start_work(background, project)
+        assert not has_gone_on.wait(0.3)
+    assert has_gone_on.wait(PATIENCE)
+
+
+def test_a_call_that_waits_for_paused_work_does_not_wait_for_ever(project, monkeypatch):
+    monkeypatch.setattr("memtui.engine.background._LONGEST_PAUSE", 0.05)
+    background = Background(project.open, print, download=False)
+    with background.paused():
+        assert start_work(background, project).wait(PATIENCE)
