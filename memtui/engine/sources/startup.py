@@ -25,8 +25,8 @@ CLIENTS = {
     for program in sorted(PROGRAMS, key=lambda program: not program.is_certain)
     if program.client
 }
-# Several clients, and several start folders, meet the same files.
-_parsed = lru_cache(maxsize=64)(read_document)
+# Several clients, and several start folders, meet the same files. Skills come in hundreds.
+_parsed = lru_cache(maxsize=512)(read_document)
 
 
 @dataclass

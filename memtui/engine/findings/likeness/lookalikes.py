@@ -4,6 +4,7 @@ import re
 import zlib
 from array import array
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -28,6 +29,8 @@ _FIGURE = re.compile(r"\d")
 _CONFLICT_CLAIMS = 4
 _SAME_SUBJECT = 0.5
 _SHOWN = 30
+# The app compares all notes again after each change, and nearly all are as they were.
+_REMEMBERED_TEXTS = 4096
 _MULTIPLIERS = np.random.default_rng(0).integers(
     1, 2**32, _BANDS * _ROWS, dtype=np.uint32
 ) | np.uint32(1)
@@ -49,7 +52,7 @@ class Lookalikes:
         self._starts = [0]
 
     def add(self, memory: Memory, text: str) -> None:
-        if subject := _subject(text):
+        if subject := _packed_subject(text):
             self._memories.append(memory)
             self._hashes.extend(subject)
             self._starts.append(len(self._hashes))
@@ -125,6 +128,11 @@ def _subject(text: str) -> set[int]:
     look the same.
     """
     return set(chain.from_iterable(map(_subject_of_piece, set(text.split()))))
+
+
+@lru_cache(maxsize=_REMEMBERED_TEXTS)
+def _packed_subject(text: str) -> "array[int]":
+    return array("I", _subject(text))
 
 
 @once_per_piece
