@@ -124,12 +124,14 @@ class BackgroundEvents:
         app = self.app
         await asyncio.sleep(_COUNT_DELAY)
         if (app.store_status.memories or 0) <= _COUNT_UP_TO and app.current_mode != "cleanup":
-            app.store_status.outdated = await app.idle_thread(
-                lambda library: sum(
-                    len(row.findings) for row in library.cleanup.propose(check=False).rows()
-                )
-            )
+            app.store_status.outdated = await app.idle_thread(self._count_findings)
             app.refresh_bars()
+
+    def _count_findings(self, library: engine.Library) -> int:
+        status = self.app.store_status
+        if status.lacks_findings(library):
+            return status.outdated  # too few would be counted, and the check's end counts again
+        return sum(len(row.findings) for row in self.app.proposals.current(library).rows())
 
     async def _look_for_unloaded(self) -> None:
         await asyncio.sleep(_COUNT_DELAY / 2)

@@ -469,3 +469,37 @@ async def test_a_move_made_while_the_list_is_read_again_stands(drifted, monkeypa
 )
 def test_a_shortened_path_does_not_pass_for_another_file(path, shown):
     assert short_path(path) == shown
+
+
+async def hold_back_the_background_check(user, monkeypatch):
+    await user.until(lambda: user.app.store_status.checks_ended)
+    monkeypatch.setattr(Checks, "inputs", lambda _checks: None)
+
+
+def cited(user):
+    return sorted(finding.cited for finding in user.app.screen.listed())
+
+
+@app_test
+async def test_the_other_findings_of_a_note_are_listed_at_once_after_an_apply_and_an_undo(
+    kiln, monkeypatch
+):
+    async with running(kiln, screen="cleanup") as user:
+        await hold_back_the_background_check(user, monkeypatch)
+        await user.press("right", "d", "a", "y")
+        assert "Preheat" not in text_of(kiln, "kiln.md")
+        assert cited(user) == ["lib/c.py", "lib/slots.py"]
+        await user.press("u")
+        assert cited(user) == ["lib/c.py", "lib/slots.py", "lib/slots.py"]
+
+
+@app_test
+async def test_findings_stay_listed_while_an_edit_by_another_waits_for_its_check(kiln, monkeypatch):
+    async with running(kiln, screen="cleanup") as user:
+        with monkeypatch.context() as meanwhile:
+            await hold_back_the_background_check(user, meanwhile)
+            (kiln.root / "memory/kiln.md").write_text(KILN.replace(" or `lib/c.py`", ""))
+            kiln.open().refresh()
+            await user.app.store_changed()
+            assert cited(user) == ["lib/c.py", "lib/slots.py", "lib/slots.py"]
+        await user.until(lambda: cited(user) == ["lib/slots.py", "lib/slots.py"])

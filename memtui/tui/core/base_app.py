@@ -39,6 +39,7 @@ from memtui.tui.core.crash_log import log_bug
 from memtui.tui.core.engine_thread import Brake, EngineThread, Priority, Stopped
 from memtui.tui.core.input_queue import InputQueue
 from memtui.tui.core.keys import TABS, checked_keymap, key_names
+from memtui.tui.core.proposals import Proposals
 from memtui.tui.core.store_status import StoreStatus
 from memtui.tui.core.terminal import run_editor
 from memtui.tui.rendering.text import printable
@@ -99,6 +100,7 @@ class BaseApp(App[str]):
         self.left_behind: list[Hit] = []
         self.basket = Basket()
         self.store_status = StoreStatus()
+        self.proposals = Proposals()
         self.input_queue = InputQueue(self._show_wait, self._interrupt)
         self.store_signal = Signal[StoreChange](self, "store")
         self.palette_signal = Signal[None](self, "palette")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from memtui.engine import Activity
+from memtui.engine import Activity, Library
 from memtui.engine.base.formatting import counted, short_size
 
 
@@ -43,6 +43,13 @@ class StoreStatus:
         """Whether findings may still be on their way."""
         is_empty = self.indexed and not self.memories
         return bool(self.checking) or not (self.checks_ended or is_empty)
+
+    def lacks_findings(self, library: Library) -> bool:
+        """Whether a note has been edited since it was checked.
+
+        The first check may take long, so what there is before its end counts as complete.
+        """
+        return bool(self.checks_ended and library.checks.coverage().unread)
 
     @property
     def under_way(self) -> Activity | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from rich.text import Text
@@ -108,7 +109,6 @@ class FindingsList(ListScreen[ReviewRow]):
         self.is_one_by_one = False
         self._views = [ReasonView("Everything", [], [])]
         self._view = self._views[0]
-        self._proposed_at: object = None
         #: The row that the cursor was last seen on, and the first of its findings that is drawn.
         self._row_key = ""
         self._first_drawn = 0
@@ -145,20 +145,20 @@ class FindingsList(ListScreen[ReviewRow]):
     # Reading the findings
 
     async def arrive(self) -> None:
-        self._proposed_at = None  # use and the date may have changed, though no file has
+        """Show the findings that are at hand, and then work them out again."""
+        at_hand = self.app.proposals.latest
         await super().arrive()
+        if self.proposal is at_hand:
+            self.spawn(self.propose_again(), "proposal")
 
     async def reload(self) -> None:
-        ended = self.app.store_status.checks_ended  # a check without news still covers more
-        version = await self.app.read(
-            lambda library: (ended, library.index.version(), library.checks.version)
-        )
         is_first = self.proposal is None
-        if version != self._proposed_at:
-            with self.app.working("reading"):
-                await self._propose()
-                self.shares = await self.app.report_thread(lambda library: Audit(library).shares())
-            self._proposed_at = version
+        is_awaited = is_first or not self.app.input_queue.is_idle
+        with self.app.working("reading"):
+            proposal = await self.app.report_thread(partial(self._propose, is_awaited=is_awaited))
+            if proposal and proposal is not self.proposal:
+                await self._take(proposal)
+            self.shares = await self.app.report_thread(lambda library: Audit(library).shares())
         await super().reload()
         if is_first and self.review.at:
             rows = enumerate(self.rows.items)
@@ -168,20 +168,31 @@ class FindingsList(ListScreen[ReviewRow]):
         self.show_ticks()
 
     async def propose_again(self) -> None:
-        self._proposed_at = None
+        self.app.proposals.renew()
         await self.reload()
 
-    async def _propose(self) -> None:
+    def _propose(self, library: Library, *, is_awaited: bool) -> Proposal | None:
+        """The findings, which must not lack those of a note that was edited since its check.
+
+        If the user waits for them, the check is run here. Otherwise there are none to show until
+        the check in the background has ended.
+        """
+        if self.app.store_status.lacks_findings(library):
+            if not is_awaited:
+                return None
+            library.checks.run()
+        return self.app.proposals.current(library)
+
+    async def _take(self, proposal: Proposal) -> None:
         is_first = self.proposal is None
         wanted = self.app.start.cleanup_reasons if is_first else self._view.reasons
 
-        def read(library: Library) -> tuple[Proposal, Review | None, list[ReasonView], list[str]]:
-            proposal = library.cleanup.propose(check=False)
+        def read(library: Library) -> tuple[Review | None, list[ReasonView], list[str]]:
             left = library.cleanup.suspended(proposal) if is_first else None
             reasons = left.reasons if left is not None and not wanted else wanted
-            return proposal, left, _views_of(proposal, reasons), reasons
+            return left, _views_of(proposal, reasons), reasons
 
-        proposal, left, self._views, reasons = await self.app.report_thread(read)
+        left, self._views, reasons = await self.app.report_thread(read)
         self.review.at = self.finding or self.review.at
         self.review = carry_over(self.review, proposal) if left is None else left
         self.proposal, self.diffs = proposal, DiffCache()
