@@ -25,7 +25,7 @@ class GitHistory:
     """Paths are git's: from the top of the repository.
 
     `packed` is what an earlier history of this repository gave, at any head. Git is then asked only
-    for the commits that differ.
+    for the commits that it lacks.
     """
 
     def __init__(
@@ -33,15 +33,10 @@ class GitHistory:
     ) -> None:
         self.repository = repository
         self._packed, self._read = _read_since(repository, PackedLog(packed), head)
-        left_behind = {commit.id for commit in self._read if commit.is_left}
         #: The newest state: HEAD with whatever is staged.
         self.now = staged or Commit("", float("inf"), parent_ids=[head])
         #: Children first.
-        self.commits = [
-            commit
-            for commit in (self.now, *self._read, *self._packed.commits)
-            if commit.id not in left_behind
-        ]
+        self.commits = [self.now, *_leading_to(head, [*self._read, *self._packed.commits])]
         _link(self.commits)
         self.head = self.now.parents[0]
         self._recent: dict[str, list[PathChange]] = {}
@@ -82,9 +77,10 @@ class GitHistory:
 
     @property
     def is_worth_packing(self) -> bool:
-        """Whether much of it had to be read from git."""
+        """Whether it differs much from the packed log."""
+        left_behind = [commit for commit in self._packed.commits if not commit.span]
         changes = sum(len(commit.changes) for commit in self._read)
-        return len(self._read) > _FEW_COMMITS or changes > _FEW_CHANGES
+        return len(self._read) + len(left_behind) > _FEW_COMMITS or changes > _FEW_CHANGES
 
     def packed(self) -> bytes:
         at_head = {change.path: self.blob(change.path, self.head) for change in self.now.changes}
@@ -194,15 +190,27 @@ class GitHistory:
 def _read_since(
     repository: Repository, packed: PackedLog, head: str
 ) -> tuple[PackedLog, list[Commit]]:
-    """The packed log if it is of use, and the commits that only it or only `head` has."""
+    """The packed log if it is of use, and the commits of `head` that it lacks."""
     if not packed.commits:
         return packed, read_log(repository, [head], _OPTION)
-    if packed.commits[0].id == head:
+    known = {commit.id for commit in packed.commits}
+    if head in known:
         return packed, []
     try:
-        return packed, read_log(repository, [f"{packed.commits[0].id}...{head}"], _OPTION)
+        commits = read_log(repository, [f"{packed.commits[0].id}..{head}"], _OPTION)
     except GitError:  # its head may be gone
-        return _read_since(repository, PackedLog(), head)
+        return PackedLog(), read_log(repository, [head], _OPTION)
+    # Git goes by the commits' times, and gives too many where a clock was wrong.
+    return packed, [commit for commit in commits if commit.id not in known]
+
+
+def _leading_to(head: str, commits: list[Commit]) -> Iterator[Commit]:
+    """The head and its ancestors, among commits that have the children first."""
+    wanted = {head}
+    for commit in commits:
+        if commit.id in wanted:
+            wanted.update(commit.parent_ids)
+            yield commit
 
 
 def last_of(changes: Iterable[PathChange]) -> PathChange | None:

@@ -8,7 +8,7 @@ from memtui.engine.findings.code import vocabulary
 from memtui.engine.findings.code.memo import Memo
 from memtui.engine.git import history
 from memtui.engine.git.repository import find_repository
-from tests.engine.findings.code.repository import code, found
+from tests.engine.findings.code.repository import DAY, code, found
 from tests.git import git
 from tests.support import Project
 
@@ -58,6 +58,22 @@ def test_a_kept_log_whose_head_git_has_dropped_is_read_anew(shop):
     shop.git("gc", "--prune=now")
     shop.commit(move={"src/cart.py": "src/basket.py"})
     assert found(shop.project) == [("moved", "src/cart.py", "src/basket.py")]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_kept_log_has_each_commit_once_though_a_clock_was_wrong(repo, step):
+    start = repo.commit({"a": "1"})
+    repo.time -= 100 * DAY
+    fork = [repo.commit({"a": f"{number}"}) for number in range(10)][-1]
+    repo.time += 200 * DAY
+    repo.git("checkout", "--detach", start)
+    repo.commit({"b": "1"})
+    repo.git("merge", "--no-edit", fork)
+    before, after = [repo.git("rev-parse", "HEAD"), fork][::step]
+    repository = find_repository(repo.root)
+    packed = history.GitHistory(repository, before).packed()
+    commits = history.GitHistory(repository, after, packed=packed).commits[1:]
+    assert sorted(commit.id for commit in commits) == sorted(repo.git("rev-list", after).split())
 
 
 def test_what_a_copied_index_has_kept_is_not_believed(shop, tmp_path):
