@@ -6,7 +6,7 @@ This runs before every command, so the answers are cached, and checked with one 
 import os
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
@@ -18,7 +18,7 @@ from memtui.engine.base.paths import expand_home, is_absolute, join_path, real_p
 from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import decode, read_bytes
 from memtui.engine.git.repository import Repository, find_repository
-from memtui.engine.sources.folders import OTHERS_CODE, PASSED_OVER, is_checkout
+from memtui.engine.sources.folders import OTHERS_CODE, PASSED_OVER
 from memtui.engine.sources.globs import MARKDOWN
 from memtui.engine.sources.other_programs import LINK_FORMS, is_loaded_by_agents
 
@@ -26,8 +26,11 @@ _MAX_FILES = 1000
 _MAX_FOLDERS = 500
 _MAX_BYTES = 1_000_000
 _GIT_SECONDS = 5.0
+_IGNORE_FILE = ".gitignore"
 # Longer than a tick of the file system's clock.
 _RACY_NANOSECONDS = 50_000_000
+#: The stamp of what is not there.
+_MISSING = -1
 
 
 class _Committed(TypedDict):
@@ -36,14 +39,14 @@ class _Committed(TypedDict):
     #: The commit that has these files. Empty if that is not known.
     head: str
     files: list[str]
-    #: The content id of each `.gitignore`.
-    ignore_rules: list[str]
 
 
 class _NestedSearch(TypedDict):
     files: list[str]
     #: For each folder that was listed: its stamp then, and what `_glance` gave.
     folders: dict[str, tuple[int, list[str]]]
+    #: The stamp of each `.gitignore` that decided which folders were listed.
+    ignore_files: dict[str, int]
 
 
 class _Imports(TypedDict):
@@ -59,19 +62,15 @@ def nested_instruction_files(root: Path) -> list[str]:
     if Path(real_path(expand_home("~"))).is_relative_to(root):
         return []  # its subfolders are other projects
     repository = find_repository(root)
-    committed = _Committed(state="", head="", files=[], ignore_rules=[])
-    version = ""
-    if repository:
-        committed = _committed(root, repository)
-        # Only these can change which folders git ignores, and asking it means a walk of them all.
-        version = f"{committed['ignore_rules']} {_stamp(repository.common_dir, 'info/exclude')}"
+    committed = _committed(root, repository)["files"] if repository else []
+    version = str(_stamp(repository.common_dir, "info/exclude")) if repository else "no git"
     earlier: _NestedSearch | None = read_cached("nested-instructions", root, version)
     survey = _confirmed(root, earlier) if earlier else None
     if survey is None:
         survey = _survey(root, repository)
     if survey is not earlier:
         write_cached("nested-instructions", root, version, survey)
-    return sorted({*committed["files"], *survey["files"]})[:_MAX_FILES]
+    return sorted({*committed, *survey["files"]})[:_MAX_FILES]
 
 
 def loaded_with(project: Project, instruction_files: list[str]) -> tuple[list[str], list[str]]:
@@ -81,7 +80,7 @@ def loaded_with(project: Project, instruction_files: list[str]) -> tuple[list[st
     root = project.root
     version = "\n".join(instruction_files)
     found: _Imports | None = read_cached("imports", root, version)
-    if not found or any(_stamp(root, path) != stamp for path, stamp in found["stamps"].items()):
+    if not found or _any_changed(root, found["stamps"]):
         stamps: dict[str, int] = {}
         imported = imported_files(project, instruction_files, stamps)
         real = (project.relative(real_path(root / path)) for path in instruction_files)
@@ -135,19 +134,28 @@ def imports_in(project: Project, path: str, data: bytes) -> set[str]:
 
 
 def _survey(root: Path, repository: Repository | None) -> _NestedSearch:
-    ignored = _ask_ignored(root, repository) if repository else set()
-    files = set()
+    """List the shallowest folders that git does not ignore, one depth after another."""
+    files = []
     folders: dict[str, tuple[int, list[str]]] = {}
-    pending = deque([""])
-    while pending and len(folders) < _MAX_FOLDERS:
-        folder = pending.popleft()
-        folders[folder] = (_settled_stamp(root, folder), _glance(root, folder))
-        for path in (folder + name for name in folders[folder][1]):
-            if not path.endswith("/"):
-                files.add(path)
-            elif path not in ignored and not is_checkout(f"{root}/{path}"):
-                pending.append(path)
-    return {"files": sorted(files)[:_MAX_FILES], "folders": folders}
+    depth = _prefix(root, repository).count("/") if repository else 0
+    above = ["../" * steps + _IGNORE_FILE for steps in range(depth + 1)]
+    ignore_files = {path: _settled_stamp(root, path) for path in above}
+    level = [""]
+    while level:
+        paths = []
+        for folder in level:
+            folders[folder] = (_settled_stamp(root, folder), _glance(root, folder))
+            paths += [folder + name for name in folders[folder][1]]
+        files += [path for path in paths if path.endswith(MARKDOWN)]
+        room = _MAX_FOLDERS - len(folders)
+        subfolders = [path for path in paths if path.endswith("/")] if room else []
+        if repository and subfolders:
+            for path in (folder + _IGNORE_FILE for folder in subfolders):
+                if _stamp(root, path) != _MISSING:
+                    ignore_files[path] = _settled_stamp(root, path)
+            subfolders = _not_ignored(root, repository, subfolders)
+        level = subfolders[:room]
+    return {"files": sorted(files)[:_MAX_FILES], "folders": folders, "ignore_files": ignore_files}
 
 
 def _confirmed(root: Path, survey: _NestedSearch) -> _NestedSearch | None:
@@ -155,13 +163,19 @@ def _confirmed(root: Path, survey: _NestedSearch) -> _NestedSearch | None:
 
     Most changes to a folder concern other files, and must not cost a call of git.
     """
+    if _any_changed(root, survey["ignore_files"]):
+        return None
     renewed = {}
     for folder, (stamp, names) in survey["folders"].items():
         if _stamp(root, folder) != stamp:
             renewed[folder] = (_settled_stamp(root, folder), names)
             if _glance(root, folder) != names:
                 return None
-    return {"files": survey["files"], "folders": survey["folders"] | renewed} if renewed else survey
+    return {**survey, "folders": survey["folders"] | renewed} if renewed else survey
+
+
+def _any_changed(root: Path, stamps: Mapping[str, int]) -> bool:
+    return any(_stamp(root, path) != stamp for path, stamp in stamps.items())
 
 
 def _stamp(root: Path, path: str) -> int:
@@ -169,7 +183,7 @@ def _stamp(root: Path, path: str) -> int:
     try:
         return platform.stat(f"{root}/{path}").st_ctime_ns
     except OSError:
-        return -1
+        return _MISSING
 
 
 def _settled_stamp(root: Path, path: str) -> int:
@@ -179,12 +193,17 @@ def _settled_stamp(root: Path, path: str) -> int:
 
 
 def _glance(root: Path, folder: str) -> list[str]:
-    """The instruction files in a folder, and the subfolders that may hold more, with a slash."""
+    """A folder's instruction files, its `.gitignore`, and its subfolders with a slash.
+
+    Another checkout has none for this project.
+    """
     names = []
     with suppress(OSError), os.scandir(f"{root}/{folder}") as entries:
         for entry in entries:
+            if folder and entry.name == ".git":
+                return []
             if not entry.is_dir(follow_symlinks=False):
-                if _is_nested(folder + entry.name):
+                if entry.name == _IGNORE_FILE or _is_nested(folder + entry.name):
                     names.append(entry.name)
             elif entry.name not in PASSED_OVER and entry.name not in OTHERS_CODE:
                 names.append(f"{entry.name}/")
@@ -219,7 +238,7 @@ def _committed(root: Path, repository: Repository) -> _Committed:
 
 
 def _differ(repository: Repository, old: str, new: str) -> bool:
-    """Whether two commits may differ in their instruction files or ignore rules. Few do."""
+    """Whether two commits may differ in their instruction files. Few do."""
     from memtui.engine.git.log import read_differences  # it imports subprocess
     from memtui.engine.git.runner import GitError
 
@@ -228,8 +247,7 @@ def _differ(repository: Repository, old: str, new: str) -> bool:
     except (GitError, ValueError):  # the old one may be gone
         return True
     come_or_go = (change.path for change in changes if not (change.old and change.new))
-    has_new_rules = any(change.path.endswith(".gitignore") for change in changes)
-    return has_new_rules or any(map(is_loaded_by_agents, come_or_go))
+    return any(map(is_loaded_by_agents, come_or_go))
 
 
 def _ask_committed(root: Path, repository: Repository, state: str, head: str) -> _Committed:
@@ -242,24 +260,22 @@ def _ask_committed(root: Path, repository: Repository, state: str, head: str) ->
         places = [prefix] if prefix else []
         blobs = committed_blobs(repository, head or "HEAD", places, _GIT_SECONDS)
     markdown = (path.removeprefix(prefix) for path in blobs if path.endswith(MARKDOWN))
-    return _Committed(
-        state=state,
-        head=head if blobs else "",
-        files=list(filter(_is_nested, markdown)),
-        ignore_rules=[blob for path, blob in blobs.items() if path.endswith(".gitignore")],
-    )
+    files = list(filter(_is_nested, markdown))
+    return _Committed(state=state, head=head if blobs else "", files=files)
 
 
-def _ask_ignored(root: Path, repository: Repository) -> set[str]:
-    """The ignored folders, from the project's root."""
-    from memtui.engine.git.runner import GitError, run_git, split_nul
+def _not_ignored(root: Path, repository: Repository, folders: list[str]) -> list[str]:
+    """Those of the folders that no ignore rule covers, or in which git tracks a file."""
+    from memtui.engine.git.contents import ignored
+    from memtui.engine.git.runner import GitError
 
     prefix = _prefix(root, repository)
-    ignored: list[str] = []
+    left_out: set[str] = set()
     with suppress(GitError):
-        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        ignored = split_nul(run_git(repository, "ls-files", *flags, timeout=_GIT_SECONDS))
-    return {path.removeprefix(prefix) for path in ignored if path.startswith(prefix)}
+        # Git goes through its whole index for each path, so the rules alone are asked first.
+        covered = ignored(repository, [prefix + folder for folder in folders])
+        left_out = ignored(repository, covered, even_if_tracked=False)
+    return [folder for folder in folders if prefix + folder not in left_out]
 
 
 def _prefix(root: Path, repository: Repository) -> str:

@@ -11,7 +11,7 @@ from memtui.engine.sources.instructions import nested_instruction_files
 from memtui.engine.upkeep import Maintenance, Sources
 from tests.agents.harness import in_process
 from tests.engine.sources.test_sources import adding, found, write
-from tests.git import commit_all
+from tests.git import commit_all, git
 
 RULE = "---\ntier: {tier}\ntriggers: [glaze firing]\nexpires: {expires}\n---\n# Kiln\n\nGlaze firing needs cone six.\n"
 
@@ -299,11 +299,40 @@ def test_a_commit_brings_and_takes_those_that_lie_too_deep_to_be_listed(project,
     assert nested_instruction_files(project.root) == []
 
 
-def test_a_folder_that_git_stops_ignoring_is_searched_after_that_commit(project):
-    write(project.root, {".gitignore": "tmp/\n*.local.md\n", "tmp/CLAUDE.local.md": "Tabs.\n"})
-    write(project.root, {"tmp/a.ts": ""})
+@pytest.fixture
+def _settling_at_once(monkeypatch):
+    monkeypatch.setattr("memtui.engine.sources.instructions._RACY_NANOSECONDS", 0)
+
+
+@pytest.mark.usefixtures("_settling_at_once")
+@pytest.mark.parametrize("folder", ["", "app/", "app/web/", "app/web/tmp/"])
+def test_a_folder_is_searched_only_while_git_does_not_ignore_it(project, folder):
     commit_all(project)
+    write(project.root, {"app/web/tmp/AGENTS.md": "Tabs.\n"})
+    root, rule = project.root / "app", "*" if folder.endswith("tmp/") else "tmp/"
+    project.write(f"{folder}.gitignore", f"{rule}\n")
+    assert nested_instruction_files(root) == []
+    (project.root / folder / ".gitignore").unlink()
+    assert nested_instruction_files(root) == ["web/tmp/AGENTS.md"]
+    if not folder.endswith("tmp/"):
+        project.write(f"{folder}.gitignore", f"{rule}\n")
+        assert nested_instruction_files(root) == []
+
+
+def test_a_folder_with_only_ignored_files_or_with_a_tracked_one_is_searched(project):
+    write(project.root, {"lib/a.py": ""})
+    commit_all(project)
+    write(project.root, {".gitignore": "*.log\nlib/\n", "logs/a.log": ""})
     assert nested_instruction_files(project.root) == []
-    project.write(".gitignore", "*.local.md\n")
+    write(project.root, {"logs/AGENTS.md": "Tabs.\n", "lib/AGENTS.md": "Tabs.\n"})
+    assert nested_instruction_files(project.root) == ["lib/AGENTS.md", "logs/AGENTS.md"]
+
+
+def test_a_folder_is_searched_only_while_it_is_no_checkout_of_its_own(project):
     commit_all(project)
-    assert nested_instruction_files(project.root) == ["tmp/CLAUDE.local.md"]
+    write(project.root, {"web/AGENTS.md": "Tabs.\n"})
+    assert nested_instruction_files(project.root) == ["web/AGENTS.md"]
+    git(project, "init", "web")
+    assert nested_instruction_files(project.root) == []
+    (project.root / "web/.git").rename(project.root / "web/old")
+    assert nested_instruction_files(project.root) == ["web/AGENTS.md"]
