@@ -153,6 +153,7 @@ class Responder:
         if asks_to_save(prompt):
             return Reply(self._saving.save_as_asked())
         self._saving.capture_prompt()
+        self._open.startups.enter(self.event.session)
         is_current = self._refresh()
         briefing = self._surfacing.for_prompt(prompt, meaning=self.projects.is_served)
         return self._reply(briefing, is_current)

@@ -48,12 +48,14 @@ def said_in(document: "Document") -> "dict[Statement, Said]":
 class Startups:
     """What clients load in a project, which takes longer to work out than the rest of a hook.
 
-    What is not in the index, such as a client's settings, is read once, as the client does.
+    What is not in the index, such as a client's settings, is read once in each session, as the
+    client does.
     """
 
     def __init__(self, library: Library) -> None:
         self._library = library
         self._version = ""
+        self._session = ""
         self._known: dict[tuple[str, Path], Loaded] = {}
 
     def of(self, client: str, folder: Path) -> Loaded:
@@ -66,6 +68,12 @@ class Startups:
             startup = startup_of(self._library.store.project, client, folder)
             self._known[client, folder] = Loaded(startup)
         return self._known[client, folder]
+
+    def enter(self, session: str) -> None:
+        """Start anew in another session. A server outlives the one that `/clear` ends."""
+        if session != self._session:
+            self._session = session
+            self._known.clear()
 
     @property
     def files(self) -> list[IndexedFile]:

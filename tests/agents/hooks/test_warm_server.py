@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -146,6 +147,18 @@ def test_a_rule_that_the_client_now_loads_is_no_longer_given(project, served):
     assert "pence" in served.warm_up()
     project.write("CLAUDE.md", "Be brief.\n\nAmounts are integer pence.\n")
     assert "pence" not in served.edit()
+
+
+def test_a_rule_that_the_users_own_file_has_lost_is_given_in_the_next_session(project, served):
+    own = Path.home() / ".claude/CLAUDE.md"
+    own.parent.mkdir(exist_ok=True)
+    own.write_text("Amounts are integer pence.\n")
+    project.write("CLAUDE.md", "Be brief.\n")
+    project.write("src/AGENTS.md", "Amounts are integer pence.\n")
+    assert "pence" not in served.warm_up()
+    own.write_text("Prices include tax.\n")
+    served.send("UserPromptSubmit", prompt="go on")
+    assert "pence" in served.edit()
 
 
 def test_an_index_of_notes_is_not_given_while_the_index_lags(project, monkeypatch):
