@@ -402,6 +402,8 @@ async def test_a_key_acts_on_what_was_shown_when_the_vectors_change_the_order(
         return results
 
     async with running(project, query="heat") as user:
+        await user.until(lambda: user.app.store_status.checks_ended)  # which reloads everything
+        await user.until(lambda: all(worker.group != "reload" for worker in user.app.workers))
         await user.press(*keys)
         shown = user.selected
         monkeypatch.setattr(Library, "search", reversed_search)
