@@ -7,6 +7,7 @@ commit, on top of HEAD.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from itertools import accumulate
 
@@ -191,17 +192,19 @@ def _read_since(
     repository: Repository, packed: PackedLog, head: str
 ) -> tuple[PackedLog, list[Commit]]:
     """The packed log if it is of use, and the commits of `head` that it lacks."""
-    if not packed.commits:
-        return packed, read_log(repository, [head], _OPTION)
     known = {commit.id for commit in packed.commits}
     if head in known:
         return packed, []
-    try:
-        commits = read_log(repository, [f"{packed.commits[0].id}..{head}"], _OPTION)
-    except GitError:  # its head may be gone
-        return PackedLog(), read_log(repository, [head], _OPTION)
-    # Git goes by the commits' times, and gives too many where a clock was wrong.
-    return packed, [commit for commit in commits if commit.id not in known]
+    if known:
+        with suppress(GitError):  # its head may be gone
+            commits = read_log(repository, [f"{packed.commits[0].id}..{head}"], _OPTION)
+            # Git goes by the commits' times, and gives too many where a clock was wrong.
+            new = [commit for commit in commits if commit.id not in known]
+            needed = {head}.union(*(commit.parent_ids for commit in new))
+            # It gives too few where the old head stands for another, as after `git filter-repo`.
+            if needed <= known.union(commit.id for commit in new):
+                return packed, new
+    return PackedLog(), read_log(repository, [head], _OPTION)
 
 
 def _leading_to(head: str, commits: list[Commit]) -> Iterator[Commit]:

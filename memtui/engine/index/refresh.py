@@ -13,11 +13,12 @@ from memtui.engine.storage.database import (
     change_count,
     integrity_problems,
     is_corruption,
+    transaction,
     write_meta,
 )
 from memtui.engine.storage.opening.location import needs_store
 from memtui.engine.storage.store import Store
-from memtui.engine.storage.tables import dates, intents, unaccepted
+from memtui.engine.storage.tables import dates, git_cache, intents, unaccepted
 
 if TYPE_CHECKING:
     from memtui.engine.index.indexer import Progress
@@ -103,7 +104,9 @@ def rebuild(store: Store, progress: "Progress | None") -> RefreshReport:
     with store.lock():
         if problems := integrity_problems(store.index):
             store.replace_index(problems[0])
-        write_meta(store.index, "signature", "")
+        with transaction(store.index):
+            write_meta(store.index, "signature", "")
+            git_cache.clear(store)
         return refresh(store, None, progress)
 
 

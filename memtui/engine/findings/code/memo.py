@@ -1,7 +1,7 @@
 """What the checks have worked out from git's objects, kept for the next check.
 
 An object never changes, so none of this goes out of date. Each check adds a page of what is new to
-it, and two checks that run at once can only repeat each other.
+it, and two checks that run at once can only repeat each other. A purge or a rebuild drops it all.
 """
 
 import json

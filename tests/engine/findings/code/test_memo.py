@@ -8,6 +8,7 @@ from memtui.engine.findings.code import vocabulary
 from memtui.engine.findings.code.memo import Memo
 from memtui.engine.git import history
 from memtui.engine.git.repository import find_repository
+from memtui.engine.storage.tables import git_cache
 from tests.engine.findings.code.repository import DAY, code, found
 from tests.git import git
 from tests.support import Project
@@ -58,6 +59,26 @@ def test_a_kept_log_whose_head_git_has_dropped_is_read_anew(shop):
     shop.git("gc", "--prune=now")
     shop.commit(move={"src/cart.py": "src/basket.py"})
     assert found(shop.project) == [("moved", "src/cart.py", "src/basket.py")]
+
+
+def test_a_kept_log_whose_commits_were_rewritten_and_replaced_is_read_anew(shop):
+    old = shop.git("rev-parse", "HEAD")
+    root = shop.git("commit-tree", "-m", "rewritten", "HEAD~^{tree}")
+    new = shop.git("commit-tree", "-m", "rewritten", "-p", root, "HEAD^{tree}")
+    shop.git("reset", "--hard", new)
+    shop.git("replace", old, new)
+    repository = find_repository(shop.root)
+    [packed] = git_cache.pages(shop.project.open().store, "log")
+    commits = history.GitHistory(repository, new, packed=packed).commits[1:]
+    assert [commit.id for commit in commits] == [new, root]
+
+
+def test_a_rebuild_drops_what_was_kept(shop):
+    shop.commit({"src/cart.py": code("cart")})
+    with shop.project.open() as library:
+        library.store.index.execute("UPDATE git_cache SET page = x'ff00'")
+        library.index.rebuild()
+    assert found(shop.project) == [("symbol", "load_cart", None)]
 
 
 @pytest.mark.parametrize("step", [1, -1])
