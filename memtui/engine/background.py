@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Literal, NamedTuple
@@ -19,6 +20,8 @@ _REPORT_SECONDS = 0.25
 # Events are only hints, so everything is also checked now and then, taking at most 2% of the time.
 _MIN_SWEEP_SECONDS = 3.0
 _SWEEP_PATIENCE = 50
+# The quickest of so many counts, since one that ran beside a check says little about the next.
+_SWEEPS_COMPARED = 3
 _RETRY_CHECK_SECONDS = 20.0
 # A check starts once the notes and the code have been still for this long.
 _SETTLE_SECONDS = 0.25
@@ -184,6 +187,7 @@ class Background:
     def _watch(self, library: Library) -> None:
         seen = library.index.version()
         last_sweep = patience = 0.0
+        durations: deque[float] = deque(maxlen=_SWEEPS_COMPARED)
         for tick, paths in enumerate(self._hints(library)):
             self._wait_while_paused()  # the call indexes what it needs, and must get the lock
             if self._rebuild_wanted.is_set():
@@ -195,9 +199,9 @@ class Background:
                 started = time.monotonic()
                 changed = library.refresh(progress=self._indexing).changed
                 last_sweep = time.monotonic()
-                patience = max(
-                    _MIN_SWEEP_SECONDS, 0 if changed else (last_sweep - started) * _SWEEP_PATIENCE
-                )
+                durations.append(last_sweep - started)
+                patience = 0 if changed else min(durations) * _SWEEP_PATIENCE
+                patience = max(patience, _MIN_SWEEP_SECONDS)
             elif paths:
                 library.refresh(paths, self._indexing)
             else:
