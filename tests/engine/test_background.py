@@ -1,6 +1,6 @@
 import threading
 
-from memtui.engine import Background
+from memtui.engine import Background, Library
 from memtui.engine.base.progress import stage
 from tests.terminal import PATIENCE
 
@@ -10,7 +10,7 @@ def start_work(background, project):
     has_gone_on = threading.Event()
 
     def work():
-        with project.open() as library, background.giving_way(library), stage("Working"):
+        with Library.open(project.root) as library, background.giving_way(library), stage("Work"):
             has_gone_on.set()
 
     threading.Thread(target=work).start()
