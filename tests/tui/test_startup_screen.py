@@ -23,9 +23,9 @@ async def test_a_first_start_takes_the_store_and_fits_its_index_in_three_keys(pr
         await user.press("enter")
         await user.sees("250/200 lines", "not loaded from line 201", "F fit")
         await user.press("F")
-        await user.sees("will have 177 of 200 lines")
+        await user.sees("will have 179 of 200 lines")
         await user.press("y")
-        await user.sees("177/200 lines")
+        await user.sees("179/200 lines")
         await user.no_longer_sees("Startup !")
         assert is_loaded(project, index)
         await user.press("u")
@@ -74,9 +74,9 @@ async def test_it_asks_before_it_changes_a_store_that_is_no_source(project, home
         await user.press("escape")
         assert not is_loaded(project, index)
         await user.press("F", "y")
-        await user.sees("will have 177")
+        await user.sees("will have 179")
         await user.press("y")
-        await user.sees("177/200 lines")
+        await user.sees("179/200 lines")
 
 
 @app_test
@@ -114,7 +114,7 @@ async def test_cleanup_fits_an_index_too(project, home):
     index = claude_store(home, project.root, {"MEMORY.md": INDEX}) / "MEMORY.md"
     adding(project, index.parent)
     async with running(project, screen="cleanup") as user:
-        await user.sees("MEMORY.md: not all is loaded", "from line 201 on", "- ## Figma")
+        await user.sees("MEMORY.md: not all is loaded", "from line 201 on", "- - Figma fact 0.")
         await user.press("F", "a", "y")
         await user.until(lambda: is_loaded(project, index))
 

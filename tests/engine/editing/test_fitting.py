@@ -66,6 +66,30 @@ def test_fit_takes_the_fewest_moves_and_loses_nothing(project, store, index, new
     assert [file.read_text() for file in folder.glob("*.md")] == [index]
 
 
+@pytest.mark.parametrize(
+    ("index", "heading"),
+    [
+        (sections(Stack=30, Lessons=100, Figma=75, Deploys=35), "Figma"),
+        (sections(Figma=75, Stack=30, Lessons=100, Deploys=35), "Memory"),
+        (sections(Stack=5, Lessons=240), "Lessons"),
+    ],
+    ids=["after a section", "under the title", "the end of a section"],
+)
+def test_the_line_of_moved_text_is_not_left_in_another_section(project, store, index, heading):
+    path = store(index) / "MEMORY.md"
+    assert project.run("cut", str(path), "--fit", "--yes").code == 0
+    (line,) = [one for one in read_document(path.read_text()).statements if "](" in one.text]
+    assert line.parent.name == heading
+
+
+def test_links_to_the_headings_of_a_fitted_index_follow(project, store):
+    index = sections(Stack=30, Lessons=100, Figma=75, Deploys=35)
+    folder = store(index, kiln="See [one](MEMORY.md#figma) and [two](MEMORY.md#deploys).\n")
+    assert project.run("cut", str(folder / "MEMORY.md"), "--fit", "--yes").code == 0
+    expected = "See [one](figma.md#figma) and [two](MEMORY.md#deploys).\n"
+    assert (folder / "kiln.md").read_text() == expected
+
+
 def test_fit_overwrites_no_topic_and_keeps_the_line_endings(project, store):
     folder = store("", figma="# Old figma notes\n")
     path = folder / "MEMORY.md"

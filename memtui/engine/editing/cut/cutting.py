@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.text_files import clean_text, split_lines
+from memtui.engine.editing.cut.places import heading_in_place_of
 from memtui.engine.editing.cut.selection import Selection
 from memtui.engine.editing.cut.target import CutTarget
 from memtui.engine.editing.index_lines import IndexLines, index_line
@@ -71,15 +72,22 @@ def move_text(change: Change, source: Draft, selection: Selection, target: CutTa
     # In an index, the new file's line takes the place of the text, where it is read if the text
     # was.
     pointer = ""
+    kept_heading = None
     first = moved.statement_at(0)
     is_topic = target.home.heading or (first and (first.level or first.kind == "item"))
     if target.is_listed_in(source.path) and is_topic:
-        pointer = index_line(target.metadata(result), target.path, source.path)
+        metadata = target.metadata(result)
+        pointer = index_line(metadata, target.path, source.path)
+        opening = next(iter(selection.statements), None)
+        heading = heading_in_place_of(source.before, opening, metadata.title)
+        if opening and heading:
+            pointer = heading + pointer
+            kept_heading = opening.start
     _take_out(change, source, selection, pointer)
     source.gives_text_away = True
 
     relinker = Relinker(change, [source])
-    relinker.anchors[source.memory.id] = _remaining_anchors(source, selection)
+    relinker.anchors[source.memory.id] = _remaining_anchors(source, selection, kept_heading)
     relinker.split(source.memory.id, part, None if target.draft else result)
     for draft in (source, *relinker.others):
         _relink(relinker, draft, selection.lines if draft is source else set())
@@ -185,15 +193,15 @@ def _check_not_withheld(draft: Draft) -> None:
         )
 
 
-def _remaining_anchors(source: Draft, selection: Selection) -> AnchorMap:
-    """The new anchors of the headings that stay.
+def _remaining_anchors(source: Draft, selection: Selection, kept: int | None = None) -> AnchorMap:
+    """The new anchors of the headings that stay, with the one in place of the line `kept`.
 
     Repeated ones are numbered, so a cut can change them.
     """
     staying = [
         heading.start
         for heading in source.before.outline.headings
-        if heading.start not in selection.lines
+        if heading.start not in selection.lines or heading.start == kept
     ]
     after = source.document
     places = dict(zip(staying, (heading.start for heading in after.outline.headings), strict=False))

@@ -4,7 +4,7 @@ from bisect import bisect
 
 from memtui.engine.base.errors import InvalidInput
 from memtui.engine.base.project import Project
-from memtui.engine.editing.cut.places import topic_file, topic_metadata
+from memtui.engine.editing.cut.places import heading_in_place_of, topic_file, topic_metadata
 from memtui.engine.editing.cut.selection import LineRange
 from memtui.engine.editing.index_lines import index_line
 from memtui.engine.markdown.document import Document
@@ -86,7 +86,9 @@ class Fitting:
             home = topic_file(self.project, self.path, self.index, span)
             text = home.opening + "\n".join(self.index.lines[span[0] - 1 : span[1]])
             metadata = topic_metadata(read_document(text), home.path)
-            self._pointers[span] = index_line(metadata, home.path, self.path)
+            first = self.index.statement_at(span[0] - 1)
+            heading = heading_in_place_of(self.index, first, metadata.title)
+            self._pointers[span] = heading + index_line(metadata, home.path, self.path)
         return self._pointers[span]
 
     def _size_of(self, span: LineRange) -> int:

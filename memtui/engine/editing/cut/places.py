@@ -15,6 +15,7 @@ from memtui.engine.editing.save.new_file import slug
 from memtui.engine.markdown.citations import citations_in
 from memtui.engine.markdown.document import Document
 from memtui.engine.markdown.metadata import read_metadata
+from memtui.engine.markdown.statements import Statement
 from memtui.engine.sources.start import StartFile
 from memtui.engine.sources.startup import Startup
 
@@ -84,6 +85,20 @@ def topic_metadata(document: Document, path: str) -> Metadata:
         openings = (_OPENING.match(_LINK.sub(r"\1", each.content)) for each in statements[:20])
         metadata.description = "; ".join(match[0].strip("* ") for match in openings if match)
     return metadata
+
+
+def heading_in_place_of(index: Document, first: Statement | None, title: str) -> str:
+    """The heading to put over the line that an index keeps for the text from `first` on.
+
+    Without one, the line of a section would read as a part of the section before it. Empty if
+    there is no such section.
+    """
+    if first is None or first.kind != "heading" or not first.level:
+        return ""
+    above = index.statements_between(0, first.start)
+    if above and any(each.level >= first.level for each in (above[-1], *above[-1].ancestors)):
+        return f"{'#' * first.level} {title}\n\n"
+    return ""
 
 
 def _has_room(file: StartFile) -> bool:
