@@ -151,6 +151,8 @@ class Finding:
     subject: str = ""
     #: A change that is not committed yet made it false.
     uncommitted: bool = False
+    #: For a dead link: its commit only wrote it, and took away nothing that it led to.
+    never_worked: bool = False
     #: For `audit`: who found it false, and why. Agents are never given it, nor its wording.
     verdict: Verdict | None = None
 

@@ -142,11 +142,12 @@ def _drift_rows(findings: list[Finding]) -> Iterator[ReviewRow]:
     """One row for each commit. Commits that each broke only the same thing share a row.
 
     Without a commit, it is one row for each thing that several notes cite, else for each note.
+    The links that never worked share a row, since no commit broke them.
     """
     causes_of_commit: dict[str | None, set[str]] = defaultdict(set)
     notes_of_cause: dict[str, set[int]] = defaultdict(set)
     for finding in findings:
-        if finding.kind != "line":
+        if finding.kind != "line" and not finding.never_worked:
             causes_of_commit[finding.commit].add(finding.cause)
         notes_of_cause[finding.cause].add(finding.memory.id)
 
@@ -154,6 +155,8 @@ def _drift_rows(findings: list[Finding]) -> Iterator[ReviewRow]:
     for finding in findings:
         if finding.kind == "line":  # each matters little, and every edit of a file shifts some
             key = "lines"
+        elif finding.never_worked:
+            key = "never-worked"
         elif finding.verdict or finding.kind in ("unloaded", "repeated"):
             key = finding.cause
         elif finding.commit and len(causes_of_commit[finding.commit]) > 1:
@@ -173,6 +176,8 @@ def _title(findings: list[Finding]) -> str:
     first = findings[0]
     if first.kind == "line":
         return f"{counted(len(findings), 'line number')} shifted"
+    if first.never_worked:
+        return f"{counted(len(findings), 'link')} to nowhere"
     if first.kind == "unloaded":
         files = len(by_memory(findings))
         name = posixpath.basename(first.memory.path) if files == 1 else counted(files, "file")
@@ -235,7 +240,6 @@ def _fate(findings: list[Finding]) -> str:
         return "moved" if all(finding.moved_to for finding in findings) else "renamed"
     if any(live_on):
         return "moved or gone"
-    # The target of a dead link may never have been there.
     return "broken" if all(finding.kind == "link" for finding in findings) else "gone"
 
 

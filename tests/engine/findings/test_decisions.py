@@ -328,4 +328,20 @@ def test_links_that_never_worked_are_not_called_gone(project):
         {f"memory/n{n}.md": f"# {SUBJECTS[n]}\n\n[it](lost{n}.md)" for n in range(5)}, message="Add"
     )
     (row,) = project.open().cleanup.propose().rows()
-    assert row.title == "5 links broken: Add"
+    assert row.title == "5 links to nowhere"
+
+
+def test_a_commit_is_named_only_for_the_links_that_it_broke(project):
+    repo = Repo(project)
+    kiln = "# Kiln\n\nFire [the clay](clay.md).\n\nThen add [the glaze](glaze.md).\n"
+    repo.commit({"memory/kiln.md": kiln, "memory/clay.md": "Wet.", "memory/glaze.md": "Blue."})
+    wheel = "# Wheel\n\nUse [a rib](rib.md).\n\nLet it [cool](kiln.md#cooling) first.\n"
+    for name in ("clay", "glaze"):
+        (project.root / f"memory/{name}.md").unlink()
+    repo.commit({"memory/wheel.md": wheel}, message="Tidy up")
+    for _ in ("first check", "from the index"):
+        rows = project.open().cleanup.propose().rows()
+        assert {row.title: [one.title for one in row.memories] for row in rows} == {
+            "2 links broken: Tidy up": ["Kiln"],
+            "2 links to nowhere": ["Wheel"],
+        }

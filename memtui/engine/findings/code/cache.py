@@ -12,7 +12,7 @@ from memtui.engine.storage.tables.problems import ProblemRow
 _MAX_TEXT = 500
 _FIELDS = (
     *("kind", "evidence", "cause", "offers", "line", "cited", "spans", "historical"),
-    *("target", "moved_to", "commit", "time", "subject", "uncommitted", "files"),
+    *("target", "moved_to", "commit", "time", "subject", "uncommitted", "never_worked", "files"),
 )
 
 

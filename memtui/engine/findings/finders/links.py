@@ -58,7 +58,10 @@ def _with_history(note: Note, link: DeadLink, written: Written, code: Codebase) 
     citation, finding = link.citation, _dead(note, link)
     if link.form == "anchor":
         note.grounds.add(grounds.content(code.git_path(link.place[0])))
-        blame(finding, _anchor_loss(link, written, code))
+        loss = _anchor_loss(link, written, code)
+        blame(finding, loss)
+        if not finding.uncommitted:
+            _blame_writer(finding, written, loss)
         return finding
 
     note.grounds.update(code.paths.grounds_of_missing(citation, code.place(note), written))
@@ -76,12 +79,19 @@ def _with_history(note: Note, link: DeadLink, written: Written, code: Codebase) 
         finding.cause, finding.target = gone.cause, gone.target
         blame(finding, fate.change.commit)
 
-    writer = written.commit if written.exact else None
     if written.uncommitted or _is_only_gone_from_disk(link, code):
         blame(finding, code.history.now)
-    elif writer and (fate is None or writer.order > fate.change.commit.order):
-        blame(finding, writer)  # it never worked
+    else:
+        _blame_writer(finding, written, fate.change.commit if fate else None)
     return finding
+
+
+def _blame_writer(finding: Finding, written: Written, loss: Commit | None) -> None:
+    """Blame the commit that wrote the link, if its target was not there by then."""
+    writer = written.commit if written.exact else None
+    if writer and (loss is None or writer.order > loss.order):
+        blame(finding, writer)
+        finding.never_worked = True
 
 
 def _fate(note: Note, link: DeadLink, written: Written, code: Codebase) -> Fate | None:
@@ -105,7 +115,7 @@ def _is_only_gone_from_disk(link: DeadLink, code: Codebase) -> bool:
 
 
 def _anchor_loss(link: DeadLink, written: Written, code: Codebase) -> Commit | None:
-    """The commit that took the heading away, or that wrote a link which never worked."""
+    """The commit that took the heading away, if any did."""
     stored, anchor = link.place
     history, path = code.history, code.git_path(stored)
     changes = history.changes(path)
@@ -116,11 +126,7 @@ def _anchor_loss(link: DeadLink, written: Written, code: Codebase) -> Commit | N
             holding.add(blob)
     if written.uncommitted or history.files.get(path) in holding:
         return history.now
-    causes = []
-    if loss := last_of(
+    loss = last_of(
         change for change in changes if change.old in holding and change.new not in holding
-    ):
-        causes.append(loss.commit)
-    if written.exact and written.commit:
-        causes.append(written.commit)
-    return max(causes, key=lambda commit: commit.order, default=None)
+    )
+    return loss.commit if loss else None
