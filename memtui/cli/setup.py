@@ -12,7 +12,7 @@ from memtui.cli.console import ask, can_ask, confirm, notify, open_library, prin
 from memtui.cli.parser import add_yes
 from memtui.cli.store import embed
 from memtui.engine import InvalidInput
-from memtui.engine.base.formatting import counted
+from memtui.engine.base.formatting import counted, displayable
 from memtui.engine.base.project import Project
 
 
@@ -58,6 +58,9 @@ def setup(options: Namespace) -> int:
     if not options.json:
         for change in changes:
             print_diff(change.diff)
+        # The diffs fill several screens, so the question needs the list beside it.
+        for change in changes:
+            print(f"{change.action}  {displayable(change.path)}")
     for notice in plan.notices:
         notify(notice)
     if changes and not options.remove and (doubt := doubt_about(wanted.program)):

@@ -338,3 +338,10 @@ def test_codex_gets_no_longer_a_timeout_at_the_end_than_it_allows(project):
         hooks = config(project, ".codex/hooks.json")["hooks"]
         timeouts = {name: group["hooks"][0]["timeout"] for name, (group,) in hooks.items()}
         assert timeouts.pop("SessionEnd") == 3 and set(timeouts.values()) == {10}
+
+
+def test_the_diffs_end_with_a_list_of_the_files(project):
+    project.write(".mcp.json", "{}\n")
+    *listed, _total = setup(project, "claude", "--dry-run").out.splitlines()[-11:]
+    assert listed[0] == "update  .mcp.json"
+    assert all(line.startswith("create  .claude/") for line in listed[1:])
