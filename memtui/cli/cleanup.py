@@ -58,7 +58,7 @@ def _remove_in_bulk(library: Library, reasons: list[str], options: Namespace) ->
     result = library.cleanup.apply(review)
     text = "Nothing was removed."
     if removed := result.applied.get("remove"):
-        text = f"Removed {counted(len(removed), 'memory')}. `memtui undo` brings them back."
+        text = f"Removed {counted(len(removed), 'memory')}. `memtui undo` takes it back."
     return print_result(options, result.to_json(), text)
 
 

@@ -46,9 +46,13 @@ class MaintenanceReport:
 
     @property
     def summary(self) -> str:
-        """What changed, as in `raised 2, lowered 31, removed 1 expired`. Empty if nothing did."""
+        """What changed, as in `raised the importance of 2 memories`. Empty if nothing did."""
         moves = {"raised": self.raised, "lowered": self.lowered}
-        parts = [f"{verb} {len(changes)}" for verb, changes in moves.items() if changes]
+        parts = [
+            f"{verb} the importance of {counted(len(changes), 'memory')}"
+            for verb, changes in moves.items()
+            if changes
+        ]
         return ", ".join(filter(None, (*parts, self.summary_of_files)))
 
     @property

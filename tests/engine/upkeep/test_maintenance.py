@@ -110,7 +110,7 @@ def test_a_dry_run_tells_the_same_and_changes_nothing(project):
     assert (
         rehearsal.summary
         == Maintenance(library).run().summary
-        == "lowered 1, removed 1 expired, merged 3 memories into 1"
+        == "lowered the importance of 1 memory, removed 1 expired, merged 3 memories into 1"
     )
 
 
