@@ -51,6 +51,8 @@ async def take_pictures(root: Path, settings: Settings) -> None:
             await wait_for(pilot, texts)
             # They name another host's fonts.
             picture = re.sub(r"(?s)@font-face \{.*?\}", "", app.export_screenshot())
+            # Some viewers would drop the space before each change of colour.
+            picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
             Path(__file__).with_name(f"{name}.svg").write_text(picture, encoding="utf-8")
 
 
