@@ -122,11 +122,13 @@ class MemtuiApp(BaseApp):
         try:
             await self.background_events.warm_up()
         finally:
+            gc.freeze()  # or each full collection would hold up a key to look through the modules
             gc.set_threshold(_GC_THRESHOLD)
             sys.setswitchinterval(_SWITCH_SECONDS)
             self.background.start()
 
     def on_unmount(self) -> None:
+        gc.unfreeze()  # the app of another project may follow
         self.background.stop(wait=2 if self.is_headless else 0)
         for thread in (self.read, self.write, self.report_thread, self.idle_thread):
             thread.close()
