@@ -164,7 +164,7 @@ def _run(
 ) -> tuple[int, bytes]:
     """Git's exit code and errors.
 
-    On Windows `git.exe` starts the real one, which `subprocess.run` would wait for past the timeout.
+    On Windows `git.exe` starts the real one, which `subprocess.run` would wait for without limit.
     """
     pipe = subprocess.PIPE
     with subprocess.Popen(

@@ -202,7 +202,7 @@ class Journal:
         )
 
     def _respelled(self, files: list[FileChange]) -> dict[StoredPath, FileChange]:
-        """For each new path that differs from a removed one only by its folder's case, that removal.
+        """For each new path that is a removed one with a folder in another case, that removal.
 
         A disk that ignores case has both at one place, so the file stays and the folder is renamed.
         """

@@ -357,7 +357,9 @@ class Store:
             self.project.store_folder / STATE_FILE,
         )
         # On Windows, a repair and `git clean` both leave the open databases where they are.
-        signs = (self.folder / database.RENEWED_FILE, self.folder / trust.IGNORE_FILE)
+        signs = [self.folder / database.RENEWED_FILE, self.folder / trust.IGNORE_FILE]
+        if self.settings.index.path:
+            signs.append(self.index_path.with_name(database.RENEWED_FILE))
         return [*map(_inode, paths), *map(_modified, signs)]
 
     def _open_state(self, offer_recovery: RecoveryOffer) -> sqlite3.Connection:

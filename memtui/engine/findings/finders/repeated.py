@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memtui.engine.base.formatting import home_relative, shortened
+from memtui.engine.base.paths import is_absolute
 from memtui.engine.base.words import fold
 from memtui.engine.editing.tracking import is_personal
 from memtui.engine.findings.code.cache import finding_key
@@ -81,7 +82,7 @@ def _readers(copy: _Copy, found: list[Startup]) -> set[str]:
 def _is_personal(copy: _Copy) -> bool:
     """Whether teammates lack the file."""
     path = copy.file.real_path
-    return copy.file.role == "index" or path.startswith("/") or is_personal(path)
+    return copy.file.role == "index" or is_absolute(path) or is_personal(path)
 
 
 def _rank(copy: _Copy, found: list[Startup]) -> tuple[bool, int]:

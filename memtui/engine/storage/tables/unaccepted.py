@@ -164,9 +164,10 @@ def needed_versions(state: sqlite3.Connection, ids: Iterable[int]) -> dict[int, 
 
 def irreplaceable_versions(state: sqlite3.Connection) -> dict[int, tuple[str, str]]:
     """As `needed_versions`, for what git may not bring back: memories that wait, or lie outside."""
-    outside = "SELECT id FROM identities WHERE path GLOB '/*' AND status = 'present'"
+    is_outside = "(path GLOB '/*' OR path GLOB '[A-Za-z]:/*')"
+    outside = f"SELECT id FROM identities WHERE {is_outside} AND status = 'present'"
     query = f"""{_VERSIONS} WHERE id IN (SELECT memory_id FROM unaccepted UNION {outside})
-                ORDER BY path GLOB '/*' DESC, seen DESC LIMIT ?"""
+                ORDER BY {is_outside} DESC, seen DESC LIMIT ?"""
     return {row[0]: (row[1], row[2]) for row in state.execute(query, (_MOST_COPIED,))}
 
 

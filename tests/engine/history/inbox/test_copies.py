@@ -161,12 +161,17 @@ def test_the_inbox_travels_with_its_project(project, library, travel):
         assert moved.document(1).text == OTTER
 
 
-def test_a_note_outside_that_goes_just_after_a_clean_comes_back(project, library, home):
-    commit_all(project)
+@pytest.mark.parametrize("with_git", [True, False])
+def test_a_note_outside_that_goes_just_after_a_clean_comes_back(project, library, home, with_git):
+    if with_git:
+        commit_all(project)
     folder = claude_folder(home, project, heron="It stands.")
     Sources(library).add("claude-code")
     project.close()
-    git(project, "clean", "-xfd")
+    if with_git:
+        git(project, "clean", "-xfd")
+    else:
+        shutil.rmtree(project.root / ".memtui")
     (folder / "heron.md").unlink()
     project.run("changes", "--revert", "--all", "--yes")
     assert (folder / "heron.md").read_text() == "It stands."
