@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from memtui.engine.base.project import Project
-from memtui.engine.sources.programs.claude_code import encoded
+from memtui.engine.sources.programs.claude_code.folders import encoded
 from memtui.engine.sources.startup import startup_of
 
 _MOVING_VARIABLES = ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")

@@ -12,7 +12,7 @@ import pytest
 
 from memtui.agents.setup import program
 from memtui.engine.base import platform
-from memtui.engine.sources.programs.claude_code import encoded
+from memtui.engine.sources.programs.claude_code.folders import encoded
 from tests.agents.harness import hook
 from tests.support import MEMTUI, Project
 from tests.system import IS_WINDOWS

@@ -10,7 +10,7 @@ import pytest
 from memtui.demo import scratch_project
 from memtui.engine import PROFILES, Library
 from memtui.engine.projects import AllProjects, list_projects
-from memtui.engine.sources.programs.claude_code import encoded
+from memtui.engine.sources.programs.claude_code.folders import encoded
 from tests.git import commit_all, git
 from tests.support import FakeEmbedder, Project, write_user_config
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from memtui.engine.sources.programs.claude_code import encoded
+from memtui.engine.sources.programs.claude_code.folders import encoded
 from tests.support import MEMTUI, Project
 from tests.system import IS_WINDOWS
 from tests.terminal import Terminal

@@ -7,7 +7,7 @@ import json
 import re
 from typing import NamedTuple
 
-from memtui.engine.sources.programs.claude_code import encoded
+from memtui.engine.sources.programs.claude_code.folders import encoded
 
 MEMORY = "~/.claude/projects/{slug}/memory/MEMORY.md"
 

@@ -12,7 +12,7 @@ import pytest
 from memtui.engine import InvalidInput, NotFound
 from memtui.engine.config.loading import user_config_file
 from memtui.engine.sources.program import config_folders
-from memtui.engine.sources.programs.claude_code import encoded
+from memtui.engine.sources.programs.claude_code.folders import encoded
 from memtui.engine.upkeep import Sources
 from tests.git import commit_all, git
 from tests.support import Project

@@ -1,6 +1,6 @@
 """What the tests of the inbox share."""
 
-from memtui.engine.sources.programs.claude_code import encoded
+from memtui.engine.sources.programs.claude_code.folders import encoded
 
 WALRUS = "# Walrus\n\nIt keeps its own hours.\n\nIt eats clams.\n"
 OTTER = "# Otter\n\nIt sleeps late.\n"
