@@ -48,7 +48,7 @@ def test_they_follow_a_move_and_a_new_repository_gets_none(project, store, moved
     assert not moved_first or found(moved, "kiln") == 1
     successor = new_repository(project)
     first = successor.run("recall", "vault quokka")
-    assert "quokka" not in first.out and f"memtui sources add {store}" in first.err
+    assert "quokka" not in first.out and f"memtui sources add {store.as_posix()}" in first.err
     assert "Fire" not in prompt_hook(successor, "fire the kiln slowly").out
     assert statuses(successor) == {store.as_posix(): "available"}
     assert not (successor.root / ".memtui").exists()

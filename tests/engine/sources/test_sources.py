@@ -417,7 +417,7 @@ class TestDriftOfClaudeFolders:
         commit_all(project)
         git(project, "worktree", "add", tmp_path / "feature")
         feature = Project(tmp_path / "feature", project.clock)
-        main, side = (str(claude_store(home, each.root)) for each in (project, feature))
+        main, side = (claude_store(home, each.root).as_posix() for each in (project, feature))
 
         def notes(checkout):
             return {

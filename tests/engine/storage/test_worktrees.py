@@ -7,6 +7,7 @@ import pytest
 from tests.engine.storage.places import beside, found
 from tests.git import commit_all, git
 from tests.support import Project
+from tests.system import mode_of
 
 NOTE = "The staging door code is quokka."
 
@@ -32,7 +33,7 @@ def test_a_note_that_stays_out_of_git_outlives_its_worktree(project, worktree, f
     git(project, "worktree", "remove", str(worktree.root))
     (memory,) = project.open().memories()
     assert memory.path.startswith(".memtui/memory/general/")
-    assert (project.root / memory.path).stat().st_mode & 0o777 == 0o600
+    assert mode_of(project.root / memory.path) == 0o600
 
 
 def test_it_is_deduplicated_and_undone_from_the_worktree(project, worktree):
