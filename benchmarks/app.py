@@ -412,6 +412,8 @@ def main() -> None:
         "--daily", action="store_true", help="instead, time a session in a clone with its history"
     )
     options = parser.parse_args()
+    if options.daily and options.work:
+        parser.error("--daily changes its copy, so --work cannot keep it")
     corpus = options.corpus.resolve()
     original = corpus if options.daily else projects_in(corpus)[0]
     with work_folder(options.work) as work:
