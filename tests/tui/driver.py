@@ -77,6 +77,11 @@ class User:
             )
             await asyncio.sleep(0.02)
 
+    async def sees_the_first_check_end(self):
+        """That reloads every screen, and may change the order of a list."""
+        await self.until(lambda: self.app.store_status.checks_ended)
+        await self.until(lambda: all(worker.group != "reload" for worker in self.app.workers))
+
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.text for text in texts))
 

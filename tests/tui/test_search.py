@@ -320,6 +320,7 @@ async def test_hostile_text_stays_text(project, tab):
 @app_test
 async def test_the_mouse_selects_opens_and_switches_screens(demo):
     async with running(demo, query="webhooks") as user:
+        await user.sees_the_first_check_end()
         await user.click_on("Invoices were sent twice")
         assert user.selected.title == "Invoices were sent twice"
         await user.click_on("l load")
@@ -402,8 +403,7 @@ async def test_a_key_acts_on_what_was_shown_when_the_vectors_change_the_order(
         return results
 
     async with running(project, query="heat") as user:
-        await user.until(lambda: user.app.store_status.checks_ended)  # which reloads everything
-        await user.until(lambda: all(worker.group != "reload" for worker in user.app.workers))
+        await user.sees_the_first_check_end()
         await user.press(*keys)
         shown = user.selected
         monkeypatch.setattr(Library, "search", reversed_search)
