@@ -10,6 +10,7 @@ from memtui.cli.console import Exit, offer_recovery, open_library, print_listing
 from memtui.cli.parser import add_json
 from memtui.engine import EXPECTED_ERRORS, Library, describe_error
 from memtui.engine.base.formatting import counted, time_ago
+from memtui.engine.base.platform import use_one_heap
 
 
 def define_app(parser: ArgumentParser) -> Handler:
@@ -49,6 +50,7 @@ def launch(root: str | None, **start: Any) -> int:
     from memtui.tui.core.terminal import configure_textual, on_the_terminal
 
     configure_textual()
+    use_one_heap()
     with on_the_terminal():
         from memtui.tui.app import MemtuiApp
         from memtui.tui.core.base_app import AppStart

@@ -64,6 +64,7 @@ open_terminal = _system.open_terminal
 end_program = _system.end_program
 end_process_group = _system.end_process_group
 on_termination = _system.on_termination
+use_one_heap = _system.use_one_heap
 
 
 def file_lock(path: "Path") -> "BaseFileLock":

@@ -191,6 +191,15 @@ def allow_more_open_files(wanted: int = 8192) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
+def use_one_heap() -> None:
+    """Have the threads that start later reuse each other's freed memory. glibc keeps it apart."""
+    import ctypes
+
+    m_arena_max = -8
+    with suppress(AttributeError):  # only glibc has the setting
+        ctypes.CDLL(None).mallopt(m_arena_max, 1)
+
+
 def find_program(name: str, folders: Iterable[str] | None = None) -> str | None:
     """The program of this name on the PATH, or in these folders."""
     folders = os.get_exec_path() if folders is None else folders

@@ -309,6 +309,10 @@ def allow_more_open_files(wanted: int = 8192) -> None:
     """SQLite opens its files as handles, of which there are millions."""
 
 
+def use_one_heap() -> None:
+    """All threads do so already."""
+
+
 def find_program(name: str, folders: Iterable[str] | None = None) -> str | None:
     # Windows and `shutil.which` try the current folder first, where a clone could put a git.exe.
     endings = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
