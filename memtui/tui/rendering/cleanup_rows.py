@@ -316,5 +316,6 @@ class DiffCache:
 def _commit_of(finding: Finding) -> str:
     if finding.commit and finding.time:
         day = short_date(datetime.fromtimestamp(finding.time))
-        return f"Since {finding.commit[:7]}, {day}: “{finding.subject}”"
+        when = "Written in" if finding.never_worked else "Since"
+        return f"{when} {finding.commit[:7]}, {day}: “{finding.subject}”"
     return "Since a change that is not committed yet" if finding.uncommitted else ""
