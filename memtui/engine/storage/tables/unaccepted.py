@@ -7,6 +7,7 @@ inbox.
 import json
 import sqlite3
 from collections.abc import Iterable
+from string import ascii_letters
 from typing import TYPE_CHECKING, NamedTuple
 
 from memtui.engine.base.clock import DAY
@@ -164,7 +165,9 @@ def needed_versions(state: sqlite3.Connection, ids: Iterable[int]) -> dict[int, 
 
 def irreplaceable_versions(state: sqlite3.Connection) -> dict[int, tuple[str, str]]:
     """As `needed_versions`, for what git may not bring back: memories that wait, or lie outside."""
-    is_outside = "(path GLOB '/*' OR path GLOB '[A-Za-z]:/*')"
+    # Each pattern starts with a plain character, so that the index of paths answers it.
+    tops = ("/", *(f"{drive}:/" for drive in ascii_letters))
+    is_outside = "({})".format(" OR ".join(f"path GLOB '{top}*'" for top in tops))
     outside = f"SELECT id FROM identities WHERE {is_outside} AND status = 'present'"
     query = f"""{_VERSIONS} WHERE id IN (SELECT memory_id FROM unaccepted UNION {outside})
                 ORDER BY {is_outside} DESC, seen DESC LIMIT ?"""
