@@ -46,7 +46,7 @@ def test_the_declared_dependencies_are_the_imported_ones():
                 imported.update(alias.name.partition(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module.partition(".")[0])
-    providers = packages_distributions()
+    providers = packages_distributions() | {"win32security": ["pywin32"]}  # only on Windows
     needed = {
         name
         for module in imported - sys.stdlib_module_names - {"memtui"}
