@@ -18,8 +18,8 @@ from benchmarks.synthetic import write_drifted_project
 from memtui.engine import Library
 
 PULLED_COMMITS = 10
-REPLAYED_COMMITS = 3
-ROUNDS = 3
+REPLAYED_COMMITS = 7
+ROUNDS = 5
 QUERY = "test coverage"
 SMALL_PROJECT = 300
 
