@@ -122,7 +122,10 @@ class DateReader:
             asked = {trail.path for trail in waiting}
             literal, suffixes = _pathspecs(asked)
             changes = self._changes(revisions, literal, suffixes)
-            asked.update(path for path in changes if path.endswith(suffixes))
+            folders = tuple(path for path in literal if path.endswith("/"))
+            asked.update(
+                path for path in changes if path.endswith(suffixes) or path.startswith(folders)
+            )
             for trail in waiting:
                 self._walk_back(trail, changes, asked)
             waiting = [

@@ -30,8 +30,7 @@ from memtui.engine.storage.store import Store
 from memtui.engine.storage.tables import dates
 from memtui.engine.storage.tables.dates import DateRow, PlaceState
 
-#: How long git may take over one repository. After that, its notes stay undated until they change
-#: or are rebuilt.
+#: How long git may take over one repository. After that, its notes stay undated until a rebuild.
 GIT_SECONDS = 20.0
 # A clone or a copy writes at least so many files within so many seconds of each one.
 _MANY_FILES, _CLOSE_SECONDS = 5, 2
@@ -155,7 +154,9 @@ class _Checkout:
                 )
             if deadline is not None and deadline < limit:
                 return [row._replace(due=True) for row in self._rows(known)], before
-            return self._rows(known), self.state._replace(commit=head)
+            # They count as known, or git would be given as long again after every commit.
+            undated = {path: _UNTRACKED for _, path in self.notes}
+            return self._rows(undated | known), self.state._replace(commit=head)
 
     def _ask(
         self, reader: DateReader, since: str, known: dict[str, FileDates]

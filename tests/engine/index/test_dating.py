@@ -314,6 +314,21 @@ def test_a_history_that_takes_too_long_is_not_tried_at_every_search(kiln, calls,
     calls.clear()
     assert dates(kiln)[0] == "file"
     assert calls == []
+    monkeypatch.setattr(dating, "GIT_SECONDS", 20)
+    commit(kiln, "2024-04-01", {"memory/glaze.md": "Dip once.\n"})
+    assert dates(kiln, "memory/glaze.md")[0] == "git"
+    head = git(kiln, "rev-parse", "HEAD")
+    assert head not in [stdin for line, stdin in calls if " log " in line]  # the whole history
+
+
+def test_renames_within_a_folder_of_notes_are_followed_in_one_pass(kiln, calls):
+    commit(kiln, "2024-03-02", {f"memory/{number}.md": f"Note {number}.\n" for number in range(30)})
+    path = KILN
+    for day, name in enumerate(["oven", "furnace", "stove"], 3):
+        git(kiln, "mv", path, path := f"memory/{name}.md")
+        commit(kiln, f"2024-03-0{day}")
+    assert dates(kiln, path) == ("git", "2024-01-05", "2024-03-01")
+    assert sum(" log " in line for line, _ in calls) == 1
 
 
 def test_a_purge_leaves_no_name_among_the_dates(kiln):
