@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -268,12 +269,20 @@ class _Walker:
         precedence.
         """
         files = self.listing.files
-        root = self.project.root
+        root = self.project.root.as_posix()
+        real_folder = cache(real_path)  # a link to a folder may repeat thousands of files
+
+        def real_file(whole: str) -> str:
+            folder, name = os.path.split(whole)
+            if os.path.islink(whole):
+                return real_path(whole)
+            return join_path(real_folder(folder), name)
+
         for paths in self.paths.values():
             if len(paths) == 1:
                 continue
-            real = {path: real_path(root / path) for path in paths}
-            plain = [path for path in paths if real[path] == (root / path).as_posix()]
+            real = {path: real_file(join_path(root, path)) for path in paths}
+            plain = [path for path in paths if real[path] == join_path(root, path)]
             kept = min(plain or paths, key=self._precedence)
             for path in set(paths) - {kept}:
                 # Some network file systems give several files one inode.
