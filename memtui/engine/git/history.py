@@ -6,6 +6,7 @@ commit, on top of HEAD.
 """
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -45,6 +46,10 @@ class GitHistory:
             for change in commit.changes:
                 self._recent.setdefault(change.path, []).append(change)
         self.changes = cache(self._changes)
+        self.removal = cache(self._removal)
+        self.partner = cache(self._partner)
+        self._namesakes = cache(self._files_by_content)
+        self._changed_by_name = cache(self._paths_by_name)
         blobs = self._blobs_now()
         #: Every file that there has ever been, sorted.
         self.paths = sorted(blobs)
@@ -71,6 +76,9 @@ class GitHistory:
         changes = (*self._packed.changes(path), *self._recent.get(path, ()))
         # A commit that is left behind has no span.
         return sorted((change for change in changes if change.commit.span), key=_number)
+
+    def paths_changed_by(self, commit: Commit) -> list[str]:
+        return [change.path for change in commit.changes] or self._packed.paths_changed_by(commit)
 
     def changes_by(self, commit: Commit) -> list[PathChange]:
         packed = (self.latest(path, commit) for path in self._packed.paths_changed_by(commit))
@@ -111,7 +119,7 @@ class GitHistory:
 
     def named(self, name: str) -> list[str]:
         """Every file and folder that has ever had this name."""
-        return self._by_name.get(name, [])
+        return self._all_by_name.get(name, [])
 
     def files_at(self, path: str, commit: Commit) -> Iterator[str]:
         """The file, or the files of the folder, that a commit has at this path."""
@@ -127,32 +135,43 @@ class GitHistory:
                 return True
         return False
 
-    def removal(self, path: str) -> PathChange | None:
+    def _removal(self, path: str) -> PathChange | None:
         """The last change that removed or renamed a file."""
         return last_of(change for change in self.changes(path) if not change.new)
 
-    def partner(self, rename: PathChange) -> str:
+    def _partner(self, rename: PathChange) -> str:
         """The path at the other end of one half of a rename.
 
         Git pairs copies by chance, so of the copies this is the one whose path is most alike.
         """
         commit, paired = rename.commit, rename.moved_to or rename.moved_from
-        candidates = [paired]
-        for path in self.named(paired.rpartition("/")[2]):
-            change = self.latest(path, commit)
-            if change is None or change.commit is not commit:
-                continue
-            if rename.moved_from:
-                is_copy = not change.new and change.old == self.blob(paired, commit.parents[0])
-            else:
-                came_from_copy = self.blob(change.moved_from, commit.parents[0]) == rename.old
-                is_copy = not change.old and (
-                    came_from_copy or change.new == self.blob(paired, commit)
-                )
-            if is_copy:
-                candidates.append(path)
+        namesakes = self._namesakes(commit, paired.rpartition("/")[2])
+        if rename.moved_from:
+            copies = namesakes.get(("removed", self.blob(paired, commit.parents[0])), [])
+        else:
+            moved = namesakes.get(("moved", rename.old), [])
+            copies = sorted([*moved, *namesakes.get(("added", self.blob(paired, commit)), [])])
         parts = set(rename.path.split("/"))
-        return max(candidates, key=lambda path: len(parts.intersection(path.split("/"))))
+        return max([paired, *copies], key=lambda path: len(parts.intersection(path.split("/"))))
+
+    def _files_by_content(self, commit: Commit, name: str) -> dict[tuple[str, str], list[str]]:
+        """The files of one name that a commit removed, added or moved here, by their content.
+
+        That of a moved one is its content before the move.
+        """
+        files: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for path in self._changed_by_name(commit).get(name, []):
+            change = self.latest(path, commit)
+            if change and not change.new:
+                files["removed", change.old].append(path)
+            elif change and not change.old:
+                files["added", change.new].append(path)
+                if change.moved_from:
+                    files["moved", self.blob(change.moved_from, commit.parents[0])].append(path)
+        return files
+
+    def _paths_by_name(self, commit: Commit) -> dict[str, list[str]]:
+        return _by_name(sorted(self.paths_changed_by(commit)))
 
     def removals(self, path: str) -> list[PathChange]:
         """The last removal of a file, or of each file that a folder has ever held."""
@@ -169,15 +188,12 @@ class GitHistory:
         return commit.id in self._shallow if commit else bool(self._shallow)
 
     @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
+    def _all_by_name(self) -> dict[str, list[str]]:
         paths = dict.fromkeys(self.paths)
         for path in self.paths:
             while (path := path.rpartition("/")[0]) and path not in paths:
                 paths[path] = None
-        by_name: dict[str, list[str]] = {}
-        for path in paths:
-            by_name.setdefault(path.rpartition("/")[2], []).append(path)
-        return by_name
+        return _by_name(paths)
 
     @cached_property
     def _mainline(self) -> tuple[list[Commit], list[float]]:
@@ -226,6 +242,13 @@ def last_of(changes: Iterable[PathChange]) -> PathChange | None:
         key=lambda change: (len(change.commit.parents) < 2, change.commit.order),
         default=None,
     )
+
+
+def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
+    by_name: dict[str, list[str]] = {}
+    for path in paths:
+        by_name.setdefault(path.rpartition("/")[2], []).append(path)
+    return by_name
 
 
 def _number(change: PathChange) -> int:

@@ -71,7 +71,7 @@ class CodeDifference:
         for path in changed:
             # A folder that only has other entries has neither come nor gone.
             if not (grounds.has_entries(old.disk[path]) and grounds.has_entries(new.disk[path])):
-                yield from grounds.paths_ending(path)
+                yield from grounds.paths_ending(path, goes=bool(old.disk[path]))
         if old.notes != new.notes:
             yield from self.of_notes(indexed_since(self.catalog.store, old.notes[0]))
         if old.objects != new.objects:
@@ -82,11 +82,11 @@ class CodeDifference:
             except GitError:  # the old commit may be gone
                 yield grounds.EVERYTHING
 
-    def of_paths(self, paths: Iterable[str]) -> Iterator[str]:
-        """The grounds that are shaken when these absolute paths come or go."""
+    def of_paths(self, paths: Iterable[str], *, go: bool) -> Iterator[str]:
+        """The grounds that are shaken when these absolute paths come, or `go`."""
         moved = list(paths)
         for path in moved:
-            yield from grounds.paths_ending(path)
+            yield from grounds.paths_ending(path, goes=go)
         yield from self._below(moved)
 
     def _below(self, moved: list[str]) -> Iterator[str]:
@@ -122,9 +122,9 @@ class CodeDifference:
         root = self.catalog.store.project.root.as_posix()
         removed = {change.path for change in staged.changes if not change.new}
         gone = (f"{top}/{path}" for path in removed | _unsteady_folders(self.repository, removed))
-        yield from self.of_paths(filter(disk.look, gone))
+        yield from self.of_paths(filter(disk.look, gone), go=True)
         for path in texts:
-            yield from grounds.paths_ending(join_path(root, path))
+            yield from grounds.paths_ending(join_path(root, path), goes=True)
         if differing := {memory_id for path in texts for memory_id in self.catalog.ids_at(path)}:
             yield from self.of_notes(differing)
 
@@ -151,10 +151,12 @@ class CodeDifference:
             return
         yield from (grounds.content(change.path) for change in changes)
         moved = {change.path for change in files if not (change.old and change.new)}
+        removed = {change.path for change in files if not change.new}
+        unsteady = _unsteady_folders(repository, moved)
+        gone = removed | (unsteady & _folders(removed))
         top = repository.top.as_posix()
-        yield from self.of_paths(
-            f"{top}/{path}" for path in moved | _unsteady_folders(repository, moved)
-        )
+        yield from self.of_paths((f"{top}/{path}" for path in gone), go=True)
+        yield from self.of_paths((f"{top}/{path}" for path in (moved | unsteady) - gone), go=False)
         yield from self._of_contents(repository, files)
 
     def _of_contents(self, repository: Repository, changes: list[PathChange]) -> Iterator[str]:

@@ -29,12 +29,21 @@ SAME_OBJECTS = "same objects"
 
 def path(ending: str) -> str:
     """No file or folder with this ending comes or goes. It need not have the file's extension."""
+    return f"path\t{_plain(ending)}"
+
+
+def stays(ending: str) -> str:
+    """None with this ending goes. That is enough for what holds: one more would hold it too."""
+    return f"stays\t{_plain(ending)}"
+
+
+def _plain(ending: str) -> str:
     parts = posixpath.normpath(ending).split("/")
-    return "path\t" + "/".join(part for part in parts if part not in ("", "..", "~"))
+    return "/".join(part for part in parts if part not in ("", "..", "~"))
 
 
-def paths_ending(whole: str) -> Iterator[str]:
-    """Each `path` ground that this file or folder can answer for."""
+def paths_ending(whole: str, *, goes: bool) -> Iterator[str]:
+    """Each ground of those two kinds that is shaken when this file or folder comes, or `goes`."""
     stem = posixpath.splitext(whole)[0]
     spellings = {whole, stem}
     if posixpath.basename(stem) in _PACKAGE_FILES:
@@ -42,6 +51,8 @@ def paths_ending(whole: str) -> Iterator[str]:
     for ending in spellings:
         while ending:
             yield f"path\t{ending}"
+            if goes:
+                yield f"stays\t{ending}"
             ending = ending.partition("/")[2]
 
 

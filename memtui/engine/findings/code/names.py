@@ -219,7 +219,7 @@ def _learn_past(
     replaced: dict[str, list[PathChange]] = {}
     # Git stores a version as its difference from a newer one, so this order is the quickest.
     for change in sorted(changes, key=lambda change: (change.path, -change.commit.order)):
-        if _has_past(change.path):
+        if _has_past(change.path) and f"{change.old} {change.path}" not in vocabulary.covered:
             replaced.setdefault(change.old, []).append(change)
     available = blob_sizes(history.repository, replaced)
     sizes = {blob: size for blob, size in available.items() if size <= _MAX_PAST_FILE}
@@ -233,6 +233,9 @@ def _learn_past(
     gaps = {change.commit for blob in unread for change in replaced[blob]}
     paths = {blob: {change.path for change in replaced[blob]} for blob in sizes}
     covering = [commit.id for commit in new if commit.id and commit not in gaps]
+    # A commit with a gap is tried again at every check, but only for what it lacks.
+    for blob in sizes:
+        covering += [f"{blob} {one.path}" for one in replaced[blob] if one.commit in gaps]
     vocabulary.learn(sizes, paths, covering, tick)
     return gaps
 

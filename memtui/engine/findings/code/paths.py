@@ -76,6 +76,7 @@ class Paths:
         self.as_staged = as_staged
         self._top = history.repository.top.as_posix()
         self.renames = Renames(history)
+        self.ending_with = cache(self._ending_with)
         self.exists = cache(self._exists)
         self.fate_of = cache(self._fate_of)
         self.grounds_of_fate = cache(self._grounds_of_fate)
@@ -322,11 +323,12 @@ class Paths:
             return Fate(meaning, change, *self.renames.of_file(meaning.path))
         return Fate(meaning, change, *self.renames.of_folder(meaning.path))
 
-    def ending_with(self, ending: str, scope: str | None = None) -> list[str]:
+    def _ending_with(self, ending: str, scope: str | None = None) -> tuple[str, ...]:
         """Every path with this ending that the project, or one folder of it, has ever had."""
         folder = self.root if scope is None else scope
+        start, end = f"{folder}/".removeprefix("/"), f"/{ending}"
         named = self.history.named(posixpath.basename(ending))
-        return [path for path in named if path.endswith(f"/{ending}") and is_inside(path, folder)]
+        return tuple(path for path in named if path.endswith(end) and f"{path}/".startswith(start))
 
 
 def marks_package(path: str) -> bool:

@@ -116,10 +116,12 @@ class NoteReader:
         return True
 
     def _grounds_of(self, link: Link, to: Destination, origin: str) -> Iterator[str]:
-        yield grounds.path(link.target)
+        works = to.state not in ("dead", "external") and to.base != "name"
+        # A new file may take a link over, and then lack its anchor.
+        yield grounds.stays(link.target) if works and not link.anchor else grounds.path(link.target)
         if to.id:
             yield grounds.note(to.id)
-        if to.id and to.base != "name":
+        if works and (to.id or not link.anchor):
             return
         # Its first folder may tell a link to a note from one to code.
         yield grounds.path(link.target.lstrip("/").partition("/")[0])

@@ -39,12 +39,21 @@ class Move(NamedTuple):
     sure: bool = False
 
 
+class _FolderMove(NamedTuple):
+    home: str
+    #: The renames that took the folder's last files away.
+    renames: list[PathChange]
+    #: Files from elsewhere were moved into its new home too.
+    is_joined: bool
+
+
 class Renames:
     def __init__(self, history: GitHistory) -> None:
         self.history = history
         self.of_file = cache(self._of_file)
         self.trail = cache(self._trail)
         self.folder_step = cache(self._folder_step)
+        self._folder_move = cache(self._last_move)
         self._is_same_file = cache(self._compare_versions)
         self._new_files = cache(self._files_written_anew)
         self._was_replaced = cache(self._folder_was_replaced)
@@ -76,11 +85,21 @@ class Renames:
                 continue
             removal = self.history.removal(place)
             as_file = self.history.partner(removal) if removal and removal.moved_to else ""
-            as_folder = self.folder_step(place).to if self.history.ever_below(place) else ""
+            move = self._folder_move(place) if self.history.ever_below(place) else None
+            as_folder = move.home if move else ""
             trail += [later for later in {as_file, as_folder} if later and later not in trail]
         return trail
 
     def _folder_step(self, folder: str) -> Move:
+        """A folder's last move. Whether it is sure takes far longer to tell than where it went."""
+        move = self._folder_move(folder)
+        if move is None:
+            return Move()
+        is_split = not all(one.moved_to.startswith(f"{move.home}/") for one in move.renames)
+        is_plain = not (move.is_joined or is_split)
+        return Move(move.home, is_plain and any(map(self._is_same_file, move.renames)))
+
+    def _last_move(self, folder: str) -> _FolderMove | None:
         """Where most of the files went that a folder lost last, each under its old name."""
         removals = [
             change
@@ -89,7 +108,7 @@ class Renames:
         ]
         last = last_of(removals)
         if last is None:
-            return Move()
+            return None
         before = last.commit.parents[0]
         files = set(self.history.files_at(folder, before)) - self.history.files.keys()
         renames = [self._paired(change) for change in removals if _is_rename(change)]
@@ -101,15 +120,14 @@ class Renames:
                 homes[rename.moved_to.removesuffix(below)] += 1
         home, count = homes.most_common(1)[0] if homes else ("", 0)
         if count * 2 <= len(files):
-            return Move()
+            return None
 
         own = {rename.moved_to for rename in renames}
         strangers = [file for file in self.history.files_at(home, last.commit) if file not in own]
         if any(self.history.blob(file, before) for file in strangers):
-            return Move()  # it was emptied into a folder that had a purpose of its own
+            return None  # it was emptied into a folder that had a purpose of its own
         is_joined = any(self._came_by_rename(file, last.commit) for file in strangers)
-        is_split = not all(rename.moved_to.startswith(f"{home}/") for rename in final)
-        return Move(home, not is_joined and not is_split and any(map(self._is_same_file, final)))
+        return _FolderMove(home, final, is_joined)
 
     def _steps(self, path: str) -> list[PathChange]:
         """The renames that lead from a path to a present file.

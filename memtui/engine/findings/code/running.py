@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from memtui.engine.findings.code.note import Note
 
 #: Raise it when the same notes and code give other problems, or other answers for the memo.
-RULES_VERSION = 11
+RULES_VERSION = 12
 PROGRESS_SECONDS = 0.2
 _STEPS = 100
 

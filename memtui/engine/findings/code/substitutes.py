@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, lru_cache
 
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.note import Note
@@ -138,9 +138,11 @@ def substitute_for_file(history: GitHistory, removal: PathChange, note: Note) ->
     That is `get_user.py` for `Get-User.ps1`, and `cli/mod.rs` for `cli.rs`. Empty if there is none.
     """
     name = plain_file_name(removal.path)
-    changes = history.changes_by(removal.commit)
-    added = [change.path for change in changes if not change.old and not change.moved_from]
-    namesakes = [path for path in added if plain_file_name(path) == name]
+    changed = history.paths_changed_by(removal.commit)
+    changes = (
+        history.latest(path, removal.commit) for path in changed if plain_file_name(path) == name
+    )
+    namesakes = [one.path for one in changes if one and not (one.old or one.moved_from)]
     note.grounds.update(map(grounds.path, namesakes))
     alike = [path for path in namesakes if path in history.files]
     folders = set(removal.path.split("/")[:-1])
@@ -151,6 +153,7 @@ def substitute_for_file(history: GitHistory, removal: PathChange, note: Note) ->
     return nearest[0]
 
 
+@lru_cache(maxsize=100_000)
 def plain_file_name(path: str) -> tuple[str, bool]:
     """A file's name without case, marks and extension, and whether it is a document.
 

@@ -15,6 +15,7 @@ from memtui.engine.git.log import PathChange
 from memtui.engine.markdown.citations import Citation
 from memtui.engine.markdown.statements import Statement, split_sentences
 
+_TO_PARTS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 _WORKFLOW = re.compile(
     r"(?:^|/)(?:\.github/workflows/[^/]+|\.gitlab-ci\.yml|tox\.ini|noxfile\.py)$"
 )
@@ -37,6 +38,7 @@ _AGAINST = re.compile(
     r"|migrat(?:e[ds]?|ing|ions? (?:from|to|off|away)))\b",
     re.IGNORECASE,
 )
+_FETCHING = re.compile(r"\b(?:npx|bunx|uvx|dlx|pipx run|install)(?: -[\w-]+)*\Z")
 _PARTS_OF_ANY_PROJECT = {"api", "app", "auth", "common", "http", "rest", "sdk", "test", "web"}
 _MIN_NAME = 3
 _SAME_DEPENDENCIES = "same dependencies"
@@ -49,10 +51,12 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
     removals = {
         name: changes for name, changes in dropped.items() if _has_no_trace(name, in_use, present)
     }
+    parts = {name: _parts(name) for name in dropped}
     cited = []
-    for note in notes:
+    for note in notes if dropped else ():
         lowered = note.document.text.lower()
-        mentioned = [name for name in dropped if name in lowered]
+        its_parts = _parts(lowered)
+        mentioned = [name for name in dropped if parts[name] <= its_parts and name in lowered]
         for name in mentioned:
             note.grounds.add(_SAME_DEPENDENCIES)
             note.grounds.update(grounds.defined("trace", word) for word in words(name))
@@ -81,6 +85,11 @@ def shaken_by(edit: FileEdit, _held: set[str]) -> Iterator[str]:
         yield _SAME_DEPENDENCIES
 
 
+def _parts(text: str) -> set[bytes]:
+    """Its runs of letters and digits. These rule most names out far sooner than a search."""
+    return set(text.encode(errors="replace").translate(_TO_PARTS).split())
+
+
 def _cited(note: Note, names: list[str], in_use: set[str]) -> Iterator[Citation]:
     """Each place where a note says that the project uses one of these."""
     if not names:
@@ -99,8 +108,8 @@ def _cited(note: Note, names: list[str], in_use: set[str]) -> Iterator[Citation]
 
 def _is_run_on_demand(text: str, name: str) -> bool:
     """Whether a note tells how to get a tool, which then needs no manifest."""
-    command = rf"\b(?:npx|bunx|uvx|dlx|pipx run|install)(?: -[\w-]+)* {re.escape(name)}(?![\w-])"
-    return re.search(command, text) is not None
+    places = (match.start() for match in re.finditer(rf" {re.escape(name)}(?![\w-])", text))
+    return any(_FETCHING.search(text, max(0, place - 200), place) for place in places)
 
 
 def _dropped(manifests: Manifests, in_use: set[str]) -> dict[str, list[PathChange]]:

@@ -34,7 +34,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
                 present = next((file for file in files if file in code.history.files), None)
                 if present:
                     note.confirmed.append(citation)
-                    note.grounds.add(grounds.path(present))
+                    note.grounds.add(grounds.stays(present))
                 elif files:
                     emptied.setdefault((note, citation), []).extend(files)
                 for base in bases:

@@ -124,7 +124,7 @@ class _Modules:
         return [file for file in files if not NOT_OUR_CODE.search(file.path)]
 
     def _ending_with(self, ending: str) -> list[str]:
-        paths = self.paths.ending_with(ending)
+        paths = list(self.paths.ending_with(ending))
         if not self.paths.root and self.paths.has_ever_had(ending):
             paths.append(ending)
         return paths

@@ -23,10 +23,11 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
         if citation.setting == "tree":
             note.grounds.update(map(grounds.path, citation.target.split("/")))
             citation = _rooted(citation, code)
-        note.grounds.add(grounds.path(citation.target))
         if code.paths.may_be_missing(citation, code.place(note)):
+            note.grounds.add(grounds.path(citation.target))
             missing.append((note, citation))
         else:
+            note.grounds.add(grounds.stays(citation.target))
             note.confirmed.append(citation)
     gone_from_trees: dict[Note, list[str]] = {}
     for suspect in code.date(missing):

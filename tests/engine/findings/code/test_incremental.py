@@ -219,4 +219,5 @@ def test_only_the_notes_that_a_change_bears_on_are_read_again(repo, read, option
         read_after({"src/new.py": code("new"), "src/cart.py": "def load_cart(user): pass\n"}) == []
     )
     assert read_after({"src/cart.py": "def load_basket(user): pass\n"}) == ["memory/cart.md"]
+    assert read_after({"lib/src/tax.py": code("another tax")}) == []
     assert read_after({"memory/new.md": "See [[cart]].\n"}) == ["memory/new.md"]
