@@ -70,7 +70,7 @@ PUBLIC = {
 TABLES = {
     "storage": "memories details labels chunks line_counts warnings stems words vocabulary identities usage learned "
     "identity_log overrides intents sessions notes meta agent_use agent_edits dates problems dismissals first_seen "
-    "unaccepted verdicts versions parents held git_cache",
+    "unaccepted verdicts versions parents held git_cache grounds",
     "history": "operations file_changes row_changes facts checkpoints",
     "index": "embeddings passages vectors token_vectors",
 }

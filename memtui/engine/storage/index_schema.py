@@ -64,13 +64,18 @@ _TABLES = """
     -- What each memory was last checked against, and what that found. See problems.py.
     CREATE TABLE checked (
         memory_id INTEGER PRIMARY KEY, stamp TEXT NOT NULL,
-        grounds TEXT NOT NULL, unchecked TEXT NOT NULL,
+        holds INTEGER NOT NULL, unchecked TEXT NOT NULL,
         statements INTEGER NOT NULL, judged INTEGER NOT NULL
     );
+    CREATE TABLE grounds (
+        ground BLOB, memory_id INTEGER, PRIMARY KEY (ground, memory_id)
+    ) WITHOUT ROWID;
+    CREATE INDEX grounds_by_memory ON grounds (memory_id);
     CREATE TABLE problems (memory_id INTEGER NOT NULL, key TEXT NOT NULL, fields TEXT NOT NULL);
     CREATE INDEX problems_by_memory ON problems (memory_id);
     CREATE TRIGGER drop_checks AFTER DELETE ON details BEGIN
         DELETE FROM checked WHERE memory_id = old.id;
+        DELETE FROM grounds WHERE memory_id = old.id;
         DELETE FROM problems WHERE memory_id = old.id;
     END;
 

@@ -3,7 +3,6 @@
 import json
 import math
 import posixpath
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from memtui.engine.git.runner import GitError
 from memtui.engine.markdown.link_labels import NAME_KINDS
 from memtui.engine.sources.globs import Glob
 from memtui.engine.storage.catalog import Catalog
+from memtui.engine.storage.tables.check_grounds import HeldGrounds
 from memtui.engine.storage.tables.problems import indexed_since
 
 #: After more changes to files than this, it is as quick to check every note.
@@ -54,16 +54,14 @@ class Footing(NamedTuple):
 class CodeDifference:
     """What has happened between two footings of one setting, as the grounds that it shakes."""
 
-    def __init__(self, catalog: Catalog, repository: Repository | None, held: set[str]) -> None:
-        """`held` has all the grounds that any note rests on."""
+    def __init__(self, catalog: Catalog, repository: Repository | None, held: HeldGrounds) -> None:
         self.catalog = catalog
         self.repository = repository
         self.held = held
-        self._by_kind: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        for ground in held:
-            if ground.startswith(("below", "clock", "note")):
-                kind, _, about = ground.partition("\t")
-                self._by_kind[kind].append((ground, about))
+
+    def _of_kind(self, kind: str) -> list[tuple[str, str]]:
+        """Each ground of one kind that any note rests on, and what it is about."""
+        return [(one, one.partition("\t")[2]) for one in self.held.starting(f"{kind}\t")]
 
     def between(self, old: Footing, new: Footing) -> Iterator[str]:
         changed = [path for path, seen in old.disk.items() if new.disk[path] != seen]
@@ -91,7 +89,7 @@ class CodeDifference:
 
     def _below(self, moved: list[str]) -> Iterator[str]:
         top = self.repository.top.as_posix() if self.repository else ""
-        for ground, about in self._by_kind["below"]:
+        for ground, about in self._of_kind("below") if moved else ():
             folder, part, pattern = about.rsplit("\t", 2)
             start = posixpath.join(top, folder)
             near = [
@@ -106,7 +104,7 @@ class CodeDifference:
         """The grounds that are shaken by these new or edited notes, and by any that have gone."""
         yield grounds.SAME_NOTES
         unchanged = {str(memory_id) for memory_id in self.catalog.ids() - changed}
-        yield from (ground for ground, about in self._by_kind["note"] if about not in unchanged)
+        yield from (ground for ground, about in self._of_kind("note") if about not in unchanged)
         for memory_id in changed:
             yield from map(grounds.note_name, self.catalog.labels_of(memory_id, NAME_KINDS))
 
@@ -135,7 +133,7 @@ class CodeDifference:
             span = [f"{old.head}...{new.head}"]
             commits = read_log(repository, span, "--diff-merges=first-parent", "--no-renames")
         earliest = _earliest_effect(commits, old.head, new.head)
-        yield from (ground for ground, time in self._by_kind["clock"] if float(time) >= earliest)
+        yield from (ground for ground, time in self._of_kind("clock") if float(time) >= earliest)
 
         if any(len(commit.parent_ids) > 1 for commit in commits):
             # A merge is compared with its first parent, and so hides what it dropped from another.

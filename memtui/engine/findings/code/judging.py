@@ -8,7 +8,7 @@ A finder also adds to each note's `grounds` what it has relied on. If that lies 
 files, its `shaken_by(edit, held)` says which grounds an edit shakes, and is called below.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
 
 from memtui.engine.base.paths import join_path
@@ -81,7 +81,7 @@ def judge(notes: list[Note], code: Codebase, tick: Callable[[float], object]) ->
         _finish(note)
 
 
-def shaken_by(edit: FileEdit, held: set[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit, held: Container[str]) -> Iterator[str]:
     """The grounds that a change to a file's content shakes. Only those that are `held` matter."""
     if edit.comes_or_goes and (is_manifest(edit.path) or marks_package(edit.path)):
         yield grounds.EVERYTHING  # a note may speak of another package now

@@ -22,6 +22,7 @@ from memtui.engine.git.runner import GitError, head_commit
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
 from memtui.engine.storage.tables import first_seen, problems as tables
+from memtui.engine.storage.tables.check_grounds import HeldGrounds
 
 if TYPE_CHECKING:
     from memtui.engine.findings.code.note import Note
@@ -92,7 +93,7 @@ class Run:
                 rows = tables.checked(self.store)
                 old = Footing.from_json(*tables.footing(self.store))
             new, shaken = self._compare(old, rows)
-            holding = {key: row for key, row in rows.items() if row.grounds and key not in shaken}
+            holding = {key: row for key, row in rows.items() if row.holds and key not in shaken}
             if not holding:
                 new = new._replace(disk={})
                 self.disk.seen.clear()
@@ -123,15 +124,13 @@ class Run:
         self, rows: dict[int, tables.Checked], ask: Callable[[CodeDifference], Iterable[str]]
     ) -> set[int]:
         """The memories that rest on any of the grounds which `ask` gives."""
-        resting = {key: json.loads(row.grounds) for key, row in rows.items() if row.grounds}
+        held = HeldGrounds(self.store)
         shaken = set()
-        for ground in ask(
-            CodeDifference(self.catalog, self.repository, set().union(*resting.values()))
-        ):
+        for ground in ask(CodeDifference(self.catalog, self.repository, held)):
             if ground == grounds.EVERYTHING:
                 return set(rows)
             shaken.add(ground)
-        return {key for key, its_grounds in resting.items() if not shaken.isdisjoint(its_grounds)}
+        return held.holders(shaken) & rows.keys()
 
     def _confirm_unchanged(self, ids: Iterable[int]) -> None:
         """Record that what these notes gain from now on was written after HEAD."""
@@ -197,13 +196,13 @@ class Run:
                 tables.move_footing(self.store, *wider.to_json(footing), {})
             results = {}
             for note in notes:
-                resting = json.dumps(list(note.grounds)) if is_kept else ""
-                stamp = self._stamp(note.memory.id)
+                memory, unchecked = note.memory, json.dumps(note.unchecked)
                 against = tables.Checked(
-                    stamp, resting, json.dumps(note.unchecked), *note.coverage()
+                    self._stamp(memory.id), bool(is_kept), unchecked, *note.coverage()
                 )
-                results[note.memory.id] = against, [to_row(finding) for finding in note.findings]
-            tables.save(self.store, {note.memory.id: note.memory.hash for note in notes}, results)
+                rows = [to_row(finding) for finding in note.findings]
+                results[memory.id] = tables.Result(memory.hash, against, note.grounds, rows)
+            tables.save(self.store, results)
 
     def _give_up(self, error: GitError) -> None:
         self.failure = error

@@ -1,6 +1,6 @@
 """Names that the code no longer has."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.codebase import Codebase
@@ -58,7 +58,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
         )
 
 
-def shaken_by(edit: FileEdit, held: set[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit, held: Container[str]) -> Iterator[str]:
     in_path = words_in_path(edit.path) if edit.comes_or_goes else []
     old, new = searched_text(edit.path, edit.old), searched_text(edit.path, edit.new)
     changed_lines = set(old.split(b"\n")) ^ set(new.split(b"\n"))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memtui.engine.storage.database import read_meta, transaction, write_meta
 from memtui.engine.storage.store import Store
-from memtui.engine.storage.tables import git_cache
+from memtui.engine.storage.tables import check_grounds, git_cache
 
 _SAVE = "REPLACE INTO checked VALUES (?, ?, ?, ?, ?, ?)"
 
@@ -21,8 +21,8 @@ class Checked(NamedTuple):
 
     #: Differs with those of its findings that are worked out anew in every check.
     stamp: str
-    #: The facts on which its findings rest, as JSON. Empty once one of them may have changed.
-    grounds: str
+    #: False once one of the facts on which its findings rest may have changed.
+    holds: bool
     #: For each reason, how many of its citations could not be checked, as JSON.
     unchecked: str
     #: How many statements it has, and how many of them hold something that could be judged.
@@ -36,6 +36,16 @@ class ProblemRow(NamedTuple):
     key: str
     #: The rest, as JSON.
     fields: str
+
+
+class Result(NamedTuple):
+    """What a check has made of one memory."""
+
+    #: Of the text that was checked.
+    hash: str
+    against: Checked
+    grounds: set[str]
+    problems: list[ProblemRow]
 
 
 def checked(store: Store) -> dict[int, Checked]:
@@ -119,7 +129,7 @@ def move_footing(store: Store, rest: str, disk: str | None, shaken: Mapping[int,
 
     Without `disk`, that part stays.
     """
-    rows = [(memory_id, *row._replace(grounds="")) for memory_id, row in shaken.items()]
+    rows = [(memory_id, *row._replace(holds=False)) for memory_id, row in shaken.items()]
     with transaction(store.index):
         store.index.executemany(_SAVE, rows)
         write_meta(store.index, "footing", rest)
@@ -127,25 +137,26 @@ def move_footing(store: Store, rest: str, disk: str | None, shaken: Mapping[int,
             write_meta(store.index, "footing_disk", disk)
 
 
-def save(
-    store: Store, hashes: dict[int, str], results: dict[int, tuple[Checked, list[ProblemRow]]]
-) -> None:
+def save(store: Store, results: Mapping[int, Result]) -> None:
     """Cache findings. A memory is left out if its text no longer has the hash that was checked."""
     index = store.index
     with transaction(index):
-        for memory_id, (against, rows) in results.items():
-            if index.execute(
-                "SELECT 1 FROM details WHERE id = ? AND hash = ?", (memory_id, hashes[memory_id])
-            ).fetchone():
-                index.execute(_SAVE, (memory_id, *against))
+        grounds = {}
+        for memory_id, result in results.items():
+            query = "SELECT 1 FROM details WHERE id = ? AND hash = ?"
+            if index.execute(query, (memory_id, result.hash)).fetchone():
+                index.execute(_SAVE, (memory_id, *result.against))
                 index.execute("DELETE FROM problems WHERE memory_id = ?", (memory_id,))
-                index.executemany("INSERT INTO problems VALUES (?, ?, ?)", rows)
+                index.executemany("INSERT INTO problems VALUES (?, ?, ?)", result.problems)
+                grounds[memory_id] = result.grounds
+        check_grounds.replace(store, grounds)
         write_meta(index, "checks", os.urandom(4).hex())
 
 
 def clear(store: Store) -> None:
     """Drop all that the checks have cached. It can name any memory, so a purge needs this."""
     git_cache.clear(store)
+    check_grounds.clear(store)
     store.index.execute("DELETE FROM problems")
     store.index.execute("DELETE FROM checked")
     move_footing(store, "", "", {})
