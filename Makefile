@@ -22,7 +22,7 @@ lint: setup
 
 # The tests in a Windows Python under Wine. They read their own files as UTF-8; the commands that they start do not.
 windows: setup
-	PIP=$(BIN)/pip .ci/windows -X utf8 -m pytest -q -n auto -rfEs $(ARGS)
+	PIP=$(BIN)/pip PYTHONUTF8=1 .ci/windows -m pytest -q -n auto --dist worksteal -rfEs $(ARGS)
 
 pictures: setup
 	$(BIN)/python docs/pictures/make.py
