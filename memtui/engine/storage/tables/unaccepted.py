@@ -165,12 +165,12 @@ def needed_versions(state: sqlite3.Connection, ids: Iterable[int]) -> dict[int, 
 
 def irreplaceable_versions(state: sqlite3.Connection) -> dict[int, tuple[str, str]]:
     """As `needed_versions`, for what git may not bring back: memories that wait, or lie outside."""
-    # Each pattern starts with a plain character, so that the index of paths answers it.
-    tops = ("/", *(f"{drive}:/" for drive in ascii_letters))
-    is_outside = "({})".format(" OR ".join(f"path GLOB '{top}*'" for top in tops))
-    outside = f"SELECT id FROM identities WHERE {is_outside} AND status = 'present'"
+    # An outside path starts with `/` or a drive. Each is one range of the index of paths.
+    drives = ", ".join(f"('{letter}:')" for letter in ascii_letters)
+    outside = f"""SELECT id FROM (VALUES (''), {drives}) CROSS JOIN identities
+                  WHERE path >= column1 || '/' AND path < column1 || '0' AND status = 'present'"""
     query = f"""{_VERSIONS} WHERE id IN (SELECT memory_id FROM unaccepted UNION {outside})
-                ORDER BY {is_outside} DESC, seen DESC LIMIT ?"""
+                ORDER BY (path GLOB '/*' OR path GLOB '?:/*') DESC, seen DESC LIMIT ?"""
     return {row[0]: (row[1], row[2]) for row in state.execute(query, (_MOST_COPIED,))}
 
 
