@@ -116,9 +116,13 @@ def healing(store: Store, work: Callable[[], T], *, reading: bool = False) -> T:
     try:
         if reading and store.reopened:
             refresh(store)
-        return work()
+        result = work()
+        # On Windows, another process repairs the index by emptying it, even under a reader.
+        if reading and store.is_replaced():
+            return healing(store, work, reading=True)
+        return result
     except sqlite3.DatabaseError as error:
-        if not is_corruption(error):
+        if not is_corruption(error) and "no such table" not in str(error):
             raise
         if integrity_problems(store.state):
             raise store.damaged_state(error) from error

@@ -140,6 +140,10 @@ class Store:
         self._connections.close()
         self._versions = None
 
+    def is_replaced(self) -> bool:
+        """Whether another process has removed or renewed what is open here."""
+        return self._take_fingerprint() != self._fingerprint
+
     def reopen_if_replaced(self, *, ask_git: bool = False) -> None:
         """Open the store again after `git clean`, a new index, or room on a full disk.
 
@@ -148,9 +152,8 @@ class Store:
         """
         was_tracked = self.location.kind == "tracked"
         git_differs = ask_git and is_tracked(self.project) != was_tracked
-        is_replaced = self._take_fingerprint() != self._fingerprint
         can_share_again = self._is_alone and free_bytes(self.index_path) > _ROOM_TO_SHARE
-        if not (git_differs or is_replaced or can_share_again):
+        if not (git_differs or self.is_replaced() or can_share_again):
             return
         if not os.path.isdir(self.project.root) or folder_id(self.project.root) != self._root_id:
             raise self.project.gone()
@@ -168,7 +171,7 @@ class Store:
     def replace_index(self, reason: str) -> None:
         """Drop a corrupt index. The next refresh rebuilds it from the files."""
         with self._locked():
-            if self._take_fingerprint() == self._fingerprint:
+            if not self.is_replaced():
                 self.close()
                 self._discard_index(reason)
             self.open(lambda _time: True)

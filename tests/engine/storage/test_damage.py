@@ -2,13 +2,14 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 from sqlite_utils import Migrations
 
 from memtui.engine import DamagedDatabase, StoreError, recover_store
 from memtui.engine.base.project import user_data_folder
-from memtui.engine.storage import schema, store
+from memtui.engine.storage import database, schema, store
 from memtui.engine.storage.database import STATE
 from tests.agents.harness import over_stdio
 from tests.engine.storage.places import damage_version
@@ -61,6 +62,7 @@ def assert_whole(project):
         lambda path: path.write_bytes(b"garbage" * 999),
         lambda path: overwrite_table(path, "memories"),
         lambda path: overwrite_table(path, "chunks"),
+        lambda path: sql(path, "DROP TABLE chunks"),
     ],
 )
 def test_a_damaged_index_rebuilds_itself_with_a_notice(used, damage):
@@ -75,6 +77,25 @@ def test_an_open_library_follows_an_index_that_another_replaced(used):
     reader = used.open()
     used.open().store.replace_index("a test")
     assert reader.search("walrus").total == 1
+
+
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_a_read_is_right_though_the_index_is_emptied_under_it(used, monkeypatch, is_finished):
+    def refuse(path):
+        raise PermissionError("Windows removes no file that is open")
+
+    monkeypatch.setattr(database, "remove_database", refuse)
+    reader, repairer = used.open(), used.open()
+    repairs = [partial(database.reset_database, repairer.store.index_path)]
+    if is_finished:
+        repairs = [partial(repairer.store.replace_index, "a test")]
+
+    def count():
+        if repairs:
+            repairs.pop()()
+        return reader.store.index.execute("SELECT count(*) FROM memories").fetchone()[0]
+
+    assert reader.index.reading(count) == 2
 
 
 @pytest.mark.parametrize("damage", [b"", b"garbage" * 999, None])
@@ -107,7 +128,8 @@ def test_the_index_is_rebuilt_while_a_server_has_it_open(used, damage):
         sql(used.root / ".memtui/index.sqlite", "PRAGMA wal_checkpoint(TRUNCATE)")
         damage(used.root / ".memtui/index.sqlite")
         used.write("memory/heron.md", "The heron stands still.")
-        assert used.run("search", "heron", "--json").json["total"] == 1
+        found = used.run("search", "heron", "--json")
+        assert found.json.get("total") == 1, found.json
         assert "heron.md" in str(agent("memory_search", query="heron"))
     assert_whole(used)
 
