@@ -1,6 +1,6 @@
 """All that differs between operating systems.
 
-`posix.py` is for Linux and macOS, and says what each name is for. `windows.py` has the same names.
+`posix.py` is for Linux and macOS, and says what each name is for. `windows/` has the same names.
 Every hook imports this, so whatever is slow to import is imported late.
 """
 

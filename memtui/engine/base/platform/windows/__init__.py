@@ -8,12 +8,21 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from ctypes import wintypes
-from functools import cache, partial
+from functools import partial
 from io import TextIOWrapper
-from stat import FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_REPARSE_POINT, S_IMODE, S_IROTH, S_IWRITE
+from stat import FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_REPARSE_POINT, S_IWRITE
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+
+from memtui.engine.base.platform.windows import handles, rights
+from memtui.engine.base.platform.windows.handles import (
+    handle_of,
+    kernel,
+    open_handle,
+    opened,
+    retrying,
+)
 
 assert sys.platform == "win32"  # mypy reads no further for other systems
 
@@ -22,44 +31,21 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 F = TypeVar("F", bound=Callable[..., str])
-T = TypeVar("T")
 
 # The C library knows no time before 1970 or after 3000, and Python probes a day to either side.
 TIME_RANGE = (3 * 86_400, 32_000_000_000)
 DEFAULT_EDITOR = "notepad"
 HAS_POSIX_SHELL = False
 
-# A virus scanner or a search indexer lets go of a file well within this time.
-_PATIENCE_SECONDS = 2.0
 # From 1601, when Windows' clock starts, to 1970, in its steps of 100 ns.
 _TICKS_TO_EPOCH = 116_444_736_000_000_000
 
 _DEVICE_NAME = r"(?i)(?:con|conin\$|conout\$|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]) *(?:\..*)?"
-# In an access list as text: an inherited entry, or one for Everyone, Users or Authenticated Users.
-_OPEN_ENTRY = r"ID\w*;|;(?:WD|BU|AU)\)"
+
 
 # These have the values of their namesakes in Windows' headers.
-_WRITE_DATA = 0x2
-_APPEND_DATA = 0x4
-_READ_ATTRIBUTES = 0x80
-_WRITE_ATTRIBUTES = 0x100
-_DELETE = 0x10000
-_SYNCHRONIZE = 0x100000
-_GENERIC_WRITE = 0x40000000
-_GENERIC_READ = 0x80000000
-_SHARE_ALL = 0x7
-_OPEN_EXISTING = 3
-_OPEN_ALWAYS = 4
-_OPEN_REPARSE_POINT = 0x00200000
-_BACKUP_SEMANTICS = 0x02000000
-_ACCESS_DENIED = 5
-_SHARING_VIOLATION = 32
-_LOCK_VIOLATION = 33
 _VIRTUAL_TERMINAL_PROCESSING = 0x4
 _CP_UTF8 = 65001
-
-_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-_kernel.CreateFileW.restype = wintypes.HANDLE
 
 
 class _BasicInfo(ctypes.Structure):
@@ -92,7 +78,7 @@ def short_path(path: str) -> str:
         return path
     folder, name = os.path.split(path)  # the program's own name stays, since it is known by that
     short = ctypes.create_unicode_buffer(wintypes.MAX_PATH)
-    _kernel.GetShortPathNameW(folder, short, len(short))
+    kernel.GetShortPathNameW(folder, short, len(short))
     return with_slashes(os.path.join(short.value or folder, name))
 
 
@@ -126,14 +112,14 @@ def stat(path: "str | Path") -> os.stat_result:
 
 
 def lstat(path: "str | Path") -> os.stat_result:
-    return _with_change_time(os.lstat(path), path, _OPEN_REPARSE_POINT)
+    return _with_change_time(os.lstat(path), path, handles.OPEN_REPARSE_POINT)
 
 
 def _with_change_time(status: os.stat_result, path: "str | Path", flags: int) -> os.stat_result:
     """Python gives the time of creation as `st_ctime`, which would hide an edit."""
     info = _BasicInfo()
-    with suppress(OSError), _opened(path, _READ_ATTRIBUTES, flags) as handle:
-        _kernel.GetFileInformationByHandleEx(handle, 0, ctypes.byref(info), ctypes.sizeof(info))
+    with suppress(OSError), opened(path, handles.READ_ATTRIBUTES, flags) as handle:
+        kernel.GetFileInformationByHandleEx(handle, 0, ctypes.byref(info), ctypes.sizeof(info))
     changed = (info.changed - _TICKS_TO_EPOCH) * 100
     if not info.changed:  # FAT keeps no such time
         changed = max(status.st_ctime_ns, status.st_mtime_ns)
@@ -144,14 +130,21 @@ def _with_change_time(status: os.stat_result, path: "str | Path", flags: int) ->
 
 def open_to_read(path: "Path") -> int:
     # Unlike `os.open`, this lets others rename or remove the file meanwhile. No open ever waits.
-    handle = _retrying(lambda: _open(path, _GENERIC_READ), path, (_SHARING_VIOLATION,))
+    handle = retrying(
+        lambda: open_handle(path, handles.GENERIC_READ), path, (handles.SHARING_VIOLATION,)
+    )
     return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
 
 def open_to_append(path: "Path") -> int:
-    access = _APPEND_DATA | _READ_ATTRIBUTES | _WRITE_ATTRIBUTES | _SYNCHRONIZE
+    access = (
+        handles.APPEND_DATA
+        | handles.READ_ATTRIBUTES
+        | handles.WRITE_ATTRIBUTES
+        | handles.SYNCHRONIZE
+    )
     # This opens a link itself, so what is checked is what would be written to.
-    handle = _open(path, access, _OPEN_REPARSE_POINT, _OPEN_ALWAYS)
+    handle = open_handle(path, access, handles.OPEN_REPARSE_POINT, handles.OPEN_ALWAYS)
     descriptor = msvcrt.open_osfhandle(handle, os.O_WRONLY | os.O_APPEND | os.O_NOINHERIT)
     # Not every reparse point is a link: OneDrive makes one of each file.
     attributes = os.fstat(descriptor).st_file_attributes
@@ -164,40 +157,20 @@ def open_to_append(path: "Path") -> int:
 def touch(path: "Path") -> None:
     with open(open_to_append(path), "ab") as file:
         now = ctypes.c_int64(time.time_ns() // 100 + _TICKS_TO_EPOCH)
-        _kernel.SetFileTime(_handle_of(file.fileno()), None, None, ctypes.byref(now))
+        kernel.SetFileTime(handle_of(file.fileno()), None, None, ctypes.byref(now))
 
 
 def when_free(call: Callable[..., object], *paths: "str | Path") -> None:
     # Replacing an open file fails as "access denied".
-    _retrying(lambda: call(*paths), paths[0] if call is os.rename else paths[-1])
+    retrying(lambda: call(*paths), paths[0] if call is os.rename else paths[-1])
 
 
 def wait_until_free(path: "Path") -> None:
     def try_opening() -> None:
-        with _opened(path, _DELETE, _OPEN_REPARSE_POINT):
+        with opened(path, handles.DELETE, handles.OPEN_REPARSE_POINT):
             pass
 
-    _retrying(try_opening, path, (_SHARING_VIOLATION,))
-
-
-def _retrying(
-    attempt: Callable[[], T],
-    path: "str | Path",
-    codes: tuple[int, ...] = (_ACCESS_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION),
-) -> T:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            return attempt()
-        except PermissionError as error:
-            if error.winerror not in codes:
-                raise
-            if time.monotonic() > deadline:
-                cause = "is open in another program"
-                if error.winerror == _ACCESS_DENIED:
-                    cause = "is read-only, or open in another program"
-                raise PermissionError(errno.EACCES, f"The file {cause}", str(path)) from error
-        time.sleep(0.05)
+    retrying(try_opening, path, (handles.SHARING_VIOLATION,))
 
 
 def remove_file(path: "Path") -> None:
@@ -206,66 +179,18 @@ def remove_file(path: "Path") -> None:
     when_free(os.unlink, path)
 
 
-def mode_of(path: "str | Path", status: os.stat_result) -> int:
-    # A file that takes no rights from its folder, and is not open to all, counts as private.
-    import win32security as security
-
-    wanted, rights = security.DACL_SECURITY_INFORMATION, ""
-    with suppress(security.error):  # FAT keeps none
-        rights = security.ConvertSecurityDescriptorToStringSecurityDescriptor(
-            security.GetFileSecurity(os.fspath(path), wanted), security.SDDL_REVISION_1, wanted
-        )
-    is_private = "(A;" in rights and not re.search(_OPEN_ENTRY, rights)
-    return S_IMODE(status.st_mode) & (0o700 if is_private else 0o755)
-
-
-def set_mode(path: "Path", mode: int) -> None:
-    if not mode & S_IROTH and path.is_dir():
-        import win32security as security
-
-        # A closed folder does not close its files here. Only this call passes rights down to them.
-        what = security.DACL_SECURITY_INFORMATION | security.PROTECTED_DACL_SECURITY_INFORMATION
-        rights = _private_rights().GetSecurityDescriptorDacl()
-        with suppress(security.error):
-            security.SetNamedSecurityInfo(
-                str(path), security.SE_FILE_OBJECT, what, None, None, rights, None
-            )
-    restrict_new(path, mode)
-    os.chmod(path, mode)  # which only sets whether it is read-only
-
-
-def restrict_new(path: "str | Path", mode: int) -> None:
-    if mode & S_IROTH:
-        return
-    import win32security as security
-
-    with suppress(security.error):  # FAT keeps none, and a file server may not let us set them
-        security.SetFileSecurity(str(path), security.DACL_SECURITY_INFORMATION, _private_rights())
-
-
-@cache
-def _private_rights() -> Any:
-    """Full rights for this user, the system and its administrators, as a profile has."""
-    import win32security as security
-
-    this_process = -1
-    token = security.OpenProcessToken(this_process, security.TOKEN_QUERY)
-    user = security.ConvertSidToStringSid(
-        security.GetTokenInformation(token, security.TokenUser)[0]
-    )
-    entries = "".join(f"(A;OICI;FA;;;{account})" for account in (user, "SY", "BA"))
-    return security.ConvertStringSecurityDescriptorToSecurityDescriptor(
-        f"D:P{entries}", security.SDDL_REVISION_1
-    )
+mode_of = rights.mode_of
+set_mode = rights.set_mode
+restrict_new = rights.restrict_new
 
 
 def is_writable(path: "Path") -> bool:
     # `os.access` knows nothing of access lists or read-only drives.
     try:
-        with _opened(path, _WRITE_DATA):  # of a folder, the right to add a file
+        with opened(path, handles.WRITE_DATA):  # of a folder, the right to add a file
             return True
     except OSError as error:
-        return error.winerror == _SHARING_VIOLATION
+        return error.winerror == handles.SHARING_VIOLATION
 
 
 def copy_owner(old: "Path", new: "Path") -> None:
@@ -278,12 +203,12 @@ def sync(paths: Iterable["str | Path"]) -> None:
             with suppress(OSError):  # not every file system flushes a folder
                 _flush(path)
         elif os.access(path, os.W_OK):  # a read-only file cannot be opened for this
-            _retrying(partial(_flush, path), path)
+            retrying(partial(_flush, path), path)
 
 
 def _flush(path: "str | Path") -> None:
-    with _opened(path, _GENERIC_WRITE) as handle:
-        if not _kernel.FlushFileBuffers(handle):
+    with opened(path, handles.GENERIC_WRITE) as handle:
+        if not kernel.FlushFileBuffers(handle):
             raise ctypes.WinError(ctypes.get_last_error())
 
 
@@ -369,7 +294,7 @@ def prepare_streams() -> None:
         if mode is None:  # a pipe or a file would get the ANSI code page, and a CR before each LF
             stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
         elif stream is not sys.stdin:
-            _kernel.SetConsoleMode(_handle_of(stream.fileno()), mode | _VIRTUAL_TERMINAL_PROCESSING)
+            kernel.SetConsoleMode(handle_of(stream.fileno()), mode | _VIRTUAL_TERMINAL_PROCESSING)
 
 
 def widen_pipe(descriptor: int, size: int) -> None:
@@ -389,7 +314,7 @@ def is_terminal(descriptor: int) -> bool:
 
 def open_terminal(stream: int) -> int:
     descriptor = os.open("CONOUT$" if stream else "CONIN$", os.O_RDWR | os.O_BINARY)
-    _kernel.SetConsoleOutputCP(_CP_UTF8)  # the stream was a pipe, and goes on writing UTF-8
+    kernel.SetConsoleOutputCP(_CP_UTF8)  # the stream was a pipe, and goes on writing UTF-8
     return descriptor
 
 
@@ -416,32 +341,5 @@ def on_termination(handle: Callable[[int], object]) -> None:
 
 def _console_mode(descriptor: int) -> int | None:
     mode = wintypes.DWORD()
-    is_console = _kernel.GetConsoleMode(_handle_of(descriptor), ctypes.byref(mode))
+    is_console = kernel.GetConsoleMode(handle_of(descriptor), ctypes.byref(mode))
     return mode.value if is_console else None
-
-
-def _handle_of(descriptor: int) -> wintypes.HANDLE:
-    return wintypes.HANDLE(msvcrt.get_osfhandle(descriptor))
-
-
-def _open(path: "str | Path", access: int, flags: int = 0, creation: int = _OPEN_EXISTING) -> int:
-    """A handle that keeps no other program from anything."""
-    name = os.fspath(path)
-    if "\0" in name:
-        raise ValueError("embedded null character")
-    flags |= _BACKUP_SEMANTICS  # without it, a folder cannot be opened
-    rights = wintypes.DWORD(access)
-    handle = _kernel.CreateFileW(name, rights, _SHARE_ALL, None, creation, flags, None)
-    if handle == wintypes.HANDLE(-1).value:
-        code = ctypes.get_last_error()
-        raise OSError(0, ctypes.FormatError(code).rstrip("."), name, code)
-    return int(handle)
-
-
-@contextmanager
-def _opened(path: "str | Path", access: int, flags: int = 0) -> Iterator[wintypes.HANDLE]:
-    handle = wintypes.HANDLE(_open(path, access, flags))
-    try:
-        yield handle
-    finally:
-        _kernel.CloseHandle(handle)
