@@ -21,7 +21,9 @@ def test_a_full_sync_comes_before_and_after_the_rename(tmp_path, monkeypatch):
         return True
 
     if IS_WINDOWS:  # which flushes the drive for each file
-        monkeypatch.setattr("memtui.engine.base.platform.windows.kernel.FlushFileBuffers", flush)
+        monkeypatch.setattr(
+            "memtui.engine.base.platform.windows.handles.kernel.FlushFileBuffers", flush
+        )
     else:
         monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
         monkeypatch.setattr("fcntl.fcntl", flush)

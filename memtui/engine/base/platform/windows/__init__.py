@@ -16,13 +16,6 @@ from stat import FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_REPARSE_POINT, S_IWRITE
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from memtui.engine.base.platform.windows import handles, rights
-from memtui.engine.base.platform.windows.handles import (
-    handle_of,
-    kernel,
-    open_handle,
-    opened,
-    retrying,
-)
 
 assert sys.platform == "win32"  # mypy reads no further for other systems
 
@@ -78,7 +71,7 @@ def short_path(path: str) -> str:
         return path
     folder, name = os.path.split(path)  # the program's own name stays, since it is known by that
     short = ctypes.create_unicode_buffer(wintypes.MAX_PATH)
-    kernel.GetShortPathNameW(folder, short, len(short))
+    handles.kernel.GetShortPathNameW(folder, short, len(short))
     return with_slashes(os.path.join(short.value or folder, name))
 
 
@@ -118,8 +111,10 @@ def lstat(path: "str | Path") -> os.stat_result:
 def _with_change_time(status: os.stat_result, path: "str | Path", flags: int) -> os.stat_result:
     """Python gives the time of creation as `st_ctime`, which would hide an edit."""
     info = _BasicInfo()
-    with suppress(OSError), opened(path, handles.READ_ATTRIBUTES, flags) as handle:
-        kernel.GetFileInformationByHandleEx(handle, 0, ctypes.byref(info), ctypes.sizeof(info))
+    with suppress(OSError), handles.opened(path, handles.READ_ATTRIBUTES, flags) as handle:
+        handles.kernel.GetFileInformationByHandleEx(
+            handle, 0, ctypes.byref(info), ctypes.sizeof(info)
+        )
     changed = (info.changed - _TICKS_TO_EPOCH) * 100
     if not info.changed:  # FAT keeps no such time
         changed = max(status.st_ctime_ns, status.st_mtime_ns)
@@ -130,8 +125,8 @@ def _with_change_time(status: os.stat_result, path: "str | Path", flags: int) ->
 
 def open_to_read(path: "Path") -> int:
     # Unlike `os.open`, this lets others rename or remove the file meanwhile. No open ever waits.
-    handle = retrying(
-        lambda: open_handle(path, handles.GENERIC_READ), path, (handles.SHARING_VIOLATION,)
+    handle = handles.retrying(
+        lambda: handles.open_handle(path, handles.GENERIC_READ), path, (handles.SHARING_VIOLATION,)
     )
     return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
@@ -144,7 +139,7 @@ def open_to_append(path: "Path") -> int:
         | handles.SYNCHRONIZE
     )
     # This opens a link itself, so what is checked is what would be written to.
-    handle = open_handle(path, access, handles.OPEN_REPARSE_POINT, handles.OPEN_ALWAYS)
+    handle = handles.open_handle(path, access, handles.OPEN_REPARSE_POINT, handles.OPEN_ALWAYS)
     descriptor = msvcrt.open_osfhandle(handle, os.O_WRONLY | os.O_APPEND | os.O_NOINHERIT)
     # Not every reparse point is a link: OneDrive makes one of each file.
     attributes = os.fstat(descriptor).st_file_attributes
@@ -157,20 +152,20 @@ def open_to_append(path: "Path") -> int:
 def touch(path: "Path") -> None:
     with open(open_to_append(path), "ab") as file:
         now = ctypes.c_int64(time.time_ns() // 100 + _TICKS_TO_EPOCH)
-        kernel.SetFileTime(handle_of(file.fileno()), None, None, ctypes.byref(now))
+        handles.kernel.SetFileTime(handles.handle_of(file.fileno()), None, None, ctypes.byref(now))
 
 
 def when_free(call: Callable[..., object], *paths: "str | Path") -> None:
     # Replacing an open file fails as "access denied".
-    retrying(lambda: call(*paths), paths[0] if call is os.rename else paths[-1])
+    handles.retrying(lambda: call(*paths), paths[0] if call is os.rename else paths[-1])
 
 
 def wait_until_free(path: "Path") -> None:
     def try_opening() -> None:
-        with opened(path, handles.DELETE, handles.OPEN_REPARSE_POINT):
+        with handles.opened(path, handles.DELETE, handles.OPEN_REPARSE_POINT):
             pass
 
-    retrying(try_opening, path, (handles.SHARING_VIOLATION,))
+    handles.retrying(try_opening, path, (handles.SHARING_VIOLATION,))
 
 
 def remove_file(path: "Path") -> None:
@@ -187,7 +182,7 @@ restrict_new = rights.restrict_new
 def is_writable(path: "Path") -> bool:
     # `os.access` knows nothing of access lists or read-only drives.
     try:
-        with opened(path, handles.WRITE_DATA):  # of a folder, the right to add a file
+        with handles.opened(path, handles.WRITE_DATA):  # of a folder, the right to add a file
             return True
     except OSError as error:
         return error.winerror == handles.SHARING_VIOLATION
@@ -203,12 +198,12 @@ def sync(paths: Iterable["str | Path"]) -> None:
             with suppress(OSError):  # not every file system flushes a folder
                 _flush(path)
         elif os.access(path, os.W_OK):  # a read-only file cannot be opened for this
-            retrying(partial(_flush, path), path)
+            handles.retrying(partial(_flush, path), path)
 
 
 def _flush(path: "str | Path") -> None:
-    with opened(path, handles.GENERIC_WRITE) as handle:
-        if not kernel.FlushFileBuffers(handle):
+    with handles.opened(path, handles.GENERIC_WRITE) as handle:
+        if not handles.kernel.FlushFileBuffers(handle):
             raise ctypes.WinError(ctypes.get_last_error())
 
 
@@ -294,7 +289,9 @@ def prepare_streams() -> None:
         if mode is None:  # a pipe or a file would get the ANSI code page, and a CR before each LF
             stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
         elif stream is not sys.stdin:
-            kernel.SetConsoleMode(handle_of(stream.fileno()), mode | _VIRTUAL_TERMINAL_PROCESSING)
+            handles.kernel.SetConsoleMode(
+                handles.handle_of(stream.fileno()), mode | _VIRTUAL_TERMINAL_PROCESSING
+            )
 
 
 def widen_pipe(descriptor: int, size: int) -> None:
@@ -314,7 +311,7 @@ def is_terminal(descriptor: int) -> bool:
 
 def open_terminal(stream: int) -> int:
     descriptor = os.open("CONOUT$" if stream else "CONIN$", os.O_RDWR | os.O_BINARY)
-    kernel.SetConsoleOutputCP(_CP_UTF8)  # the stream was a pipe, and goes on writing UTF-8
+    handles.kernel.SetConsoleOutputCP(_CP_UTF8)  # the stream was a pipe, and goes on writing UTF-8
     return descriptor
 
 
@@ -341,5 +338,5 @@ def on_termination(handle: Callable[[int], object]) -> None:
 
 def _console_mode(descriptor: int) -> int | None:
     mode = wintypes.DWORD()
-    is_console = kernel.GetConsoleMode(handle_of(descriptor), ctypes.byref(mode))
+    is_console = handles.kernel.GetConsoleMode(handles.handle_of(descriptor), ctypes.byref(mode))
     return mode.value if is_console else None
