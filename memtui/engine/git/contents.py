@@ -60,9 +60,18 @@ def committed_blobs(
 def read_contents(
     repository: Repository, ids: Iterable[str], largest: float = math.inf
 ) -> dict[str, bytes]:
-    """The bytes of blobs, by id, less those that the clone lacks or that exceed `largest`."""
-    sizes = {blob: size for blob, size in blob_sizes(repository, ids).items() if size <= largest}
-    return dict(read_blobs(repository, sizes))
+    """All that `each_content` gives, by id."""
+    return dict(each_content(repository, ids, largest))
+
+
+def each_content(
+    repository: Repository, ids: Iterable[str], largest: float = math.inf
+) -> Iterator[tuple[str, bytes]]:
+    """Each blob that the clone has, with its bytes. One that exceeds `largest` counts as empty."""
+    sizes = blob_sizes(repository, ids)
+    small = {blob: size for blob, size in sizes.items() if size <= largest}
+    yield from ((blob, b"") for blob in sizes if blob not in small)
+    yield from read_blobs(repository, small)
 
 
 def blob_sizes(repository: Repository, ids: Iterable[str]) -> dict[str, int]:
@@ -93,14 +102,7 @@ def read_blobs(repository: Repository, sizes: dict[str, int]) -> Iterator[tuple[
     They are read in batches, so that memory stays small. Git reads the next batch while the caller
     works on this one.
     """
-    batches: list[list[str]] = []
-    total = _BATCH_BYTES
-    for blob, size in sizes.items():
-        if total >= _BATCH_BYTES:
-            batches.append([])
-            total = 0
-        batches[-1].append(blob)
-        total += size
+    batches = batches_of(sizes, _BATCH_BYTES)
     if not batches:
         return
     output = _read_batch(repository, batches[0])
@@ -114,7 +116,20 @@ def read_blobs(repository: Repository, sizes: dict[str, int]) -> Iterator[tuple[
     yield from _contents_in(output)
 
 
-def _read_batch(repository: Repository, batch: list[str]) -> bytes:
+def batches_of(sizes: dict[str, int], batch_bytes: int) -> list[dict[str, int]]:
+    """The blobs in their order, cut into parts of about so many bytes."""
+    batches: list[dict[str, int]] = []
+    total = batch_bytes
+    for blob, size in sizes.items():
+        if total >= batch_bytes:
+            batches.append({})
+            total = 0
+        batches[-1][blob] = size
+        total += size
+    return batches
+
+
+def _read_batch(repository: Repository, batch: Iterable[str]) -> bytes:
     stdin = "\n".join(batch).encode() + b"\n"
     return run_git(repository, "cat-file", "--batch", "--buffer", stdin=stdin)
 

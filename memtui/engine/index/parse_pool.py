@@ -1,34 +1,27 @@
 """Parse files on the other cores, ahead of the indexer.
 
-This only saves time. Whatever the pool fails to give, the indexer parses itself, and so it alone
-reports what is wrong with a file.
+Whatever cannot be parsed here, the indexer parses itself, and so it alone reports what is wrong with
+a file.
 """
 
-import gc
-import os
-import signal
-import sys
-import threading
 from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from memtui.engine.base.text_files import content_hash, read_bytes
+from memtui.engine.base.workers import Workers, worker_count
 from memtui.engine.sources.parser import ParsedMemory, parse_memory
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
-
-    # Each worker imports this module, and needs neither.
+if TYPE_CHECKING:  # each worker imports this module, and needs neither
     from memtui.engine.sources.discovery import FoundFile
     from memtui.engine.storage.store import Store
 
 #: Less is parsed by the time that the workers have started.
 FEWEST_BYTES = 2_000_000
-_MOST_WORKERS = 4
 _FILES_PER_TASK = 10
 #: Enough to last while the indexer writes a batch. It bounds the memory of results that wait.
 _TASKS_AHEAD = 50
@@ -39,33 +32,26 @@ _Parsed = dict[tuple[str, str], ParsedMemory]
 
 class _ParseJob(NamedTuple):
     last_path: str
-    result: "Future[_Parsed]"
+    result: Callable[[], _Parsed]
 
 
 class ParsePool:
     def __init__(self, store: "Store") -> None:
         self.store = store
-        self._executor: Executor | None = None
+        self._workers = Workers(worker_count() if store.may_start_workers else 0)
         self._waiting: Iterator[tuple[str, float]] = iter(())
         self._tasks: deque[_ParseJob] = deque()
 
     @contextmanager
     def parsing(self, files: Mapping[str, "FoundFile"]) -> Iterator[None]:
         """Parse these during the block, if that is worth it. They must be taken in sorted order."""
-        workers = min(os.cpu_count() or 1, _MOST_WORKERS)
         size = sum(int(file.stamp.partition(":")[0]) for file in files.values())
-        if not self.store.may_start_workers or workers < 2 or size < FEWEST_BYTES:
+        with closing(self._workers):
+            if self._workers.count and size >= FEWEST_BYTES:
+                self._waiting = ((path, files[path].mtime) for path in sorted(files))
+                for _ in range(_TASKS_AHEAD):
+                    self._submit()
             yield
-            return
-        self._waiting = ((path, files[path].mtime) for path in sorted(files))
-        try:
-            with suppress(OSError, NotImplementedError):  # a sandbox may have no semaphores
-                self._start(workers)
-            yield
-        finally:
-            self._tasks.clear()
-            if self._executor:
-                self._executor.shutdown(cancel_futures=True)
 
     @property
     def is_running(self) -> bool:
@@ -73,54 +59,19 @@ class ParsePool:
 
     def take(self, path: str, data: bytes) -> ParsedMemory | None:
         """A file as a worker has parsed it, if that saw the same content."""
-        try:
-            while self._tasks and self._tasks[0].last_path < path:
-                self._tasks.popleft()
-                self._submit()
-            parsed = self._tasks[0].result.result() if self._tasks else {}
-        except RuntimeError:  # a worker has been killed
-            self._tasks.clear()
-            return None
-        return parsed.pop((path, content_hash(data)), None) if parsed else None
-
-    def _start(self, workers: int) -> None:
-        from concurrent.futures import ProcessPoolExecutor
-        from multiprocessing import get_context
-
-        with _importing_only_memtui():  # this starts a process that tracks the semaphores
-            self._executor = ProcessPoolExecutor(
-                workers, get_context("spawn"), _prepare_worker, gc.get_threshold()
-            )
-        for _ in range(_TASKS_AHEAD):
+        while self._tasks and self._tasks[0].last_path < path:
+            self._tasks.popleft()
             self._submit()
+        if not self._tasks:
+            return None
+        return self._tasks[0].result().pop((path, content_hash(data)), None)
 
     def _submit(self) -> None:
-        if self._executor and (files := list(islice(self._waiting, _FILES_PER_TASK))):
-            settings = self.store.settings
+        if files := list(islice(self._waiting, _FILES_PER_TASK)):
+            settings, root = self.store.settings, self.store.project.root
             limits = (settings.limits.file_bytes, settings.index.chunk_characters)
-            with _importing_only_memtui():  # each of the first tasks starts a worker
-                result = self._executor.submit(
-                    _parse_files, self.store.project.root, files, *limits
-                )
-            self._tasks.append(_ParseJob(files[-1][0], result))
-
-
-@contextmanager
-def _importing_only_memtui() -> Iterator[None]:
-    """Keep a process that starts in this block from running any other code.
-
-    It would run the main script again, and import from the current folder, which may be a
-    stranger's clone.
-    """
-    main = sys.modules["__main__"]
-    safe_path = os.environ.get("PYTHONSAFEPATH", "")
-    sys.modules["__main__"] = sys.modules[__name__]
-    os.environ["PYTHONSAFEPATH"] = "1"
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = main
-        os.environ["PYTHONSAFEPATH"] = safe_path
+            result = self._workers.start(_parse_files, root, files, *limits)
+            self._tasks.append(_ParseJob(files[-1][0], cache(result)))
 
 
 def _parse_files(
@@ -132,17 +83,3 @@ def _parse_files(
             data = read_bytes(root / path, most_bytes)
             parsed[path, content_hash(data)] = parse_memory(data, path, mtime, chunk_size)
     return parsed
-
-
-def _prepare_worker(*gc_threshold: int) -> None:
-    """Collect garbage as the parent does, leave Ctrl+C to it, and end if it is killed."""
-    from multiprocessing import parent_process
-
-    def end_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    gc.set_threshold(*gc_threshold)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()

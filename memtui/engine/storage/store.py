@@ -83,7 +83,7 @@ class Store:
         #: Set when the databases were replaced under this process, until every file has been
         #: checked again.
         self.reopened = False
-        #: Indexing may start worker processes. That briefly changes the state of the whole
+        #: Indexing and checking may start worker processes. That briefly changes the state of the whole
         #: process, so only a program that does one thing at a time may set this.
         self.may_start_workers = False
         self._copy_checked = 0

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from memtui.engine.index import indexer
+from memtui.engine.index import indexer, parse_pool
 from memtui.engine.index.parse_pool import FEWEST_BYTES
 
 NOTES = 200
@@ -33,6 +33,7 @@ def parsed_here(project, monkeypatch):
         return real(data, path, *rest)
 
     monkeypatch.setattr(indexer, "parse_memory", recording)
+    monkeypatch.setattr(parse_pool, "parse_memory", recording)
     return paths
 
 
@@ -47,7 +48,7 @@ def indexed(library):
 def test_workers_give_the_same_index(project, parsed_here):
     result = project.run("index", "--no-embed")
     assert "100-binary.md" in result.err
-    assert parsed_here == ["memory/100-binary.md"]
+    assert len(parsed_here) < NOTES / 2
     assert not multiprocessing.active_children()
 
     library = project.open()
@@ -67,7 +68,7 @@ def test_indexing_goes_on_when_the_workers_are_killed(project, parsed_here, monk
 
     monkeypatch.setattr(indexer._Indexer, "_read_batch", killing)
     assert project.run("index", "--no-embed", "--json").json["memories"] == NOTES
-    assert len(parsed_here) > 1
+    assert len(parsed_here) > NOTES / 2
 
 
 def test_workers_run_neither_the_main_script_nor_the_projects_code(project, parsed_here, tmp_path):

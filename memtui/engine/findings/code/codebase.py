@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from memtui.engine.base.memory import INSTRUCTIONS, Memory
 from memtui.engine.base.paths import join_path, normal_path
+from memtui.engine.base.workers import Workers
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.citation_dates import CitationDates, Written
 from memtui.engine.findings.code.manifests import Manifests
 from memtui.engine.findings.code.memo import Memo
 from memtui.engine.findings.code.note import Note
 from memtui.engine.findings.code.paths import NotePlace, Paths
+from memtui.engine.findings.code.vocabulary import Vocabulary
 from memtui.engine.git.history import GitHistory
 from memtui.engine.markdown.citations import Citation
 
@@ -29,10 +31,17 @@ class Codebase:
     """The code as git's index has it. Paths are git's, unless they are called stored."""
 
     def __init__(
-        self, memo: Memo, history: GitHistory, disk: grounds.Disk, *, as_staged: bool
+        self,
+        memo: Memo,
+        history: GitHistory,
+        disk: grounds.Disk,
+        workers: Workers,
+        *,
+        as_staged: bool,
     ) -> None:
         self.memo = memo
         self.history = history
+        self.workers = workers
         self._root = memo.store.project.root.as_posix()
         self._top = history.repository.top.as_posix().rstrip("/") + "/"
         self.paths = Paths(history, self.git_path("."), disk, as_staged=as_staged)
@@ -51,6 +60,10 @@ class Codebase:
     @cached_property
     def manifests(self) -> Manifests:
         return Manifests(self.memo, self.history, self.paths.root)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.memo, self.history, self.workers)
 
     def date(self, cited: Iterable[tuple[Note, Citation]]) -> list[Suspect]:
         """Find out when these were written. This reads old versions of their notes, so ask once."""

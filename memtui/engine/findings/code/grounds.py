@@ -73,7 +73,7 @@ def word(text: str) -> str:
 
 def kept(git_path: str, text: str, *, as_function: bool) -> str:
     """This file keeps a name alive."""
-    return f"{'function' if as_function else 'kept'}\t{text}\t{git_path}"
+    return f"{'function' if as_function else 'kept'}\t{git_path}\t{text}"
 
 
 def defined(what: str, name: str) -> str:

@@ -5,10 +5,10 @@ the citations that the code does not bear out now, asks `code.date` when they we
 reports those that held then. To add one, list it in `_FINDERS`.
 
 A finder also adds to each note's `grounds` what it has relied on. If that lies in the contents of
-files, its `shaken_by(edit, held)` says which grounds an edit shakes, and is called below.
+files, its `shaken_by(edit)` says which grounds an edit shakes, and is called below.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from memtui.engine.base.paths import join_path
@@ -36,40 +36,43 @@ from memtui.engine.findings.finders import (
 )
 from memtui.engine.findings.finding import Finding
 from memtui.engine.git.contents import ignored
+from memtui.engine.storage.tables.check_grounds import HeldGrounds
 
 _Finder = Callable[[list[Note], Codebase], Iterable[Finding]]
 
-#: Each with its usual share of the time. Where two report the same words, the earlier one counts.
-_FINDERS: tuple[tuple[_Finder, int], ...] = (
-    (links.find, 2),
-    (unlisted.find, 1),
-    (paths.find, 3),
-    (modules.find, 1),
-    (globs.find, 1),
-    (stranded.find, 1),
-    (scripts.find, 1),
-    (subcommands.find, 3),
-    (slash_commands.find, 1),
-    (versions.find, 1),
-    (dependencies.find, 1),
-    (line_numbers.find, 1),
-    (names.find, 20),
+#: Where two report the same words, the earlier one counts. Names come last.
+_FINDERS: tuple[_Finder, ...] = (
+    links.find,
+    unlisted.find,
+    paths.find,
+    modules.find,
+    globs.find,
+    stranded.find,
+    scripts.find,
+    subcommands.find,
+    slash_commands.find,
+    versions.find,
+    dependencies.find,
+    line_numbers.find,
 )
 
 
 def judge(notes: list[Note], code: Codebase, tick: Callable[[float], object]) -> None:
     """Give each note its findings. `tick` is told how far the work is, from 0 to 1."""
-    total = sum(share for _, share in _FINDERS)
 
-    def report(start: int, share: int, part: float) -> None:
-        tick((start + share * part) / total)
+    def report(start: float, share: float, part: float) -> None:
+        tick(start + share * part)
 
     code.dating.look_at(notes)
-    done = 0
-    for find, share in _FINDERS:
-        code.progress = partial(report, done, share)
+    name_search = names.NameSearch(notes, code)
+    share = 0.6 / len(_FINDERS)
+    for position, find in enumerate(_FINDERS):
+        code.progress = partial(report, position * share, share)
         _hand_out(find(notes, code), notes)
-        done += share
+        if find is paths.find:  # by now, the workers have read the present
+            name_search.look_back()
+    code.progress = partial(report, 0.6, 0.4)
+    _hand_out(name_search.findings(), notes)
     _count_doubts(code)
     _drop_ignored(notes, code)
     for note in notes:
@@ -81,12 +84,13 @@ def judge(notes: list[Note], code: Codebase, tick: Callable[[float], object]) ->
         _finish(note)
 
 
-def shaken_by(edit: FileEdit, held: Container[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit, held: HeldGrounds) -> Iterator[str]:
     """The grounds that a change to a file's content shakes. Only those that are `held` matter."""
     if edit.comes_or_goes and (is_manifest(edit.path) or marks_package(edit.path)):
         yield grounds.EVERYTHING  # a note may speak of another package now
-    for finder in (scripts, subcommands, slash_commands, versions, dependencies, names):
-        yield from finder.shaken_by(edit, held)
+    for finder in (scripts, subcommands, slash_commands, versions, dependencies):
+        yield from finder.shaken_by(edit)
+    yield from names.shaken_by(edit, held)
 
 
 def judge_without_history(

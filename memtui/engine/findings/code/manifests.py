@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from memtui.engine.findings.code.manifest_formats import Declaration, declarations_in, is_manifest
-from memtui.engine.findings.code.memo import Memo
+from memtui.engine.findings.code.memo import Memo, version_key
 from memtui.engine.findings.code.paths import NOT_OUR_CODE
 from memtui.engine.git.contents import read_contents
 from memtui.engine.git.history import GitHistory
@@ -58,7 +58,9 @@ class Manifests:
     @cached_property
     def now(self) -> list[Declared]:
         blobs = {path: self.history.files.get(path, "") for path in self.paths}
-        self._load(blob for path, blob in blobs.items() if f"{blob} {path}" not in self._parsed)
+        self._load(
+            blob for path, blob in blobs.items() if version_key(path, blob) not in self._parsed
+        )
         return list(self.at(self.history.now))
 
     @cached_property
@@ -99,7 +101,7 @@ class Manifests:
     def _declarations(self, path: str, blob: str) -> list[Declaration] | None:
         if not blob:
             return []
-        key = f"{blob} {path}"
+        key = version_key(path, blob)
         if key not in self._parsed:
             self._load([blob])
             if not self._contents[blob]:

@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any
 
-from memtui.engine.git.contents import blob_sizes, read_blobs
+from memtui.engine.git.contents import each_content
 from memtui.engine.git.history import GitHistory
 from memtui.engine.git.log import Commit
 from memtui.engine.git.repository import Repository
@@ -26,6 +26,11 @@ Parser = Callable[[str, bytes], Iterable[Any]]
 
 _LOG = "log"
 _MAX_PARSED = 1_000_000
+
+
+def version_key(path: str, blob: str) -> str:
+    """What an answer about one version of a file is kept under."""
+    return f"{blob} {path}"
 
 
 class Memo:
@@ -77,15 +82,12 @@ class Memo:
     ) -> dict[FileVersion, list[Any]]:
         """What a parser finds in each version that the clone has. A huge one counts as empty."""
         known = self.answers(f"{parse.__module__}.{parse.__name__}")
-        keys = {(path, blob): f"{blob} {path}" for path, blob in versions}
+        keys = {version: version_key(*version) for version in versions}
         unread: dict[str, list[str]] = {}
         for (path, blob), key in keys.items():
             if key not in known:
                 unread.setdefault(blob, []).append(path)
-        sizes = blob_sizes(self.repository, unread)
-        known.update((keys[path, blob], []) for blob in sizes for path in unread[blob])
-        small = {blob: size for blob, size in sizes.items() if size <= _MAX_PARSED}
-        for blob, data in read_blobs(self.repository, small):
+        for blob, data in each_content(self.repository, unread, _MAX_PARSED):
             known.update((keys[path, blob], list(parse(path, data))) for path in unread[blob])
         return {version: known[key] for version, key in keys.items() if key in known}
 

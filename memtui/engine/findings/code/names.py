@@ -1,25 +1,23 @@
 """Which names the code has now, and which it used to have."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from memtui.engine.findings.code.citation_dates import Written
-from memtui.engine.findings.code.paths import NOT_OUR_CODE, is_inside
-from memtui.engine.findings.code.vocabulary import TO_WORDS, Vocabulary, is_binary
-from memtui.engine.git.contents import blob_sizes, read_blobs
+from memtui.engine.findings.code.paths import is_inside
+from memtui.engine.findings.code.vocabulary import (
+    MAX_PAST_FILE,
+    MAX_PRESENT_FILE,
+    NO_CODE,
+    Vocabulary,
+)
+from memtui.engine.git.contents import each_content
 from memtui.engine.git.history import GitHistory, last_of
 from memtui.engine.git.log import Commit, PathChange
+from memtui.engine.git.words import TO_WORDS, is_binary
 
 _WORD = re.compile(r"\w+")
-_NO_CODE = re.compile(
-    r"\.(?:md|markdown|mdc|mdx|png|jpe?g|gif|webp|ico|pdf|zip|gz|woff2?|ttf|mp[34])$", re.IGNORECASE
-)
-# A name that only data, logs or generated files have had was never the code's.
-_DATA = re.compile(
-    r"(?:\.(?:lock|sum|jsonl|csv|tsv|log|svg|map|snap|patch|diff|txt|rst|min\.\w+)|-lock\.\w+)$"
-)
 _MEMBER = re.compile(rb"(?:\.|::|->)\Z")
 _OWN_MEMBER = re.compile(rb"\b(?:self|this|(?:function|def|fun|class|module) [\w:]+)(?:\.|::|->)\Z")
 _ASSIGNMENT = re.compile(rb" ?=(?!=)")
@@ -29,10 +27,6 @@ _OTHER_DEFINITION = re.compile(
 )
 _CALLABLE = re.compile(rb" ?[(<!]|::<|\?? ?[=:] ?(?:\(|async|function|lambda|func|[\w.]+\(|\w+ =>)")
 _PLATFORM_VARIABLES = (b"GITHUB_", b"RUNNER_", b"XDG_", b"LC_", b"GIT_")
-_MAX_PRESENT_FILE = 20_000_000
-_MAX_PAST_FILE = 1_000_000
-#: Of the past, this much is read, the newest first.
-_MAX_PAST = 2_000_000_000
 
 
 class Name(NamedTuple):
@@ -109,48 +103,41 @@ def _is_before(commit: Commit, written: Written) -> bool:
 
 
 def keepers(
-    history: GitHistory, vocabulary: Vocabulary, names: set[Name], tick: Callable[[float], object]
+    vocabulary: Vocabulary, names: set[Name], tick: Callable[[float], object]
 ) -> dict[Name, str]:
     """For each name that a present file has in its text or its path, one such file.
 
-    Markdown files do not count, except by their paths.
+    Markdown files do not count, except by their paths. The vocabulary must have the present.
     """
-    _learn_present(history, vocabulary, tick)
+    history = vocabulary.history
     by_word = _by_word(names)
     found: dict[Name, str] = {}
     for path in history.files:
         for word in by_word.keys() & words_in_path(path):
             found |= dict.fromkeys(by_word[word], path)
     candidates: dict[Name, list[str]] = {}
-    for path, words in vocabulary.paths_with(by_word).items():
+    for path, words in vocabulary.paths_with(by_word, tick).items():
         if path in history.files:
             for name in (name for word in words for name in by_word[word]):
                 if name not in found and is_inside(path, name.package):
                     candidates.setdefault(name, []).append(path)
     # A name's first file nearly always has it still, so the others are read only if it does not.
-    for part in (slice(1), slice(1, None)):
-        asked: dict[str, list[tuple[Name, str]]] = {}
-        for name, paths in candidates.items():
-            for path in [] if name in found else paths[part]:
-                asked.setdefault(history.files[path], []).append((name, path))
-        for blob, data in _texts(history, asked, _MAX_PRESENT_FILE):
-            for name, path in asked[blob]:
-                if name not in found and name.is_kept_in(path, data):
-                    found[name] = path
+    found |= _keepers_among(history, {name: paths[:1] for name, paths in candidates.items()})
+    others = {name: paths[1:] for name, paths in candidates.items() if name not in found}
+    return found | _keepers_among(history, others)
+
+
+def _keepers_among(history: GitHistory, candidates: dict[Name, list[str]]) -> dict[Name, str]:
+    asked: dict[str, list[tuple[Name, str]]] = {}
+    for name, paths in candidates.items():
+        for path in paths:
+            asked.setdefault(history.files[path], []).append((name, path))
+    found = {}
+    for blob, data in each_content(history.repository, asked, MAX_PRESENT_FILE):
+        for name, path in asked[blob]:
+            if name not in found and name.is_kept_in(path, searched_text(path, data)):
+                found[name] = path
     return found
-
-
-def _learn_present(
-    history: GitHistory, vocabulary: Vocabulary, tick: Callable[[float], object]
-) -> None:
-    paths: dict[str, list[str]] = {}
-    for path, blob in history.files.items():
-        if f"{blob} {path}" not in vocabulary.covered and not _NO_CODE.search(path):
-            paths.setdefault(blob, []).append(path)
-    available = blob_sizes(history.repository, paths)
-    sizes = {blob: size for blob, size in available.items() if size <= _MAX_PRESENT_FILE}
-    covering = [f"{blob} {path}" for blob in available for path in paths[blob]]
-    vocabulary.learn(sizes, paths, covering, tick)
 
 
 def words_in_path(path: str) -> list[str]:
@@ -159,42 +146,38 @@ def words_in_path(path: str) -> list[str]:
 
 def searched_text(path: str, data: bytes | None) -> bytes:
     """A file's content as far as names are looked for in it."""
-    return b"" if data is None or _NO_CODE.search(path) or is_binary(data) else data
+    return b"" if data is None or NO_CODE.search(path) or is_binary(data) else data
 
 
 def _has_word(data: bytes, word: bytes) -> bool:
     return next(_places(data, word), None) is not None
 
 
-def read_past(
-    history: GitHistory,
-    vocabulary: Vocabulary,
-    names: set[Name],
-    dates: list[Written],
-    tick: Callable[[float], object],
-) -> Past:
-    """Search the versions that have been replaced since the first of these dates."""
-    if not names:
-        return Past(history, {}, set())
-    commits = _commits_since(history, dates)
-    gaps = _learn_past(history, vocabulary, commits, tick)
+def past_holders(
+    vocabulary: Vocabulary, names: set[Name], commits: set[Commit], tick: Callable[[float], object]
+) -> dict[Name, list[PathChange]]:
+    """For each name, the changes by these commits that replaced a version which had it.
+
+    The vocabulary must have their past.
+    """
+    history = vocabulary.history
     by_word = _by_word(names)
-    candidates = vocabulary.paths_with(by_word)
+    candidates = vocabulary.paths_with(by_word, tick)
     replaced: dict[str, list[PathChange]] = {}
-    for path in filter(_has_past, sorted(candidates)):
+    for path in filter(vocabulary.has_past, sorted(candidates)):
         for change in history.changes(path):
             if change.old and change.commit in commits:
                 replaced.setdefault(change.old, []).append(change)
     holders: dict[Name, list[PathChange]] = {}
-    for blob, data in _texts(history, replaced, _MAX_PAST_FILE):
+    for blob, data in each_content(history.repository, replaced, MAX_PAST_FILE):
         for change in replaced[blob]:
             for name in (name for word in candidates[change.path] for name in by_word[word]):
-                if name.belongs_to(change.path, data):
+                if name.belongs_to(change.path, searched_text(change.path, data)):
                     holders.setdefault(name, []).append(change)
-    return Past(history, holders, gaps)
+    return holders
 
 
-def _commits_since(history: GitHistory, dates: list[Written]) -> set[Commit]:
+def commits_since(history: GitHistory, dates: list[Written]) -> set[Commit]:
     """The commits that may have come after one of these dates."""
     written = sorted({one.commit for one in dates if one.commit}, key=lambda one: one.span.start)
     earliest_time = min(one.not_before for one in dates)
@@ -207,57 +190,11 @@ def _commits_since(history: GitHistory, dates: list[Written]) -> set[Commit]:
     }
 
 
-def _learn_past(
-    history: GitHistory,
-    vocabulary: Vocabulary,
-    commits: set[Commit],
-    tick: Callable[[float], object],
-) -> set[Commit]:
-    """Read the versions that these commits replaced, and give those with one left unread."""
-    new = [commit for commit in commits if commit.id not in vocabulary.covered]
-    changes = [one for commit in new for one in history.changes_by(commit) if one.old]
-    replaced: dict[str, list[PathChange]] = {}
-    # Git stores a version as its difference from a newer one, so this order is the quickest.
-    for change in sorted(changes, key=lambda change: (change.path, -change.commit.order)):
-        if _has_past(change.path) and f"{change.old} {change.path}" not in vocabulary.covered:
-            replaced.setdefault(change.old, []).append(change)
-    available = blob_sizes(history.repository, replaced)
-    sizes = {blob: size for blob, size in available.items() if size <= _MAX_PAST_FILE}
-    excess = sum(sizes.values()) - _MAX_PAST
-    unread = replaced.keys() - available.keys()
-    for blob in sorted(sizes, key=lambda blob: replaced[blob][0].commit.order):
-        if excess <= 0:
-            break
-        excess -= sizes.pop(blob)
-        unread.add(blob)
-    gaps = {change.commit for blob in unread for change in replaced[blob]}
-    paths = {blob: {change.path for change in replaced[blob]} for blob in sizes}
-    covering = [commit.id for commit in new if commit.id and commit not in gaps]
-    # A commit with a gap is tried again at every check, but only for what it lacks.
-    for blob in sizes:
-        covering += [f"{blob} {one.path}" for one in replaced[blob] if one.commit in gaps]
-    vocabulary.learn(sizes, paths, covering, tick)
-    return gaps
-
-
-@cache
-def _has_past(path: str) -> bool:
-    """Whether a name that this file has lost may have been the project's own."""
-    return not (_NO_CODE.search(path) or _DATA.search(path) or NOT_OUR_CODE.search(path))
-
-
 def _by_word(names: set[Name]) -> dict[str, list[Name]]:
     by_word: dict[str, list[Name]] = {}
     for name in sorted(names):
         by_word.setdefault(name.word, []).append(name)
     return by_word
-
-
-def _texts(history: GitHistory, blobs: Iterable[str], largest: int) -> Iterator[tuple[str, bytes]]:
-    """Each of these blobs that is text and not too large, with its content."""
-    sizes = blob_sizes(history.repository, blobs)
-    small = {blob: size for blob, size in sizes.items() if size <= largest}
-    return (one for one in read_blobs(history.repository, small) if not is_binary(one[1]))
 
 
 def _follows(before: re.Pattern[bytes], data: bytes, word: bytes) -> bool:

@@ -10,7 +10,7 @@ from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
-from memtui.engine.git.contents import blob_sizes, read_blobs
+from memtui.engine.git.contents import blob_sizes, each_content, read_contents
 from memtui.engine.git.history import GitHistory, last_of
 from memtui.engine.git.log import Commit, PathChange
 
@@ -185,10 +185,10 @@ class Renames:
         suffix = posixpath.splitext(rename.path)[1]
         written = self._new_files(rename.commit)
         others = [blob for path, blob in written.items() if path.endswith(suffix)]
-        sizes = blob_sizes(self.history.repository, others[:_MAX_NEIGHBOURS])
-        small = {blob: size for blob, size in sizes.items() if size <= _MAX_COMPARED}
         found: set[bytes] = set()
-        for _, text in read_blobs(self.history.repository, small):
+        for _, text in each_content(
+            self.history.repository, others[:_MAX_NEIGHBOURS], _MAX_COMPARED
+        ):
             found |= lost & _lines(text)
         return sum(map(len, found)) >= _GOOD_PART * size
 
@@ -215,11 +215,10 @@ class Renames:
     def _keeps_its_own_text(self, rename: PathChange, new: str) -> bool:
         """Compare the two versions without a licence header or the lines that neighbours share."""
         neighbours = self._neighbours(rename)
-        sizes = blob_sizes(self.history.repository, [rename.old, new, *neighbours])
-        if sizes.get(rename.old, 0) > _MAX_COMPARED:
-            return True
-        small = {blob: size for blob, size in sizes.items() if size <= 2 * _MAX_COMPARED}
-        texts = dict(read_blobs(self.history.repository, small))
+        blobs = [rename.old, new, *neighbours]
+        texts = read_contents(self.history.repository, blobs, _MAX_COMPARED)
+        if b"" in (texts.get(rename.old), texts.get(new)):
+            return True  # it is huge, and so half of it is more than boilerplate
         holders = Counter(line for blob in neighbours for line in _lines(texts.get(blob, b"")))
         common = {line for line, count in holders.items() if count * 2 > len(neighbours)}
         before = _lines(_without_licence(texts.get(rename.old, b""))) - common

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.progress import advance
+from memtui.engine.base.workers import Workers, worker_count
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.cache import to_row
 from memtui.engine.findings.code.difference import CodeDifference, Footing, staged_rows
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from memtui.engine.findings.code.note import Note
 
 #: Raise it when the same notes and code give other problems, or other answers for the memo.
-RULES_VERSION = 12
+RULES_VERSION = 13
 PROGRESS_SECONDS = 0.2
 _STEPS = 100
 
@@ -162,14 +163,18 @@ class Run:
             tick(0.3 * len(notes) / len(ids))
             notes.append(reader.read(memory))
         if memo and coming:
+            workers = Workers(worker_count(spare=1) if self.store.may_start_workers else 0)
             try:
-                code = Codebase(memo, coming.result(), self.disk, as_staged=staged is not None)
+                history = coming.result()
+                code = Codebase(memo, history, self.disk, workers, as_staged=staged is not None)
                 if code.holds_project:
                     judge(notes, code, lambda part: tick(0.3 + 0.7 * part))
                     memo.save()
                     return self._with_unloaded(notes)
             except GitError as error:
                 self._give_up(error)
+            finally:
+                workers.close()
         judge_without_history(notes, self.store.project, self.disk, self.obstacle)
         return self._with_unloaded(notes)
 

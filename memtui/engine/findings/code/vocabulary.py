@@ -5,68 +5,100 @@ it has read.
 """
 
 import json
-import string
+import re
 from collections.abc import Callable, Iterable, Mapping
-from itertools import groupby
+from functools import cache
 
 from memtui.engine.base.paths import decoded_names
-from memtui.engine.findings.code.memo import Memo
-from memtui.engine.git.contents import read_blobs
+from memtui.engine.base.workers import Workers
+from memtui.engine.findings.code.memo import Memo, version_key
+from memtui.engine.findings.code.paths import NOT_OUR_CODE
+from memtui.engine.git.contents import batches_of, blob_sizes
+from memtui.engine.git.history import GitHistory
+from memtui.engine.git.log import Commit, PathChange
 from memtui.engine.git.runner import join_nul
+from memtui.engine.git.words import is_name, names_in_versions
 
-_WORD_BYTES = (string.ascii_letters + string.digits + "_").encode() + bytes(range(128, 256))
-#: For `bytes.translate`: it turns all but the bytes of words into spaces.
-TO_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
+NO_CODE = re.compile(
+    r"\.(?:md|markdown|mdc|mdx|png|jpe?g|gif|webp|ico|pdf|zip|gz|woff2?|ttf|mp[34])$", re.IGNORECASE
+)
+# A name that only data, logs or generated files have had was never the code's.
+_DATA = re.compile(
+    r"(?:\.(?:lock|sum|jsonl|csv|tsv|log|svg|map|snap|patch|diff|txt|rst|min\.\w+)|-lock\.\w+)$"
+)
+MAX_PRESENT_FILE = 20_000_000
+MAX_PAST_FILE = 1_000_000
+#: Of the past, this much is read, the newest first.
+_MAX_PAST = 2_000_000_000
+#: A worker is given this much at a time. Less is read by the time that one has started.
+_TASK_BYTES = 16_000_000
 _KIND = "vocabulary"
-_SHORTEST = 6
 #: So many words are quicker to look for one by one than by splitting a text.
 _FEW_WORDS = 12
 
 
 class Vocabulary:
-    def __init__(self, memo: Memo) -> None:
+    """The `start` methods set workers to read versions, and `paths_with` waits for them."""
+
+    def __init__(self, memo: Memo, history: GitHistory, workers: Workers) -> None:
         self.memo = memo
-        #: What has been read, in the words of those who asked for it.
-        self.covered: set[str] = set()
+        self.history = history
+        self.workers = workers
+        self.has_past = cache(_has_past)
+        #: The versions that have been read, and the commits whose replaced versions all have.
+        self._covered: set[str] = set()
         #: For each path, its names with spaces around them.
         self._names: dict[str, bytes] = {}
+        #: What is being read, and what that will cover.
+        self._tasks: list[Callable[[], dict[str, bytes]]] = []
+        self._covering: list[str] = []
         for page in memo.pages(_KIND):
             self._open(page)
 
-    def learn(
-        self,
-        sizes: dict[str, int],
-        paths: Mapping[str, Iterable[str]],
-        covering: list[str],
-        tick: Callable[[float], object],
-    ) -> None:
-        """Read these blobs, each a version of its `paths`. Those of one file should be in a row."""
-        found: dict[str, set[bytes]] = {}
-        versions = enumerate(read_blobs(self.memo.repository, sizes))
-        for its_paths, run in groupby(versions, lambda version: paths[version[1][0]]):
-            # The versions of a file share most of their text, which is split only once.
-            paragraphs: set[bytes] = set()
-            for done, (_, data) in run:
-                tick(done / len(sizes))
-                if not is_binary(data):
-                    paragraphs.update(data.split(b"\n\n"))
-            lines = set(b"\n".join(paragraphs).split(b"\n"))
-            names = _names_among(set(words_in(lines)))
-            for path in its_paths:
-                found.setdefault(path, set()).update(names)
-        pieces = [json.dumps(covering).encode() + b"\0"]
-        for path, words in found.items():
-            if new := words.difference(self._names.get(path, b"").split()):
-                pieces.append(join_nul([path]) + b" %s \0" % b" ".join(new))
-        if covering or len(pieces) > 1:
-            page = b"".join(pieces)
-            self.memo.add(_KIND, page)
-            self._open(page)
+    def start_present(self) -> None:
+        """Start to read the files as they are now."""
+        paths: dict[str, list[str]] = {}
+        for path, blob in self.history.files.items():
+            if version_key(path, blob) not in self._covered and not NO_CODE.search(path):
+                paths.setdefault(blob, []).append(path)
+        available = blob_sizes(self.history.repository, paths)
+        self._covering += [version_key(path, blob) for blob in available for path in paths[blob]]
+        self._start({blob: n for blob, n in available.items() if n <= MAX_PRESENT_FILE}, paths)
 
-    def paths_with(self, words: Iterable[str]) -> dict[str, set[str]]:
+    def start_past(self, commits: set[Commit]) -> set[Commit]:
+        """Start to read the versions that these replaced, and give those with one left unread."""
+        new = [commit for commit in commits if commit.id not in self._covered]
+        changes = [one for commit in new for one in self.history.changes_by(commit) if one.old]
+        replaced: dict[str, list[PathChange]] = {}
+        # Git stores a version as its difference from a newer one, so this order is the quickest.
+        for one in sorted(changes, key=lambda change: (change.path, -change.commit.order)):
+            if self.has_past(one.path) and version_key(one.path, one.old) not in self._covered:
+                replaced.setdefault(one.old, []).append(one)
+        available = blob_sizes(self.history.repository, replaced)
+        sizes = {blob: size for blob, size in available.items() if size <= MAX_PAST_FILE}
+        excess = sum(sizes.values()) - _MAX_PAST
+        unread = replaced.keys() - available.keys()
+        for blob in sorted(sizes, key=lambda blob: replaced[blob][0].commit.order):
+            if excess <= 0:
+                break
+            excess -= sizes.pop(blob)
+            unread.add(blob)
+        gaps = {change.commit for blob in unread for change in replaced[blob]}
+        self._covering += [commit.id for commit in new if commit.id and commit not in gaps]
+        # A commit with a gap is tried again at every check, but only for what it lacks.
+        for blob in sizes:
+            in_gaps = (change for change in replaced[blob] if change.commit in gaps)
+            self._covering += [version_key(change.path, blob) for change in in_gaps]
+        self._start(sizes, {blob: sorted({one.path for one in replaced[blob]}) for blob in sizes})
+        return gaps
+
+    def paths_with(
+        self, words: Iterable[str], tick: Callable[[float], object]
+    ) -> dict[str, set[str]]:
         """The paths that may have had any of these names, each with those that it may have had."""
+        self._finish(tick)
         wanted = {word.encode() for word in words}
-        assert len(_names_among(wanted)) == len(wanted), "only names are kept"
+        assert all(map(is_name, wanted)), "only names are kept"
         spaced = [b" %s " % word for word in wanted]
         found = {}
         for path, names in self._names.items():
@@ -78,25 +110,43 @@ class Vocabulary:
                 found[path] = {word.decode() for word in its_own}
         return found
 
+    def _start(self, sizes: dict[str, int], paths: Mapping[str, list[str]]) -> None:
+        batches = batches_of(sizes, _TASK_BYTES)
+        workers = self.workers if len(batches) > 1 else Workers(0)
+        for batch in batches:
+            its_paths = {blob: paths[blob] for blob in batch}
+            self._tasks.append(
+                workers.start(names_in_versions, self.history.repository, batch, its_paths)
+            )
+
+    def _finish(self, tick: Callable[[float], object]) -> None:
+        """Keep what has been read."""
+        found: dict[str, list[bytes]] = {}
+        # From the end, this process takes over the tasks that no worker has come to.
+        for done, task in enumerate(reversed(self._tasks)):
+            tick(done / len(self._tasks))
+            for path, names in task().items():
+                found.setdefault(path, []).append(names)
+        pieces = [json.dumps(self._covering).encode() + b"\0"]
+        for path, parts in found.items():
+            names = b" ".join(parts)
+            if path in self._names:
+                names = b" ".join(set(names.split()).difference(self._names[path].split()))
+            if names:
+                pieces.append(join_nul([path]) + b" %s \0" % names)
+        if self._covering or len(pieces) > 1:
+            page = b"".join(pieces)
+            self.memo.add(_KIND, page)
+            self._open(page)
+        self._tasks, self._covering = [], []
+
     def _open(self, page: bytes) -> None:
         header, *fields = page.split(b"\0")[:-1]
-        self.covered.update(json.loads(header))
+        self._covered.update(json.loads(header))
         for path, names in zip(map(decoded_names, fields[0::2]), fields[1::2], strict=True):
             self._names[path] = self._names.get(path, b"") + names
 
 
-def _names_among(words: Iterable[bytes]) -> list[bytes]:
-    """Leave out the plain words, which no note cites as a name."""
-    return [
-        word
-        for word in words
-        if len(word) >= _SHORTEST and (b"_" in word or not word[1:].islower())
-    ]
-
-
-def words_in(lines: Iterable[bytes]) -> list[bytes]:
-    return b" ".join(lines).translate(TO_WORDS).split()
-
-
-def is_binary(data: bytes) -> bool:
-    return b"\0" in data[:8000]
+def _has_past(path: str) -> bool:
+    """Whether a name that this file has lost may have been the project's own."""
+    return not (NO_CODE.search(path) or _DATA.search(path) or NOT_OUR_CODE.search(path))

@@ -1,7 +1,7 @@
 """Find a dependency or tool that the project has dropped since it was written of."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.codebase import Codebase, Suspect
@@ -71,7 +71,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
             yield finding
 
 
-def shaken_by(edit: FileEdit, _held: Container[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit) -> Iterator[str]:
     traces = words(edit.path) if edit.comes_or_goes else set()
     if is_manifest(edit.path) or _shows_tools(edit.path):
         traces |= edit.differing(_words_in_file)

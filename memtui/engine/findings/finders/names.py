@@ -1,76 +1,100 @@
 """Names that the code no longer has."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from memtui.engine.findings.code import grounds
-from memtui.engine.findings.code.codebase import Codebase
-from memtui.engine.findings.code.names import Name, keepers, read_past, searched_text, words_in_path
+from memtui.engine.findings.code.codebase import Codebase, Suspect
+from memtui.engine.findings.code.names import (
+    Name,
+    Past,
+    commits_since,
+    keepers,
+    past_holders,
+    searched_text,
+    words_in_path,
+)
 from memtui.engine.findings.code.note import FileEdit, Note, cited_in
 from memtui.engine.findings.code.substitutes import NameSubstitutes
-from memtui.engine.findings.code.vocabulary import Vocabulary, words_in
 from memtui.engine.findings.finding import Finding
+from memtui.engine.git.log import Commit
+from memtui.engine.git.words import words_in
 from memtui.engine.markdown.citations import Citation
+from memtui.engine.storage.tables.check_grounds import HeldGrounds
 
 
-def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
-    readings = {
-        (note, citation): _readings(note, citation, code)
-        for note, citation in cited_in(notes, "name")
-    }
-    if not readings:
-        return
-    vocabulary = Vocabulary(code.memo)
-    wanted = {name for names in readings.values() for name in names}
-    kept_by = keepers(code.history, vocabulary, wanted, lambda part: code.progress(0.4 * part))
-    missing: dict[tuple[Note, Citation], Name] = {}
-    for (note, citation), names in readings.items():
-        note.grounds.update(_ground(name, kept_by.get(name)) for name in names)
-        if lacking := [name for name in names if name not in kept_by]:
-            missing[note, citation] = lacking[0]
-        else:
-            note.confirmed.append(citation)
+class NameSearch:
+    """A finder in three steps. Between them workers read the code, and the other finders can run."""
 
-    suspects = code.date(missing)
-    dates = [suspect.written for suspect in suspects]
-    past = read_past(
-        code.history,
-        vocabulary,
-        set(missing.values()),
-        dates,
-        lambda part: code.progress(0.4 + 0.6 * part),
-    )
-    substitutes = NameSubstitutes(code.paths.renames)
-    for suspect in suspects:
-        note, citation, written = suspect
-        name = missing[note, citation]
-        removal = past.removal(name, written)
-        if removal is None:
-            if not past.is_complete(written):
-                code.doubt(suspect)
-            continue
-        yield note.finding(
-            citation,
-            "symbol",
-            _evidence(name, code),
-            cause=f"symbol:{name.word}",
-            commit=removal.commit,
-            replacement=substitutes.of(name.word, past.losses(name, written), note),
-        )
+    def __init__(self, notes: list[Note], code: Codebase) -> None:
+        self.code = code
+        self._readings = {
+            (note, citation): _readings(note, citation, code)
+            for note, citation in cited_in(notes, "name")
+        }
+        self._missing: dict[tuple[Note, Citation], Name] = {}
+        self._suspects: list[Suspect] = []
+        self._commits: set[Commit] = set()
+        self._gaps: set[Commit] = set()
+        if self._readings:
+            code.vocabulary.start_present()
+
+    def look_back(self) -> None:
+        """Pick the names that the code lacks now, and start to read what it had when they came."""
+        if not self._readings:
+            return
+        code = self.code
+        wanted = {name for names in self._readings.values() for name in names}
+        kept_by = keepers(code.vocabulary, wanted, code.progress)
+        for (note, citation), names in self._readings.items():
+            note.grounds.update(_ground(name, kept_by.get(name)) for name in names)
+            if lacking := [name for name in names if name not in kept_by]:
+                self._missing[note, citation] = lacking[0]
+        if self._missing:
+            self._suspects = code.date(self._missing)
+            self._commits = commits_since(code.history, [one.written for one in self._suspects])
+            self._gaps = code.vocabulary.start_past(self._commits)
+
+    def findings(self) -> Iterator[Finding]:
+        code = self.code
+        for note, citation in self._readings:
+            if (note, citation) not in self._missing:
+                note.confirmed.append(citation)
+        if not self._missing:
+            return
+        names = set(self._missing.values())
+        holders = past_holders(code.vocabulary, names, self._commits, code.progress)
+        past = Past(code.history, holders, self._gaps)
+        substitutes = NameSubstitutes(code.paths.renames)
+        for suspect in self._suspects:
+            note, citation, written = suspect
+            name = self._missing[note, citation]
+            removal = past.removal(name, written)
+            if removal is None:
+                if not past.is_complete(written):
+                    code.doubt(suspect)
+                continue
+            yield note.finding(
+                citation,
+                "symbol",
+                _evidence(name, code),
+                cause=f"symbol:{name.word}",
+                commit=removal.commit,
+                replacement=substitutes.of(name.word, past.losses(name, written), note),
+            )
 
 
-def shaken_by(edit: FileEdit, held: Container[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit, held: HeldGrounds) -> Iterator[str]:
     in_path = words_in_path(edit.path) if edit.comes_or_goes else []
     old, new = searched_text(edit.path, edit.old), searched_text(edit.path, edit.new)
     changed_lines = set(old.split(b"\n")) ^ set(new.split(b"\n"))
     in_text = (word.decode(errors="replace") for word in set(words_in(changed_lines)))
-    for word in {*in_path, *in_text}:
-        yield grounds.word(word)
-        for is_function in (False, True):
-            ground = grounds.kept(edit.path, word, as_function=is_function)
-            if ground not in held:
-                continue
-            name = Name(word, is_function=is_function)
-            if not name.is_kept_in(edit.path, new):
+    words = {*in_path, *in_text}
+    yield from map(grounds.word, words)
+    for is_function in (False, True):
+        start = grounds.kept(edit.path, "", as_function=is_function)
+        for ground in held.starting(start):
+            name = Name(ground.removeprefix(start), is_function=is_function)
+            if name.word in words and not name.is_kept_in(edit.path, new):
                 yield ground
 
 

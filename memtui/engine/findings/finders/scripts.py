@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memtui.engine.findings.code import grounds
@@ -66,7 +66,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
             note.confirmed.append(citation)
 
 
-def shaken_by(edit: FileEdit, _held: Container[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit) -> Iterator[str]:
     if is_build_file(edit.path):
         if edit.comes_or_goes:
             yield grounds.EVERYTHING  # the other build files may be run from another folder now

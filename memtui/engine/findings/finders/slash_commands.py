@@ -1,7 +1,7 @@
 """Find a slash command or skill that the project defined for its agents, and defines no longer."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.codebase import Codebase, Suspect
@@ -40,7 +40,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
             yield finding
 
 
-def shaken_by(edit: FileEdit, _held: Container[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit) -> Iterator[str]:
     if _is_source(edit.path):
         yield from (grounds.defined("slash", name) for name in edit.differing(_names))
 

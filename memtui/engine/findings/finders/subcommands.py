@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.codebase import Codebase, Suspect
@@ -68,7 +68,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
             yield finding
 
 
-def shaken_by(edit: FileEdit, _held: Container[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit) -> Iterator[str]:
     if edit.comes_or_goes and _PROGRAM_PATH.search(edit.path):
         yield grounds.EVERYTHING
     if any(one.role == "program" for one in edit.differing(declared_in_any)):

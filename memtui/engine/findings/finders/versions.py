@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -114,7 +114,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
             yield finding
 
 
-def shaken_by(edit: FileEdit, _held: Container[str]) -> Iterator[str]:
+def shaken_by(edit: FileEdit) -> Iterator[str]:
     changed = [Declared(edit.path, declaration) for declaration in edit.differing(declared_in_any)]
     yield from (grounds.defined("version", name) for name in _by_name(changed))
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memtui.engine.base.paths import real_path
 from memtui.engine.base.project import Project
-from memtui.engine.git.contents import blob_sizes, committed_blobs, is_blob, read_blobs
+from memtui.engine.git.contents import committed_blobs, each_content, is_blob, read_contents
 from memtui.engine.git.reflog import Touch, blobs_elsewhere, recent_touches
 from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.git.runner import GitError, run_git, split_nul
@@ -118,10 +118,7 @@ class GitTrail:
         if not added:
             return False
         latest = [blob for blob in blobs if blob][:_MAX_COMPARED_BLOBS]
-        return any(
-            added <= _lines(data)
-            for _, data in read_blobs(repository, blob_sizes(repository, latest))
-        )
+        return any(added <= _lines(data) for _, data in each_content(repository, latest))
 
     def _is_unhidden(self, item: InboxItem) -> bool:
         """Whether a committed file has appeared in a checkout that is, or was, sparse."""
@@ -156,7 +153,7 @@ class GitTrail:
 
     def _as_checked_out(self, item: InboxItem, blob: str) -> bytes:
         repository = self._places[item.path][0]
-        data = dict(read_blobs(repository, blob_sizes(repository, [blob])))[blob]
+        data = read_contents(repository, [blob])[blob]
         is_converted = b"\r\n" not in data and b"\r\n" in (self._read(item.id, item.before) or b"")
         return data.replace(b"\n", b"\r\n") if is_converted else data
 

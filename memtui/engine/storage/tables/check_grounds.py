@@ -14,10 +14,6 @@ class HeldGrounds:
     def __init__(self, store: Store) -> None:
         self._index = store.index
 
-    def __contains__(self, ground: object) -> bool:
-        query = "SELECT 1 FROM grounds WHERE ground = ?"
-        return self._index.execute(query, (_stored(str(ground)),)).fetchone() is not None
-
     def starting(self, prefix: str) -> list[str]:
         query = "SELECT DISTINCT ground FROM grounds WHERE ground >= ? AND ground < ?"
         rows = self._index.execute(query, (_stored(prefix), _stored(prefix) + b"\xff"))

@@ -1,12 +1,15 @@
 """What a check keeps of git's objects spares the next one the reading, and changes no answer."""
 
+import multiprocessing
+import os
 import shutil
 
 import pytest
 
+from memtui.engine.base.workers import Workers
 from memtui.engine.findings.code import vocabulary
 from memtui.engine.findings.code.memo import Memo
-from memtui.engine.git import history
+from memtui.engine.git import history, words
 from memtui.engine.git.repository import find_repository
 from memtui.engine.storage.tables import git_cache
 from tests.engine.findings.code.repository import DAY, code, found
@@ -28,7 +31,7 @@ def shop(repo, monkeypatch):
 
 def test_a_later_check_reads_only_the_new_commits_and_versions(shop, monkeypatch):
     commits, texts = [], []
-    read_log, read_blobs = history.read_log, vocabulary.read_blobs
+    read_log, read_blobs = history.read_log, words.read_blobs
 
     def counting_log(*arguments):
         log = read_log(*arguments)
@@ -41,7 +44,7 @@ def test_a_later_check_reads_only_the_new_commits_and_versions(shop, monkeypatch
         return blobs
 
     monkeypatch.setattr(history, "read_log", counting_log)
-    monkeypatch.setattr(vocabulary, "read_blobs", counting_blobs)
+    monkeypatch.setattr(words, "read_blobs", counting_blobs)
     new = shop.commit({"src/ship.py": "ship_now = 1\n", "memory/tax.md": "Call `add_tax()`.\n"})
     assert found(shop.project) == []
     assert (commits, texts) == ([new], [b"ship_now = 1\n"])
@@ -129,3 +132,17 @@ def test_a_purge_drops_what_was_kept_and_a_running_check_does_not_add_to_it(shop
     running.save()
     assert library.store.index.execute(count).fetchone()[0] == 0
     assert b"zanzibar" not in library.store.index_path.read_bytes()
+
+
+@pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="one core has no workers")
+def test_workers_read_the_names_of_a_large_history(repo, monkeypatch):
+    monkeypatch.setattr(vocabulary, "_TASK_BYTES", 1)
+    started = []
+    real = Workers._submit
+    monkeypatch.setattr(Workers, "_submit", lambda *call: started.append(call) or real(*call))
+    files = {f"src/{name}.py": f"def load_{name}(): pass\n" for name in ("cart", "tax", "post")}
+    repo.commit({**files, "memory/all.md": "Call `load_cart()`, `load_tax()`, `load_post()`.\n"})
+    repo.commit({"src/cart.py": "one = 1\n", "src/post.py": "two = 2\n"})
+    findings = repo.project.run("check", "--json").json["findings"]
+    assert [finding["cited"] for finding in findings] == ["load_cart", "load_post"]
+    assert started and not multiprocessing.active_children()
