@@ -53,7 +53,7 @@ class GitHistory:
         blobs = self._blobs_now()
         #: Every file that there has ever been, sorted.
         self.paths = sorted(blobs)
-        self._paths = blobs.keys()
+        self._blobs = blobs
         #: The files of the newest state, each with the id of its content.
         self.files = {path: blobs[path] for path in self.paths if blobs[path]}
         self._shallow = repository.shallow_commits()
@@ -66,7 +66,8 @@ class GitHistory:
         if blobs and not self._packed.commits[0].leads_to(self.head):
             changed.update(blobs)
         for path in changed:
-            blobs[path] = self.blob(path, self.now)
+            latest = self.latest(path, self.now)
+            blobs[path] = latest.new if latest else ""
             if not self.changes(path):
                 del blobs[path]  # only a commit that is left behind had it
         return blobs
@@ -98,7 +99,7 @@ class GitHistory:
 
     def was_file(self, path: str) -> bool:
         """Whether there has ever been a file at this path."""
-        return path in self._paths
+        return path in self._blobs
 
     def latest(self, path: str, commit: Commit) -> PathChange | None:
         """The change that left a path as it is at this commit."""
@@ -109,6 +110,8 @@ class GitHistory:
         return None
 
     def blob(self, path: str, commit: Commit) -> str:
+        if commit is self.now:
+            return self.files.get(path, "")
         change = self.latest(path, commit)
         return change.new if change else ""
 
@@ -123,7 +126,9 @@ class GitHistory:
 
     def files_at(self, path: str, commit: Commit) -> Iterator[str]:
         """The file, or the files of the folder, that a commit has at this path."""
-        return (file for file in (path, *self.ever_below(path)) if self.blob(file, commit))
+        if self.blob(path, commit):
+            yield path
+        yield from (file for file in self.ever_below(path) if self.blob(file, commit))
 
     def has(self, path: str, commit: Commit) -> bool:
         return any(self.files_at(path, commit))

@@ -46,7 +46,7 @@ class Format(NamedTuple):
     version: int
 
 
-INDEX = Format("index", 0x6D746978, 4)
+INDEX = Format("index", 0x6D746978, 5)
 STATE = Format("state", 0x6D747374, 3)
 
 

@@ -64,7 +64,7 @@ _TABLES = """
     -- What each memory was last checked against, and what that found. See problems.py.
     CREATE TABLE checked (
         memory_id INTEGER PRIMARY KEY, stamp TEXT NOT NULL,
-        holds INTEGER NOT NULL, unchecked TEXT NOT NULL,
+        holds INTEGER NOT NULL, lines_hold INTEGER NOT NULL, unchecked TEXT NOT NULL,
         statements INTEGER NOT NULL, judged INTEGER NOT NULL
     );
     CREATE TABLE grounds (

@@ -63,7 +63,7 @@ class Checks:
         ids = ids - self.catalog.user_note_ids()  # they are about no one project's code
         run = Run(self.catalog)
         guard = None if since is None else Guard(run, since)
-        run.update(ids, progress)
+        run.update(ids, progress, lines=guard is None)
         texts = guard.staged_notes() if guard and staged else None
         as_staged = [] if texts is None else run.check_as_staged(ids, texts, progress)
         as_on_disk = ids - {note.memory.id for note in as_staged}

@@ -66,6 +66,8 @@ class Written(NamedTuple):
         if self.commit is None:
             return []
         states = [self.commit, self.reworded] if self.reworded else [self.commit]
+        if self.not_before == math.inf:
+            return states
         for loss in sorted(set(losses), key=lambda loss: -loss.order):
             if loss.id and loss.time > self.not_before and loss.order <= self.commit.order:
                 states += loss.parents[:1]

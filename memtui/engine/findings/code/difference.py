@@ -3,7 +3,7 @@
 import json
 import math
 import posixpath
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from typing import NamedTuple
 
 from memtui.engine.base.paths import join_path
@@ -119,7 +119,9 @@ class CodeDifference:
         top = self.repository.top.as_posix()
         root = self.catalog.store.project.root.as_posix()
         removed = {change.path for change in staged.changes if not change.new}
-        gone = (f"{top}/{path}" for path in removed | _unsteady_folders(self.repository, removed))
+        if removed:
+            removed |= _unsteady_folders(removed, staged_blobs(self.repository).keys())
+        gone = (f"{top}/{path}" for path in removed)
         yield from self.of_paths(filter(disk.look, gone), go=True)
         for path in texts:
             yield from grounds.paths_ending(join_path(root, path), goes=True)
@@ -147,10 +149,13 @@ class CodeDifference:
         if len(files) > _MOST_CHANGES or any(map(_is_far_reaching, files)):
             yield grounds.EVERYTHING
             return
-        yield from (grounds.content(change.path) for change in changes)
+        for change in changes:
+            yield from (grounds.content(change.path), grounds.lines(change.path))
         moved = {change.path for change in files if not (change.old and change.new)}
-        removed = {change.path for change in files if not change.new}
-        unsteady = _unsteady_folders(repository, moved)
+        present = staged_blobs(repository).keys() if moved else set()
+        # A merge may leave out what its branch added, and then nothing shows as a removal.
+        removed = {change.path for change in files if not change.new} | (moved - present)
+        unsteady = _unsteady_folders(moved, present)
         gone = removed | (unsteady & _folders(removed))
         top = repository.top.as_posix()
         yield from self.of_paths((f"{top}/{path}" for path in gone), go=True)
@@ -220,12 +225,9 @@ def _is_far_reaching(change: PathChange) -> bool:
     return change.is_submodule or posixpath.basename(change.path) == ".gitignore"
 
 
-def _unsteady_folders(repository: Repository, moved: set[str]) -> set[str]:
+def _unsteady_folders(moved: set[str], present: Set[str]) -> set[str]:
     """The folders of these files that may have come or gone, since they hold no other."""
-    folders = _folders(moved)
-    if not folders:
-        return set()
-    return folders - _folders(staged_blobs(repository).keys() - moved)
+    return _folders(moved) - _folders(present - moved)
 
 
 def _folders(files: Iterable[str]) -> set[str]:

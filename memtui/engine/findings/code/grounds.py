@@ -25,6 +25,8 @@ SAME_CODE = "same code"
 SAME_NOTES = "same notes"
 #: The clone gets none of the contents that it lacks.
 SAME_OBJECTS = "same objects"
+#: What each ground of `lines` starts with.
+LINES = "lines\t"
 
 
 def path(ending: str) -> str:
@@ -37,13 +39,18 @@ def stays(ending: str) -> str:
     return f"stays\t{_plain(ending)}"
 
 
+def stays_at(whole: str) -> str:
+    """What is at this absolute path does not go. Its namesakes may."""
+    return f"stays\t{whole}"
+
+
 def _plain(ending: str) -> str:
     parts = posixpath.normpath(ending).split("/")
     return "/".join(part for part in parts if part not in ("", "..", "~"))
 
 
 def paths_ending(whole: str, *, goes: bool) -> Iterator[str]:
-    """Each ground of those two kinds that is shaken when this file or folder comes, or `goes`."""
+    """Each ground of those kinds that is shaken when this file or folder comes, or `goes`."""
     stem = posixpath.splitext(whole)[0]
     spellings = {whole, stem}
     if posixpath.basename(stem) in _PACKAGE_FILES:
@@ -64,6 +71,11 @@ def below(folder: str, part: str = "", pattern: str = "") -> str:
 def content(git_path: str) -> str:
     """Nothing happens to this file in git."""
     return f"content\t{git_path}"
+
+
+def lines(git_path: str) -> str:
+    """This file's lines stay where they are. No guard fails by them, so one leaves this for later."""
+    return f"{LINES}{git_path}"
 
 
 def word(text: str) -> str:

@@ -78,6 +78,7 @@ class Paths:
         self.renames = Renames(history)
         self.ending_with = cache(self._ending_with)
         self.exists = cache(self._exists)
+        self._present_with = cache(self._first_present)
         self.fate_of = cache(self._fate_of)
         self.grounds_of_fate = cache(self._grounds_of_fate)
 
@@ -101,16 +102,25 @@ class Paths:
             if last := last_of(self.history.removals(path)):
                 yield last.commit
 
-    def may_be_missing(self, citation: Citation, place: NotePlace) -> bool:
-        """Whether it is worth finding out when the citation was written."""
+    def grounds_of_present(self, citation: Citation, place: NotePlace) -> list[str]:
+        """What shows that a cited path holds. Without any, it is worth asking when it was written."""
+        tried = []
         for meaning in self.meanings(citation, place):
+            tried.append(grounds.stays_at(f"{self._top}/{meaning.path}"))
             if self.exists(meaning.path):
-                return False
+                return tried
             if self.has_ever_had(meaning.path):
-                return True
+                return []
         if citation.setting == "link":
-            return True
-        return not self._exists_by_ending(citation.target.rstrip("/"), self._scope(citation, place))
+            return []
+        scope = self._scope(citation, place)
+        present = self._present_with(citation.target.rstrip("/"), scope)
+        if not present:
+            return []
+        if place.packages and scope != place.packages[0]:
+            # One that came and went in its own package would be what it means.
+            return [grounds.stays(citation.target)]
+        return [*tried, grounds.stays_at(f"{self._top}/{present}")]
 
     def fate(self, citation: Citation, place: NotePlace, written: Commit) -> Fate | None:
         """What has become of the thing that a path meant at a commit. None unless that is gone."""
@@ -200,21 +210,27 @@ class Paths:
     ) -> Iterator[str]:
         """What the fate of a cited path rests on, beside the paths that it can mean."""
         ending = citation.target.rstrip("/")
-        meant = {*self.ending_with(ending), *self.ending_with(f"{ending}.md")}
-        meant.update(meaning.path for meaning in self.meanings(citation, place))
+        meant = {meaning.path for meaning in self.meanings(citation, place)}
+        meant.update(self._meant_by_ending(citation, place))
         if written.path and written.path != place.note:
             yield grounds.path(written.path)
             meant.update(
                 meaning.path for meaning in self.meanings(citation, NotePlace(written.path))
             )
         for path in filter(self.has_ever_had, meant):
-            yield from self.grounds_of_fate(path)
-            if "/" not in ending:  # a new name will do alone, unless another file has it too
-                yield from (
-                    grounds.path(posixpath.basename(later)) for later in self.renames.trail(path)
-                )
-            if written.not_before < math.inf and self.history.ever_below(path):
-                yield grounds.below(path)  # each removal there is a time at which it may have held
+            yield from self.grounds_of_move(path, citation)
+        if written.not_before < math.inf:
+            # Each removal in such a folder is a time at which it may have held.
+            folders = filter(self.history.ever_below, (*meant, *self.ending_with(ending)))
+            yield from map(grounds.below, folders)
+
+    def grounds_of_move(self, path: str, citation: Citation) -> Iterator[str]:
+        """What the fate of one path rests on, and how a citation would name it now."""
+        yield from self.grounds_of_fate(path)
+        if "/" not in citation.target.rstrip("/"):
+            # A new name will do alone, unless another file has it too.
+            for later in self.renames.trail(path):
+                yield grounds.path(posixpath.basename(later))
 
     def _grounds_of_fate(self, path: str) -> list[str]:
         places = list(self.renames.trail(path))
@@ -240,10 +256,11 @@ class Paths:
     def has_ever_had(self, path: str) -> bool:
         return self.history.was_file(path) or bool(self.history.ever_below(path))
 
+    def _is_tracked(self, path: str) -> bool:
+        return self.history.has(path, self.history.now)
+
     def _exists(self, path: str) -> bool:
-        if path in self.history.files or any(
-            file in self.history.files for file in self.history.ever_below(path)
-        ):
+        if self._is_tracked(path):
             return True
         if self.history.is_in_submodule(path) and self.has_ever_had(path):
             return True  # its folder became a submodule, which may not be checked out
@@ -261,16 +278,24 @@ class Paths:
             (package for package in place.packages if self.ending_with(ending, package)), self.root
         )
 
-    def _exists_by_ending(self, ending: str, scope: str) -> bool:
-        return any(map(self.exists, self.ending_with(ending, scope)))
+    def _first_present(self, ending: str, scope: str) -> str:
+        """A path with this ending that exists, if any does. Git's are tried before the disk."""
+        paths = self.ending_with(ending, scope)
+        tracked = next(filter(self._is_tracked, paths), "")
+        return tracked or next(filter(self.exists, paths), "")
+
+    def _meant_by_ending(self, citation: Citation, place: NotePlace) -> tuple[str, ...]:
+        """The paths that a citation may have meant by its last parts, if none of them is left."""
+        ending, scope = citation.target.rstrip("/"), self._scope(citation, place)
+        is_one_word = "/" not in ending and not re.search(r"\w\.\w|^\.\w+[-_]\w", ending)
+        if is_one_word or _COMMON_NAME.fullmatch(ending) or self._present_with(ending, scope):
+            return ()
+        return self.ending_with(ending, scope)
 
     def _fate_by_ending(self, citation: Citation, place: NotePlace, written: Commit) -> Fate | None:
         """The fate of a path that is cited by its last parts, which holds while any has them."""
         ending, scope = citation.target.rstrip("/"), self._scope(citation, place)
-        is_one_word = "/" not in ending and not re.search(r"\w\.\w|^\.\w+[-_]\w", ending)
-        if is_one_word or _COMMON_NAME.fullmatch(ending) or self._exists_by_ending(ending, scope):
-            return None
-        namesakes = self.ending_with(ending, scope)
+        namesakes = self._meant_by_ending(citation, place)
         meant = [
             path
             for path in namesakes
@@ -326,9 +351,8 @@ class Paths:
     def _ending_with(self, ending: str, scope: str | None = None) -> tuple[str, ...]:
         """Every path with this ending that the project, or one folder of it, has ever had."""
         folder = self.root if scope is None else scope
-        start, end = f"{folder}/".removeprefix("/"), f"/{ending}"
-        named = self.history.named(posixpath.basename(ending))
-        return tuple(path for path in named if path.endswith(end) and f"{path}/".startswith(start))
+        named, end = self.history.named(posixpath.basename(ending)), f"/{ending}"
+        return tuple(path for path in named if path.endswith(end) and is_inside(path, folder))
 
 
 def marks_package(path: str) -> bool:

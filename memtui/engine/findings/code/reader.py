@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from memtui.engine.base.errors import NotFound, UnreadableFile
 from memtui.engine.base.memory import Memory
-from memtui.engine.base.paths import join_path
+from memtui.engine.base.paths import join_path, normal_path
 from memtui.engine.base.text_files import decode
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.note import DeadLink, Note
@@ -117,8 +117,13 @@ class NoteReader:
 
     def _grounds_of(self, link: Link, to: Destination, origin: str) -> Iterator[str]:
         works = to.state not in ("dead", "external") and to.base != "name"
-        # A new file may take a link over, and then lack its anchor.
-        yield grounds.stays(link.target) if works and not link.anchor else grounds.path(link.target)
+        if link.anchor or not works:
+            yield grounds.path(link.target)  # a new file may take it over, and lack the anchor
+        elif link.form or to.base == "disk":
+            yield grounds.stays(link.target)
+        else:
+            place = join_path(self.resolver.folder_for(to.base, origin), link.target.lstrip("/"))
+            yield grounds.stays_at(normal_path(join_path(self._root, place)))
         if to.id:
             yield grounds.note(to.id)
         if works and (to.id or not link.anchor):

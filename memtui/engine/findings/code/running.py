@@ -35,6 +35,8 @@ _STEPS = 100
 
 #: Told how many steps are done and how many there are. Raising from it stops the check.
 Progress = Callable[[int, int], None]
+#: By the id of the memory.
+_Rows = dict[int, tables.Checked]
 
 
 class Run:
@@ -55,16 +57,20 @@ class Run:
         except GitError as error:
             self._give_up(error)
 
-    def update(self, ids: set[int], progress: Progress | None) -> None:
-        """Check those of these memories whose cached result is out of date."""
+    def update(self, ids: set[int], progress: Progress | None, *, lines: bool = True) -> None:
+        """Check those of these memories whose cached result is out of date.
+
+        Without `lines`, it is no reason that the lines which one cites may have moved.
+        """
         if not ids:
             return
         holding = {} if self.failure else self._catch_up()
-        due = [
+        current = {
             key
-            for key in sorted(ids)
-            if key not in holding or holding[key].stamp != self._stamp(key)
-        ]
+            for key, row in holding.items()
+            if (row.lines_hold or not lines) and row.stamp == self._stamp(key)
+        }
+        due = sorted(ids - current)
         if due:
             notes = self._check(due, progress)
             self._add_verdicts(notes)
@@ -81,12 +87,10 @@ class Run:
             return []
         due = {key for path in texts for key in self.catalog.ids_at(path)}
         rows = tables.checked(self.store)
-        due |= self._shaken(
-            rows, lambda difference: difference.of_staging(self.staged, texts, self.disk)
-        )
+        due.update(self._shaken(rows, self._difference.of_staging(self.staged, texts, self.disk)))
         return self._check(sorted(due & ids), progress, texts) if due & ids else []
 
-    def _catch_up(self) -> dict[int, tables.Checked]:
+    def _catch_up(self) -> _Rows:
         """Move the cache to the present state of things, and give the rows that still hold."""
         while True:
             with transaction(self.store.index, write=False):
@@ -94,7 +98,7 @@ class Run:
                 rows = tables.checked(self.store)
                 old = Footing.from_json(*tables.footing(self.store))
             new, shaken = self._compare(old, rows)
-            holding = {key: row for key, row in rows.items() if row.holds and key not in shaken}
+            holding = {key: row for key, row in (rows | shaken).items() if row.holds}
             if not holding:
                 new = new._replace(disk={})
                 self.disk.seen.clear()
@@ -103,35 +107,39 @@ class Run:
             with transaction(self.store.index):
                 if version != tables.cache_version(self.store):
                     continue  # another check has come between
-                tables.move_footing(
-                    self.store, *new.to_json(old), {key: rows[key] for key in shaken}
-                )
+                tables.move_footing(self.store, *new.to_json(old), shaken)
             if old and old.head != new.head:
                 self._confirm_unchanged(holding.keys())
             return holding
 
-    def _compare(
-        self, old: Footing | None, rows: dict[int, tables.Checked]
-    ) -> tuple[Footing, set[int]]:
-        """The present footing, and the memories whose grounds may not hold on it."""
+    def _compare(self, old: Footing | None, rows: _Rows) -> tuple[Footing, _Rows]:
+        """The present footing, and the rows whose grounds may not hold on it."""
         if old is None or old.setting != self._footing.setting:
-            return self._footing, set(rows)
+            return self._footing, self._shaken(rows, [grounds.EVERYTHING])
         new = self._footing._replace(disk={path: self.disk.look(path) for path in old.disk})
         if new == old:
-            return new, set()
-        return new, self._shaken(rows, lambda difference: difference.between(old, new))
+            return new, {}
+        return new, self._shaken(rows, self._difference.between(old, new))
 
-    def _shaken(
-        self, rows: dict[int, tables.Checked], ask: Callable[[CodeDifference], Iterable[str]]
-    ) -> set[int]:
-        """The memories that rest on any of the grounds which `ask` gives."""
-        held = HeldGrounds(self.store)
-        shaken = set()
-        for ground in ask(CodeDifference(self.catalog, self.repository, held)):
+    def _shaken(self, rows: _Rows, shaken: Iterable[str]) -> _Rows:
+        """The rows of the memories that rest on any of these grounds, with what holds no longer."""
+        of_lines: set[str] = set()
+        others: set[str] = set()
+        for ground in shaken:
             if ground == grounds.EVERYTHING:
-                return set(rows)
-            shaken.add(ground)
-        return held.holders(shaken) & rows.keys()
+                return {key: row._replace(holds=False) for key, row in rows.items()}
+            (of_lines if ground.startswith(grounds.LINES) else others).add(ground)
+        held = HeldGrounds(self.store)
+        changed = {}
+        for key in held.holders(of_lines) & rows.keys():
+            changed[key] = rows[key]._replace(lines_hold=False)
+        for key in held.holders(others) & rows.keys():
+            changed[key] = rows[key]._replace(holds=False)
+        return changed
+
+    @property
+    def _difference(self) -> CodeDifference:
+        return CodeDifference(self.catalog, self.repository, HeldGrounds(self.store))
 
     def _confirm_unchanged(self, ids: Iterable[int]) -> None:
         """Record that what these notes gain from now on was written after HEAD."""
@@ -203,7 +211,7 @@ class Run:
             for note in notes:
                 memory, unchecked = note.memory, json.dumps(note.unchecked)
                 against = tables.Checked(
-                    self._stamp(memory.id), bool(is_kept), unchecked, *note.coverage()
+                    self._stamp(memory.id), bool(is_kept), True, unchecked, *note.coverage()
                 )
                 rows = [to_row(finding) for finding in note.findings]
                 results[memory.id] = tables.Result(memory.hash, against, note.grounds, rows)

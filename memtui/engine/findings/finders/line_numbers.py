@@ -50,7 +50,7 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
                 path = _file_meant(code, note, citation)
                 note.grounds.add(grounds.path(target))
                 if path and note.tense.speaks_of_today(citation):
-                    note.grounds.add(grounds.content(path))
+                    note.grounds.add(grounds.lines(path))
                     references[note, citation] = _Reference(path, match)
     history = code.history
     changed = []

@@ -66,6 +66,8 @@ def _with_history(note: Note, link: DeadLink, written: Written, code: Codebase) 
 
     note.grounds.update(code.paths.grounds_of_missing(citation, code.place(note), written))
     fate = _fate(note, link, written, code)
+    if fate:
+        note.grounds.update(code.paths.grounds_of_move(fate.was.path, citation))
     if fate and fate.moved_to:
         is_wiki = link.form == "wiki"
         spelled = (

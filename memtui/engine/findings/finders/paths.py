@@ -21,14 +21,13 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
     missing = []
     for note, citation in cited_in(notes, "path"):
         if citation.setting == "tree":
-            note.grounds.update(map(grounds.path, citation.target.split("/")))
-            citation = _rooted(citation, code)
-        if code.paths.may_be_missing(citation, code.place(note)):
+            citation = _rooted(note, citation, code)
+        if shown_by := code.paths.grounds_of_present(citation, code.place(note)):
+            note.grounds.update(shown_by)
+            note.confirmed.append(citation)
+        else:
             note.grounds.add(grounds.path(citation.target))
             missing.append((note, citation))
-        else:
-            note.grounds.add(grounds.stays(citation.target))
-            note.confirmed.append(citation)
     gone_from_trees: dict[Note, list[str]] = {}
     for suspect in code.date(missing):
         note, citation, written = suspect
@@ -100,9 +99,12 @@ def _is_generic(note: Note, citation: Citation, code: Codebase) -> bool:
     return code.paths.has_ever_had(code.git_path(citation.target))
 
 
-def _rooted(entry: Citation, code: Codebase) -> Citation:
+def _rooted(note: Note, entry: Citation, code: Codebase) -> Citation:
     """A drawn tree's entry, without leading folders that are only labels, like a project's name."""
     parts = entry.target.split("/")
-    while len(parts) > len(entry.text.split("/")) and not code.history.named(parts[0]):
-        parts.pop(0)
+    while len(parts) > len(entry.text.split("/")):
+        if code.history.named(parts[0]):
+            note.grounds.add(grounds.stays(parts[0]))
+            break
+        note.grounds.add(grounds.path(parts.pop(0)))
     return entry._replace(target="/".join(parts))

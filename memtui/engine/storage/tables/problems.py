@@ -13,7 +13,7 @@ from memtui.engine.storage.database import read_meta, transaction, write_meta
 from memtui.engine.storage.store import Store
 from memtui.engine.storage.tables import check_grounds, git_cache
 
-_SAVE = "REPLACE INTO checked VALUES (?, ?, ?, ?, ?, ?)"
+_SAVE = "REPLACE INTO checked VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
 class Checked(NamedTuple):
@@ -23,6 +23,8 @@ class Checked(NamedTuple):
     stamp: str
     #: False once one of the facts on which its findings rest may have changed.
     holds: bool
+    #: The same, of the places of the lines that it cites.
+    lines_hold: bool
     #: For each reason, how many of its citations could not be checked, as JSON.
     unchecked: str
     #: How many statements it has, and how many of them hold something that could be judged.
@@ -125,11 +127,11 @@ def cache_version(store: Store) -> tuple[str, ...]:
 
 
 def move_footing(store: Store, rest: str, disk: str | None, shaken: Mapping[int, Checked]) -> None:
-    """Record a new state of things, for which these memories must be checked again.
+    """Record a new state of things, and the rows that no longer wholly hold in it.
 
     Without `disk`, that part stays.
     """
-    rows = [(memory_id, *row._replace(holds=False)) for memory_id, row in shaken.items()]
+    rows = [(memory_id, *row) for memory_id, row in shaken.items()]
     with transaction(store.index):
         store.index.executemany(_SAVE, rows)
         write_meta(store.index, "footing", rest)

@@ -9,7 +9,7 @@ import pytest
 
 from memtui.engine.findings.code.reader import NoteReader
 from memtui.engine.storage.tables import problems
-from tests.engine.findings.code.repository import code
+from tests.engine.findings.code.repository import code, found
 from tests.support import write_user_config
 
 FOLDERS = ["src/shop", "src/shop/billing", "lib", "web", "web/parts"]
@@ -159,13 +159,13 @@ def report(project, *, first=False, **options):
         if first:
             library.store.index.execute("BEGIN")
             problems.clear(library.store)
-        found = library.checks.run(**options)
+        result = library.checks.run(**options)
         library.store.index.rollback()
-        summary = found.to_json() | {"findings": None}
-        return summary, [(one.to_json(), one.offers) for one in found.findings]
+        summary = result.to_json() | {"findings": None}
+        return summary, [(one.to_json(), one.offers) for one in result.findings]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 11])
 def test_a_later_check_equals_a_first_one(repo, seed, monkeypatch):
     monkeypatch.setattr("memtui.engine.git.history._FEW_COMMITS", seed)  # the log is kept, too
     history = History(repo, seed)
@@ -173,11 +173,11 @@ def test_a_later_check_equals_a_first_one(repo, seed, monkeypatch):
     for _ in range(15):
         history.step()
         options = history.random.choice([{}, {}, {"since": "HEAD"}])
-        summary, found = report(repo.project, **options)
+        summary, later = report(repo.project, **options)
         first_summary, first_found = report(repo.project, first=True, **options)
-        assert found == first_found, history.steps
+        assert later == first_found, history.steps
         assert summary == first_summary, history.steps
-        findings += len(found)
+        findings += len(later)
     assert findings
 
 
@@ -209,10 +209,10 @@ def test_only_the_notes_that_a_change_bears_on_are_read_again(repo, read, option
         repo.git("add", "-A")
         read.clear()
         report(repo.project, **options)
-        found = list(read)
+        paths = list(read)
         repo.commit()
         report(repo.project)
-        return found
+        return paths
 
     assert read_after({}) == list(notes)
     assert (
@@ -220,4 +220,18 @@ def test_only_the_notes_that_a_change_bears_on_are_read_again(repo, read, option
     )
     assert read_after({"src/cart.py": "def load_basket(user): pass\n"}) == ["memory/cart.md"]
     assert read_after({"lib/src/tax.py": code("another tax")}) == []
+    repo.commit(remove=["lib/src/tax.py"])
+    assert read_after({}) == []
     assert read_after({"memory/new.md": "See [[cart]].\n"}) == ["memory/new.md"]
+
+
+def test_a_guard_leaves_moved_lines_to_the_next_check(repo, read):
+    repo.commit({"src/cart.py": code("cart"), "memory/cart.md": "Line `src/cart.py:4` matters.\n"})
+    assert found(repo.project) == []
+    repo.project.write("src/cart.py", "import os\n" + code("cart"))
+    repo.git("add", "-A")
+    read.clear()
+    assert report(repo.project, since="HEAD")[1] == []
+    assert read == []
+    repo.commit()
+    assert found(repo.project) == [("line", "src/cart.py:4", None)]
