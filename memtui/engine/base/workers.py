@@ -1,8 +1,4 @@
-"""Make calls on the other cores, while the caller goes on with something else.
-
-This only saves time. Whatever a worker does not get to, or fails at, the caller does itself, and so
-it alone reports what is wrong.
-"""
+"""Make calls on the other cores, while the caller goes on with something else."""
 
 import gc
 import os
@@ -22,6 +18,16 @@ T = TypeVar("T")
 _MOST_WORKERS = 4
 
 
+def in_thread(function: Callable[..., T], *arguments: Any) -> "Future[T]":
+    """Start a call that mostly waits for another program."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    thread = ThreadPoolExecutor(max_workers=1)
+    future = thread.submit(function, *arguments)
+    thread.shutdown(wait=False)
+    return future
+
+
 def worker_count(*, spare: int = 0) -> int:
     """How many workers are of use, if so many cores are left to the caller."""
     cores = os.cpu_count() or 1
@@ -31,7 +37,9 @@ def worker_count(*, spare: int = 0) -> int:
 class Workers:
     """Up to `count` processes, which start when they are first needed.
 
-    Starting one briefly changes the state of the whole process. See `Store.may_start_workers`.
+    Whatever they do not get to, or fail at, the caller does itself, and so it alone reports what is
+    wrong. Starting one briefly changes the state of the whole process: see
+    `Store.may_start_workers`.
     """
 
     def __init__(self, count: int) -> None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 
+from memtui.engine.base.workers import in_thread
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import TIME_LIMIT, GitError, join_nul, run_git, split_nul
 
@@ -34,13 +35,10 @@ def staged_blobs(repository: Repository) -> dict[str, str]:
     return {path: facts.split()[1] for facts, _, path in entries}
 
 
-def unstaged_files(repository: Repository) -> list[str]:
-    """The files that may differ on disk from git's index, going by their sizes and times."""
-    return split_nul(run_git(repository, "diff-files", "--name-only", "-z"))
-
-
 def hidden_files(repository: Repository) -> list[str]:
     """The files that a sparse checkout keeps off the disk."""
+    if not (repository.git_dir / "info/sparse-checkout").exists():
+        return []
     listed = split_nul(run_git(repository, "ls-files", "-t", "-z"))
     skipped = (entry.removeprefix("S ") for entry in listed if entry.startswith("S "))
     return [path for path in skipped if not (repository.top / path).exists()]
@@ -107,12 +105,9 @@ def read_blobs(repository: Repository, sizes: dict[str, int]) -> Iterator[tuple[
         return
     output = _read_batch(repository, batches[0])
     for batch in batches[1:]:
-        from concurrent.futures import ThreadPoolExecutor  # few calls have a second batch
-
-        with ThreadPoolExecutor(max_workers=1) as thread:
-            following = thread.submit(_read_batch, repository, batch)
-            yield from _contents_in(output)
-            output = following.result()
+        following = in_thread(_read_batch, repository, batch)
+        yield from _contents_in(output)
+        output = following.result()
     yield from _contents_in(output)
 
 

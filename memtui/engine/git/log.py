@@ -111,6 +111,13 @@ def read_staged(repository: Repository, head: str) -> Commit:
     return staged
 
 
+def read_unstaged(repository: Repository) -> list[PathChange]:
+    """How the files on disk may differ from git's index, going by their sizes and times."""
+    unstaged = Commit("", float("inf"))
+    _parse(run_git(repository, "diff-files", *_RAW, "--no-renames"), unstaged)
+    return unstaged.changes
+
+
 def read_differences(
     repository: Repository, pairs: Sequence[tuple[str, str]], paths: Sequence[str]
 ) -> list[list[PathChange]]:

@@ -2,12 +2,13 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from memtui.engine.base.errors import InvalidInput, UnreadableFile
 from memtui.engine.base.paths import real_path
+from memtui.engine.base.workers import in_thread
 from memtui.engine.findings.code.report import UncheckedReason
 from memtui.engine.findings.code.running import Run
 from memtui.engine.findings.finding import Finding
@@ -17,9 +18,8 @@ from memtui.engine.git.contents import (
     is_blob,
     read_contents,
     staged_blobs,
-    unstaged_files,
 )
-from memtui.engine.git.log import Commit, read_log
+from memtui.engine.git.log import Commit, read_log, read_unstaged
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import GitError, resolve_commit
 from memtui.engine.sources.project_sources import awaited_sources, find_sources
@@ -37,6 +37,8 @@ class Guard:
         self.commits: dict[str, Commit] = {}
         #: By stored path, the Markdown files that the next commit has and the disk lacks.
         self._only_staged: dict[str, bytes] = {}
+        if run.repository and run.staged.changes:
+            self._unstaged = in_thread(read_unstaged, run.repository)
         if run.repository and run.head:
             try:
                 self._read_commits(run.repository)
@@ -44,6 +46,9 @@ class Guard:
                 run.failure = error
 
     def _read_commits(self, repository: Repository) -> None:
+        if self.revision == "HEAD":  # as at every commit, which is spared two calls of git
+            self.base = self.run.head or ""
+            return
         self.base = resolve_commit(repository, self.revision) or ""
         if self.base:
             self.commits = {
@@ -81,32 +86,43 @@ class Guard:
         repository, project = self.run.repository, self.run.store.project
         if not (repository and self.run.staged.changes) or self.run.failure:
             return None
-        staged = staged_blobs(repository)
+        unstaged = self._unstaged.result()
+        blobs = {change.path: change.old for change in unstaged if change.old}
+        absent = [change.path for change in unstaged if change.old and not change.new]
+        if hidden := hidden_files(repository):
+            staged = staged_blobs(repository)
+            blobs |= {path: staged[path] for path in hidden}
+            absent += hidden
         removed = {change.path for change in self.run.staged.changes if not change.new}
         differing: dict[str, str] = {}
         texts: dict[str, bytes | None] = {}
-        # Reading every note would take longer than the rest of the check.
-        names = {posixpath.basename(path) for path in (*unstaged_files(repository), *removed)}
-        symlinks = self.run.catalog.symlinks()
-        for file in self.run.catalog.files():
-            if posixpath.basename(file.path) not in names and file.id not in symlinks:
-                continue
-            real = Path(real_path(project.absolute(file.path)))
-            path = repository.relative(real) if real.is_relative_to(repository.top) else ""
-            if path in staged and not self._is_on_disk(file.path, staged[path]):
-                differing[file.path] = staged[path]
-            elif path in removed:
-                texts[file.path] = None  # `git rm --cached`
-        absent = []
-        for path, blob in staged.items():
-            if path.endswith(SUFFIXES) and not os.path.lexists(f"{repository.top}/{path}"):
-                absent.append(project.relative(repository.top / path))
-                differing[absent[-1]] = blob
+        for stored, path in self._notes_among(repository, blobs.keys() | removed):
+            if path in removed:
+                texts[stored] = None  # `git rm --cached`
+            elif not self._is_on_disk(stored, blobs[path]):
+                differing[stored] = blobs[path]
+        only_staged: dict[str, str] = {
+            project.relative(repository.top / path): blobs[path]
+            for path in absent
+            if path.endswith(SUFFIXES)
+        }
+        differing |= only_staged
         contents = read_contents(repository, differing.values())
-        self._only_staged = {path: contents.get(differing[path], b"") for path in absent}
+        self._only_staged = {path: contents.get(blob, b"") for path, blob in only_staged.items()}
         return texts | {
             path: contents[blob] for path, blob in differing.items() if blob in contents
         }
+
+    def _notes_among(self, repository: Repository, paths: set[str]) -> Iterator[tuple[str, str]]:
+        """The stored path and git's of each note that is one of these files, or a link to one."""
+        # Following every note's path would take longer than the rest of the check.
+        names = set(map(posixpath.basename, paths))
+        symlinks = self.run.catalog.symlinks()
+        for file in self.run.catalog.files() if paths else ():
+            if posixpath.basename(file.path) in names or file.id in symlinks:
+                real = Path(real_path(self.run.store.project.absolute(file.path)))
+                if real.is_relative_to(repository.top) and repository.relative(real) in paths:
+                    yield file.path, repository.relative(real)
 
     def _is_on_disk(self, stored: str, blob: str) -> bool:
         try:

@@ -7,10 +7,11 @@ it, and two checks that run at once can only repeat each other. A purge or a reb
 import json
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from itertools import islice
 from typing import Any
 
+from memtui.engine.base.workers import in_thread
 from memtui.engine.git.contents import each_content
 from memtui.engine.git.history import GitHistory
 from memtui.engine.git.log import Commit
@@ -63,10 +64,7 @@ class Memo:
                 self.add(_LOG, history.packed())
             return history
 
-        thread = ThreadPoolExecutor(max_workers=1)
-        future = thread.submit(read)
-        thread.shutdown(wait=False)
-        return future
+        return in_thread(read)
 
     def answers(self, kind: str) -> dict[str, Any]:
         """Answers of one kind, by their questions. What is added is kept too, as JSON."""

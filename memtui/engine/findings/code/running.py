@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.progress import advance
-from memtui.engine.base.workers import Workers, worker_count
+from memtui.engine.base.workers import Workers, in_thread, worker_count
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.cache import to_row
 from memtui.engine.findings.code.difference import CodeDifference, Footing, staged_rows
 from memtui.engine.findings.code.report import UncheckedReason
-from memtui.engine.findings.finding import Finding, by_memory
+from memtui.engine.findings.finders import unloaded
+from memtui.engine.findings.finding import by_memory
 from memtui.engine.findings.verdicts.ledger import Ledger
 from memtui.engine.git.log import Commit, read_log, read_staged
-from memtui.engine.git.repository import find_repository
+from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.git.runner import GitError, head_commit
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
@@ -51,9 +52,11 @@ class Run:
         self.obstacle: UncheckedReason = "no-git"
         self.failure: GitError | None = None
         self.disk = grounds.Disk()
+        state = in_thread(_head_and_staged, self.repository)
+        #: These rest on the clients' settings and the user's files, so every check works them out.
+        self._unloaded = by_memory(unloaded.find(catalog))
         try:
-            if self.repository and (head := head_commit(self.repository)):
-                self.head, self.staged = head, read_staged(self.repository, head)
+            self.head, self.staged = state.result()
         except GitError as error:
             self._give_up(error)
 
@@ -249,22 +252,19 @@ class Run:
     def _stamp(self, memory_id: int) -> str:
         """Differs with a note's findings that rest on no grounds: an audit's, and the clients'."""
         stamp = self._false_verdicts.stamp(memory_id)
-        if unloaded := self._unloaded.get(memory_id):
-            stamp += _digest([finding.evidence for finding in unloaded])
+        if findings := self._unloaded.get(memory_id):
+            stamp += _digest([finding.evidence for finding in findings])
         return stamp
-
-    @cached_property
-    def _unloaded(self) -> dict[int, list[Finding]]:
-        """These rest on the clients' settings and the user's files, so every check works
-        them out.
-        """
-        from memtui.engine.findings.finders import unloaded
-
-        return by_memory(unloaded.find(self.catalog))
 
     @cached_property
     def _false_verdicts(self) -> Ledger:
         return Ledger(self.catalog, answer="false")
+
+
+def _head_and_staged(repository: Repository | None) -> tuple[str | None, Commit]:
+    if repository and (head := head_commit(repository)):
+        return head, read_staged(repository, head)
+    return None, Commit("", 0)
 
 
 def _last_change(path: Path) -> float:

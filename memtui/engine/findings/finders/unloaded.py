@@ -89,8 +89,8 @@ def memory_of(catalog: Catalog, file: StartFile) -> Memory | None:
 def start_folders(catalog: Catalog) -> list[Path]:
     """The root, and the folders with instruction files of their own, the shallowest first."""
     root = catalog.store.project.root
-    places = (os.path.split(file.path) for file in catalog.files())
-    folders = {root / folder for folder, name in places if name in INSTRUCTION_NAMES}
+    places = (file.path.rpartition("/") for file in catalog.files())
+    folders = {root / folder for folder, _, name in places if name in INSTRUCTION_NAMES}
     inside = (f for f in folders if f.is_dir() and f.resolve().is_relative_to(root))
     own = [folder for folder in inside if not folder.name.startswith(".")]
     return sorted({root, *own}, key=lambda folder: (len(folder.parts), folder))[:_MOST_FOLDERS]
