@@ -139,8 +139,16 @@ class CitationDates:
     def _from_git(
         self, blame: Blame, path: str, note: Note, citations: list[Citation]
     ) -> dict[tuple[Note, Citation], Written]:
+        # A line stays the same through most versions, and is far quicker to find than its words.
+        seen_in: dict[_CitedText, str | None] = {}
+
         def held_by(data: bytes, mentions: set[_CitedText]) -> set[_CitedText]:
-            return _held_by(decode(data, note.memory.encoding).text, mentions)
+            text = decode(data, note.memory.encoding).text.replace("\r", "\n")
+            its_lines = set(text.split("\n"))
+            for mention in mentions:
+                if seen_in.get(mention) not in its_lines:
+                    seen_in[mention] = _line_with(mention, text)
+            return {mention for mention in mentions if seen_in[mention] is not None}
 
         lines = {
             one: _CitedText(one.text, _wording(note.document.lines[one.line])) for one in citations
@@ -233,26 +241,19 @@ class CitationDates:
             return self.store.clock()
 
 
-def _held_by(text: str, mentions: set[_CitedText]) -> set[_CitedText]:
-    """Those of the mentions that one committed text of a note has."""
-    text = text.replace("\r", "\n")
-    return {mention for mention in mentions if _holds(text, mention)}
-
-
-def _holds(text: str, mention: _CitedText) -> bool:
+def _line_with(mention: _CitedText, text: str) -> str | None:
+    """The first line of a note's text that has a mention."""
     cited, start = mention.cited, -1
     while (start := text.find(cited, start + 1)) >= 0:
         if _is_whole_word(text, cited, start):
-            if not mention.wording:
-                return True
             end = text.find("\n", start)
             line = text[text.rfind("\n", 0, start) + 1 : end if end >= 0 else None]
-            if _wording(line) == mention.wording:
-                return True
+            if not mention.wording or _wording(line) == mention.wording:
+                return line
             if end < 0:
                 break
             start = end
-    return False
+    return None
 
 
 @lru_cache(maxsize=4096)

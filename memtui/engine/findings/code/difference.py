@@ -89,8 +89,11 @@ class CodeDifference:
 
     def _below(self, moved: list[str]) -> Iterator[str]:
         top = self.repository.top.as_posix() if self.repository else ""
+        all_moved = "\n".join(moved)
         for ground, about in self._of_kind("below") if moved else ():
             folder, part, pattern = about.rsplit("\t", 2)
+            if part not in all_moved:
+                continue
             start = posixpath.join(top, folder)
             near = [
                 path.removeprefix(f"{top}/")

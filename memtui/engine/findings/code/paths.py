@@ -113,13 +113,13 @@ class Paths:
                 return []
         if citation.setting == "link":
             return []
-        scope = self._scope(citation, place)
-        present = self._present_with(citation.target.rstrip("/"), scope)
+        ending, scope = citation.target.rstrip("/"), self._scope(citation, place)
+        present = self._present_with(ending, scope)
         if not present:
             return []
         if place.packages and scope != place.packages[0]:
             # One that came and went in its own package would be what it means.
-            return [grounds.stays(citation.target)]
+            tried.append(grounds.below(place.packages[-1], ending))
         return [*tried, grounds.stays_at(f"{self._top}/{present}")]
 
     def fate(self, citation: Citation, place: NotePlace, written: Commit) -> Fate | None:
@@ -350,9 +350,11 @@ class Paths:
 
     def _ending_with(self, ending: str, scope: str | None = None) -> tuple[str, ...]:
         """Every path with this ending that the project, or one folder of it, has ever had."""
-        folder = self.root if scope is None else scope
+        if scope is not None:
+            inside = f"{scope}/".removeprefix("/")
+            return tuple(path for path in self.ending_with(ending) if f"{path}/".startswith(inside))
         named, end = self.history.named(posixpath.basename(ending)), f"/{ending}"
-        return tuple(path for path in named if path.endswith(end) and is_inside(path, folder))
+        return tuple(path for path in named if path.endswith(end) and is_inside(path, self.root))
 
 
 def marks_package(path: str) -> bool:

@@ -42,6 +42,8 @@ _FETCHING = re.compile(r"\b(?:npx|bunx|uvx|dlx|pipx run|install)(?: -[\w-]+)*\Z"
 _PARTS_OF_ANY_PROJECT = {"api", "app", "auth", "common", "http", "rest", "sdk", "test", "web"}
 _MIN_NAME = 3
 _SAME_DEPENDENCIES = "same dependencies"
+_NEW_TRACE = "new trace"
+_LOST_TRACE = "lost trace"
 
 
 def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
@@ -59,7 +61,8 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
         mentioned = [name for name in dropped if parts[name] <= its_parts and name in lowered]
         for name in mentioned:
             note.grounds.add(_SAME_DEPENDENCIES)
-            note.grounds.update(grounds.defined("trace", word) for word in words(name))
+            what = _NEW_TRACE if name in removals else _LOST_TRACE
+            note.grounds.update(grounds.defined(what, word) for word in words(name))
         gone = [
             name for name in mentioned if name in removals and not _is_run_on_demand(lowered, name)
         ]
@@ -72,10 +75,9 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
 
 
 def shaken_by(edit: FileEdit) -> Iterator[str]:
-    traces = words(edit.path) if edit.comes_or_goes else set()
-    if is_manifest(edit.path) or _shows_tools(edit.path):
-        traces |= edit.differing(_words_in_file)
-    yield from (grounds.defined("trace", word) for word in traces)
+    old, new = (_traces_in(edit.path, data) for data in (edit.old, edit.new))
+    yield from (grounds.defined(_NEW_TRACE, word) for word in new - old)
+    yield from (grounds.defined(_LOST_TRACE, word) for word in old - new)
     before, after = (
         _names(declared_in_any(edit.path, data or b"")) for data in (edit.old, edit.new)
     )
@@ -83,6 +85,13 @@ def shaken_by(edit: FileEdit) -> Iterator[str]:
         yield grounds.EVERYTHING  # any note may mention it
     elif after - before:
         yield _SAME_DEPENDENCIES
+
+
+def _traces_in(path: str, data: bytes | None) -> set[str]:
+    if data is None:
+        return set()
+    is_read = is_manifest(path) or _shows_tools(path)
+    return words(path) | (_words_in_file(path, data) if is_read else set())
 
 
 def _parts(text: str) -> set[bytes]:
