@@ -53,11 +53,11 @@ class Repository:
         """A value that differs after a commit, a checkout or a deeper fetch."""
         reftables = [folder / "reftable/tables.list" for folder in (self.git_dir, self.common_dir)]
         position = self.head().commit or ",".join(map(_stamp, reftables))
-        return f"{position}:{self.shallow_stamp()}"
+        return f"{position}:{self.ancestry_stamp()}"
 
-    def shallow_stamp(self) -> str:
-        """Differs whenever the edge of a shallow clone has moved."""
-        return _stamp(self.common_dir / "shallow")
+    def ancestry_stamp(self) -> str:
+        """Differs whenever old commits may have got other parents: by a deeper fetch, or a graft."""
+        return "".join(_stamp(self.common_dir / name) for name in ("shallow", "refs/replace"))
 
     def partial_stamp(self) -> str:
         """Differs whenever a partial clone has fetched more. Empty for any other clone."""

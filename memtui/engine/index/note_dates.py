@@ -90,7 +90,7 @@ def _head_move(
     repository, *others = {find_repository(Path(real_path(folder))) for folder in folders}
     if others or not repository or store.project.relative(repository.top) != place:
         return None
-    if not before.commit or before.shallow != repository.shallow_stamp():
+    if not before.commit or before.shallow != repository.ancestry_stamp():
         return None
     fingerprint = repository.fingerprint()
     limit = time.monotonic() + GIT_SECONDS
@@ -116,7 +116,7 @@ class _Checkout:
         self.place = place
         self.repository = repository
         self.state = (
-            PlaceState(repository.fingerprint(), repository.shallow_stamp())
+            PlaceState(repository.fingerprint(), repository.ancestry_stamp())
             if repository
             else PlaceState()
         )

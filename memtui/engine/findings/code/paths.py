@@ -103,7 +103,7 @@ class Paths:
                 yield last.commit
 
     def grounds_of_present(self, citation: Citation, place: NotePlace) -> list[str]:
-        """What shows that a cited path holds. Without any, it is worth asking when it was written."""
+        """What shows that a cited path holds. Empty if it may not."""
         tried = []
         for meaning in self.meanings(citation, place):
             tried.append(grounds.stays_at(f"{self._top}/{meaning.path}"))
@@ -121,6 +121,13 @@ class Paths:
             # One that came and went in its own package would be what it means.
             tried.append(grounds.below(place.packages[-1], ending))
         return [*tried, grounds.stays_at(f"{self._top}/{present}")]
+
+    def may_have_gone(self, citation: Citation, place: NotePlace) -> bool:
+        """Whether it is worth finding out when a path that does not hold was written."""
+        if citation.setting == "link" or self.history.is_cut_at(None):
+            return True
+        meant = (meaning.path for meaning in self.meanings(citation, place))
+        return any(map(self.has_ever_had, meant)) or bool(self._meant_by_ending(citation, place))
 
     def fate(self, citation: Citation, place: NotePlace, written: Commit) -> Fate | None:
         """What has become of the thing that a path meant at a commit. None unless that is gone."""

@@ -66,6 +66,11 @@ class Renames:
         sure = all(self._is_same_file(rename) for rename in steps)
         return Move(steps[-1].moved_to, sure and not self._was_reused(steps[-1]))
 
+    def destination(self, path: str) -> str:
+        """Where `of_file` leads. Whether that is sure takes far longer to tell."""
+        steps = self._steps(path)
+        return steps[-1].moved_to if steps else ""
+
     def of_folder(self, folder: str) -> Move:
         """Follow a folder through all its moves."""
         sure, seen = True, set()

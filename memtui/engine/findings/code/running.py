@@ -232,7 +232,7 @@ class Run:
         # With the root's inode, a copied index is never trusted.
         setting: list[object] = [RULES_VERSION, root, os.stat(root).st_ino, bool(self.head)]
         if self.repository:
-            setting += [self.repository, self.repository.shallow_stamp()]
+            setting += [self.repository, self.repository.ancestry_stamp()]
         return _digest(setting)
 
     @cached_property

@@ -115,7 +115,7 @@ class NameSubstitutes:
     def _versions(self, change: PathChange) -> tuple[str, str, str]:
         """The ids of a file's content before a change, after it, and now."""
         path = change.moved_to or change.path
-        present = path if path in self.history.files else self.renames.of_file(path).to
+        present = path if path in self.history.files else self.renames.destination(path)
         return (
             change.old,
             self.history.blob(path, change.commit),

@@ -153,7 +153,7 @@ def _followed(citation: Citation, files: list[str], code: Codebase) -> str | Non
         homes = set()
         for file in files:
             base, found, below = f"/{file}".partition(f"/{folder}/")
-            moved_to = f"/{code.paths.renames.of_file(file).to}" if found else ""
+            moved_to = f"/{code.paths.renames.destination(file)}" if found else ""
             if moved_to.endswith(f"/{below}") and moved_to.startswith(f"{base}/"):
                 homes.add(moved_to.removesuffix(f"/{below}").removeprefix(f"{base}/"))
         if len(homes) > 1:

@@ -27,7 +27,8 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
             note.confirmed.append(citation)
         else:
             note.grounds.add(grounds.path(citation.target))
-            missing.append((note, citation))
+            if code.paths.may_have_gone(citation, code.place(note)):
+                missing.append((note, citation))
     gone_from_trees: dict[Note, list[str]] = {}
     for suspect in code.date(missing):
         note, citation, written = suspect

@@ -76,6 +76,17 @@ def test_a_kept_log_whose_commits_were_rewritten_and_replaced_is_read_anew(shop)
     assert [commit.id for commit in commits] == [new, root]
 
 
+def test_history_that_is_grafted_on_is_read(repo, monkeypatch):
+    monkeypatch.setattr(history, "_FEW_COMMITS", 0)
+    old = repo.commit({"src/cart.py": code("cart"), "memory/cart.md": "See `src/cart.py`.\n"})
+    repo.git("checkout", "--orphan", "fresh")
+    repo.git("rm", "-f", "src/cart.py")
+    new = repo.commit()
+    assert found(repo.project) == []
+    repo.git("replace", "--graft", new, old)
+    assert found(repo.project) == [("deleted", "src/cart.py", None)]
+
+
 def test_a_rebuild_drops_what_was_kept(shop):
     shop.commit({"src/cart.py": code("cart")})
     with shop.project.open() as library:
