@@ -4,7 +4,7 @@ import pytest
 
 from memtui.engine import Review
 from tests.engine.sources.layouts import chain, filler
-from tests.engine.sources.test_instruction_files import commit_all
+from tests.engine.sources.test_instruction_files import commit_all, git
 from tests.engine.sources.test_sources import adding, claude_store, write
 
 RULE = "- Run the migrations before the seed script.\n"
@@ -82,6 +82,19 @@ def test_a_guard_reports_it_to_the_change_that_causes_it(project):
     commit_all(project)
     assert [found[0] for found in unloaded(project, "--since", "HEAD~2")] == ["AGENTS.md"]
     assert unloaded(project, "--since", "HEAD~1") == []
+
+
+@pytest.mark.parametrize("is_staged_hidden", [True, False])
+def test_a_guard_goes_by_what_is_staged(project, is_staged_hidden):
+    write(project.root, {"AGENTS.md": RULE, ".claude/settings.json": "{}"})
+    commit_all(project)
+    texts = ["- Be brief.\n", "@AGENTS.md\n"]
+    staged, on_disk = texts if is_staged_hidden else reversed(texts)
+    project.write("CLAUDE.md", staged)
+    git(project, "add", "CLAUDE.md")
+    project.write("CLAUDE.md", on_disk)
+    assert bool(unloaded(project, "--since", "HEAD")) == is_staged_hidden
+    assert bool(unloaded(project)) != is_staged_hidden
 
 
 def test_the_check_names_an_index_that_is_cut_off_and_in_no_source(project, home):

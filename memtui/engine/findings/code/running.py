@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.progress import advance
+from memtui.engine.base.text_files import decode
 from memtui.engine.base.workers import Workers, in_thread, worker_count
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.cache import to_row
@@ -91,6 +92,15 @@ class Run:
         due = {key for path in texts for key in self.catalog.ids_at(path)}
         rows = tables.checked(self.store)
         due.update(self._shaken(rows, self._difference.of_staging(self.staged, texts, self.disk)))
+        if texts:
+            due.update(self._unloaded)
+            edits = {
+                path: decode(data, json.detect_encoding(data)).text
+                for path, data in texts.items()
+                if data is not None
+            }
+            self._unloaded = by_memory(unloaded.find(self.catalog, edits))
+            due.update(self._unloaded)
         return self._check(sorted(due & ids), progress, texts) if due & ids else []
 
     def _catch_up(self) -> _Rows:

@@ -1,7 +1,7 @@
 """Text that is written for an agent client, and never reaches it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memtui.engine.base.errors import UnreadableFile
@@ -20,16 +20,19 @@ _MOST_FOLDERS = 100
 _MAX_BYTES = 1_000_000
 
 
-def find(catalog: Catalog) -> Iterator[Finding]:
-    """Find what clients leave out, starting in the root or in a folder with instructions."""
+def find(catalog: Catalog, edits: Mapping[str, str] | None = None) -> Iterator[Finding]:
+    """Find what clients leave out, starting in the root or in a folder with instructions.
+
+    `edits` has texts to take in place of the files', by stored path.
+    """
     project = catalog.store.project
     clients = clients_in_use(project)
     subfolders = start_folders(catalog)[1:] if clients else []
     for client in clients:
-        from_root = startup_of(project, client)
+        from_root = startup_of(project, client, edits=edits)
         losses = [(from_root, file) for file in from_root.lost]
         for folder in subfolders:
-            losses += _losses_in(folder, from_root)
+            losses += _losses_in(folder, from_root, edits)
         for startup, file in losses:
             if memory := memory_of(catalog, _at_fault(file)):
                 yield _finding(catalog, startup, file, memory)
@@ -61,13 +64,16 @@ def _at_fault(file: StartFile) -> StartFile:
     return file.importer[0] if file.importer else file
 
 
-def _losses_in(folder: Path, from_root: Startup) -> Iterator[tuple[Startup, StartFile]]:
+def _losses_in(
+    folder: Path, from_root: Startup, edits: Mapping[str, str] | None
+) -> Iterator[tuple[Startup, StartFile]]:
     """What a client misses of a subfolder's own files, even if it is started there."""
     project = from_root.start.project
     places = filter(os.path.isfile, (folder / name for name in INSTRUCTION_NAMES))
-    if all(from_root.loads_later(project.relative(p)) and not _has_import(p) for p in places):
+    is_plain = (from_root.loads_later(project.relative(p)) and not _has_import(p) for p in places)
+    if not edits and all(is_plain):
         return
-    startup = startup_of(project, from_root.program.client, folder, outer_rules=False)
+    startup = startup_of(project, from_root.program.client, folder, edits=edits, outer_rules=False)
     for file in startup.lost:
         if _at_fault(file).place.parent == folder and not from_root.loads(file.real_path):
             yield startup, file
