@@ -83,7 +83,7 @@ class Unpacker:
         intake = self.intake
         home = self._home(item.path)
         beside = _beside(home, item.hash)
-        memory_id = self._same_memory(item, home, beside)
+        memory_id = self._same_memory(item, item.path, home, beside)
         if memory_id:
             path: str = intake.memories[memory_id].path
         else:

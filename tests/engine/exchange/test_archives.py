@@ -37,6 +37,26 @@ def handmade(path, files, *, method=zipfile.ZIP_DEFLATED, **entry):
     return path
 
 
+def test_a_projects_own_instruction_files_are_already_here(project, archive):
+    for path in ("CLAUDE.md", "api/AGENTS.md", ".claude/rules/style.md", "memory/a.md"):
+        project.write(path, f"Text of {path}\n")
+    library = project.open()
+    exported = export_to(library, archive)
+    before = project.files()
+    report = import_from(library, archive)
+    assert (report.unchanged, report.added, report.notes) == (exported.memories, [], [])
+    assert project.files() == before
+
+
+def test_another_text_never_replaces_an_instruction_file(project, archive):
+    project.write("CLAUDE.md", "Our rules\n")
+    import_from(project.open(), handmade(archive, {"CLAUDE.md": b"Their rules\n"}))
+    assert project.files() == {
+        "CLAUDE.md": b"Our rules\n",
+        "memory/imported/CLAUDE.md": b"Their rules\n",
+    }
+
+
 def test_a_round_trip_loses_nothing(demo, other, archive):
     demo.write(".opencode/specs/001-a/memory/🦉.md", b"\xef\xbb\xbfUndated, with a mark\r\n")
     os.utime(demo.root / ".opencode/specs/001-a/memory/🦉.md", (1_600_000_000, 1_600_000_000))
