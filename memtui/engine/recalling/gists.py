@@ -94,12 +94,23 @@ def _only_links(line: str) -> bool:
 
 
 def _whole(view: View) -> str:
-    """All that a load would give, with a colon in place of the marks of a main heading."""
-    body = screened(view.document.content()).removeprefix(f"# {view.memory.title}")
+    """The note's description and text. Its other fields are given only if it has neither."""
+    document = view.document
+    body = _on_one_line(view, document.body)
+    description = view.quote(document.description)
+    if body and description.casefold() in body.casefold():
+        return body
+    if body:
+        return f"{description} — {body}"
+    return description or _on_one_line(view, document.content())
+
+
+def _on_one_line(view: View, text: str) -> str:
+    """A screened text without its title, and with a colon for the marks of a main heading."""
     parts = []
-    for line in body.split("\n"):
+    for line in screened(text).removeprefix(f"# {view.memory.title}").split("\n"):
         parts.append(line.lstrip("# ") + ":" if line.startswith("## ") else line.lstrip("# "))
-    return " ".join(parts)
+    return " ".join(parts).strip()
 
 
 def _passage(view: View, line: int, length: int, words: tuple[str, ...]) -> str:

@@ -27,3 +27,31 @@ def test_a_match_in_a_link_alone_gives_the_opening(project, link):
     )
     (recalled,) = recall(project).on_prompt("kiln firing schedule").memories
     assert recalled.text.startswith("Glazes: Cobalt runs")
+
+
+@pytest.mark.parametrize(
+    ("frontmatter", "body", "expected"),
+    [
+        (
+            "name: kiln-firing\ntype: feedback\ntags: [kiln]",
+            "Fire it slowly.",
+            "Kiln firing: Fire it slowly.",
+        ),
+        (
+            "name: kiln-firing\ndescription: Never open a hot kiln\nmetadata:\n  type: feedback",
+            "The glaze cracks.",
+            "Kiln firing: Never open a hot kiln — The glaze cracks.",
+        ),
+        (
+            "description: Fire it slowly",
+            "# Kiln firing\n\nFire it slowly, or it cracks.",
+            "Kiln firing: Fire it slowly, or it cracks.",
+        ),
+        ("description: Fire it slowly\nstatus: draft", "", "Kiln firing: Fire it slowly"),
+        ("cone: 6", "# Kiln firing", "Kiln firing: cone: 6"),
+    ],
+)
+def test_a_short_note_is_given_in_its_own_words(project, frontmatter, body, expected):
+    project.write("memory/kiln-firing.md", f"---\n{frontmatter}\n---\n{body}\n")
+    (recalled,) = recall(project).on_prompt("kiln firing").memories
+    assert recalled.text == expected
