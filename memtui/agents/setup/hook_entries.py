@@ -96,6 +96,8 @@ def add_hooks(
             present = None if like else config.get(*place, "command")
             command = _command(client, options, bare_command(present or model))
             is_setups_own = before.by_hand[event] is None
+            if is_setups_own:
+                _update_matcher(config, place, client, kinds)
             if (
                 may_serve
                 and is_setups_own
@@ -132,11 +134,33 @@ def remove_hooks(config: JsonText, client: Client, before: Before) -> bool:
 def _new_place(config: JsonText, client: Client, event: str, kinds: Collection[ToolKind]) -> Place:
     """Add a handler that is still to be filled in."""
     group: dict[str, object] = {}
-    if tools := "|".join(name for name, kind in client.tools.items() if kind in kinds):
-        group["matcher"] = tools
+    if tools := _tools_of(client, kinds):
+        group["matcher"] = "|".join(tools)
     group["hooks"] = [{"type": "command", "command": "", "timeout": _HOOKS[client.name].timeout}]
     config.set("hooks", event, sys.maxsize, value=group)
     return ("hooks", event, len(config.get("hooks", event)) - 1, "hooks", 0)
+
+
+def _tools_of(client: Client, kinds: Collection[ToolKind]) -> dict[str, ToolKind]:
+    return {name: kind for name, kind in client.tools.items() if kind in kinds}
+
+
+def _update_matcher(
+    config: JsonText, place: Place, client: Client, kinds: Collection[ToolKind]
+) -> None:
+    """Add the tools that an earlier setup did not know.
+
+    A matcher is the user's, and stays, if it leaves out a whole kind of tool, names anything else,
+    or also serves another handler.
+    """
+    group = place[:-2]
+    matcher = config.get(*group, "matcher")
+    if not isinstance(matcher, str) or len(config.get(*group, "hooks")) > 1:
+        return
+    tools = _tools_of(client, kinds)
+    matched_kinds = {tools.get(name) for name in matcher.split("|")}
+    if matched_kinds == set(tools.values()):
+        config.set(*group, "matcher", value="|".join(tools))
 
 
 def _is_same(command: str, server: list[str]) -> bool:

@@ -138,6 +138,39 @@ def test_options_change_an_earlier_setup_and_the_users_additions_stay(project, o
     assert commands_in(hooks) == {f"memtui hook --scope {QUOTE}red team{QUOTE}"}
 
 
+def test_a_second_run_adds_the_tools_that_an_earlier_release_did_not_know(project, on_path):
+    setup(project, "claude", "--capture")
+    current = project.files()
+    for name in CLIENTS["claude"].hook_files:
+        file = project.root / ".claude" / name
+        assert b"|PowerShell" in file.read_bytes()
+        file.write_bytes(file.read_bytes().replace(b"|PowerShell", b""))
+    setup(project, "claude")
+    assert project.files() == current
+
+
+OURS = {"type": "command", "command": "memtui hook", "timeout": 10}
+
+
+@pytest.mark.parametrize(
+    ("matcher", "handlers"),
+    [
+        ("Bash|Edit|Write", [OURS]),
+        ("Bash|Read|Edit|mcp__.*", [OURS]),
+        ("Bash|Read|Edit", [OURS, {"type": "command", "command": "lint"}]),
+        ("Bash|Read|Edit", [{"type": "command", "command": "memtui hook"}]),
+        (None, [OURS]),
+    ],
+    ids=["narrowed", "widened", "shared", "written by hand", "every tool"],
+)
+def test_a_matcher_of_the_users_stays(project, on_path, matcher, handlers):
+    group = {"matcher": matcher, "hooks": handlers} if matcher else {"hooks": handlers}
+    project.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [group]}}))
+    setup(project, "claude")
+    (group,) = config(project, ".claude/settings.json")["hooks"]["PreToolUse"]
+    assert group.get("matcher") == matcher
+
+
 def test_an_entry_written_by_hand_keeps_its_environment(project, on_path):
     project.write(
         ".mcp.json", '{"mcpServers": {"memtui": {"command": "memtui mcp", "env": {"A": "1"}}}}'
