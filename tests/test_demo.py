@@ -30,6 +30,17 @@ def test_the_instructions_have_a_stale_version_and_a_renamed_name(shop):
     assert suggestions == {"20": "22", "LARDER_DB_URL": "LARDER_DATABASE_URL"}
 
 
+def test_cleanup_opens_on_the_instructions(shop):
+    require_git()
+    rows = shop.open().cleanup.propose().rows([])
+    assert [row.title for row in rows[:3]] == [
+        "LARDER_DB_URL was renamed",
+        "node 20 is now 22",
+        "3 paths moved to api/payments/",
+    ]
+    assert rows[0].findings[0].memory.path == "CLAUDE.md"
+
+
 def test_three_copies_are_one_decision(shop):
     candidates = shop.run("cleanup", "--dry-run", "--json").json["candidates"]
     copies = [c for c in candidates if c["title"] == "Build delivery slots in local time"]

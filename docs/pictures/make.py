@@ -22,7 +22,7 @@ PATIENCE = 60
 #: For each picture, the keys to press and the texts to wait for.
 SCENES = {
     "search": ([*"webhook retries", "enter", "W", "T"], ["hybrid · 4", "by folder", "L follow"]),
-    "cleanup": (["f3", "space"], ["[x]", "Since", "CLAUDE.md:13"]),
+    "cleanup": (["f3", "space", "up"], ["[x]", "Since", "CLAUDE.md:13"]),
     "startup": (["f11"], ["not loaded from line 201", "Claude Code stops"]),
     "history": (["f6", "G"], ["by Claude Code", "Retry a hard bounce"]),
 }

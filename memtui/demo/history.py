@@ -65,6 +65,8 @@ _LINKS = {
     "nightly-reconciliation": ["idempotent-webhooks", "paid-but-no-order"],
     "invoices-sent-twice": ["retry-mail-with-backoff"],
     "refresh-token-rotation": ["tokens-in-local-storage"],
+    # With this backlink `CLAUDE.md` outweighs the critical notes, so Cleanup opens on it.
+    "authorise-weighed-items": ["CLAUDE"],
 }
 
 
@@ -106,12 +108,12 @@ def _agent_files_commit(today: date) -> NewCommit:
 
 def _memory_commits(today: date) -> list[NewCommit]:
     notes = list(samples(today))
-    names = {_slug(note.path): Path(note.path).stem for note in notes}
+    targets = {"CLAUDE": "CLAUDE"}
+    for note in notes:
+        targets[_slug(note.path)] = f"{Path(note.path).stem}|{_slug(note.path)}"
     commits = []
     for note in notes:
-        links = "".join(
-            f"- [[{names[slug]}|{slug}]]\n" for slug in _LINKS.get(_slug(note.path), ())
-        )
+        links = "".join(f"- [[{targets[slug]}]]\n" for slug in _LINKS.get(_slug(note.path), ()))
         content = note.content + (f"\n## See also\n\n{links}".encode() if links else b"")
         commits.append(
             NewCommit(
