@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from memtui.engine.base.errors import InvalidInput, NotFound, did_you_mean
 from memtui.engine.base.memory import LOADED_BY_AGENTS, USER_NOTES
 from memtui.engine.base.paths import expand_home, is_absolute, real_path
-from memtui.engine.config.loading import project_config_file, read_yaml_file, user_config_file
-from memtui.engine.config.settings import ProjectSource
+from memtui.engine.config.loading import user_config_file
 from memtui.engine.library import Library
 from memtui.engine.sources.discovery import list_files
 from memtui.engine.sources.folders import PASSED_OVER, own_folders
@@ -32,10 +31,10 @@ from memtui.engine.sources.project_sources import (
 )
 from memtui.engine.sources.source import OWN_NAMES, SUFFIXES, Source, locate
 from memtui.engine.sources.user_notes import user_notes
+from memtui.engine.upkeep.source_lists import SourceLists
 
 # Every `memtui index` asks for the offer, which needs neither YAML nor the Markdown parser.
 if TYPE_CHECKING:
-    from memtui.engine.config.yaml_editor import Keys
     from memtui.engine.findings.finding import Finding
     from memtui.engine.index.indexer import Progress
 
@@ -84,6 +83,7 @@ class Sources:
     def __init__(self, library: Library) -> None:
         self.library = library
         self.project = library.store.project
+        self._lists = SourceLists(library)
 
     def all(self) -> list[StoreEntry]:
         """Every store: those in use, those that could be added, and those of moved projects."""
@@ -204,14 +204,14 @@ class Sources:
         """
         path = self._addable(str(target))
         with self.library.journal.writing():
-            self._drop(path, EXCLUSION)
+            self._lists.drop(path, EXCLUSION)
             if path in self._excluded():
                 raise InvalidInput(
                     f"{path} stays off: `sources` in {user_config_file()} excludes it everywhere."
                 )
             if not self._used(path):
-                self._put(
-                    *self._personal_list() if is_absolute(path) else self._shared_list(),
+                self._lists.put(
+                    *self._lists.personal() if is_absolute(path) else self._lists.shared(),
                     _literal(path),
                 )
             self.library.refresh(progress=progress)
@@ -237,9 +237,9 @@ class Sources:
                 "so it cannot be removed."
             )
         with self.library.journal.writing():
-            self._drop(entry.path)
+            self._lists.drop(entry.path)
             if self._used(entry.path):  # it needs no config, or is set for every project
-                self._put(*self._personal_list(), EXCLUSION + entry.path)
+                self._lists.put(*self._lists.personal(), EXCLUSION + entry.path)
             self._count_as_offered([entry.path])
             self.library.refresh()
         return replace(entry, status="available")
@@ -335,7 +335,7 @@ class Sources:
     def _orphans(self) -> Iterator[tuple[str, str]]:
         from memtui.engine.config.yaml_editor import list_in
 
-        for root, settings in self._projects().items():
+        for root, settings in self._lists.projects().items():
             if not os.path.exists(expand_home(root)) and settings:
                 entries = list_in(user_config_file(), ("projects", root, "sources"))
                 paths = (path for path in map(expand_home, entries) if is_absolute(path))
@@ -369,61 +369,6 @@ class Sources:
 
     def _count_as_offered(self, paths: list[str]) -> None:
         self.library.journal.records.add_strings(_OFFERED, paths)
-
-    def _projects(self) -> dict[str, Any]:
-        projects = (
-            read_yaml_file(user_config_file()).get("projects")
-            if user_config_file().exists()
-            else None
-        )
-        return projects if isinstance(projects, dict) else {}
-
-    def _personal_list(self) -> "tuple[Path, Keys]":
-        root = self.project.root.as_posix()
-        spellings = (key for key in self._projects() if real_path(expand_home(key)) == root)
-        return user_config_file(), ("projects", next(spellings, root), "sources")
-
-    def _shared_list(self) -> "tuple[Path, Keys]":
-        """The file and keys of the project's own list of sources.
-
-        A clone's `memtui.yaml` could be a link to any file of the user's, so a link is not used.
-        """
-        file = project_config_file(self.project)
-        return self._personal_list() if file.is_symlink() else (file, ("sources",))
-
-    def _put(self, file: Path, keys: "Keys", entry: str) -> None:
-        """Add an entry to one list, and to the settings in force."""
-        from memtui.engine.config.yaml_editor import add_item, list_in
-
-        if entry not in list_in(file, keys):  # it may be there for an earlier project at this path
-            add_item(file, keys, entry)
-        if (file, keys) == self._personal_list():
-            self.library.store.added_sources.claim(
-                [ProjectSource(self.project.root.as_posix(), entry)]
-            )
-            self.library.store.refresh_recovery_copy()
-        self.library.settings.sources += (entry,)
-
-    def _drop(self, path: str, prefix: str = "") -> None:
-        """Take the entries for a path out of this project's lists and of the settings in force."""
-        for entry in dict.fromkeys(self._entries()):
-            place = stored_form(self.project, entry.removeprefix(prefix))
-            if entry.startswith(prefix) and place == path:
-                self._drop_entry(entry)
-
-    def _drop_entry(self, entry: str) -> None:
-        from memtui.engine.config.yaml_editor import list_in, remove_item
-
-        self.library.store.added_sources.release(entry)
-        self.library.store.refresh_recovery_copy(())
-        for file, keys in dict.fromkeys((self._personal_list(), self._shared_list())):
-            if count := list_in(file, keys).count(entry):
-                remove_item(file, keys, entry)
-                # Any further one comes from a list for all projects, and stays in force.
-                remaining = list(self._entries())
-                for _ in range(min(count, remaining.count(entry))):
-                    remaining.remove(entry)
-                self.library.settings.sources = tuple(remaining)
 
 
 def _literal(path: str) -> str:
