@@ -52,6 +52,20 @@ class Review:
         chosen = {finding: self.chosen[finding] for finding in findings if finding in self.chosen}
         return replace(self, chosen=chosen)
 
+    def with_those_within(self, findings: Iterable[Finding]) -> Self:
+        """These ticks, and the same for each finding in text that one replaces or takes away."""
+        whole: dict[int, list[Offer]] = {}
+        for finding, offer in self.chosen.items():
+            if offer.action == "remove" or (offer.lines and not offer.columns):
+                whole.setdefault(finding.memory.id, []).append(offer)
+        widened = {}
+        for finding in findings:
+            for offer in whole.get(finding.memory.id, ()):
+                is_within = offer.lines is None or offer.lines[0] <= finding.line <= offer.lines[1]
+                if finding.spans and is_within:
+                    widened[finding] = offer
+        return replace(self, chosen=widened | self.chosen)
+
     def choose(self, offers: Mapping[Finding, Offer]) -> None:
         """Tick these offers. One about a whole memory replaces any other such tick for it."""
         self.untick(offers)

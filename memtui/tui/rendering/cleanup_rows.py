@@ -42,6 +42,7 @@ _DIFFED = ("fix", "reword", "unlink", "cut", "move", "fit", "trim", "deprecate",
 _MOST_LINES = 12
 _OPENING_LINES = 6
 _MOST_ROW_LINES = 300
+_MOST_DIFFS = 500
 # A larger merge takes long to work out, so its result is shown once it is ticked.
 _MOST_MERGED_UNASKED = 2
 
@@ -68,6 +69,24 @@ def tally(review: Review, palette: Palette) -> Text:
         for action, count in review.counts().items()
     ]
     return joined(*parts, separator="  ")
+
+
+def change_preview(library: Library, review: Review, palette: Palette) -> Text:
+    """The ticks, what is easy to overlook among them, and all that they will write."""
+    change = library.cleanup.change(review)
+    parts = [tally(review, palette)]
+    parts += [
+        block(note, palette.warning) for note in (*library.cleanup.cautions(review), *change.notes)
+    ]
+    if review.findings_to("dismiss"):
+        parts.append(line("A dismissed finding stays away until its line changes.", palette.muted))
+    if review.findings_to("keep"):
+        days = library.settings.cleanup.keep_days
+        parts.append(line(f"What is kept is not offered again for {days:g} days.", palette.muted))
+    diff = change.diff(_MOST_DIFFS)
+    return lines(
+        *parts, "", diff_text(diff, palette) if diff else line("No file changes.", palette.muted)
+    )
 
 
 def review_row(row: ReviewRow, review: Review, palette: Palette, width: int) -> Text:

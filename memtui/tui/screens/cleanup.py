@@ -7,8 +7,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from rich.text import Text
-
 from memtui.engine import (
     ACTIONS,
     MEMORY_ACTIONS,
@@ -30,9 +28,8 @@ from memtui.tui.core.input_queue import blocking_action
 from memtui.tui.core.keys import DECISIONS, bind
 from memtui.tui.dialogs.menu import DecisionMenu
 from memtui.tui.dialogs.statements import Reword, ask_destination
-from memtui.tui.rendering.cleanup_rows import action_label, tally
-from memtui.tui.rendering.diffs import diff_text
-from memtui.tui.rendering.text import block, line, lines, short_path
+from memtui.tui.rendering.cleanup_rows import action_label, change_preview, tally
+from memtui.tui.rendering.text import short_path
 from memtui.tui.screens.actions.auditing import AuditingActions
 from memtui.tui.screens.actions.editing import EditingActions
 from memtui.tui.screens.findings_list import FindingsList, hit_at
@@ -61,7 +58,6 @@ _ASKING_NOTHING = {
     for action in ACTIONS
     if action not in ("fix", "reword", "cut", "move", "dismiss")
 }
-_MOST_DIFFS = 500
 
 
 class CleanupScreen(FindingsList):
@@ -373,8 +369,8 @@ class CleanupScreen(FindingsList):
         """Tick these offers, and with them the other findings whose text they take away."""
         assert self.proposal is not None
         # The list may have been read again.
-        offers = carry_over(Review(dict(offers)), self.proposal).chosen
-        offers = _with_those_within(offers, self.proposal.findings)
+        ticks = carry_over(Review(dict(offers)), self.proposal)
+        offers = ticks.with_those_within(self.proposal.findings).chosen
         self.review.choose(offers)
         await self._decided(list(offers))
 
@@ -405,7 +401,9 @@ class CleanupScreen(FindingsList):
             )
         review = self.review.copy()
         with self.app.working("preparing"):
-            preview = await self.app.report_thread(lambda library: self._preview(library, review))
+            preview = await self.app.report_thread(
+                lambda library: change_preview(library, review, self.palette)
+            )
         title = f"Apply {counted(len(review), 'change')}?"
         if not await self.app.ask(dialogs.ConfirmChange(title, "apply", {"diff": preview})):
             return
@@ -420,31 +418,6 @@ class CleanupScreen(FindingsList):
                 f"{counted(len(result.spared), 'memory')} stayed, as the last copy of a text.",
                 "warning",
             )
-
-    def _preview(self, library: Library, review: Review) -> Text:
-        """The ticks, what is easy to overlook among them, and all that they will write."""
-        palette = self.palette
-        change = library.cleanup.change(review)
-        parts = [tally(review, palette)]
-        parts += [
-            block(note, palette.warning)
-            for note in (*library.cleanup.cautions(review), *change.notes)
-        ]
-        if review.findings_to("dismiss"):
-            parts.append(
-                line("A dismissed finding stays away until its line changes.", palette.muted)
-            )
-        if review.findings_to("keep"):
-            days = self.app.settings.cleanup.keep_days
-            parts.append(
-                line(f"What is kept is not offered again for {days:g} days.", palette.muted)
-            )
-        diff = change.diff(_MOST_DIFFS)
-        return lines(
-            *parts,
-            "",
-            diff_text(diff, palette) if diff else line("No file changes.", palette.muted),
-        )
 
 
 def _place_of(finding: Finding) -> str:
@@ -477,20 +450,3 @@ def _section_lines(statement: Statement) -> tuple[int, int]:
     if section is None:
         raise InvalidInput("This statement is in no section.")
     return section.start + 1, section.end_with_children
-
-
-def _with_those_within(
-    offers: dict[Finding, Offer], findings: list[Finding]
-) -> dict[Finding, Offer]:
-    """The offers, and the same for each finding in text that one of them replaces or takes away."""
-    whole: dict[int, list[Offer]] = {}
-    for finding, offer in offers.items():
-        if offer.action == "remove" or (offer.lines and not offer.columns):
-            whole.setdefault(finding.memory.id, []).append(offer)
-    widened = {}
-    for finding in findings:
-        for offer in whole.get(finding.memory.id, ()):
-            is_within = offer.lines is None or offer.lines[0] <= finding.line <= offer.lines[1]
-            if finding.spans and is_within:
-                widened[finding] = offer
-    return widened | offers
