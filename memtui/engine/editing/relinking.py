@@ -105,9 +105,7 @@ class Relinker:
         names |= {name for folder in self.folders for name in (name_key(folder), "")}
         ids = {row[0] for row in self.links.links_naming(names)}
         for ending in {ending for path in self._vacated for ending in self._endings(path)}:
-            ids.update(
-                row[0] for row in self.change.catalog.labelled_between(["cites"], ending, ending)
-            )
+            ids |= self.change.catalog.labelled("cites", ending)
         # The index does not know the text that an earlier merge of this change has brought into a
         # file.
         ids.update(draft.memory.id for draft in self.change.drafts if draft.parents)

@@ -44,6 +44,14 @@ class Review:
         """The memories of the findings that are ticked for an action, each once."""
         return list({one.memory.id: one.memory for one in self.findings_to(action)}.values())
 
+    def decided_ids(self) -> set[int]:
+        """The ids of the memories that have a tick about them as a whole."""
+        return {
+            finding.memory.id
+            for finding, offer in self.chosen.items()
+            if offer.action in MEMORY_ACTIONS
+        }
+
     def copy(self) -> Self:
         return replace(self, chosen=dict(self.chosen))
 
@@ -97,11 +105,7 @@ class Review:
 
     def tick_sure(self, findings: Iterable[Finding]) -> None:
         """Tick what needs no judgement and is not ticked yet, but nothing in instruction files."""
-        decided = {
-            finding.memory.id
-            for finding, offer in self.chosen.items()
-            if offer.action in MEMORY_ACTIONS
-        }
+        decided = self.decided_ids()
         offers = {}
         for finding in findings:
             if finding in self.chosen or finding.memory.id in decided:

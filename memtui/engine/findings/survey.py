@@ -65,8 +65,7 @@ class Survey:
     @cached_property
     def superseded(self) -> set[int]:
         """The notes that say they are replaced."""
-        rows = self.catalog.labelled_between(["is"], "superseded", "superseded")
-        return {row[0] for row in rows if row[0] in self.notes}
+        return {key for key in self.catalog.labelled("is", "superseded") if key in self.notes}
 
     @cached_property
     def agent_use(self) -> dict[int, AgentUse]:

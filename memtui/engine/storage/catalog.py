@@ -134,13 +134,11 @@ class Catalog:
         folders = self.plain_rows(
             "SELECT DISTINCT value FROM labels WHERE kind = 'folder'"
         ).fetchall()
-        source = "labels WHERE kind = 'folder' AND value = ?"
-        return {
-            key
-            for row in folders
-            if is_wanted(row[0])
-            for key in self.integers("memory_id", source, row)
-        }
+        ids: set[int] = set()
+        for (folder,) in folders:
+            if is_wanted(folder):
+                ids |= self.labelled("folder", folder)
+        return ids
 
     def count_all_folders(self) -> int:
         query = "SELECT count(DISTINCT folder) FROM memories"
@@ -243,6 +241,10 @@ class Catalog:
         rows = self.plain_rows("SELECT kind, value FROM labels WHERE memory_id = ?", (memory_id,))
         return [value for kind, value in rows if kind in kinds]
 
+    def labelled(self, kind: str, value: str) -> set[int]:
+        """The ids of the memories that carry a label."""
+        return set(self.integers("memory_id", "labels WHERE kind = ? AND value = ?", (kind, value)))
+
     def labelled_between(
         self, kinds: Sequence[str], first: str, last: str
     ) -> list[tuple[int, str, str, str]]:
@@ -252,8 +254,7 @@ class Catalog:
         return self.plain_rows(query, (*kinds, first, last)).fetchall()
 
     def user_note_ids(self) -> set[int]:
-        source = "labels WHERE kind = 'source' AND value = ?"
-        return set(self.integers("memory_id", source, (USER_NOTES,)))
+        return self.labelled("source", USER_NOTES)
 
     def named_in(self, kinds: Sequence[str], link_kinds: Sequence[str]) -> set[int]:
         """The memories with a label of `kinds` that is the first line of a label

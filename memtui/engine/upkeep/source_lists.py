@@ -22,14 +22,14 @@ class SourceLists:
         self.project = library.store.project
 
     def projects(self) -> dict[str, Any]:
-        projects = (
-            read_yaml_file(user_config_file()).get("projects")
-            if user_config_file().exists()
-            else None
-        )
+        """The user's settings for single projects, by root."""
+        if not user_config_file().exists():
+            return {}
+        projects = read_yaml_file(user_config_file()).get("projects")
         return projects if isinstance(projects, dict) else {}
 
     def personal(self) -> "tuple[Path, Keys]":
+        """The file and keys of the user's list of sources for this project."""
         root = self.project.root.as_posix()
         spellings = (key for key in self.projects() if real_path(expand_home(key)) == root)
         return user_config_file(), ("projects", next(spellings, root), "sources")

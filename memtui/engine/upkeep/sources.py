@@ -118,11 +118,9 @@ class Sources:
 
     def suggestions(self) -> list[StoreEntry]:
         """What an empty project could use: the stores outside, and its own folders of Markdown."""
-        return (
-            [entry for entry in self.all() if entry.status == "available"]
-            if self.is_empty()
-            else []
-        )
+        if not self.is_empty():
+            return []
+        return [entry for entry in self.all() if entry.status == "available"]
 
     def in_use(self) -> list[StoreEntry]:
         from memtui.engine.findings.health.source_warnings import why_unreachable
@@ -186,7 +184,7 @@ class Sources:
                 source.base for source in find_sources(self.project, self.library.settings)
             )
         if any(path not in answered for path, _ in places):
-            answered.update(self._offered())
+            answered.update(self.library.journal.records.strings(_OFFERED))
         entries = (
             self._unused(path, "available", note) for path, note in places if path not in answered
         )
@@ -210,10 +208,8 @@ class Sources:
                     f"{path} stays off: `sources` in {user_config_file()} excludes it everywhere."
                 )
             if not self._used(path):
-                self._lists.put(
-                    *self._lists.personal() if is_absolute(path) else self._lists.shared(),
-                    _literal(path),
-                )
+                file, keys = self._lists.personal() if is_absolute(path) else self._lists.shared()
+                self._lists.put(file, keys, _literal(path))
             self.library.refresh(progress=progress)
         added = self._used(path)
         assert added is not None
@@ -364,20 +360,15 @@ class Sources:
         paths = [*stores_in_project(self.project), user_notes(self.project).base]
         return [path for path in paths if path in excluded]
 
-    def _offered(self) -> list[str]:
-        return sorted(self.library.journal.records.strings(_OFFERED))
-
     def _count_as_offered(self, paths: list[str]) -> None:
         self.library.journal.records.add_strings(_OFFERED, paths)
 
 
 def _literal(path: str) -> str:
     """The entry for a folder whose name has brackets, which would otherwise be read as a glob."""
-    return (
-        f"{path}/"
-        if "[" in path and not path.endswith("/") and not path.lower().endswith(SUFFIXES)
-        else path
-    )
+    if "[" in path and not path.endswith("/") and not path.lower().endswith(SUFFIXES):
+        return f"{path}/"
+    return path
 
 
 def _entry(source: Source, path: str, status: SourceStatus, memories: int, note: str) -> StoreEntry:

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from memtui.engine import (
     ACTIONS,
-    MEMORY_ACTIONS,
     Action,
     Finding,
     Hit,
@@ -168,11 +167,7 @@ class CleanupScreen(FindingsList):
     async def action_dismiss_rest(self) -> None:
         await self.current_row()
         if rest := [one for one in self.listed() if one not in self.review.chosen]:
-            decided = {
-                one.memory.id
-                for one, offer in self.review.chosen.items()
-                if offer.action in MEMORY_ACTIONS
-            }
+            decided = self.review.decided_ids()
             with suppress(InvalidInput):  # all of them are in memories that are decided
                 self.review.decide([one for one in rest if one.memory.id not in decided], "keep")
         await self._ticks_changed()
@@ -268,16 +263,14 @@ class CleanupScreen(FindingsList):
         if finding is None:
             return
         statement = await self._statement_of(finding)
-        choices = [dialogs.Choice(_own_lines(statement), "the statement")]
         if section := _section_of(statement):
-            choices.append(
-                dialogs.Choice(_section_lines(statement), f"the section “{section.name}”")
-            )
-        span = (
-            await self.app.ask(dialogs.Picker("Move", choices))
-            if len(choices) > 1
-            else choices[0].value
-        )
+            choices = [
+                dialogs.Choice(_own_lines(statement), "the statement"),
+                dialogs.Choice(_section_lines(statement), f"the section “{section.name}”"),
+            ]
+            span = await self.app.ask(dialogs.Picker("Move", choices))
+        else:
+            span = _own_lines(statement)
         if span and (path := await ask_destination(self.app, finding.memory, "it")):
             offers = {finding: Offer("move", path, lines=span)}
             await self._diff(Review(offers))
@@ -421,11 +414,9 @@ class CleanupScreen(FindingsList):
 
 
 def _place_of(finding: Finding) -> str:
-    return (
-        f"{short_path(finding.memory.path)}:{finding.line}"
-        if finding.line
-        else finding.memory.title
-    )
+    if finding.line:
+        return f"{short_path(finding.memory.path)}:{finding.line}"
+    return finding.memory.title
 
 
 def _replaceable(findings: list[Finding]) -> str:

@@ -59,10 +59,13 @@ class _Answer(NamedTuple):
 class Browser(Vertical, Themed):
     def __init__(self) -> None:
         super().__init__()
-        self.box, self.groups = QueryBox(self.app.session.query), GroupTree()
-        self.rows, self.pane = ResultList(), MemoryPane(with_id=False)
+        self.box = QueryBox(self.app.session.query)
+        self.groups = GroupTree()
+        self.rows = ResultList()
+        self.pane = MemoryPane(with_id=False)
         self.explanation = Static(id="explanation", classes="pane")
-        self.explanation.display, self.explanation.border_title = False, "Score"
+        self.explanation.display = False
+        self.explanation.border_title = "Score"
         #: The cursor stays on its memory when the results change under it. Until the user acts, it
         #: stays on top.
         self.pinned = False
@@ -75,8 +78,12 @@ class Browser(Vertical, Themed):
         self._answered_request: SearchRequest | None = None
         self._answered = asyncio.Event()
         self._answered.set()
-        self._searches = self._followed = 0
-        self._has_snippets = self._has_tree = False
+        #: How many searches have started. Only the latest one's answer is taken.
+        self._searches = 0
+        #: The row that the session and the side panes last followed.
+        self._followed = 0
+        self._has_snippets = False
+        self._has_tree = False
         self._has_many_folders = False
         self._topics = Text()
         self._followed_at = 0.0
@@ -208,12 +215,10 @@ class Browser(Vertical, Themed):
 
     def follow_scope(self) -> None:
         """Keep up with the other projects while they are searched, and close them afterwards."""
-        work = (
-            self._follow_projects()
-            if self.session.all_projects
-            else self.app.write(self._close_projects)
-        )
-        self.app.spawn(work, "projects", owner=self)
+        if self.session.all_projects:
+            self.app.spawn(self._follow_projects(), "projects", owner=self)
+        else:
+            self.app.spawn(self.app.write(self._close_projects), "projects", owner=self)
 
     def _close_projects(self, _library: Library) -> None:
         if self._every_project:
@@ -298,8 +303,11 @@ class Browser(Vertical, Themed):
         before = self._answered_request
         is_new = request.query != session.query or (before and before.group != request.group)
         if is_new and not keep_place:
-            session.query, session.page, session.selected = request.query, 1, None
-            self.pinned = keep_selection = False
+            session.query = request.query
+            session.page = 1
+            session.selected = None
+            self.pinned = False
+            keep_selection = False
         explain, cursor = bool(self.explanation.display), self.box.cursor
         page, marked = session.page, list(session.marked)
         focus = session.selected if keep_selection else None
