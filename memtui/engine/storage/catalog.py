@@ -189,14 +189,14 @@ class Catalog:
             f"There is no memory {ref}. Give an id or a path, as `memtui search` prints them."
         )
 
-    def last_known(self, ref: Ref) -> tuple[int, str] | None:
+    def last_known(self, ref: Ref) -> tuple[int, StoredPath] | None:
         """The id and path of a memory, even one that has been forgotten or deleted."""
         for spelling in self._spellings(ref):
             if row := identities.find(self.store.state, spelling):
                 return row["id"], row["path"]
         return None
 
-    def identify(self, ref: Ref) -> tuple[int, str]:
+    def identify(self, ref: Ref) -> tuple[int, StoredPath]:
         known = self.last_known(ref)
         if known is None:
             raise NotFound(f"There is no memory {ref}, now or in the history.")
@@ -247,7 +247,7 @@ class Catalog:
 
     def labelled_between(
         self, kinds: Sequence[str], first: str, last: str
-    ) -> list[tuple[int, str, str, str]]:
+    ) -> list[tuple[int, StoredPath, str, str]]:
         """The id, path, kind and value of each label of these kinds in a range of values."""
         query = f"""SELECT id, path, kind, value FROM labels JOIN memories ON id = memory_id
                     WHERE kind IN ({", ".join("?" * len(kinds))}) AND value BETWEEN ? AND ?"""
