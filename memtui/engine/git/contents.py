@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
+from typing import NamedTuple
 
 from memtui.engine.base.workers import in_thread
 from memtui.engine.git.repository import Repository
@@ -28,20 +29,25 @@ def is_blob(blob: str, data: bytes) -> bool:
     return any(blob_id(form, like=blob) == blob for form in (data, data.replace(b"\r\n", b"\n")))
 
 
-def staged_blobs(repository: Repository) -> dict[str, str]:
-    """The id of each file's content in git's index."""
-    listed = split_nul(run_git(repository, "ls-files", "--stage", "-z"))
-    entries = (entry.partition("\t") for entry in listed)
-    return {path: facts.split()[1] for facts, _, path in entries}
+class IndexEntry(NamedTuple):
+    blob: str
+    #: Git is told not to look at it on disk, as by a sparse checkout or `--assume-unchanged`.
+    is_overlooked: bool
 
 
-def hidden_files(repository: Repository) -> list[str]:
-    """The files that a sparse checkout keeps off the disk."""
-    if not (repository.git_dir / "info/sparse-checkout").exists():
-        return []
-    listed = split_nul(run_git(repository, "ls-files", "-t", "-z"))
-    skipped = (entry.removeprefix("S ") for entry in listed if entry.startswith("S "))
-    return [path for path in skipped if not (repository.top / path).exists()]
+def staged_paths(repository: Repository) -> set[str]:
+    """The files in git's index."""
+    return set(split_nul(run_git(repository, "ls-files", "-z")))
+
+
+def index_entries(repository: Repository) -> dict[str, IndexEntry]:
+    """What git's index has for each file."""
+    entries = {}
+    for line in split_nul(run_git(repository, "ls-files", "--stage", "-v", "-z")):
+        facts, _, path = line.partition("\t")
+        tag, _, blob, _ = facts.split()
+        entries[path] = IndexEntry(blob, tag == "S" or tag.islower())
+    return entries
 
 
 def committed_blobs(

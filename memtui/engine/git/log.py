@@ -100,12 +100,12 @@ def read_log(
 
 def read_staged(repository: Repository, head: str) -> Commit:
     """The staged changes, as the commit that would follow `head`."""
+    # No commit has a file that `git add -N` has only announced.
+    options = (*_RAW, "--cached", "--ita-invisible-in-index")
     try:
-        output = run_git(repository, "diff-index", *_RAW, "-M", "--cached", head, "--")
+        output = run_git(repository, "diff-index", *options, "-M", head, "--")
     except GitError:
-        output = run_git(
-            repository, "diff-index", *_RAW, _UNCHANGED_RENAMES, "--cached", head, "--"
-        )
+        output = run_git(repository, "diff-index", *options, _UNCHANGED_RENAMES, head, "--")
     staged = Commit("", float("inf"), parent_ids=[head])
     _parse(output, staged)
     return staged

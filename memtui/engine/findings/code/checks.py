@@ -64,8 +64,8 @@ class Checks:
         run = Run(self.catalog)
         guard = None if since is None else Guard(run, since)
         run.update(ids, progress, lines=guard is None)
-        texts = guard.staged_notes() if guard and staged else None
-        as_staged = [] if texts is None else run.check_as_staged(ids, texts, progress)
+        commit = guard.next_commit if guard and staged and not run.failure else None
+        as_staged = run.check_as_staged(ids, commit, progress) if commit else []
         as_on_disk = ids - {note.memory.id for note in as_staged}
         found = self.findings(as_on_disk, dismissed=True)
         unchecked = Counter(self.unchecked(as_on_disk))
@@ -90,7 +90,8 @@ class Checks:
             report.obstacle = guard.obstacle(unchecked)
             report.findings = list(filter(guard.covers, problems))
             report.unstaged = sorted(
-                {problem.memory.path for problem in report.findings} & set(texts or ())
+                {problem.memory.path for problem in report.findings}
+                & set(commit.texts if commit else ())
             )
         elif run.failure and run.failure.reason != "not-installed":
             self.store.notices.append(f"Memories were not checked against the code: {run.failure}")
@@ -160,7 +161,7 @@ class Checks:
 
     def superseded(self) -> set[int]:
         """The ids of the memories that say they are replaced."""
-        return {row[0] for row in self.catalog.labelled_between(["is"], "superseded", "superseded")}
+        return self.catalog.labelled("is", "superseded")
 
     def supersession(self, memory_id: int) -> "Supersession | None":
         """Where a memory says that it is replaced, and by what.

@@ -203,8 +203,9 @@ class CitationDates:
         yield grounds.content(path)
         if tracked and tracked[0].history is not self.history:
             yield grounds.SAME_CODE  # it is in a submodule
-        elif tracked:
-            yield grounds.content(tracked[1])
+        elif tracked and tracked[1] != path:
+            # It stands for a note that has left the disk, and may come back.
+            yield from (grounds.content(tracked[1]), grounds.SAME_NOTES)
 
     def _at(self, time: float, note: Note) -> Written:
         note.grounds.add(grounds.clock(time))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.paths import join_path
 from memtui.engine.findings.code import grounds
-from memtui.engine.git.contents import read_contents, staged_blobs
+from memtui.engine.git.contents import read_contents, staged_paths
 from memtui.engine.git.log import Commit, PathChange, read_differences, read_log
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import GitError
@@ -123,7 +123,7 @@ class CodeDifference:
         root = self.catalog.store.project.root.as_posix()
         removed = {change.path for change in staged.changes if not change.new}
         if removed:
-            removed |= _unsteady_folders(removed, staged_blobs(self.repository).keys())
+            removed |= unsteady_folders(removed, staged_paths(self.repository))
         gone = (f"{top}/{path}" for path in removed)
         yield from self.of_paths(filter(disk.look, gone), go=True)
         for path in texts:
@@ -149,16 +149,16 @@ class CodeDifference:
         files = [
             change for change in changes if not (change.is_submodule and change.old and change.new)
         ]
-        if len(files) > _MOST_CHANGES or any(map(_is_far_reaching, files)):
+        if len(files) > _MOST_CHANGES or any(change.is_submodule for change in files):
             yield grounds.EVERYTHING
             return
         for change in changes:
             yield from (grounds.content(change.path), grounds.lines(change.path))
         moved = {change.path for change in files if not (change.old and change.new)}
-        present = staged_blobs(repository).keys() if moved else set()
+        present = staged_paths(repository) if moved else set()
         # A merge may leave out what its branch added, and then nothing shows as a removal.
         removed = {change.path for change in files if not change.new} | (moved - present)
-        unsteady = _unsteady_folders(moved, present)
+        unsteady = unsteady_folders(moved, present)
         gone = removed | (unsteady & _folders(removed))
         top = repository.top.as_posix()
         yield from self.of_paths((f"{top}/{path}" for path in gone), go=True)
@@ -224,11 +224,7 @@ def _earliest_effect(commits: list[Commit], old: str, new: str) -> float:
     return earliest if new == old else -math.inf
 
 
-def _is_far_reaching(change: PathChange) -> bool:
-    return change.is_submodule or posixpath.basename(change.path) == ".gitignore"
-
-
-def _unsteady_folders(moved: set[str], present: Set[str]) -> set[str]:
+def unsteady_folders(moved: set[str], present: Set[str]) -> set[str]:
     """The folders of these files that may have come or gone, since they hold no other."""
     return _folders(moved) - _folders(present - moved)
 

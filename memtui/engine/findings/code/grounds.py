@@ -14,6 +14,7 @@ from collections.abc import Iterator
 
 #: Tools leave these behind in a folder that git has emptied.
 LEFTOVERS = {"__pycache__", ".DS_Store", "node_modules", ".pytest_cache"}
+IGNORE_FILE = ".gitignore"
 _FIRST_ENTRIES = 10
 _PACKAGE_FILES = ("__init__", "index")
 
@@ -116,7 +117,10 @@ class Disk:
         self.seen: dict[str, str] = {}
 
     def look(self, whole: str) -> str:
-        """Describe what is at a path: nothing, `file`, or a slash and a folder's first entries."""
+        """Describe what is at a path: nothing, `file`, or a slash and a folder's first entries.
+
+        Of a file with git's ignore rules, it gives the time as well.
+        """
         if whole not in self.seen:
             self.seen[whole] = _described(whole)
         return self.seen[whole]
@@ -131,6 +135,8 @@ def _described(whole: str) -> str:
     try:
         if not os.access(whole, os.F_OK):
             return ""
+        if whole.endswith(f"/{IGNORE_FILE}"):
+            return f"file {os.stat(whole).st_mtime_ns}"
         entries = sorted(set(os.listdir(whole)) - LEFTOVERS)
     except ValueError:  # no file has such a name
         return ""

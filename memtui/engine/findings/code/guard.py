@@ -1,25 +1,16 @@
 """The check before a merge or a commit: which findings count, and whether it could look."""
 
 import os
-import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 
-from memtui.engine.base.errors import InvalidInput, UnreadableFile
-from memtui.engine.base.paths import real_path
-from memtui.engine.base.workers import in_thread
+from memtui.engine.base.errors import InvalidInput
+from memtui.engine.findings.code.next_commit import NextCommit
 from memtui.engine.findings.code.report import UncheckedReason
 from memtui.engine.findings.code.running import Run
 from memtui.engine.findings.finding import Finding
-from memtui.engine.git.contents import (
-    blob_sizes,
-    hidden_files,
-    is_blob,
-    read_contents,
-    staged_blobs,
-)
-from memtui.engine.git.log import Commit, read_log, read_unstaged
+from memtui.engine.git.contents import blob_sizes, index_entries
+from memtui.engine.git.log import Commit, read_log
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import GitError, resolve_commit
 from memtui.engine.sources.project_sources import awaited_sources, find_sources
@@ -35,10 +26,10 @@ class Guard:
         self.base = ""
         #: The commits after the base, by id.
         self.commits: dict[str, Commit] = {}
-        #: By stored path, the Markdown files that the next commit has and the disk lacks.
-        self._only_staged: dict[str, bytes] = {}
+        #: None if nothing is staged.
+        self.next_commit: NextCommit | None = None
         if run.repository and run.staged.changes:
-            self._unstaged = in_thread(read_unstaged, run.repository)
+            self.next_commit = NextCommit(run.catalog, run.repository, run.staged)
         if run.repository and run.head:
             try:
                 self._read_commits(run.repository)
@@ -77,58 +68,6 @@ class Guard:
         commits = (self.run.staged, *self.commits.values())
         paths = {change.path for commit in commits for change in commit.changes}
         return {project.relative(repository.top / path) for path in paths}
-
-    def staged_notes(self) -> dict[str, bytes | None] | None:
-        """The staged bytes of each note that differs on disk, by stored path.
-
-        None if nothing is staged.
-        """
-        repository, project = self.run.repository, self.run.store.project
-        if not (repository and self.run.staged.changes) or self.run.failure:
-            return None
-        unstaged = self._unstaged.result()
-        blobs = {change.path: change.old for change in unstaged if change.old}
-        absent = [change.path for change in unstaged if change.old and not change.new]
-        if hidden := hidden_files(repository):
-            staged = staged_blobs(repository)
-            blobs |= {path: staged[path] for path in hidden}
-            absent += hidden
-        removed = {change.path for change in self.run.staged.changes if not change.new}
-        differing: dict[str, str] = {}
-        texts: dict[str, bytes | None] = {}
-        for stored, path in self._notes_among(repository, blobs.keys() | removed):
-            if path in removed:
-                texts[stored] = None  # `git rm --cached`
-            elif not self._is_on_disk(stored, blobs[path]):
-                differing[stored] = blobs[path]
-        only_staged: dict[str, str] = {
-            project.relative(repository.top / path): blobs[path]
-            for path in absent
-            if path.endswith(SUFFIXES)
-        }
-        differing |= only_staged
-        contents = read_contents(repository, differing.values())
-        self._only_staged = {path: contents.get(blob, b"") for path, blob in only_staged.items()}
-        return texts | {
-            path: contents[blob] for path, blob in differing.items() if blob in contents
-        }
-
-    def _notes_among(self, repository: Repository, paths: set[str]) -> Iterator[tuple[str, str]]:
-        """The stored path and git's of each note that is one of these files, or a link to one."""
-        # Following every note's path would take longer than the rest of the check.
-        names = set(map(posixpath.basename, paths))
-        symlinks = self.run.catalog.symlinks()
-        for file in self.run.catalog.files() if paths else ():
-            if posixpath.basename(file.path) in names or file.id in symlinks:
-                real = Path(real_path(self.run.store.project.absolute(file.path)))
-                if real.is_relative_to(repository.top) and repository.relative(real) in paths:
-                    yield file.path, repository.relative(real)
-
-    def _is_on_disk(self, stored: str, blob: str) -> bool:
-        try:
-            return is_blob(blob, self.run.store.read_file(stored))
-        except UnreadableFile:
-            return False
 
     def obstacle(self, unchecked: Mapping[UncheckedReason, int]) -> str:
         """Why something may have broken unseen, with the cure. Empty if all could be seen."""
@@ -169,20 +108,25 @@ class Guard:
         """Name a note that git has and the disk lacks, if the changes may have broken it."""
         project = self.run.store.project
         # Before a commit, hidden notes are among those that are only staged.
-        hidden = hidden_files(repository) if self.commits else []
-        for path in hidden:
-            if self._is_note(project.relative(repository.top / path)):
+        entries = index_entries(repository) if self.commits else {}
+        for path in (path for path, entry in entries.items() if entry.is_overlooked):
+            file = repository.top / path
+            if self._is_note(project.relative(file)) and not file.exists():
                 return (
                     f"A sparse checkout hides {path}. "
                     "Add its folder with `git sparse-checkout add`."
                 )
-        removed = (change.path for change in self.run.staged.changes if not change.new)
-        names = {os.fsencode(posixpath.basename(path)) for path in removed}
-        for path, text in self._only_staged.items():
-            if any(name in text for name in names) and self._is_note(path):
+        if self.next_commit is None:
+            return ""
+        texts = self.next_commit.only_staged
+        notes = list(filter(self._is_note, texts))
+        names = sorted(self.next_commit.taken_away()) if notes else []
+        for path in notes:
+            if name := next((name for name in names if name in texts[path]), None):
                 return (
-                    f"{path} is in the next commit but not on disk, and names a file that the commit "
-                    "removes. Check it out, or stage its removal."
+                    f"{path} is in the next commit but not on disk, and names "
+                    f"`{os.fsdecode(name)}`, which the commit removes. "
+                    "Check it out, or stage its removal."
                 )
         return ""
 

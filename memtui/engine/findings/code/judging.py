@@ -8,6 +8,7 @@ A finder also adds to each note's `grounds` what it has relied on. If that lies 
 files, its `shaken_by(edit)` says which grounds an edit shakes, and is called below.
 """
 
+import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
@@ -143,6 +144,8 @@ def _drop_ignored(notes: list[Note], code: Codebase) -> None:
         for finding in note.findings:
             if finding.target:
                 stored |= {finding.target, note.memory.path}
+                note.grounds.update(_grounds_of_ignoring(finding.target, code))
+                note.grounds.update(_grounds_of_ignoring(note.memory.path, code))
     asked = {}
     for path in stored:
         if git_path := code.git_path(path):
@@ -153,6 +156,16 @@ def _drop_ignored(notes: list[Note], code: Codebase) -> None:
         note.findings = [
             one for one in note.findings if one.target not in hidden or one.kind in kept_kinds
         ]
+
+
+def _grounds_of_ignoring(stored: str, code: Codebase) -> Iterator[str]:
+    """The files whose rules may cover a path. Git reads them from the disk."""
+    folder = code.git_path(stored)
+    while folder:
+        folder = folder.rpartition("/")[0]
+        rules = posixpath.join(folder, grounds.IGNORE_FILE)
+        code.paths.look(rules)
+        yield grounds.path(rules)
 
 
 def _finish(note: Note) -> None:

@@ -28,6 +28,7 @@ from memtui.engine.storage.tables import first_seen, problems as tables
 from memtui.engine.storage.tables.check_grounds import HeldGrounds
 
 if TYPE_CHECKING:
+    from memtui.engine.findings.code.next_commit import NextCommit
     from memtui.engine.findings.code.note import Note
 
 #: Raise it when the same notes and code give other problems, or other answers for the memo.
@@ -81,17 +82,17 @@ class Run:
             self._save(notes)
 
     def check_as_staged(
-        self, ids: set[int], texts: Mapping[str, bytes | None], progress: Progress | None
+        self, ids: set[int], commit: "NextCommit", progress: Progress | None
     ) -> "list[Note]":
         """Check those memories for which the next commit is not like the disk. Nothing is cached.
 
-        This follows `update`. `texts` is as `NoteReader` takes it.
+        This follows `update`.
         """
-        if not texts and all(change.new for change in self.staged.changes):
-            return []
+        texts, rows = commit.texts, tables.checked(self.store)
         due = {key for path in texts for key in self.catalog.ids_at(path)}
-        rows = tables.checked(self.store)
         due.update(self._shaken(rows, self._difference.of_staging(self.staged, texts, self.disk)))
+        left_out = map(grounds.note, commit.untracked)
+        due.update(commit.changed.intersection(self._shaken(rows, left_out)))
         if texts:
             due.update(self._unloaded)
             edits = {
@@ -101,7 +102,9 @@ class Run:
             }
             self._unloaded = by_memory(unloaded.find(self.catalog, edits))
             due.update(self._unloaded)
-        return self._check(sorted(due & ids), progress, texts) if due & ids else []
+        due = (due & ids) - commit.untracked.keys()
+        absent = dict.fromkeys(commit.untracked.values())
+        return self._check(sorted(due), progress, absent | texts) if due else []
 
     def _catch_up(self) -> _Rows:
         """Move the cache to the present state of things, and give the rows that still hold."""
@@ -251,8 +254,8 @@ class Run:
         setting: list[object] = [self._setting]
         objects = 0.0
         if self.repository:
-            root, common = self.store.project.root, self.repository.common_dir
-            setting += [_last_change(root / ".gitignore"), _last_change(common / "info/exclude")]
+            common = self.repository.common_dir
+            setting.append(_last_change(common / "info/exclude"))
             objects = _last_change(common / "objects/pack")
         notes = [self.catalog.version[1], self.catalog.count()]
         return Footing(

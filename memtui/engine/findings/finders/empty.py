@@ -25,7 +25,7 @@ def find(survey: Survey) -> Iterator[Finding]:
     for memory_id in catalog.without_text():
         if memory_id in survey.notes and _is_blank(catalog, survey.notes[memory_id]):
             evidence[memory_id] = "the file has no text"
-    says_nothing = {row[0] for row in catalog.labelled_between(["content"], "none", "none")}
+    says_nothing = catalog.labelled("content", "none")
     for memory_id in sorted(survey.generated & says_nothing):
         if memory_id in survey.notes:
             evidence[memory_id] = "only the generator's sections and stock sentences"

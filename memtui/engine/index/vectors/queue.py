@@ -141,7 +141,7 @@ class Embeddings:
             (self.embedder.key, stage, self.store.clock()),
         )
         # A search leaves skills out unless it names them, so they can wait.
-        skills = {row[0] for row in self.catalog.labelled_between(["source"], SKILLS, SKILLS)}
+        skills = self.catalog.labelled("source", SKILLS)
         return sorted((row[0] for row in rows), key=lambda memory_id: memory_id in skills)
 
     def run(
