@@ -20,6 +20,7 @@ from memtui.engine.exchange.archive import Archive, ArchivedMemory
 from memtui.engine.exchange.intake import Intake, mark_of
 from memtui.engine.history.change import FileWrite, RowWrite
 from memtui.engine.history.sensitivity import sensitivity_of
+from memtui.engine.sources.other_programs import is_agents_own, is_loaded_by_agents
 from memtui.engine.sources.project_sources import (
     find_sources,
     is_instruction_file,
@@ -157,11 +158,9 @@ class Unpacker:
         It must not be able to plant a file that an agent obeys.
         """
         is_note = not is_instruction_file(self.project, self.sources, path)
-        return (
-            path
-            if is_note and is_place_for_memory(self.project, self.sources, path)
-            else f"{_ELSEWHERE}/{path}"
-        )
+        if not (is_note and is_place_for_memory(self.project, self.sources, path)):
+            return f"{_ELSEWHERE}/{_as_plain_note(path)}"
+        return _as_plain_note(path) if is_loaded_by_agents(path) else path
 
     def _is_free(self, path: str) -> bool:
         file = self.project.absolute(path)
@@ -216,6 +215,14 @@ class Unpacker:
         self.intake.add_fact(
             replace(fact, memory_id=here[0] if here else None, updated=updated), name
         )
+
+
+def _as_plain_note(path: str) -> str:
+    """A path by which no agent loads the file, as they do a `CLAUDE.md` in any folder."""
+    if not is_agents_own(path) and not is_loaded_by_agents(path):
+        return path
+    file = PurePosixPath(*(part.lstrip(".") or part for part in path.split("/")))
+    return file.with_name(f"{file.stem}.imported{file.suffix}").as_posix()
 
 
 def _beside(path: str, digest: str) -> str:

@@ -53,8 +53,24 @@ def test_another_text_never_replaces_an_instruction_file(project, archive):
     import_from(project.open(), handmade(archive, {"CLAUDE.md": b"Their rules\n"}))
     assert project.files() == {
         "CLAUDE.md": b"Our rules\n",
-        "memory/imported/CLAUDE.md": b"Their rules\n",
+        "memory/imported/CLAUDE.imported.md": b"Their rules\n",
     }
+
+
+@pytest.mark.parametrize(
+    ("path", "home"),
+    [
+        ("web/agents.md", "web/agents.imported.md"),
+        (".claude/rules/style.md", "claude/rules/style.imported.md"),
+        (".claude/skills/ship/SKILL.md", "claude/skills/ship/SKILL.imported.md"),
+        ("memory/imported/CLAUDE.md", "CLAUDE.imported.md"),
+        ("docs/plan.md", "docs/plan.md"),
+    ],
+)
+def test_no_agent_would_load_what_is_imported(project, archive, path, home):
+    handmade(archive, {path: b"Their rules\n"})
+    assert import_from(project.open(), archive).added == [f"memory/imported/{home}"]
+    assert import_from(project.open(), archive).unchanged == 1
 
 
 def test_a_round_trip_loses_nothing(demo, other, archive):
@@ -203,7 +219,7 @@ class TestUntrustedArchives:
         files = {name: f"Text of {name}\n".encode() for name in (*escapes, *harmless, "CLAUDE.md")}
         report = import_from(other.open(), handmade(archive, files))
         assert [remark.subject for remark in report.skipped] == escapes
-        assert sorted(other.files()) == sorted([*harmless, "memory/imported/CLAUDE.md"])
+        assert sorted(other.files()) == sorted([*harmless, "memory/imported/CLAUDE.imported.md"])
         assert list(tmp_path.rglob("out.md")) == []
 
     def test_no_link_is_followed_out_or_made_to_the_outside(self, other, archive, home):
