@@ -22,6 +22,8 @@ from memtui.engine.sources.limits import MOST_IMPORTS, Budget, Limit
 #: Of a skill, command or subagent, only the `description` is loaded.
 Role = Literal["instructions", "import", "index", "description"]
 Loaded = Literal["all", "part", "none"]
+#: By stored path, texts to take in place of the files', or None for no file.
+Edits = Mapping[str, str | None]
 
 _MAX_BYTES = 4_000_000
 _NOT_READ = "it lies outside the project, so memtui does not read it"
@@ -152,15 +154,11 @@ class StartFile:
 class Start:
     """Gathers the files that a client loads when it starts.
 
-    `edits` has texts to take in place of the files', by stored path, to try a change out.
+    With `edits`, it tries a change out.
     """
 
     def __init__(
-        self,
-        project: Project,
-        folder: Path,
-        edits: Mapping[str, str],
-        parse: Callable[[str], Document],
+        self, project: Project, folder: Path, edits: Edits, parse: Callable[[str], Document]
     ) -> None:
         self.project = project
         self.folder = folder
@@ -248,7 +246,9 @@ class Start:
                     file.skip(f"{first.path} has the same name")
 
     def exists(self, place: Path) -> bool:
-        return os.path.isfile(place) or self.project.relative(place) in self._edits
+        if self._edits and (stored := self.project.relative(place)) in self._edits:
+            return self._edits[stored] is not None
+        return os.path.isfile(place)
 
     def matching(self, folder: Path, pattern: str) -> list[Path]:
         """The files below a folder that match a glob."""
@@ -281,7 +281,7 @@ class Start:
     def _read(self, real: Path, real_path: str) -> tuple[str, str]:
         """A file's text, or else why there is none."""
         if real_path in self._edits:
-            return self._edits[real_path], ""
+            return self._edits[real_path] or "", ""
         try:
             return read_text(real, _MAX_BYTES), ""
         except UnreadableFile as error:

@@ -1,7 +1,6 @@
 """What each agent client loads when it is started in a folder."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +16,7 @@ from memtui.engine.sources.limits import MOST_IMPORTS
 from memtui.engine.sources.links import all_links
 from memtui.engine.sources.program import Program
 from memtui.engine.sources.programs import PROGRAMS
-from memtui.engine.sources.start import Start, StartFile
+from memtui.engine.sources.start import Edits, Start, StartFile
 
 #: By the name that commands take, with those first whose rules are certain.
 CLIENTS = {
@@ -98,15 +97,14 @@ def startup_of(
     client: str,
     folder: Path | None = None,
     *,
-    edits: Mapping[str, str] | None = None,
+    edits: Edits | None = None,
     skills: bool = False,
     outer_rules: bool = True,
 ) -> Startup:
     """What a client loads in a folder of the project, by default its root.
 
-    `edits` has texts to take in place of the files', by stored path. `skills` adds the
-    descriptions of skills, commands and subagents, of which there may be hundreds. Without
-    `outer_rules`, the folders of rules above the start folder are left out.
+    `skills` adds the descriptions of skills, commands and subagents, of which there may be hundreds.
+    Without `outer_rules`, the folders of rules above the start folder are left out.
     """
     if client not in CLIENTS:
         raise InvalidInput(f"There is no client {client!r}. Choose from {', '.join(CLIENTS)}.")

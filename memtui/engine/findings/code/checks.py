@@ -88,7 +88,7 @@ class Checks:
         report.coverage = Coverage(statements, judged, unread)
         if guard:
             report.obstacle = guard.obstacle(unchecked)
-            report.findings = list(filter(guard.covers, problems))
+            report.findings = guard.new_among(problems)
             report.unstaged = sorted(
                 {problem.memory.path for problem in report.findings}
                 & set(commit.texts if commit else ())

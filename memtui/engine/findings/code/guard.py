@@ -8,8 +8,9 @@ from memtui.engine.base.errors import InvalidInput
 from memtui.engine.findings.code.next_commit import NextCommit
 from memtui.engine.findings.code.report import UncheckedReason
 from memtui.engine.findings.code.running import Run
+from memtui.engine.findings.finders import unloaded
 from memtui.engine.findings.finding import Finding
-from memtui.engine.git.contents import blob_sizes, index_entries
+from memtui.engine.git.contents import blob_sizes, committed_blobs, index_entries, read_contents
 from memtui.engine.git.log import Commit, read_log
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import GitError, resolve_commit
@@ -48,26 +49,41 @@ class Guard:
         elif not repository.shallow_commits():
             raise InvalidInput(f"Git knows no commit {self.revision}.")
 
-    def covers(self, finding: Finding) -> bool:
-        """Whether later commits or uncommitted changes caused it.
+    def new_among(self, findings: list[Finding]) -> list[Finding]:
+        """Those that later commits or uncommitted changes caused.
 
         Without git's word, any finding may be theirs.
         """
         if self.run.failure or (self.run.head and not self.base):
-            return True
-        if finding.kind == "unloaded":
-            return not self._touched.isdisjoint([finding.memory.path, *finding.files])
-        return finding.uncommitted or finding.commit in self.commits
+            return findings
+        newly_unloaded = self._newly_unloaded([one for one in findings if one.kind == "unloaded"])
+        return [
+            one
+            for one in findings
+            if one.uncommitted or one.commit in self.commits or one in newly_unloaded
+        ]
+
+    def _newly_unloaded(self, findings: list[Finding]) -> list[Finding]:
+        """Those that would go, were the files that bear on them as they were at the base."""
+        bearing = {path for one in findings for path in (one.memory.path, *one.files)}
+        paths = {path: self._touched[path] for path in bearing & self._touched.keys()}
+        if not (self.run.repository and paths):
+            return []
+        blobs = committed_blobs(self.run.repository, self.base, list(paths.values()))
+        contents = read_contents(self.run.repository, blobs.values())
+        then = {path: contents.get(blobs.get(git_path, "")) for path, git_path in paths.items()}
+        earlier = {(one.memory.id, one.key) for one in unloaded.find_with(self.run.catalog, then)}
+        return [one for one in findings if (one.memory.id, one.key) not in earlier]
 
     @cached_property
-    def _touched(self) -> set[str]:
-        """The stored paths of the files that later commits or staged changes have changed."""
+    def _touched(self) -> dict[str, str]:
+        """By stored path, git's for each file that later commits or staged changes have changed."""
         repository, project = self.run.repository, self.run.store.project
         if repository is None:
-            return set()
+            return {}
         commits = (self.run.staged, *self.commits.values())
         paths = {change.path for commit in commits for change in commit.changes}
-        return {project.relative(repository.top / path) for path in paths}
+        return {project.relative(repository.top / path): path for path in paths}
 
     def obstacle(self, unchecked: Mapping[UncheckedReason, int]) -> str:
         """Why something may have broken unseen, with the cure. Empty if all could be seen."""

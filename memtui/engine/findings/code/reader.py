@@ -86,7 +86,7 @@ class NoteReader:
         if to.state == "external" or not link.target:
             return False
         if to.state == "memory" and self.staged.get(to.path, b"") is None:
-            to = Destination("dead")
+            to = Destination("dead", meant=to.path, required=bool(link.form) and not link.doubtful)
         elif to.state == "dead" and self.staged.get(
             to.meant or self._note_path(link.target, note.memory.path)
         ):

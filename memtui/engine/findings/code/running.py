@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.progress import advance
-from memtui.engine.base.text_files import decode
 from memtui.engine.base.workers import Workers, in_thread, worker_count
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.cache import to_row
@@ -95,12 +94,7 @@ class Run:
         due.update(commit.changed.intersection(self._shaken(rows, left_out)))
         if texts:
             due.update(self._unloaded)
-            edits = {
-                path: decode(data, json.detect_encoding(data)).text
-                for path, data in texts.items()
-                if data is not None
-            }
-            self._unloaded = by_memory(unloaded.find(self.catalog, edits))
+            self._unloaded = by_memory(unloaded.find_with(self.catalog, texts))
             due.update(self._unloaded)
         due = (due & ids) - commit.untracked.keys()
         absent = dict.fromkeys(commit.untracked.values())

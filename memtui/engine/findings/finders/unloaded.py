@@ -1,5 +1,6 @@
 """Text that is written for an agent client, and never reaches it."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -7,11 +8,11 @@ from pathlib import Path
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.formatting import home_relative
 from memtui.engine.base.memory import Memory
-from memtui.engine.base.text_files import read_bytes
+from memtui.engine.base.text_files import decode, read_bytes
 from memtui.engine.findings.code.cache import finding_key
 from memtui.engine.findings.finding import Finding, Offer
 from memtui.engine.sources.other_programs import INSTRUCTION_NAMES
-from memtui.engine.sources.start import StartFile
+from memtui.engine.sources.start import Edits, StartFile
 from memtui.engine.sources.startup import Startup, clients_in_use, startup_of
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.tables.problems import dismissals
@@ -20,11 +21,8 @@ _MOST_FOLDERS = 100
 _MAX_BYTES = 1_000_000
 
 
-def find(catalog: Catalog, edits: Mapping[str, str] | None = None) -> Iterator[Finding]:
-    """Find what clients leave out, starting in the root or in a folder with instructions.
-
-    `edits` has texts to take in place of the files', by stored path.
-    """
+def find(catalog: Catalog, edits: Edits | None = None) -> Iterator[Finding]:
+    """Find what clients leave out, starting in the root or in a folder with instructions."""
     project = catalog.store.project
     clients = clients_in_use(project)
     subfolders = start_folders(catalog)[1:] if clients else []
@@ -36,6 +34,15 @@ def find(catalog: Catalog, edits: Mapping[str, str] | None = None) -> Iterator[F
         for startup, file in losses:
             if memory := memory_of(catalog, _at_fault(file)):
                 yield _finding(catalog, startup, file, memory)
+
+
+def find_with(catalog: Catalog, contents: Mapping[str, bytes | None]) -> Iterator[Finding]:
+    """The findings if files had these contents, by stored path. None is for no file."""
+    edits = {
+        path: None if data is None else decode(data, json.detect_encoding(data)).text
+        for path, data in contents.items()
+    }
+    return find(catalog, edits)
 
 
 def outside_sources(catalog: Catalog) -> list[str]:
@@ -65,7 +72,7 @@ def _at_fault(file: StartFile) -> StartFile:
 
 
 def _losses_in(
-    folder: Path, from_root: Startup, edits: Mapping[str, str] | None
+    folder: Path, from_root: Startup, edits: Edits | None
 ) -> Iterator[tuple[Startup, StartFile]]:
     """What a client misses of a subfolder's own files, even if it is started there."""
     project = from_root.start.project

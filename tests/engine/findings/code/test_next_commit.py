@@ -1,5 +1,7 @@
 """Where git's index and the disk differ, a guard goes by the index, and nothing cached stays."""
 
+import json
+
 import pytest
 
 from tests.engine.findings.code.repository import code, found
@@ -93,3 +95,39 @@ def test_a_link_to_an_ignored_note_blocks_no_commit(repo):
     repo.project.write("memory/one.md", "# One\n\nSee [mine](mine.md) and [[mine]].\n")
     repo.git("add", "memory/one.md")
     assert guard(repo) == 0
+
+
+def test_a_serena_link_to_a_note_that_is_not_in_the_commit_is_refused(repo):
+    repo.commit({".serena/memories/one.md": "# One\n"})
+    repo.project.write(".serena/memories/new.md", "# New\n")
+    repo.project.write(".serena/memories/one.md", "# One\n\nSee `mem:new`.\n")
+    repo.git("add", "-u")
+    assert guard(repo) == 1
+
+
+def test_an_untracked_claude_md_blocks_no_edit_of_agents_md(repo):
+    repo.commit({"AGENTS.md": "- Test before you push.\n", ".claude/settings.json": "{}"})
+    repo.project.write("CLAUDE.md", "Be brief.\n")
+    repo.project.write("AGENTS.md", "- Test before you push.\n- Lint too.\n")
+    repo.git("add", "-u")
+    assert guard(repo) == 0
+
+
+def test_shortening_an_index_that_was_too_long_is_not_refused(repo):
+    lines = [f"- Rule number {number} holds.\n" for number in range(229)]
+    settings = json.dumps({"autoMemoryDirectory": f"{repo.root}/.claude/memory"})
+    files = {".claude/settings.local.json": settings, "CLAUDE.md": "Be brief.\n"}
+    repo.commit(files | {".claude/memory/MEMORY.md": "".join(lines)})
+    repo.project.write(".claude/memory/MEMORY.md", "".join(lines[:219]))
+    repo.git("add", "-u")
+    assert guard(repo) == 0
+
+
+def test_an_index_that_grows_past_its_limit_is_refused(repo):
+    lines = [f"- Rule number {number} holds.\n" for number in range(210)]
+    settings = json.dumps({"autoMemoryDirectory": f"{repo.root}/.claude/memory"})
+    index = ".claude/memory/MEMORY.md"
+    repo.commit({".claude/settings.local.json": settings, index: "".join(lines[:190])})
+    repo.project.write(index, "".join(lines))
+    repo.git("add", "-u")
+    assert guard(repo) == 1
