@@ -5,6 +5,7 @@ A clone's own last commits are replayed, so that the checks meet real changes.
 
 import shutil
 import subprocess
+import time
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from memtui.engine import Library
 PULLED_COMMITS = 10
 REPLAYED_COMMITS = 7
 ROUNDS = 5
+SETTLING_SECONDS = 2.1
 QUERY = "test coverage"
 SMALL_PROJECT = 300
 
@@ -56,6 +58,11 @@ class Clone:
 
     def search(self) -> Cost:
         return self.run("search", "--mode", "keyword", "--json", QUERY)
+
+    def settle(self) -> None:
+        """Wait until a search no longer reads fresh notes again, which would flatter the ratios."""
+        time.sleep(SETTLING_SECONDS)
+        self.run("index", "--no-embed")
 
     def advance(self, count: int = 1) -> None:
         target = self.commits[-count]
@@ -113,6 +120,7 @@ def ratio(costs: list[Cost], yardsticks: list[Cost]) -> str:
 
 def clone_rows(clone: Clone) -> Iterator[Row]:
     def against_search(*costs: Cost) -> str:
+        clone.settle()
         return ratio(list(costs), [clone.search() for _ in range(ROUNDS)])
 
     clone.run("index", "--no-embed")
