@@ -1,6 +1,5 @@
 """Keep the index and the vectors up to date behind a long-lived front end."""
 
-import os
 import threading
 import time
 from collections import deque
@@ -11,11 +10,9 @@ from typing import Literal, NamedTuple
 from memtui.engine.base.errors import EXPECTED_ERRORS, ModelUnavailable, describe_error
 from memtui.engine.base.progress import Watcher, watched_by
 from memtui.engine.index.vectors.queue import EmbeddingProgress
+from memtui.engine.index.watching import hints
 from memtui.engine.library import Library
-from memtui.engine.sources.project_sources import find_sources
-from memtui.engine.sources.source import SUFFIXES
 
-_TICK_SECONDS = 0.5
 _REPORT_SECONDS = 0.25
 # Events are only hints, so everything is also checked now and then, taking at most 2% of the time.
 _MIN_SWEEP_SECONDS = 3.0
@@ -188,7 +185,7 @@ class Background:
         seen = library.index.version()
         last_sweep = patience = 0.0
         durations: deque[float] = deque(maxlen=_SWEEPS_COMPARED)
-        for tick, paths in enumerate(self._hints(library)):
+        for tick, paths in enumerate(hints(library.store, self._stop)):
             self._wait_while_paused()  # the call indexes what it needs, and must get the lock
             if self._rebuild_wanted.is_set():
                 self._rebuild_wanted.clear()
@@ -216,49 +213,6 @@ class Background:
                 self._report(Activity("indexed"))
                 self._work_waiting.set()
                 self._indexed.set()
-
-    def _hints(self, library: Library) -> Iterator[list[str] | None]:
-        """Yield, at every tick, the files that may have changed, or None if anything may have."""
-        yield None
-        while not self._stop.is_set():
-            folders = self._folders(library)
-            # Without events (no folder yet, or no watches left), the sweeps still find every
-            # change.
-            with suppress(OSError, RuntimeError):
-                if folders:
-                    yield from self._watch_folders(library, folders)
-            if not self._stop.wait(_TICK_SECONDS):
-                yield []
-
-    def _watch_folders(self, library: Library, folders: list[str]) -> Iterator[list[str] | None]:
-        """Yield what changes in these folders, until the sources have others."""
-        import watchfiles
-
-        batches = watchfiles.watch(
-            *folders,
-            watch_filter=lambda _change, path: not path.endswith((".new", ".old", ".swp", "~")),
-            debounce=400,
-            stop_event=self._stop,
-            rust_timeout=int(_TICK_SECONDS * 1000),
-            yield_on_timeout=True,
-            raise_interrupt=False,
-            ignore_permission_denied=True,
-        )
-        for events in batches:
-            paths = [path for _change, path in events]
-            files = [path for path in paths if path.lower().endswith(SUFFIXES)]
-            # Anything else that is no file now is a folder, or may have been one.
-            others = set(paths) - set(files)
-            yield files if all(map(os.path.isfile, others)) else None
-            if self._folders(library) != folders:
-                break
-
-    @staticmethod
-    def _folders(library: Library) -> list[str]:
-        # Watching the root would take in node_modules and the index itself.
-        sources = find_sources(library.store.project, library.settings)
-        bases = {source.base for source in sources if not source.is_one_file} - {"."}
-        return sorted(str(folder) for base in bases if os.path.isdir(folder := library.root / base))
 
     def _check(self, library: Library) -> None:
         seen = checked = None

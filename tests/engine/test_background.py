@@ -1,7 +1,11 @@
 import threading
+from itertools import islice
+
+import pytest
 
 from memtui.engine import Background, Library
 from memtui.engine.base.progress import stage
+from memtui.engine.index.watching import hints
 from tests.terminal import PATIENCE
 
 
@@ -30,3 +34,14 @@ def test_a_call_that_waits_for_paused_work_does_not_wait_for_ever(project, monke
     background = Background(project.open, print, download=False)
     with background.paused():
         assert start_work(background, project).wait(PATIENCE)
+
+
+@pytest.mark.parametrize("path", ["CLAUDE.md", "AGENTS.md", "web/AGENTS.md"])
+@pytest.mark.parametrize("folder", [[], ["memory/kiln.md"]])
+def test_an_edit_of_an_instruction_file_is_noticed_at_the_next_tick(project, path, folder):
+    for name in ("CLAUDE.md", "web/AGENTS.md", *folder):
+        project.write(name, "Be brief.\n")
+    ticks = hints(project.open().store, threading.Event())
+    assert list(islice(ticks, 2)) == [None, []]
+    project.write(path, "Be very brief.\n")
+    assert next(ticks) == [path]
