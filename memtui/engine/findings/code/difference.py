@@ -89,7 +89,7 @@ class CodeDifference:
 
     def _below(self, moved: list[str]) -> Iterator[str]:
         top = self.repository.top.as_posix() if self.repository else ""
-        all_moved = "\n".join(moved)
+        all_moved = "\n".join(moved) + "\n"
         for ground, about in self._of_kind("below") if moved else ():
             folder, part, pattern = about.rsplit("\t", 2)
             if part not in all_moved:
@@ -98,7 +98,7 @@ class CodeDifference:
             near = [
                 path.removeprefix(f"{top}/")
                 for path in moved
-                if path.startswith(start) and part in path
+                if path.startswith(start) and part in f"{path}\n"
             ]
             if near and (not pattern or any(map(Glob(pattern).matches, near))):
                 yield ground

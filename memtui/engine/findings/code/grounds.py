@@ -65,7 +65,10 @@ def paths_ending(whole: str, *, goes: bool) -> Iterator[str]:
 
 
 def below(folder: str, part: str = "", pattern: str = "") -> str:
-    """No file comes or goes below git's folder, or none that has `part` and matches a glob."""
+    """No file comes or goes below git's folder, or none that has `part` and matches a glob.
+
+    A line break in `part` stands for the end of the path.
+    """
     return f"below\t{folder}\t{part}\t{pattern}"
 
 

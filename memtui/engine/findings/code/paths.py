@@ -117,9 +117,9 @@ class Paths:
         present = self._present_with(ending, scope)
         if not present:
             return []
-        if place.packages and scope != place.packages[0]:
-            # One that came and went in its own package would be what it means.
-            tried.append(grounds.below(place.packages[-1], ending))
+        if nearer := [package for package in place.packages if len(package) > len(scope)]:
+            # One that came and went in a nearer package would be what it means.
+            tried.append(grounds.below(nearer[-1], f"/{ending}\n"))
         return [*tried, grounds.stays_at(f"{self._top}/{present}")]
 
     def may_have_gone(self, citation: Citation, place: NotePlace) -> bool:
