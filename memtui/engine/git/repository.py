@@ -56,7 +56,7 @@ class Repository:
         return f"{position}:{self.ancestry_stamp()}"
 
     def ancestry_stamp(self) -> str:
-        """Differs whenever old commits may have got other parents: by a deeper fetch, or a graft."""
+        """Differs whenever old commits may have got other parents, by a fetch or a graft."""
         return "".join(_stamp(self.common_dir / name) for name in ("shallow", "refs/replace"))
 
     def partial_stamp(self) -> str:

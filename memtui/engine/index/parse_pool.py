@@ -1,7 +1,7 @@
 """Parse files on the other cores, ahead of the indexer.
 
-Whatever cannot be parsed here, the indexer parses itself, and so it alone reports what is wrong with
-a file.
+Whatever cannot be parsed here, the indexer parses itself, and so it alone reports what is wrong
+with a file.
 """
 
 from collections import deque

@@ -19,8 +19,8 @@ _TICK_SECONDS = 0.5
 class _Watched(NamedTuple):
     #: The system reports on these.
     folders: list[str]
-    #: Each file that is a source by itself, such as `CLAUDE.md`, with its stamp. Watching its folder
-    #: would take in node_modules and the index.
+    #: Each file that is a source by itself, such as `CLAUDE.md`, with its stamp. Watching its
+    #: folder would take in node_modules and the index.
     stamps: dict[str, str]
 
 

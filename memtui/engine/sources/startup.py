@@ -103,8 +103,8 @@ def startup_of(
 ) -> Startup:
     """What a client loads in a folder of the project, by default its root.
 
-    `skills` adds the descriptions of skills, commands and subagents, of which there may be hundreds.
-    Without `outer_rules`, the folders of rules above the start folder are left out.
+    `skills` adds the descriptions of skills, commands and subagents, of which there may be
+    hundreds. Without `outer_rules`, the folders of rules above the start folder are left out.
     """
     if client not in CLIENTS:
         raise InvalidInput(f"There is no client {client!r}. Choose from {', '.join(CLIENTS)}.")

@@ -83,8 +83,8 @@ class Store:
         #: Set when the databases were replaced under this process, until every file has been
         #: checked again.
         self.reopened = False
-        #: Indexing and checking may start worker processes. That briefly changes the state of the whole
-        #: process, so only a program that does one thing at a time may set this.
+        #: Indexing and checking may start worker processes. That briefly changes the state of the
+        #: whole process, so only a program that does one thing at a time may set this.
         self.may_start_workers = False
         self._copy_checked = 0
         self._connections = ExitStack()

@@ -78,7 +78,7 @@ def content(git_path: str) -> str:
 
 
 def lines(git_path: str) -> str:
-    """This file's lines stay where they are. No guard fails by them, so one leaves this for later."""
+    """This file's lines stay where they are. No guard fails by that, so none looks at it."""
     return f"{LINES}{git_path}"
 
 

@@ -123,7 +123,6 @@ class Guard:
     def _unread_note(self, repository: Repository) -> str:
         """Name a note that git has and the disk lacks, if the changes may have broken it."""
         project = self.run.store.project
-        # Before a commit, hidden notes are among those that are only staged.
         entries = index_entries(repository) if self.commits else {}
         for path in (path for path, entry in entries.items() if entry.is_overlooked):
             file = repository.top / path
@@ -134,7 +133,7 @@ class Guard:
                 )
         if self.next_commit is None:
             return ""
-        texts = self.next_commit.only_staged
+        texts = self.next_commit.only_staged  # the hidden ones are among these
         notes = list(filter(self._is_note, texts))
         names = sorted(self.next_commit.taken_away()) if notes else []
         for path in notes:

@@ -6,6 +6,8 @@ reports those that held then. To add one, list it in `_FINDERS`.
 
 A finder also adds to each note's `grounds` what it has relied on. If that lies in the contents of
 files, its `shaken_by(edit)` says which grounds an edit shakes, and is called below.
+
+The finder of names works in steps between the others, so that workers can read for it meanwhile.
 """
 
 import posixpath
@@ -86,7 +88,7 @@ def judge(notes: list[Note], code: Codebase, tick: Callable[[float], object]) ->
 
 
 def shaken_by(edit: FileEdit, held: HeldGrounds) -> Iterator[str]:
-    """The grounds that a change to a file's content shakes. Only those that are `held` matter."""
+    """The grounds that a change to a file's content shakes. Names ask which are `held`."""
     if edit.comes_or_goes and (is_manifest(edit.path) or marks_package(edit.path)):
         yield grounds.EVERYTHING  # a note may speak of another package now
     for finder in (scripts, subcommands, slash_commands, versions, dependencies):

@@ -23,7 +23,7 @@ from memtui.engine.storage.tables.check_grounds import HeldGrounds
 
 
 class NameSearch:
-    """A finder in three steps. Between them workers read the code, and the other finders can run."""
+    """A finder in three steps. Between them, workers read the code and other finders run."""
 
     def __init__(self, notes: list[Note], code: Codebase) -> None:
         self.code = code
