@@ -86,8 +86,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A file that a program wrote, such as JSON. That is Unicode, so there is nothing to guess."""
-    data = read_bytes(path, limit)
+    """A file that a program wrote, such as JSON."""
+    return unicode_text(read_bytes(path, limit))
+
+
+def unicode_text(data: bytes) -> str:
+    """What a program wrote. That is Unicode, so there is nothing to guess."""
     return decode(data, json.detect_encoding(data)).text
 
 

@@ -112,20 +112,17 @@ class CodeDifference:
             yield from map(grounds.note_name, self.catalog.labels_of(memory_id, NAME_KINDS))
 
     def of_staging(
-        self, staged: Commit, texts: Collection[str], disk: grounds.Disk
+        self, gone: Iterable[str], texts: Collection[str], disk: grounds.Disk
     ) -> Iterator[str]:
         """The grounds that hold otherwise in the next commit than on disk.
 
-        `texts` are the stored paths of the notes that differ between the two.
+        `gone` are git's paths of what the commit removes, and `texts` the stored paths of the notes
+        that differ between the two.
         """
         assert self.repository is not None
         top = self.repository.top.as_posix()
         root = self.catalog.store.project.root.as_posix()
-        removed = {change.path for change in staged.changes if not change.new}
-        if removed:
-            removed |= unsteady_folders(removed, staged_paths(self.repository))
-        gone = (f"{top}/{path}" for path in removed)
-        yield from self.of_paths(filter(disk.look, gone), go=True)
+        yield from self.of_paths(filter(disk.look, (f"{top}/{path}" for path in gone)), go=True)
         for path in texts:
             yield from grounds.paths_ending(join_path(root, path), goes=True)
         if differing := {memory_id for path in texts for memory_id in self.catalog.ids_at(path)}:

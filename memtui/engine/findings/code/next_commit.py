@@ -76,14 +76,21 @@ class NextCommit:
         paths -= ignored(self.repository, paths)
         return {others[path].id: others[path].path for path in paths}
 
+    @cached_property
+    def gone(self) -> set[str]:
+        """Git's paths of the files that it removes, and of the folders that this empties."""
+        if not self._removed:
+            return set()
+        return self._removed | unsteady_folders(self._removed, self._entries.result().keys())
+
     def taken_away(self) -> set[bytes]:
         """The names of the files and folders that it removes, and those that its code loses."""
-        gone = self._removed | unsteady_folders(self._removed, self._entries.result().keys())
         code = [change for change in self.staged.changes if not change.path.endswith(SUFFIXES)]
         old = read_contents(self.repository, (one.old for one in code if one.old), _MAX_FILE)
         new = read_contents(self.repository, (one.new for one in code if one.new), _MAX_FILE)
         lost = set(words_in(old.values())).difference(words_in(new.values()))
-        return {*filter(is_name, lost), *(os.fsencode(posixpath.basename(path)) for path in gone)}
+        names = (os.fsencode(posixpath.basename(path)) for path in self.gone)
+        return {*filter(is_name, lost), *names}
 
     @cached_property
     def _doubtful(self) -> dict[str, str]:

@@ -358,8 +358,7 @@ class Paths:
     def _ending_with(self, ending: str, scope: str | None = None) -> tuple[str, ...]:
         """Every path with this ending that the project, or one folder of it, has ever had."""
         if scope is not None:
-            inside = f"{scope}/".removeprefix("/")
-            return tuple(path for path in self.ending_with(ending) if f"{path}/".startswith(inside))
+            return tuple(path for path in self.ending_with(ending) if is_inside(path, scope))
         named, end = self.history.named(posixpath.basename(ending)), f"/{ending}"
         return tuple(path for path in named if path.endswith(end) and is_inside(path, self.root))
 

@@ -89,7 +89,7 @@ class Run:
         """
         texts, rows = commit.texts, tables.checked(self.store)
         due = {key for path in texts for key in self.catalog.ids_at(path)}
-        due.update(self._shaken(rows, self._difference.of_staging(self.staged, texts, self.disk)))
+        due.update(self._shaken(rows, self._difference.of_staging(commit.gone, texts, self.disk)))
         left_out = map(grounds.note, commit.untracked)
         due.update(commit.changed.intersection(self._shaken(rows, left_out)))
         if texts:

@@ -1,6 +1,5 @@
 """Text that is written for an agent client, and never reaches it."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.formatting import home_relative
 from memtui.engine.base.memory import Memory
-from memtui.engine.base.text_files import decode, read_bytes
+from memtui.engine.base.text_files import read_bytes, unicode_text
 from memtui.engine.findings.code.cache import finding_key
 from memtui.engine.findings.finding import Finding, Offer
 from memtui.engine.sources.other_programs import INSTRUCTION_NAMES
@@ -38,10 +37,7 @@ def find(catalog: Catalog, edits: Edits | None = None) -> Iterator[Finding]:
 
 def find_with(catalog: Catalog, contents: Mapping[str, bytes | None]) -> Iterator[Finding]:
     """The findings if files had these contents, by stored path. None is for no file."""
-    edits = {
-        path: None if data is None else decode(data, json.detect_encoding(data)).text
-        for path, data in contents.items()
-    }
+    edits = {path: None if data is None else unicode_text(data) for path, data in contents.items()}
     return find(catalog, edits)
 
 
