@@ -6,8 +6,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
+from pathlib import Path
 from typing import NamedTuple
 
+from memtui.engine.base.paths import expand_home
 from memtui.engine.base.workers import in_thread
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import TIME_LIMIT, GitError, join_nul, run_git, split_nul
@@ -160,6 +162,15 @@ def ignored(
         repository, "check-ignore", *options, "--stdin", "-z", stdin=join_nul(asked), ok=(0, 1)
     )
     return {path.removeprefix("./") for path in split_nul(output)}
+
+
+def exclude_files(repository: Repository) -> list[Path]:
+    """The files of ignore rules that lie outside the checkout: the clone's and the user's."""
+    config_home = os.environ.get("XDG_CONFIG_HOME") or expand_home("~/.config")
+    usual = f"--default={config_home}/git/ignore"
+    [users] = split_nul(run_git(repository, "config", "-z", "--path", usual, "core.excludesFile"))
+    clones = repository.common_dir / "info/exclude"
+    return [clones, repository.top / users] if users else [clones]
 
 
 def _leads_through_link(repository: Repository, path: str) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memtui.engine.base.paths import decoded_names, real_path
 
+IGNORE_FILE = ".gitignore"
 _BRANCHES = "refs/heads/"
 _MAX_SYMBOLIC_DEPTH = 5
 

@@ -17,7 +17,7 @@ from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.paths import expand_home, is_absolute, join_path, real_path
 from memtui.engine.base.project import Project
 from memtui.engine.base.text_files import decode, read_bytes
-from memtui.engine.git.repository import Repository, find_repository
+from memtui.engine.git.repository import IGNORE_FILE, Repository, find_repository
 from memtui.engine.sources.folders import OTHERS_CODE, PASSED_OVER
 from memtui.engine.sources.globs import MARKDOWN
 from memtui.engine.sources.other_programs import LINK_FORMS, is_loaded_by_agents
@@ -26,7 +26,6 @@ _MAX_FILES = 1000
 _MAX_FOLDERS = 500
 _MAX_BYTES = 1_000_000
 _GIT_SECONDS = 5.0
-_IGNORE_FILE = ".gitignore"
 # Longer than a tick of the file system's clock.
 _RACY_NANOSECONDS = 50_000_000
 #: The stamp of what is not there.
@@ -45,7 +44,7 @@ class _NestedSearch(TypedDict):
     files: list[str]
     #: For each folder that was listed: its stamp then, and what `_glance` gave.
     folders: dict[str, tuple[int, list[str]]]
-    #: The stamp of each `.gitignore` that decided which folders were listed.
+    #: The stamp of each file of ignore rules that decided which folders were listed.
     ignore_files: dict[str, int]
 
 
@@ -63,7 +62,7 @@ def nested_instruction_files(root: Path) -> list[str]:
         return []  # its subfolders are other projects
     repository = find_repository(root)
     committed = _committed(root, repository)["files"] if repository else []
-    version = str(_stamp(repository.common_dir, "info/exclude")) if repository else "no git"
+    version = str(repository.git_dir) if repository else "no git"
     earlier: _NestedSearch | None = read_cached("nested-instructions", root, version)
     survey = _confirmed(root, earlier) if earlier else None
     if survey is None:
@@ -137,8 +136,7 @@ def _survey(root: Path, repository: Repository | None) -> _NestedSearch:
     """List the shallowest folders that git does not ignore, one depth after another."""
     files = []
     folders: dict[str, tuple[int, list[str]]] = {}
-    depth = _prefix(root, repository).count("/") if repository else 0
-    above = ["../" * steps + _IGNORE_FILE for steps in range(depth + 1)]
+    above = _rules_above(root, repository) if repository else []
     ignore_files = {path: _settled_stamp(root, path) for path in above}
     level = [""]
     while level:
@@ -150,7 +148,7 @@ def _survey(root: Path, repository: Repository | None) -> _NestedSearch:
         room = _MAX_FOLDERS - len(folders)
         subfolders = [path for path in paths if path.endswith("/")] if room else []
         if repository and subfolders:
-            for path in (folder + _IGNORE_FILE for folder in subfolders):
+            for path in (folder + IGNORE_FILE for folder in subfolders):
                 if _stamp(root, path) != _MISSING:
                     ignore_files[path] = _settled_stamp(root, path)
             subfolders = _not_ignored(root, repository, subfolders)
@@ -181,7 +179,7 @@ def _any_changed(root: Path, stamps: Mapping[str, int]) -> bool:
 def _stamp(root: Path, path: str) -> int:
     """When a file or folder last changed. Unlike its mtime, no program can set this."""
     try:
-        return platform.stat(f"{root}/{path}").st_ctime_ns
+        return platform.stat(join_path(root, path)).st_ctime_ns
     except OSError:
         return _MISSING
 
@@ -203,7 +201,7 @@ def _glance(root: Path, folder: str) -> list[str]:
             if folder and entry.name == ".git":
                 return []
             if not entry.is_dir(follow_symlinks=False):
-                if entry.name == _IGNORE_FILE or _is_nested(folder + entry.name):
+                if entry.name == IGNORE_FILE or _is_nested(folder + entry.name):
                     names.append(entry.name)
             elif entry.name not in PASSED_OVER and entry.name not in OTHERS_CODE:
                 names.append(f"{entry.name}/")
@@ -262,6 +260,18 @@ def _ask_committed(root: Path, repository: Repository, state: str, head: str) ->
     markdown = (path.removeprefix(prefix) for path in blobs if path.endswith(MARKDOWN))
     files = list(filter(_is_nested, markdown))
     return _Committed(state=state, head=head if blobs else "", files=files)
+
+
+def _rules_above(root: Path, repository: Repository) -> list[str]:
+    """The files whose ignore rules hold in the whole project."""
+    from memtui.engine.git.contents import exclude_files
+    from memtui.engine.git.runner import GitError
+
+    depth = _prefix(root, repository).count("/")
+    files = ["../" * steps + IGNORE_FILE for steps in range(depth + 1)]
+    with suppress(GitError):
+        files += [file.as_posix() for file in exclude_files(repository)]
+    return files
 
 
 def _not_ignored(root: Path, repository: Repository, folders: list[str]) -> list[str]:

@@ -319,6 +319,17 @@ def test_a_folder_is_searched_only_while_git_does_not_ignore_it(project, folder)
         assert nested_instruction_files(root) == []
 
 
+@pytest.mark.usefixtures("_settling_at_once")
+@pytest.mark.parametrize("rules", [".git/info/exclude", "../my-rules"])
+def test_ignore_rules_outside_the_checkout_are_followed(project, rules):
+    commit_all(project)
+    git(project, "config", "core.excludesFile", "../my-rules")
+    write(project.root, {"tmp/AGENTS.md": "Tabs.\n", rules: "tmp/\n"})
+    assert nested_instruction_files(project.root) == []
+    write(project.root, {rules: "*.log\n"})
+    assert nested_instruction_files(project.root) == ["tmp/AGENTS.md"]
+
+
 def test_a_folder_with_only_ignored_files_or_with_a_tracked_one_is_searched(project):
     write(project.root, {"lib/a.py": ""})
     commit_all(project)

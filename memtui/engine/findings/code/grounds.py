@@ -12,9 +12,10 @@ import os
 import posixpath
 from collections.abc import Iterator
 
+from memtui.engine.git.repository import IGNORE_FILE
+
 #: Tools leave these behind in a folder that git has emptied.
 LEFTOVERS = {"__pycache__", ".DS_Store", "node_modules", ".pytest_cache"}
-IGNORE_FILE = ".gitignore"
 _FIRST_ENTRIES = 10
 _PACKAGE_FILES = ("__init__", "index")
 

@@ -39,6 +39,7 @@ from memtui.engine.findings.finders import (
 )
 from memtui.engine.findings.finding import Finding
 from memtui.engine.git.contents import ignored
+from memtui.engine.git.repository import IGNORE_FILE
 from memtui.engine.storage.tables.check_grounds import HeldGrounds
 
 _Finder = Callable[[list[Note], Codebase], Iterable[Finding]]
@@ -165,7 +166,7 @@ def _grounds_of_ignoring(stored: str, code: Codebase) -> Iterator[str]:
     folder = code.git_path(stored)
     while folder:
         folder = folder.rpartition("/")[0]
-        rules = posixpath.join(folder, grounds.IGNORE_FILE)
+        rules = posixpath.join(folder, IGNORE_FILE)
         code.paths.look(rules)
         yield grounds.path(rules)
 

@@ -18,6 +18,7 @@ from memtui.engine.findings.code.report import UncheckedReason
 from memtui.engine.findings.finders import unloaded
 from memtui.engine.findings.finding import by_memory
 from memtui.engine.findings.verdicts.ledger import Ledger
+from memtui.engine.git.contents import exclude_files
 from memtui.engine.git.log import Commit, read_log, read_staged
 from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.git.runner import GitError, head_commit
@@ -50,14 +51,15 @@ class Run:
         self.repository = find_repository(self.store.project.root)
         self.head: str | None = None
         self.staged = Commit("", 0)
+        self._exclude_files: list[Path] = []
         self.obstacle: UncheckedReason = "no-git"
         self.failure: GitError | None = None
         self.disk = grounds.Disk()
-        state = in_thread(_head_and_staged, self.repository)
+        state = in_thread(_ask_git, self.repository)
         #: These rest on the clients' settings and the user's files, so every check works them out.
         self._unloaded = by_memory(unloaded.find(catalog))
         try:
-            self.head, self.staged = state.result()
+            self.head, self.staged, self._exclude_files = state.result()
         except GitError as error:
             self._give_up(error)
 
@@ -245,12 +247,10 @@ class Run:
     @cached_property
     def _footing(self) -> Footing:
         """The present state of things, without the disk."""
-        setting: list[object] = [self._setting]
+        setting = [self._setting, *((file, _last_change(file)) for file in self._exclude_files)]
         objects = 0.0
         if self.repository:
-            common = self.repository.common_dir
-            setting.append(_last_change(common / "info/exclude"))
-            objects = _last_change(common / "objects/pack")
+            objects = _last_change(self.repository.common_dir / "objects/pack")
         notes = [self.catalog.version[1], self.catalog.count()]
         return Footing(
             _digest(setting), self.head or "", staged_rows(self.staged), notes, objects, {}
@@ -268,14 +268,15 @@ class Run:
         return Ledger(self.catalog, answer="false")
 
 
-def _head_and_staged(repository: Repository | None) -> tuple[str | None, Commit]:
+def _ask_git(repository: Repository | None) -> tuple[str | None, Commit, list[Path]]:
+    """The head, what is staged, and the `exclude_files`."""
     if repository and (head := head_commit(repository)):
-        return head, read_staged(repository, head)
-    return None, Commit("", 0)
+        return head, read_staged(repository, head), exclude_files(repository)
+    return None, Commit("", 0), []
 
 
 def _last_change(path: Path) -> float:
-    return path.stat().st_mtime if path.exists() else 0.0
+    return os.path.getmtime(path) if os.path.exists(path) else 0.0
 
 
 def _ticker(progress: Progress | None) -> Callable[[float], None]:

@@ -1,6 +1,8 @@
 """Where git's index and the disk differ, a guard goes by the index, and nothing cached stays."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -86,6 +88,22 @@ def test_an_edit_of_the_ignore_rules_counts(repo):
     repo.commit({".gitignore": "src/\n"})
     assert not found(repo.project)
     repo.project.write(".gitignore", "*.log\n")
+    assert found(repo.project)
+
+
+def test_the_users_own_ignore_rules_count(repo):
+    repo.commit({"src/cart.py": CART, "AGENTS.md": "See `src/cart.py`.\n"})
+    repo.commit(remove=["src/cart.py"])
+    assert found(repo.project)
+    usual = Path(os.environ["XDG_CONFIG_HOME"], "git/ignore")
+    usual.parent.mkdir(parents=True)
+    usual.write_text("src/\n")
+    assert not found(repo.project)
+    repo.git("config", "--global", "core.excludesFile", "~/my ignore")
+    assert found(repo.project)
+    (Path.home() / "my ignore").write_text("cart.py\n")
+    assert not found(repo.project)
+    repo.git("config", "core.excludesFile", "")
     assert found(repo.project)
 
 
