@@ -110,8 +110,8 @@ def test_a_command_in_the_manual_is_accepted(example):
     "page", [page for page in PAGES if blocks_of(page, "console")], ids=lambda page: page.name
 )
 def test_the_demo_prints_what_a_page_shows(page, project, real_model):
-    require_git()
     """In a page's output, "…" stands for any text. A score may differ with the processor."""
+    require_git()
     write_demo(project.root)
     assert project.run("index").code == 0
     for block in blocks_of(page, "console"):

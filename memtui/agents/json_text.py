@@ -8,7 +8,7 @@ from typing import Any
 
 Key = str | int
 
-_BLANK = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_BLANK = re.compile(r"(?>\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _DECODER = json.JSONDecoder()
 
 

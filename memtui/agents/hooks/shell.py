@@ -15,7 +15,7 @@ _MAX_COMMAND = 5000
 _MOST_MATCHES = 20
 _STARTERS = r"\w+=.*|[!{]|\d+[smh]?|sudo|env|time|timeout|nohup|exec|if|then|else|elif|while|do"
 _SWITCH = r"-[ditTPq]+|--(?:rm|interactive|tty|detach|privileged|init|build|no-\S+|service-ports|remove-orphans)"
-_OPTIONS = rf"(?: (?:{_SWITCH}|-\S*=\S*|-\S+ \S+)(?= ))*+"
+_OPTIONS = rf"(?> (?:{_SWITCH}|-\S*=\S*|-\S+ \S+)(?= ))*+"
 #: Up to the command that is run in a container.
 _CONTAINER = rf"(?:docker|podman)(?:[ -]compose)?{_OPTIONS} (?:exec|run){_OPTIONS} \S+ |kubectl{_OPTIONS} exec .*? -- "
 _READERS = frozenset({"cat", "head", "tail", "less", "more", "bat", "nl", "sed", "Get-Content"})
@@ -25,7 +25,7 @@ _LOOKERS = (
 )
 # Its text is data. What follows the marker on the same line is kept.
 _HERE_DOCUMENT = r"""(?s)<<-? ?['"]?(\w++)['"]?([^\n]*+)\n.*?(?:\n\s*\1\b|\Z)"""
-_QUOTED = r"""'([^']*+)'|"((?:[^"\\]|\\.)*+)"|\\(.)"""
+_QUOTED = r"""'([^']*+)'|"((?>[^"\\]|\\.)*+)"|\\(.)"""
 _LIKE_A_PATH = r"[\w.~/@+${}-]*[./][\w-]*\w|.*\.md"
 _SEPARATORS = tuple(";&|()`\n")
 _TOKEN = rf"""#.*|\d?>+&?|[;&|()`\n]|(?:{_QUOTED}|[^\s;&|()`<>'"\\])+"""

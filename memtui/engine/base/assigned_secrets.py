@@ -28,7 +28,7 @@ _NAME = (
 )
 # The tags of HTML that only set text apart, as `**` and backticks do.
 _STYLE = r"(?i:</?(?:b|strong|i|em|code|tt|kbd|samp|pre|span|p)(?:\s[^<>]{0,300})?>)"
-_NAME_END = rf"(?:\\?[\"'`*\]]|_(?!\w)|{_STYLE}){{0,5}}+(?: \([\w ]{{1,20}}\)\**)?"
+_NAME_END = rf"(?>\\?[\"'`*\]]|_(?!\w)|{_STYLE}){{0,5}}+(?: \([\w ]{{1,20}}\)\**)?"
 _SEPARATORS = (
     # The next cell of a table in HTML, or the next entry of a list of definitions.
     rf":?{_STYLE}{{0,3}}\s{{0,80}}+(?i:</(?:td|th|dt)>\s{{0,80}}+<(?:td|dd)[^<>]{{0,300}}>)\s{{0,80}}+",
@@ -43,10 +43,10 @@ _SEPARATORS = (
     r"(?P<spaced>(?: is:?| was| to)?[ \t](?!\w{1,20}：)|\((?=[\"']))",
 )
 _VALUE = (
-    rf"(?:[*_]{{1,2}}(?= ))?(?:[ \t]{{0,80}}+{_STYLE}){{0,4}}+"
+    rf"(?:[*_]{{1,2}}(?= ))?(?>[ \t]{{0,80}}+{_STYLE}){{0,4}}+"
     r"[ \t]{0,80}+(?:\*\*|\"\"(?=\")|''(?='))?"
-    r"(?:(?:[bru@]|\\)?(?P<quote>[\"'`])(?P<quoted>(?:(?!(?P=quote))[^\n\\]|\\(?!(?P=quote)).){1,500}+)\\?(?P=quote)"
-    r"|[\"'`]?(?P<bare>(?:(?!</|\\n|[&;,]\w{1,30}=)[^\s\"'`|]){1,2000}+))"
+    r"(?:(?:[bru@]|\\)?(?P<quote>[\"'`])(?P<quoted>(?>(?!(?P=quote))[^\n\\]|\\(?!(?P=quote)).){1,500}+)\\?(?P=quote)"
+    r"|[\"'`]?(?P<bare>(?>(?!</|\\n|[&;,]\w{1,30}=)[^\s\"'`|]){1,2000}+))"
 )
 _ASSIGNMENT = f"{_NAME}{_NAME_END}(?:{'|'.join(_SEPARATORS)}){_VALUE}"
 
@@ -67,9 +67,9 @@ _STANDS_FOR_A_SECRET = (
 )
 _CELL = r"(?:\\\||`[^`\n]*+`|[^|\n])+"
 # Closing tags may be left out, so each of these runs until the next one opens.
-_HTML_TABLE = r"(?is)<table\b(?:(?!</?table\b).)*+"
-_HTML_ROW = r"(?is)<tr\b(?:(?!<tr\b).)*+"
-_HTML_CELL = rf"(?is)<(?P<tag>t[dh])\b[^<>]*+>(?:[\s*`]|{_STYLE})*+(?P<text>(?:(?!</|<t[dh]\b).)*+)"
+_HTML_TABLE = r"(?is)<table\b(?>(?!</?table\b).)*+"
+_HTML_ROW = r"(?is)<tr\b(?>(?!<tr\b).)*+"
+_HTML_CELL = rf"(?is)<(?P<tag>t[dh])\b[^<>]*+>(?>[\s*`]|{_STYLE})*+(?P<text>(?>(?!</|<t[dh]\b).)*+)"
 _SECRET_COLUMN = (
     rf"(?i)(?:[\w/ -]{{0,30}}[ _/-])?(?:(?P<password>{_PASSWORD_WORD}|pwd?)"
     r"|(?P<unsure>pass)|secret|token|credential|(?:api|access|secret|private|licen[sc]e)[ _-]?key)s?(?: \(.*\))?"

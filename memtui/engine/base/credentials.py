@@ -52,8 +52,8 @@ _SHAPES = (
         ("private key",),
         # A key that was cut short has no last line, so it ends where its base64 does.
         r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:((?:(?!-----)[\s\S]){1,12000}+)-----END [A-Z0-9 ]+-----"
-        r"|((?:(?:[\s>]|\\n)*+[A-Za-z0-9+/=]{16,}+)+))",
+        r"(?:((?>(?!-----)[\s\S]){1,12000}+)-----END [A-Z0-9 ]+-----"
+        r"|((?:(?>[\s>]|\\n)*+[A-Za-z0-9+/=]{16,}+)+))",
     ),
     _Shape("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}"),
     _Shape("GitHub token", ("github_pat_",), r"github_pat_\w{20,}"),
@@ -103,7 +103,7 @@ _SHAPES = (
         r"[\"']?[\w.@-]{1,100}:(?![$<{*\[])([^\s\"'`]+)",
     ),
     _option(r"mysql|mariadb", r"-p"),
-    _option(r"sshpass", r"-p ?", before=r"(?:-[ve] )*+"),
+    _option(r"sshpass", r"-p ?", before=r"(?>-[ve] )*+"),
     _option(r"redis-cli|valkey-cli", r"(?:-a|--pass) "),
     _option(r"mongo", r"-p (?![\d.:]+\s)"),  # not a container's ports
     _option(r"docker login|podman login|az login|oc login|cf login|registry login", r"-p "),

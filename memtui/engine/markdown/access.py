@@ -45,7 +45,7 @@ _VISIBILITY = re.compile(
     rf"(?:^|\*\*|__)(?:visibility|privacy)[\s*_]*+[:：|][\W_]*+{_LEVEL}", re.IGNORECASE
 )
 # The tags of a note that has no frontmatter: `Tags: a, b`, or only `#a #b`.
-_TAG_LINE = re.compile(r"[-*_> ]*+tags[*_ ]*+[:：](.*)|((?:#[\w/-]++\s*+)++)$", re.IGNORECASE)
+_TAG_LINE = re.compile(r"[-*_> ]*+tags[*_ ]*+[:：](.*)|((?>#[\w/-]++\s*+)++)$", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[:=：|]")
 _LABEL = re.compile(r"[#*_ ]*+sensitivity[*_: ]*+", re.IGNORECASE)
 # The keys by which people and other programs say the same.

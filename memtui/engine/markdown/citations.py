@@ -62,7 +62,7 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|$)|^(?:(?!<!--).)*?-->")
 _ADDRESS = re.compile(r"\b[a-z]{2,10}+://[^\s<>`)\]]*+|\bgit@\S++")
 _ROUTE_FOLDER = r"(?<=/)(?:\[{1,2}[\w.-]++\]{1,2}|\([\w-]++\)(?=/))"
 _PATH_WORD = re.compile(
-    rf"(?<![\w@+~$-])[\w@+~$-]*+(?:(?=/|\.[\w./]|\\\w)|(?<=[a-z]file))(?:[\w@+~$./-]++|\\(?=[\w.])|{_ROUTE_FOLDER})*+"
+    rf"(?<![\w@+~$-])[\w@+~$-]*+(?:(?=/|\.[\w./]|\\\w)|(?<=[a-z]file))(?>[\w@+~$./-]++|\\(?=[\w.])|{_ROUTE_FOLDER})*+"
 )
 _ROOT_VARIABLE = re.compile(
     r'\$\{?(?:\w*PROJECT_(?:DIR|ROOT)|(?:REPO_)?ROOT(?:_DIR)?|GITHUB_WORKSPACE)\}?"?/'
@@ -73,7 +73,7 @@ _HTTP_METHOD = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[\s|*]+\
 _EXTENSION = re.compile(r"\.[^\W\d]")
 _LINE_NUMBER = re.compile(r"(?::\d[\d,:–-]*|#L\d[\dL-]*)$")
 # With its spaces escaped as in a shell: `docs/my\ rules.md`.
-_ESCAPED_PATH = re.compile(r"(?<![\w.~/\\-])(?<!\\ )(?:[\w.~/-]++\\ )++[\w./-]*\.\w+")
+_ESCAPED_PATH = re.compile(r"(?<![\w.~/\\-])(?<!\\ )(?>[\w.~/-]++\\ )++[\w./-]*\.\w+")
 _SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
 
 _IDENTIFIER = re.compile(r"(?<![\w$/\\-])\$?([^\W\d]\w++)(?![/\\]|-\w)")
@@ -81,13 +81,13 @@ _IDENTIFIER = re.compile(r"(?<![\w$/\\-])\$?([^\W\d]\w++)(?![/\\]|-\w)")
 _TWO_PARTS = re.compile(r"[_A-Z](?:(?<=[^\W_]_)_*+[^\W_]|(?<=[a-z\d][A-Z])|(?<=[A-Z]{2})[a-z]{2})")
 # Outside backticks, `GitHub` and `macOS` are words.
 _NAME_IN_PROSE = re.compile(r"[^\W_]+(?:_+[^\W_]+)+|[a-z]{2,}(?:[A-Z][a-z\d]+)+")
-_DOTTED_NAME = re.compile(r"(?<![\w./\\@$-])[^\W\d]\w*+(?:\.[^\W\d]\w*+)++(?![/\\-])")
+_DOTTED_NAME = re.compile(r"(?<![\w./\\@$-])[^\W\d]\w*+(?>\.[^\W\d]\w*+)++(?![/\\-])")
 
 _KEY = re.compile(r"^[\s-]*[\w-]+\s*[:=]")
 _PARENTS = re.compile(r"^(?:\.\./)+")
 _BARE_PROGRAM, _SCRIPT, _SUBCOMMAND = map(re.compile, (BARE_PROGRAM, SCRIPT, SUBCOMMAND))
 # The rest of `make lint proto`. A description beside a command stands further off.
-_TARGETS = re.compile(r"(?: [a-z][\w:-]*+(?![^\s;)]))++(?=\s*+(?:$|[#;&|)]|\w+=))")
+_TARGETS = re.compile(r"(?> [a-z][\w:-]*+(?![^\s;)]))++(?=\s*+(?:$|[#;&|)]|\w+=))")
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh")
 
 

@@ -12,7 +12,7 @@ RUNNERS = frozenset(
 )
 RUNNERS |= {"bin/rails", "bin/rake", "./bin/rails", "./bin/rake"}
 _OPTIONS = (
-    r"(?: +(?:(?:-[CFf]|--filter|--prefix|--cwd|--dir|-{0,2}workspace) +\S++|-w +\S++(?= run)|-j +\d++"
+    r"(?> +(?:(?:-[CFf]|--filter|--prefix|--cwd|--dir|-{0,2}workspace) +\S++|-w +\S++(?= run)|-j +\d++"
     r"|--?\w[\w-]*+(?:=[^\s`]*+)?|\w+=\S*+))*+"
 )
 #: A script or target of the project, after the program that runs it and any options.
@@ -38,7 +38,7 @@ _BUILT_IN = (
     "upgrade",
 )
 _STARTERS = (
-    r"(?:\$ )?(?:(?:sudo|env|time|npx|(?:uv|poetry) run|bundle exec|python3? -m|\w+=\S*+) +)*+"
+    r"(?:\$ )?(?>(?:sudo|env|time|npx|(?:uv|poetry) run|bundle exec|python3? -m|\w+=\S*+) +)*+"
 )
 #: Any other program with its subcommands, after whatever only starts it.
 SUBCOMMAND = rf"\s*+{_STARTERS}([a-z][\w-]*+(?: [a-z][\w:-]*+(?![./=(])){{1,2}})"

@@ -28,7 +28,7 @@ _KEYS = {
 }
 # A quote opens a string only where a value starts, so `it's` and `C#` are plain text.
 _STRING_OR_COMMENT = re.compile(
-    r"""(?:^|[\[{,])[ \t]*+(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')|(?<![ \t])([ \t]++#.*)"""
+    r"""(?:^|[\[{,])[ \t]*+(?:"(?>[^"\\]|\\.)*+"|'(?>[^']|'')*+')|(?<![ \t])([ \t]++#.*)"""
 )
 
 

@@ -41,8 +41,8 @@ _TOML_NEARBY = re.compile(
     r"(?i)toml\b|\]\]\W{0,3}(?:table|section|array|block|stanza|target|header|entr(?:y|ies))s?\b"
     r"|\]\] *\n *[\w-]+ = "
 )
-_BARE = r"(?:\\.|[^\s()\\]|\((?:\\.|[^\s()\\]|\([^\s()]*+\))*+\))*+"
-_TITLE = r"""(?:\s++(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\([^()]*+\)))?"""
+_BARE = r"(?>\\.|[^\s()\\]|\((?>\\.|[^\s()\\]|\([^\s()]*+\))*+\))*+"
+_TITLE = r"""(?:\s++(?:"(?>\\.|[^"\\])*+"|'(?>\\.|[^'\\])*+'|\([^()]*+\)))?"""
 # CommonMark allows no bare space in a target, but people and agents write `(my note.md)` and mean a
 # link.
 _SPACED = r"""(?:[^\n()"<>]|\([^\n()]*+\))+?\.(?:md|markdown)(?:#[^\s()]*+)?"""

@@ -12,7 +12,7 @@ from memtui.engine.markdown.keys import plain_key, spellings_of
 #: What someone meant as a key, even where YAML disagrees: `tier:critical`, or a key indented with a
 #: tab.
 MEANT_KEY = re.compile(
-    r"""[ \t]*+["']?([^\W\d][\w.-]*+(?: [\w.-]++){0,2}+)["']?[ \t]*+[:：](?!//)(.*)"""
+    r"""[ \t]*+["']?([^\W\d][\w.-]*+(?> [\w.-]++){0,2}+)["']?[ \t]*+[:：](?!//)(.*)"""
 )
 
 #: Of text that is not valid YAML, no more than this many characters are read.

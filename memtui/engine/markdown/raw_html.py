@@ -4,7 +4,7 @@ import re
 
 # An escape or a code span, which is kept, or else a comment.
 _CODE_OR_COMMENT = re.compile(
-    r"(\\.|(`++)(?:(?:[^`]++|(?!\2(?!`))`++)*+\2)?)|<!--(?:-?>|(?:(?!<!--|-->).)*+-->)", re.S
+    r"(\\.|(`++)(?:(?>[^`]++|(?!\2(?!`))`++)*+\2)?)|<!--(?:-?>|(?>(?!<!--|-->).)*+-->)", re.S
 )
 
 _BLOCK_TAGS = """
@@ -16,7 +16,7 @@ _HTML_BLOCK_TAGS = frozenset(_BLOCK_TAGS.split())
 _HTML_ENDS = {"<?": "?>", "<![CDATA[": "]]>", "<!": ">"}
 _TAG_NAME = re.compile(r"<(/?)([a-zA-Z][a-zA-Z\d-]*+)(?=[ >]|/>|$)")
 _LONE_TAG = re.compile(
-    r"""</?[\w-]++(?: ++[\w:.-]++(?: *+= *+(?:"[^"]*+"|'[^']*+'|[^ "'=<>`]++))?)*+ *+/?>$"""
+    r"""</?[\w-]++(?> ++[\w:.-]++(?: *+= *+(?:"[^"]*+"|'[^']*+'|[^ "'=<>`]++))?)*+ *+/?>$"""
 )
 #: What ends most blocks.
 BLANK_LINE = "\n"

@@ -50,7 +50,7 @@ _SUCCESSOR_KEY = re.compile(
     r"(?:super[sc]eded|replaced|obsoleted|deprecated)[ _-]?by", re.IGNORECASE
 )
 _POINTER = re.compile(
-    rf"(?:{_WORDS}(?:\W++(?:on\b)?|\d++)*+by|\b(?:see|use|in favou?r of|moved to|merged into))\b|→",
+    rf"(?:{_WORDS}(?>\W++(?:on\b)?|\d++)*+by|\b(?:see|use|in favou?r of|moved to|merged into))\b|→",
     re.IGNORECASE,
 )
 _NAME = re.compile(

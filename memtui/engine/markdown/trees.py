@@ -8,9 +8,9 @@ from memtui.engine.markdown.document import Document
 
 _BRANCH = r"[├└┣┗][─━]*|[|`+\\]--+"
 _ENTRY = re.compile(
-    rf"(?P<margin>(?:[\s│┃]|\|(?!--))*+(?:(?:{_BRANCH})\s*+)?)(?:[📁📂📄] ?)?(?P<name>[^\s│#]++)(?P<rest>.*)"
+    rf"(?P<margin>(?>[\s│┃]|\|(?!--))*+(?:(?:{_BRANCH})\s*+)?)(?:[📁📂📄] ?)?(?P<name>[^\s│#]++)(?P<rest>.*)"
 )
-_NAME = re.compile(r"(?=.*\w)[\w@.+()\[\]-]++(?:/[\w@.+()\[\]-]++)*+/?")
+_NAME = re.compile(r"(?=.*\w)[\w@.+()\[\]-]++(?>/[\w@.+()\[\]-]++)*+/?")
 _REMARK = re.compile(r"\s*$|\s+(?:[#(←—–-]|//|<-)|\s\s")
 _ANY_BRANCH = re.compile(rf"^[\s│┃|]*(?:{_BRANCH}) ?[\w.@📁📂📄]", re.MULTILINE)
 _INDENTED_FOLDER = re.compile(r"^( *)[\w.@/-]+/(?: .*)?\n\1 +[\w.@-]+(?:/|\.\w)", re.MULTILINE)

@@ -63,7 +63,7 @@ def sort_values(values: dict[str, Any]) -> list[Value]:
 
 def is_slug(name: str) -> bool:
     """Whether a name is an identifier, such as `retry-with-backoff`, and not a title."""
-    return re.fullmatch(r"[a-z\d.]++(?:[-_][a-z\d.]++)++", name) is not None
+    return re.fullmatch(r"[a-z\d.]++(?>[-_][a-z\d.]++)++", name) is not None
 
 
 def _role(key: str, text: str, *, ours: bool) -> Role:

@@ -23,7 +23,7 @@ _CLOSE = "\x02"
 _MARKED = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}?")
 _WORD = "(?:[^\\W_]|[\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0670])+"
 # Ordinary English words have no other spelling, so a run of them is passed over in one step.
-_PASSED_OVER = f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?|(?:[A-Z]?[a-z\\d]++[\\x20-\\x2f\\n:`]++)++"
+_PASSED_OVER = f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?|(?>[A-Z]?[a-z\\d]++[\\x20-\\x2f\\n:`]++)++"
 _MARKDOWN = re.compile(r"^(?:[#>*+|-]+ |\d+\. |\[[ x]\] )+|\*\*|`+| \|$")
 _LEAD_IN = 24
 _CHUNKS_AT_ONCE = 4

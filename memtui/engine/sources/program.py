@@ -29,7 +29,7 @@ AT_TIMES = "it applies only to some files, or on request"
 Place = tuple[Path, str]
 
 # A string, which stays, or else a comment or a trailing comma.
-_JSON_EXTRAS = r'("(?:[^"\\]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)|,(?=(?:\s|//.*+)*+[\]}])'
+_JSON_EXTRAS = r'("(?>[^"\\]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)|,(?=(?>\s|//.*+)*+[\]}])'
 _INLINE_TAG = r"(?<!\S)#(?!(?:[0-9a-fA-F]{3}){1,2}(?![\w/-]))([^\W\d][\w/-]*)"  # not a colour
 
 

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from memtui.engine.sources.start import Start
 
 _LINK = (
-    r"\[(?P<label>(?:[^\[\]]|\[[^\[\]]*+\]){0,300}+)\]"
-    r"\(mdc:(?P<target>(?:[^()#]|\([^()]*+\)){1,300}+)(?:#(?P<anchor>[^\s()]*+))?\)"
+    r"\[(?P<label>(?>[^\[\]]|\[[^\[\]]*+\]){0,300}+)\]"
+    r"\(mdc:(?P<target>(?>[^()#]|\([^()]*+\)){1,300}+)(?:#(?P<anchor>[^\s()]*+))?\)"
 )
 
 
