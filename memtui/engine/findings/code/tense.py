@@ -84,6 +84,18 @@ _PAST_HEADING = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+# The word as a label, as in "Obsolete: …" or "… (deprecated)". "The deprecated API" is none.
+_RETIRED_LABEL = re.compile(
+    r"""
+    (?:^\W*+(?:status\W++)?|[(\[|—–]|\ -\ |[.;]\ )[\ *_]*+
+        (?:super[sc]eded|deprecated|obsolete|outdated|retired)(?!_[a-z])[\ *_]*+
+        (?:$|[.:,;!()\]|—–]|-\ |\d{4}-|(?:by|on|in|since|as\ of)\b)
+    | (?-i:(?<![`\w])(?:SUPER[SC]EDED|OBSOLETE|OUTDATED)(?![`\w]))
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# What stands before a citation in "The runner was Jest" or "(was: Node 18)".
+_WAS = re.compile(r"\b(?:was|were)[:*_]*\ (?:on\ )?(?:[`*_]*[\w.]*\w\ )?[`*_]*$", re.IGNORECASE)
 _LOSS = re.compile(
     r"""
     \b(?:gone|removed?|deleted?|dropped|renamed?|moved|replace[sd]?|deprecated|retired|obsolete|dead|stale
@@ -130,6 +142,14 @@ class _Surroundings:
     @cached_property
     def is_under_history(self) -> bool:
         return any(_PAST_HEADING.search(above) for above in self._subject)
+
+    @cached_property
+    def is_retired(self) -> bool:
+        """Whether it, or what it stands under, is labelled as no longer in force."""
+        texts = self._subject
+        if self.statement.kind != "code":
+            texts = [self.statement.content, *texts]
+        return any(map(_RETIRED_LABEL.search, texts))
 
     def text_near(self, citation: Citation) -> str:
         """The statement's text near a citation. In code, that is its line."""
@@ -181,10 +201,11 @@ class Tense:
     def tells_of_the_past(self, citation: Citation) -> bool:
         """Whether a citation stands in a record of past work."""
         context = self._around(citation.line)
-        return (
-            context.is_under_history
-            or _PAST.search(context.sentence_at(citation.line, citation.start)) is not None
-        )
+        if context.is_under_history or context.is_retired:
+            return True
+        if _WAS.search(self.document.lines[citation.line], 0, citation.start):
+            return True
+        return _PAST.search(context.sentence_at(citation.line, citation.start)) is not None
 
     def admits_loss(self, citation: Citation) -> bool:
         """Whether its statement may be saying that the thing has gone."""

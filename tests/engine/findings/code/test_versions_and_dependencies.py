@@ -180,6 +180,31 @@ class TestVersions:
         repo.commit({"package.json": manifest % (4, 19)})
         assert reported(project) == []
 
+    @pytest.mark.parametrize(
+        "line",
+        [
+            "- SUPERSEDED: React 18 is the framework.",
+            "- React 18 is the framework. [SUPERSEDED]",
+            "- React 18 is the framework SUPERSEDED",
+            "- **Superseded.** We use React 18.",
+            "- _Obsolete_ - React 18",
+            "- React 18 (deprecated)",
+            "- React 18 (superseded by the next line)",
+            "- ~~React 18~~",
+            "| Stack | State |\n|---|---|\n| React 18 | outdated |",
+            "## The stack (superseded)\n\n- We use React 18.",
+            "The framework was React 18.",
+            "We were on **React 18**.",
+            "- Framework: Vue (was: React 18)",
+        ],
+    )
+    def test_of_a_past_and_a_present_line_only_the_present_is_reported(self, project, repo, line):
+        manifest = package(dependencies={"react": "^%d.0.0"})
+        note = f"# Stack\n\nWe use React 18.\n\n{line}\n"
+        repo.commit({"package.json": manifest % 18, "CLAUDE.md": note})
+        repo.commit({"package.json": manifest % 19})
+        assert [finding.line for finding in project.open().checks.run().findings] == [3]
+
     def test_a_line_written_after_the_change_is_left(self, project, repo):
         repo.commit({".nvmrc": "18\n"})
         repo.commit({".nvmrc": "22\n"})
