@@ -21,12 +21,13 @@ from memtui.cli.console import (
 )
 from memtui.cli.parser import add_yes
 from memtui.engine import UNCHECKED_REASONS, CheckReport, Finding, InvalidInput, Library
-from memtui.engine.base.formatting import counted, short_date, shortened
+from memtui.engine.base.formatting import counted, first_few, short_date, shortened
 
 if TYPE_CHECKING:  # a check that mends nothing has no time to import the journal
     from memtui.engine import Change, Operation, Review
 
 _MAX_SUBJECT = 60
+_MOST_NAMED = 5
 
 
 def define_check(parser: ArgumentParser) -> Handler:
@@ -80,18 +81,22 @@ def check(options: Namespace) -> int:
             operation = _dismiss(library, report, options)
             extra = {"operation": operation and operation.id}
             report = _run(library, options)
+        unread = {}
         if not (options.refs or options.since):
+            unread = engine.unread_files(library.catalog)
             for sentence in engine.outside_sources(library.catalog):
                 notify(f"{sentence} It is in no source, so see `memtui startup`.")
     if options.json:
+        extra["unread"] = [{"path": path, "reason": reason} for path, reason in unread.items()]
         print_json(report.to_json() | extra)
     elif options.format == "github":
         for annotation in annotations_of(report):
             print(annotation)
-        _print_summary(report, advise=not options.fix)
     else:
         _print_findings(report.findings)
+    if not options.json:
         _print_summary(report, advise=not options.fix)
+        _print_unread(unread)
     if report.obstacle:
         notify(report.obstacle)
         return Exit.ERROR
@@ -213,3 +218,9 @@ def _print_summary(report: CheckReport, *, advise: bool) -> None:
         print_aside(
             f"{counted(count, 'citation')} could not be checked: {UNCHECKED_REASONS[reason]}."
         )
+
+
+def _print_unread(unread: dict[str, str]) -> None:
+    for reason in sorted(set(unread.values())):
+        paths = [path for path in unread if unread[path] == reason]
+        print_aside(f"Not checked: {first_few(paths, _MOST_NAMED)} ({reason}).")

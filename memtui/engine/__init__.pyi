@@ -48,6 +48,7 @@ from .findings.finding import (
     Finding as Finding,
     Offer as Offer,
 )
+from .findings.health.source_warnings import unread_files as unread_files
 from .findings.health.status import Status as Status
 from .findings.proposal import (
     REASONS as REASONS,

@@ -94,13 +94,7 @@ def _write(library: Library, file: BinaryIO, report: ExportReport) -> None:
         }
         archive.writestr(_member(MANIFEST), json.dumps(manifest, indent=1))
     report.facts = len(facts)
-    indexed = {memory.path for memory in memories}
-    unread = (
-        (path, message)
-        for path, message in library.catalog.warnings().items()
-        if path not in indexed
-    )
-    report.skipped += [Remark(path, message.removeprefix("skipped: ")) for path, message in unread]
+    report.skipped += [Remark(path, reason) for path, reason in library.catalog.skipped().items()]
 
 
 def _write_memory(

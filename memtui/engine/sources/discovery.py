@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memtui.engine.base import platform
 from memtui.engine.base.formatting import displayable
-from memtui.engine.base.memory import LOADED_BY_AGENTS, SKILLS
+from memtui.engine.base.memory import INSTRUCTIONS, LOADED_BY_AGENTS, SKILLS
 from memtui.engine.base.paths import as_on_disk, is_absolute, join_path, real_path
 from memtui.engine.base.project import Project
 from memtui.engine.config.settings import Settings
@@ -39,6 +39,8 @@ class Listing:
     unreachable: list[str] = field(default_factory=list)
     #: Why each path was passed over.
     skipped: dict[str, str] = field(default_factory=dict)
+    #: The same for links to shared instruction files or skills, which are no cause for a warning.
+    shared: dict[str, str] = field(default_factory=dict)
     #: The other paths that lead to a listed file, each with the path under which it is listed.
     links: dict[str, str] = field(default_factory=dict)
     #: The absolute paths that all this rests on, each with whether something was there.
@@ -76,6 +78,12 @@ def list_without_skills(
         if holder and holder.kind == SKILLS:  # a wider source has found it
             del listing.files[path]
     return listing
+
+
+def shared_instructions(project: Project, sources: list[Source]) -> dict[str, str]:
+    """The links to instruction files that are passed over with no warning, each with the reason."""
+    instructions = [source for source in sources if source.name == INSTRUCTIONS]
+    return _Walker(project, sources).list_all(instructions).shared
 
 
 def _list_some(project: Project, sources: list[Source], paths: set[str]) -> Listing:
@@ -251,8 +259,11 @@ class _Walker:
                 self._skip(source, path, f"{'broken link: ' if is_link else ''}{error.strerror}")
             return
         self.listing.looked_at[absolute] = True
-        if is_link and not self._is_safe_link(absolute):
+        if is_link and not stays_inside(self.project, self.sources, Path(absolute)):
             self._skip(source, path, "links to something other than a Markdown file in the project")
+        elif is_link and not real_path(absolute).lower().endswith(SUFFIXES):
+            # A stranger's link could lead to the user's `.env` or `secrets.txt`.
+            self.listing.skipped[path] = "links to a file whose name does not end in .md"
         elif not stat.S_ISREG(status.st_mode):
             self.listing.skipped[path] = "not a regular file"
         else:
@@ -314,6 +325,8 @@ class _Walker:
         """
         if source.expected or source.name not in LOADED_BY_AGENTS:
             self.listing.skipped[path] = reason
+        else:
+            self.listing.shared[path] = reason
 
     def _leads_to_unread_folder(self, source: Source, below: str, link: os.DirEntry[str]) -> bool:
         """Whether a real folder in the link's place would hold memories, and no source reads them
@@ -326,7 +339,3 @@ class _Walker:
             ):
                 return not locate(self.sources, self.project.relative(f"{target}/{note}"))
         return False
-
-    def _is_safe_link(self, link: str) -> bool:
-        is_markdown = real_path(link).lower().endswith(SUFFIXES)
-        return is_markdown and stays_inside(self.project, self.sources, Path(link))

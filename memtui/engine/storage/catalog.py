@@ -404,6 +404,14 @@ class Catalog:
         """Problems with single files, by path."""
         return dict(self.store.index.execute("SELECT path, message FROM warnings ORDER BY path"))
 
+    def skipped(self) -> dict[str, str]:
+        """The files of the sources that are no memory, each with the reason."""
+        rows = self.plain_rows(
+            "SELECT path, message FROM warnings"
+            " WHERE path NOT IN (SELECT path FROM memories) ORDER BY path"
+        )
+        return {path: message.removeprefix("skipped: ") for path, message in rows}
+
     def plain_rows(self, query: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
         """Rows of the index as tuples, which are quicker where there are thousands."""
         cursor = self.store.index.cursor()

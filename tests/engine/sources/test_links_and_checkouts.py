@@ -6,7 +6,7 @@ import pytest
 
 from memtui.engine import InvalidInput
 from memtui.engine.upkeep import Sources
-from tests.engine.sources.test_sources import adding
+from tests.engine.sources.test_sources import adding, write
 from tests.git import commit_all, git
 
 RULE = "# Kiln\n\nFire the kiln slowly, and let it cool overnight.\n"
@@ -70,6 +70,33 @@ def test_a_links_own_path_names_the_memory_but_does_not_remove_or_move_it(projec
     assert (project.root / "AGENTS.md").read_text() == RULE and (
         project.root / "CLAUDE.md"
     ).is_symlink()
+
+
+@pytest.mark.parametrize("path", ["CLAUDE.md", "web/AGENTS.md", ".claude/rules/a.md"])
+@pytest.mark.parametrize("target", ["rules.txt", "RULES", ".env"])
+def test_a_link_to_a_file_that_is_no_markdown_is_refused_aloud(project, path, target):
+    project.write(target, "Use tabs.\n")
+    link(project, path, project.root / target)
+    reason = "links to a file whose name does not end in .md"
+    library = project.open()
+    assert library.memories() == []
+    assert library.status().warnings == {path: f"skipped: {reason}"}
+    assert f"Not checked: {path} ({reason})." in project.run("check").err
+
+
+def test_the_check_names_every_file_that_it_could_not_read(project, home):
+    project.write("AGENTS.md", "Use tabs.\n")
+    project.write("memory/dated.md", "---\nexpires: soon\n---\nRead, though with a warning.\n")
+    write(home, {"shared.md": "Mine.\n", "rules/a.md": "Mine too.\n"})
+    link(project, "CLAUDE.md", "AGENTS.md")
+    link(project, "GEMINI.md", home / "shared.md")
+    link(project, "memory/shared.md", home / "shared.md")
+    link(project, ".claude/rules", home / "rules")
+    result = project.run("check", "--json")
+    unread = {file["path"] for file in result.json["unread"]}
+    assert (result.code, unread) == (0, {"GEMINI.md", "memory/shared.md", ".claude/rules"})
+    assert "Not checked: memory/shared.md, GEMINI.md (links to" in project.run("check").err
+    assert "Not checked" not in project.run("check", "AGENTS.md").err
 
 
 def test_hard_links_are_one_memory(project):

@@ -11,6 +11,7 @@ from memtui.engine.base.formatting import counted, first_few
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.project import Project
 from memtui.engine.findings.finding import Finding
+from memtui.engine.sources.discovery import shared_instructions
 from memtui.engine.sources.documents import read_document
 from memtui.engine.sources.limits import IndexRules
 from memtui.engine.sources.program import INDEX_FILE
@@ -38,6 +39,13 @@ def source_warnings(catalog: Catalog) -> list[Finding]:
         elif source.index_rules:
             findings += _index_findings(catalog, source, source.index_rules)
     return findings
+
+
+def unread_files(catalog: Catalog) -> dict[str, str]:
+    """The files of the sources that no check can judge, each with the reason."""
+    project = catalog.store.project
+    sources = find_sources(project, catalog.store.settings)
+    return catalog.skipped() | shared_instructions(project, sources)
 
 
 def why_unreachable(project: Project, source: Source) -> str:
