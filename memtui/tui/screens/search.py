@@ -48,9 +48,11 @@ class SearchScreen(BaseScreen):
         app = self.app
         if not app.start.session and app.size.width >= THREE_PANES:
             app.session.selected_folder = app.untouched_session.selected_folder = ""
-        self.browser = browser = Browser()
-        self.box, self.groups = browser.box, browser.groups
-        self.rows, self.pane = browser.rows, browser.pane
+        self.browser = Browser()
+        self.box = self.browser.box
+        self.groups = self.browser.groups
+        self.rows = self.browser.rows
+        self.pane = self.browser.pane
         self._was_here = False
 
     @property
@@ -65,68 +67,54 @@ class SearchScreen(BaseScreen):
         yield self.browser
 
     def hints(self) -> list[Hint]:
-        scope = self.hint("all_projects", "this project" if self.app.session.all_projects else "")
-        if self.is_typing and self.app.session.all_projects:
-            return [
-                Hint("↑↓", "move", ""),
-                self.hint("open", "list"),
-                self.hint("load"),
-                scope,
-                self.hint("projects", "switch"),
-            ]
         if self.is_typing:
-            more = ("load", "context") if self.box.input.value else ("group", "earlier_query")
-            return [
-                Hint("↑↓", "move", ""),
-                self.hint("open", "list"),
-                *map(self.hint, (*more, "palette")),
-                scope,
-            ]
+            return self._typing_hints()
         if self.in_tree:
-            moves = [self.hint("open", "list"), self.hint("mark", "fold"), self.hint("group")]
-            return [*moves, *map(self.hint, ("mark_all", "load", "tier", "tags", "delete", "back"))]
+            return [
+                self.hint("open", "list"),
+                self.hint("mark", "fold"),
+                *self._hints("group", "mark_all", "load", "tier", "tags", "delete", "back"),
+            ]
         if not self.rows.items:
-            return list(map(self.hint, ("query", "save", "back", "quit")))
+            return self._hints("query", "save", "back", "quit")
         if self.app.session.marked:
-            marking = [
+            return [
                 self.hint("mark"),
                 self.hint("mark_all", "all/none"),
                 self.hint("back", "unmark"),
+                *self._hints("load", "tier", "tags", "delete", "edit", "quit"),
             ]
-            return [*marking, *map(self.hint, ("load", "tier", "tags", "delete", "edit", "quit"))]
+        reading = self._hints("view", "load", "extract", "cluster")
         if self.app.session.all_projects:
-            reading = map(self.hint, ("view", "load", "extract", "cluster"))
-            return [
-                *reading,
-                scope,
-                self.hint("projects", "switch"),
-                self.hint("query"),
-                self.hint("quit"),
-            ]
+            return [*reading, *self._project_hints(), *self._hints("query", "quit")]
         return [
-            *map(
-                self.hint,
-                (
-                    "view",
-                    "load",
-                    "extract",
-                    "cluster",
-                    "links",
-                    "filter",
-                    "query",
-                    "outline",
-                    "mark",
-                ),
-            ),
+            *reading,
+            *self._hints("links", "filter", "query", "outline", "mark"),
             self.hint("next_page", pair="previous_page"),
-            *map(self.hint, ("rows", "related", "edit", "delete", "all_projects", "quit")),
+            *self._hints("rows", "related", "edit", "delete", "all_projects", "quit"),
         ]
 
+    def _typing_hints(self) -> list[Hint]:
+        moving = [Hint("↑↓", "move", ""), self.hint("open", "list")]
+        if self.app.session.all_projects:
+            return [*moving, self.hint("load"), *self._project_hints()]
+        if self.box.input.value:
+            return moving + self._hints("load", "context", "palette", "all_projects")
+        return moving + self._hints("group", "earlier_query", "palette", "all_projects")
+
+    def _project_hints(self) -> list[Hint]:
+        """The ways out of a search of all projects."""
+        return [self.hint("all_projects", "this project"), self.hint("projects", "switch")]
+
+    def _hints(self, *actions: str) -> list[Hint]:
+        return [self.hint(action) for action in actions]
+
     async def arrive(self) -> None:
-        was_here, self._was_here = self._was_here, True
-        if was_here:
+        if self._was_here:
             await self.reload()
-        elif self.app.start.session:
+            return
+        self._was_here = True
+        if self.app.start.session:
             await SessionActions(self).resume(self.app.session)
         else:
             self.set_focus(self.box.input)
@@ -149,7 +137,9 @@ class SearchScreen(BaseScreen):
         """Widen the search to all projects, or narrow it to the open one. The query stays."""
         session = self.app.session
         session.all_projects = wanted
-        session.page, session.selected, session.view = 1, None, "list"
+        session.page = 1
+        session.selected = None
+        session.view = "list"
         if session.selected_folder:
             session.selected_folder = ""
         self.browser.pinned = False
@@ -198,12 +188,11 @@ class SearchScreen(BaseScreen):
 
     def chosen_folder(self) -> str:
         session = self.app.session
-        acts_on_folder = (
-            self.in_tree
-            and session.grouping == "folder"
-            and not (session.marked or session.all_projects)
-        )
-        return (session.selected_folder or "") if acts_on_folder else ""
+        if not self.in_tree or session.grouping != "folder":
+            return ""
+        if session.marked or session.all_projects:
+            return ""
+        return session.selected_folder or ""
 
     def line_of(self, hit: Hit) -> int:
         is_shown = self.pane.display and self.pane.memory == hit.memory
@@ -271,7 +260,8 @@ class SearchScreen(BaseScreen):
 
     async def _turn_to(self, page: int, index: int = 0) -> None:
         if self.browser.results and 1 <= page <= self.browser.results.pages:
-            self.app.session.page, self.browser.pinned = page, True
+            self.app.session.page = page
+            self.browser.pinned = True
             await self.browser.search(index=index)
 
     @blocking_action
@@ -371,7 +361,8 @@ class SearchScreen(BaseScreen):
         chosen: str | None = name or await self.app.ask(picker)
         if chosen:
             if chosen != session.grouping:
-                session.grouping, session.selected_folder = chosen, ""
+                session.grouping = chosen
+                session.selected_folder = ""
                 session.folded, session.unfolded = [], []
             await self._enter_tree()
 
@@ -400,17 +391,23 @@ class SearchScreen(BaseScreen):
         if self.in_tree:
             self.groups.fold(bool(self.groups.selected and self.groups.selected.is_open))
             return
-        key, session = (await self.current()).memory.id, self.app.session
-        others = [other for other in session.marked if other != key]
-        session.marked = others if key in session.marked else [*others, key]
+        key = (await self.current()).memory.id
+        session = self.app.session
+        if key in session.marked:
+            session.marked = [other for other in session.marked if other != key]
+        else:
+            session.marked = [*session.marked, key]
         self._show_marks()
         self._step(1)
 
     @blocking_action
     async def action_mark_all(self) -> None:
-        ids, session = await self._all_results(), self.app.session
-        already = set(session.marked).issuperset(ids)
-        session.marked = [] if already else list(dict.fromkeys([*session.marked, *ids]))
+        ids = await self._all_results()
+        session = self.app.session
+        if set(session.marked).issuperset(ids):
+            session.marked = []
+        else:
+            session.marked = list(dict.fromkeys([*session.marked, *ids]))
         await self.browser.search(keep_selection=True)
 
     def _show_marks(self) -> None:
@@ -418,9 +415,7 @@ class SearchScreen(BaseScreen):
         self.app.save_session()
 
     async def _all_results(self) -> list[int]:
-        """The results of every page, without instruction files, which are only picked one
-        by one.
-        """
+        """The results of every page, without instruction files, which are picked one by one."""
         await self.browser.settle()
         request = self.browser.request
 
