@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.formatting import first_few
 from memtui.engine.base.memory import Memory
-from memtui.engine.base.progress import stage
+from memtui.engine.base.progress import counting, stage
 from memtui.engine.editing.editor import Editor
 from memtui.engine.findings import replacements
 from memtui.engine.findings.actions import change_of, last_copies
@@ -96,7 +96,8 @@ class Cleanup:
         """
         if check:
             self.checks.run(self._worth_checking())
-        survey = self.survey(self.catalog.memories(among))
+        ids = sorted(self.catalog.ids()) if among is None else list(among)
+        survey = self.survey(self.catalog.memories(counting(ids, len(ids))))
         findings = [*self._line_findings(survey), *self._repeats(survey)]
         for finder in _FINDERS:
             if lookalikes or finder is not similar:

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import closing
+from itertools import islice
 from sys import intern
 from typing import Any, NamedTuple, TypeVar
 
@@ -34,6 +35,8 @@ from memtui.engine.storage.tables.usage import (
 _MAX_ID = 2**62
 _REMEMBERED = 16
 _WITH_DETAILS = "memories JOIN details USING (id)"
+_MEMORY_ROWS = f"SELECT id, path, folder, hash, source, is_foreign, metadata FROM {_WITH_DETAILS}"
+_BATCH = 500
 
 T = TypeVar("T")
 
@@ -158,17 +161,17 @@ class Catalog:
 
     def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
         """These memories in this order, leaving out any that are gone; or all, by id."""
-        query = f"SELECT id, path, folder, hash, source, is_foreign, metadata FROM {_WITH_DETAILS}"
         usage = self.usage()
-        rows: Iterable[tuple[Any, ...]]
-        if ids is None:
-            rows = self.plain_rows(query + " ORDER BY id")
-        else:
-            possible = (key for key in ids if 0 < key < _MAX_ID)
-            rows = (
-                row for key in possible for row in self.plain_rows(query + " WHERE id = ?", (key,))
-            )
+        rows = self.plain_rows(f"{_MEMORY_ROWS} ORDER BY id") if ids is None else self._rows_of(ids)
         return [_memory(row, usage.get(row[0], UNUSED)) for row in rows]
+
+    def _rows_of(self, ids: Iterable[int]) -> Iterator[tuple[Any, ...]]:
+        """Read these memories' rows a batch at a time. No query is open while an id is taken."""
+        possible = (key for key in ids if 0 < key < _MAX_ID)
+        while batch := list(islice(possible, _BATCH)):
+            query = f"{_MEMORY_ROWS} WHERE id IN ({','.join('?' * len(batch))})"
+            rows = {row[0]: row for row in self.plain_rows(query, batch)}
+            yield from (rows[key] for key in batch if key in rows)
 
     def get(self, ref: Ref, *, follow_links: bool = True) -> Memory:
         """The memory with an id, or a path: from the root, from the current folder, or absolute.

@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from memtui.engine import Conflict, InvalidInput, Offer, Review
+from memtui.engine.base.progress import Watcher, watched_by
 from memtui.engine.findings.finding import by_memory
 
 NO_GAP = "No significant gaps identified at session start"
@@ -396,3 +397,26 @@ class TestReview:
         )
         project.run("undo")
         assert project.files() == before
+
+
+def test_a_proposal_can_be_stopped_before_it_has_read_the_memories(project):
+    """Esc acts only where progress is reported, and a large store takes seconds to read."""
+
+    class StopAtFirstStep(Watcher):
+        def progressed(self):
+            if self.stage and self.stage.steps:
+                raise InterruptedError(self.stage.steps)
+
+    for name in ("kiln", "glaze", "wheel"):
+        project.write(f"memory/{name}.md", f"Clean the {name}.\n")
+    library = project.open()
+    with watched_by(StopAtFirstStep()), pytest.raises(InterruptedError) as stopped:
+        library.cleanup.propose(check=False)
+    assert stopped.value.args == ((0, 3),)
+
+
+def test_many_memories_come_in_the_order_asked_for(project):
+    for name in ("kiln", "glaze", "wheel"):
+        project.write(f"memory/{name}.md", f"Clean the {name}.\n")
+    memories = project.open().catalog.memories([3, 99, 1, 3, 2] * 250)
+    assert [memory.id for memory in memories] == [3, 1, 3, 2] * 250
