@@ -2,7 +2,7 @@
 
 import pytest
 
-from memtui.demo import scratch_project
+from memtui.demo import scratch_project, write_demo
 from memtui.engine import recovery_copies
 from tests.support import Project
 from tests.system import require_git
@@ -51,6 +51,22 @@ def test_memories_link_to_each_other(shop):
     best = shop.run("search", "idempotent webhooks", "--json").json["results"][0]
     shown = shop.run("show", best["id"], "--json").json
     assert (len(shown["links"]), len(shown["backlinks"])) == (2, 2)
+
+
+def test_the_users_own_notes_stay_out_of_it(project, home):
+    for folder in (".config/memtui/notes", "wiki"):
+        (home / folder).mkdir(parents=True)
+        (home / folder / "tabs.md").write_text("I indent with tabs.\n")
+    (home / ".config/memtui/config.yaml").write_text("sources: [~/wiki]\n")
+    write_demo(project.root)
+
+    assert [memory.path for memory in project.open().memories() if "tabs" in memory.path] == []
+    assert project.run("show", 22, "--json").json["title"] == "Make payment webhooks idempotent"
+
+
+def test_no_sample_can_join_the_users_notes(shop, home):
+    assert "No source reads" in shop.run("promote", 12, "--user", "--yes").err
+    assert list(home.glob(".config/memtui/notes/*")) == []
 
 
 def test_without_git_the_memories_are_still_there(clock, monkeypatch):

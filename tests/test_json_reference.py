@@ -152,6 +152,7 @@ def test_every_key_that_is_printed_is_in_its_commands_section(project, monkeypat
     require_git()  # for the demo's history, and an audit
     write_demo(project.root)
     write_demo(project.root.parent / "other")
+    (project.root / "memtui.yaml").unlink()  # it keeps `promote --user` from the user's notes
     monkeypatch.chdir(project.root)
     with project.open() as library:
         library.sessions.save(Session(query="webhook"))
