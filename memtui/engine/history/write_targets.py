@@ -84,4 +84,6 @@ def observe_inside(
 
 
 def _outside(path: str) -> InvalidInput:
-    return InvalidInput(f"{path} is outside the memory sources, so it was not written.")
+    return InvalidInput(
+        f"{path} is outside the memory sources, so it was not written. See `memtui sources`."
+    )

@@ -309,9 +309,7 @@ class Sources:
     def _unused(self, path: str, status: SourceStatus, note: str) -> StoreEntry | None:
         if self.project.absolute(path) in self.project.root.parents:
             return None
-        sources = stores_in_project(self.project).get(path) or sources_of(
-            self.project, _literal(path)
-        )
+        sources = self._automatic().get(path) or sources_of(self.project, _literal(path))
         if is_in_worktree(self.project, sources[-1]):
             return None
         count = len(list_files(self.project, sources).files)
@@ -355,10 +353,14 @@ class Sources:
             if entry.startswith(EXCLUSION)
         }
 
+    def _automatic(self) -> dict[str, list[Source]]:
+        """The stores that are read unless they are turned off, by path."""
+        for_all = user_notes(self.project)
+        return stores_in_project(self.project) | {for_all.base: [for_all]}
+
     def _turned_off(self) -> list[str]:
         excluded = self._excluded()
-        paths = [*stores_in_project(self.project), user_notes(self.project).base]
-        return [path for path in paths if path in excluded]
+        return [path for path in self._automatic() if path in excluded]
 
     def _count_as_offered(self, paths: list[str]) -> None:
         self.library.journal.records.add_strings(_OFFERED, paths)

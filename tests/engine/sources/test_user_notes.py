@@ -197,3 +197,16 @@ def test_a_project_is_still_empty_with_them_and_can_do_without(project, notes):
     assert len(project.open().memories()) == 1
     assert project.run("sources", "add", notes).code == 0
     assert project.open().get(str(notes / "tabs.md")).is_user_note
+
+
+def test_they_come_back_under_the_name_that_turned_them_off(project, notes):
+    project.write("memory/vans.md", "Vans hold 40 totes.\n")
+    assert project.run("promote", "memory/vans.md", "--user", "--yes").code == 0
+    assert project.run("sources", "remove", "user-notes").code == 0
+    assert "See `memtui sources`" in project.run("undo").err
+    listed = {entry["name"]: entry for entry in project.run("sources", "--json").json["sources"]}
+    assert (listed["user-notes"]["status"], listed["user-notes"]["memories"]) == ("available", 2)
+
+    assert project.run("sources", "add", "user-notes").code == 0
+    assert project.run("undo").code == 0
+    assert (project.root / "memory/vans.md").exists()
