@@ -131,7 +131,7 @@ class BackgroundEvents:
         status = self.app.store_status
         if status.lacks_findings(library):
             return status.outdated  # too few would be counted, and the check's end counts again
-        return sum(len(row.findings) for row in self.app.proposals.current(library).rows())
+        return self.app.proposals.current(library).count()
 
     async def _look_for_unloaded(self) -> None:
         await asyncio.sleep(_COUNT_DELAY / 2)

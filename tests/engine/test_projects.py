@@ -74,6 +74,13 @@ def test_the_list_says_what_waits_for_review(make):
     assert "4 memories · 1 to clean up" in shop.run("projects").out
 
 
+def test_the_list_counts_findings_as_the_cleanup_tab_does(make):
+    copies = dict.fromkeys(("again", "once-more"), NOTES["shop"]["retries"])
+    shop = make("shop", NOTES["shop"] | copies)
+    (row,) = shop.open().cleanup.propose().rows()
+    assert listed(shop)["shop"]["cleanup"] == len(row.findings) == 2
+
+
 def test_projects_with_one_name_are_told_apart(make):
     first, _second = make("work/api", NOTES["shop"]), make("play/api", NOTES["blog"])
     assert listed(first).keys() == {"work/api", "play/api"}

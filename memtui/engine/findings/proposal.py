@@ -57,6 +57,10 @@ class Proposal:
         # Age says too little to fill a list that has other things to say.
         return gather_rows(self.select(reasons), self.reaches, fold_stale=len(reasons) > 1)
 
+    def count(self) -> int:
+        """How many findings the rows hold."""
+        return sum(len(row.findings) for row in self.rows())
+
     def removable_in_bulk(self, chosen: Iterable[str] = ()) -> list[Finding]:
         """One finding for each memory that may go without a look at it."""
         sure = [finding for finding in self.select(chosen) if finding.is_sure_of("remove")]

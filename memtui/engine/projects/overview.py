@@ -32,7 +32,7 @@ class ProjectSummary:
     name: str
     state: ProjectState
     memories: int = 0
-    #: Cleanup's proposals, and the changes that others made. None where they were not counted.
+    #: Cleanup's findings, and the changes that others made. None where they were not counted.
     cleanup: int | None = None
     changes: int | None = None
     is_current: bool = False
@@ -112,12 +112,12 @@ def count_waiting(summary: ProjectSummary) -> None:
             summary.memories = library.index.count()
             summary.changes = library.changes.count()
             if summary.memories <= _COUNT_UP_TO:
-                summary.cleanup = _count_cleanup_rows(library)
+                summary.cleanup = _count_findings(library)
 
 
-def _count_cleanup_rows(library: Library) -> int:
+def _count_findings(library: Library) -> int:
     def count() -> int:
-        return len(library.cleanup.propose(check=False).rows())
+        return library.cleanup.propose(check=False).count()
 
     drifted = len(library.checks.drifted())
     # Proposals depend on the day too, since memories expire.
