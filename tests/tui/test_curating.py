@@ -132,6 +132,15 @@ async def test_triggers_are_added_tried_removed_and_cleared(demo):
 
 
 @app_test
+async def test_the_agents_view_opens_on_the_prompt_that_was_tried(demo):
+    async with running(demo) as user:
+        await user.press("f4", "tab")
+        await user.type("webhook retries", "enter", "A")
+        await user.sees("What an agent would be given", "Make payment webhooks idempotent")
+        assert user.app.screen.input.value == "webhook retries"
+
+
+@app_test
 async def test_checkpoints_are_made_compared_and_restored(project):
     kept, edited, deleted = (
         project.write(f"specs/{name}/memory/{name}.md", f"# {name}\n\nv1\n") for name in "xyz"

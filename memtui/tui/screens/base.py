@@ -299,7 +299,11 @@ class BaseScreen(Screen[None]):
     async def action_agent_view(self, prompt: str = "") -> None:
         from memtui.tui.dialogs.agent_view import AgentView
 
-        await self.app.ask(AgentView(prompt or self.app.session.query))
+        await self.app.ask(AgentView(prompt or self.prompt_to_try()))
+
+    def prompt_to_try(self) -> str:
+        """The prompt that the agent's view opens on."""
+        return self.app.session.query
 
     @blocking_action
     async def action_theme(self, name: str = "") -> None:

@@ -76,6 +76,9 @@ class TriggersScreen(ListScreen[PhraseReport]):
         ]
         return [*looking, *pruning, self.hint("mark_all"), self.hint("clear")]
 
+    def prompt_to_try(self) -> str:
+        return self.prompt.value or super().prompt_to_try()
+
     def fetch(self, library: Library, typed: str) -> Sequence[PhraseReport]:
         reports = report_phrases(library, typed)
         self._flags = Counter(report.flag for report in reports)
