@@ -199,6 +199,44 @@ def test_only_the_platform_differs_by_system_and_no_path_gets_a_backslash():
     ] == []
 
 
+def texts_of(module):
+    """Its string literals. An f-string is one text, without its fields."""
+    for node in nodes_of(module):
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(part.value for part in node.values if isinstance(part, ast.Constant))
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+
+
+def possessive_groups(pattern):
+    """The groups of a regular expression that a possessive quantifier follows."""
+    escape_or_set = r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]"
+    possessive = r"(?:[*+?]|\{[\d,]+\})\+"
+    opened = []
+    for token in re.finditer(rf"{escape_or_set}|\(|\)({possessive})?", pattern):
+        if token[0] == "(":
+            opened.append(token.start())
+        elif token[0].startswith(")") and opened:
+            start = opened.pop()
+            if token[1]:
+                yield pattern[start : token.end()]
+
+
+def test_a_group_that_repeats_possessively_is_atomic():
+    """`(?:…)*+` and `(?>…)*+` mean the same, but Python before 3.11.5 gets the first one wrong.
+
+    Debian 12 has 3.11.2, where `(?:ab?c)*+` matches all of "aca".
+    """
+    groups = [
+        (module, group)
+        for module in MODULES
+        for text in texts_of(module)
+        for group in possessive_groups(text)
+    ]
+    assert groups
+    assert [(module, group) for module, group in groups if not group.startswith("(?>")] == []
+
+
 def test_the_engine_names_no_mcp_tool():
     tools = json.loads((Path(__file__).parent / "agents/mcp/tools.json").read_text())
     engine = (module for module in MODULES if within(module, "memtui.engine"))

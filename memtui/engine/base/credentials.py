@@ -8,7 +8,7 @@ from memtui.engine.base.assigned_secrets import assigned_secrets, secrets_in_col
 
 MASK = "[masked]"
 #: Raise it when the shapes change, so that remembered scans are repeated.
-SHAPES_VERSION = 5
+SHAPES_VERSION = 6
 
 
 class _Shape(NamedTuple):

@@ -19,7 +19,7 @@ from memtui.engine.storage.store import Store
 from memtui.engine.storage.tables import dates
 
 #: Raise it when the parser gives another result for the same file; every index is then rebuilt.
-READER_VERSION = 11
+READER_VERSION = 12
 #: Added to the stamp of a file that had only just changed when it was read, so that the next
 #: refresh reads it again.
 RACY = ":racy"

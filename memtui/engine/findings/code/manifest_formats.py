@@ -179,7 +179,7 @@ def _setuptools(text: str) -> Iterator[Declaration]:
     if python := re.search(r"""python_requires\s*=\s*["']?([^"'\n]+)""", text):
         yield Declaration("toolchain", "python", python[1])
     for items in re.findall(
-        r"""(?:install_requires|tests_require)\s*=\s*\[((?:"[^"]*"|'[^']*'|[^]"'])*+)""", text
+        r"""(?:install_requires|tests_require)\s*=\s*\[((?>"[^"]*"|'[^']*'|[^]"'])*+)""", text
     ):
         yield from _python_requirements(re.findall(_QUOTED, items))
     for block in re.findall(r"(?m)^install_requires *=((?:\n[ \t]+.*)+)", text):

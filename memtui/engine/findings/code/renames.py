@@ -28,7 +28,7 @@ _MAX_NEIGHBOURS = 10
 _MAX_COMPARED = 1_000_000
 #: The comments that a file opens with, in the usual syntaxes.
 _OPENING_COMMENTS = re.compile(
-    rb'(?:\s*+(?:/\*.*?\*/|<!--.*?-->|""".*?"""|<\?php|(?://|#[\s#!]|--|;|%)[^\n]*+))*+', re.DOTALL
+    rb'(?>\s*+(?:/\*.*?\*/|<!--.*?-->|""".*?"""|<\?php|(?://|#[\s#!]|--|;|%)[^\n]*+))*+', re.DOTALL
 )
 _LEGAL_WORDS = re.compile(rb"copyright|licen[cs]e", re.IGNORECASE)
 

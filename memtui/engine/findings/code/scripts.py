@@ -10,8 +10,8 @@ from memtui.engine.markdown.commands import script_of
 Runner = Literal["npm", "deno", "composer", "make", "just", "task"]
 
 _SAME_AS = {"pnpm": "npm", "yarn": "npm", "bun": "npm", "rails": "rake"}
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_JSON_KEYS = r'"((?:[^"\\]|\\.)*+)"\s*+:|' + _STRING
+_STRING = r'"(?>[^"\\]|\\.)*+"'
+_JSON_KEYS = r'"((?>[^"\\]|\\.)*+)"\s*+:|' + _STRING
 
 
 class _BuildFile(NamedTuple):
@@ -24,7 +24,7 @@ class _BuildFile(NamedTuple):
 
 
 def _json_object(keys: str) -> str:
-    return rf'"(?:{keys})"\s*:\s*\{{((?:{_STRING}|[^"{{}}]|\{{(?:{_STRING}|[^"{{}}])*+\}})*+)'
+    return rf'"(?:{keys})"\s*:\s*\{{((?>{_STRING}|[^"{{}}]|\{{(?>{_STRING}|[^"{{}}])*+\}})*+)'
 
 
 _BUILD_FILES = (

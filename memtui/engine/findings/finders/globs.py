@@ -15,7 +15,7 @@ from memtui.engine.markdown.statements import CODE_SPAN
 from memtui.engine.sources.globs import Glob
 
 _CHOICE = r"\{[\w./-]+(?:,[\w./-]+)+\}"
-_PATTERN = re.compile(rf"(?<![\w/.$<>{{}}~-])(?:[\w@./*-]|{_CHOICE})++(?![<{{$\\])")
+_PATTERN = re.compile(rf"(?<![\w/.$<>{{}}~-])(?>[\w@./*-]|{_CHOICE})++(?![<{{$\\])")
 _FOLDER_CHOICE = re.compile(rf"{_CHOICE}(?=.*/)")
 _SCOPE_KEYS = re.compile(r"(?:applyTo|globs?|paths|fileMatchPattern)\s*:")
 _MAX_LENGTH = 200
