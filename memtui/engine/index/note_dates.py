@@ -6,7 +6,8 @@ Git is asked about the others too, because a note that was committed lately is n
 import os
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 from posixpath import basename
@@ -14,8 +15,9 @@ from typing import NamedTuple
 
 from memtui.engine.base.clock import moment_at
 from memtui.engine.base.errors import UnreadableFile
-from memtui.engine.base.paths import join_path, real_path
+from memtui.engine.base.paths import is_absolute, join_path, real_path
 from memtui.engine.base.progress import stage
+from memtui.engine.base.workers import in_thread
 from memtui.engine.git.contents import is_blob
 from memtui.engine.git.file_dates import DateReader, FileDates
 from memtui.engine.git.repository import Repository, find_repository
@@ -37,8 +39,30 @@ _MANY_FILES, _CLOSE_SECONDS = 5, 2
 _UNTRACKED = FileDates("", None, None)
 
 
+class EarlyDates(NamedTuple):
+    """What git is asked about the project's own repository while the notes are indexed."""
+
+    repository: Repository
+    commit: str
+    #: By git's path.
+    found: Future[dict[str, FileDates]]
+
+
+def ask_early(store: Store, paths: Iterable[str]) -> EarlyDates | None:
+    """Start to read the dates of these stored paths. `update_dates` reads any that this misses."""
+    root = store.project.root
+    repository = find_repository(root)
+    commit = repository.head().commit if repository else ""
+    if not (repository and commit):
+        return None
+    prefix = f"{repository.relative(root)}/".removeprefix("./")
+    inside = {prefix + path for path in paths if not is_absolute(path)}
+    reader = DateReader(repository, commit, time.monotonic() + GIT_SECONDS)
+    return EarlyDates(repository, commit, in_thread(lambda: reader.read(reader.blobs(inside))))
+
+
 @stage("Reading dates from git")
-def update_dates(store: Store, deadline: float | None) -> None:
+def update_dates(store: Store, deadline: float | None, early: EarlyDates | None = None) -> None:
     """Date the memories that are due, or whose repository has changed.
 
     The caller holds the store's lock. What git has not answered by `deadline` is left for later.
@@ -57,7 +81,7 @@ def update_dates(store: Store, deadline: float | None) -> None:
         expected = new_states.get(checkout.place)
         if expected and expected.fingerprint != checkout.state.fingerprint:
             continue  # it has changed just now, and only some of its notes are here
-        found, state = checkout.look_up(before, deadline)
+        found, state = checkout.look_up(before, deadline, early)
         folders = checkout.folders.union(before.folders if expected else ())
         new_states[checkout.place] = state._replace(folders=sorted(folders))
         rows += found
@@ -125,7 +149,7 @@ class _Checkout:
         self.folders: set[str] = set()
 
     def look_up(
-        self, before: PlaceState, deadline: float | None
+        self, before: PlaceState, deadline: float | None, early: EarlyDates | None
     ) -> tuple[list[DateRow], PlaceState]:
         """The rows that are due or have changed, and the state that they are true for."""
         if self.repository is None:
@@ -143,6 +167,8 @@ class _Checkout:
         head = ""
         try:
             head = head_commit(self.repository) or ""
+            if early and early.repository == self.repository:
+                since, known = early.commit, early.found.result()
             reader = DateReader(self.repository, head, min(limit, deadline or limit))
             return self._rows(self._ask(reader, since, known) if head else {}), self.state._replace(
                 commit=head

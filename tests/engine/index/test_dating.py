@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import threading
 import time
 from datetime import datetime
 
 import pytest
 
 from memtui.engine.git import runner
-from memtui.engine.index import note_dates as dating
+from memtui.engine.index import indexer, note_dates as dating
 from memtui.engine.upkeep.by_day import timeline
 from tests.agents.harness import hook
 from tests.git import git
@@ -281,6 +282,37 @@ def test_without_git_all_else_works_and_dates_come_with_it(kiln, monkeypatch, tm
         patch.setenv("PATH", str(tmp_path))
         assert dates(kiln)[0] == "file"
     assert dates(kiln)[0] == "git"
+
+
+def test_a_command_has_git_read_the_dates_once_and_while_it_indexes(kiln, calls, monkeypatch):
+    asked = threading.Event()
+    read, parse = dating.DateReader.read, indexer.parse_memory
+
+    def reading(*arguments):
+        asked.set()
+        return read(*arguments)
+
+    def parsing(*arguments):
+        assert asked.wait(30)
+        return parse(*arguments)
+
+    monkeypatch.setattr(dating.DateReader, "read", reading)
+    monkeypatch.setattr(indexer, "parse_memory", parsing)
+    assert kiln.run("show", KILN, "--json").json["date_from"] == "git"
+    assert dates(kiln) == ("git", "2024-01-05", "2024-03-01")
+    assert sum(" log " in line for line, _ in calls) == 1
+
+
+def test_a_commit_during_a_first_index_counts(kiln, monkeypatch):
+    def committing(*arguments):
+        commit(kiln, "2024-06-01", {KILN: TEXT + "Open it slowly.\n"})
+        return parse(*arguments)
+
+    parse = indexer.parse_memory
+    with monkeypatch.context() as patch:
+        patch.setattr(indexer, "parse_memory", committing)
+        assert kiln.run("index", "--no-embed").code == 0
+    assert dates(kiln) == ("git", "2024-01-05", "2024-06-01")
 
 
 def test_a_damaged_repository_is_asked_once(kiln, calls):
