@@ -7,6 +7,7 @@ from functools import cache
 from memtui.engine.base.clock import DAY
 from memtui.engine.base.formatting import counted, short_date
 from memtui.engine.base.memory import Memory
+from memtui.engine.base.progress import counting
 from memtui.engine.findings.finding import Finding, Offer
 from memtui.engine.findings.survey import Survey
 
@@ -21,7 +22,7 @@ def find(survey: Survey) -> Iterator[Finding]:
     def describe(days: int, loads: int) -> str:
         return f"{counted(days, 'day')} old, {counted(loads, 'load')} since {since}"
 
-    for memory in survey.notes.values():
+    for memory in counting(survey.notes.values(), len(survey.notes)):
         age = survey.age(memory)
         if age <= survey.settings.stale_days or memory.protected or _is_in_use(survey, memory):
             continue
