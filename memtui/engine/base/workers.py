@@ -28,6 +28,19 @@ def in_thread(function: Callable[..., T], *arguments: Any) -> "Future[T]":
     return future
 
 
+def batches_of(sizes: dict[T, int], batch_bytes: int) -> list[dict[T, int]]:
+    """Things of these sizes in their order, cut into parts of about so many bytes."""
+    batches: list[dict[T, int]] = []
+    total = batch_bytes
+    for thing, size in sizes.items():
+        if total >= batch_bytes:
+            batches.append({})
+            total = 0
+        batches[-1][thing] = size
+        total += size
+    return batches
+
+
 def worker_count(*, spare: int = 0) -> int:
     """How many workers are of use, if so many cores are left to the caller."""
     cores = os.cpu_count() or 1

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memtui.engine.base.paths import expand_home
-from memtui.engine.base.workers import in_thread
+from memtui.engine.base.workers import batches_of, in_thread
 from memtui.engine.git.repository import Repository
 from memtui.engine.git.runner import TIME_LIMIT, GitError, join_nul, run_git, split_nul
 
@@ -117,19 +117,6 @@ def read_blobs(repository: Repository, sizes: dict[str, int]) -> Iterator[tuple[
         yield from _contents_in(output)
         output = following.result()
     yield from _contents_in(output)
-
-
-def batches_of(sizes: dict[str, int], batch_bytes: int) -> list[dict[str, int]]:
-    """The blobs in their order, cut into parts of about so many bytes."""
-    batches: list[dict[str, int]] = []
-    total = batch_bytes
-    for blob, size in sizes.items():
-        if total >= batch_bytes:
-            batches.append({})
-            total = 0
-        batches[-1][blob] = size
-        total += size
-    return batches
 
 
 def _read_batch(repository: Repository, batch: Iterable[str]) -> bytes:

@@ -45,7 +45,7 @@ class ParsePool:
     @contextmanager
     def parsing(self, files: Mapping[str, "FoundFile"]) -> Iterator[None]:
         """Parse these during the block, if that is worth it. They must be taken in sorted order."""
-        size = sum(int(file.stamp.partition(":")[0]) for file in files.values())
+        size = sum(file.size for file in files.values())
         with closing(self._workers):
             if self._workers.count and size >= FEWEST_BYTES:
                 self._waiting = ((path, files[path].mtime) for path in sorted(files))

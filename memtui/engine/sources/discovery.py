@@ -29,6 +29,10 @@ class FoundFile(NamedTuple):
     ctime: float
     is_link: bool
 
+    @property
+    def size(self) -> int:
+        return size_in(self.stamp)
+
 
 @dataclass
 class Listing:
@@ -49,6 +53,12 @@ class Listing:
 
 def stamp_of(status: os.stat_result, source_name: str) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{source_name}"
+
+
+def size_in(stamp: str) -> int:
+    """The size of the file that has a stamp. An empty stamp gives 0."""
+    size = stamp.partition(":")[0]
+    return int(size) if size.isdecimal() else 0
 
 
 def list_files(

@@ -1,16 +1,17 @@
 """Check the memories whose cached result is out of date, and cache the new ones."""
 
+import gc
 import hashlib
 import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtui.engine.base.progress import advance
-from memtui.engine.base.workers import Workers, in_thread, worker_count
+from memtui.engine.base.workers import Workers, batches_of, in_thread, worker_count
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.cache import to_row
 from memtui.engine.findings.code.difference import CodeDifference, Footing, staged_rows
@@ -22,6 +23,7 @@ from memtui.engine.git.contents import exclude_files
 from memtui.engine.git.log import Commit, read_log, read_staged
 from memtui.engine.git.repository import Repository, find_repository
 from memtui.engine.git.runner import GitError, head_commit
+from memtui.engine.sources.discovery import size_in
 from memtui.engine.storage.catalog import Catalog
 from memtui.engine.storage.database import transaction
 from memtui.engine.storage.tables import first_seen, problems as tables
@@ -32,12 +34,16 @@ if TYPE_CHECKING:
     from memtui.engine.findings.code.note import Note
 
 #: Raise it when the same notes and code give other problems, or other answers for the memo.
-RULES_VERSION = 13
+RULES_VERSION = 14
 PROGRESS_SECONDS = 0.2
 _STEPS = 100
+#: So much text is judged at a time. Parsed, it takes fifteen times the memory.
+BATCH_BYTES = 16_000_000
 
 #: Told how many steps are done and how many there are. Raising from it stops the check.
 Progress = Callable[[int, int], None]
+#: Told how far the work is, from 0 to 1.
+_Tick = Callable[[float], None]
 #: By the id of the memory.
 _Rows = dict[int, tables.Checked]
 
@@ -76,11 +82,8 @@ class Run:
             for key, row in holding.items()
             if (row.lines_hold or not lines) and row.stamp == self._stamp(key)
         }
-        due = sorted(ids - current)
-        if due:
-            notes = self._check(due, progress)
-            self._add_verdicts(notes)
-            self._save(notes)
+        if due := ids - current:
+            self._check_in_batches(due, _ticker(progress))
 
     def check_as_staged(
         self, ids: set[int], commit: "NextCommit", progress: Progress | None
@@ -100,7 +103,7 @@ class Run:
             due.update(self._unloaded)
         due = (due & ids) - commit.untracked.keys()
         absent = dict.fromkeys(commit.untracked.values())
-        return self._check(sorted(due), progress, absent | texts) if due else []
+        return self._check(sorted(due), _ticker(progress), absent | texts) if due else []
 
     def _catch_up(self) -> _Rows:
         """Move the cache to the present state of things, and give the rows that still hold."""
@@ -160,11 +163,20 @@ class Run:
             [head] = read_log(self.repository, [self.head], "--max-count=1")
             first_seen.confirm(self.store, outside_git, head.time)
 
+    def _check_in_batches(self, ids: set[int], tick: _Tick) -> None:
+        sizes = {file.id: size_in(file.stamp) for file in self.catalog.files() if file.id in ids}
+        batches = batches_of(sizes, BATCH_BYTES)
+
+        def report(number: int, part: float) -> None:
+            tick((number + part) / len(batches))
+
+        for number, batch in enumerate(batches):
+            if number:
+                gc.collect()  # the notes of the last batch refer to each other
+            self._save(self._with_verdicts(self._check(list(batch), partial(report, number))))
+
     def _check(
-        self,
-        ids: list[int],
-        progress: Progress | None,
-        staged: Mapping[str, bytes | None] | None = None,
+        self, ids: list[int], tick: _Tick, staged: Mapping[str, bytes | None] | None = None
     ) -> "list[Note]":
         """Give these memories with their findings: with `staged`, those for the next commit."""
         # A check that finds all in its cache is spared these imports.
@@ -174,7 +186,6 @@ class Run:
         from memtui.engine.findings.code.reader import NoteReader
 
         reader = NoteReader(self.catalog, staged or {}, self.disk)
-        tick = _ticker(progress)
         memo = Memo(self.store, self.repository, self._setting) if self.repository else None
         # Git writes its log meanwhile.
         coming = memo.history(self.head, self.staged) if memo and self.head else None
@@ -204,12 +215,13 @@ class Run:
             note.findings.sort(key=lambda finding: finding.line)
         return notes
 
-    def _add_verdicts(self, notes: "list[Note]") -> None:
+    def _with_verdicts(self, notes: "list[Note]") -> "list[Note]":
         from memtui.engine.findings.finders import audit
 
         for note in notes:
             note.findings += audit.find(note, self._false_verdicts)
             note.findings.sort(key=lambda finding: finding.line)
+        return notes
 
     def _save(self, notes: "list[Note]") -> None:
         with transaction(self.store.index):
@@ -279,11 +291,8 @@ def _last_change(path: Path) -> float:
     return os.path.getmtime(path) if os.path.exists(path) else 0.0
 
 
-def _ticker(progress: Progress | None) -> Callable[[float], None]:
-    """Passes on how far the work is, from 0 to 1, a few times a second.
-
-    A quick check says nothing.
-    """
+def _ticker(progress: Progress | None) -> _Tick:
+    """Passes on how far the work is, a few times a second. A quick check says nothing."""
     last = time.monotonic()
     furthest = 0.0
 

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
 from memtui.engine.base.paths import decoded_names
-from memtui.engine.base.workers import Workers
+from memtui.engine.base.workers import Workers, batches_of
 from memtui.engine.findings.code.memo import Memo, version_key
 from memtui.engine.findings.code.paths import NOT_OUR_CODE
-from memtui.engine.git.contents import batches_of, blob_sizes
+from memtui.engine.git.contents import blob_sizes
 from memtui.engine.git.history import GitHistory
 from memtui.engine.git.log import Commit, PathChange
 from memtui.engine.git.runner import join_nul

@@ -165,6 +165,33 @@ def report(project, *, first=False, **options):
         return summary, [(one.to_json(), one.offers) for one in result.findings]
 
 
+def test_a_check_in_batches_equals_one_of_all_notes_at_once(repo, monkeypatch):
+    history = History(repo, seed=1)
+    for _ in range(15):
+        history.step()
+    at_once = report(repo.project, first=True)
+    monkeypatch.setattr("memtui.engine.findings.code.running.BATCH_BYTES", 1)
+    assert len({finding["path"] for finding, _ in at_once[1]}) > 1
+    assert report(repo.project) == at_once
+
+
+def test_a_check_that_is_stopped_keeps_its_finished_batches(repo, monkeypatch):
+    repo.commit({"src/cart.py": code("cart"), **dict.fromkeys(NOTES[:3], "See `src/cart.py`.")})
+    repo.commit(remove=["src/cart.py"])
+    monkeypatch.setattr("memtui.engine.findings.code.running.BATCH_BYTES", 1)
+    monkeypatch.setattr("memtui.engine.findings.code.running.PROGRESS_SECONDS", 0)
+
+    def stop_in_the_last_batch(done, total):
+        if done > 0.7 * total:
+            raise KeyboardInterrupt
+
+    checks = repo.project.open().checks
+    with pytest.raises(KeyboardInterrupt):
+        checks.run(progress=stop_in_the_last_batch)
+    assert len(checks.findings()) == 2
+    assert len(checks.run().findings) == 3
+
+
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 11])
 def test_a_later_check_equals_a_first_one(repo, seed, monkeypatch):
     monkeypatch.setattr("memtui.engine.git.history._FEW_COMMITS", seed)  # the log is kept, too
