@@ -89,6 +89,8 @@ class Background:
         self._work_waiting = threading.Event()
         self._rebuild_wanted = threading.Event()
         self._indexed = threading.Event()
+        #: Held while changed files are indexed.
+        self._refreshing = threading.Lock()
         self._last_report = (0.0, "")
         self._urgent_calls = 0
         self._pause_ends = 0.0
@@ -194,13 +196,13 @@ class Background:
                 self._may_download = self._may_download_at_all
             if paths is None or time.monotonic() - last_sweep > patience:
                 started = time.monotonic()
-                changed = library.refresh(progress=self._indexing).changed
+                changed = self._refresh(library, None)
                 last_sweep = time.monotonic()
                 durations.append(last_sweep - started)
                 patience = 0 if changed else min(durations) * _SWEEP_PATIENCE
                 patience = max(patience, _MIN_SWEEP_SECONDS)
             elif paths:
-                library.refresh(paths, self._indexing)
+                self._refresh(library, paths)
             else:
                 library.index.follow_commits()  # before a call has to ask git
             for notice in library.store.take_notices():
@@ -214,12 +216,17 @@ class Background:
                 self._work_waiting.set()
                 self._indexed.set()
 
+    def _refresh(self, library: Library, paths: list[str] | None) -> bool:
+        with self._refreshing:
+            return library.refresh(paths, self._indexing).changed
+
     def _check(self, library: Library) -> None:
         seen = checked = None
         while not self._stop.wait(_SETTLE_SECONDS):
             earlier = seen
             is_ready = self._indexed.is_set() and library.index.count()
-            seen = library.checks.inputs() if is_ready else None
+            with self._refreshing:  # a check of half of a pull would have to be made again
+                seen = library.checks.inputs() if is_ready else None
             if seen == earlier and seen != checked:
                 checked, before = seen, library.checks.version
                 with self.giving_way(library):

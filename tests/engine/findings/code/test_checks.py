@@ -3,6 +3,7 @@
 import json
 import queue
 import subprocess
+import threading
 from unittest import mock
 
 import pytest
@@ -177,4 +178,36 @@ def test_the_background_checks_and_follows_the_code(drifted, monkeypatch):
                     pass
             drifted.commit({"src/app.py": "back"})
     finally:
+        background.stop(10)
+
+
+def test_the_background_starts_no_check_while_it_indexes(drifted, monkeypatch):
+    monkeypatch.setattr("memtui.engine.background._SETTLE_SECONDS", 0.02)
+    events, go_on = queue.Queue(), threading.Event()
+
+    def listen(activity):
+        events.put(activity.kind)
+        if activity.kind == "indexing":
+            go_on.wait(60)
+
+    def wait_for(kind):
+        while events.get(timeout=60) != kind:
+            pass
+
+    drifted.project.open()
+    background = Background(
+        lambda: Library.open(drifted.root, refresh=False), listen, download=False
+    )
+    background.start()
+    try:
+        wait_for("checked")
+        drifted.project.write("memory/new.md", "See `src/app.py`.\n")
+        wait_for("indexing")
+        with pytest.raises(queue.Empty):
+            while events.get(timeout=1) not in ("checked", "confirmed"):
+                pass
+        go_on.set()
+        wait_for("checked")
+    finally:
+        go_on.set()
         background.stop(10)
