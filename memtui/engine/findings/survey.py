@@ -68,6 +68,10 @@ class Survey:
         return {key for key in self.catalog.labelled("is", "superseded") if key in self.notes}
 
     @cached_property
+    def resolver(self) -> Resolver:
+        return Links(self.catalog).resolver()
+
+    @cached_property
     def agent_use(self) -> dict[int, AgentUse]:
         return read_agent_use(self.store.state)
 
@@ -103,7 +107,7 @@ class Survey:
         """How many of the other memories link to this one."""
         if memory.id not in self._named_in_links:
             return 0
-        sources = Links(self.catalog).backlinks(memory.id, self._resolver)
+        sources = Links(self.catalog).backlinks(memory.id, self.resolver)
         return sum(source in self.memories for source in sources)
 
     @cached_property
@@ -113,10 +117,6 @@ class Survey:
     @cached_property
     def _named_in_links(self) -> set[int]:
         return Links(self.catalog).named_in_links()
-
-    @cached_property
-    def _resolver(self) -> Resolver:
-        return Links(self.catalog).resolver()
 
 
 def removal(memory: Memory) -> tuple[Offer, ...]:

@@ -13,7 +13,8 @@ def has_substance(line: str) -> bool:
     return bool(text.strip("-=*_>|: ")) and not re.match(r"#{1,6}\s", text)
 
 
-@lru_cache(maxsize=4096)  # most lines are template
+# Many lines are template, and the app compares all notes again after each change.
+@lru_cache(maxsize=2**16)
 def line_key(line: str) -> int:
     """A hash under which a template line is the same in every file, whatever its numbers."""
     data = _DIGITS.sub("0", line.strip()).encode(errors="replace")

@@ -7,6 +7,7 @@ from memtui.engine.base.errors import UnreadableFile
 from memtui.engine.base.memory import Memory
 from memtui.engine.base.words import fold
 from memtui.engine.index.links.graph import Links
+from memtui.engine.index.links.resolver import Resolver
 from memtui.engine.markdown.link_labels import whole_name_key
 from memtui.engine.markdown.supersession import replacement_notice
 from memtui.engine.sources.documents import read_document
@@ -29,7 +30,9 @@ class Supersession(NamedTuple):
         return f"says it is replaced by `{name}`" if name else "says it is replaced"
 
 
-def supersession_of(catalog: Catalog, memory: Memory) -> Supersession | None:
+def supersession_of(
+    catalog: Catalog, memory: Memory, resolver: Resolver | None = None
+) -> Supersession | None:
     try:
         document = read_document(catalog.read_text(memory))
     except UnreadableFile:
@@ -37,7 +40,7 @@ def supersession_of(catalog: Catalog, memory: Memory) -> Supersession | None:
     notice = replacement_notice(document)
     if notice is None:
         return None
-    resolver = Links(catalog).resolver()
+    resolver = resolver or Links(catalog).resolver()
     for name in notice.successors:
         found = resolver.resolve_target(name, memory.path, wiki=True).id or _numbered(catalog, name)
         if found and found != memory.id:

@@ -10,7 +10,7 @@ from memtui.engine.findings.survey import Survey
 def find(survey: Survey) -> Iterator[Finding]:
     for memory_id in sorted(survey.superseded):
         memory = survey.notes[memory_id]
-        notice = supersession_of(survey.catalog, memory)
+        notice = supersession_of(survey.catalog, memory, survey.resolver)
         if notice is None:
             continue
         memories = [memory]
