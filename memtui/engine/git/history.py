@@ -184,9 +184,8 @@ class GitHistory:
 
     def commit_at(self, time: float) -> Commit | None:
         """What HEAD's own line of commits had come to at this time."""
-        commits, earliest = self._mainline
-        position = bisect_left(earliest, -time)
-        return commits[position] if position < len(commits) else None
+        position = bisect_left(self._earliest_times, -time)
+        return self.mainline[position] if position < len(self.mainline) else None
 
     def is_cut_at(self, commit: Commit | None) -> bool:
         """Whether this is the edge of a shallow clone, or with None, whether there is one."""
@@ -201,12 +200,17 @@ class GitHistory:
         return _by_name(paths)
 
     @cached_property
-    def _mainline(self) -> tuple[list[Commit], list[float]]:
+    def mainline(self) -> list[Commit]:
+        """HEAD's own line of commits, the newest first."""
         commits = [self.head]
         while commits[-1].parents:
             commits.append(commits[-1].parents[0])
-        # Clocks can run backwards.
-        return commits, list(accumulate((-commit.time for commit in commits), max))
+        return commits
+
+    @cached_property
+    def _earliest_times(self) -> list[float]:
+        """The earliest time along `mainline` so far, negated. Clocks can run backwards."""
+        return list(accumulate((-commit.time for commit in self.mainline), max))
 
 
 def _read_since(

@@ -57,6 +57,11 @@ class Written(NamedTuple):
     #: Why it may be older than the history shows.
     doubt: UncheckedReason | None = None
 
+    @property
+    def may_be_older(self) -> bool:
+        """Whether it may speak of the code at any time since `not_before`."""
+        return self.not_before < math.inf
+
     def states(self, losses: Iterable[Commit] = ()) -> list[Commit]:
         """The states of the code that it may speak of. It held if the code had the thing in one.
 
@@ -66,7 +71,7 @@ class Written(NamedTuple):
         if self.commit is None:
             return []
         states = [self.commit, self.reworded] if self.reworded else [self.commit]
-        if self.not_before == math.inf:
+        if not self.may_be_older:
             return states
         for loss in sorted(set(losses), key=lambda loss: -loss.order):
             if loss.id and loss.time > self.not_before and loss.order <= self.commit.order:

@@ -153,6 +153,30 @@ def _has_word(data: bytes, word: bytes) -> bool:
     return next(_places(data, word), None) is not None
 
 
+def had_in(
+    vocabulary: Vocabulary, states: dict[Name, set[Commit]], tick: Callable[[float], object]
+) -> set[tuple[Name, Commit]]:
+    """Each name with those of its states of the code in which it was the project's own.
+
+    The vocabulary must have these states.
+    """
+    history = vocabulary.history
+    by_word = _by_word(set(states))
+    asked: dict[str, list[tuple[Name, Commit, str]]] = {}
+    for path, words in sorted(vocabulary.paths_with(by_word, tick).items()):
+        names = (name for word in words for name in by_word[word] if is_inside(path, name.package))
+        for name in names if vocabulary.has_past(path) else ():
+            for state in states[name]:
+                if blob := history.blob(path, state):
+                    asked.setdefault(blob, []).append((name, state, path))
+    found = set()
+    for blob, data in each_content(history.repository, asked, MAX_PAST_FILE):
+        for name, state, path in asked[blob]:
+            if (name, state) not in found and name.belongs_to(path, searched_text(path, data)):
+                found.add((name, state))
+    return found
+
+
 def past_holders(
     vocabulary: Vocabulary, names: set[Name], commits: set[Commit], tick: Callable[[float], object]
 ) -> dict[Name, list[PathChange]]:

@@ -1,6 +1,5 @@
 """What has become of a cited file or folder."""
 
-import math
 import posixpath
 import re
 from collections.abc import Iterator
@@ -226,7 +225,7 @@ class Paths:
             )
         for path in filter(self.has_ever_had, meant):
             yield from self.grounds_of_move(path, citation)
-        if written.not_before < math.inf:
+        if written.may_be_older:
             # Each removal in such a folder is a time at which it may have held.
             folders = filter(self.history.ever_below, (*meant, *self.ending_with(ending)))
             yield from map(grounds.below, folders)

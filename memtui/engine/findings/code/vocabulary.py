@@ -6,12 +6,12 @@ it has read.
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 
 from memtui.engine.base.paths import decoded_names
 from memtui.engine.base.workers import Workers, batches_of
-from memtui.engine.findings.code.memo import Memo, version_key
+from memtui.engine.findings.code.memo import FileVersion, Memo, version_key
 from memtui.engine.findings.code.paths import NOT_OUR_CODE
 from memtui.engine.git.contents import blob_sizes
 from memtui.engine.git.history import GitHistory
@@ -45,11 +45,12 @@ class Vocabulary:
         self.history = history
         self.workers = workers
         self.has_past = cache(_has_past)
-        #: The versions that have been read, and the commits whose replaced versions all have.
+        #: The versions that are read or being read, the commits whose replaced versions all are,
+        #: and after "at" the commits whose own versions all are.
         self._covered: set[str] = set()
         #: For each path, its names with spaces around them.
         self._names: dict[str, bytes] = {}
-        #: What is being read, and what that will cover.
+        #: What is being read, and what that adds to `_covered`.
         self._tasks: list[Callable[[], dict[str, bytes]]] = []
         self._covering: list[str] = []
         for page in memo.pages(_KIND):
@@ -57,13 +58,30 @@ class Vocabulary:
 
     def start_present(self) -> None:
         """Start to read the files as they are now."""
-        paths: dict[str, list[str]] = {}
-        for path, blob in self.history.files.items():
-            if version_key(path, blob) not in self._covered and not NO_CODE.search(path):
-                paths.setdefault(blob, []).append(path)
-        available = blob_sizes(self.history.repository, paths)
-        self._covering += [version_key(path, blob) for blob in available for path in paths[blob]]
-        self._start({blob: n for blob, n in available.items() if n <= MAX_PRESENT_FILE}, paths)
+        paths = self._unread(
+            one for one in self.history.files.items() if not NO_CODE.search(one[0])
+        )
+        sizes, _ = self._sizes(paths, MAX_PRESENT_FILE)
+        self._start_versions(sizes, paths)
+
+    def start_states(self, states: set[Commit]) -> set[Commit]:
+        """Start to read the files as these commits had them, and give those with one left unread.
+
+        This follows `start_present`.
+        """
+        new = [state for state in states if state.id and f"at {state.id}" not in self._covered]
+        if not new:
+            return set()
+        mainline = (self.history.now, *self.history.mainline)
+        uncovered = [commit for commit in mainline if commit.id not in self._covered]
+        versions = {state: self._versions_at(state, uncovered) for state in new}
+        paths = self._unread(sorted(set().union(*versions.values())))
+        sizes, unread = self._sizes(paths, MAX_PAST_FILE)
+        unread |= _take_excess(sizes, reversed(list(sizes)))
+        self._start_versions(sizes, paths)
+        gaps = {state for state in new if any(blob in unread for _, blob in versions[state])}
+        self._cover(f"at {state.id}" for state in new if state not in gaps)
+        return gaps
 
     def start_past(self, commits: set[Commit]) -> set[Commit]:
         """Start to read the versions that these replaced, and give those with one left unread."""
@@ -72,23 +90,18 @@ class Vocabulary:
         replaced: dict[str, list[PathChange]] = {}
         # Git stores a version as its difference from a newer one, so this order is the quickest.
         for one in sorted(changes, key=lambda change: (change.path, -change.commit.order)):
-            if self.has_past(one.path) and version_key(one.path, one.old) not in self._covered:
+            is_code = self.has_past(one.path) and not one.is_submodule
+            if is_code and version_key(one.path, one.old) not in self._covered:
                 replaced.setdefault(one.old, []).append(one)
-        available = blob_sizes(self.history.repository, replaced)
-        sizes = {blob: size for blob, size in available.items() if size <= MAX_PAST_FILE}
-        excess = sum(sizes.values()) - _MAX_PAST
-        unread = replaced.keys() - available.keys()
-        for blob in sorted(sizes, key=lambda blob: replaced[blob][0].commit.order):
-            if excess <= 0:
-                break
-            excess -= sizes.pop(blob)
-            unread.add(blob)
+        sizes, unread = self._sizes(replaced, MAX_PAST_FILE)
+        oldest_first = sorted(sizes, key=lambda blob: replaced[blob][0].commit.order)
+        unread |= _take_excess(sizes, oldest_first)
         gaps = {change.commit for blob in unread for change in replaced[blob]}
-        self._covering += [commit.id for commit in new if commit.id and commit not in gaps]
+        self._cover(commit.id for commit in new if commit.id and commit not in gaps)
         # A commit with a gap is tried again at every check, but only for what it lacks.
         for blob in sizes:
             in_gaps = (change for change in replaced[blob] if change.commit in gaps)
-            self._covering += [version_key(change.path, blob) for change in in_gaps]
+            self._cover(version_key(change.path, blob) for change in in_gaps)
         self._start(sizes, {blob: sorted({one.path for one in replaced[blob]}) for blob in sizes})
         return gaps
 
@@ -109,6 +122,41 @@ class Vocabulary:
             if its_own:
                 found[path] = {word.decode() for word in its_own}
         return found
+
+    def _versions_at(self, state: Commit, uncovered: list[Commit]) -> set[FileVersion]:
+        """Those of a state's versions that may be unread, given such commits of HEAD's own line."""
+        history = self.history
+        between = [commit for commit in uncovered if not commit.leads_to(state)]
+        commit: Commit | None = state
+        while commit and not commit.leads_to(history.now):  # it is on a branch that was merged
+            between.append(commit)
+            commit = commit.parents[0] if commit.parents else None
+        paths = {path for commit in between for path in history.paths_changed_by(commit)}
+        changes = (history.latest(path, state) for path in filter(self.has_past, paths))
+        return {(one.path, one.new) for one in changes if one and one.new and not one.is_submodule}
+
+    def _unread(self, versions: Iterable[FileVersion]) -> dict[str, list[str]]:
+        """The paths of those that are not covered, by their content."""
+        paths: dict[str, list[str]] = {}
+        for path, blob in versions:
+            if version_key(path, blob) not in self._covered:
+                paths.setdefault(blob, []).append(path)
+        return paths
+
+    def _sizes(self, blobs: Collection[str], largest: int) -> tuple[dict[str, int], set[str]]:
+        """The sizes of those that are not too large, and the ones that the clone lacks."""
+        available = blob_sizes(self.history.repository, blobs)
+        sizes = {blob: size for blob, size in available.items() if size <= largest}
+        return sizes, set(blobs) - available.keys()
+
+    def _start_versions(self, sizes: dict[str, int], paths: Mapping[str, list[str]]) -> None:
+        self._cover(version_key(path, blob) for blob in sizes for path in paths[blob])
+        self._start(sizes, paths)
+
+    def _cover(self, keys: Iterable[str]) -> None:
+        new = list(keys)
+        self._covering += new
+        self._covered.update(new)
 
     def _start(self, sizes: dict[str, int], paths: Mapping[str, list[str]]) -> None:
         batches = batches_of(sizes, _TASK_BYTES)
@@ -145,6 +193,18 @@ class Vocabulary:
         self._covered.update(json.loads(header))
         for path, names in zip(map(decoded_names, fields[0::2]), fields[1::2], strict=True):
             self._names[path] = self._names.get(path, b"") + names
+
+
+def _take_excess(sizes: dict[str, int], order: Iterable[str]) -> set[str]:
+    """Take blobs out of `sizes`, in this order, until the rest may be read at once."""
+    excess = sum(sizes.values()) - _MAX_PAST
+    taken = set()
+    for blob in order:
+        if excess <= 0:
+            break
+        excess -= sizes.pop(blob)
+        taken.add(blob)
+    return taken
 
 
 def _has_past(path: str) -> bool:

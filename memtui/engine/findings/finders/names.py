@@ -1,6 +1,7 @@
 """Names that the code no longer has."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.codebase import Codebase, Suspect
@@ -8,6 +9,7 @@ from memtui.engine.findings.code.names import (
     Name,
     Past,
     commits_since,
+    had_in,
     keepers,
     past_holders,
     searched_text,
@@ -21,9 +23,16 @@ from memtui.engine.git.words import words_in
 from memtui.engine.markdown.citations import Citation
 from memtui.engine.storage.tables.check_grounds import HeldGrounds
 
+#: More states of the code than these hold most of its past, which is quicker to read in one pass.
+_FEW_STATES = 40
+
 
 class NameSearch:
-    """A finder in three steps. Between them, workers read the code and other finders run."""
+    """A finder in three steps. Between them, workers read the code and other finders run.
+
+    Most missing names were never the project's own, and the code of their time shows that. Only
+    for the others is every later version read.
+    """
 
     def __init__(self, notes: list[Note], code: Codebase) -> None:
         self.code = code
@@ -33,8 +42,6 @@ class NameSearch:
         }
         self._missing: dict[tuple[Note, Citation], Name] = {}
         self._suspects: list[Suspect] = []
-        self._commits: set[Commit] = set()
-        self._gaps: set[Commit] = set()
         if self._readings:
             code.vocabulary.start_present()
 
@@ -49,23 +56,27 @@ class NameSearch:
             note.grounds.update(_ground(name, kept_by.get(name)) for name in names)
             if lacking := [name for name in names if name not in kept_by]:
                 self._missing[note, citation] = lacking[0]
-        if self._missing:
-            self._suspects = code.date(self._missing)
-            self._commits = commits_since(code.history, [one.written for one in self._suspects])
-            self._gaps = code.vocabulary.start_past(self._commits)
+        self._suspects = code.date(self._missing)
+        is_most_of_the_past = len(_states_of(self._suspects)) > _FEW_STATES
+        if suspects := self._suspects if is_most_of_the_past else self._once_held:
+            code.vocabulary.start_past(_commits_since(suspects, code))
 
     def findings(self) -> Iterator[Finding]:
         code = self.code
         for note, citation in self._readings:
             if (note, citation) not in self._missing:
                 note.confirmed.append(citation)
-        if not self._missing:
+        suspects = self._once_held
+        if not suspects:
             return
-        names = set(self._missing.values())
-        holders = past_holders(code.vocabulary, names, self._commits, code.progress)
-        past = Past(code.history, holders, self._gaps)
+        commits = _commits_since(suspects, code)
+        gaps = code.vocabulary.start_past(commits)
+        names = {self._missing[note, citation] for note, citation, _ in suspects}
+        past = Past(
+            code.history, past_holders(code.vocabulary, names, commits, code.progress), gaps
+        )
         substitutes = NameSubstitutes(code.paths.renames)
-        for suspect in self._suspects:
+        for suspect in suspects:
             note, citation, written = suspect
             name = self._missing[note, citation]
             removal = past.removal(name, written)
@@ -81,6 +92,35 @@ class NameSearch:
                 commit=removal.commit,
                 replacement=substitutes.of(name.word, past.losses(name, written), note),
             )
+
+    @cached_property
+    def _once_held(self) -> list[Suspect]:
+        """The suspects whose names the code may have had when they were written."""
+        if not self._suspects:
+            return []
+        incomplete = self.code.vocabulary.start_states(_states_of(self._suspects))
+        states: dict[Name, set[Commit]] = {}
+        for note, citation, written in self._suspects:
+            if not written.may_be_older:
+                states.setdefault(self._missing[note, citation], set()).update(written.states())
+        had = had_in(self.code.vocabulary, states, self.code.progress)
+        held = []
+        for suspect in self._suspects:
+            note, citation, written = suspect
+            name = self._missing[note, citation]
+            if written.may_be_older or any((name, state) in had for state in written.states()):
+                held.append(suspect)
+            elif not incomplete.isdisjoint(written.states()):
+                self.code.doubt(suspect)
+        return held
+
+
+def _states_of(suspects: list[Suspect]) -> set[Commit]:
+    return {state for suspect in suspects for state in suspect.written.states()}
+
+
+def _commits_since(suspects: list[Suspect], code: Codebase) -> set[Commit]:
+    return commits_since(code.history, [suspect.written for suspect in suspects])
 
 
 def shaken_by(edit: FileEdit, held: HeldGrounds) -> Iterator[str]:

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 
 from memtui.engine.findings.code import grounds
 from memtui.engine.findings.code.codebase import Codebase, Suspect
@@ -60,10 +61,10 @@ def find(notes: list[Note], code: Codebase) -> Iterator[Finding]:
     def is_command_line(path: str) -> bool:
         return posixpath.dirname(path) in present.folders and _is_own_source(path)
 
-    wanted = {plain_command(citation.text) for _, citation in missing}
+    suspects = _once_registered(code.date(missing), code, is_command_line)
+    wanted = {plain_command(suspect.citation.text) for suspect in suspects}
     defined = Definitions(code, wanted, is_command_line, registered_in)
-    lost = [(note, one) for note, one in missing if defined.losses(plain_command(one.text))]
-    for suspect in code.date(lost):
+    for suspect in suspects:
         if finding := _judge(suspect, defined):
             yield finding
 
@@ -129,6 +130,32 @@ class _Present:
 
 def _quoted_in(_path: str, data: bytes) -> set[str]:
     return {name.decode() for name in _QUOTED.findall(data)}
+
+
+def _once_registered(
+    suspects: list[Suspect], code: Codebase, is_command_line: Callable[[str], bool]
+) -> list[Suspect]:
+    """Those that may have been registered when they were written.
+
+    Most are another program's, and this spares reading every version of the source for them.
+    """
+    history = code.history
+    sources = list(filter(is_command_line, history.paths)) if suspects else []
+    versions = {
+        state: [(path, blob) for path in sources if (blob := history.blob(path, state))]
+        for state in {state for suspect in suspects for state in suspect.written.states()}
+    }
+    parsed = code.memo.parsed(registered_in, chain.from_iterable(versions.values()))
+    registered = {
+        state: {name for file in files for name in parsed.get(file, ())}
+        for state, files in versions.items()
+    }
+    return [
+        Suspect(note, citation, written)
+        for note, citation, written in suspects
+        if written.may_be_older
+        or any(plain_command(citation.text) in registered[state] for state in written.states())
+    ]
 
 
 def _judge(suspect: Suspect, defined: Definitions) -> Finding | None:

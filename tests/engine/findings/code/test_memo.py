@@ -9,7 +9,7 @@ import pytest
 from memtui.engine.base.workers import Workers
 from memtui.engine.findings.code import vocabulary
 from memtui.engine.findings.code.memo import Memo
-from memtui.engine.git import history, words
+from memtui.engine.git import contents, history, words
 from memtui.engine.git.repository import find_repository
 from memtui.engine.storage.tables import git_cache
 from tests.engine.findings.code.repository import DAY, code, found
@@ -48,6 +48,62 @@ def test_a_later_check_reads_only_the_new_commits_and_versions(shop, monkeypatch
     new = shop.commit({"src/ship.py": "ship_now = 1\n", "memory/tax.md": "Call `add_tax()`.\n"})
     assert found(shop.project) == []
     assert (commits, texts) == ([new], [b"ship_now = 1\n"])
+
+
+@pytest.mark.parametrize(
+    ("cited", "finding"),
+    [
+        ("read_csv", None),
+        ("load_cart", "symbol"),
+        ("shop --dry-run", None),
+        ("shop --keep-going", "command"),
+    ],
+)
+def test_later_versions_are_read_only_for_what_the_code_once_had(repo, monkeypatch, cited, finding):
+    sync = 'parser.add_argument("--verbose")\n'
+    first = f'def load_cart(): pass\n{sync}parser.add_argument("--keep-going")\n'
+    repo.commit({"shop/__main__.py": first, "memory/cart.md": f"Use `{cited}`.\n"})
+    for number in range(3):
+        repo.commit({"shop/__main__.py": f"{sync}# Draft {number}\n"})
+    outputs = []
+    read = contents._read_batch
+    monkeypatch.setattr(
+        contents, "_read_batch", lambda *call: outputs.append(read(*call)) or outputs[-1]
+    )
+    assert [kind for kind, _, _ in found(repo.project)] == ([finding] if finding else [])
+    assert any(b"Draft 1" in output for output in outputs) == bool(finding)
+
+
+@pytest.mark.parametrize("few_states", [0, 40])
+def test_a_name_that_only_a_merged_branch_had_is_found(repo, monkeypatch, few_states):
+    monkeypatch.setattr("memtui.engine.findings.finders.names._FEW_STATES", few_states)
+    repo.commit({"src/cart.py": code("cart")})
+    repo.git("checkout", "-b", "side")
+    repo.commit({"src/cart.py": "def load_cart(): pass\n"})
+    repo.commit({"memory/cart.md": NOTE})
+    removal = repo.commit({"src/cart.py": code("cart")})
+    repo.git("checkout", "main")
+    repo.commit({"src/tax.py": code("tax")})
+    repo.git("merge", "--no-edit", "side")
+    [finding] = repo.project.open().checks.run().findings
+    assert (finding.cited, finding.commit) == ("load_cart", removal)
+
+
+def test_a_name_that_moved_to_another_file_is_blamed_on_its_last_removal(shop):
+    shop.commit({"src/post.py": "load_cart()\n"})
+    shop.commit({"src/cart.py": code("cart")})
+    removal = shop.commit({"src/post.py": code("post")})
+    [finding] = shop.project.open().checks.run().findings
+    assert (finding.cited, finding.commit) == ("load_cart", removal)
+
+
+def test_a_submodule_that_moves_on_leaves_no_name_unchecked(repo):
+    repo.project.write("memory/csv.md", "Use `read_csv`.\n")
+    repo.git("add", "-A")
+    for digit in "12":
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{digit * 40},lib")
+        repo.git("commit", "-m", "Move the submodule on")
+    assert repo.project.open().checks.run().unchecked == {}
 
 
 def test_a_name_that_a_kept_version_had_is_found_when_it_goes(shop):
