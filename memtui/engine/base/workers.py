@@ -1,5 +1,6 @@
 """Make calls on the other cores, while the caller goes on with something else."""
 
+import atexit
 import gc
 import os
 import signal
@@ -79,7 +80,7 @@ class Workers:
         with _importing_only_memtui():
             if self._executor is None:
                 self._executor = ProcessPoolExecutor(
-                    self.count, get_context("spawn"), _prepare_worker, gc.get_threshold()
+                    self.count, get_context("spawn"), _prepare_worker
                 )
             return self._executor.submit(call)
 
@@ -109,8 +110,8 @@ def _importing_only_memtui() -> Iterator[None]:
         os.environ["PYTHONSAFEPATH"] = safe_path
 
 
-def _prepare_worker(*gc_threshold: int) -> None:
-    """Collect garbage as the parent does, leave Ctrl+C to it, and end if it is killed."""
+def _prepare_worker() -> None:
+    """Leave Ctrl+C to the parent, and end if that is killed."""
     from multiprocessing import parent_process
 
     def end_with_parent() -> None:
@@ -118,6 +119,7 @@ def _prepare_worker(*gc_threshold: int) -> None:
             parent.join()
             os._exit(1)
 
-    gc.set_threshold(*gc_threshold)
+    gc.set_threshold(10_000)  # about one note's objects, which are garbage once it is parsed
+    atexit.register(os._exit, 0)  # or the parent would wait while each object is freed
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
