@@ -38,7 +38,7 @@ RULES_VERSION = 14
 PROGRESS_SECONDS = 0.2
 _STEPS = 100
 #: So much text is judged at a time. Parsed, it takes fifteen times the memory.
-BATCH_BYTES = 16_000_000
+BATCH_BYTES = 25_000_000
 
 #: Told how many steps are done and how many there are. Raising from it stops the check.
 Progress = Callable[[int, int], None]

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
+from itertools import takewhile
 
 from memtui.engine.base.paths import decoded_names
 from memtui.engine.base.workers import Workers, batches_of
@@ -73,8 +74,9 @@ class Vocabulary:
         if not new:
             return set()
         mainline = (self.history.now, *self.history.mainline)
-        uncovered = [commit for commit in mainline if commit.id not in self._covered]
-        versions = {state: self._versions_at(state, uncovered) for state in new}
+        since = takewhile(lambda commit: not all(map(commit.leads_to, new)), mainline)
+        later = [change for commit in since for change in self._unread_changes(commit)]
+        versions = {state: self._versions_at(state, later) for state in new}
         paths = self._unread(sorted(set().union(*versions.values())))
         sizes, unread = self._sizes(paths, MAX_PAST_FILE)
         unread |= _take_excess(sizes, reversed(list(sizes)))
@@ -86,13 +88,11 @@ class Vocabulary:
     def start_past(self, commits: set[Commit]) -> set[Commit]:
         """Start to read the versions that these replaced, and give those with one left unread."""
         new = [commit for commit in commits if commit.id not in self._covered]
-        changes = [one for commit in new for one in self.history.changes_by(commit) if one.old]
+        changes = [one for commit in new for one in self._unread_changes(commit)]
         replaced: dict[str, list[PathChange]] = {}
         # Git stores a version as its difference from a newer one, so this order is the quickest.
         for one in sorted(changes, key=lambda change: (change.path, -change.commit.order)):
-            is_code = self.has_past(one.path) and not one.is_submodule
-            if is_code and version_key(one.path, one.old) not in self._covered:
-                replaced.setdefault(one.old, []).append(one)
+            replaced.setdefault(one.old, []).append(one)
         sizes, unread = self._sizes(replaced, MAX_PAST_FILE)
         oldest_first = sorted(sizes, key=lambda blob: replaced[blob][0].commit.order)
         unread |= _take_excess(sizes, oldest_first)
@@ -123,16 +123,26 @@ class Vocabulary:
                 found[path] = {word.decode() for word in its_own}
         return found
 
-    def _versions_at(self, state: Commit, uncovered: list[Commit]) -> set[FileVersion]:
-        """Those of a state's versions that may be unread, given such commits of HEAD's own line."""
+    def _unread_changes(self, commit: Commit) -> list[PathChange]:
+        """Those of a commit's changes that replaced a version which is still to be read."""
+        if commit.id in self._covered:
+            return []
+        return [
+            one
+            for one in self.history.changes_by(commit)
+            if one.old and self.has_past(one.path) and not one.is_submodule
+            if version_key(one.path, one.old) not in self._covered
+        ]
+
+    def _versions_at(self, state: Commit, later: list[PathChange]) -> set[FileVersion]:
+        """A state's versions that may be unread, given the `_unread_changes` of HEAD's own line."""
         history = self.history
-        between = [commit for commit in uncovered if not commit.leads_to(state)]
+        paths = {change.path for change in later if not change.commit.leads_to(state)}
         commit: Commit | None = state
         while commit and not commit.leads_to(history.now):  # it is on a branch that was merged
-            between.append(commit)
+            paths.update(filter(self.has_past, history.paths_changed_by(commit)))
             commit = commit.parents[0] if commit.parents else None
-        paths = {path for commit in between for path in history.paths_changed_by(commit)}
-        changes = (history.latest(path, state) for path in filter(self.has_past, paths))
+        changes = (history.latest(path, state) for path in paths)
         return {(one.path, one.new) for one in changes if one and one.new and not one.is_submodule}
 
     def _unread(self, versions: Iterable[FileVersion]) -> dict[str, list[str]]:
