@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.engine.findings.code.repository import Repo, code
+from tests.git import git
 from tests.support import MEMTUI, Project
 
 
@@ -223,3 +224,32 @@ def test_a_guard_in_a_clone_that_lacks_history_fails(repo, tmp_path, options, cu
     result = clone.run("check", "--since", "origin/main", "--json")
     assert (result.code, cure in result.json["error"]) == (2, True)
     assert clone.run("check", "--since", "HEAD").code == 0
+
+
+@pytest.mark.parametrize(
+    ("note", "path", "before", "after"),
+    [
+        ("We use Node 18.", ".nvmrc", "18\n", "22\n"),
+        ("We use `left-pad`.", "package.json", '{"dependencies": {"left-pad": "1"}}', "{}"),
+        ("Run `/ship-it` last.", ".claude/skills/ship/SKILL.md", "name: ship-it\n", "Ship.\n"),
+        (
+            "Run `shop --quiet`.",
+            "shop/__main__.py",
+            'add_argument("--quiet")',
+            'add_argument("--x")',
+        ),
+    ],
+)
+def test_a_guard_fails_until_a_partial_clone_has_what_was_changed(
+    repo, tmp_path, note, path, before, after
+):
+    repo.commit({"memory/stack.md": note, path: before})
+    repo.commit({path: after})
+    assert repo.project.run("check", "--since", "HEAD~").code == 1
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "--filter=blob:none", repo.root.as_uri(), str(tmp_path / "ci"))
+    clone = Project(tmp_path / "ci", repo.project.clock)
+    result = clone.run("check", "--since", "HEAD~")
+    assert (result.code, "without --filter" in result.err) == (2, True)
+    git(clone, "show", "HEAD")  # which fetches the earlier version
+    assert clone.run("check", "--since", "HEAD~").code == 1

@@ -106,7 +106,8 @@ class Guard:
             return (
                 f"This is a shallow clone, which lacks history that the check needs. {_FETCH_ALL}"
             )
-        if "unreadable" in unchecked:
+        # A flag or a dependency shows only in a file's old text, so without that none is suspected.
+        if "unreadable" in unchecked or repository.partial_stamp():
             changes = (
                 change
                 for commit in (self.run.staged, *self.commits.values())

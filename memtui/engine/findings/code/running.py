@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from memtui.engine.findings.code.note import Note
 
 #: Raise it when the same notes and code give other problems, or other answers for the memo.
-RULES_VERSION = 14
+RULES_VERSION = 15
 PROGRESS_SECONDS = 0.2
 _STEPS = 100
 #: So much text is judged at a time. Parsed, it takes fifteen times the memory.
@@ -262,6 +262,8 @@ class Run:
         setting = [self._setting, *((file, _last_change(file)) for file in self._exclude_files)]
         objects = 0.0
         if self.repository:
+            # What a partial clone fetches may show any citation to be gone.
+            setting.append(self.repository.partial_stamp())
             objects = _last_change(self.repository.common_dir / "objects/pack")
         notes = [self.catalog.version[1], self.catalog.count()]
         return Footing(

@@ -182,7 +182,6 @@ def test_a_partial_clone_sees_a_rename_once_it_has_fetched_the_contents(shop, tm
     clone = Project(tmp_path / "partial", shop.project.clock)
     assert found(clone) != [("moved", "src/cart.py", "src/basket.py")]
     git(clone, "log", "--patch")
-    clone.write("memory/cart.md", f"{NOTE}\nMore.\n")
     assert found(clone) == [("moved", "src/cart.py", "src/basket.py")]
 
 
