@@ -88,14 +88,22 @@ _PAST_HEADING = re.compile(
 _RETIRED_LABEL = re.compile(
     r"""
     (?:^\W*+(?:status\W++)?|[(\[|—–]|\ -\ |[.;]\ )[\ *_]*+
-        (?:super[sc]eded|deprecated|obsolete|outdated|retired)(?!_[a-z])[\ *_]*+
-        (?:$|[.:,;!()\]|—–]|-\ |\d{4}-|(?:by|on|in|since|as\ of)\b)
-    | (?-i:(?<![`\w])(?:SUPER[SC]EDED|OBSOLETE|OUTDATED)(?![`\w]))
+        (?:super[sc]eded|deprecated|obsolete|outdated|retired)(?![_.][a-z])[\ *_]*+
+        (?:$|[.:,;!()\]|—–]|-\ |\d{4}-|(?:by|on|in|since|as\ of)(?![\w-]))
+    | (?-i:(?<![`\w./])(?:SUPER[SC]EDED|OBSOLETE|OUTDATED)(?![`\w]))
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+# Brackets within a sentence speak only of the clause before them. "(deprecated: `a.py`)" and
+# "Client (deprecated): `a.py`" introduce what follows.
+_ASIDE = re.compile(r"(?<=[^.|] )\([^():]*\)(?![ *_]*[:|—–-])")
+_CLAUSE_END = re.compile(r"[,;.]\s|\b(?:not|instead of|rather than)\b")
 # What stands before a citation in "The runner was Jest" or "(was: Node 18)".
 _WAS = re.compile(r"\b(?:was|were)[:*_]*\ (?:on\ )?(?:[`*_]*[\w.]*\w\ )?[`*_]*$", re.IGNORECASE)
+# "If it was `a.py`" tells of no past. "If it was renamed" and "if it was on Node 18" may.
+_CONDITION = re.compile(
+    r"\b((?:if|whether|unless)\b[^,;.:]*?)\bwas\b(?! (?:on|\w+ed|\w+ing)\b)", re.IGNORECASE
+)
 _LOSS = re.compile(
     r"""
     \b(?:gone|removed?|deleted?|dropped|renamed?|moved|replace[sd]?|deprecated|retired|obsolete|dead|stale
@@ -143,13 +151,15 @@ class _Surroundings:
     def is_under_history(self) -> bool:
         return any(_PAST_HEADING.search(above) for above in self._subject)
 
-    @cached_property
-    def is_retired(self) -> bool:
-        """Whether it, or what it stands under, is labelled as no longer in force."""
-        texts = self._subject
-        if self.statement.kind != "code":
-            texts = [self.statement.content, *texts]
-        return any(map(_RETIRED_LABEL.search, texts))
+    def is_retired(self, citation: Citation) -> bool:
+        """Whether a citation is labelled as no longer in force."""
+        if self._is_all_retired:
+            return True
+        if self.statement.kind == "code":
+            return False
+        end = self._line_starts[citation.line - self.statement.start] + citation.end
+        clause = _CLAUSE_END.split(self._text[end : end + _REACH], maxsplit=1)[0]
+        return _RETIRED_LABEL.search(clause) is not None
 
     def text_near(self, citation: Citation) -> str:
         """The statement's text near a citation. In code, that is its line."""
@@ -158,6 +168,14 @@ class _Surroundings:
             return self._lines[row]
         position = self._line_starts[row] + citation.start
         return self._text[max(0, position - _REACH) : position + _REACH]
+
+    @cached_property
+    def _is_all_retired(self) -> bool:
+        """Whether the whole statement has such a label, or what it stands under."""
+        texts = self._subject
+        if self.statement.kind != "code":
+            texts = [_ASIDE.sub("", self.statement.content), *texts]
+        return any(map(_RETIRED_LABEL.search, texts))
 
     @cached_property
     def _subject(self) -> list[str]:
@@ -201,11 +219,13 @@ class Tense:
     def tells_of_the_past(self, citation: Citation) -> bool:
         """Whether a citation stands in a record of past work."""
         context = self._around(citation.line)
-        if context.is_under_history or context.is_retired:
+        if context.is_under_history or context.is_retired(citation):
             return True
-        if _WAS.search(self.document.lines[citation.line], 0, citation.start):
+        before = self.document.lines[citation.line][: citation.start][-_REACH:]
+        if _WAS.search(_CONDITION.sub(r"\1is", before)):
             return True
-        return _PAST.search(context.sentence_at(citation.line, citation.start)) is not None
+        sentence = context.sentence_at(citation.line, citation.start)
+        return _PAST.search(_CONDITION.sub(r"\1is", sentence)) is not None
 
     def admits_loss(self, citation: Citation) -> bool:
         """Whether its statement may be saying that the thing has gone."""

@@ -205,6 +205,12 @@ class TestVersions:
         repo.commit({"package.json": manifest % 19})
         assert [finding.line for finding in project.open().checks.run().findings] == [3]
 
+    def test_a_label_on_something_else_hides_no_version(self, project, repo):
+        note = "We use Node 18. Callbacks (deprecated) are not allowed.\n"
+        repo.commit({".nvmrc": "18\n", "CLAUDE.md": note})
+        repo.commit({".nvmrc": "22\n"})
+        assert [finding.kind for finding in project.open().checks.run().findings] == ["version"]
+
     def test_a_line_written_after_the_change_is_left(self, project, repo):
         repo.commit({".nvmrc": "18\n"})
         repo.commit({".nvmrc": "22\n"})
