@@ -167,12 +167,12 @@ class _Checkout:
         head = ""
         try:
             head = head_commit(self.repository) or ""
-            if early and early.repository == self.repository:
+            # The indexing may have left it too little of the machine. Then git is asked anew.
+            if early and early.repository == self.repository and not early.found.exception():
                 since, known = early.commit, early.found.result()
             reader = DateReader(self.repository, head, min(limit, deadline or limit))
-            return self._rows(self._ask(reader, since, known) if head else {}), self.state._replace(
-                commit=head
-            )
+            found = self._ask(reader, since, known) if head else {}
+            return self._rows(found), self.state._replace(commit=head)
         except GitError as error:
             if error.reason != "timed-out":
                 return self._rows(known), self.state._replace(

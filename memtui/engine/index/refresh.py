@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from memtui.engine.base.paths import is_absolute
 from memtui.engine.base.progress import stage
-from memtui.engine.index.freshness import IndexLag, RefreshReport, changed_places, find_lag
+from memtui.engine.index.freshness import RefreshReport, changed_places, find_lag
 from memtui.engine.sources.kept_listing import KeptListing
 from memtui.engine.sources.source import is_local
 from memtui.engine.storage.database import (
@@ -73,6 +73,7 @@ def refresh_files(
     if not lag and not _was_interrupted(store) and not _needs_baseline(store):
         return RefreshReport()
     from memtui.engine.index.baseline import take_baseline
+    from memtui.engine.index.indexer import update_index
 
     with store.lock(wait):
         if interrupted := _was_interrupted(store):
@@ -89,26 +90,19 @@ def refresh_files(
             whole = True
         if is_uncopied := any(map(is_local, lag.to_read)) and store.has_uncopied_memories():
             store.refresh_recovery_copy()  # first: an indexed file is not looked at again
-        report = _index(store, lag, progress, whole)
+        early = None
+        if lag.outdated and store.may_start_workers:  # git reads while all the files are indexed
+            from memtui.engine.index.note_dates import ask_early, update_dates
+
+            early = ask_early(store, lag.to_read)
+        report = update_index(store, lag, progress, whole=whole)
         if is_uncopied:
             store.refresh_recovery_copy()  # for the ids
         elif report.changed and any(is_absolute(path) for path in (*lag.to_read, *lag.gone)):
             store.refresh_recovery_copy(())  # git has no earlier text of a file outside the project
-    store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
-    return report
-
-
-def _index(store: Store, lag: IndexLag, progress: "Progress | None", whole: bool) -> RefreshReport:
-    """Index the files. A command that indexes them all has git read their dates meanwhile."""
-    from memtui.engine.index.indexer import update_index
-
-    if not (lag.outdated and store.may_start_workers):
-        return update_index(store, lag, progress, whole=whole)
-    from memtui.engine.index.note_dates import ask_early, update_dates
-
-    early = ask_early(store, lag.to_read)
-    report = update_index(store, lag, progress, whole=whole)
-    update_dates(store, None, early)
+        store.notices += [f"{path}: {problem}" for path, problem in report.warnings.items()]
+        if early:  # last, since the user may not wait for it
+            update_dates(store, None, early)
     return report
 
 

@@ -315,6 +315,30 @@ def test_a_commit_during_a_first_index_counts(kiln, monkeypatch):
     assert dates(kiln) == ("git", "2024-01-05", "2024-06-01")
 
 
+def test_git_is_asked_again_if_indexing_took_its_time(kiln, monkeypatch):
+    ask_early = dating.ask_early
+
+    def out_of_time(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(dating, "GIT_SECONDS", 0)
+            return ask_early(*arguments)
+
+    monkeypatch.setattr(dating, "ask_early", out_of_time)
+    assert kiln.run("show", KILN, "--json").json["date_from"] == "git"
+
+
+def test_ctrl_c_while_git_reads_the_dates_loses_no_warning_and_no_date(kiln, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    kiln.write("memory/glaze.md", "---\nexpires: soon\n---\nDip once.\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(dating, "update_dates", interrupted)
+        result = kiln.run("show", KILN)
+    assert (result.code, "memory/glaze.md: expires" in result.err) == (130, True)
+    assert dates(kiln) == ("git", "2024-01-05", "2024-03-01")
+
+
 def test_a_damaged_repository_is_asked_once(kiln, calls):
     shutil.rmtree(kiln.root / ".git/objects")
     (kiln.root / ".git/objects").mkdir()
