@@ -164,8 +164,10 @@ def had_in(
     by_word = _by_word(set(states))
     asked: dict[str, list[tuple[Name, Commit, str]]] = {}
     for path, words in sorted(vocabulary.paths_with(by_word, tick).items()):
+        if not vocabulary.has_past(path):
+            continue
         names = (name for word in words for name in by_word[word] if is_inside(path, name.package))
-        for name in names if vocabulary.has_past(path) else ():
+        for name in names:
             for state in states[name]:
                 if blob := history.blob(path, state):
                     asked.setdefault(blob, []).append((name, state, path))

@@ -59,9 +59,8 @@ class Vocabulary:
 
     def start_present(self) -> None:
         """Start to read the files as they are now."""
-        paths = self._unread(
-            one for one in self.history.files.items() if not NO_CODE.search(one[0])
-        )
+        files = self.history.files
+        paths = self._unread((path, files[path]) for path in files if not NO_CODE.search(path))
         sizes, _ = self._sizes(paths, MAX_PRESENT_FILE)
         self._start_versions(sizes, paths)
 

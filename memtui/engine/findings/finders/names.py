@@ -57,9 +57,10 @@ class NameSearch:
             if lacking := [name for name in names if name not in kept_by]:
                 self._missing[note, citation] = lacking[0]
         self._suspects = code.date(self._missing)
-        is_most_of_the_past = len(_states_of(self._suspects)) > _FEW_STATES
-        if suspects := self._suspects if is_most_of_the_past else self._once_held:
-            code.vocabulary.start_past(_commits_since(suspects, code))
+        if len(_states_of(self._suspects)) > _FEW_STATES:
+            code.vocabulary.start_past(_commits_since(self._suspects, code))
+        elif self._once_held:
+            code.vocabulary.start_past(_commits_since(self._once_held, code))
 
     def findings(self) -> Iterator[Finding]:
         code = self.code
@@ -72,9 +73,8 @@ class NameSearch:
         commits = _commits_since(suspects, code)
         gaps = code.vocabulary.start_past(commits)
         names = {self._missing[note, citation] for note, citation, _ in suspects}
-        past = Past(
-            code.history, past_holders(code.vocabulary, names, commits, code.progress), gaps
-        )
+        holders = past_holders(code.vocabulary, names, commits, code.progress)
+        past = Past(code.history, holders, gaps)
         substitutes = NameSubstitutes(code.paths.renames)
         for suspect in suspects:
             note, citation, written = suspect

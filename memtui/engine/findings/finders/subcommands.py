@@ -139,8 +139,10 @@ def _once_registered(
 
     Most are another program's, and this spares reading every version of the source for them.
     """
+    if not suspects:
+        return []
     history = code.history
-    sources = list(filter(is_command_line, history.paths)) if suspects else []
+    sources = list(filter(is_command_line, history.paths))
     versions = {
         state: [(path, blob) for path in sources if (blob := history.blob(path, state))]
         for state in {state for suspect in suspects for state in suspect.written.states()}
