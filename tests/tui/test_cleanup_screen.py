@@ -339,6 +339,17 @@ async def test_tick_all_leaves_instruction_files_and_suggestions_to_the_user(dri
 
 
 @app_test
+async def test_the_confirmation_names_the_instruction_file_that_changes(project):
+    (project.root / ".claude").mkdir()
+    project.write("CLAUDE.md", "Be brief.\n")
+    project.write("AGENTS.md", "Run the migrations before the seed script.\n")
+    async with running(project, screen="cleanup") as user:
+        await user.sees("AGENTS.md: not all is loaded")
+        await user.press("space", "a")
+        await user.sees("Instruction files change: CLAUDE.md.", "+@AGENTS.md")
+
+
+@app_test
 async def test_ticks_outlast_a_filter_another_reason_and_the_app(drifted):
     async with running(drifted, screen="cleanup") as user:
         await user.type("/slots", "enter")

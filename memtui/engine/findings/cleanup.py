@@ -187,13 +187,6 @@ class Cleanup:
         cautions = self.link_warnings(removed)
         if protected := sum(memory.protected for memory in removed):
             cautions.append(f"Important, or another program's: {protected} of those to remove.")
-        edited = (
-            one.memory
-            for one, offer in review.chosen.items()
-            if offer.action not in ("dismiss", "confirm")
-        )
-        if paths := sorted({memory.path for memory in edited if memory.is_instructions}):
-            cautions.append(f"Instruction files change: {first_few(paths, _MOST_NAMED)}.")
         return cautions
 
     @stage("Working out the changes")

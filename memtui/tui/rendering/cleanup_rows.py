@@ -75,9 +75,10 @@ def change_preview(library: Library, review: Review, palette: Palette) -> Text:
     """The ticks, what is easy to overlook among them, and all that they will write."""
     change = library.cleanup.change(review)
     parts = [tally(review, palette)]
-    parts += [
-        block(note, palette.warning) for note in (*library.cleanup.cautions(review), *change.notes)
-    ]
+    cautions = library.cleanup.cautions(review)
+    if paths := [draft.memory.path for draft in change.drafts if draft.memory.is_instructions]:
+        cautions.append(f"Instruction files change: {first_few(sorted(paths), 3)}.")
+    parts += [block(note, palette.warning) for note in (*cautions, *change.notes)]
     if review.findings_to("dismiss"):
         parts.append(line("A dismissed finding stays away until its line changes.", palette.muted))
     if review.findings_to("keep"):
