@@ -35,6 +35,11 @@ class Repository:
         """Git's name for an absolute path below `top`."""
         return path.relative_to(self.top).as_posix()
 
+    def prefix(self, folder: Path) -> str:
+        """What git's names for the files in a folder start with. Empty for `top`."""
+        name = self.relative(folder)
+        return "" if name == "." else f"{name}/"
+
     def head(self) -> Head:
         value = _read(self.git_dir / "HEAD")
         ref = value.removeprefix("ref: ")

@@ -55,7 +55,7 @@ def ask_early(store: Store, paths: Iterable[str]) -> EarlyDates | None:
     commit = repository.head().commit if repository else ""
     if not (repository and commit):
         return None
-    prefix = f"{repository.relative(root)}/".removeprefix("./")
+    prefix = repository.prefix(root)
     inside = {prefix + path for path in paths if not is_absolute(path)}
     reader = DateReader(repository, commit, time.monotonic() + GIT_SECONDS)
     return EarlyDates(repository, commit, in_thread(lambda: reader.read(reader.blobs(inside))))
@@ -248,11 +248,7 @@ def _by_checkout(store: Store, rows: list[DateRow]) -> Collection[_Checkout]:
     def surroundings(folder: str) -> tuple[Repository | None, str, str]:
         real = Path(real_path(folder))
         if repository := find_repository(real):
-            return (
-                repository,
-                project.relative(repository.top),
-                f"{repository.relative(real)}/".removeprefix("./"),
-            )
+            return repository, project.relative(repository.top), repository.prefix(real)
         return None, "", ""
 
     checkouts: dict[str, _Checkout] = {}

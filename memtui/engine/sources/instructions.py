@@ -252,7 +252,7 @@ def _ask_committed(root: Path, repository: Repository, state: str, head: str) ->
     from memtui.engine.git.contents import committed_blobs
     from memtui.engine.git.runner import GitError
 
-    prefix = _prefix(root, repository)
+    prefix = repository.prefix(root)
     blobs: dict[str, str] = {}
     with suppress(GitError):
         places = [prefix] if prefix else []
@@ -267,7 +267,7 @@ def _rules_above(root: Path, repository: Repository) -> list[str]:
     from memtui.engine.git.contents import exclude_files
     from memtui.engine.git.runner import GitError
 
-    depth = _prefix(root, repository).count("/")
+    depth = repository.prefix(root).count("/")
     files = ["../" * steps + IGNORE_FILE for steps in range(depth + 1)]
     with suppress(GitError):
         files += [file.as_posix() for file in exclude_files(repository)]
@@ -279,15 +279,10 @@ def _not_ignored(root: Path, repository: Repository, folders: list[str]) -> list
     from memtui.engine.git.contents import ignored
     from memtui.engine.git.runner import GitError
 
-    prefix = _prefix(root, repository)
+    prefix = repository.prefix(root)
     left_out: set[str] = set()
     with suppress(GitError):
         # Git goes through its whole index for each path, so the rules alone are asked first.
         covered = ignored(repository, [prefix + folder for folder in folders])
         left_out = ignored(repository, covered, even_if_tracked=False)
     return [folder for folder in folders if prefix + folder not in left_out]
-
-
-def _prefix(root: Path, repository: Repository) -> str:
-    top = repository.relative(root)
-    return "" if top == "." else f"{top}/"

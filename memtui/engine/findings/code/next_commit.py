@@ -67,10 +67,10 @@ class NextCommit:
             return {}
         announced = {change.path for change in self._unstaged.result() if not change.old}
         tracked = (self._entries.result().keys() - announced) | self._removed
-        folder = self.repository.relative(self.catalog.store.project.root)
+        prefix = self.repository.prefix(self.catalog.store.project.root)
         others = {}
         for file in self.catalog.files():
-            if f"{folder}/{file.path}".removeprefix("./") not in tracked:
+            if prefix + file.path not in tracked:
                 others[self._git_path(file.path)] = file
         paths = others.keys() - tracked - {""}
         paths -= ignored(self.repository, paths)
