@@ -162,14 +162,19 @@ class Catalog:
     def memories(self, ids: Iterable[int] | None = None) -> list[Memory]:
         """These memories in this order, leaving out any that are gone; or all, by id."""
         usage = self.usage()
-        rows = self.plain_rows(f"{_MEMORY_ROWS} ORDER BY id") if ids is None else self._rows_of(ids)
-        return [_memory(row, usage.get(row[0], UNUSED)) for row in rows]
+        return [_memory(row, usage.get(row[0], UNUSED)) for row in self._rows(_MEMORY_ROWS, ids)]
 
-    def _rows_of(self, ids: Iterable[int]) -> Iterator[tuple[Any, ...]]:
+    def _rows(self, select: str, ids: Iterable[int] | None) -> Iterable[tuple[Any, ...]]:
+        """The rows of these memories in this order, or of all by id. Each starts with its id."""
+        if ids is None:
+            return self.plain_rows(f"{select} ORDER BY id")
+        return self._rows_of(select, ids)
+
+    def _rows_of(self, select: str, ids: Iterable[int]) -> Iterator[tuple[Any, ...]]:
         """Read these memories' rows a batch at a time. No query is open while an id is taken."""
         possible = (key for key in ids if 0 < key < _MAX_ID)
         while batch := list(islice(possible, _BATCH)):
-            query = f"{_MEMORY_ROWS} WHERE id IN ({','.join('?' * len(batch))})"
+            query = f"{select} WHERE id IN ({','.join('?' * len(batch))})"
             rows = {row[0]: row for row in self.plain_rows(query, batch)}
             yield from (rows[key] for key in batch if key in rows)
 
@@ -282,10 +287,10 @@ class Catalog:
             for row in self.store.index.execute(query, (self.store.settings.index.template_files,))
         }
 
-    def files(self) -> Iterator[IndexedFile]:
-        """Every memory's file, by id."""
-        query = f"SELECT {', '.join(IndexedFile._fields)} FROM {_WITH_DETAILS} ORDER BY id"
-        return map(IndexedFile._make, self.plain_rows(query))
+    def files(self, ids: Iterable[int] | None = None) -> Iterator[IndexedFile]:
+        """The files of these memories in this order; or of all, by id."""
+        select = f"SELECT {', '.join(IndexedFile._fields)} FROM {_WITH_DETAILS}"
+        return map(IndexedFile._make, self._rows(select, ids))
 
     def stamps(self, paths: Set[str] | None) -> dict[str, str]:
         """The stamp of each of these paths, or of all, including the files that were skipped."""

@@ -164,7 +164,7 @@ class Run:
             first_seen.confirm(self.store, outside_git, head.time)
 
     def _check_in_batches(self, ids: set[int], tick: _Tick) -> None:
-        sizes = {file.id: size_in(file.stamp) for file in self.catalog.files() if file.id in ids}
+        sizes = {file.id: size_in(file.stamp) for file in self.catalog.files(sorted(ids))}
         batches = batches_of(sizes, BATCH_BYTES)
 
         def report(number: int, part: float) -> None:
