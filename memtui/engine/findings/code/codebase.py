@@ -16,6 +16,7 @@ from memtui.engine.findings.code.note import Note
 from memtui.engine.findings.code.paths import NotePlace, Paths
 from memtui.engine.findings.code.vocabulary import Vocabulary
 from memtui.engine.git.history import GitHistory
+from memtui.engine.git.log import Commit
 from memtui.engine.markdown.citations import Citation
 
 
@@ -25,6 +26,11 @@ class Suspect(NamedTuple):
     note: Note
     citation: Citation
     written: Written
+
+
+def states_of(suspects: Iterable[Suspect]) -> set[Commit]:
+    """The states of the code in which these were written or reworded."""
+    return {state for suspect in suspects for state in suspect.written.states()}
 
 
 class Codebase:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from memtui.engine.findings.code import grounds
-from memtui.engine.findings.code.codebase import Codebase, Suspect
+from memtui.engine.findings.code.codebase import Codebase, Suspect, states_of
 from memtui.engine.findings.code.names import (
     Name,
     Past,
@@ -42,6 +42,8 @@ class NameSearch:
         }
         self._missing: dict[tuple[Note, Citation], Name] = {}
         self._suspects: list[Suspect] = []
+        #: What `_start_past` gave for `_once_held`, if it has been called for those.
+        self._past: tuple[set[Commit], set[Commit]] | None = None
         if self._readings:
             code.vocabulary.start_present()
 
@@ -57,10 +59,10 @@ class NameSearch:
             if lacking := [name for name in names if name not in kept_by]:
                 self._missing[note, citation] = lacking[0]
         self._suspects = code.date(self._missing)
-        if len(_states_of(self._suspects)) > _FEW_STATES:
-            code.vocabulary.start_past(_commits_since(self._suspects, code))
+        if len(states_of(self._suspects)) > _FEW_STATES:
+            self._start_past(self._suspects)
         elif self._once_held:
-            code.vocabulary.start_past(_commits_since(self._once_held, code))
+            self._past = self._start_past(self._once_held)
 
     def findings(self) -> Iterator[Finding]:
         code = self.code
@@ -70,8 +72,7 @@ class NameSearch:
         suspects = self._once_held
         if not suspects:
             return
-        commits = _commits_since(suspects, code)
-        gaps = code.vocabulary.start_past(commits)
+        commits, gaps = self._past or self._start_past(suspects)
         names = {self._missing[note, citation] for note, citation, _ in suspects}
         holders = past_holders(code.vocabulary, names, commits, code.progress)
         past = Past(code.history, holders, gaps)
@@ -93,12 +94,17 @@ class NameSearch:
                 replacement=substitutes.of(name.word, past.losses(name, written), note),
             )
 
+    def _start_past(self, suspects: list[Suspect]) -> tuple[set[Commit], set[Commit]]:
+        """Start to read the code since these were written. Gives those commits, and their gaps."""
+        commits = commits_since(self.code.history, [suspect.written for suspect in suspects])
+        return commits, self.code.vocabulary.start_past(commits)
+
     @cached_property
     def _once_held(self) -> list[Suspect]:
         """The suspects whose names the code may have had when they were written."""
         if not self._suspects:
             return []
-        incomplete = self.code.vocabulary.start_states(_states_of(self._suspects))
+        incomplete = self.code.vocabulary.start_states(states_of(self._suspects))
         states: dict[Name, set[Commit]] = {}
         for note, citation, written in self._suspects:
             if not written.may_be_older:
@@ -113,14 +119,6 @@ class NameSearch:
             elif not incomplete.isdisjoint(written.states()):
                 self.code.doubt(suspect)
         return held
-
-
-def _states_of(suspects: list[Suspect]) -> set[Commit]:
-    return {state for suspect in suspects for state in suspect.written.states()}
-
-
-def _commits_since(suspects: list[Suspect], code: Codebase) -> set[Commit]:
-    return commits_since(code.history, [suspect.written for suspect in suspects])
 
 
 def shaken_by(edit: FileEdit, held: HeldGrounds) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from memtui.engine.findings.code import grounds
-from memtui.engine.findings.code.codebase import Codebase, Suspect
+from memtui.engine.findings.code.codebase import Codebase, Suspect, states_of
 from memtui.engine.findings.code.command_lines import is_source, plain_command, registered_in
 from memtui.engine.findings.code.definitions import Definitions
 from memtui.engine.findings.code.manifests import declared_in_any
@@ -145,19 +145,19 @@ def _once_registered(
     sources = list(filter(is_command_line, history.paths))
     versions = {
         state: [(path, blob) for path in sources if (blob := history.blob(path, state))]
-        for state in {state for suspect in suspects for state in suspect.written.states()}
+        for state in states_of(suspects)
     }
     parsed = code.memo.parsed(registered_in, chain.from_iterable(versions.values()))
     registered = {
         state: {name for file in files for name in parsed.get(file, ())}
         for state, files in versions.items()
     }
-    return [
-        Suspect(note, citation, written)
-        for note, citation, written in suspects
-        if written.may_be_older
-        or any(plain_command(citation.text) in registered[state] for state in written.states())
-    ]
+    held = []
+    for suspect in suspects:
+        name, written = plain_command(suspect.citation.text), suspect.written
+        if written.may_be_older or any(name in registered[state] for state in written.states()):
+            held.append(suspect)
+    return held
 
 
 def _judge(suspect: Suspect, defined: Definitions) -> Finding | None:
